@@ -1,0 +1,1 @@
+//! Aligns recordings from their events, and bounds the error.

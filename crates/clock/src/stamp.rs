@@ -1,0 +1,39 @@
+//! A type for each kind of time, so that none is taken for another.
+
+/// A reading of one input's own clock, as the file stores it.
+///
+/// Its magnitude is below [`Stamp::LIMIT`], so the difference of two stamps never overflows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Stamp(i64);
+
+impl Stamp {
+    /// 2^62, which as nanoseconds is 146 years.
+    pub const LIMIT: i64 = 1 << 62;
+
+    /// `None` for a value that no real clock shows, which a reader reports as damage.
+    #[inline]
+    pub fn new(value: impl TryInto<i64>) -> Option<Self> {
+        value.try_into().ok().filter(|value| (1 - Self::LIMIT..Self::LIMIT).contains(value)).map(Self)
+    }
+
+    #[inline]
+    pub fn get(self) -> i64 {
+        self.0
+    }
+}
+
+/// An instant on the timeline: the reference's clock in nanoseconds, or in ticks if it has no known rate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(pub i64);
+
+/// A time of day: nanoseconds since the Unix epoch, in UTC.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Wall(pub i64);
+
+/// Where an event lies on the timeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Placed {
+    pub time: Time,
+    /// The true time is within `time` ± `error`. `None` if nothing limits it.
+    pub error: Option<u64>,
+}

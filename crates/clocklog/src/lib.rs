@@ -1,0 +1,1 @@
+//! Reads and writes Syncline's clock log.

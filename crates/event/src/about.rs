@@ -1,0 +1,151 @@
+//! What an input says of itself: its format, machine, clock and kinds of event.
+
+use syncline_clock::Rate;
+
+use crate::Declared;
+
+/// The description of one [`Source`](crate::Source).
+#[derive(Clone, Debug)]
+pub struct About {
+    pub format: Format,
+    /// For people: "version 7, zstd".
+    pub format_detail: String,
+    /// Set when one file holds several clocks, and so opens as several sources: a buffer instance's name.
+    pub part: Option<String>,
+    pub domain: Domain,
+    pub machine: Machine,
+    pub clock: Clock,
+    /// Indexed by [`KindId`](crate::KindId). May hold kinds of which no event was recorded.
+    pub kinds: Vec<EventKind>,
+    pub declared: Declared,
+    /// What the user should know though the input is readable, such as that it was cut short.
+    /// Whole sentences, without the file's name.
+    pub notices: Vec<String>,
+}
+
+impl About {
+    /// A description that claims nothing beyond its arguments.
+    pub fn new(format: Format, domain: Domain, clock: Clock) -> Self {
+        Self {
+            format,
+            format_detail: String::new(),
+            part: None,
+            domain,
+            machine: Machine::default(),
+            clock,
+            kinds: Vec::new(),
+            declared: Declared::default(),
+            notices: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    TraceDat,
+    FtraceText,
+    Ctf,
+    Perf,
+    Log,
+    ClockLog,
+}
+
+impl Format {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::TraceDat => "trace.dat",
+            Self::FtraceText => "ftrace text",
+            Self::Ctf => "CTF",
+            Self::Perf => "perf.data",
+            Self::Log => "log",
+            Self::ClockLog => "clock log",
+        }
+    }
+}
+
+/// Who took the stamps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Domain {
+    /// A Linux kernel: ftrace, perf, LTTng's kernel tracer.
+    Kernel,
+    /// A tracer inside a Linux process, such as LTTng-UST.
+    User,
+    Log,
+    /// Anything else, such as a bare-metal CTF producer.
+    Other,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Machine {
+    pub hostname: Option<String>,
+    /// 32 lower-case hexadecimal digits, with no dashes.
+    pub boot_id: Option<String>,
+    pub kernel_release: Option<String>,
+    /// As `uname -m` prints it.
+    pub architecture: Option<String>,
+    pub cpus: Option<u32>,
+}
+
+/// The clock that an input claims its stamps were read from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clock {
+    /// As the file or its tool spells it.
+    pub name: String,
+    pub kind: ClockKind,
+    /// Nanoseconds per unit of a stamp. `None` for a counter whose rate the file does not give.
+    pub rate: Option<Rate>,
+    /// The step of the stored stamps, in their own unit: 1000 for text with microseconds.
+    pub resolution: u64,
+    pub rounding: Rounding,
+}
+
+impl Clock {
+    /// A clock whose stamps are exact nanoseconds.
+    pub fn nanoseconds(name: impl Into<String>, kind: ClockKind) -> Self {
+        Self { name: name.into(), kind, rate: Some(Rate::ONE), resolution: 1, rounding: Rounding::Down }
+    }
+}
+
+/// How a reading was cut to [`Clock::resolution`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    Down,
+    /// To the nearest step, or in a way that the file does not reveal.
+    Either,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ClockKind {
+    Monotonic,
+    MonotonicRaw,
+    Boot,
+    Tai,
+    Realtime,
+    /// The scheduler's clock: ftrace's `local` and `perf`, perf's default, printk's.
+    Local,
+    /// ftrace's `global`: the scheduler's clock, forced into order across CPUs.
+    Global,
+    /// The CPU's counter: the TSC, or PowerPC's time base.
+    Cycles,
+    /// Counts events, not time: ftrace's `counter`.
+    Sequence,
+    Unknown,
+}
+
+/// A kind of event, with the names of its fields.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct EventKind {
+    /// ftrace's subsystem (`sched`); empty where the format has none.
+    pub system: String,
+    /// Without the subsystem: `sched_switch`, `shop:request_begin`, `cpu-clock`, `log`.
+    pub name: String,
+    /// Every field that an event of this kind may have, without ftrace's `common_` ones.
+    pub fields: Vec<String>,
+}
+
+impl EventKind {
+    /// The index that [`Source::field`](crate::Source::field) takes.
+    pub fn field_index(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field == name)
+    }
+}

@@ -1,0 +1,57 @@
+//! What a file claims about its clock and its peers. Files lie, so none of it is taken on trust.
+
+use syncline_clock::Stamp;
+
+use crate::Tid;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Declared {
+    /// trace-cmd's id of this file.
+    pub trace_id: Option<u64>,
+    pub host_shift: Option<HostShift>,
+    pub guests: Vec<Guest>,
+    /// Nanoseconds that the user asked the recorder to add to every time: trace-cmd's OFFSET.
+    pub offset: i64,
+    pub wall_offsets: Vec<WallOffset>,
+}
+
+/// How trace-cmd's agent found this guest's clock to lie against its host's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostShift {
+    pub host_trace_id: u64,
+    /// Whether offsets between samples lie on a line (the ptp protocol) or hold until the next (kvm).
+    pub interpolate: bool,
+    /// Each guest CPU's samples, in order of their stamps. A CPU may have none.
+    pub cpus: Vec<Vec<ShiftSample>>,
+}
+
+/// At the guest's `stamp`, the host's clock was `offset` ahead, in raw units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ShiftSample {
+    pub stamp: i64,
+    pub offset: i64,
+    /// KVM's ratio of the guest's TSC to the host's is `scaling / 2^fraction_bits`.
+    pub scaling: u64,
+    pub fraction_bits: u32,
+}
+
+/// A guest that was recorded together with this host.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Guest {
+    /// May be empty.
+    pub name: String,
+    pub trace_id: u64,
+    /// Each guest CPU's number and its host thread, where the file knows one.
+    pub vcpus: Vec<(u32, Tid)>,
+}
+
+/// One measurement of the wall clock against the input's clock.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WallOffset {
+    /// The time of day is the stamp, in nanoseconds by the declared rate, plus this.
+    pub nanoseconds: i64,
+    /// When it was measured, if the file says.
+    pub measured_at: Option<Stamp>,
+    /// For people: "perf's clock data".
+    pub origin: &'static str,
+}

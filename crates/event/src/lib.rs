@@ -1,0 +1,19 @@
+//! What every Syncline reader yields: blocks of events, and what a file declares.
+//!
+//! A reader implements [`Source`]. It applies no correction to a stamp: what the file says about its
+//! clock goes into [`Declared`], where the aligner treats it as evidence to be checked.
+
+mod about;
+mod block;
+mod declared;
+mod error;
+mod source;
+pub mod text;
+mod value;
+
+pub use about::{About, Clock, ClockKind, Domain, EventKind, Format, Machine, Rounding};
+pub use block::{Block, Event, KindId, Loss, Record, Tid};
+pub use declared::{Declared, Guest, HostShift, ShiftSample, WallOffset};
+pub use error::{Place, ReadError};
+pub use source::{Frame, Input, Source};
+pub use value::Value;

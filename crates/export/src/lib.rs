@@ -1,0 +1,1 @@
+//! Writes a timeline for Perfetto, trace-cmd and Parquet readers.

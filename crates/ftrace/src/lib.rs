@@ -1,0 +1,1 @@
+//! Reads and writes trace-cmd's trace.dat, and reads ftrace text.

@@ -1,0 +1,1 @@
+//! Finds recordings and opens each with the reader that its content calls for.

@@ -1,0 +1,1 @@
+//! One vocabulary for every tracer's kernel events, and who ran where.

@@ -1,0 +1,1 @@
+//! Reads time-stamped text logs.

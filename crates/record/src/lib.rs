@@ -1,0 +1,1 @@
+//! Logs a machine's clocks beside a recording.

@@ -1,0 +1,1 @@
+//! Simulated recordings with a known answer, for Syncline's tests and benchmarks.

@@ -1,0 +1,1 @@
+//! Merges aligned recordings into one filtered stream of events.

@@ -1,0 +1,1 @@
+//! The Linux kernel's event formats and print formats.

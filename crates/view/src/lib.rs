@@ -1,0 +1,1 @@
+//! Serves a timeline to a browser.
