@@ -1,0 +1,96 @@
+//! Every kind of event that one file describes.
+
+use std::sync::LazyLock;
+
+use syncline_event::{EventKind, KindId, Tid, Value};
+
+use crate::print::Printer;
+use crate::{Abi, EventFormat, Field};
+
+/// A table that is read and parsed when it is first needed.
+pub(crate) type Deferred<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
+
+/// Decodes the events of one kernel. An event is its bytes from `common_type` on: a ring buffer
+/// record's payload, or a perf sample's raw data. A [`KindId`] indexes [`formats`](Self::formats).
+///
+/// Print formats, symbols and strings are parsed only once text is asked for.
+pub struct Tracepoints {
+    abi: Abi,
+    formats: Vec<EventFormat>,
+    kind_by_id: Vec<Option<KindId>>,
+    common_pid: Option<Field>,
+    printer: Printer,
+}
+
+impl Tracepoints {
+    pub fn new(abi: Abi, formats: Vec<EventFormat>) -> Self {
+        let ids = formats.iter().map(|format| usize::from(format.id));
+        let mut kind_by_id = vec![None; ids.clone().max().map_or(0, |id| id + 1)];
+        for (id, kind) in ids.zip(0..) {
+            kind_by_id[id].get_or_insert(kind);
+        }
+        let common_pid = formats.iter().find_map(|format| format.field("common_pid")).cloned();
+        Self { abi, printer: Printer::new(abi, formats.len()), formats, kind_by_id, common_pid }
+    }
+
+    /// Supplies the text of `/proc/kallsyms`, for `%ps`. `load` runs at most once.
+    pub fn with_symbols(mut self, load: impl FnOnce() -> Vec<u8> + Send + 'static) -> Self {
+        self.printer.set_symbols(load);
+        self
+    }
+
+    /// Supplies the text of `printk_formats`, for `trace_printk` and constant strings.
+    pub fn with_strings(mut self, load: impl FnOnce() -> Vec<u8> + Send + 'static) -> Self {
+        self.printer.set_strings(load);
+        self
+    }
+
+    pub fn abi(&self) -> Abi {
+        self.abi
+    }
+
+    pub fn formats(&self) -> &[EventFormat] {
+        &self.formats
+    }
+
+    /// What [`About::kinds`](syncline_event::About::kinds) needs, in the order of the formats.
+    pub fn kinds(&self) -> Vec<EventKind> {
+        self.formats.iter().map(EventFormat::kind).collect()
+    }
+
+    /// The kind that has the kernel's event id `id`.
+    #[inline]
+    pub fn kind_of_id(&self, id: u64) -> Option<KindId> {
+        *self.kind_by_id.get(usize::try_from(id).ok()?)?
+    }
+
+    /// An event's kind and thread. `None` if no format describes it.
+    #[inline]
+    pub fn identify(&self, event: &[u8]) -> Option<(KindId, Option<Tid>)> {
+        let kind = self.kind_of_id(self.abi.order.unsigned(event, 0, 2)?)?;
+        Some((kind, self.common_pid.as_ref().and_then(|field| field.integer(event)).map(|tid| tid as Tid)))
+    }
+
+    /// The field at `index` of the kind's [`fields`](EventFormat::fields).
+    pub fn field<'a>(&self, kind: KindId, index: usize, event: &'a [u8]) -> Value<'a> {
+        self.field_of(kind, index).map_or(Value::Null, |field| field.value(event))
+    }
+
+    /// The same for an integer field, without building a [`Value`].
+    #[inline]
+    pub fn integer(&self, kind: KindId, index: usize, event: &[u8]) -> Option<i64> {
+        self.field_of(kind, index)?.integer(event)
+    }
+
+    /// Appends what the kind's print format makes of the event, with no final newline.
+    pub fn write_text(&self, kind: KindId, event: &[u8], out: &mut Vec<u8>) {
+        if let Some(format) = self.formats.get(kind as usize) {
+            self.printer.write(kind as usize, format, event, out);
+        }
+    }
+
+    #[inline]
+    fn field_of(&self, kind: KindId, index: usize) -> Option<&Field> {
+        self.formats.get(kind as usize)?.fields.get(index)
+    }
+}
