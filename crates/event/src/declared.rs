@@ -2,7 +2,7 @@
 
 use syncline_clock::Stamp;
 
-use crate::Tid;
+use crate::{ClockStep, Reading, Tid, Vcpu};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Declared {
@@ -13,6 +13,10 @@ pub struct Declared {
     /// Nanoseconds that the user asked the recorder to add to every time: trace-cmd's OFFSET.
     pub offset: i64,
     pub wall_offsets: Vec<WallOffset>,
+    /// In the order of their stamps, as are `steps` and `vcpus`.
+    pub readings: Vec<Reading>,
+    pub steps: Vec<ClockStep>,
+    pub vcpus: Vec<Vcpu>,
 }
 
 /// How trace-cmd's agent found this guest's clock to lie against its host's.

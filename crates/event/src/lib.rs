@@ -7,6 +7,7 @@ mod about;
 mod block;
 mod declared;
 mod error;
+mod readings;
 mod source;
 pub mod text;
 mod value;
@@ -15,5 +16,6 @@ pub use about::{About, Clock, ClockKind, Domain, EventKind, Format, Machine, Rou
 pub use block::{Block, Event, KindId, Loss, Record, Tid};
 pub use declared::{Declared, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};
+pub use readings::{ClockStep, Reading, Vcpu};
 pub use source::{Frame, Input, Source};
 pub use value::Value;
