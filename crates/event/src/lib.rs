@@ -8,7 +8,9 @@ mod block;
 mod declared;
 mod error;
 mod readings;
+mod scan;
 mod source;
+mod survey;
 pub mod text;
 mod value;
 
@@ -17,5 +19,7 @@ pub use block::{Block, Event, KindId, Loss, Record, Tid};
 pub use declared::{Declared, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};
 pub use readings::{ClockStep, Reading, Vcpu};
+pub use scan::scan;
 pub use source::{Frame, Input, Source};
+pub use survey::{BlockSurvey, LostSpan, Survey, Tally};
 pub use value::Value;

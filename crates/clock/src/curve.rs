@@ -1,0 +1,127 @@
+//! A function from one clock's readings to another's, made of line segments. It never decreases, so
+//! mapping through it never reorders a stream.
+
+use crate::{Rate, Stamp};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Curve {
+    /// Never empty. Two knots with one `x` make a jump.
+    knots: Vec<Knot>,
+    rate_before: Rate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Knot {
+    x: i64,
+    y: i64,
+    /// The slope from here to the next knot.
+    rate: Rate,
+}
+
+/// Holds a reading within the range in which differences cannot overflow.
+#[inline]
+pub(crate) fn in_range(value: i64) -> i64 {
+    value.clamp(1 - Stamp::LIMIT, Stamp::LIMIT - 1)
+}
+
+impl Curve {
+    /// The line through `(x, y)`.
+    pub fn line(x: i64, y: i64, rate: Rate) -> Self {
+        Self::through([(x, y)], rate, rate)
+    }
+
+    /// `y = x + offset`.
+    pub fn offset(offset: i64) -> Self {
+        Self::line(0, offset, Rate::ONE)
+    }
+
+    /// Joins `points`, and continues beyond them at the given rates. A coordinate that is below an
+    /// earlier one is raised to it. No points at all count as the origin.
+    pub fn through(
+        points: impl IntoIterator<Item = (i64, i64)>,
+        rate_before: Rate,
+        rate_after: Rate,
+    ) -> Self {
+        let mut knots: Vec<Knot> = Vec::new();
+        for (x, y) in points {
+            let (mut x, mut y) = (in_range(x), in_range(y));
+            if let Some(last) = knots.last_mut() {
+                (x, y) = (x.max(last.x), y.max(last.y));
+                if (x, y) == (last.x, last.y) {
+                    continue;
+                }
+                last.rate = Rate::from_ratio((y - last.y) as u64, (x - last.x) as u64).unwrap_or(Rate::ZERO);
+            }
+            knots.push(Knot { x, y, rate: rate_after });
+        }
+        if knots.is_empty() {
+            knots.push(Knot { x: 0, y: 0, rate: rate_after });
+        }
+        Self { knots, rate_before }
+    }
+
+    pub fn at(&self, x: i64) -> i64 {
+        self.at_near(x, &mut 0)
+    }
+
+    /// Like [`at`](Self::at), but in constant time when `x` is near the one last given with this `hint`.
+    #[inline]
+    pub fn at_near(&self, x: i64, hint: &mut usize) -> i64 {
+        let x = in_range(x);
+        let covers = |index: usize| {
+            self.knots.get(index).is_some_and(|knot| knot.x <= x)
+                && self.knots.get(index + 1).is_none_or(|next| x < next.x)
+        };
+        if !covers(*hint) {
+            *hint = if covers(*hint + 1) {
+                *hint + 1
+            } else {
+                self.knots.partition_point(|knot| knot.x <= x).saturating_sub(1)
+            };
+        }
+        let knot = &self.knots[*hint];
+        let rate = if x < knot.x { self.rate_before } else { knot.rate };
+        in_range(knot.y + rate.apply(x - knot.x))
+    }
+
+    /// The corners, in order.
+    pub fn points(&self) -> impl DoubleEndedIterator<Item = (i64, i64)> + ExactSizeIterator + '_ {
+        self.knots.iter().map(|knot| (knot.x, knot.y))
+    }
+
+    /// The slopes before the first corner and after the last.
+    pub fn end_rates(&self) -> (Rate, Rate) {
+        (self.rate_before, self.knots[self.knots.len() - 1].rate)
+    }
+
+    /// The same curve, moved right by `dx` and up by `dy`.
+    pub fn moved(&self, dx: i64, dy: i64) -> Self {
+        let (before, after) = self.end_rates();
+        Self::through(self.points().map(|(x, y)| (x.saturating_add(dx), y.saturating_add(dy))), before, after)
+    }
+
+    /// The function from `y` to `x`.
+    pub fn inverse(&self) -> Self {
+        let (before, after) = self.end_rates();
+        let invert = |rate: Rate| Rate::from_f64(1.0 / rate.to_f64());
+        Self::through(self.points().map(|(x, y)| (y, x)), invert(before), invert(after))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn follows_its_points_and_continues_beyond_them() {
+        let curve = Curve::through([(10, 100), (20, 130), (20, 500)], Rate::ONE, Rate::from_f64(2.0));
+        assert_eq!([0, 10, 15, 19, 20, 25].map(|x| curve.at(x)), [90, 100, 115, 127, 500, 510]);
+        assert_eq!([90, 115, 300, 510].map(|y| curve.inverse().at(y)), [0, 15, 20, 25]);
+    }
+
+    #[test]
+    fn a_point_that_would_reorder_is_raised() {
+        let curve = Curve::through([(0, 50), (10, 40), (20, 60)], Rate::ONE, Rate::ONE);
+        assert_eq!([0, 10, 15].map(|x| curve.at(x)), [50, 50, 55]);
+    }
+}
