@@ -1,0 +1,135 @@
+//! The kernel events that Syncline understands, whichever tracer recorded them.
+
+use syncline_event::Tid;
+
+use crate::{ExitReason, Segment, Syscall, TaskState};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KernelEvent {
+    Switch {
+        prev: Tid,
+        next: Tid,
+        prev_state: TaskState,
+    },
+    Waking {
+        tid: Tid,
+        target_cpu: Option<u32>,
+        stage: WakeStage,
+    },
+    Migrate {
+        tid: Tid,
+        to_cpu: u32,
+    },
+    /// `process` is the child's, and `vtid` its id in its own PID namespace. Only LTTng gives them.
+    Fork {
+        parent: Tid,
+        child: Tid,
+        process: Option<Tid>,
+        vtid: Option<Tid>,
+    },
+    /// LTTng's list of the threads that exist. `vtid` is the id in a PID namespace, `level` deep.
+    ProcessState {
+        tid: Tid,
+        process: Option<Tid>,
+        vtid: Option<Tid>,
+        level: u32,
+    },
+    /// A thread takes a new name, which [`Vocabulary::names`](crate::Vocabulary::names) gives.
+    Rename {
+        tid: Tid,
+    },
+    /// `vcpu` is KVM's id, which need not be the guest's CPU number.
+    VmEntry {
+        vcpu: Option<u32>,
+    },
+    VmExit {
+        reason: ExitReason,
+    },
+    /// The guest is about to run a guest of its own.
+    NestedEntry,
+    /// An exit of the guest's own guest is handed to the guest.
+    NestedExit,
+    VmInjection {
+        vector: u32,
+    },
+    /// KVM carries out a guest's write.
+    HostMsrWrite {
+        msr: u32,
+        value: u64,
+    },
+    /// This kernel has written an MSR. It is stamped after the instruction.
+    GuestMsrWrite {
+        msr: u32,
+        value: u64,
+    },
+    TscOffsetWrite {
+        vcpu: Option<u32>,
+        previous: i64,
+        next: i64,
+    },
+    /// `now` was read from the timer's own clock, before the stamp.
+    TimerExpired {
+        now: i64,
+    },
+    /// A timer was started, was cancelled or has run: the hardware timer may be set next.
+    TimerSet,
+    Idle {
+        entering: bool,
+    },
+    /// Only x86's own interrupts have a `vector`: a device's handler has a Linux number instead.
+    InterruptEnter {
+        vector: Option<u32>,
+        soft: bool,
+    },
+    InterruptExit {
+        soft: bool,
+    },
+    SyscallEnter {
+        call: Syscall,
+    },
+    SyscallExit {
+        call: Syscall,
+        result: Option<i64>,
+    },
+    TcpSent(Segment),
+    TcpReceived(Segment),
+}
+
+/// Which of the scheduler's three wake-up events it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WakeStage {
+    /// `sched_waking`: in the waker's context. The CPU is the one that the thread last ran on.
+    Begun,
+    /// `sched_wakeup`: the thread is on the run queue of that CPU.
+    Queued,
+    /// `sched_wakeup_new`: a new thread is on the run queue of that CPU.
+    New,
+}
+
+/// Which [`KernelEvent`] a kind of event can give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Topic {
+    Switch,
+    Waking,
+    Migrate,
+    Fork,
+    ProcessState,
+    Rename,
+    VmEntry,
+    VmExit,
+    NestedEntry,
+    NestedExit,
+    VmInjection,
+    HostMsrWrite,
+    GuestMsrWrite,
+    TscOffsetWrite,
+    TimerExpired,
+    TimerSet,
+    Idle,
+    InterruptEnter,
+    InterruptExit,
+    SyscallEnter,
+    SyscallExit,
+    TcpSent,
+    TcpReceived,
+}

@@ -1,0 +1,180 @@
+//! Why a virtual CPU left its guest, on Intel, AMD and arm64.
+
+use std::fmt::{self, Display};
+
+/// Shown as the kernel spells it, except that AMD's `msr` is told apart as `msr read` and `msr write`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ExitReason {
+    isa: Isa,
+    code: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Isa {
+    Vmx,
+    Svm,
+    Arm,
+    Unknown,
+}
+
+const SVM_MSR: u32 = 0x7c;
+// Codes of our own, for what the hardware tells by another field.
+const SVM_MSR_READ: u32 = 0x1_0000;
+const SVM_MSR_WRITE: u32 = 0x1_0001;
+const ARM_IRQ: u32 = 0x100;
+const ARM_SERROR: u32 = 0x101;
+
+impl ExitReason {
+    /// The event does not say, or says it in a way that is not known here.
+    pub const UNKNOWN: Self = Self { isa: Isa::Unknown, code: u32::MAX };
+
+    /// From the fields of x86's `kvm_exit`. Kernels before 2.6.38 have no `isa`.
+    pub fn x86(code: u32, isa: Option<i64>, info1: Option<i64>) -> Self {
+        let isa = match (isa, code) {
+            (Some(1), _) => Isa::Vmx,
+            (Some(2), _) => Isa::Svm,
+            // On AMD these are accesses to control and debug registers.
+            (_, 0 | 3 | 4 | 8 | 16 | 19 | 20 | 24 | 32..=39 | 48..=55) => Isa::Unknown,
+            (_, ..0x40) => Isa::Vmx,
+            _ => Isa::Svm,
+        };
+        let code = match (isa, code, info1) {
+            (Isa::Vmx, ..) => code & 0xffff,
+            (Isa::Svm, SVM_MSR, Some(0)) => SVM_MSR_READ,
+            (Isa::Svm, SVM_MSR, Some(1)) => SVM_MSR_WRITE,
+            _ => code,
+        };
+        Self { isa, code }
+    }
+
+    /// From the fields of arm64's `kvm_exit`: the kind of exception, and a trap's class.
+    pub fn arm64(ret: Option<i64>, class: u32) -> Self {
+        let code = match ret.map(|ret| ret & 0xff) {
+            Some(0) => ARM_IRQ,
+            Some(1) => ARM_SERROR,
+            _ => class,
+        };
+        Self { isa: Isa::Arm, code }
+    }
+
+    /// From the kernel's text.
+    pub(crate) fn named(text: &str, info1: Option<i64>) -> Self {
+        let text = text.trim_end_matches(" FAILED_VMENTRY");
+        let code = |names: &[(u32, &str)]| {
+            let first_word = |name: &str| name.split(' ').next() == Some(text);
+            names.iter().find(|(_, name)| *name == text || first_word(name)).map(|&(code, _)| code)
+        };
+        (code(VMX).map(|code| Self::x86(code, Some(1), info1)))
+            .or_else(|| code(SVM).map(|code| Self::x86(code, Some(2), info1)))
+            .or_else(|| code(ARM).map(|code| Self::arm64(None, code)))
+            .unwrap_or(Self::UNKNOWN)
+    }
+
+    /// The guest has nothing to do until an interrupt comes. On arm64 it may also be a WFE in a spin lock.
+    pub fn is_halt(self) -> bool {
+        matches!((self.isa, self.code), (Isa::Vmx, 12) | (Isa::Svm, 0x78 | 0xa6) | (Isa::Arm, 0x01))
+    }
+
+    pub fn is_msr_write(self) -> bool {
+        matches!((self.isa, self.code), (Isa::Vmx, 32 | 85) | (Isa::Svm, SVM_MSR_WRITE))
+    }
+
+    /// A write to the memory-mapped APIC may be among these, which is how a guest without x2APIC sets timers.
+    pub fn is_apic_access(self) -> bool {
+        matches!((self.isa, self.code), (Isa::Vmx, 44 | 56) | (Isa::Svm, 0x402))
+    }
+}
+
+impl Display for ExitReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = match (self.isa, self.code) {
+            _ if *self == Self::UNKNOWN => return f.write_str("unknown"),
+            (Isa::Svm, SVM_MSR_READ) => return f.write_str("msr read"),
+            (Isa::Svm, SVM_MSR_WRITE) => return f.write_str("msr write"),
+            (Isa::Vmx, _) => VMX,
+            (Isa::Svm, _) => SVM,
+            (Isa::Arm, _) => ARM,
+            (Isa::Unknown, _) => &[],
+        };
+        match names.iter().find(|(code, _)| *code == self.code) {
+            Some((_, name)) => f.write_str(name),
+            None => write!(f, "exit {:#x}", self.code),
+        }
+    }
+}
+
+#[rustfmt::skip]
+const VMX: &[(u32, &str)] = &[
+    (0, "EXCEPTION_NMI"), (1, "EXTERNAL_INTERRUPT"), (2, "TRIPLE_FAULT"), (3, "INIT_SIGNAL"),
+    (4, "SIPI_SIGNAL"), (7, "INTERRUPT_WINDOW"), (8, "NMI_WINDOW"), (9, "TASK_SWITCH"), (10, "CPUID"),
+    (12, "HLT"), (13, "INVD"), (14, "INVLPG"), (15, "RDPMC"), (16, "RDTSC"), (18, "VMCALL"),
+    (19, "VMCLEAR"), (20, "VMLAUNCH"), (21, "VMPTRLD"), (22, "VMPTRST"), (23, "VMREAD"), (24, "VMRESUME"),
+    (25, "VMWRITE"), (26, "VMOFF"), (27, "VMON"), (28, "CR_ACCESS"), (29, "DR_ACCESS"),
+    (30, "IO_INSTRUCTION"), (31, "MSR_READ"), (32, "MSR_WRITE"), (33, "INVALID_STATE"),
+    (34, "MSR_LOAD_FAIL"), (36, "MWAIT_INSTRUCTION"), (37, "MONITOR_TRAP_FLAG"),
+    (39, "MONITOR_INSTRUCTION"), (40, "PAUSE_INSTRUCTION"), (41, "MCE_DURING_VMENTRY"),
+    (43, "TPR_BELOW_THRESHOLD"), (44, "APIC_ACCESS"), (45, "EOI_INDUCED"), (46, "GDTR_IDTR"),
+    (47, "LDTR_TR"), (48, "EPT_VIOLATION"), (49, "EPT_MISCONFIG"), (50, "INVEPT"), (51, "RDTSCP"),
+    (52, "PREEMPTION_TIMER"), (53, "INVVPID"), (54, "WBINVD"), (55, "XSETBV"), (56, "APIC_WRITE"),
+    (57, "RDRAND"), (58, "INVPCID"), (59, "VMFUNC"), (60, "ENCLS"), (61, "RDSEED"), (62, "PML_FULL"),
+    (63, "XSAVES"), (64, "XRSTORS"), (67, "UMWAIT"), (68, "TPAUSE"), (74, "BUS_LOCK"), (75, "NOTIFY"),
+    (77, "TDCALL"), (84, "MSR_READ_IMM"), (85, "MSR_WRITE_IMM"),
+];
+
+#[rustfmt::skip]
+const SVM: &[(u32, &str)] = &[
+    (0x00, "read_cr0"), (0x03, "read_cr3"), (0x04, "read_cr4"), (0x08, "read_cr8"), (0x10, "write_cr0"),
+    (0x13, "write_cr3"), (0x14, "write_cr4"), (0x18, "write_cr8"), (0x26, "read_dr6"), (0x27, "read_dr7"),
+    (0x36, "write_dr6"), (0x37, "write_dr7"), (0x41, "DB excp"), (0x43, "BP excp"), (0x46, "UD excp"),
+    (0x47, "NM excp"), (0x4d, "GP excp"), (0x4e, "PF excp"), (0x51, "AC excp"), (0x52, "MC excp"),
+    (0x60, "interrupt"), (0x61, "nmi"), (0x62, "smi"), (0x63, "init"), (0x64, "vintr"),
+    (0x65, "cr0_sel_write"), (0x6e, "rdtsc"), (0x6f, "rdpmc"), (0x72, "cpuid"), (0x73, "rsm"),
+    (0x74, "iret"), (0x76, "invd"), (0x77, "pause"), (0x78, "hlt"), (0x79, "invlpg"), (0x7a, "invlpga"),
+    (0x7b, "io"), (0x7c, "msr"), (0x7d, "task_switch"), (0x7f, "shutdown"), (0x80, "vmrun"),
+    (0x81, "hypercall"), (0x82, "vmload"), (0x83, "vmsave"), (0x84, "stgi"), (0x85, "clgi"),
+    (0x86, "skinit"), (0x87, "rdtscp"), (0x89, "wbinvd"), (0x8a, "monitor"), (0x8b, "mwait"),
+    (0x8d, "xsetbv"), (0x8f, "write_efer_trap"), (0x90, "write_cr0_trap"), (0x94, "write_cr4_trap"),
+    (0x98, "write_cr8_trap"), (0xa2, "invpcid"), (0xa5, "buslock"), (0xa6, "idle-halt"), (0x400, "npf"),
+    (0x401, "avic_incomplete_ipi"), (0x402, "avic_unaccelerated_access"), (0x403, "vmgexit"),
+];
+
+#[rustfmt::skip]
+const ARM: &[(u32, &str)] = &[
+    (0x01, "WFx"), (0x03, "CP15_32"), (0x04, "CP15_64"), (0x07, "FP_ASIMD"), (0x09, "PAC"), (0x12, "HVC32"),
+    (0x13, "SMC32"), (0x16, "HVC64"), (0x17, "SMC64"), (0x18, "SYS64"), (0x19, "SVE"), (0x1a, "ERET"),
+    (0x20, "IABT_LOW"), (0x24, "DABT_LOW"), (0x30, "BREAKPT_LOW"), (0x32, "SOFTSTP_LOW"),
+    (0x34, "WATCHPT_LOW"), (0x3c, "BRK64"), (ARM_IRQ, "IRQ"), (ARM_SERROR, "SERROR"),
+];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_code_is_read_by_its_instruction_set() {
+        assert!(ExitReason::x86(12, Some(1), None).is_halt());
+        assert!(!ExitReason::x86(12, Some(2), None).is_halt());
+        assert!(ExitReason::x86(0x0800_0020, Some(1), None).is_msr_write());
+        assert!(!ExitReason::x86(32, Some(2), Some(1)).is_msr_write());
+        assert_eq!(ExitReason::x86(0x7c, Some(2), Some(0)).to_string(), "msr read");
+    }
+
+    #[test]
+    fn without_an_instruction_set_only_unambiguous_codes_are_named() {
+        let names = [12, 0x78, 16].map(|code| ExitReason::x86(code, None, None).to_string());
+        assert_eq!(names, ["HLT", "hlt", "exit 0x10"]);
+    }
+
+    #[test]
+    fn an_arm64_interrupt_is_not_the_stale_trap_class() {
+        assert!(ExitReason::arm64(Some(2), 1).is_halt());
+        assert_eq!(ExitReason::arm64(Some(0), 1).to_string(), "IRQ");
+    }
+
+    #[test]
+    fn text_gives_the_same_reason_as_numbers() {
+        assert_eq!(ExitReason::named("EPT_VIOLATION", None), ExitReason::x86(48, Some(1), None));
+        assert!(ExitReason::named("msr", Some(1)).is_msr_write());
+        assert_eq!(ExitReason::named("NEW_THING", None).to_string(), "unknown");
+    }
+}

@@ -1,0 +1,198 @@
+//! Recognising a kind of event by its name, and finding its fields.
+
+use syncline_event::EventKind;
+
+use crate::syscall::Call;
+use crate::{Topic, WakeStage};
+
+/// An index into a kind's fields.
+pub(crate) type Field = usize;
+
+/// A kind of event that is understood, with the places of the fields that matter.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Phrase {
+    Switch { prev: Field, next: Field, state: Option<Field> },
+    Waking { tid: Field, cpu: Option<Field>, stage: WakeStage },
+    Migrate { tid: Field, cpu: Field },
+    Fork { parent: Field, child: Field, process: Option<Field>, vtids: Option<Field> },
+    ProcessState { tid: Field, process: Option<Field>, vtid: Option<Field>, level: Option<Field> },
+    Rename { tid: Option<Field> },
+    VmEntry { vcpu: Option<Field> },
+    X86Exit { reason: Option<Field>, isa: Option<Field>, info1: Option<Field> },
+    ArmExit { ret: Option<Field>, class: Field },
+    NestedEntry,
+    NestedExit,
+    VmInjection { vector: Field },
+    HostMsr { write: Field, msr: Field, value: Field },
+    GuestMsrWrite { msr: Field, value: Field },
+    TscOffsetWrite { vcpu: Option<Field>, previous: Field, next: Field },
+    TimerExpired { now: Field },
+    TimerSet,
+    Idle { state: Field },
+    InterruptEnter { vector: Option<Field>, soft: bool },
+    InterruptExit { soft: bool },
+    SyscallEnter { call: Call, fd: Option<Field>, count: Option<Field> },
+    SyscallExit { call: Call, result: Option<Field> },
+    RawSyscallEnter { number: Field, arguments: Option<Field> },
+    RawSyscallExit { number: Field, result: Option<Field> },
+    Packet { sent: bool, header: Field },
+    SocketPacket { sent: bool, seq: Field, ack: Field, flags: Field },
+}
+
+/// Without the subsystem, which a perf file converted to CTF keeps in the name.
+fn bare_name(kind: &EventKind) -> &str {
+    kind.name.rsplit(':').next().unwrap_or_default()
+}
+
+/// The first of these fields that the kind has. LTTng's names come first, since its `pid` is a process.
+fn find(kind: &EventKind, names: &[&str]) -> Option<Field> {
+    names.iter().find_map(|name| kind.field_index(name))
+}
+
+impl Phrase {
+    /// `None` for a kind that is not understood, or that lacks a field that it needs.
+    pub fn of(kind: &EventKind) -> Option<Self> {
+        let field = |name| kind.field_index(name);
+        let any = |names| find(kind, names);
+        let tid = || any(&["tid", "pid"]);
+        let waking = |stage| Some(Self::Waking { tid: tid()?, cpu: any(&["target_cpu", "cpu"]), stage });
+        let vcpu = || any(&["vcpu_id", "vcpu"]);
+        let name = bare_name(kind);
+        Some(match name {
+            "sched_switch" => Self::Switch {
+                prev: any(&["prev_tid", "prev_pid"])?,
+                next: any(&["next_tid", "next_pid"])?,
+                state: field("prev_state"),
+            },
+            "sched_waking" => waking(WakeStage::Begun)?,
+            "sched_wakeup" => waking(WakeStage::Queued)?,
+            "sched_wakeup_new" => waking(WakeStage::New)?,
+            "sched_migrate_task" => Self::Migrate { tid: tid()?, cpu: field("dest_cpu")? },
+            "sched_process_fork" => Self::Fork {
+                parent: any(&["parent_tid", "parent_pid", "pid"])?,
+                child: any(&["child_tid", "child_pid"])?,
+                process: field("child_tid").and(field("child_pid")),
+                vtids: field("vtids"),
+            },
+            "lttng_statedump_process_state" | "lttng_statedump_process_pid_ns" => Self::ProcessState {
+                tid: field("tid")?,
+                process: field("pid"),
+                vtid: field("vtid"),
+                level: field("ns_level"),
+            },
+            "task_rename" => Self::Rename { tid: tid() },
+            "kvm_entry" | "kvm_x86_entry" => Self::VmEntry { vcpu: vcpu() },
+            "kvm_exit" | "kvm_x86_exit" => match any(&["esr_ec", "hsr_ec", "HSR_EC"]) {
+                Some(class) => Self::ArmExit { ret: any(&["ret", "idx"]), class },
+                None => Self::X86Exit {
+                    reason: any(&["exit_reason", "reason"]),
+                    isa: field("isa"),
+                    info1: any(&["info1", "info"]),
+                },
+            },
+            "kvm_nested_vmenter" | "kvm_nested_vmrun" | "kvm_x86_nested_vmenter" | "kvm_x86_nested_vmrun" => {
+                Self::NestedEntry
+            }
+            "kvm_nested_vmexit_inject" | "kvm_x86_nested_vmexit_inject" => Self::NestedExit,
+            "kvm_inj_virq" | "kvm_x86_inj_virq" => Self::VmInjection { vector: any(&["vector", "irq"])? },
+            "kvm_msr" | "kvm_x86_msr" => {
+                Self::HostMsr { write: field("write")?, msr: field("ecx")?, value: field("data")? }
+            }
+            "write_msr" | "msr_write_msr" => Self::GuestMsrWrite { msr: field("msr")?, value: field("val")? },
+            "kvm_write_tsc_offset" | "kvm_x86_write_tsc_offset" => Self::TscOffsetWrite {
+                vcpu: vcpu(),
+                previous: any(&["previous_tsc_offset", "prev"])?,
+                next: any(&["next_tsc_offset", "next"])?,
+            },
+            "cpu_idle" | "power_cpu_idle" => Self::Idle { state: field("state")? },
+            "irq_handler_entry" => Self::InterruptEnter { vector: None, soft: false },
+            "irq_handler_exit" => Self::InterruptExit { soft: false },
+            "softirq_entry" | "irq_softirq_entry" => Self::InterruptEnter { vector: None, soft: true },
+            "softirq_exit" | "irq_softirq_exit" => Self::InterruptExit { soft: true },
+            "sys_enter" => Self::RawSyscallEnter { number: any(&["id", "NR"])?, arguments: field("args") },
+            "sys_exit" => Self::RawSyscallExit { number: any(&["id", "NR"])?, result: field("ret") },
+            "exit_syscall" => Self::SyscallExit { call: Call::Other, result: field("ret") },
+            "net_dev_queue" | "net_if_receive_skb" | "netif_receive_skb" => {
+                Self::Packet { sent: name == "net_dev_queue", header: field("network_header")? }
+            }
+            "inet_sock_local_out" | "inet_sock_local_in" => Self::SocketPacket {
+                sent: name == "inet_sock_local_out",
+                seq: field("seq")?,
+                ack: field("ack_seq")?,
+                flags: field("flags")?,
+            },
+            _ => Self::timer(kind).or_else(|| Self::syscall(kind)).or_else(|| Self::vector(kind))?,
+        })
+    }
+
+    fn timer(kind: &EventKind) -> Option<Self> {
+        match bare_name(kind).trim_start_matches("timer_") {
+            "hrtimer_expire_entry" => Some(Self::TimerExpired { now: kind.field_index("now")? }),
+            "hrtimer_start" | "hrtimer_cancel" | "hrtimer_expire_exit" => Some(Self::TimerSet),
+            _ => None,
+        }
+    }
+
+    fn syscall(kind: &EventKind) -> Option<Self> {
+        let name = bare_name(kind).trim_start_matches("compat_");
+        let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| name.strip_prefix(prefix));
+        let result = kind.field_index("ret");
+        if let Some(call) = after(&["sys_exit_", "syscall_exit_"]) {
+            return Some(Self::SyscallExit { call: Call::named(call), result });
+        }
+        // LTTng before 2.6 calls an entry `sys_write`.
+        let call = Call::named(after(&["sys_enter_", "syscall_entry_", "sys_"])?);
+        Some(Self::SyscallEnter { call, fd: kind.field_index("fd"), count: kind.field_index("count") })
+    }
+
+    /// x86's `irq_vectors`, whose text form does not name its subsystem.
+    fn vector(kind: &EventKind) -> Option<Self> {
+        let vector = kind.field_index("vector").filter(|_| !kind.name.contains("kvm"))?;
+        match kind.name.rsplit('_').next()? {
+            "entry" => Some(Self::InterruptEnter { vector: Some(vector), soft: false }),
+            "exit" => Some(Self::InterruptExit { soft: false }),
+            _ => None,
+        }
+    }
+
+    pub fn topic(self) -> Topic {
+        match self {
+            Self::Switch { .. } => Topic::Switch,
+            Self::Waking { .. } => Topic::Waking,
+            Self::Migrate { .. } => Topic::Migrate,
+            Self::Fork { .. } => Topic::Fork,
+            Self::ProcessState { .. } => Topic::ProcessState,
+            Self::Rename { .. } => Topic::Rename,
+            Self::VmEntry { .. } => Topic::VmEntry,
+            Self::X86Exit { .. } | Self::ArmExit { .. } => Topic::VmExit,
+            Self::NestedEntry => Topic::NestedEntry,
+            Self::NestedExit => Topic::NestedExit,
+            Self::VmInjection { .. } => Topic::VmInjection,
+            Self::HostMsr { .. } => Topic::HostMsrWrite,
+            Self::GuestMsrWrite { .. } => Topic::GuestMsrWrite,
+            Self::TscOffsetWrite { .. } => Topic::TscOffsetWrite,
+            Self::TimerExpired { .. } => Topic::TimerExpired,
+            Self::TimerSet => Topic::TimerSet,
+            Self::Idle { .. } => Topic::Idle,
+            Self::InterruptEnter { .. } => Topic::InterruptEnter,
+            Self::InterruptExit { .. } => Topic::InterruptExit,
+            Self::SyscallEnter { .. } | Self::RawSyscallEnter { .. } => Topic::SyscallEnter,
+            Self::SyscallExit { .. } | Self::RawSyscallExit { .. } => Topic::SyscallExit,
+            Self::Packet { sent: true, .. } | Self::SocketPacket { sent: true, .. } => Topic::TcpSent,
+            Self::Packet { .. } | Self::SocketPacket { .. } => Topic::TcpReceived,
+        }
+    }
+
+    /// The fields that hold a thread's id and its name. With no id, it is the event's own thread.
+    pub fn names(self, kind: &EventKind) -> [Option<(Option<Field>, Field)>; 2] {
+        let pair = |tid, name| Some((Some(tid), kind.field_index(name)?));
+        match self {
+            Self::Switch { prev, next, .. } => [pair(prev, "prev_comm"), pair(next, "next_comm")],
+            Self::Waking { tid, .. } | Self::Migrate { tid, .. } => [pair(tid, "comm"), None],
+            Self::Fork { child, .. } => [pair(child, "child_comm"), None],
+            Self::ProcessState { tid, .. } => [pair(tid, "name"), None],
+            Self::Rename { tid } => [kind.field_index("newcomm").map(|name| (tid, name)), None],
+            _ => [None, None],
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Reading one source's events as [`KernelEvent`]s.
+
+use syncline_event::{Domain, Event, KindId, Source, Survey, Tid, Value};
+
+use crate::phrase::{Field, Phrase};
+use crate::syscall::{Call, Numbers};
+use crate::task_state::StateBits;
+use crate::{ExitReason, KernelEvent, Segment, TaskState, Topic};
+
+/// What each of a source's kinds of event means. It serves only the source that it was made of.
+#[derive(Clone, Debug)]
+pub struct Vocabulary {
+    /// Indexed by [`KindId`], as are `phrases` and `names`.
+    topics: Vec<Option<Topic>>,
+    phrases: Vec<Option<Phrase>>,
+    names: Vec<[Option<(Option<Field>, Field)>; 2]>,
+    state_bits: StateBits,
+    syscalls: Numbers,
+}
+
+impl Vocabulary {
+    pub fn of(source: &dyn Source) -> Self {
+        let about = source.about();
+        let may_be_kernel = matches!(about.domain, Domain::Kernel | Domain::Other);
+        let phrases: Vec<_> =
+            about.kinds.iter().map(|kind| Phrase::of(kind).filter(|_| may_be_kernel)).collect();
+        let names = phrases.iter().zip(&about.kinds);
+        Self {
+            topics: phrases.iter().map(|phrase| phrase.map(Phrase::topic)).collect(),
+            names: names
+                .map(|(phrase, kind)| phrase.map_or([None; 2], |phrase| phrase.names(kind)))
+                .collect(),
+            phrases,
+            state_bits: StateBits::of(about.machine.kernel_release.as_deref()),
+            syscalls: Call::numbers(about.machine.architecture.as_deref()),
+        }
+    }
+
+    /// What [`read`](Self::read) gives for events of this kind, if anything. It decodes nothing.
+    #[inline]
+    pub fn topic(&self, kind: KindId) -> Option<Topic> {
+        *self.topics.get(kind as usize)?
+    }
+
+    /// Whether the source describes such events, though it may hold none.
+    pub fn knows(&self, topic: Topic) -> bool {
+        self.topics.contains(&Some(topic))
+    }
+
+    /// Whether the source holds at least one such event.
+    pub fn recorded(&self, survey: &Survey, topic: Topic) -> bool {
+        self.topics.iter().zip(&survey.events_by_kind).any(|(&its, &count)| its == Some(topic) && count > 0)
+    }
+
+    /// Calls `visit` with each thread that the event names, and that name.
+    pub fn names(&self, source: &dyn Source, event: Event<'_>, mut visit: impl FnMut(Tid, &str)) {
+        for &(tid, name) in self.names.get(event.record.kind as usize).into_iter().flatten().flatten() {
+            let tid = tid.map_or(event.record.tid, |tid| Fields { source, event }.tid(tid));
+            if let Some((tid, name)) = tid.zip(source.field(event, name).as_text()) {
+                visit(tid, name);
+            }
+        }
+    }
+
+    /// `None` also where an event is not what its topic promised: an MSR read, a packet that is not TCP.
+    ///
+    /// It allocates only where the reader must build a list or a structure: for a packet's headers,
+    /// a raw `write`'s arguments and LTTng's fork.
+    pub fn read(&self, source: &dyn Source, event: Event<'_>) -> Option<KernelEvent> {
+        let fields = Fields { source, event };
+        let number = |field| source.integer(event, field);
+        let maybe = |field: Option<Field>| number(field?);
+        let index = |field| maybe(field).and_then(|value| u32::try_from(value).ok());
+        let maybe_tid = |field: Option<Field>| fields.tid(field?);
+        Some(match (*self.phrases.get(event.record.kind as usize)?)? {
+            Phrase::Switch { prev, next, state } => KernelEvent::Switch {
+                prev: fields.tid(prev)?,
+                next: fields.tid(next)?,
+                prev_state: (maybe(state).map(|bits| self.state_bits.state(bits)))
+                    .or_else(|| fields.text(state?, TaskState::from_letters))
+                    .unwrap_or(TaskState::Unknown),
+            },
+            Phrase::Waking { tid, cpu, stage } => {
+                KernelEvent::Waking { tid: fields.tid(tid)?, target_cpu: index(cpu), stage }
+            }
+            Phrase::Migrate { tid, cpu } => {
+                KernelEvent::Migrate { tid: fields.tid(tid)?, to_cpu: index(Some(cpu))? }
+            }
+            Phrase::Fork { parent, child, process, vtids } => KernelEvent::Fork {
+                parent: fields.tid(parent)?,
+                child: fields.tid(child)?,
+                process: maybe_tid(process),
+                vtid: fields.list(vtids, |ids| Tid::try_from(ids.last()?.as_integer()?).ok()),
+            },
+            Phrase::ProcessState { tid, process, vtid, level } => KernelEvent::ProcessState {
+                tid: fields.tid(tid)?,
+                process: maybe_tid(process),
+                vtid: maybe_tid(vtid),
+                level: index(level).unwrap_or(0),
+            },
+            Phrase::Rename { tid } => KernelEvent::Rename { tid: maybe_tid(tid).or(event.record.tid)? },
+            Phrase::VmEntry { vcpu } => KernelEvent::VmEntry { vcpu: index(vcpu) },
+            Phrase::X86Exit { reason, isa, info1 } => KernelEvent::VmExit {
+                reason: (maybe(reason).map(|code| ExitReason::x86(code as u32, maybe(isa), maybe(info1))))
+                    .or_else(|| fields.text(reason?, |name| ExitReason::named(name, maybe(info1))))
+                    .unwrap_or(ExitReason::UNKNOWN),
+            },
+            Phrase::ArmExit { ret, class } => KernelEvent::VmExit {
+                reason: number(class)
+                    .map_or(ExitReason::UNKNOWN, |class| ExitReason::arm64(maybe(ret), class as u32)),
+            },
+            Phrase::NestedEntry => KernelEvent::NestedEntry,
+            Phrase::NestedExit => KernelEvent::NestedExit,
+            Phrase::VmInjection { vector } => KernelEvent::VmInjection { vector: index(Some(vector))? },
+            Phrase::HostMsr { write, msr, value } => {
+                number(write).filter(|&write| write != 0)?;
+                KernelEvent::HostMsrWrite { msr: number(msr)? as u32, value: number(value)? as u64 }
+            }
+            Phrase::GuestMsrWrite { msr, value } => {
+                KernelEvent::GuestMsrWrite { msr: number(msr)? as u32, value: number(value)? as u64 }
+            }
+            Phrase::TscOffsetWrite { vcpu, previous, next } => KernelEvent::TscOffsetWrite {
+                vcpu: index(vcpu),
+                previous: number(previous)?,
+                next: number(next)?,
+            },
+            Phrase::TimerExpired { now } => KernelEvent::TimerExpired { now: number(now)? },
+            Phrase::TimerSet => KernelEvent::TimerSet,
+            Phrase::Idle { state } => KernelEvent::Idle { entering: number(state)? as u32 != u32::MAX },
+            Phrase::InterruptEnter { vector, soft } => {
+                KernelEvent::InterruptEnter { vector: index(vector), soft }
+            }
+            Phrase::InterruptExit { soft } => KernelEvent::InterruptExit { soft },
+            Phrase::SyscallEnter { call, fd, count } => {
+                KernelEvent::SyscallEnter { call: call.with(|| (maybe(fd), maybe(count))) }
+            }
+            Phrase::SyscallExit { call, result } => {
+                KernelEvent::SyscallExit { call: call.with(Default::default), result: maybe(result) }
+            }
+            Phrase::RawSyscallEnter { number: id, arguments } => {
+                let first_and_third =
+                    |all: &[Value<'_>]| Some((all.first()?.as_integer(), all.get(2)?.as_integer()));
+                let call = Call::numbered(self.syscalls, number(id)?);
+                KernelEvent::SyscallEnter {
+                    call: call.with(|| fields.list(arguments, first_and_third).unwrap_or_default()),
+                }
+            }
+            Phrase::RawSyscallExit { number: id, result } => KernelEvent::SyscallExit {
+                call: Call::numbered(self.syscalls, number(id)?).with(Default::default),
+                result: maybe(result),
+            },
+            Phrase::Packet { sent, header } => {
+                tcp(sent, Segment::from_headers(&source.field(event, header))?)
+            }
+            Phrase::SocketPacket { sent, seq, ack, flags } => {
+                tcp(sent, Segment::from_socket(number(seq)?, number(ack)?, number(flags)?))
+            }
+        })
+    }
+}
+
+fn tcp(sent: bool, segment: Segment) -> KernelEvent {
+    if sent { KernelEvent::TcpSent(segment) } else { KernelEvent::TcpReceived(segment) }
+}
+
+#[derive(Clone, Copy)]
+struct Fields<'a> {
+    source: &'a dyn Source,
+    event: Event<'a>,
+}
+
+impl Fields<'_> {
+    fn tid(self, field: Field) -> Option<Tid> {
+        self.source.integer(self.event, field)?.try_into().ok()
+    }
+
+    fn text<T>(self, field: Field, read: impl FnOnce(&str) -> T) -> Option<T> {
+        self.source.field(self.event, field).as_text().map(read)
+    }
+
+    fn list<T>(self, field: Option<Field>, read: impl FnOnce(&[Value<'_>]) -> Option<T>) -> Option<T> {
+        let Value::List(items) = self.source.field(self.event, field?) else { return None };
+        read(&items)
+    }
+}
