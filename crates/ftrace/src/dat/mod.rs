@@ -1,0 +1,154 @@
+//! trace-cmd's trace.dat, versions 6 and 7.
+
+mod compression;
+mod describe;
+mod header;
+mod index;
+mod options;
+mod page;
+mod salvage;
+
+use std::fs::File;
+use std::io::{BufReader, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use syncline_event::{About, Block, Event, EventKind, Place, ReadError, Source, Tid, Value};
+use syncline_tracepoint::{
+    ByteOrder, MAGIC, Malformed, Scanner, ThreadNames, Tracepoints, parse_thread_names,
+};
+
+use header::{Header, Table};
+use index::{Index, Indexer};
+
+/// The events of a trace.dat that share one clock. Each CPU of each buffer instance is a stream.
+pub struct TraceDat {
+    about: About,
+    index: Index,
+    contents: Arc<Contents>,
+}
+
+/// What the sources of one file share.
+struct Contents {
+    path: PathBuf,
+    file: Arc<File>,
+    tracepoints: Tracepoints,
+    thread_table: Option<Table>,
+    thread_names: OnceLock<ThreadNames>,
+}
+
+impl TraceDat {
+    /// Whether a file that starts with `head` is a trace.dat.
+    pub fn recognises(head: &[u8]) -> bool {
+        head.starts_with(MAGIC)
+    }
+
+    /// Opens one source for each clock that the file's buffers use; nearly always, one.
+    pub fn open(path: &Path, mut file: File) -> Result<Vec<Self>, ReadError> {
+        let length = file.rewind().and_then(|()| file.metadata());
+        let length = length.map_err(|error| ReadError::new(path, Place::File, error))?.len();
+        Self::read(path, Arc::new(file), length).map_err(|error| {
+            let advice = if error.cut_short { "; the file was cut short before its events" } else { "" };
+            ReadError::new(path, Place::Byte(error.offset), format!("{error}{advice}"))
+        })
+    }
+
+    /// The buffer instance that a [`Block::stream`] belongs to. `None` for the top instance.
+    pub fn instance(&self, stream: u32) -> Option<&str> {
+        Some(self.index.streams.get(stream as usize)?.instance.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// The kernel's formats, in the order of [`About::kinds`].
+    pub fn tracepoints(&self) -> &Tracepoints {
+        &self.contents.tracepoints
+    }
+
+    fn read(path: &Path, file: Arc<File>, length: u64) -> Result<Vec<Self>, Malformed> {
+        let header =
+            Header::read(&file, &mut Scanner::new(BufReader::new(&*file), length, ByteOrder::Little))?;
+        let groups = describe::group_by_clock(&header);
+        let mut indexer = Indexer::new(&file, length, header.data.abi.order);
+        let mut parts = Vec::new();
+        for (number, group) in groups.iter().enumerate() {
+            let mut index = Index::default();
+            for buffer in &group.buffers {
+                indexer.add(buffer, &mut index)?;
+            }
+            let mut about = group.describe(&header, number == 0, groups.len() == 1);
+            about.notices.append(&mut index.notices);
+            parts.push((about, index));
+        }
+
+        let loader = |table: Option<Table>| {
+            let file = Arc::clone(&file);
+            move || table.map_or_else(Vec::new, |table| table.load(&file))
+        };
+        let tracepoints = Tracepoints::new(header.data.abi, header.data.formats)
+            .with_symbols(loader(header.symbols))
+            .with_strings(loader(header.strings));
+        let (path, thread_table) = (path.to_owned(), header.thread_names);
+        let contents =
+            Arc::new(Contents { path, file, tracepoints, thread_table, thread_names: OnceLock::new() });
+        let source = |(mut about, index): (About, Index)| {
+            about.kinds = contents.tracepoints.kinds();
+            about.kinds.push(EventKind { name: "unknown".to_owned(), ..EventKind::default() });
+            Self { about, index, contents: Arc::clone(&contents) }
+        };
+        Ok(parts.into_iter().map(source).collect())
+    }
+}
+
+impl Source for TraceDat {
+    fn about(&self) -> &About {
+        &self.about
+    }
+
+    fn block_count(&self) -> usize {
+        self.index.blocks.len()
+    }
+
+    fn read_block(&self, index: usize, block: &mut Block) -> Result<(), ReadError> {
+        let place = &self.index.blocks[index];
+        let stream = &self.index.streams[place.stream as usize];
+        let extents = &self.index.extents[place.extents.clone()];
+        let fault = |offset, cause: &dyn std::fmt::Display| {
+            ReadError::new(
+                &self.contents.path,
+                Place::Byte(offset),
+                format!("on CPU {}, {cause}", stream.cpu),
+            )
+        };
+        block.reset(place.stream);
+        for extent in extents {
+            extent
+                .append_to(&self.contents.file, &mut block.bytes)
+                .map_err(|error| fault(extent.offset, &error))?;
+        }
+        for start in (0..block.bytes.len()).step_by(stream.page_bytes) {
+            page::decode(self.tracepoints(), stream.cpu, start..start + stream.page_bytes, block)
+                .map_err(|cause| fault(compression::offset_in_file(extents, start as u64), &cause))?;
+        }
+        Ok(())
+    }
+
+    fn field<'a>(&'a self, event: Event<'a>, index: usize) -> Value<'a> {
+        self.tracepoints().field(event.record.kind, index, event.payload())
+    }
+
+    fn integer(&self, event: Event<'_>, index: usize) -> Option<i64> {
+        self.tracepoints().integer(event.record.kind, index, event.payload())
+    }
+
+    fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {
+        self.tracepoints().write_text(event.record.kind, event.payload(), out);
+    }
+
+    fn thread_name(&self, tid: Tid) -> Option<&str> {
+        if tid == 0 {
+            return Some("<idle>");
+        }
+        let Contents { file, thread_table, thread_names, .. } = &*self.contents;
+        let load = || thread_table.map(|table| parse_thread_names(&table.load(file))).unwrap_or_default();
+        thread_names.get_or_init(load).get(&tid).map(String::as_str)
+    }
+}

@@ -1,0 +1,247 @@
+//! The options of a trace.dat: what the recorder noted beside the events.
+
+use std::io::{BufRead, Cursor, Seek};
+use std::ops::Range;
+
+use syncline_clock::Rate;
+use syncline_event::{Declared, Guest, HostShift, Machine, ShiftSample, Tid};
+use syncline_tracepoint::{Malformed, Scanner};
+
+use super::compression::Compression;
+use super::header::Buffer;
+use crate::limits;
+
+const DATE: u16 = 1;
+const CPUSTAT: u16 = 2;
+pub(super) const BUFFER: u16 = 3;
+const TRACECLOCK: u16 = 4;
+const UNAME: u16 = 5;
+const OFFSET: u16 = 7;
+const CPUCOUNT: u16 = 8;
+const TRACEID: u16 = 11;
+const TIME_SHIFT: u16 = 12;
+const GUEST: u16 = 13;
+const TSC2NSEC: u16 = 14;
+pub(super) const HEADER_INFO: u16 = 16;
+pub(super) const FTRACE_FORMATS: u16 = 17;
+pub(super) const EVENT_FORMATS: u16 = 18;
+pub(super) const SYMBOLS: u16 = 19;
+pub(super) const STRINGS: u16 = 20;
+pub(super) const THREAD_NAMES: u16 = 21;
+const BUFFER_TEXT: u16 = 22;
+const LAST_BOOT_INFO: u16 = 24;
+
+type Body<'a> = Scanner<Cursor<&'a [u8]>>;
+
+#[derive(Default)]
+pub(super) struct Options {
+    pub declared: Declared,
+    pub machine: Machine,
+    pub cpu_count: Option<u32>,
+    /// Nanoseconds from a stamp to the time of day.
+    pub date: Option<i64>,
+    /// The top instance's `trace_clock`.
+    pub trace_clock: Option<String>,
+    pub tsc_rate: Option<Rate>,
+    pub statistics: Vec<CpuStatistics>,
+    /// The instances that hold events of an earlier boot.
+    pub earlier_boots: Vec<String>,
+    /// Version 6: each instance's place and name.
+    pub flyrecords: Vec<(u64, String)>,
+    /// Version 7: each instance, and the place of its section.
+    pub buffers: Vec<(u64, Buffer)>,
+    pub has_latency_text: bool,
+    pub(super) sections: [Option<u64>; 6],
+    pub(super) statistics_of: String,
+    pub(super) bytes_read: u64,
+}
+
+/// What the kernel's `per_cpu/cpuN/stats` showed when the recording ended.
+pub(super) struct CpuStatistics {
+    pub buffer: String,
+    pub cpu: u32,
+    /// The kernel prints a stamp with a decimal point only if its clock counts nanoseconds.
+    pub in_ticks: Option<bool>,
+    pub events: u64,
+    /// Events that found no room, and of which no page tells.
+    pub dropped: u64,
+}
+
+impl Options {
+    /// Reads the size and the body of an option. Unknown options are passed over.
+    pub fn read(
+        &mut self,
+        scanner: &mut Scanner<impl BufRead + Seek>,
+        id: u16,
+        version: u8,
+    ) -> Result<(), Malformed> {
+        let start = scanner.position();
+        let bytes = scanner.sized(4, limits::SECTION_BYTES, "an option")?;
+        // Even an empty option takes time and memory.
+        self.spend(bytes.len() as u64 + 64).ok_or_else(|| scanner.error("the options are too large"))?;
+        let outcome = match id {
+            DATE | CPUSTAT | TRACECLOCK | UNAME | OFFSET | LAST_BOOT_INFO => {
+                let text = String::from_utf8_lossy(&bytes);
+                self.read_text(id, text.trim_end_matches('\0'))
+                    .ok_or_else(|| scanner.error("it is not a number"))
+            }
+            _ => self.read_binary(id, version, &mut Scanner::of_bytes(&bytes, scanner.order)),
+        };
+        outcome.map_err(|error| Malformed::new(start, format!("option {id} is damaged: {error}")))
+    }
+
+    /// Counts `bytes` against the limit on all options together.
+    pub fn spend(&mut self, bytes: u64) -> Option<()> {
+        self.bytes_read += bytes;
+        (self.bytes_read <= limits::SECTION_BYTES).then_some(())
+    }
+
+    /// Where the section with this id is.
+    pub fn section(&self, id: u16) -> Option<u64> {
+        self.sections[usize::from(id - HEADER_INFO)]
+    }
+
+    fn read_text(&mut self, id: u16, text: &str) -> Option<()> {
+        match id {
+            DATE => {
+                self.date = Some(c_integer(text)?.checked_mul(1000)?.checked_add(self.date.unwrap_or(0))?)
+            }
+            OFFSET => self.declared.offset = self.declared.offset.checked_add(c_integer(text)?)?,
+            TRACECLOCK => self.trace_clock = Some(text.chars().take(1024).collect()),
+            CPUSTAT => self.read_statistics(text),
+            LAST_BOOT_INFO => {
+                // An instance that survives reboots has this option even when its events are of this boot.
+                let earlier =
+                    text.split_once(':').filter(|(_, info)| !info.trim_start().starts_with("# Current"));
+                self.earlier_boots.extend(earlier.map(|(name, _)| name.to_owned()));
+            }
+            _ => {
+                if let [_, hostname, release, .., architecture] = text.split(' ').collect::<Vec<_>>()[..] {
+                    self.machine.hostname = (!matches!(hostname, "" | "(none)")).then(|| hostname.to_owned());
+                    self.machine.kernel_release = Some(release.to_owned());
+                    self.machine.architecture = Some(architecture.to_owned());
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn read_statistics(&mut self, text: &str) {
+        let entry = |key: &str| text.lines().find_map(|line| Some(line.strip_prefix(key)?.trim()));
+        let count = |key| entry(key).and_then(|count| count.parse::<u64>().ok()).unwrap_or(0);
+        if let Some(name) = entry("Buffer:") {
+            self.statistics_of = name.chars().take(255).collect();
+        }
+        if let Some(cpu) = entry("CPU:").and_then(|cpu| cpu.parse().ok()) {
+            self.statistics.push(CpuStatistics {
+                buffer: self.statistics_of.clone(),
+                cpu,
+                in_ticks: entry("now ts:").map(|stamp| !stamp.contains('.')),
+                events: count("entries:").saturating_add(count("read events:")),
+                dropped: count("dropped events:").saturating_add(count("commit overrun:")),
+            });
+        }
+    }
+
+    fn read_binary(&mut self, id: u16, version: u8, body: &mut Body) -> Result<(), Malformed> {
+        match id {
+            BUFFER if self.flyrecords.len() + self.buffers.len() >= limits::BUFFERS => {
+                return Err(body.error(format!("the file has more than {} buffers", limits::BUFFERS)));
+            }
+            BUFFER if version == 6 => {
+                self.flyrecords.push((body.number(8, "a place")?, body.name("a name")?))
+            }
+            BUFFER => self.buffers.push((body.number(8, "a place")?, buffer(body)?)),
+            BUFFER_TEXT => self.has_latency_text = true,
+            CPUCOUNT => self.cpu_count = Some(cpu_count(body)?),
+            TRACEID => self.declared.trace_id = Some(body.number(8, "the id")?),
+            TIME_SHIFT => self.declared.host_shift = Some(host_shift(body)?),
+            GUEST => self.declared.guests.push(guest(body)?),
+            // The offset that follows is left alone: trace-cmd writes 0, and never applied it.
+            TSC2NSEC => {
+                self.tsc_rate =
+                    Rate::from_mult_shift(body.number(4, "the rate")?, body.number(4, "the rate")? as u32);
+            }
+            HEADER_INFO..=THREAD_NAMES => {
+                self.sections[usize::from(id - HEADER_INFO)] = Some(body.number(8, "a place")?);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn cpu_count(scanner: &mut Scanner<impl BufRead + Seek>) -> Result<u32, Malformed> {
+    match scanner.number(4, "the number of CPUs")? {
+        count @ ..=limits::CPUS => Ok(count as u32),
+        count => Err(scanner.error(format!("it claims {count} CPUs, and the limit is {}", limits::CPUS))),
+    }
+}
+
+/// An offset and a size.
+pub(super) fn place(scanner: &mut Scanner<impl BufRead + Seek>) -> Result<Range<u64>, Malformed> {
+    let offset = scanner.number(8, "the table of CPUs")?;
+    Ok(offset..offset.saturating_add(scanner.number(8, "the table of CPUs")?))
+}
+
+fn buffer(body: &mut Body) -> Result<Buffer, Malformed> {
+    let (name, clock) = (body.name("a name")?, body.name("a clock")?);
+    let page_bytes = body.number(4, "the page size")?;
+    let cpus =
+        (0..cpu_count(body)?).map(|_| Ok((cpu_count(body)?, place(body)?))).collect::<Result<_, _>>()?;
+    let clock = (!clock.is_empty()).then_some(clock);
+    Ok(Buffer { name, clock, page_bytes, compression: Compression::None, cpus })
+}
+
+fn guest(body: &mut Body) -> Result<Guest, Malformed> {
+    let (name, trace_id) = (body.name("a name")?, body.number(8, "an id")?);
+    let mut vcpus = Vec::new();
+    for _ in 0..cpu_count(body)? {
+        let (cpu, thread) = (body.number(4, "a vCPU")? as u32, body.number(4, "a vCPU")? as Tid);
+        // A guest that was reached over the network has -1.
+        if thread > 0 {
+            vcpus.push((cpu, thread));
+        }
+    }
+    Ok(Guest { name, trace_id, vcpus })
+}
+
+fn host_shift(body: &mut Body) -> Result<HostShift, Malformed> {
+    let host_trace_id = body.number(8, "the host's id")?;
+    let interpolate = body.number(4, "the flags")? & 1 == 1;
+    let mut cpus = Vec::new();
+    for _ in 0..cpu_count(body)? {
+        let count = body.number(4, "the samples")?;
+        let mut column = || (0..count).map(|_| body.number(8, "the samples")).collect::<Result<Vec<_>, _>>();
+        let (stamps, offsets, scalings) = (column()?, column()?, column()?);
+        let sample = |index: usize| ShiftSample {
+            stamp: stamps[index] as i64,
+            offset: offsets[index] as i64,
+            scaling: scalings[index],
+            fraction_bits: 0,
+        };
+        cpus.push((0..stamps.len()).map(sample).collect::<Vec<_>>());
+    }
+    // Files from before 2022 end here.
+    if body.remaining() > 0 {
+        for sample in cpus.iter_mut().flatten() {
+            sample.fraction_bits = body.number(8, "the fraction bits")? as u32;
+        }
+    }
+    for samples in &mut cpus {
+        samples.sort_by_key(|sample| sample.stamp);
+        samples.dedup_by_key(|sample| sample.stamp);
+    }
+    Ok(HostShift { host_trace_id, interpolate, cpus })
+}
+
+/// A number as C writes it: decimal, hexadecimal or octal.
+fn c_integer(text: &str) -> Option<i64> {
+    let text = text.trim();
+    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let magnitude = match digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => u64::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }),
+    };
+    Some((magnitude.ok()? as i64).wrapping_mul(sign))
+}

@@ -1,0 +1,98 @@
+//! The kernel's ring buffer page: a stamp, a length, and records that each add to the stamp.
+
+use std::ops::Range;
+
+use syncline_clock::Stamp;
+use syncline_event::{Block, Loss, Record};
+use syncline_tracepoint::{Abi, ByteOrder, Tracepoints};
+
+const DELTA_BITS: u32 = 27;
+const LENGTH_MASK: u64 = (1 << 27) - 1;
+const LOST_EVENTS: u64 = 1 << 31;
+const LOST_COUNT_STORED: u64 = 1 << 30;
+/// An absolute stamp has this many bits.
+const STAMP_BITS: u32 = 59;
+
+const LONG_EVENT: u64 = 0;
+const PADDING: u64 = 29;
+const TIME_EXTEND: u64 = 30;
+const TIME_STAMP: u64 = 31;
+
+/// Adds the events of the page at `place` in the block's bytes, which may end inside it.
+/// An event that no format describes gets the kind after the last.
+pub(super) fn decode(
+    tracepoints: &Tracepoints,
+    cpu: u32,
+    place: Range<usize>,
+    block: &mut Block,
+) -> Result<(), &'static str> {
+    let Abi { order, long_bytes } = tracepoints.abi();
+    let page = &block.bytes[place.start..place.end.min(block.bytes.len())];
+    let (Some(mut time), Some(commit)) = (order.unsigned(page, 0, 8), order.unsigned(page, 8, long_bytes))
+    else {
+        return Ok(());
+    };
+    let mut offset = 8 + long_bytes;
+    let end = offset + (commit & LENGTH_MASK) as usize;
+    if end > place.len() {
+        return Err("a page claims more data than fits in it");
+    }
+    if commit & LOST_EVENTS != 0 {
+        let count = order.unsigned(page, end, long_bytes).filter(|_| commit & LOST_COUNT_STORED != 0);
+        let position = block.records.len();
+        block.losses.push(Loss { cpu: Some(cpu), after: None, before: None, position, count });
+    }
+    let overrun = if end > page.len() { Ok(()) } else { Err("an event runs past the end of its page") };
+    let data = &page[..end.min(page.len())];
+    let undescribed = (tracepoints.formats().len() as u32, None);
+
+    while offset < end {
+        let Some(word) = order.unsigned(data, offset, 4) else { return overrun };
+        let (class, delta) = match order {
+            ByteOrder::Little => (word & 31, word >> 5),
+            ByteOrder::Big => (word >> DELTA_BITS, word & ((1 << DELTA_BITS) - 1)),
+        };
+        offset += 4;
+        let size = if (1..PADDING).contains(&class) {
+            4 * class as usize
+        } else if class == PADDING && delta == 0 {
+            break;
+        } else {
+            let Some(argument) = order.unsigned(data, offset, 4) else { return overrun };
+            if class != LONG_EVENT {
+                time = match class {
+                    TIME_STAMP => absolute(time, argument << DELTA_BITS | delta),
+                    TIME_EXTEND => time.wrapping_add(argument << DELTA_BITS | delta),
+                    _ => time.wrapping_add(delta),
+                };
+                offset += if class == PADDING { argument as usize } else { 4 };
+                continue;
+            }
+            offset += 4;
+            // The length counts its own four bytes.
+            argument.checked_sub(4).ok_or("an event has no length")?.next_multiple_of(4) as usize
+        };
+        time = time.wrapping_add(delta);
+        let Some(event) = data.get(offset..offset + size) else { return overrun };
+        let (kind, tid) = tracepoints.identify(event).unwrap_or(undescribed);
+        let stamp = Stamp::new(time).ok_or("an event has a stamp that no clock shows")?;
+        let start = (place.start + offset) as u32;
+        block.records.push(Record {
+            stamp: Some(stamp),
+            kind,
+            cpu: Some(cpu),
+            tid,
+            payload: start..start + size as u32,
+        });
+        offset += size;
+    }
+    Ok(())
+}
+
+/// Gives an absolute stamp the top bits of the running time, as the kernel's own reader does.
+fn absolute(running: u64, low_bits: u64) -> u64 {
+    let top = running >> STAMP_BITS << STAMP_BITS;
+    let wrapped =
+        top != 0 && (top | low_bits) < running && running - (top | low_bits) > 1 << (STAMP_BITS - 1);
+    (top | low_bits).wrapping_add(u64::from(wrapped) << STAMP_BITS)
+}

@@ -1,0 +1,16 @@
+//! The most that is accepted of each thing. All lie far above what real recordings hold.
+
+/// CPUs of one machine. Linux allows 8,192.
+pub const CPUS: u64 = 1 << 14;
+/// Buffer instances in one file.
+pub const BUFFERS: usize = 256;
+/// The size of a ring buffer page, or sub-buffer.
+pub const PAGE_BYTES: std::ops::RangeInclusive<u64> = 64..=8 << 20;
+/// A chunk of CPU data once decompressed. trace-cmd writes ten pages to a chunk.
+pub const CHUNK_BYTES: u64 = 96 << 20;
+/// All event formats together, and all options together.
+pub const SECTION_BYTES: u64 = 32 << 20;
+/// How many times larger than the file its CPU data may be once decompressed, beyond
+/// [`FREE_EXPANSION_BYTES`]. Real data expands about 10 times.
+pub const EXPANSION: u64 = 1000;
+pub const FREE_EXPANSION_BYTES: u64 = 16 << 20;
