@@ -1,1 +1,43 @@
-//! Reads perf.data.
+//! Reads perf.data: the file and pipe forms, zstd, and the folders of `perf record --threads`.
+//!
+//! Samples are the events. Side-band records give them their thread's name and their functions.
+//!
+//! ```
+//! use std::{fs::File, path::Path};
+//! use syncline_event::{Block, Source};
+//! use syncline_perf::{Options, Perf};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let path = Path::new("../../samples/perf-tod/perf.data");
+//! let perf = Perf::open(path, File::open(path)?, &Options::default())?;
+//! let mut block = Block::default();
+//! for index in 0..perf.block_count() {
+//!     perf.read_block(index, &mut block)?;
+//!     for event in block.events() {
+//!         println!("{:?} {:?} {}", event.record.stamp, perf.comm(event), perf.kind(event).name);
+//!     }
+//! }
+//! # Ok(()) }
+//! ```
+
+mod attr;
+mod cursor;
+mod features;
+mod header;
+mod index;
+mod kinds;
+pub mod limits;
+mod maps;
+mod open;
+mod record;
+mod sample;
+mod side_band;
+mod source;
+mod spool;
+mod symbols;
+mod threads;
+mod walk;
+
+pub use header::recognises;
+pub use open::{Options, recognises_folder};
+pub use source::Perf;

@@ -1,0 +1,174 @@
+//! `perf_event_attr`: what was sampled, on which clock, and where a sample keeps each value.
+
+use rustc_hash::FxHashMap;
+use syncline_event::{Clock, ClockKind};
+use syncline_tracepoint::ByteOrder;
+
+use crate::cursor::Cursor;
+use crate::limits;
+use crate::record::RawRecord;
+
+// The bits of `sample_type`.
+pub const IP: u64 = 1 << 0;
+pub const TID: u64 = 1 << 1;
+pub const TIME: u64 = 1 << 2;
+pub const ADDR: u64 = 1 << 3;
+pub const READ: u64 = 1 << 4;
+pub const CALLCHAIN: u64 = 1 << 5;
+pub const ID: u64 = 1 << 6;
+pub const CPU: u64 = 1 << 7;
+pub const PERIOD: u64 = 1 << 8;
+pub const STREAM_ID: u64 = 1 << 9;
+pub const RAW: u64 = 1 << 10;
+pub const IDENTIFIER: u64 = 1 << 16;
+
+/// The eight-byte values that open a sample, and those that close any other record, in their order.
+const SAMPLE_SLOTS: &[u64] = &[IDENTIFIER, IP, TID, TIME, ADDR, ID, STREAM_ID, CPU, PERIOD];
+const TRAILER_SLOTS: &[u64] = &[TID, TIME, ID, STREAM_ID, CPU, IDENTIFIER];
+
+/// The size of the structure's first version, which is also what a size of 0 means.
+const FIRST_SIZE: u32 = 64;
+
+/// Where each eight-byte value lies, for those that are present.
+#[derive(Clone, Copy, Default)]
+pub struct Slots {
+    pub ip: Option<usize>,
+    pub tid: Option<usize>,
+    pub time: Option<usize>,
+    pub addr: Option<usize>,
+    pub id: Option<usize>,
+    pub cpu: Option<usize>,
+    pub period: Option<usize>,
+    pub size: usize,
+}
+
+impl Slots {
+    fn new(order: &[u64], sample_type: u64) -> Self {
+        let present = || order.iter().filter(|&&bit| sample_type & bit != 0);
+        let offset = |wanted| present().position(|&bit| bit == wanted).map(|index| index * 8);
+        Self {
+            ip: offset(IP),
+            tid: offset(TID),
+            time: offset(TIME),
+            addr: offset(ADDR),
+            id: offset(IDENTIFIER).or(offset(ID)),
+            cpu: offset(CPU),
+            period: offset(PERIOD),
+            size: present().count() * 8,
+        }
+    }
+}
+
+pub struct Attr {
+    /// The structure's `type`: hardware, software, tracepoint, or a PMU's number.
+    pub unit: u32,
+    pub config: u64,
+    /// `None` if the kernel varied it to keep a frequency.
+    pub fixed_period: Option<u64>,
+    pub sample_type: u64,
+    pub read_format: u64,
+    pub clock_id: Option<u32>,
+    pub sample: Slots,
+    pub trailer: Slots,
+}
+
+impl Attr {
+    /// Reads a structure of any version, and steps over all of it.
+    pub fn read(cursor: &mut Cursor) -> Option<Self> {
+        let order = cursor.order;
+        let size = order.unsigned(cursor.rest, 4, 4)?.max(FIRST_SIZE.into());
+        let bytes = cursor.take(size)?;
+        let number = |offset, size| order.unsigned(bytes, offset, size);
+        // A big-endian compiler fills bit fields from the top.
+        let flags = if order == ByteOrder::Big { number(40, 8)?.reverse_bits() } else { number(40, 8)? };
+        let [frequency, sample_id_all, use_clockid] = [10, 18, 25].map(|bit| flags >> bit & 1 == 1);
+        let sample_type = number(24, 8)?;
+        Some(Self {
+            unit: number(0, 4)? as u32,
+            config: number(8, 8)?,
+            fixed_period: number(16, 8).filter(|_| !frequency),
+            sample_type,
+            read_format: number(32, 8)?,
+            clock_id: if use_clockid { Some(number(92, 4)? as u32) } else { None },
+            sample: Slots::new(SAMPLE_SLOTS, sample_type),
+            trailer: Slots::new(TRAILER_SLOTS, if sample_id_all { sample_type } else { 0 }),
+        })
+    }
+
+    #[inline]
+    pub fn has(&self, bit: u64) -> bool {
+        self.sample_type & bit != 0
+    }
+
+    pub fn clock(&self) -> Clock {
+        let (name, kind) = match self.clock_id {
+            None => ("perf", ClockKind::Local),
+            Some(0) => ("realtime", ClockKind::Realtime),
+            Some(1) => ("monotonic", ClockKind::Monotonic),
+            Some(4) => ("monotonic_raw", ClockKind::MonotonicRaw),
+            Some(7) => ("boottime", ClockKind::Boot),
+            Some(11) => ("tai", ClockKind::Tai),
+            Some(id) => return Clock::nanoseconds(format!("clock {id}"), ClockKind::Unknown),
+        };
+        Clock::nanoseconds(name, kind)
+    }
+}
+
+/// A file's attributes. Each record names its own by an id, which all of them keep in the same place.
+#[derive(Default)]
+pub struct Attrs {
+    pub list: Vec<Attr>,
+    by_id: FxHashMap<u64, usize>,
+}
+
+impl Attrs {
+    pub fn add(&mut self, attr: Attr, mut ids: Cursor) -> Result<(), String> {
+        if self.list.len() == limits::ATTRIBUTES {
+            return Err(format!("the number of events passes the limit of {}", limits::ATTRIBUTES));
+        }
+        if self.by_id.len() + ids.rest.len() / 8 > limits::EVENT_IDS {
+            return Err(format!("the number of event ids passes the limit of {}", limits::EVENT_IDS));
+        }
+        if self.list.first().is_some_and(|first| first.clock_id != attr.clock_id) {
+            return Err("its events were stamped by different clocks".into());
+        }
+        self.by_id.extend(std::iter::from_fn(|| ids.u64()).map(|id| (id, self.list.len())));
+        self.list.push(attr);
+        Ok(())
+    }
+
+    pub fn index_of_id(&self, id: u64) -> Option<usize> {
+        // Records that perf makes up itself carry 0, and are laid out for the first attribute.
+        self.by_id.get(&id).copied().or((id == 0).then_some(0))
+    }
+
+    /// The index of a sample's attribute.
+    #[inline]
+    pub fn of_sample(&self, body: Cursor) -> Option<usize> {
+        match self.list.as_slice() {
+            [_] => Some(0),
+            list => self.index_of_id(body.order.unsigned(body.rest, list.first()?.sample.id?, 8)?),
+        }
+    }
+
+    /// The time and CPU at the end of a kernel record other than a sample, where it has them.
+    pub fn time_and_cpu(&self, record: RawRecord) -> (Option<u64>, Option<u32>) {
+        let Cursor { rest, order } = record.body;
+        let read = |slots: &Slots, offset: Option<usize>, size| {
+            order.unsigned(rest, rest.len().checked_sub(slots.size)? + offset?, size)
+        };
+        let index = match self.list.as_slice() {
+            [first, _, ..] => read(&first.trailer, first.trailer.id, 8).and_then(|id| self.index_of_id(id)),
+            _ => Some(0),
+        };
+        let Some(Attr { trailer, .. }) = index.and_then(|index| self.list.get(index)) else {
+            return (None, None);
+        };
+        (read(trailer, trailer.time, 8), read(trailer, trailer.cpu, 4).and_then(cpu_number))
+    }
+}
+
+#[inline]
+pub fn cpu_number(stored: u64) -> Option<u32> {
+    (stored < limits::CPUS.into()).then_some(stored as u32)
+}

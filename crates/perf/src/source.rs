@@ -1,0 +1,202 @@
+//! An opened recording, as a source of events.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use syncline_event::{About, Block, Event, Frame, KindId, ReadError, Record, Source, Tid, Value};
+use syncline_tracepoint::{ByteOrder, Tracepoints};
+
+use crate::attr::Attrs;
+use crate::header::DataFile;
+use crate::index::{Chunk, Lost, lost};
+use crate::kinds::{Fields, SampleField};
+use crate::record::{self, Mode, RawRecord};
+use crate::sample::Sample;
+use crate::symbols::{Location, Symbols};
+use crate::threads::Threads;
+
+/// A perf recording. A block is a stretch of a file, which holds runs of events from several CPUs.
+pub struct Perf {
+    pub(crate) about: About,
+    pub(crate) order: ByteOrder,
+    pub(crate) files: Vec<DataFile>,
+    pub(crate) chunks: Vec<Chunk>,
+    /// An event's kind is the index of its attribute, and of its entry in `fields`.
+    pub(crate) attrs: Attrs,
+    pub(crate) fields: Vec<Fields>,
+    pub(crate) tracepoints: Option<Tracepoints>,
+    pub(crate) threads: Threads,
+    pub(crate) symbols: Symbols,
+}
+
+/// What an event's fields are read from.
+enum Content<'a> {
+    Tracepoint(&'a Tracepoints, KindId, &'a [u8]),
+    Sample(Sample<'a>, &'a [SampleField]),
+}
+
+impl Perf {
+    #[inline]
+    fn sample<'a>(&'a self, event: Event<'a>) -> Option<Sample<'a>> {
+        let record = RawRecord::first(event.payload(), self.order)?;
+        Some(Sample { attr: self.attrs.list.get(event.record.kind as usize)?, record })
+    }
+
+    #[inline]
+    fn content<'a>(&'a self, event: Event<'a>) -> Option<Content<'a>> {
+        let sample = self.sample(event)?;
+        Some(match &self.fields[event.record.kind as usize] {
+            Fields::Tracepoint(kind) => Content::Tracepoint(self.tracepoints.as_ref()?, *kind, sample.raw()?),
+            Fields::Sample(fields) => Content::Sample(sample, fields),
+        })
+    }
+
+    /// A thread's last `sched_switch` has no thread in the sample, but has one in its own data.
+    fn traced_thread(&self, kind: usize, sample: Sample) -> Option<Tid> {
+        let Fields::Tracepoint(_) = self.fields[kind] else { return None };
+        self.tracepoints.as_ref()?.identify(sample.raw()?)?.1
+    }
+
+    fn locate(&self, sample: Sample, mode: Mode, address: u64) -> Option<Location<'_>> {
+        let pid = match mode {
+            Mode::Kernel => None,
+            Mode::User => Some(sample.pid()?),
+            Mode::Foreign => return None,
+        };
+        self.symbols.locate(pid, address, sample.stamp().unwrap_or_default())
+    }
+
+    fn sample_field<'a>(&'a self, sample: Sample<'a>, field: SampleField) -> Option<Value<'a>> {
+        let location = || self.locate(sample, sample.record.mode(), sample.ip()?);
+        Some(match field {
+            SampleField::Ip => Value::Unsigned(sample.ip()?),
+            SampleField::Function => Value::Text(location()?.function()?.0.into()),
+            SampleField::Module => Value::Text(location()?.module().into()),
+            SampleField::ModuleOffset => Value::Unsigned(location()?.module_offset()),
+            SampleField::Period => Value::Unsigned(sample.period()?),
+            SampleField::Pid => Value::Signed(sample.pid()?.into()),
+            SampleField::Addr => Value::Unsigned(sample.addr()?),
+            SampleField::Counters => {
+                Value::List(sample.counters()?.into_iter().map(Value::Unsigned).collect())
+            }
+            SampleField::Raw => Value::Bytes(sample.raw()?.into()),
+        })
+    }
+
+    fn write_sample(&self, sample: Sample, out: &mut Vec<u8>) -> std::io::Result<()> {
+        let start = out.len();
+        if let Some(ip) = sample.ip() {
+            match self.locate(sample, sample.record.mode(), ip).map(|place| (place.function(), place)) {
+                Some((Some((name, offset)), place)) => {
+                    write!(out, "{ip:x} {name}+{offset:#x} ({})", place.module())
+                }
+                Some((None, place)) => {
+                    write!(out, "{ip:x} ({}+{:#x})", place.module(), place.module_offset())
+                }
+                None => write!(out, "{ip:x}"),
+            }?;
+        }
+        let gap = |out: &Vec<u8>| if out.len() > start { " " } else { "" };
+        if let Some(addr) = sample.addr() {
+            write!(out, "{}addr={addr:#x}", gap(out))?;
+        }
+        if let Some(period) = sample.period() {
+            write!(out, "{}period={period}", gap(out))?;
+        }
+        if let Some(counters) = sample.counters() {
+            write!(out, "{}counters={counters:?}", gap(out))?;
+        }
+        Ok(())
+    }
+}
+
+impl Source for Perf {
+    fn about(&self) -> &About {
+        &self.about
+    }
+
+    fn block_count(&self) -> usize {
+        self.chunks.len()
+    }
+
+    fn read_block(&self, index: usize, block: &mut Block) -> Result<(), ReadError> {
+        let chunk = &self.chunks[index];
+        let data = &self.files[chunk.file as usize];
+        block.reset(chunk.file);
+        block.bytes.resize(chunk.size as usize, 0);
+        data.read_into(chunk.start, &mut block.bytes)?;
+        let mut end = 0;
+        for (offset, record) in RawRecord::all(&block.bytes, self.order) {
+            end = (offset + record.size()) as u32;
+            if record.kind != record::SAMPLE {
+                if let Some(Lost::Here(loss)) = lost(&self.attrs, record, block.records.len()) {
+                    block.losses.push(loss);
+                }
+            } else if let Some((kind, sample)) = Sample::checked(&self.attrs, record) {
+                block.records.push(Record {
+                    stamp: sample.stamp(),
+                    kind: kind as KindId,
+                    cpu: sample.cpu(),
+                    tid: sample.tid().or_else(|| self.traced_thread(kind, sample)),
+                    payload: offset as u32..end,
+                });
+            }
+        }
+        if end != chunk.size {
+            return Err(data.error(chunk.start + u64::from(end), "the file changed while it was being read"));
+        }
+        Ok(())
+    }
+
+    fn field<'a>(&'a self, event: Event<'a>, index: usize) -> Value<'a> {
+        match self.content(event) {
+            Some(Content::Tracepoint(tracepoints, kind, raw)) => tracepoints.field(kind, index, raw),
+            Some(Content::Sample(sample, fields)) => {
+                fields.get(index).and_then(|&field| self.sample_field(sample, field)).unwrap_or(Value::Null)
+            }
+            None => Value::Null,
+        }
+    }
+
+    fn integer(&self, event: Event<'_>, index: usize) -> Option<i64> {
+        match self.content(event)? {
+            Content::Tracepoint(tracepoints, kind, raw) => tracepoints.integer(kind, index, raw),
+            Content::Sample(sample, fields) => self.sample_field(sample, *fields.get(index)?)?.as_integer(),
+        }
+    }
+
+    fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {
+        match self.content(event) {
+            Some(Content::Tracepoint(tracepoints, kind, raw)) => tracepoints.write_text(kind, raw, out),
+            // Writing to a vector cannot fail.
+            Some(Content::Sample(sample, _)) => _ = self.write_sample(sample, out),
+            None => {}
+        }
+    }
+
+    fn comm<'a>(&'a self, event: Event<'a>) -> Option<Cow<'a, str>> {
+        self.threads.name(event.record.tid?, event.record.stamp).map(Cow::Borrowed)
+    }
+
+    fn thread_name(&self, tid: Tid) -> Option<&str> {
+        self.threads.name(tid, None)
+    }
+
+    fn process_of(&self, tid: Tid) -> Option<Tid> {
+        self.threads.process(tid)
+    }
+
+    fn stack<'a>(&'a self, event: Event<'a>) -> Vec<Frame<'a>> {
+        let Some(sample) = self.sample(event) else { return Vec::new() };
+        let frame = |(mode, address)| {
+            let location = self.locate(sample, mode, address);
+            Frame {
+                address,
+                module: location.map(Location::module),
+                module_offset: location.map_or(0, Location::module_offset),
+                function: location.and_then(Location::function).map(|(name, _)| name),
+            }
+        };
+        sample.call_chain().map(frame).collect()
+    }
+}

@@ -1,0 +1,49 @@
+//! Each thread's name over time, and its process.
+
+use rustc_hash::FxHashMap;
+use syncline_clock::Stamp;
+use syncline_event::Tid;
+
+use crate::side_band::Task;
+
+#[derive(Default)]
+struct Thread {
+    pid: Tid,
+    /// In order of time. `None` for the child of a thread whose name is not known.
+    names: Vec<(Stamp, Option<String>)>,
+}
+
+/// Filled in order of time.
+#[derive(Default)]
+pub struct Threads(FxHashMap<Tid, Thread>);
+
+impl Threads {
+    pub fn rename(&mut self, task: Task, time: Stamp, name: String) {
+        self.push(task, time, Some(name));
+    }
+
+    pub fn fork(&mut self, child: Task, time: Stamp, parent: Tid) {
+        self.push(child, time, self.name(parent, None).map(str::to_owned));
+    }
+
+    fn push(&mut self, task: Task, time: Stamp, name: Option<String>) {
+        let thread = self.0.entry(task.tid).or_default();
+        thread.pid = task.pid;
+        thread.names.push((time, name));
+    }
+
+    /// The name at `time`, or else the last.
+    #[inline]
+    pub fn name(&self, tid: Tid, time: Option<Stamp>) -> Option<&str> {
+        if tid == 0 {
+            return Some("swapper");
+        }
+        let names = &self.0.get(&tid)?.names;
+        let known = time.map_or(names.len(), |time| names.partition_point(|&(since, _)| since <= time));
+        names[known.saturating_sub(1)].1.as_deref()
+    }
+
+    pub fn process(&self, tid: Tid) -> Option<Tid> {
+        self.0.get(&tid).map(|thread| thread.pid)
+    }
+}
