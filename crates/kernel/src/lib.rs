@@ -3,17 +3,23 @@
 //! ftrace, perf and LTTng record the same tracepoints under different names and in different forms.
 //! A [`Vocabulary`] reads them all as [`KernelEvent`]s.
 
+mod block_threads;
 mod event;
 mod exit_reason;
 mod phrase;
+mod schedule;
 mod segment;
 mod syscall;
 mod task_state;
+mod threads;
 mod vocabulary;
 
+pub use block_threads::BlockThreads;
 pub use event::{KernelEvent, Topic, WakeStage};
 pub use exit_reason::ExitReason;
+pub use schedule::{Run, Schedule, Switch};
 pub use segment::Segment;
 pub use syscall::Syscall;
 pub use task_state::TaskState;
+pub use threads::{Sightings, Threads};
 pub use vocabulary::Vocabulary;

@@ -8,6 +8,9 @@ use crate::{Topic, WakeStage};
 /// An index into a kind's fields.
 pub(crate) type Field = usize;
 
+/// The fields that hold a thread's id and its name. With no id, it is the event's own thread.
+pub(crate) type NameFields = [Option<(Option<Field>, Field)>; 2];
+
 /// A kind of event that is understood, with the places of the fields that matter.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Phrase {
@@ -183,8 +186,7 @@ impl Phrase {
         }
     }
 
-    /// The fields that hold a thread's id and its name. With no id, it is the event's own thread.
-    pub fn names(self, kind: &EventKind) -> [Option<(Option<Field>, Field)>; 2] {
+    pub fn names(self, kind: &EventKind) -> NameFields {
         let pair = |tid, name| Some((Some(tid), kind.field_index(name)?));
         match self {
             Self::Switch { prev, next, .. } => [pair(prev, "prev_comm"), pair(next, "next_comm")],

@@ -2,7 +2,7 @@
 
 use syncline_event::{Domain, Event, KindId, Source, Survey, Tid, Value};
 
-use crate::phrase::{Field, Phrase};
+use crate::phrase::{Field, NameFields, Phrase};
 use crate::syscall::{Call, Numbers};
 use crate::task_state::StateBits;
 use crate::{ExitReason, KernelEvent, Segment, TaskState, Topic};
@@ -13,7 +13,7 @@ pub struct Vocabulary {
     /// Indexed by [`KindId`], as are `phrases` and `names`.
     topics: Vec<Option<Topic>>,
     phrases: Vec<Option<Phrase>>,
-    names: Vec<[Option<(Option<Field>, Field)>; 2]>,
+    names: Vec<NameFields>,
     state_bits: StateBits,
     syscalls: Numbers,
 }

@@ -1,0 +1,147 @@
+//! The names, processes and namespace ids of one source's threads.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use syncline_clock::Stamp;
+use syncline_event::{Block, ReadError, Source, Tid, scan};
+
+use crate::{KernelEvent, Topic, Vocabulary};
+
+/// What the events, and failing them the file's own tables, say of each thread.
+#[derive(Clone, Debug, Default)]
+pub struct Threads {
+    threads: FxHashMap<Tid, Thread>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Thread {
+    /// Each holds from its stamp to the next one's, and the first also before.
+    names: Vec<(Stamp, Arc<str>)>,
+    /// Likewise, since an id can be used again.
+    processes: Vec<(Stamp, Tid)>,
+    vtids: Vec<Tid>,
+}
+
+/// What some blocks say of threads: a share of [`Threads`] that any thread can work out.
+#[derive(Debug, Default)]
+pub struct Sightings {
+    threads: FxHashMap<Tid, Thread>,
+}
+
+impl Thread {
+    /// Keeps only the first and last sighting of a name, so memory follows renames and not events.
+    fn see(&mut self, stamp: Stamp, name: &str) {
+        match &mut self.names[..] {
+            [.., (_, first), (latest, last)] if **first == *name && **last == *name && *latest <= stamp => {
+                *latest = stamp;
+            }
+            [.., (_, last)] if **last == *name => {
+                let name = Arc::clone(last);
+                self.names.push((stamp, name));
+            }
+            _ => self.names.push((stamp, name.into())),
+        }
+    }
+}
+
+impl Sightings {
+    pub fn of(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) -> Self {
+        let mut threads = FxHashMap::<Tid, Thread>::default();
+        for event in block.events() {
+            let (Some(topic), Some(stamp)) = (vocabulary.topic(event.record.kind), event.record.stamp) else {
+                continue;
+            };
+            vocabulary.names(source, event, |tid, name| {
+                if tid != 0 {
+                    threads.entry(tid).or_default().see(stamp, name);
+                }
+            });
+            if matches!(topic, Topic::Fork | Topic::ProcessState)
+                && let Some(
+                    KernelEvent::Fork { child: tid, process, vtid, .. }
+                    | KernelEvent::ProcessState { tid, process, vtid, .. },
+                ) = vocabulary.read(source, event)
+            {
+                let thread = threads.entry(tid).or_default();
+                thread.processes.extend(process.map(|process| (stamp, process)));
+                thread.vtids.extend(vtid.filter(|&vtid| vtid != tid));
+            }
+        }
+        Self { threads }
+    }
+
+    /// Adds those of the next block.
+    pub fn add(&mut self, later: Self) {
+        for (tid, seen) in later.threads {
+            let thread = self.threads.entry(tid).or_default();
+            seen.names.iter().for_each(|(stamp, name)| thread.see(*stamp, name));
+            thread.processes.extend(seen.processes);
+            thread.vtids.extend(seen.vtids);
+        }
+    }
+
+    pub fn finish(mut self, source: &dyn Source) -> Threads {
+        for (&tid, thread) in &mut self.threads {
+            settle(&mut thread.names, || source.thread_name(tid).map(Arc::from));
+            settle(&mut thread.processes, || source.process_of(tid));
+            thread.vtids.sort_unstable();
+            thread.vtids.dedup();
+        }
+        Threads { threads: self.threads }
+    }
+}
+
+fn settle<T: PartialEq>(history: &mut Vec<(Stamp, T)>, fallback: impl FnOnce() -> Option<T>) {
+    history.sort_by_key(|&(stamp, _)| stamp);
+    history.dedup_by(|later, earlier| later.1 == earlier.1);
+    if history.is_empty() {
+        history.extend(fallback().map(|value| (Stamp::default(), value)));
+    }
+}
+
+fn at<T>(history: &[(Stamp, T)], stamp: Stamp) -> Option<&T> {
+    let index = history.partition_point(|&(since, _)| since <= stamp).saturating_sub(1);
+    history.get(index).map(|(_, value)| value)
+}
+
+impl Threads {
+    /// Reads the whole source. Memory grows with the number of threads, not of events.
+    pub fn of(source: &dyn Source) -> Result<Self, ReadError> {
+        let vocabulary = Vocabulary::of(source);
+        let mut all = Sightings::default();
+        scan(source, |_, block| Sightings::of(source, &vocabulary, block), |seen| all.add(seen))?;
+        Ok(all.finish(source))
+    }
+
+    /// The name that it was last seen with by then, or else first seen with. The idle task is `<idle>`.
+    pub fn name(&self, tid: Tid, stamp: Stamp) -> Option<&str> {
+        if tid == 0 {
+            return Some("<idle>");
+        }
+        at(&self.threads.get(&tid)?.names, stamp).map(|name| &**name)
+    }
+
+    /// Each name that it had, with the stamp from which it is known.
+    pub fn names(&self, tid: Tid) -> impl Iterator<Item = (Stamp, &str)> {
+        self.threads
+            .get(&tid)
+            .into_iter()
+            .flat_map(|thread| &thread.names)
+            .map(|(since, name)| (*since, &**name))
+    }
+
+    pub fn process(&self, tid: Tid, stamp: Stamp) -> Option<Tid> {
+        at(&self.threads.get(&tid)?.processes, stamp).copied()
+    }
+
+    /// Its ids in PID namespaces, where they differ from `tid`.
+    pub fn vtids(&self, tid: Tid) -> &[Tid] {
+        self.threads.get(&tid).map_or(&[], |thread| &thread.vtids)
+    }
+
+    /// Every thread that an event named, in no particular order.
+    pub fn tids(&self) -> impl Iterator<Item = Tid> {
+        self.threads.keys().copied()
+    }
+}
