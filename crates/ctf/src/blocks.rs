@@ -1,0 +1,204 @@
+//! Reads a block: finds each event's start, stamp, kind and thread, and leaves its fields for later.
+//!
+//! A record's `payload` holds two bit positions in the block's bytes: `start` is where the kind's steps
+//! begin, and `end` is a copy of the packet's header and context.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use syncline_clock::Stamp;
+use syncline_event::{Block, Loss, Place, ReadError, Record};
+
+use crate::cursor::{Cursor, Fault, Notes, PADDING};
+use crate::layout::{Layout, StreamLayout};
+use crate::limits;
+use crate::metadata::class::Role;
+use crate::packet::Packet;
+use crate::streams::{BLOCK_BITS, Resume, Span, Stream};
+
+/// Read beyond a block's share of a packet, for the event that straddles its end.
+const USUAL_OVERHANG_BYTES: u64 = 1024;
+
+pub struct Blocks {
+    pub layout: Arc<Layout>,
+    files: Arc<[PathBuf]>,
+    streams: Vec<Stream>,
+    spans: Vec<Span>,
+}
+
+impl Blocks {
+    pub fn new(layout: Arc<Layout>, files: Arc<[PathBuf]>, streams: Vec<Stream>) -> Self {
+        let mut spans = Vec::new();
+        for (index, stream) in streams.iter().enumerate() {
+            stream.cut(index, &mut spans);
+        }
+        Self { layout, files, streams, spans }
+    }
+
+    pub fn count(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// Only decoding shows where events start, so a block in the middle of a packet needs those before
+    /// it decoded once. Reading in order therefore costs nothing extra.
+    pub fn read(&self, index: usize, block: &mut Block) -> Result<(), ReadError> {
+        let mut first = index;
+        while self.start(first).is_none() {
+            first -= 1;
+        }
+        for index in first..=index {
+            let end = self.decode(&self.spans[index], self.start(index).unwrap_or_default(), block)?;
+            self.spans[index].end.get_or_init(|| end);
+        }
+        Ok(())
+    }
+
+    fn start(&self, index: usize) -> Option<Resume> {
+        let Span { stream, packets, part, .. } = &self.spans[index];
+        let class = &self.layout.streams[&self.streams[*stream].packets[packets.start].class];
+        let continues = *part > 0 || (packets.start > 0 && class.carries_clock());
+        if continues { self.spans[index - 1].end.get().copied() } else { Some(Resume::default()) }
+    }
+
+    fn decode(&self, span: &Span, mut resume: Resume, block: &mut Block) -> Result<Resume, ReadError> {
+        block.reset(span.stream as u32);
+        let stream = &self.streams[span.stream];
+        let mut index = span.packets.start;
+        // Files are opened for each read, since a rotated trace can have more than a process may keep open.
+        for packets in stream.packets[span.packets.clone()].chunk_by(|a, b| a.file == b.file) {
+            let path = &self.files[packets[0].file];
+            let file = File::open(path).map_err(|cause| ReadError::new(path, Place::File, cause))?;
+            for packet in packets {
+                let class = &self.layout.streams[&packet.class];
+                if span.part == 0 {
+                    resume.position = packet.head_bits;
+                    add_losses(block, stream.losses_before(index, class));
+                }
+                let stop = packet.content_bits.min((span.part + 1) * BLOCK_BITS);
+                let mut reader = PacketReader { layout: &self.layout, class, file: &file, packet, resume };
+                reader.read(stop, span.part == 0, block).map_err(|cause| {
+                    ReadError::new(path, Place::Byte(packet.offset + reader.resume.position / 8), cause)
+                })?;
+                resume = reader.resume;
+                if stop == packet.content_bits {
+                    add_losses(block, stream.losses_after(index, class));
+                }
+                index += 1;
+            }
+        }
+        Ok(resume)
+    }
+}
+
+fn add_losses(block: &mut Block, losses: impl Iterator<Item = Loss>) {
+    let position = block.records.len();
+    block.losses.extend(losses.map(|loss| Loss { position, ..loss }));
+}
+
+struct PacketReader<'a> {
+    layout: &'a Layout,
+    class: &'a StreamLayout,
+    file: &'a File,
+    packet: &'a Packet,
+    /// Always at the start of an event.
+    resume: Resume,
+}
+
+impl PacketReader<'_> {
+    /// Adds the events that start before bit `stop` of the packet.
+    fn read(&mut self, stop: u64, from_start: bool, block: &mut Block) -> Result<(), String> {
+        let mut notes = Notes::default();
+        notes.clock = self.resume.clock;
+        let head = self.load(0..self.packet.head_bits.div_ceil(8), block)?;
+        let mut cursor = Cursor::new(self.layout, &block.bytes, head, u64::MAX, &mut notes);
+        cursor.packet_head().map_err(|fault| fault.to_string())?;
+        if from_start {
+            self.resume.clock = notes.clock;
+        }
+        let content_bytes = self.packet.content_bits.div_ceil(8);
+        let mut overhang = USUAL_OVERHANG_BYTES;
+        let mut kept = block.bytes.len();
+        while self.resume.position < stop {
+            let (bytes, records) =
+                (self.resume.position / 8..content_bytes.min(stop / 8 + overhang), block.records.len());
+            block.bytes.truncate(kept);
+            let shift = self.load(bytes.clone(), block)?.wrapping_sub(bytes.start * 8);
+            let [at, end] =
+                [self.resume.position, self.packet.content_bits].map(|bit| bit.wrapping_add(shift));
+            notes.clock = self.resume.clock;
+            let mut cursor = Cursor::new(self.layout, &block.bytes, at, end, &mut notes);
+            match self.events(&mut cursor, head, shift, stop, &mut block.records) {
+                Ok(()) => {}
+                Err(Fault::Overrun) if bytes.end < content_bytes && overhang < limits::EVENT_BYTES => {
+                    overhang *= 4
+                }
+                Err(Fault::Overrun) if bytes.end < content_bytes => return Err(Fault::HugeEvent.to_string()),
+                Err(Fault::Overrun) if self.packet.cut => self.resume.position = self.packet.content_bits,
+                Err(fault) => return Err(fault.to_string()),
+            }
+            if block.records.len() > records {
+                kept = block.bytes.len();
+            }
+        }
+        Ok(())
+    }
+
+    /// Appends bytes of the packet, aligned as they are in it, and returns the bit at which they start.
+    fn load(&self, range: Range<u64>, block: &mut Block) -> Result<u64, String> {
+        let align = self.layout.align_bytes;
+        let start = block.bytes.len().next_multiple_of(align) + (range.start % align as u64) as usize;
+        let end = start + (range.end - range.start) as usize;
+        if u32::try_from(end as u64 * 8).is_err() {
+            return Err(Fault::HugeEvent.to_string());
+        }
+        block.bytes.resize(end + PADDING, 0);
+        match self.file.read_exact_at(&mut block.bytes[start..end], self.packet.offset + range.start) {
+            Ok(()) => Ok(start as u64 * 8),
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
+                Err("the file shrank while it was read".into())
+            }
+            Err(cause) => Err(cause.to_string()),
+        }
+    }
+
+    /// `shift` turns a position in the packet into one in the block.
+    fn events(
+        &mut self,
+        cursor: &mut Cursor<'_, '_>,
+        head: u64,
+        shift: u64,
+        stop: u64,
+        records: &mut Vec<Record>,
+    ) -> Result<(), Fault> {
+        let header = self.class.event_header;
+        while self.resume.position < stop {
+            let before = cursor.at;
+            cursor.notes.begin_event();
+            if let Some(header) = header {
+                cursor.skip(header)?;
+            }
+            let id = self.class.kind(cursor.notes.role(Role::EventClass)).ok_or(Fault::UnknownEvent)?;
+            let kind = &self.layout.kinds[id as usize];
+            let start = if kind.from_header { before } else { cursor.at };
+            cursor.follow(&kind.plan)?;
+            if cursor.at == before {
+                return Err(Fault::EmptyEvent);
+            }
+            let notes = &cursor.notes;
+            let stamp = self.class.clock.as_ref().map(|_| Stamp::new(notes.clock).ok_or(Fault::HugeStamp));
+            records.push(Record {
+                stamp: stamp.transpose()?,
+                kind: id,
+                cpu: notes.role(Role::Cpu).map_or(self.packet.cpu, |cpu| cpu.try_into().ok()),
+                tid: notes.role(Role::Tid).and_then(|tid| tid.try_into().ok()),
+                payload: ((start + kind.align - 1) & !(kind.align - 1)) as u32..head as u32,
+            });
+            self.resume = Resume { position: cursor.at.wrapping_sub(shift), clock: notes.clock };
+        }
+        Ok(())
+    }
+}

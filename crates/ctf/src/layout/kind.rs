@@ -1,0 +1,127 @@
+//! Where the fields of one kind of event lie.
+
+use std::collections::HashSet;
+
+use syncline_event::EventKind;
+
+use super::node::{Move, Node, NodeId, Plan, Shape};
+use crate::metadata::class::Scope;
+
+/// A kind's scopes, from the first that is decoded to reach its fields.
+pub type Scopes = Vec<(Scope, NodeId)>;
+
+/// One member of a scope.
+pub struct Step {
+    /// Its own alignment, or that of the scope that it begins.
+    pub align: u64,
+    pub node: NodeId,
+    /// Its index in the kind's fields, if it is shown.
+    pub field: Option<usize>,
+    /// Its distance in bits from the event's start, if that never varies.
+    pub offset: Option<u64>,
+    /// ` name=`
+    pub label: Box<[u8]>,
+}
+
+pub struct Kind {
+    /// The packet's steps, if the kind needs any, and then the event's.
+    pub steps: Vec<Step>,
+    pub packet_steps: usize,
+    /// The steps begin at the event's header and not after it.
+    pub from_header: bool,
+    /// The alignment at which the event's steps begin.
+    pub align: u64,
+    /// Leads past the contexts and the payload.
+    pub plan: Plan,
+    /// The step of each field.
+    pub fields: Vec<usize>,
+    /// The step that holds the thread's name.
+    pub comm: Option<usize>,
+}
+
+impl Kind {
+    pub fn new(name: &str, scopes: &Scopes, nodes: &[Node], plans: &[Plan]) -> (Self, EventKind) {
+        let mut kind = Self {
+            steps: Vec::new(),
+            packet_steps: 0,
+            from_header: scopes.iter().any(|(scope, _)| *scope == Scope::EventHeader),
+            align: 1,
+            plan: Plan::default(),
+            fields: Vec::new(),
+            comm: None,
+        };
+        let mut names = Vec::new();
+        for &(scope, root) in scopes {
+            let members = members(&nodes[root]);
+            if members.is_empty() {
+                kind.push(nodes[root].align, root);
+            }
+            for (index, (name, node)) in members.iter().enumerate() {
+                if is_shown(scope, name, &nodes[*node]) {
+                    if scope != Scope::Payload && &**name == "procname" {
+                        kind.comm = Some(kind.steps.len());
+                    }
+                    kind.fields.push(kind.steps.len());
+                    names.push(name.to_string());
+                }
+                kind.push(nodes[if index == 0 { root } else { *node }].align, *node);
+            }
+            match scope {
+                Scope::PacketHeader | Scope::PacketContext => kind.packet_steps = kind.steps.len(),
+                Scope::EventHeader => {}
+                _ => kind.plan.append(&plans[root]),
+            }
+        }
+        rename_hidden(&mut names);
+        for (field, (name, step)) in names.iter().zip(&kind.fields).enumerate() {
+            kind.steps[*step].field = Some(field);
+            kind.steps[*step].label = format!(" {name}=").into_bytes().into();
+        }
+        kind.find_offsets(nodes, plans);
+        (kind, EventKind { system: String::new(), name: name.to_owned(), fields: names })
+    }
+
+    fn push(&mut self, align: u64, node: NodeId) {
+        self.steps.push(Step { align, node, field: None, offset: None, label: Box::default() });
+    }
+
+    fn find_offsets(&mut self, nodes: &[Node], plans: &[Plan]) {
+        let steps = &mut self.steps[self.packet_steps..];
+        self.align = steps.first().map_or(1, |step| step.align);
+        let mut next = Some(0_u64);
+        for step in steps.iter_mut().take_while(|step| step.align <= self.align) {
+            step.offset = next.and_then(|next| next.checked_next_multiple_of(step.align));
+            let bits = match (&nodes[step.node].shape, &plans[step.node].0[..]) {
+                (Shape::Number(scalar), _) => scalar.storage.bits.map(u64::from),
+                (_, [Move::Over { bits, .. }]) => Some(*bits),
+                _ => None,
+            };
+            next = step.offset.zip(bits).and_then(|(offset, bits)| offset.checked_add(bits));
+        }
+    }
+}
+
+pub fn members(scope: &Node) -> &[(std::sync::Arc<str>, NodeId)] {
+    if let Shape::Struct(members) = &scope.shape { members } else { &[] }
+}
+
+/// Headers are not shown, nor what a packet's context tells the reader itself.
+pub fn is_shown(scope: Scope, name: &str, node: &Node) -> bool {
+    match (scope, &node.shape) {
+        (Scope::PacketHeader | Scope::EventHeader, _) => false,
+        (Scope::PacketContext, Shape::Number(scalar)) => {
+            scalar.roles.is_empty() && !name.ends_with("_scheme")
+        }
+        _ => true,
+    }
+}
+
+/// Of fields with one name, the last keeps it.
+fn rename_hidden(names: &mut [String]) {
+    let mut taken = HashSet::new();
+    for name in names.iter_mut().rev() {
+        if !taken.insert(name.clone()) {
+            name.insert_str(0, "context.");
+        }
+    }
+}

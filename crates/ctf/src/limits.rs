@@ -1,0 +1,20 @@
+//! What a trace may hold. Each limit is far above what tracers write.
+
+/// Every kernel event and system call together take about 5 MiB in CTF 2.
+pub const METADATA_BYTES: u64 = 64 << 20;
+
+/// Structures, arrays and variants inside each other.
+pub const NESTING: usize = 40;
+
+/// Fields of all kinds of event together, once aliases are expanded.
+pub const FIELDS: usize = 1_000_000;
+
+pub const ALIGNMENT_BITS: u64 = 8 << 12;
+
+/// A packet's header and context together.
+pub const PACKET_HEAD_BYTES: u64 = 64 << 10;
+
+pub const EVENT_BYTES: u64 = 64 << 20;
+
+/// Array elements of one event that take no room, and which the file's size therefore does not limit.
+pub const EMPTY_ELEMENTS: u32 = 4096;

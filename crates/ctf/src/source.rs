@@ -1,0 +1,132 @@
+//! An opened trace, and the way to the fields of its events.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use syncline_event::{About, Block, Event, ReadError, Source, Value};
+
+use crate::blocks::Blocks;
+use crate::cursor::{Cursor, Fault, Notes, load};
+use crate::layout::kind::{Kind, Step};
+use crate::layout::node::{Scalar, Shape};
+use crate::metadata::class::Meaning;
+
+/// The streams of one CTF trace that share a clock.
+pub struct Ctf {
+    pub(crate) path: PathBuf,
+    pub(crate) about: About,
+    pub(crate) blocks: Blocks,
+}
+
+impl Ctf {
+    /// Opens the traces in `dirs`, each of which passes [`is_trace`](crate::is_trace).
+    ///
+    /// The rotation chunks and snapshots of one recording are joined. A trace whose streams have
+    /// different clocks gives a source for each.
+    pub fn open(dirs: &[PathBuf]) -> Result<Vec<Self>, ReadError> {
+        crate::open::open(dirs)
+    }
+
+    /// The trace's folder, or the one that holds all its chunks. Sources that share it differ in
+    /// [`About::part`].
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    #[inline]
+    fn layout_of(&self, event: Event<'_>) -> &Kind {
+        &self.blocks.layout.kinds[event.record.kind as usize]
+    }
+
+    /// Calls `visit` at each of the first `count` steps. It must move the cursor past the step.
+    #[inline]
+    fn walk<'a>(
+        &'a self,
+        event: Event<'a>,
+        count: usize,
+        mut visit: impl FnMut(&mut Cursor<'a, '_>, usize, &'a Step) -> Result<(), Fault>,
+    ) {
+        let kind = self.layout_of(event);
+        let mut notes = Notes::default();
+        let packet_head = event.record.payload.end.into();
+        let mut cursor = Cursor::new(&self.blocks.layout, event.bytes, packet_head, u64::MAX, &mut notes);
+        for (index, step) in kind.steps.iter().take(count).enumerate() {
+            if index == kind.packet_steps {
+                cursor.at = event.record.payload.start.into();
+            }
+            cursor.align(step.align);
+            // Reading the block checked the event, so only one from another source can fail.
+            if visit(&mut cursor, index, step).is_err() {
+                return;
+            }
+        }
+    }
+
+    fn value<'a>(&'a self, event: Event<'a>, wanted: usize) -> Value<'a> {
+        let mut value = Value::Null;
+        self.walk(event, wanted + 1, |cursor, index, step| match index == wanted {
+            true => cursor.value(step.node).map(|found| value = found),
+            false => cursor.skip(step.node),
+        });
+        value
+    }
+}
+
+impl Source for Ctf {
+    fn about(&self) -> &About {
+        &self.about
+    }
+
+    fn block_count(&self) -> usize {
+        self.blocks.count()
+    }
+
+    fn read_block(&self, index: usize, block: &mut Block) -> Result<(), ReadError> {
+        self.blocks.read(index, block)
+    }
+
+    fn field<'a>(&'a self, event: Event<'a>, index: usize) -> Value<'a> {
+        self.layout_of(event).fields.get(index).map_or(Value::Null, |step| self.value(event, *step))
+    }
+
+    fn integer(&self, event: Event<'_>, index: usize) -> Option<i64> {
+        let kind = self.layout_of(event);
+        let wanted = *kind.fields.get(index)?;
+        let step = &kind.steps[wanted];
+        if let Shape::Number(Scalar { storage, meaning, .. }) = &self.blocks.layout.nodes[step.node].shape
+            && !matches!(meaning, Meaning::Float | Meaning::Bool)
+            && let (Some(offset), Some(bits)) = (step.offset, storage.bits)
+        {
+            let at = offset.checked_add(event.record.payload.start.into())?;
+            return load(event.bytes, at, bits, *storage).map(|raw| raw as i64);
+        }
+        self.value(event, wanted).as_integer()
+    }
+
+    fn visit_fields<'a>(&'a self, event: Event<'a>, visit: &mut dyn FnMut(&'a str, Value<'a>)) {
+        let names = &self.about.kinds[event.record.kind as usize].fields;
+        self.walk(event, usize::MAX, |cursor, _, step| {
+            let Some(field) = step.field else { return cursor.skip(step.node) };
+            match cursor.value(step.node)? {
+                Value::Null => {}
+                value => visit(&names[field], value),
+            }
+            Ok(())
+        });
+    }
+
+    fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {
+        self.walk(event, usize::MAX, |cursor, _, step| {
+            let Some(field) = step.field else { return cursor.skip(step.node) };
+            out.extend_from_slice(&step.label[usize::from(field == 0)..]);
+            cursor.print(step.node, out)
+        });
+    }
+
+    fn comm<'a>(&'a self, event: Event<'a>) -> Option<Cow<'a, str>> {
+        match self.value(event, self.layout_of(event).comm?) {
+            Value::Text(name) => Some(name),
+            _ => None,
+        }
+    }
+}

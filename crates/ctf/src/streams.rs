@@ -1,0 +1,114 @@
+//! Puts packets in their streams' order, and cuts the streams into blocks.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use syncline_event::{Block, Loss};
+
+use crate::cursor::low_bits;
+use crate::layout::StreamLayout;
+use crate::metadata::class::Role;
+use crate::packet::Packet;
+
+pub const BLOCK_BITS: u64 = Block::TYPICAL_BYTES as u64 * 8;
+
+/// The packets of one stream, from any number of files.
+pub struct Stream {
+    pub packets: Vec<Packet>,
+}
+
+impl Stream {
+    /// Orders the packets of several files, and drops those that overlapping snapshots repeat.
+    pub fn new(mut packets: Vec<Packet>) -> Self {
+        let several_files = packets.windows(2).any(|pair| pair[0].file != pair[1].file);
+        if several_files && packets.iter().all(|packet| packet.begin.is_some()) {
+            packets.sort_by_key(|packet| (packet.begin, packet.number));
+            packets.dedup_by(|later, kept| {
+                let same = later.file != kept.file
+                    && (later.begin, later.number) == (kept.begin, kept.number)
+                    && (later.number.is_some() || later.end == kept.end);
+                if same && later.content_bits > kept.content_bits {
+                    std::mem::swap(later, kept);
+                }
+                same
+            });
+        }
+        Self { packets }
+    }
+
+    /// Small packets share a block. A large one gives a block for the events that begin in each
+    /// [`BLOCK_BITS`] of it.
+    pub fn cut(&self, stream: usize, spans: &mut Vec<Span>) {
+        let mut room = 0;
+        for (index, packet) in self.packets.iter().enumerate() {
+            match spans.last_mut() {
+                Some(span) if packet.content_bits <= room && room > 0 => {
+                    span.packets.end += 1;
+                    room -= packet.content_bits;
+                }
+                _ => {
+                    let span = |part| Span { stream, packets: index..index + 1, part, end: OnceLock::new() };
+                    spans.extend((0..packet.content_bits.div_ceil(BLOCK_BITS).max(1)).map(span));
+                    room = BLOCK_BITS.saturating_sub(packet.content_bits);
+                }
+            }
+        }
+    }
+
+    /// The losses to give before the events of a packet.
+    pub fn losses_before(&self, index: usize, class: &StreamLayout) -> impl Iterator<Item = Loss> {
+        let packet = &self.packets[index];
+        let missing = index.checked_sub(1).map(|index| &self.packets[index]).and_then(|previous| {
+            let step =
+                packet.number?.wrapping_sub(previous.number?) & low_bits(class.width(Role::PacketNumber)?);
+            let loss =
+                Loss { cpu: packet.cpu, after: previous.end, before: packet.begin, position: 0, count: None };
+            (step > 1).then_some(loss)
+        });
+        missing.into_iter().chain(self.discarded(index, class).filter(|loss| loss.before.is_some()))
+    }
+
+    /// The losses to give after the events of a packet, since nothing says how late they were.
+    pub fn losses_after(&self, index: usize, class: &StreamLayout) -> impl Iterator<Item = Loss> {
+        let Packet { cpu, last_readable, .. } = self.packets[index];
+        let unread =
+            last_readable.then_some(Loss { cpu, after: None, before: None, position: 0, count: None });
+        self.discarded(index, class).filter(|loss| loss.before.is_none()).into_iter().chain(unread)
+    }
+
+    /// The counter is read as a packet ends, so the events were lost since the one before it ended.
+    fn discarded(&self, index: usize, class: &StreamLayout) -> Option<Loss> {
+        let packet = &self.packets[index];
+        let previous = index.checked_sub(1).map(|index| &self.packets[index]);
+        let before_packet = previous.map_or(Some(0), |previous| previous.discarded)?;
+        let count = packet.discarded?.wrapping_sub(before_packet) & low_bits(class.width(Role::Discarded)?);
+        // In a stream that lacks its start, the count may be of events from before the recording.
+        let counted =
+            (previous.is_some() || packet.number.is_none_or(|number| number == 0)) && count >> 62 == 0;
+        (count > 0).then(|| Loss {
+            cpu: packet.cpu,
+            after: previous.map_or(packet.begin, |previous| previous.end.or(previous.begin)),
+            before: packet.end.or_else(|| self.packets.get(index + 1)?.begin),
+            position: 0,
+            count: counted.then_some(count),
+        })
+    }
+}
+
+/// The packets of one block.
+pub struct Span {
+    pub stream: usize,
+    pub packets: Range<usize>,
+    /// Which block of a large packet this is.
+    pub part: u64,
+    /// Known once the block has been decoded.
+    pub end: OnceLock<Resume>,
+}
+
+/// What it takes to decode the next block of a stream.
+#[derive(Clone, Copy, Default)]
+pub struct Resume {
+    /// The bit of the packet at which the next event starts.
+    pub position: u64,
+    pub clock: u64,
+}
