@@ -1,13 +1,35 @@
-//! Clocks, evidence about them, and links with error bounds.
+//! Clocks, evidence about them, and links with error bounds. Pure: no files and no formats.
+//!
+//! All that is known about two clocks has one form, [`Evidence`]: when one showed `x`, the other showed
+//! at least, or at most, `y`. With a [`Model`] of how their rates may differ, [`fit`] turns that into a
+//! [`Link`]: an estimate between two envelopes that the truth cannot leave.
+//!
+//! ```
+//! use syncline_clock::{Chain, Evidence, Model, fit};
+//!
+//! // A request left at 1,000 on our clock and arrived at 51,040 on theirs.
+//! // The reply left at 51,100 on theirs and arrived at 1,180 on ours.
+//! let evidence = vec![Evidence::at_most(1_000, 51_040), Evidence::at_least(1_180, 51_100)];
+//! let link = fit(evidence, Model::wandering(1.0, 1e-3), &[]).unwrap().link;
+//!
+//! let mapped = Chain::from(link).map(1_090);
+//! assert_eq!(mapped.estimate, 51_070);
+//! assert!(mapped.error().is_some_and(|error| (60..65).contains(&error)));
+//! ```
 
 mod curve;
 mod evidence;
+mod fit;
 mod link;
+mod model;
 mod rate;
 mod stamp;
+pub mod windows;
 
 pub use curve::Curve;
 pub use evidence::{Evidence, Side};
+pub use fit::{Break, Fit, Jump, fit};
 pub use link::{Bounds, Chain, Hints, Link, Mapped};
+pub use model::{Model, Rates};
 pub use rate::Rate;
 pub use stamp::{Placed, Stamp, Time, Wall};

@@ -1,8 +1,10 @@
 //! What is known of one clock against another, and of one against a far one through several links.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::Curve;
+use crate::curve::in_range;
 
 /// Maps a reading of one clock to the simultaneous reading of another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +19,14 @@ pub struct Link {
 pub struct Bounds {
     pub lower: Curve,
     pub upper: Curve,
+    /// The readings for which that holds. Outside, the clock did something that nothing explains.
+    pub valid: RangeInclusive<i64>,
+}
+
+impl Bounds {
+    pub fn new(lower: Curve, upper: Curve) -> Self {
+        Self { lower, upper, valid: i64::MIN..=i64::MAX }
+    }
 }
 
 impl Link {
@@ -27,7 +37,7 @@ impl Link {
 
     /// The truth is at most `below` under `estimate`, and at most `above` over it.
     pub fn within(estimate: Curve, below: i64, above: i64) -> Self {
-        let bounds = Bounds { lower: estimate.moved(0, -below), upper: estimate.moved(0, above) };
+        let bounds = Bounds::new(estimate.moved(0, -below), estimate.moved(0, above));
         Self { estimate, bounds: Some(bounds) }
     }
 
@@ -38,10 +48,15 @@ impl Link {
 
     /// The link in the other direction.
     pub fn inverse(&self) -> Self {
-        let bounds = self.bounds.as_ref().map(|Bounds { lower, upper }| {
+        let bounds = self.bounds.as_ref().map(|Bounds { lower, upper, valid }| {
             // Curves round down and may jump, so all but an exact link gives way by a tick on each axis.
             let give = i64::from(lower != upper);
-            Bounds { lower: upper.inverse().moved(give, -give), upper: lower.inverse().moved(-give, give) }
+            let carried = |end: i64, curve: &Curve| if end == in_range(end) { curve.at(end) } else { end };
+            Bounds {
+                lower: upper.inverse().moved(give, -give),
+                upper: lower.inverse().moved(-give, give),
+                valid: carried(*valid.start(), upper)..=carried(*valid.end(), lower),
+            }
         });
         Self { estimate: self.estimate.inverse(), bounds }
     }
@@ -102,8 +117,9 @@ impl Chain {
             let [estimate, lower, upper] = &mut hints.0[depth % 8];
             mapped = Mapped {
                 estimate: link.estimate.at_near(mapped.estimate, estimate),
-                bounds: mapped.bounds.zip(link.bounds.as_ref()).map(|((least, most), bounds)| {
-                    (bounds.lower.at_near(least, lower), bounds.upper.at_near(most, upper))
+                bounds: mapped.bounds.zip(link.bounds.as_ref()).and_then(|((least, most), bounds)| {
+                    let valid = *bounds.valid.start() <= least && most <= *bounds.valid.end();
+                    valid.then(|| (bounds.lower.at_near(least, lower), bounds.upper.at_near(most, upper)))
                 }),
             };
         }

@@ -1,0 +1,110 @@
+//! The lowest and the highest that a clock can be, given evidence that does not contradict itself.
+//!
+//! Only lower limits are worked out here. Negating both axes turns an upper limit into a lower one and
+//! leaves rates as they are, so upper limits go through the same code, mirrored.
+
+use crate::{Evidence, Rates, Side};
+
+pub(super) type Point = (i64, i64);
+
+/// Evidence, split by side and sorted by `x`.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sides {
+    pub lower: Vec<Point>,
+    pub upper: Vec<Point>,
+}
+
+fn mirrored(points: &[Point]) -> Vec<Point> {
+    points.iter().rev().map(|&(x, y)| (-x, -y)).collect()
+}
+
+impl Sides {
+    pub fn of(sorted: &[Evidence]) -> Self {
+        let side =
+            |side| sorted.iter().filter(|point| point.side == side).map(|point| (point.x, point.y)).collect();
+        Self { lower: side(Side::Lower), upper: side(Side::Upper) }
+    }
+
+    pub fn evidence(&self) -> Vec<Evidence> {
+        let lower = self.lower.iter().map(|&(x, y)| Evidence::at_least(x, y));
+        let mut all: Vec<_> = lower.chain(self.upper.iter().map(|&(x, y)| Evidence::at_most(x, y))).collect();
+        all.sort();
+        all
+    }
+
+    fn map(&self, of_lower: impl Fn(&[Point]) -> Vec<Point>) -> Self {
+        Self { lower: of_lower(&self.lower), upper: mirrored(&of_lower(&mirrored(&self.upper))) }
+    }
+
+    /// Without the points that say nothing which another does not.
+    pub fn binding(&self, rates: Rates) -> Self {
+        self.map(|points| binding(points, rates))
+    }
+
+    /// The points that can touch a straight line.
+    pub fn hulls(&self) -> Self {
+        self.map(hull)
+    }
+
+    /// The corners of the envelopes of [`binding`](Self::binding) points, if the rate can change at will.
+    pub fn cones(&self, rates: Rates) -> Self {
+        self.map(|points| cones(points, rates))
+    }
+
+    /// At some time the rate was at least `least`, and at some time at most `most`. If the clocks keep
+    /// one ratio, it lies between the two; if `least` is the greater, they do not.
+    pub fn rates_seen(&self) -> Rates {
+        let hulls = self.hulls();
+        let mut seen = Rates { least: 0.0, most: f64::INFINITY };
+        for &(x, y) in &hulls.lower {
+            for &(upper_x, upper_y) in hulls.upper.iter().filter(|upper| upper.0 != x) {
+                let slope = (upper_y - y) as f64 / (upper_x - x) as f64;
+                if upper_x > x {
+                    seen.most = seen.most.min(slope)
+                } else {
+                    seen.least = seen.least.max(slope)
+                }
+            }
+        }
+        seen
+    }
+}
+
+fn binding(points: &[Point], rates: Rates) -> Vec<Point> {
+    let mut kept: Vec<Point> = Vec::new();
+    for &point in points {
+        if kept.last().is_some_and(|&last| rates.floor(last, point.0) >= point.1) {
+            continue;
+        }
+        while kept.pop_if(|last| rates.floor(point, last.0) >= last.1).is_some() {}
+        kept.push(point);
+    }
+    kept
+}
+
+fn hull(points: &[Point]) -> Vec<Point> {
+    let mut hull: Vec<Point> = Vec::new();
+    for &(x, y) in points {
+        while let [.., a, b] = hull[..]
+            && i128::from(b.1 - a.1) * i128::from(x - a.0) <= i128::from(y - a.1) * i128::from(b.0 - a.0)
+        {
+            hull.pop();
+        }
+        hull.push((x, y));
+    }
+    hull
+}
+
+fn cones(points: &[Point], rates: Rates) -> Vec<Point> {
+    let mut corners = Vec::with_capacity(2 * points.len());
+    for pair in points.windows(2) {
+        let (from, to) = (pair[0], pair[1]);
+        let (dx, dy) = (to.0 - from.0, to.1 - from.1);
+        // The clock runs as slowly as it may from one point, and as fast as it may to reach the next.
+        let slow = (rates.most * dx as f64 - dy as f64) / (rates.most - rates.least);
+        let x = from.0 + (slow as i64).clamp(0, dx);
+        corners.extend([from, (x, rates.floor(from, x).min(rates.floor(to, x)))]);
+    }
+    corners.extend(points.last());
+    corners
+}

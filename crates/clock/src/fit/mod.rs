@@ -1,0 +1,226 @@
+//! From evidence to a link.
+//!
+//! The evidence is sifted into segments that do not contradict themselves, each segment gets envelopes
+//! and an estimate, and the segments are joined across the jumps between them.
+
+mod envelope;
+mod estimate;
+mod sift;
+
+use envelope::{Point, Sides};
+
+use crate::curve::in_range;
+use crate::{Bounds, Curve, Evidence, Link, Model, Rate, Rates};
+
+/// How far clocks that should keep one ratio, and turn out not to, are then allowed to wander.
+const BROKEN_RATIO_WANDER: f64 = 1e-3;
+
+/// A stretch in which the clocks may have jumped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Break {
+    pub after: i64,
+    pub before: i64,
+    /// The part of it in which the estimate changes sides.
+    pub likely: (i64, i64),
+}
+
+/// A jump between the readings `after` and `before`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Jump {
+    pub after: i64,
+    pub before: i64,
+    /// How much the other clock gained on this one.
+    pub gain: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// It has no bounds unless every segment has evidence on both sides.
+    pub link: Link,
+    /// The model that the bounds rest on: the one given, unless the evidence narrowed or broke it.
+    pub model: Model,
+    /// The estimate's mean rate, jumps left out.
+    pub rate: f64,
+    pub jumps: Vec<Jump>,
+    /// The points that shape the bounds, sorted.
+    pub evidence: Vec<Evidence>,
+    /// How many points contradicted the rest, or were contradicted by one that did.
+    pub set_aside: u64,
+}
+
+struct Segment {
+    sides: Sides,
+    evidence: Vec<Evidence>,
+}
+
+/// Fits a link to `evidence`. `suspected` are breaks, in order, that the witness knows of; the evidence
+/// decides whether the clocks really jumped there, and may show more. `None` if no evidence is left.
+pub fn fit(mut evidence: Vec<Evidence>, model: Model, suspected: &[Break]) -> Option<Fit> {
+    evidence.iter_mut().for_each(|point| (point.x, point.y) = (in_range(point.x), in_range(point.y)));
+    evidence.sort();
+    evidence.dedup();
+    let (segments, breaks, set_aside) = segment(&evidence, model.rates, suspected);
+    let segments: Vec<_> = segments.iter().map(|points| Sides::of(points).binding(model.rates)).collect();
+    let model = narrowed(model, &segments);
+    let segments: Vec<_> = segments
+        .into_iter()
+        .map(|sides| {
+            // A constant ratio's range is exact, so that thinning by it would leave too little to estimate from.
+            let sides = if model.wander > 0.0 { sides.binding(model.rates) } else { sides.hulls() };
+            Segment { evidence: sides.evidence(), sides }
+        })
+        .collect();
+
+    let links: Vec<Link> = segments.iter().map(|segment| segment.link(model)).collect();
+    let (run, rise) = segments.iter().zip(&links).fold((0.0, 0.0), |(run, rise), (segment, link)| {
+        let (first, last) = (segment.evidence[0].x, segment.evidence[segment.evidence.len() - 1].x);
+        (run + (last - first) as f64, rise + (link.estimate.at(last) - link.estimate.at(first)) as f64)
+    });
+    let jumps = breaks.iter().zip(links.windows(2)).map(|(&Break { after, before, .. }, pair)| {
+        let middle = after.midpoint(before);
+        Jump { after, before, gain: pair[1].estimate.at(middle) - pair[0].estimate.at(middle) }
+    });
+    let first = links.first()?;
+    let straight = links.len() == 1 && first.estimate.points().len() == 1;
+    Some(Fit {
+        rate: if straight || run == 0.0 { first.estimate.end_rates().1.to_f64() } else { rise / run },
+        jumps: jumps.collect(),
+        link: joined(&links, &breaks),
+        model,
+        evidence: segments.into_iter().flat_map(|segment| segment.evidence).collect(),
+        set_aside,
+    })
+}
+
+/// Segments that are neither empty nor contradictory, the breaks between them, and the count set aside.
+fn segment(sorted: &[Evidence], rates: Rates, suspected: &[Break]) -> (Vec<Vec<Evidence>>, Vec<Break>, u64) {
+    let (mut segments, mut breaks, mut set_aside) = (Vec::<Vec<Evidence>>::new(), Vec::new(), 0);
+    let mut pending: Option<Break> = None;
+    let mut rest = sorted;
+    for next in suspected.iter().map(Some).chain([None]) {
+        let (part, later) = rest
+            .split_at(next.map_or(rest.len(), |next| rest.partition_point(|point| point.x <= next.after)));
+        rest = &later[next.map_or(0, |next| later.partition_point(|point| point.x < next.before))..];
+        let sifted = sift::sift(part, rates);
+        set_aside += sifted.set_aside;
+        let mut following = sifted.breaks.into_iter();
+        for (index, points) in sifted.segments.into_iter().enumerate() {
+            let suspected = index == 0;
+            match (segments.last_mut(), pending) {
+                _ if points.is_empty() => {}
+                (Some(last), _) if suspected && sift::consistent(last.iter().chain(&points), rates) => {
+                    last.extend(points);
+                    pending = None;
+                }
+                (last, _) => {
+                    breaks.extend(pending.take().filter(|_| last.is_some()));
+                    segments.push(points);
+                }
+            }
+            if let Some(next) = following.next().or(next.copied()) {
+                pending = Some(pending.map_or(next, |open| Break { before: next.before, ..open }));
+            }
+        }
+    }
+    (segments, breaks, set_aside)
+}
+
+fn narrowed(model: Model, segments: &[Sides]) -> Model {
+    let Rates { least, most } = model.rates;
+    let seen = segments.iter().map(Sides::rates_seen).fold(Rates { least, most }, |a, b| Rates {
+        least: a.least.max(b.least).min(most),
+        most: a.most.min(b.most).max(least),
+    });
+    let wander =
+        if model.wander == 0.0 && seen.least > seen.most { BROKEN_RATIO_WANDER } else { model.wander };
+    // Whatever the rate was seen to be, it certainly was.
+    let possible = seen.widened(wander);
+    let rates = Rates {
+        least: possible.least.min(seen.most).max(least),
+        most: possible.most.max(seen.least).min(most),
+    };
+    Model { rates, wander, ..model }
+}
+
+impl Segment {
+    fn link(&self, model: Model) -> Link {
+        let Model { rates, wander, nominal } = model;
+        let Sides { lower, upper } =
+            if wander > 0.0 { self.sides.cones(rates) } else { self.sides.binding(rates) };
+        let (slow, fast) = (Rate::from_f64(rates.least), Rate::from_f64(rates.most));
+        // Stamps are whole ticks, and so are the corners.
+        let tick = 2 + rates.most as i64;
+        let bounds = (!lower.is_empty() && !upper.is_empty()).then(|| {
+            let lower = Curve::through(never_falling(lower), fast, slow).moved(0, -tick);
+            Bounds::new(lower, Curve::through(upper, slow, fast).moved(0, tick))
+        });
+        let estimate = estimate::estimate(&self.evidence, rates, nominal, wander == 0.0);
+        let estimate = if wander > 0.0 {
+            estimate::bend_to_satisfy(estimate, &self.evidence, bounds.as_ref())
+        } else {
+            estimate
+        };
+        Link { estimate, bounds }
+    }
+}
+
+/// Lowers points that are above a later one. [`Curve::through`] would raise the later, which a lower bound must not.
+fn never_falling(mut points: Vec<Point>) -> Vec<Point> {
+    for index in (1..points.len()).rev() {
+        points[index - 1].1 = points[index - 1].1.min(points[index].1);
+    }
+    points
+}
+
+/// Within a break only order is known: the time is after the break's start and before its end.
+fn joined(links: &[Link], breaks: &[Break]) -> Link {
+    if let [only] = links {
+        return only.clone();
+    }
+    let edges = |edges: fn(&Break) -> (i64, i64)| breaks.iter().map(edges).collect::<Vec<_>>();
+    let join = |curves: Vec<&Curve>, edges: &[(i64, i64)], bridge: fn(Point, Point) -> Point| {
+        let mut points: Vec<Point> = Vec::new();
+        for (index, curve) in curves.iter().enumerate() {
+            let from = index.checked_sub(1).map(|previous| edges[previous].1);
+            let to = edges.get(index).map(|edge| edge.0);
+            if let (Some(x), Some(&end)) = (from, points.last()) {
+                points.extend([bridge(end, (x, curve.at(x))), (x, curve.at(x))]);
+            }
+            points.extend(
+                curve
+                    .points()
+                    .filter(|&(x, _)| from.is_none_or(|from| from < x) && to.is_none_or(|to| x < to)),
+            );
+            points.extend(to.map(|x| (x, curve.at(x))));
+        }
+        (points, curves[0].end_rates().0, curves[curves.len() - 1].end_rates().1)
+    };
+    let bounds = links.iter().map(|link| link.bounds.as_ref()).collect::<Option<Vec<_>>>().map(|bounds| {
+        let edges = edges(|each| (each.after, each.before));
+        let (lower, fast, slow) =
+            join(bounds.iter().map(|each| &each.lower).collect(), &edges, |end, start| (start.0, end.1));
+        let lower = Curve::through(never_falling(lower), fast, slow);
+        let (upper, slow, fast) =
+            join(bounds.iter().map(|each| &each.upper).collect(), &edges, |end, start| (end.0 + 1, start.1));
+        Bounds::new(lower, Curve::through(upper, slow, fast))
+    });
+    let (points, before, after) =
+        join(links.iter().map(|link| &link.estimate).collect(), &edges(|each| each.likely), |end, _| end);
+    Link { estimate: Curve::through(points, before, after), bounds }
+}
+
+impl Fit {
+    /// Whether `curve` satisfies every point of the evidence.
+    pub fn allows(&self, curve: &Curve) -> bool {
+        let mut hint = 0;
+        self.evidence.iter().all(|&point| estimate::excess(point, curve.at_near(point.x, &mut hint)) <= 1)
+    }
+
+    /// Bends the estimate to satisfy `wishes` too. They are not evidence, so the bounds stay as they are.
+    pub fn steer(&mut self, wishes: &[Evidence]) {
+        let mut points: Vec<_> = self.evidence.iter().chain(wishes).copied().collect();
+        points.sort();
+        self.link.estimate =
+            estimate::bend_to_satisfy(self.link.estimate.clone(), &points, self.link.bounds.as_ref());
+    }
+}

@@ -1,0 +1,96 @@
+//! Splits evidence where a clock jumped, and sets aside the points that contradict the rest.
+
+use std::collections::BinaryHeap;
+
+use super::Break;
+use crate::{Evidence, Rates, Side};
+
+/// A contradiction is a jump if most of this many later points of its side share it.
+const JURY: usize = 12;
+/// Fewer points than this, on either side of a jump, are likelier to be faults than a jump.
+const QUORUM: usize = 3;
+
+#[derive(Default)]
+pub(super) struct Sifted {
+    /// One more than there are breaks. None contradicts itself.
+    pub segments: Vec<Vec<Evidence>>,
+    pub breaks: Vec<Break>,
+    pub set_aside: u64,
+}
+
+/// Whether `late` is beyond the reach of `early`, which is of the other side.
+fn contradict(early: Evidence, late: Evidence, rates: Rates) -> bool {
+    match late.side {
+        Side::Lower => late.y > rates.ceiling((early.x, early.y), late.x) + 1,
+        Side::Upper => late.y < rates.floor((early.x, early.y), late.x) - 1,
+    }
+}
+
+/// How strongly a point limits everything after it.
+fn strength(point: Evidence, origin: Evidence, rates: Rates) -> i64 {
+    let origin = (origin.x, origin.y);
+    match point.side {
+        Side::Lower => point.y - rates.floor(origin, point.x),
+        Side::Upper => rates.ceiling(origin, point.x) - point.y,
+    }
+}
+
+/// Whether one curve can satisfy all of `sorted`.
+pub(super) fn consistent<'a>(sorted: impl IntoIterator<Item = &'a Evidence>, rates: Rates) -> bool {
+    let mut strongest: [Option<Evidence>; 2] = [None; 2];
+    sorted.into_iter().all(|&point| {
+        let own = &mut strongest[point.side as usize];
+        if own.is_none_or(|own| strength(point, own, rates) >= 0) {
+            *own = Some(point);
+        }
+        !strongest[1 - point.side as usize].is_some_and(|other| contradict(other, point, rates))
+    })
+}
+
+pub(super) fn sift(mut sorted: &[Evidence], rates: Rates) -> Sifted {
+    let mut sifted = Sifted::default();
+    if consistent(sorted, rates) {
+        sifted.segments.push(sorted.to_vec());
+        return sifted;
+    }
+    loop {
+        let (kept, jump) = until_jump(sorted, rates);
+        sifted.set_aside += (jump.map_or(sorted.len(), |(last_old, _)| last_old + 1) - kept.len()) as u64;
+        sifted.segments.push(kept);
+        let Some((last_old, first_new)) = jump else { return sifted };
+        let (after, before) = (sorted[last_old].x, sorted[first_new].x);
+        sifted.breaks.push(Break { after, before, likely: (after, before) });
+        sorted = &sorted[first_new..];
+    }
+}
+
+/// The sound points up to the first jump, and the indices of the points that enclose the jump.
+fn until_jump(sorted: &[Evidence], rates: Rates) -> (Vec<Evidence>, Option<(usize, usize)>) {
+    let mut strongest: [BinaryHeap<(i64, usize)>; 2] = Default::default();
+    let mut jump = None;
+    for (index, &point) in sorted.iter().enumerate() {
+        let opposed = &mut strongest[1 - point.side as usize];
+        if !opposed.peek().is_some_and(|&(_, other)| contradict(sorted[other], point, rates)) {
+            strongest[point.side as usize].push((strength(point, sorted[0], rates), index));
+            continue;
+        }
+        let accusers: Vec<_> = std::iter::from_fn(|| opposed.pop()).take(QUORUM).collect();
+        if let Some(&(_, weakest)) = accusers.get(QUORUM - 1) {
+            let jury: Vec<_> =
+                sorted[index..].iter().filter(|later| later.side == point.side).take(JURY).collect();
+            let agree = jury.iter().filter(|&&&later| contradict(sorted[weakest], later, rates)).count();
+            if agree >= QUORUM && 2 * agree > jury.len() {
+                let is_old = |old: &Evidence| old.side != point.side && contradict(*old, point, rates);
+                jump = sorted[..index].iter().rposition(is_old).map(|last_old| (last_old, index));
+                opposed.extend(accusers);
+                break;
+            }
+        }
+        // One of the two is false and nothing tells which, so both go. That can only widen the bound.
+        opposed.extend(&accusers[1..]);
+    }
+    let mut kept: Vec<usize> = strongest.iter().flatten().map(|&(_, index)| index).collect();
+    kept.retain(|&index| jump.is_none_or(|(last_old, _)| index <= last_old));
+    kept.sort_unstable();
+    (kept.into_iter().map(|index| sorted[index]).collect(), jump)
+}

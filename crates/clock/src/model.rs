@@ -1,0 +1,75 @@
+//! What is assumed of how two clocks' rates differ. Every bound rests on it.
+
+use crate::curve::in_range;
+
+/// A range of rates, in units of the other clock per unit of this one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rates {
+    pub least: f64,
+    pub most: f64,
+}
+
+impl Rates {
+    /// `rate`, give or take the fraction `spread` of it.
+    pub fn around(rate: f64, spread: f64) -> Self {
+        Self { least: rate, most: rate }.widened(spread)
+    }
+
+    pub fn widened(self, spread: f64) -> Self {
+        Self { least: self.least * (1.0 - spread).max(0.0), most: self.most * (1.0 + spread) }
+    }
+
+    pub fn middle(self) -> f64 {
+        (self.least + self.most) / 2.0
+    }
+
+    pub fn contains(self, rate: f64) -> bool {
+        (self.least..=self.most).contains(&rate)
+    }
+
+    /// The least that the other clock can show at `x`, if it showed `from.1` at `from.0`.
+    #[inline]
+    pub(crate) fn floor(self, from: (i64, i64), x: i64) -> i64 {
+        let dx = x - from.0;
+        in_range(from.1.saturating_add((dx as f64 * if dx > 0 { self.least } else { self.most }) as i64))
+    }
+
+    /// The most that it can show.
+    #[inline]
+    pub(crate) fn ceiling(self, from: (i64, i64), x: i64) -> i64 {
+        let dx = x - from.0;
+        in_range(from.1.saturating_add((dx as f64 * if dx > 0 { self.most } else { self.least }) as i64))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Model {
+    /// The rate is in this range at every instant.
+    pub rates: Rates,
+    /// The fraction by which it may change during the recording. 0: the clocks keep one ratio.
+    pub wander: f64,
+    /// The rate to prefer, where the evidence fits it about as well as any.
+    pub nominal: Option<f64>,
+}
+
+impl Model {
+    /// Clocks that tick together and can only be set, such as one boot's realtime and monotonic clocks.
+    pub fn locked(rate: f64) -> Self {
+        Self { rates: Rates::around(rate, 0.0), wander: 0.0, nominal: Some(rate) }
+    }
+
+    /// Unsteered clocks on one oscillator, whose ratio is within the fraction `spread` of `nominal`.
+    pub fn constant_ratio(nominal: f64, spread: f64) -> Self {
+        Self { rates: Rates::around(nominal, spread), wander: 0.0, nominal: Some(nominal) }
+    }
+
+    /// Clocks whose ratio can be anywhere within the fraction `drift` of `nominal`, and change at will.
+    pub fn wandering(nominal: f64, drift: f64) -> Self {
+        Self { rates: Rates::around(nominal, drift), wander: 2.0 * drift, nominal: Some(nominal) }
+    }
+
+    /// Clocks whose ratio is known only roughly, and which the evidence has to narrow.
+    pub fn unknown_ratio(rough: Rates, wander: f64) -> Self {
+        Self { rates: rough, wander, nominal: None }
+    }
+}

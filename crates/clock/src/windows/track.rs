@@ -1,0 +1,182 @@
+//! Carries the earliest and the latest possible time along a sequence of events, in one direction.
+
+use std::collections::VecDeque;
+
+use super::Allowed;
+use crate::{Evidence, Rates, Side};
+
+/// A wrong alignment is not expected to earn this many nats between two contradictions.
+const TRUST: f32 = 16.0;
+/// The alignment is lost after so many contradictions that trust was not regained between.
+const PATIENCE: usize = 6;
+/// So many impossible events at a recording's end are more than a slip.
+const UNEXPLAINED_EVENTS: u64 = 8;
+
+/// Where tracking starts: an event, and for each side a stamp near it with the limit on its time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Seed {
+    pub event: usize,
+    pub earliest: (i64, i64),
+    pub latest: (i64, i64),
+}
+
+pub(super) struct Tracker<'a> {
+    pub stamps: &'a [i64],
+    pub allowed: Allowed<'a>,
+    /// Sorted evidence from other witnesses, which keeps the limits from slipping over narrow gaps.
+    pub known: &'a [Evidence],
+    pub rates: Rates,
+}
+
+pub(super) struct Tracked {
+    /// Only from events up to `trusted`.
+    pub evidence: Vec<Evidence>,
+    /// The last event that the alignment can be trusted for, with its limits.
+    pub trusted: Seed,
+    /// Whether the events after that contradict it.
+    pub failed: bool,
+    pub first_contradiction: Option<usize>,
+    /// The gaps that held events though the alignment carried on: each set, and the span after the gap.
+    pub occupied_gaps: Vec<(usize, usize)>,
+}
+
+/// Contradictions that the alignment has not yet made up for.
+struct Doubt {
+    trusted: Seed,
+    contradictions: usize,
+    events: u64,
+    earned_since: f32,
+    earlier_gaps: usize,
+}
+
+/// The stamps at which a limit was moved. The last one is in force.
+struct Anchors(Vec<(i64, i64)>);
+
+impl Anchors {
+    #[inline]
+    fn last(&self) -> (i64, i64) {
+        self.0[self.0.len() - 1]
+    }
+
+    /// Takes back the last move, and before it all moves to the edge of a gap that proved not to be empty.
+    fn retract(&mut self, edge: i64) {
+        while self.0.len() > 1 && self.last().1 == edge {
+            self.0.pop();
+        }
+        self.0.truncate(self.0.len().max(2) - 1);
+    }
+}
+
+impl Tracker<'_> {
+    /// Tracks from `seed` through `events`, which run forwards or backwards from it.
+    pub fn track(&self, seed: Seed, events: impl Iterator<Item = usize>) -> Tracked {
+        let rates = self.rates;
+        let (mut earliest, mut latest) = (Anchors(vec![seed.earliest]), Anchors(vec![seed.latest]));
+        let mut at = vec![(0, 0); self.allowed.sets().len()];
+        let mut open_gap = vec![usize::MAX; at.len()];
+        let mut known = self.known.partition_point(|point| point.x < self.stamps[seed.event]);
+        let mut previous = self.stamps[seed.event];
+        // The events of the last TRUST nats, each with the score up to it.
+        let mut recent = VecDeque::from([(seed, 0.0)]);
+        let (mut score, mut in_window) = (0f64, seed);
+        let (mut doubt, mut occupied_gaps, mut first_contradiction) = (None::<Doubt>, Vec::new(), None);
+
+        for event in events {
+            let (stamp, (set, windows)) = (self.stamps[event], self.allowed.of(event));
+            let passed = known;
+            while self.known.get(known).is_some_and(|point| point.x < stamp) {
+                known += 1;
+            }
+            while known > 0 && self.known[known - 1].x >= stamp {
+                known -= 1;
+            }
+            for point in &self.known[passed.min(known)..passed.max(known)] {
+                let limits = rates.floor(earliest.last(), point.x)..=rates.ceiling(latest.last(), point.x);
+                if limits.contains(&point.y) {
+                    let anchors = if point.side == Side::Lower { &mut earliest } else { &mut latest };
+                    anchors.0.push((point.x, point.y));
+                }
+            }
+
+            let (least, most) = (rates.floor(earliest.last(), stamp), rates.ceiling(latest.last(), stamp));
+            let step = std::mem::replace(&mut previous, stamp).abs_diff(stamp);
+            let (start, end) = windows.spans[at[set].0];
+            if start <= least && most <= end && doubt.is_none() {
+                continue;
+            }
+            let spans = match windows.touched(least, most.max(least), at[set].0) {
+                Ok(spans) => spans,
+                Err(next) => {
+                    let doubt = doubt.get_or_insert(Doubt {
+                        trusted: recent[0].0,
+                        contradictions: 0,
+                        events: 0,
+                        earned_since: 0.0,
+                        earlier_gaps: occupied_gaps.len(),
+                    });
+                    doubt.events += 1;
+                    first_contradiction.get_or_insert(event);
+                    if std::mem::replace(&mut open_gap[set], next) != next {
+                        // This event may be the false one, or either of the two that set the limits.
+                        earliest.retract(windows.spans[next].0);
+                        latest.retract(windows.spans[next - 1].1);
+                        occupied_gaps.push((set, next));
+                        (doubt.contradictions, doubt.earned_since) = (doubt.contradictions + 1, 0.0);
+                        if doubt.contradictions == PATIENCE {
+                            break;
+                        }
+                    }
+                    continue;
+                }
+            };
+            let (start, end) = (windows.spans[spans.0].0, windows.spans[spans.1].1);
+            if start > least && open_gap[set] != spans.0 {
+                earliest.0.push((stamp, start));
+            }
+            if end < most && open_gap[set] != spans.1 + 1 {
+                latest.0.push((stamp, end));
+            }
+            let here = Seed { event, earliest: earliest.last(), latest: latest.last() };
+            if windows.recorded[spans.0] || windows.recorded[spans.1] {
+                in_window = here;
+            }
+            let before = std::mem::replace(&mut at[set], spans);
+            if spans.0 <= before.1 && spans.1 >= before.0 {
+                continue;
+            }
+            let earned = windows.surprise(spans, most - least, (step as f64 * rates.most) as i64);
+            if earned == 0.0 {
+                continue;
+            }
+            score += f64::from(earned);
+            recent.push_back((here, score));
+            while recent.get(1).is_some_and(|&(_, then)| score - then >= f64::from(TRUST)) {
+                recent.pop_front();
+            }
+            doubt.take_if(|doubt| {
+                doubt.earned_since += earned;
+                doubt.earned_since >= TRUST * doubt.contradictions as f32
+            });
+        }
+
+        let (trusted, failed) = match doubt {
+            Some(doubt) => {
+                occupied_gaps.truncate(doubt.earlier_gaps);
+                let failed = doubt.contradictions == PATIENCE || doubt.events >= UNEXPLAINED_EVENTS;
+                (doubt.trusted, failed)
+            }
+            None => (in_window, false),
+        };
+        let ends = [seed.event, trusted.event].map(|event| self.stamps[event]);
+        let within = |&&(x, _): &&(i64, i64)| (ends[0].min(ends[1])..=ends[0].max(ends[1])).contains(&x);
+        let lower = earliest.0[1..].iter().filter(within).map(|&(x, y)| Evidence::at_least(x, y));
+        let upper = latest.0[1..].iter().filter(within).map(|&(x, y)| Evidence::at_most(x, y));
+        Tracked {
+            evidence: lower.chain(upper).collect(),
+            trusted,
+            failed,
+            first_contradiction,
+            occupied_gaps,
+        }
+    }
+}
