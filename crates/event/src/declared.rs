@@ -2,7 +2,7 @@
 
 use syncline_clock::Stamp;
 
-use crate::{ClockStep, Reading, Tid, Vcpu};
+use crate::{Calendar, ClockStep, Reading, Tid, Vcpu};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Declared {
@@ -17,6 +17,8 @@ pub struct Declared {
     pub readings: Vec<Reading>,
     pub steps: Vec<ClockStep>,
     pub vcpus: Vec<Vcpu>,
+    /// Set for a log whose times of day lack a zone, a year or a date.
+    pub calendar: Option<Calendar>,
 }
 
 /// How trace-cmd's agent found this guest's clock to lie against its host's.

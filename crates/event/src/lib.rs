@@ -5,6 +5,7 @@
 
 mod about;
 mod block;
+mod calendar;
 mod declared;
 mod error;
 mod readings;
@@ -16,6 +17,7 @@ mod value;
 
 pub use about::{About, Clock, ClockKind, Domain, EventKind, Format, Machine, Rounding};
 pub use block::{Block, Event, KindId, Loss, Record, Tid};
+pub use calendar::{Calendar, Completion, Dater, Dating, Instants, Undated, Zoning};
 pub use declared::{Declared, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};
 pub use readings::{ClockStep, Reading, Vcpu};

@@ -1,1 +1,66 @@
-//! Reads time-stamped text logs.
+//! Reads time-stamped text logs: syslog, JSON lines, the journal's forms, dmesg, strace and the like.
+//!
+//! Stamps are kept as written. A zone, year or date that they lack is declared in
+//! [`Declared::calendar`](syncline_event::Declared::calendar), and never guessed.
+//!
+//! ```
+//! use std::io::Write;
+//! use syncline_event::{Block, Source};
+//! use syncline_log::{Log, Options};
+//!
+//! let mut file = tempfile::tempfile()?;
+//! writeln!(file, "2024-05-01T12:00:00.250+02:00 WARN shop[42]: request timed out")?;
+//! let log = Log::open("shop.log".as_ref(), file, &Options::default())?;
+//!
+//! let mut block = Block::default();
+//! log.read_block(0, &mut block)?;
+//! let event = block.event(0);
+//! assert_eq!(event.record.stamp.unwrap().get(), 1_714_557_600_250_000_000);
+//! assert_eq!(event.record.tid, Some(42));
+//! assert_eq!(log.field(event, 0).as_text(), Some("WARN shop[42]: request timed out"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod cursor;
+mod describe;
+mod detect;
+mod entry;
+mod fields;
+mod index;
+mod journal;
+mod layout;
+mod limits;
+mod members;
+mod origin;
+mod precision;
+mod reckon;
+mod source;
+mod spelling;
+mod units;
+mod zone;
+
+use std::io;
+use std::path::Path;
+
+use syncline_event::{Place, ReadError};
+
+pub use reckon::DateOrder;
+pub use source::{Log, recognises};
+
+/// What the user says of logs that do not speak for themselves.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// A [`strptime` format](jiff::fmt::strtime). A log that it does not fit is read as if none were given.
+    pub time_format: Option<String>,
+    /// For dates such as 01/02/2024.
+    pub date_order: Option<DateOrder>,
+}
+
+fn unreadable(path: &Path, place: Place, error: &io::Error) -> ReadError {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => {
+            ReadError::new(path, place, "the file shrank while it was being read")
+        }
+        _ => ReadError::new(path, place, error),
+    }
+}

@@ -1,0 +1,134 @@
+//! What a log says of itself, from its layout and its index.
+
+use syncline_event::text::counted;
+use syncline_event::{
+    About, Calendar, Clock, ClockKind, Dating, Domain, EventKind, Format, Rounding, Zoning,
+};
+
+use crate::entry::JOURNAL_TIME;
+use crate::fields::COMMON_FIELDS;
+use crate::index::{Agreed, Index, Lines};
+use crate::layout::{Anchor, Layout, Notation};
+use crate::limits;
+use crate::members::Structure;
+use crate::origin::Header;
+use crate::spelling::{Day, SECOND, Spelling};
+
+pub fn about(layout: &Layout, index: &Index) -> About {
+    let mut about = About::new(Format::Log, Domain::Log, clock(layout, index));
+    about.format_detail = detail(layout);
+    about.machine.hostname = index.host.text();
+    let is_boot_id = |id: &String| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    about.machine.boot_id = index.boot_id.text().filter(is_boot_id).map(|id| id.to_ascii_lowercase());
+    if about.machine.boot_id.is_some() {
+        about.declared.readings = index.pairs.readings();
+    }
+    about.declared.calendar = calendar(index);
+    about.kinds =
+        vec![EventKind { system: String::new(), name: "log".into(), fields: fields(layout, index) }];
+    about.notices = notices(index, about.declared.calendar);
+    about
+}
+
+fn detail(layout: &Layout) -> String {
+    let spelling = match &layout.notation {
+        Notation::Known(spelling) => spelling.name(),
+        Notation::Custom(format) => format,
+    };
+    match &layout.anchor {
+        Anchor::Member(Structure::Export, _) => "journal export".into(),
+        Anchor::Member(_, key) if key == JOURNAL_TIME => "journal JSON".into(),
+        Anchor::Member(..) => format!("JSON, {spelling}"),
+        Anchor::Column { .. } | Anchor::Key(_) => format!("text, {spelling}"),
+    }
+}
+
+fn clock(layout: &Layout, index: &Index) -> Clock {
+    let resolution = index.precision.resolution();
+    let (name, kind) = match (index.day, &layout.notation) {
+        (Some(Day::Origin), Notation::Known(Spelling::Uptime)) if layout.header == Header::Syslog => {
+            ("monotonic", ClockKind::Monotonic)
+        }
+        // The kernel prints six decimals. Programs that copy its brackets, such as Xorg, print three.
+        (Some(Day::Origin), Notation::Known(Spelling::Uptime | Spelling::Kmsg)) if resolution < 1_000_000 => {
+            ("printk", ClockKind::Local)
+        }
+        (Some(Day::Origin), _) => ("seconds", ClockKind::Unknown),
+        _ => ("realtime", ClockKind::Realtime),
+    };
+    // `dmesg -T` adds an estimate of the time of boot, which can be a second off either way.
+    let like_dmesg = layout.notation == Notation::Known(Spelling::MonthName)
+        && layout.anchor == Anchor::Column { index: 0, opener: b'[' }
+        && resolution == SECOND as u64;
+    let rounding = if like_dmesg { Rounding::Either } else { index.precision.rounding() };
+    Clock { resolution, rounding, ..Clock::nanoseconds(name, kind) }
+}
+
+fn calendar(index: &Index) -> Option<Calendar> {
+    let date = match index.day? {
+        Day::Epoch | Day::Origin => return None,
+        Day::NoYear { .. } => Dating::NoYear { first_year: index.convention.first_year },
+        Day::Missing => Dating::NoDate,
+        Day::Unordered(..) if index.rival_orders.iter().any(|(_, differs)| *differs) => {
+            Dating::AmbiguousOrder
+        }
+        Day::Known(_) | Day::Unordered(..) => Dating::Written,
+    };
+    let zone = match (index.zoned.count, index.unzoned.count) {
+        (_, 0) => Zoning::Written,
+        (0, _) => Zoning::Missing,
+        _ => Zoning::Mixed,
+    };
+    (date != Dating::Written || zone != Zoning::Written).then_some(Calendar { zone, date })
+}
+
+fn fields(layout: &Layout, index: &Index) -> Vec<String> {
+    let mut keys: Vec<_> = index.keys.iter().collect();
+    keys.sort_by_key(|(_, rank)| **rank);
+    let keys = keys.into_iter().map(|(key, _)| String::from_utf8_lossy(key).into_owned());
+    let is_time = |key: &str| matches!(&layout.anchor, Anchor::Member(_, time) if key.as_bytes().eq_ignore_ascii_case(time));
+    let others = keys.filter(|key| !COMMON_FIELDS.contains(&key.as_str()) && !is_time(key));
+    COMMON_FIELDS.map(String::from).into_iter().chain(others).collect()
+}
+
+fn notices(index: &Index, calendar: Option<Calendar>) -> Vec<String> {
+    let which = |lines: Lines| match lines.count {
+        1 => format!("line {}", lines.first),
+        count => format!("line {} and {}", lines.first, counted(count - 1, "other")),
+    };
+    let mut notices = Vec::new();
+    if let Some(line) = index.cut_line {
+        notices.push(format!("The file was cut short in line {line}; the records before it were read."));
+    }
+    if index.strays.count > 0 {
+        notices.push(format!(
+            "The time is missing, impossible or written another way on {}; each such line was read as part of the record before it.",
+            which(index.strays)
+        ));
+    }
+    if index.setbacks.count > 0 {
+        let doubt =
+            if index.day == Some(Day::Origin) { "several boots" } else { "a year that is not written" };
+        notices
+            .push(format!("The time goes far back on {}; the log may hold {doubt}.", which(index.setbacks)));
+    }
+    if calendar.is_some_and(|calendar| calendar.zone == Zoning::Mixed) {
+        notices.push(format!(
+            "The time has no zone on {}, unlike the rest, and was read as if in UTC.",
+            which(index.unzoned)
+        ));
+    }
+    if calendar.is_some_and(|calendar| calendar.date == Dating::AmbiguousOrder) {
+        notices.push(format!(
+            "The dates were read as {}, but another order fits too; say which with --date-order.",
+            index.convention.order.name()
+        ));
+    }
+    if index.boot_id == Agreed::Differs && !index.pairs.readings().is_empty() {
+        notices.push("The entries are not all of one boot, so their monotonic times are not used; `journalctl -b` selects one boot.".into());
+    }
+    if index.keys.len() == limits::KEYS {
+        notices.push(format!("Only the first {} distinct keys are fields.", limits::KEYS));
+    }
+    notices
+}

@@ -1,0 +1,133 @@
+//! What the well-known keys of a structured record mean.
+
+use std::borrow::Cow;
+
+use syncline_event::{Tid, Value};
+
+use crate::members::{Member, Structure};
+use crate::origin;
+
+/// When the journal received an entry.
+pub const JOURNAL_TIME: &[u8] = b"__REALTIME_TIMESTAMP";
+const SYSLOG_LEVELS: [&str; 8] = ["emerg", "alert", "crit", "err", "warning", "notice", "info", "debug"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Time,
+    /// When the sender wrote a journal entry.
+    SourceTime,
+    Monotonic,
+    BootId,
+    Message,
+    /// An object that holds the message, as Rust's `tracing` writes.
+    Nested,
+    Level,
+    Priority,
+    Host,
+    Pid,
+    Tid,
+    Comm,
+    Identifier,
+}
+
+const ROLES: usize = Role::Identifier as usize + 1;
+
+#[inline]
+fn role(key: &[u8]) -> Option<Role> {
+    let mut lower = [0; 26];
+    let lower = lower.get_mut(..key.len())?;
+    lower.iter_mut().zip(key).for_each(|(to, from)| *to = from.to_ascii_lowercase());
+    Some(match &*lower {
+        b"_source_realtime_timestamp" => Role::SourceTime,
+        b"__monotonic_timestamp" => Role::Monotonic,
+        b"_boot_id" => Role::BootId,
+        b"message" | b"msg" | b"log" | b"@message" | b"@m" | b"event" => Role::Message,
+        b"fields" => Role::Nested,
+        b"level" | b"lvl" | b"severity" | b"levelname" | b"log.level" | b"@level" => Role::Level,
+        b"priority" => Role::Priority,
+        b"hostname" | b"_hostname" => Role::Host,
+        b"pid" | b"_pid" => Role::Pid,
+        b"tid" => Role::Tid,
+        b"_comm" => Role::Comm,
+        b"syslog_identifier" => Role::Identifier,
+        _ => return None,
+    })
+}
+
+/// The members of one record that have a role.
+pub struct Entry<'a> {
+    members: [Option<(&'a [u8], Member<'a>)>; ROLES],
+    pub is_journal: bool,
+}
+
+impl<'a> Entry<'a> {
+    /// Also shows every key to `each_key`.
+    pub fn read(
+        structure: Structure,
+        time_key: &[u8],
+        text: &'a [u8],
+        mut each_key: impl FnMut(&'a [u8]),
+    ) -> Option<Self> {
+        let mut members = [None; ROLES];
+        structure.members(text, |key, member| {
+            each_key(key);
+            let role = if key.eq_ignore_ascii_case(time_key) { Some(Role::Time) } else { role(key) };
+            let Some(role) = role else { return };
+            // The journal vouches for the keys with an underscore; `log` and `event` are last resorts.
+            let preferred = matches!(key, [b'_', ..] | b"message" | b"msg" | b"MESSAGE");
+            if preferred || members[role as usize].is_none() {
+                members[role as usize] = Some((key, member));
+            }
+        })?;
+        Some(Self { members, is_journal: time_key == JOURNAL_TIME })
+    }
+
+    #[inline]
+    pub fn get(&self, role: Role) -> Option<Member<'a>> {
+        self.members[role as usize].map(|(_, member)| member)
+    }
+
+    /// Whether the stamp or one of the common fields already shows this key's value.
+    pub fn is_shown(&self, key: &[u8]) -> bool {
+        [Role::Time, Role::Message, Role::Level, Role::Host, Role::Pid]
+            .iter()
+            .any(|&role| self.members[role as usize].is_some_and(|(used, _)| used == key))
+    }
+
+    pub fn time(&self) -> Option<Member<'a>> {
+        let received = self.get(Role::Time)?;
+        Some(
+            self.get(Role::SourceTime)
+                .filter(|sent| self.is_journal && sent.number().is_some())
+                .unwrap_or(received),
+        )
+    }
+
+    pub fn message(&self) -> Option<Cow<'a, str>> {
+        let nested =
+            || Entry::read(Structure::Json, b"", self.get(Role::Nested)?.bare(), |_| ())?.get(Role::Message);
+        Some(match self.get(Role::Message).or_else(nested)?.text() {
+            Cow::Borrowed(text) => text.trim_end().into(),
+            Cow::Owned(text) => text.trim_end().to_owned().into(),
+        })
+    }
+
+    pub fn level(&self) -> Value<'a> {
+        let priority =
+            || SYSLOG_LEVELS.get(self.get(Role::Priority).filter(|_| self.is_journal)?.number()? as usize);
+        let level = self.get(Role::Level).map(Member::value);
+        level.or_else(|| priority().map(|&name| Value::Text(name.into()))).unwrap_or(Value::Null)
+    }
+
+    pub fn pid(&self) -> Option<Tid> {
+        origin::thread_id(self.get(Role::Pid)?.bare())
+    }
+
+    pub fn tid(&self) -> Option<Tid> {
+        self.get(Role::Tid).and_then(|tid| origin::thread_id(tid.bare())).or_else(|| self.pid())
+    }
+
+    pub fn comm(&self) -> Option<Cow<'a, str>> {
+        self.get(Role::Comm).or(self.get(Role::Identifier)).map(Member::text)
+    }
+}

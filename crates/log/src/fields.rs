@@ -1,0 +1,132 @@
+//! A record as a block holds it, and its fields.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use syncline_event::{Event, Value};
+
+use crate::entry::{Entry, Role};
+use crate::layout::{Anchor, Layout};
+use crate::members::{Member, Structure};
+use crate::origin::{Header, Origin};
+
+/// The fields of every log, ahead of a structured one's own keys.
+pub const COMMON_FIELDS: [&str; 4] = ["message", "level", "host", "pid"];
+
+/// A payload holds the length of the first unit's text, that text, and any further lines.
+pub const PREFIX_BYTES: usize = size_of::<u32>();
+
+#[expect(clippy::large_enum_variant, reason = "a box would be allocated for every event")]
+pub enum Fields<'a> {
+    Text { header: Header, first_line: &'a [u8], message: &'a [u8] },
+    Structured { structure: Structure, entry: Entry<'a>, text: &'a [u8], further_lines: &'a [u8] },
+}
+
+impl<'a> Fields<'a> {
+    #[inline]
+    pub fn of(layout: &Layout, event: Event<'a>) -> Option<Self> {
+        let (length, all) = event.payload().split_first_chunk::<PREFIX_BYTES>()?;
+        let (text, further_lines) = all.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        Some(match &layout.anchor {
+            &Anchor::Member(structure, ref key) => {
+                let entry = Entry::read(structure, key, text, |_| ())?;
+                Self::Structured { structure, entry, text, further_lines }
+            }
+            _ => Self::Text { header: layout.header, first_line: text, message: all },
+        })
+    }
+
+    /// The field at `index` of [`COMMON_FIELDS`].
+    pub fn common(&self, index: usize) -> Value<'a> {
+        let text = |bytes: Option<&'a [u8]>| {
+            bytes.map_or(Value::Null, |bytes| Value::Text(String::from_utf8_lossy(bytes)))
+        };
+        let number = |pid: Option<i32>| pid.map_or(Value::Null, |pid| Value::Signed(pid.into()));
+        match (COMMON_FIELDS[index], self) {
+            ("message", _) => Value::Text(self.message()),
+            ("level", Self::Text { header, first_line, .. }) => text(header.level(first_line)),
+            ("level", Self::Structured { entry, .. }) => entry.level(),
+            ("host", Self::Text { header, first_line, .. }) => text(header.host(first_line)),
+            ("host", Self::Structured { entry, .. }) => {
+                entry.get(Role::Host).map_or_else(|| self.member("host"), Member::value)
+            }
+            (_, Self::Text { header, first_line, .. }) => number(header.origin(first_line).pid),
+            (_, Self::Structured { entry, .. }) => number(entry.pid()),
+        }
+    }
+
+    fn message(&self) -> Cow<'a, str> {
+        match self {
+            Self::Text { message, .. } => utf8(message),
+            Self::Structured { structure, entry, text, further_lines } => {
+                let whole = || if *structure == Structure::Json { utf8(text) } else { Cow::Borrowed("") };
+                let mut message = entry.message().unwrap_or_else(whole);
+                if !further_lines.is_empty() {
+                    message.to_mut().push_str(&utf8(further_lines));
+                }
+                message
+            }
+        }
+    }
+
+    /// Visits the members that neither the stamp nor a common field shows.
+    pub fn others(&self, mut visit: impl FnMut(&'a [u8], Member<'a>)) {
+        if let Self::Structured { structure, entry, text, .. } = self {
+            structure.members(text, |key, member| {
+                if !entry.is_shown(key) {
+                    visit(key, member);
+                }
+            });
+        }
+    }
+
+    pub fn member(&self, name: &str) -> Value<'a> {
+        let mut found = None;
+        self.others(|key, member| found = found.or((key == name.as_bytes()).then_some(member)));
+        found.map_or(Value::Null, Member::value)
+    }
+
+    pub fn comm(&self) -> Option<Cow<'a, str>> {
+        match self {
+            Self::Text { header, first_line, .. } => {
+                let Origin { comm, .. } = header.origin(first_line);
+                comm.map(utf8)
+            }
+            Self::Structured { entry, .. } => entry.comm(),
+        }
+    }
+
+    /// A journal entry as `journalctl` prints it; other JSON as its level, its message and `key=value`.
+    pub fn write_text(&self, out: &mut Vec<u8>) {
+        let entry = match self {
+            Self::Text { message, .. } => return out.extend_from_slice(message),
+            Self::Structured { entry, .. } => entry,
+        };
+        let has_message = entry.message().is_some();
+        if entry.is_journal {
+            if let Some(name) = entry.get(Role::Identifier).or(entry.get(Role::Comm)) {
+                out.extend_from_slice(name.bare());
+                // Writing to a vector cannot fail.
+                let _ = entry.pid().map(|pid| write!(out, "[{pid}]"));
+                out.extend_from_slice(b": ");
+            }
+        } else if let Some(level) = entry.get(Role::Level).filter(|_| has_message) {
+            out.extend_from_slice(level.bare());
+            out.push(b' ');
+        }
+        out.extend_from_slice(self.message().as_bytes());
+        if has_message && !entry.is_journal {
+            self.others(|key, member| {
+                if let Member::Json(json) = member {
+                    [b" ", key, b"=", json.as_bytes()].iter().for_each(|piece| out.extend_from_slice(piece));
+                }
+            });
+        }
+    }
+}
+
+/// The check for valid text is much quicker than the lossy conversion's own.
+#[inline]
+fn utf8(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
+}

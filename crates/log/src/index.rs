@@ -1,0 +1,295 @@
+//! One pass over a log, which cuts it into blocks and learns what is true of all its stamps.
+
+use std::fs::File;
+use std::path::Path;
+
+use rustc_hash::FxHashMap;
+use syncline_clock::Stamp;
+use syncline_event::{Block, Place, ReadError};
+
+use crate::cursor::Cursor;
+use crate::entry::Role;
+use crate::journal::Pairs;
+use crate::layout::{Anchor, Head, Layout, Starts};
+use crate::limits;
+use crate::precision::Precision;
+use crate::reckon::{Convention, DateOrder, Reckoner};
+use crate::spelling::{DAY, Day, SECOND, Spelling, Written};
+use crate::units::{self, Stop, Unit};
+use crate::zone::Zone;
+
+/// A step back in seconds since boot that is too long to be two CPUs racing to print.
+const REBOOT: i64 = 10 * SECOND;
+
+pub struct BlockStart {
+    pub offset: u64,
+    pub reckoner: Reckoner,
+}
+
+/// A value, for as long as every record has the same one.
+#[derive(Default, PartialEq, Eq)]
+pub enum Agreed {
+    #[default]
+    Unseen,
+    On(Vec<u8>),
+    Differs,
+}
+
+impl Agreed {
+    #[inline]
+    fn add<'a>(&mut self, value: impl FnOnce() -> Option<&'a [u8]>) {
+        match self {
+            Self::Unseen => *self = value().map_or(Self::Differs, |value| Self::On(value.to_vec())),
+            Self::On(agreed) if value() != Some(agreed) => *self = Self::Differs,
+            _ => {}
+        }
+    }
+
+    pub fn text(&self) -> Option<String> {
+        let Self::On(value) = self else { return None };
+        String::from_utf8(value.clone()).ok()
+    }
+}
+
+/// How many lines have some oddity, and the first of them.
+#[derive(Clone, Copy, Default)]
+pub struct Lines {
+    pub count: u64,
+    pub first: u64,
+}
+
+impl Lines {
+    #[inline]
+    fn add(&mut self, line: u64) {
+        self.first = if self.count == 0 { line } else { self.first };
+        self.count += 1;
+    }
+}
+
+pub struct Index {
+    pub convention: Convention,
+    pub blocks: Vec<BlockStart>,
+    /// Where the last record ends.
+    pub end: u64,
+    /// The first record's.
+    pub day: Option<Day>,
+    pub precision: Precision,
+    pub zoned: Lines,
+    pub unzoned: Lines,
+    /// Lines that seem to have a stamp, but not one that fits the layout.
+    pub strays: Lines,
+    /// Lines whose stamp is far behind the one before, where that may hide a missing year or a reboot.
+    pub setbacks: Lines,
+    pub cut_line: Option<u64>,
+    /// The other orders that fit every date, and whether each has given a different date.
+    pub rival_orders: Vec<(DateOrder, bool)>,
+    pub host: Agreed,
+    pub boot_id: Agreed,
+    pub pairs: Pairs,
+    /// Each key of the structured records, and its rank by first appearance.
+    pub keys: FxHashMap<Vec<u8>, usize>,
+    reckoner: Reckoner,
+    /// The last record's stamp, the length of that stamp's text, and its offset.
+    previous: Option<(Stamp, usize, u64)>,
+}
+
+/// Why a pass ended early.
+enum Halt {
+    Again(Convention),
+    /// The date on this line does not exist in the order that is being tried.
+    WrongOrder(u64),
+    LongRecord(u64),
+}
+
+impl Index {
+    pub fn build(
+        path: &Path,
+        file: &File,
+        length: u64,
+        layout: &Layout,
+        order: Option<DateOrder>,
+    ) -> Result<Self, ReadError> {
+        let mut orders = order.map_or(DateOrder::ALL.to_vec(), |order| vec![order]);
+        let mut convention = Convention { order: orders[0], first_year: 1970, named_zones: true };
+        loop {
+            let mut index = Self::new(convention, &orders, length);
+            let visit = |unit: &Unit, offset, line| index.add(layout, unit, offset, line);
+            let (line, cause) = match units::walk(file, length, layout.framing, visit) {
+                Ok(()) => return Ok(index),
+                Err(Stop::Asked(Halt::Again(revised))) => {
+                    convention = revised;
+                    continue;
+                }
+                Err(Stop::Asked(Halt::WrongOrder(_))) if !index.rival_orders.is_empty() => {
+                    orders = index.rival_orders.iter().map(|(order, _)| *order).collect();
+                    convention.order = orders[0];
+                    continue;
+                }
+                Err(Stop::Asked(Halt::WrongOrder(line))) => {
+                    let order = convention.order.name();
+                    (
+                        line,
+                        format!(
+                            "this date cannot be read as {order}; give the right --date-order or a --time-format"
+                        ),
+                    )
+                }
+                Err(Stop::Asked(Halt::LongRecord(line))) => {
+                    let size = limits::RECORD_BYTES >> 20;
+                    (
+                        line,
+                        format!(
+                            "no time stamp in the {size} MiB before this line; if their spelling changes, split the file"
+                        ),
+                    )
+                }
+                Err(Stop::TooLong(line)) => {
+                    (line, format!("the line is longer than {} MiB", limits::UNIT_BYTES >> 20))
+                }
+                Err(Stop::Io(error)) => return Err(crate::unreadable(path, Place::File, &error)),
+            };
+            return Err(ReadError::new(path, Place::Line(line), cause));
+        }
+    }
+
+    fn new(convention: Convention, orders: &[DateOrder], end: u64) -> Self {
+        Self {
+            convention,
+            blocks: Vec::new(),
+            end,
+            day: None,
+            precision: Precision::new(),
+            zoned: Lines::default(),
+            unzoned: Lines::default(),
+            strays: Lines::default(),
+            setbacks: Lines::default(),
+            cut_line: None,
+            rival_orders: orders[1..].iter().map(|&order| (order, false)).collect(),
+            host: Agreed::default(),
+            boot_id: Agreed::default(),
+            pairs: Pairs::default(),
+            keys: FxHashMap::default(),
+            reckoner: Reckoner::default(),
+            previous: None,
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, layout: &Layout, unit: &Unit, offset: u64, line: u64) -> Result<(), Halt> {
+        let mut keys = std::mem::take(&mut self.keys);
+        let note_key = |key: &[u8]| {
+            if keys.len() < limits::KEYS && !keys.contains_key(key) {
+                keys.insert(key.to_vec(), keys.len());
+            }
+        };
+        let added = layout.head(unit.text, note_key, |written, head| {
+            self.add_record(layout, unit, &written, &head, offset, line).transpose()
+        });
+        self.keys = keys;
+        if let Some(result) = added {
+            return result;
+        }
+        let Some((.., record)) = self.previous else { return Ok(()) };
+        let is_structured = matches!(layout.anchor, Anchor::Member(..));
+        if !unit.ended && is_structured && unit.text.contains(&b'{') {
+            (self.end, self.cut_line) = (offset, Some(line));
+        } else if (is_structured && unit.text.starts_with(b"{")) || starts_with_stamp(unit.text) {
+            self.strays.add(line);
+        }
+        if offset - record > limits::RECORD_BYTES { Err(Halt::LongRecord(line)) } else { Ok(()) }
+    }
+
+    /// `None` if the stamp is no real time, so that the unit begins no record.
+    #[inline]
+    fn add_record(
+        &mut self,
+        layout: &Layout,
+        unit: &Unit,
+        written: &Written,
+        head: &Head,
+        offset: u64,
+        line: u64,
+    ) -> Result<Option<()>, Halt> {
+        let mut stamp_length = 0;
+        if let Head::Text(stamp) = head {
+            stamp_length = stamp.len();
+            let is_short = self.previous.is_some_and(|(_, usual, _)| stamp_length < usual);
+            if !unit.ended
+                && is_short
+                && !unit.text[stamp.end..].trim_ascii().contains(&b' ')
+                && unit.text.len() - stamp.end < 7
+            {
+                (self.end, self.cut_line) = (offset, Some(line));
+                return Ok(Some(()));
+            }
+        }
+        self.check_convention(written, line)?;
+        let reckoner = self.reckoner;
+        let Some(stamp) = self.reckoner.stamp(written, self.convention) else { return Ok(None) };
+        if self.blocks.last().is_none_or(|block| offset - block.offset >= Block::TYPICAL_BYTES as u64) {
+            self.blocks.push(BlockStart { offset, reckoner });
+        }
+        let setback = self.previous.map_or(0, |(previous, ..)| previous.get() - stamp.get());
+        match written.day {
+            Day::NoYear { .. } if setback > DAY => self.setbacks.add(line),
+            Day::Origin if setback > REBOOT => self.setbacks.add(line),
+            _ => {}
+        }
+        self.previous = Some((stamp, stamp_length, offset));
+        self.day.get_or_insert(written.day);
+        self.precision.add(written);
+        if self.convention.offset(written).is_some() { &mut self.zoned } else { &mut self.unzoned }.add(line);
+        match head {
+            Head::Text(stamp) => self.host.add(|| layout.header.host(&unit.text[stamp.end..])),
+            Head::Structured(entry) => {
+                self.host.add(|| entry.get(Role::Host).map(|host| host.bare()));
+                if entry.is_journal {
+                    self.boot_id.add(|| entry.get(Role::BootId).map(|id| id.bare()));
+                    self.pairs.add(entry);
+                }
+            }
+        }
+        Ok(Some(()))
+    }
+
+    #[inline]
+    fn check_convention(&mut self, written: &Written, line: u64) -> Result<(), Halt> {
+        let convention = self.convention;
+        if written.zone == Zone::Shared && convention.named_zones {
+            return Err(Halt::Again(Convention { named_zones: false, ..convention }));
+        }
+        match written.day {
+            Day::NoYear { month: 2, day: 29 } if convention.first_year == 1970 => {
+                Err(Halt::Again(Convention {
+                    first_year: self.reckoner.first_year_for_leap_day(written),
+                    ..convention
+                }))
+            }
+            Day::Unordered(numbers, mark)
+                if DateOrder::ALL.iter().any(|order| order.date(numbers).is_some()) =>
+            {
+                let date = convention.order.date(numbers);
+                self.rival_orders.retain_mut(|(order, differs)| {
+                    let rival = order.date(numbers);
+                    *differs |= rival != date;
+                    rival.is_some()
+                });
+                // Where dates are written with points, the month never comes first.
+                let unheard_of = mark == b'.'
+                    && convention.order == DateOrder::MonthDayYear
+                    && !self.rival_orders.is_empty();
+                if date.is_none() || unheard_of { Err(Halt::WrongOrder(line)) } else { Ok(()) }
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn starts_with_stamp(line: &[u8]) -> bool {
+    let reads = |at: usize| {
+        Spelling::ALL
+            .iter()
+            .any(|spelling| !spelling.is_weak() && spelling.read(&mut Cursor(&line[at..]), false).is_some())
+    };
+    Starts::of(line).take_while(|start| start.at <= 1 && line[0] > b' ').any(|start| reads(start.at))
+}

@@ -1,0 +1,67 @@
+//! The wall and monotonic readings that the journal keeps with each entry.
+
+use syncline_clock::Stamp;
+use syncline_event::{ClockKind, Reading};
+
+use crate::entry::{Entry, Role};
+use crate::limits;
+
+/// Both readings are cut to microseconds.
+const RESOLUTION: i64 = 1000;
+/// The wall clock is read first. This is how much later the monotonic clock is taken to have been read.
+const READ_TIME: i64 = 100_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Pair {
+    wall: i64,
+    monotonic: i64,
+}
+
+impl Pair {
+    fn agrees_with(self, other: Self) -> bool {
+        (self.wall - self.monotonic).abs_diff(other.wall - other.monotonic) < READ_TIME as u64 / 2
+    }
+}
+
+/// The first and last pair of each run of entries over which the two clocks keep their distance.
+#[derive(Default)]
+pub struct Pairs {
+    runs: Vec<[Pair; 2]>,
+}
+
+impl Pairs {
+    pub fn add(&mut self, entry: &Entry) {
+        let read = |role| Stamp::new(entry.get(role)?.number()?.checked_mul(1000)?).map(Stamp::get);
+        let (Some(wall), Some(monotonic)) = (read(Role::Time), read(Role::Monotonic)) else { return };
+        let pair = Pair { wall, monotonic };
+        // One pair that differs from both neighbours was interrupted between its two readings.
+        if let [.., [before, _], [first, last]] = self.runs[..]
+            && first == last
+            && before.agrees_with(pair)
+        {
+            self.runs.pop();
+        }
+        let has_room = self.runs.len() * 2 < limits::READINGS;
+        match self.runs.last_mut() {
+            Some([first, last]) if first.agrees_with(pair) => *last = pair,
+            _ if has_room => self.runs.push([pair; 2]),
+            _ => {}
+        }
+    }
+
+    pub fn readings(&self) -> Vec<Reading> {
+        let reading = |pair: &Pair| {
+            Some(Reading {
+                clock: ClockKind::Monotonic,
+                cpu: None,
+                value: pair.monotonic,
+                before: Stamp::new(pair.wall - RESOLUTION)?,
+                after: Stamp::new(pair.wall + READ_TIME)?,
+            })
+        };
+        let mut readings: Vec<Reading> = self.runs.iter().flatten().filter_map(reading).collect();
+        readings.sort_by_key(|reading| reading.before);
+        readings.dedup();
+        readings
+    }
+}

@@ -1,0 +1,59 @@
+//! The coarsest step that is true of a file's stamps.
+
+use syncline_event::Rounding;
+
+use crate::spelling::{SECOND, Written};
+
+/// A 64-bit float of today's Unix time has steps of 238 ns, and its shortest decimal is off by up to half that.
+const FLOAT_RESOLUTION: u64 = 1000;
+
+pub struct Precision {
+    /// How many stamps print each number of decimals.
+    printed: [u64; 10],
+    /// The largest power of ten that divides every stamp.
+    step: i64,
+    float: bool,
+}
+
+impl Precision {
+    pub fn new() -> Self {
+        Self { printed: [0; 10], step: SECOND, float: false }
+    }
+
+    #[inline]
+    pub fn add(&mut self, written: &Written) {
+        self.printed[usize::from(written.decimals)] += 1;
+        self.float |= written.float;
+        while self.step > 1 && written.nanoseconds % self.step != 0 {
+            self.step /= 10;
+        }
+    }
+
+    /// In nanoseconds.
+    ///
+    /// A format that drops trailing zeros prints one decimal fewer on a tenth of its lines. More short
+    /// stamps than that explains come from a coarser writer.
+    pub fn resolution(&self) -> u64 {
+        let total: u64 = self.printed.iter().sum();
+        let step = self.step as u64;
+        let mut short = 0;
+        for (decimals, count) in (0..).zip(self.printed) {
+            let unit = 10_u64.pow(9 - decimals);
+            short += count;
+            let expected = total as f64 * step as f64 / unit as f64;
+            if unit > step && short as f64 > 2.0 * expected + 5.0 * expected.sqrt() {
+                return unit.max(self.least());
+            }
+        }
+        step.max(self.least())
+    }
+
+    /// Nine decimals on every line come from an integer; a float would not print them all.
+    fn least(&self) -> u64 {
+        if self.float && self.printed[..9].iter().any(|&count| count > 0) { FLOAT_RESOLUTION } else { 1 }
+    }
+
+    pub fn rounding(&self) -> Rounding {
+        if self.float { Rounding::Either } else { Rounding::Down }
+    }
+}

@@ -1,0 +1,205 @@
+//! A log as a source of events.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use encoding_rs_io::DecodeReaderBytes;
+use rustc_hash::FxHashMap;
+use syncline_event::{About, Block, Event, Place, ReadError, Record, Source, Value};
+
+use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES};
+use crate::index::{BlockStart, Index};
+use crate::layout::{Head, Layout};
+use crate::reckon::Convention;
+use crate::{Options, describe, detect, limits, unreadable};
+
+/// Enough of a file to choose its layout, unless it has a long preamble or long lines.
+const SAMPLE_BYTES: u64 = 256 << 10;
+
+/// Whether the start of a file has time stamps in a spelling that needs no option.
+pub fn recognises(head: &[u8]) -> bool {
+    let mut text = Vec::new();
+    let decoded = DecodeReaderBytes::new(head).read_to_end(&mut text);
+    decoded.is_ok() && detect::layout(&text, true, None).is_some()
+}
+
+/// A log: one stream of events of the kind `log`, in the order of the file.
+pub struct Log {
+    path: PathBuf,
+    file: File,
+    about: About,
+    layout: Layout,
+    convention: Convention,
+    blocks: Vec<BlockStart>,
+    end: u64,
+    /// The index of each field that is a key of the structured records.
+    keys: FxHashMap<Vec<u8>, usize>,
+}
+
+impl Log {
+    /// Reads the stamps of the whole file once. What is appended after that is ignored.
+    pub fn open(path: &Path, file: File, options: &Options) -> Result<Self, ReadError> {
+        let failed = |error| unreadable(path, Place::File, &error);
+        let file = into_utf8(file).map_err(failed)?;
+        let length = file.metadata().map_err(failed)?.len();
+        let format = options.time_format.as_deref();
+        let no_stamps = || ReadError::new(path, Place::File, no_stamps(format));
+        let layout = choose_layout(&file, length, format).map_err(failed)?.ok_or_else(no_stamps)?;
+        let index = Index::build(path, &file, length, &layout, options.date_order)?;
+        if index.blocks.is_empty() {
+            return Err(no_stamps());
+        }
+        let about = describe::about(&layout, &index);
+        let fields = about.kinds[0].fields.iter().map(|name| name.clone().into_bytes());
+        let keys = fields.zip(0..).skip(COMMON_FIELDS.len()).collect();
+        let Index { convention, blocks, end, .. } = index;
+        Ok(Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys })
+    }
+}
+
+fn no_stamps(format: Option<&str>) -> String {
+    match format {
+        Some(format) => format!(
+            "no line has a time that fits --time-format '{format}', which must reach down to seconds (%S or %s)"
+        ),
+        None => "not a known kind of trace, and no time stamps were found in it. If it is a log, describe its stamps \
+                 with --time-format, such as '%d.%m.%Y %H:%M:%S%.f'"
+            .into(),
+    }
+}
+
+/// Blocks are found again by their offsets, so UTF-16 is converted once, into a temporary file.
+fn into_utf8(mut file: File) -> io::Result<File> {
+    let mut mark = [0; 2];
+    file.read_at(&mut mark, 0)?;
+    if !matches!(mark, [0xff, 0xfe] | [0xfe, 0xff]) {
+        return Ok(file);
+    }
+    file.rewind()?;
+    let mut converted = tempfile::tempfile()?;
+    io::copy(&mut DecodeReaderBytes::new(file), &mut converted)?;
+    Ok(converted)
+}
+
+fn choose_layout(file: &File, length: u64, format: Option<&str>) -> io::Result<Option<Layout>> {
+    for size in [SAMPLE_BYTES, limits::PREAMBLE_BYTES] {
+        let mut sample = vec![0; size.min(length) as usize];
+        file.read_exact_at(&mut sample, 0)?;
+        let detect = |format| detect::layout(&sample, size >= length, format);
+        let layout = format.and_then(|_| detect(format)).or_else(|| detect(None));
+        if layout.is_some() || size >= length {
+            return Ok(layout);
+        }
+    }
+    Ok(None)
+}
+
+impl Source for Log {
+    fn about(&self) -> &About {
+        &self.about
+    }
+
+    fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn read_block(&self, index: usize, block: &mut Block) -> Result<(), ReadError> {
+        let BlockStart { offset, mut reckoner } = self.blocks[index];
+        let end = self.blocks.get(index + 1).map_or(self.end, |next| next.offset);
+        let mut stored = vec![0; (end - offset) as usize];
+        self.file
+            .read_exact_at(&mut stored, offset)
+            .map_err(|error| unreadable(&self.path, Place::Byte(offset), &error))?;
+        block.reset(0);
+        let Block { records, bytes, .. } = block;
+        let (mut rest, mut scratch) = (&stored[..], Vec::new());
+        while let Some(unit) = self.layout.framing.unit(rest, true, &mut scratch) {
+            rest = &rest[unit.stored..];
+            let record = self.layout.head(
+                unit.text,
+                |_| (),
+                |written, head| {
+                    let stamp = reckoner.stamp(&written, self.convention)?;
+                    let start = bytes.len();
+                    let text = start + PREFIX_BYTES;
+                    bytes.extend_from_slice(&[0; PREFIX_BYTES]);
+                    let tid = match head {
+                        Head::Text(range) => {
+                            self.layout.write_message(unit.text, range, bytes);
+                            self.layout.header.origin(&bytes[text..]).tid()
+                        }
+                        Head::Structured(entry) => {
+                            bytes.extend_from_slice(unit.text);
+                            entry.tid()
+                        }
+                    };
+                    let length = (bytes.len() - text) as u32;
+                    bytes[start..text].copy_from_slice(&length.to_le_bytes());
+                    Some(Record {
+                        stamp: Some(stamp),
+                        kind: 0,
+                        cpu: None,
+                        tid,
+                        payload: start as u32..bytes.len() as u32,
+                    })
+                },
+            );
+            if let Some(record) = record {
+                records.push(record);
+            } else if let Some(last) = records.last_mut().filter(|_| !unit.text.trim_ascii().is_empty()) {
+                bytes.push(b'\n');
+                bytes.extend_from_slice(unit.text.trim_ascii_end());
+                last.payload.end = bytes.len() as u32;
+            }
+        }
+        if records.is_empty() {
+            return Err(ReadError::new(
+                &self.path,
+                Place::Byte(offset),
+                "the file changed while it was being read",
+            ));
+        }
+        Ok(())
+    }
+
+    fn field<'a>(&'a self, event: Event<'a>, index: usize) -> Value<'a> {
+        match (Fields::of(&self.layout, event), self.about.kinds[0].fields.get(index)) {
+            (Some(fields), _) if index < COMMON_FIELDS.len() => fields.common(index),
+            (Some(fields), Some(name)) => fields.member(name),
+            _ => Value::Null,
+        }
+    }
+
+    fn visit_fields<'a>(&'a self, event: Event<'a>, visit: &mut dyn FnMut(&'a str, Value<'a>)) {
+        let Some(fields) = Fields::of(&self.layout, event) else { return };
+        let names = &self.about.kinds[0].fields;
+        let mut show = |index: usize, value| {
+            if value != Value::Null {
+                visit(&names[index], value);
+            }
+        };
+        (0..COMMON_FIELDS.len()).for_each(|index| show(index, fields.common(index)));
+        // A key may be repeated, but a field has one value.
+        let mut seen = [false; COMMON_FIELDS.len() + limits::KEYS];
+        fields.others(|key, member| {
+            if let Some(&index) =
+                self.keys.get(key).filter(|&&index| !std::mem::replace(&mut seen[index], true))
+            {
+                show(index, member.value());
+            }
+        });
+    }
+
+    fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {
+        if let Some(fields) = Fields::of(&self.layout, event) {
+            fields.write_text(out);
+        }
+    }
+
+    fn comm<'a>(&'a self, event: Event<'a>) -> Option<Cow<'a, str>> {
+        Fields::of(&self.layout, event)?.comm()
+    }
+}

@@ -1,0 +1,136 @@
+//! Cutting a file into units: lines, or the entries of a journal that take several lines.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+
+use memchr::{memchr, memchr_iter, memchr2, memmem};
+
+use crate::limits;
+use crate::members::export_field;
+
+const READ_BYTES: usize = 256 << 10;
+const ESCAPE: u8 = 0x1b;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    Lines,
+    /// The journal's export format: fields, and then an empty line.
+    Export,
+    /// JSON objects whose braces have lines to themselves.
+    Pretty,
+}
+
+pub struct Unit<'a> {
+    /// Without its line ending and, unless it is an exported entry, valid UTF-8 with no colour codes.
+    pub text: &'a [u8],
+    /// Its length in the file.
+    pub stored: usize,
+    pub lines: u64,
+    /// False if the file ends inside it.
+    pub ended: bool,
+}
+
+impl Framing {
+    /// The unit at the front of `bytes`. `None` if there is none, or if more bytes could extend it.
+    #[inline]
+    pub fn unit<'a>(self, bytes: &'a [u8], at_end: bool, scratch: &'a mut Vec<u8>) -> Option<Unit<'a>> {
+        let end = match self {
+            Self::Pretty if bytes.starts_with(b"{\n") || bytes.starts_with(b"{\r") => {
+                memmem::find(bytes, b"\n}").map(|at| (at + 2, at + 2))
+            }
+            Self::Lines | Self::Pretty => line_end(bytes, at_end),
+            Self::Export => entry_end(bytes),
+        };
+        let (length, stored) = end.or((at_end && !bytes.is_empty()).then_some((bytes.len(), bytes.len())))?;
+        let text = if self == Self::Export { &bytes[..length] } else { clean(&bytes[..length], scratch) };
+        let lines = if self == Self::Lines { 1 } else { memchr_iter(b'\n', &bytes[..stored]).count() as u64 };
+        Some(Unit { text, stored, lines, ended: end.is_some() })
+    }
+}
+
+#[inline]
+fn line_end(bytes: &[u8], at_end: bool) -> Option<(usize, usize)> {
+    let at = memchr2(b'\n', b'\r', bytes)?;
+    match bytes[at..] {
+        [b'\r', b'\n', ..] => Some((at, at + 2)),
+        [b'\r'] if !at_end => None,
+        _ => Some((at, at + 1)),
+    }
+}
+
+fn entry_end(bytes: &[u8]) -> Option<(usize, usize)> {
+    let mut rest = bytes;
+    loop {
+        let length = bytes.len() - rest.len();
+        if let Some(after) = rest.strip_prefix(b"\n").or_else(|| rest.strip_prefix(b"\r\n")) {
+            return Some((length, bytes.len() - after.len()));
+        }
+        export_field(&mut rest)?;
+    }
+}
+
+/// Drops colour codes, byte-order marks and the zeros that a crash leaves, and replaces invalid bytes.
+#[inline]
+fn clean<'a>(text: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    // No early exit, so that the loop is vectorised.
+    if !text.iter().fold(false, |unusual, &byte| unusual | (byte as i8 <= 0) | (byte == ESCAPE)) {
+        return text;
+    }
+    let text = String::from_utf8_lossy(text);
+    let mut rest = text.trim_start_matches(['\0', '\u{feff}']).as_bytes();
+    scratch.clear();
+    while let Some(at) = memchr(ESCAPE, rest) {
+        let code = match &rest[at + 1..] {
+            [b'[', after @ ..] => {
+                let parameters = after.iter().take_while(|byte| (0x30..0x40).contains(*byte)).count();
+                after.get(parameters).filter(|last| last.is_ascii_alphabetic()).map(|_| parameters + 3)
+            }
+            [b'(', b'B', ..] => Some(3),
+            _ => None,
+        };
+        scratch.extend_from_slice(&rest[..at + usize::from(code.is_none())]);
+        rest = &rest[at + code.unwrap_or(1)..];
+    }
+    scratch.extend_from_slice(rest);
+    scratch
+}
+
+/// Why a walk through a file ended early.
+pub enum Stop<T> {
+    Io(io::Error),
+    /// The unit on this line passes [`limits::UNIT_BYTES`].
+    TooLong(u64),
+    Asked(T),
+}
+
+/// Calls `visit` with each unit of the first `length` bytes, its offset and its line number.
+pub fn walk<T>(
+    file: &File,
+    length: u64,
+    framing: Framing,
+    mut visit: impl FnMut(&Unit, u64, u64) -> Result<(), T>,
+) -> Result<(), Stop<T>> {
+    let (mut buffer, mut scratch) = (Vec::new(), Vec::new());
+    let (mut offset, mut line) = (0, 1);
+    while offset < length {
+        let wanted = READ_BYTES.max(buffer.len());
+        buffer.resize((length - offset).min(wanted as u64) as usize, 0);
+        file.read_exact_at(&mut buffer, offset).map_err(Stop::Io)?;
+        let at_end = offset + buffer.len() as u64 == length;
+        let mut used = 0;
+        while let Some(unit) = framing.unit(&buffer[used..], at_end, &mut scratch) {
+            visit(&unit, offset + used as u64, line).map_err(Stop::Asked)?;
+            used += unit.stored;
+            line += unit.lines;
+        }
+        if used == 0 {
+            if buffer.len() >= limits::UNIT_BYTES {
+                return Err(Stop::TooLong(line));
+            }
+            buffer.resize(buffer.len() * 2, 0);
+        }
+        offset += used as u64;
+    }
+    Ok(())
+}
