@@ -23,6 +23,7 @@
 mod clock;
 mod dat;
 pub mod limits;
+pub mod write;
 
 pub use dat::TraceDat;
 

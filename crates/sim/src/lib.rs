@@ -15,6 +15,7 @@
 //! assert_eq!(recording.truths[web].vcpus.len(), 2);
 //! ```
 
+mod encoding;
 mod kvm;
 mod memory;
 mod script;

@@ -16,6 +16,8 @@ pub struct EventFormat {
     pub fields: Vec<Field>,
     /// The C source after `print fmt:`.
     pub print_format: String,
+    /// All of it, as the kernel wrote it.
+    pub text: String,
 }
 
 impl EventFormat {
@@ -37,7 +39,8 @@ impl EventFormat {
             _ => {}
         }
         let print_format = print_format.trim().to_owned();
-        Some(Self { system: system.to_owned(), name: name.to_owned(), id, common, fields, print_format })
+        let (system, name, text) = (system.to_owned(), name.to_owned(), text.to_owned());
+        Some(Self { system, name, id, common, fields, print_format, text })
     }
 
     /// A field by its name, `common_` ones included.

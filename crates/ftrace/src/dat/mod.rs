@@ -1,11 +1,11 @@
 //! trace-cmd's trace.dat, versions 6 and 7.
 
-mod compression;
+pub(crate) mod compression;
 mod describe;
 mod header;
 mod index;
-mod options;
-mod page;
+pub(crate) mod options;
+pub(crate) mod page;
 mod salvage;
 
 use std::fs::File;
@@ -33,6 +33,7 @@ struct Contents {
     path: PathBuf,
     file: Arc<File>,
     tracepoints: Tracepoints,
+    symbol_tables: [Option<Table>; 2],
     thread_table: Option<Table>,
     thread_names: OnceLock<ThreadNames>,
 }
@@ -63,6 +64,22 @@ impl TraceDat {
         &self.contents.tracepoints
     }
 
+    /// The size of the ring buffer pages of a [`Block::stream`].
+    pub fn page_bytes(&self, stream: u32) -> Option<usize> {
+        Some(self.index.streams.get(stream as usize)?.page_bytes)
+    }
+
+    /// The kernel's tables as the file stores them, for a copy of it.
+    pub fn tables(&self) -> crate::write::Tables {
+        let Contents { file, symbol_tables: [symbols, strings], thread_table, .. } = &*self.contents;
+        let load = |table: &Option<Table>| table.map_or_else(Vec::new, |table| table.load(file));
+        crate::write::Tables {
+            symbols: load(symbols),
+            strings: load(strings),
+            thread_names: load(thread_table),
+        }
+    }
+
     fn read(path: &Path, file: Arc<File>, length: u64) -> Result<Vec<Self>, Malformed> {
         let header =
             Header::read(&file, &mut Scanner::new(BufReader::new(&*file), length, ByteOrder::Little))?;
@@ -87,8 +104,15 @@ impl TraceDat {
             .with_symbols(loader(header.symbols))
             .with_strings(loader(header.strings));
         let (path, thread_table) = (path.to_owned(), header.thread_names);
-        let contents =
-            Arc::new(Contents { path, file, tracepoints, thread_table, thread_names: OnceLock::new() });
+        let symbol_tables = [header.symbols, header.strings];
+        let contents = Arc::new(Contents {
+            path,
+            file,
+            tracepoints,
+            symbol_tables,
+            thread_table,
+            thread_names: OnceLock::new(),
+        });
         let source = |(mut about, index): (About, Index)| {
             about.kinds = contents.tracepoints.kinds();
             about.kinds.push(EventKind { name: "unknown".to_owned(), ..EventKind::default() });

@@ -6,17 +6,17 @@ use syncline_clock::Stamp;
 use syncline_event::{Block, Loss, Record};
 use syncline_tracepoint::{Abi, ByteOrder, Tracepoints};
 
-const DELTA_BITS: u32 = 27;
+pub(crate) const DELTA_BITS: u32 = 27;
 const LENGTH_MASK: u64 = (1 << 27) - 1;
-const LOST_EVENTS: u64 = 1 << 31;
-const LOST_COUNT_STORED: u64 = 1 << 30;
+pub(crate) const LOST_EVENTS: u64 = 1 << 31;
+pub(crate) const LOST_COUNT_STORED: u64 = 1 << 30;
 /// An absolute stamp has this many bits.
-const STAMP_BITS: u32 = 59;
+pub(crate) const STAMP_BITS: u32 = 59;
 
-const LONG_EVENT: u64 = 0;
-const PADDING: u64 = 29;
-const TIME_EXTEND: u64 = 30;
-const TIME_STAMP: u64 = 31;
+pub(crate) const LONG_EVENT: u64 = 0;
+pub(crate) const PADDING: u64 = 29;
+pub(crate) const TIME_EXTEND: u64 = 30;
+pub(crate) const TIME_STAMP: u64 = 31;
 
 /// Adds the events of the page at `place` in the block's bytes, which may end inside it.
 /// An event that no format describes gets the kind after the last.

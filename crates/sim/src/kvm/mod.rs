@@ -3,6 +3,7 @@
 mod clock;
 mod declare;
 mod engine;
+mod files;
 mod kernel;
 mod recording;
 mod scenario;
