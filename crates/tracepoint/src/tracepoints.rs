@@ -1,14 +1,9 @@
 //! Every kind of event that one file describes.
 
-use std::sync::LazyLock;
-
 use syncline_event::{EventKind, KindId, Tid, Value};
 
 use crate::print::Printer;
 use crate::{Abi, EventFormat, Field};
-
-/// A table that is read and parsed when it is first needed.
-pub(crate) type Deferred<T> = LazyLock<T, Box<dyn FnOnce() -> T + Send>>;
 
 /// Decodes the events of one kernel. An event is its bytes from `common_type` on: a ring buffer
 /// record's payload, or a perf sample's raw data. A [`KindId`] indexes [`formats`](Self::formats).

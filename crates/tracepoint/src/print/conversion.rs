@@ -1,0 +1,180 @@
+//! A `printf` format: its literal text, and its conversions such as `%-08llx`.
+
+use std::io::Write;
+
+use super::digits;
+use super::integer::IntegerType;
+use crate::limits;
+
+/// A conversion, with the literal text before it.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Conversion {
+    pub before: Vec<u8>,
+    pub style: Style,
+    /// The letters after `%p`.
+    pub extension: Vec<u8>,
+    /// Whether an argument of its own supplies the width, and the precision.
+    pub starred: [bool; 2],
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Style {
+    pub letter: u8,
+    /// The size of the argument, if it is a number.
+    pub size: usize,
+    pub width: usize,
+    pub precision: Option<usize>,
+    left: bool,
+    zeros: bool,
+    prefixed: bool,
+    /// `+` or a space, to put before a number that is not negative.
+    plus: Option<u8>,
+}
+
+/// The conversions, and the text after the last. `None` if one is not valid.
+pub(super) fn parse_template(mut text: &[u8], long_bytes: usize) -> Option<(Vec<Conversion>, Vec<u8>)> {
+    let (mut conversions, mut literal) = (Vec::new(), Vec::new());
+    while let Some(&byte) = text.split_off_first() {
+        if byte != b'%' || take(&mut text, b"%") {
+            literal.push(byte);
+        } else {
+            conversions.push(Conversion::parse(&mut text, std::mem::take(&mut literal), long_bytes)?);
+        }
+    }
+    (conversions.len() <= limits::CONVERSIONS).then_some((conversions, literal))
+}
+
+fn take(text: &mut &[u8], prefix: &[u8]) -> bool {
+    text.strip_prefix(prefix).map(|rest| *text = rest).is_some()
+}
+
+fn take_while<'a>(text: &mut &'a [u8], wanted: impl Fn(&u8) -> bool) -> &'a [u8] {
+    let (taken, rest) = text.split_at(text.iter().take_while(|byte| wanted(byte)).count());
+    *text = rest;
+    taken
+}
+
+fn take_count(text: &mut &[u8]) -> usize {
+    take_while(text, u8::is_ascii_digit)
+        .iter()
+        .fold(0, |count, digit| (count * 10 + usize::from(digit - b'0')).min(1 << 20))
+}
+
+impl Conversion {
+    fn parse(text: &mut &[u8], before: Vec<u8>, long_bytes: usize) -> Option<Self> {
+        let flags = take_while(text, |flag| b"-+ #0".contains(flag));
+        let mut starred = [take(text, b"*"), false];
+        let width = take_count(text);
+        let precision = take(text, b".").then(|| {
+            starred[1] = take(text, b"*");
+            take_count(text)
+        });
+        let length = take_while(text, |letter| b"hlLzZtjq".contains(letter));
+        let letter = *text.split_off_first().filter(|letter| b"diuxXocsp".contains(letter))?;
+        let size = match (length, letter) {
+            (b"hh", _) | (_, b'c') => 1,
+            (b"h", _) => 2,
+            (b"l" | b"z" | b"Z" | b"t", _) | (_, b'p') => long_bytes,
+            (b"", _) => 4,
+            _ => 8,
+        };
+        let extension = take_while(text, |next| letter == b'p' && next.is_ascii_alphanumeric()).to_vec();
+        let [left, zeros, prefixed] = b"-0#".map(|flag| flags.contains(&flag));
+        let plus = b"+ ".iter().copied().find(|flag| flags.contains(flag));
+        Some(Self {
+            before,
+            style: Style { letter, size, width, precision, left, zeros, prefixed, plus },
+            extension,
+            starred,
+        })
+    }
+
+    /// The style, with what `*` stands for taken from `next_argument`.
+    #[inline]
+    pub fn resolve(&self, mut next_argument: impl FnMut() -> i32) -> Style {
+        let mut style = self.style;
+        if self.starred[0] {
+            let width = next_argument();
+            (style.width, style.left) = (width.unsigned_abs() as usize, style.left || width < 0);
+        }
+        if self.starred[1] {
+            style.precision = usize::try_from(next_argument()).ok();
+        }
+        style
+    }
+}
+
+impl Style {
+    /// Appends a number or a character.
+    #[inline]
+    pub fn write_number(&self, value: i64, out: &mut Vec<u8>) {
+        let signed = matches!(self.letter, b'd' | b'i');
+        let value = IntegerType { size: self.size, signed }.fit(value);
+        let plain = self.precision.is_none() && self.plus.is_none() && !self.prefixed;
+        match self.letter {
+            b'd' | b'i' if plain && self.width == 0 => digits::decimal(value, out),
+            b'u' if plain && self.width == 0 => digits::decimal(value as u64, out),
+            b'x' if plain && (self.width == 0 || self.zeros && !self.left && self.width <= 16) => {
+                digits::hex(value as u64, self.width, out);
+            }
+            _ => self.write_decorated(value, signed, out),
+        }
+    }
+
+    fn write_decorated(&self, value: i64, signed: bool, out: &mut Vec<u8>) {
+        let start = out.len();
+        match self.letter {
+            _ if signed && value < 0 => out.push(b'-'),
+            _ if signed => out.extend(self.plus),
+            b'x' | b'X' if self.prefixed && value != 0 => out.extend([b'0', self.letter]),
+            b'o' if self.prefixed && value != 0 => out.push(b'0'),
+            _ => {}
+        }
+        let first_digit = out.len();
+        match self.letter {
+            b'c' => out.extend((value != 0).then_some(value as u8)),
+            b'x' => digits::hex(value as u64, 1, out),
+            b'X' => {
+                digits::hex(value as u64, 1, out);
+                out[first_digit..].make_ascii_uppercase();
+            }
+            b'o' => drop(write!(out, "{value:o}")),
+            _ => digits::decimal(if signed { value.unsigned_abs() } else { value as u64 }, out),
+        }
+        match self.precision {
+            Some(precision) => pad(out, first_digit, first_digit, precision, b'0'),
+            None if self.zeros && !self.left => pad(out, start, first_digit, self.width, b'0'),
+            None => {}
+        }
+        self.justify(start, out);
+    }
+
+    /// Cuts what was appended from `start` on to the precision, and pads it to the width.
+    #[inline]
+    pub fn finish_text(&self, start: usize, out: &mut Vec<u8>) {
+        if let Some(precision) = self.precision {
+            out.truncate(start + precision);
+        }
+        self.justify(start, out);
+    }
+
+    #[inline]
+    pub fn justify(&self, start: usize, out: &mut Vec<u8>) {
+        if self.width > 0 {
+            pad(out, start, if self.left { out.len() } else { start }, self.width, b' ');
+        }
+    }
+}
+
+/// Inserts `filler` at `place` until what begins at `start` is `width` long.
+fn pad(out: &mut Vec<u8>, start: usize, place: usize, width: usize, filler: u8) {
+    let end = out.len();
+    for _ in end - start..width.min(limits::WIDTH) {
+        out.push(filler);
+    }
+    if place < end && end < out.len() {
+        let missing = out.len() - end;
+        out.copy_within(place..end, place + missing);
+        out[place..place + missing].fill(filler);
+    }
+}
