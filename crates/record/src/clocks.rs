@@ -1,0 +1,100 @@
+//! Reads each clock between two readings of the monotonic clock.
+
+use std::io;
+
+use rustix::thread::sched_getcpu;
+use rustix::time::{ClockId, DynamicClockId, Timespec, clock_gettime, clock_gettime_dynamic};
+use syncline_clock::Stamp;
+use syncline_event::{ClockKind, Reading};
+
+use crate::sys::{self, PerfProbe};
+
+/// The first try runs on cold caches, and any can be interrupted. The narrowest is kept.
+const TRIES: usize = 3;
+
+pub struct Clocks {
+    /// What a time namespace adds to the monotonic and raw clocks. Kernel tracers do not see it.
+    monotonic_shift: i64,
+    boot_shift: i64,
+    pub perf: io::Result<PerfProbe>,
+    /// Tells a new sample from one that was left in the ring.
+    last_perf_sample: u64,
+}
+
+impl Clocks {
+    pub fn open() -> Self {
+        let offsets = std::fs::read_to_string("/proc/self/timens_offsets").unwrap_or_default();
+        let [monotonic_shift, boot_shift] =
+            ["monotonic", "boottime"].map(|name| namespace_shift(&offsets, name));
+        Self { monotonic_shift, boot_shift, perf: PerfProbe::open(), last_perf_sample: 0 }
+    }
+
+    pub fn now(&self) -> Stamp {
+        Stamp::new(nanoseconds(ClockId::Monotonic) - self.monotonic_shift).unwrap_or_default()
+    }
+
+    /// `None` for a clock that this machine does not let us read.
+    pub fn read(&mut self, clock: ClockKind) -> Option<Reading> {
+        let tries = (0..TRIES).filter_map(|_| self.read_once(clock));
+        tries.min_by_key(|reading| reading.after.get() - reading.before.get())
+    }
+
+    fn read_once(&mut self, clock: ClockKind) -> Option<Reading> {
+        let per_cpu = matches!(clock, ClockKind::Local | ClockKind::Cycles);
+        let current_cpu = || per_cpu.then(|| sched_getcpu() as u32);
+        let system = |id, shift| self.bracket(|| Stamp::new(nanoseconds(id) - shift));
+        let cpu = current_cpu();
+        let (before, value, after) = match clock {
+            ClockKind::Realtime => system(ClockId::Realtime, 0),
+            ClockKind::Tai => {
+                self.bracket(|| Stamp::new(total(clock_gettime_dynamic(DynamicClockId::Tai).ok()?)))
+            }
+            ClockKind::Boot => system(ClockId::Boottime, self.boot_shift),
+            ClockKind::MonotonicRaw => system(ClockId::MonotonicRaw, self.monotonic_shift),
+            ClockKind::Cycles => self.bracket(|| Stamp::new(sys::counter()?)),
+            ClockKind::Local => {
+                let probe = self.perf.as_ref().ok()?;
+                let (before, (), after) = self.bracket(|| probe.fault());
+                let time = probe.collect().filter(|&time| time != self.last_perf_sample)?;
+                self.last_perf_sample = time;
+                (before, Stamp::new(time), after)
+            }
+            _ => return None,
+        };
+        (cpu == current_cpu()).then_some(Reading { clock, cpu, value: value?.get(), before, after })
+    }
+
+    fn bracket<T>(&self, read: impl FnOnce() -> T) -> (Stamp, T, Stamp) {
+        (self.now(), read(), self.now())
+    }
+}
+
+pub fn nanoseconds(clock: ClockId) -> i64 {
+    total(clock_gettime(clock))
+}
+
+fn total(time: Timespec) -> i64 {
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
+}
+
+/// Each line of `offsets` has a clock's name, seconds and nanoseconds.
+fn namespace_shift(offsets: &str, clock: &str) -> i64 {
+    let shift = |line: &str| {
+        let mut numbers = line.strip_prefix(clock)?.split_whitespace().map(|word| word.parse::<i64>().ok());
+        Some(numbers.next()?? * 1_000_000_000 + numbers.next()??)
+    };
+    offsets.lines().find_map(shift).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::namespace_shift;
+
+    #[test]
+    fn a_time_namespace_shifts_each_clock_by_its_own_line() {
+        let offsets = "monotonic          -2 500000000\nboottime        86400         0\n";
+        assert_eq!(namespace_shift(offsets, "monotonic"), -1_500_000_000);
+        assert_eq!(namespace_shift(offsets, "boottime"), 86_400_000_000_000);
+        assert_eq!(namespace_shift("", "boottime"), 0);
+    }
+}

@@ -1,0 +1,16 @@
+//! What can go wrong while recording.
+
+use std::io;
+use std::path::PathBuf;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    #[error("{} exists, and a clock log is never overwritten; choose another name", .0.display())]
+    Exists(PathBuf),
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("cannot run {}: {cause}", program.display())]
+    Run { program: PathBuf, cause: io::Error },
+    #[error("cannot wait for timers and signals: {0}")]
+    Wait(io::Error),
+}

@@ -1,0 +1,122 @@
+//! Decides what goes into the log at each wake-up.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use rustix::time::ClockId;
+use syncline_clocklog::{Entry, Fact, Header, VcpuState};
+use syncline_event::{ClockKind, Reading};
+
+use crate::clocks::{Clocks, nanoseconds};
+use crate::rate::RateWatch;
+use crate::steps::{LOCKED_CLOCKS, StepWatch};
+use crate::{kvm, machine};
+
+/// The monotonic clock is steered against these, so they are logged at every wake-up.
+const FREE_CLOCKS: [ClockKind; 3] = [ClockKind::MonotonicRaw, ClockKind::Cycles, ClockKind::Local];
+
+/// How often the locked clocks are logged and the file is written, unless something happens.
+const FULL_ROUND: Duration = Duration::from_secs(1);
+
+/// After looking at the vCPUs, wait this many times the CPU time that it took.
+const VCPU_REST: u32 = 5000;
+
+/// A clock that is set over and over must not keep the logger from its signals.
+const ATTEMPTS: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Occasion {
+    Routine,
+    ClockWasSet,
+    /// The start or the end of the log.
+    Edge,
+}
+
+pub struct Logger {
+    file: File,
+    unwritten: Vec<u8>,
+    pub clocks: Clocks,
+    steps: StepWatch,
+    rate: RateWatch,
+    vcpus: Vec<VcpuState>,
+    next_full_round: Instant,
+    next_vcpu_scan: Instant,
+}
+
+impl Logger {
+    pub fn new(file: File) -> Self {
+        let mut logger = Self {
+            file,
+            unwritten: Header(&machine::this_machine()).to_string().into_bytes(),
+            clocks: Clocks::open(),
+            steps: StepWatch::default(),
+            rate: RateWatch::default(),
+            vcpus: Vec::new(),
+            next_full_round: Instant::now(),
+            next_vcpu_scan: Instant::now(),
+        };
+        logger.check_for_steps(false);
+        logger
+    }
+
+    pub fn round(&mut self, occasion: Occasion) -> io::Result<()> {
+        let now = Instant::now();
+        let mut full = occasion != Occasion::Routine || now >= self.next_full_round;
+        if occasion == Occasion::ClockWasSet {
+            self.check_for_steps(true).into_iter().try_for_each(|step| self.log(step))?;
+        }
+        for _ in 0..ATTEMPTS {
+            let mut readings = self.read(FREE_CLOCKS);
+            if full {
+                readings.extend(self.read(LOCKED_CLOCKS));
+            }
+            // Readings count only once a check has followed them, so none lies inside a step's span.
+            let steps = self.check_for_steps(false);
+            if steps.is_empty() {
+                readings.into_iter().try_for_each(|reading| self.log_reading(reading))?;
+                break;
+            }
+            steps.into_iter().try_for_each(|step| self.log(step))?;
+            full = true;
+        }
+        if !full {
+            return Ok(());
+        }
+        if occasion == Occasion::Edge || now >= self.next_vcpu_scan {
+            self.log_vcpus()?;
+        }
+        self.next_full_round = now + FULL_ROUND;
+        self.file.write_all(&std::mem::take(&mut self.unwritten))
+    }
+
+    fn read(&mut self, clocks: [ClockKind; 3]) -> Vec<Reading> {
+        clocks.into_iter().filter_map(|clock| self.clocks.read(clock)).collect()
+    }
+
+    fn check_for_steps(&mut self, was_set: bool) -> Vec<Entry> {
+        let readings = self.read(LOCKED_CLOCKS);
+        self.steps.check(readings, was_set)
+    }
+
+    fn log_reading(&mut self, reading: Reading) -> io::Result<()> {
+        let Reading { clock, cpu, value, before, after } = reading;
+        self.log(Entry { from: before, to: after, fact: Fact::Reading { clock, value, cpu } })?;
+        let change = (clock == ClockKind::MonotonicRaw).then(|| self.rate.add(reading)).flatten();
+        change.map_or(Ok(()), |change| self.log(change))
+    }
+
+    fn log_vcpus(&mut self) -> io::Result<()> {
+        let (from, cpu_time) = (self.clocks.now(), nanoseconds(ClockId::ThreadCPUTime));
+        let vcpus = kvm::vcpus(kvm::FOLDER.as_ref());
+        let cost = Duration::from_nanos(nanoseconds(ClockId::ThreadCPUTime).abs_diff(cpu_time));
+        self.next_vcpu_scan = Instant::now() + cost * VCPU_REST;
+        let (to, known) = (self.clocks.now(), std::mem::replace(&mut self.vcpus, vcpus.clone()));
+        let mut changed = vcpus.into_iter().filter(|vcpu| !known.contains(vcpu));
+        changed.try_for_each(|vcpu| self.log(Entry { from, to, fact: Fact::Vcpu(vcpu) }))
+    }
+
+    fn log(&mut self, entry: Entry) -> io::Result<()> {
+        writeln!(self.unwritten, "{entry}")
+    }
+}

@@ -1,0 +1,95 @@
+//! Keeps a log for as long as a command runs, or until a signal.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::time::Duration;
+
+use rustix::process::{Pid, kill_process};
+
+use crate::RecordError;
+use crate::logger::{Logger, Occasion};
+use crate::wait::{Waiter, Wakeup};
+
+/// If NTP changes the rate by 1000 ppm between two readings, a line through them is off by 25 µs at most.
+pub const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
+
+pub struct Recorder {
+    path: PathBuf,
+    interval: Duration,
+    waiter: Waiter,
+    logger: Logger,
+}
+
+pub struct Outcome {
+    /// `None` if there was no command.
+    pub status: Option<ExitStatus>,
+    /// Why the log ends early. The command is left to finish, as its recording is worth more.
+    pub log_failure: Option<RecordError>,
+}
+
+impl Recorder {
+    /// Starts a new log at `path`. From here on the process catches the signals that would end it.
+    pub fn create(path: &Path, interval: Duration) -> Result<Self, RecordError> {
+        let waiter = Waiter::new().map_err(RecordError::Wait)?;
+        let file =
+            File::options().append(true).create_new(true).open(path).map_err(|cause| match cause.kind() {
+                io::ErrorKind::AlreadyExists => RecordError::Exists(path.to_owned()),
+                _ => RecordError::Write { path: path.to_owned(), cause },
+            })?;
+        let mut recorder = Self { path: path.to_owned(), interval, waiter, logger: Logger::new(file) };
+        recorder.round(Occasion::Edge).inspect_err(|_| recorder.discard())?;
+        Ok(recorder)
+    }
+
+    /// Why perf's default clock cannot be logged, if it cannot.
+    pub fn perf_refusal(&self) -> Option<&io::Error> {
+        self.logger.clocks.perf.as_ref().err()
+    }
+
+    /// Logs until `command` ends, passing signals on to it. With no command, a signal ends the log.
+    pub fn run(mut self, command: Option<&mut Command>) -> Result<Outcome, RecordError> {
+        let spawn = |command: &mut Command| {
+            command.spawn().map_err(|cause| RecordError::Run { program: command.get_program().into(), cause })
+        };
+        let mut child = command.map(spawn).transpose().inspect_err(|_| self.discard())?;
+        let mut outcome = Outcome { status: None, log_failure: None };
+        loop {
+            let wakeup = self.waiter.wait(self.interval).map_err(RecordError::Wait)?;
+            if outcome.log_failure.is_none() {
+                let occasion = if wakeup.clock_was_set { Occasion::ClockWasSet } else { Occasion::Routine };
+                outcome.log_failure = self.round(occasion).err();
+            }
+            let is_over = match &mut child {
+                Some(child) => {
+                    outcome.status = attend(child, &wakeup).map_err(RecordError::Wait)?;
+                    outcome.status.is_some()
+                }
+                None => !wakeup.requests.is_empty() || outcome.log_failure.is_some(),
+            };
+            if is_over {
+                outcome.log_failure = outcome.log_failure.or_else(|| self.round(Occasion::Edge).err());
+                return Ok(outcome);
+            }
+        }
+    }
+
+    fn round(&mut self, occasion: Occasion) -> Result<(), RecordError> {
+        self.logger.round(occasion).map_err(|cause| RecordError::Write { path: self.path.clone(), cause })
+    }
+
+    /// A log of nothing would only stand in the way of the next try.
+    fn discard(&self) {
+        _ = fs::remove_file(&self.path);
+    }
+}
+
+/// Passes signals on, and gives the command's status once it has ended.
+fn attend(child: &mut Child, wakeup: &Wakeup) -> io::Result<Option<ExitStatus>> {
+    for request in wakeup.requests.iter().filter(|request| !request.reached_command) {
+        // This fails for a command that has taken another user's id, which must not end the log.
+        _ = kill_process(Pid::from_child(child), request.signal);
+    }
+    if wakeup.child_changed { child.try_wait() } else { Ok(None) }
+}
