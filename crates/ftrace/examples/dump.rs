@@ -2,14 +2,19 @@
 
 use std::error::Error;
 use std::fs::File;
-use std::io::{Write, stdout};
+use std::io::{Read, Write, stdout};
 use std::path::PathBuf;
 
 use syncline_event::{Block, Source};
-use syncline_ftrace::TraceDat;
+use syncline_ftrace::{FtraceText, TraceDat, recognises_text};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let path = PathBuf::from(std::env::args_os().nth(1).ok_or("give a trace.dat")?);
+    let path = PathBuf::from(std::env::args_os().nth(1).ok_or("give a trace.dat, or ftrace text")?);
+    let mut head = Vec::new();
+    File::open(&path)?.take(4096).read_to_end(&mut head)?;
+    if recognises_text(&head) {
+        return dump(&FtraceText::open(&path, File::open(&path)?)?);
+    }
     for trace in TraceDat::open(&path, File::open(&path)?)? {
         dump(&trace)?;
     }

@@ -22,12 +22,10 @@
 
 mod clock;
 mod dat;
+mod file;
 pub mod limits;
+mod text;
 pub mod write;
 
-pub use dat::TraceDat;
-
-/// Whether a file that starts with `head` is a trace.dat.
-pub fn recognises(head: &[u8]) -> bool {
-    TraceDat::recognises(head)
-}
+pub use dat::{TraceDat, recognises};
+pub use text::{FtraceText, recognises_text};

@@ -14,3 +14,10 @@ pub const SECTION_BYTES: u64 = 32 << 20;
 /// [`FREE_EXPANSION_BYTES`]. Real data expands about 10 times.
 pub const EXPANSION: u64 = 1000;
 pub const FREE_EXPANSION_BYTES: u64 = 16 << 20;
+
+/// A line of text. The kernel prints at most two pages to a line.
+pub const LINE_BYTES: usize = 1 << 20;
+/// Names of events in one text.
+pub const TEXT_KINDS: usize = 1 << 14;
+/// Names of fields in one kind of event in a text. Further ones stay in the event's text.
+pub const TEXT_FIELDS: usize = 128;

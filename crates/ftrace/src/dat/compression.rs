@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 
 use flate2::{Decompress, FlushDecompress, Status};
+
+use crate::file::read_at;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {
@@ -94,14 +95,6 @@ impl Scratch {
         out.truncate(start + context.total_out() as usize);
         if status == Status::StreamEnd { Ok(()) } else { Err(io::Error::other("it has no end")) }
     }
-}
-
-/// Reads bytes that the file held when it was opened.
-pub(crate) fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
-    file.read_exact_at(bytes, offset).map_err(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => io::Error::other("the file shrank while it was being read"),
-        _ => error,
-    })
 }
 
 /// Where byte `position` of the extents' plain data is stored, or where its chunk begins.

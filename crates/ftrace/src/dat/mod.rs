@@ -38,12 +38,12 @@ struct Contents {
     thread_names: OnceLock<ThreadNames>,
 }
 
-impl TraceDat {
-    /// Whether a file that starts with `head` is a trace.dat.
-    pub fn recognises(head: &[u8]) -> bool {
-        head.starts_with(MAGIC)
-    }
+/// Whether a file that starts with `head` is a trace.dat.
+pub fn recognises(head: &[u8]) -> bool {
+    head.starts_with(MAGIC)
+}
 
+impl TraceDat {
     /// Opens one source for each clock that the file's buffers use; nearly always, one.
     pub fn open(path: &Path, mut file: File) -> Result<Vec<Self>, ReadError> {
         let length = file.rewind().and_then(|()| file.metadata());

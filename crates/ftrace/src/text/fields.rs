@@ -1,0 +1,188 @@
+//! Finds the fields in an event's text, under the names that the binary formats give them.
+
+use std::ops::ControlFlow;
+
+use syncline_event::Value;
+
+use super::line::unsigned;
+use super::spellings;
+
+/// The most that a `{field:s}` takes. It bounds the search for where one ends.
+const SHORT_TEXT_BYTES: usize = 64;
+const MOST_HOLES: usize = 8;
+
+/// How one kind's text is laid out.
+pub(super) struct Grammar {
+    spellings: Vec<Vec<Part>>,
+    /// A system call's arguments read `fd: 3, count: 1f`.
+    has_arguments: bool,
+}
+
+enum Part {
+    Literal(&'static [u8]),
+    Hole(&'static str, Form),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Number,
+    Hex,
+    HexList,
+    Short,
+    Rest,
+    Implied(u8),
+}
+
+/// A field's text, not yet converted.
+#[derive(Clone, Copy)]
+pub(super) struct Found<'a> {
+    pub name: &'a [u8],
+    text: &'a [u8],
+    form: Form,
+}
+
+impl Grammar {
+    pub fn of(event: &str) -> Self {
+        let spellings = spellings::of(event).iter().map(|spelling| compile(spelling)).collect();
+        Self { spellings, has_arguments: event.starts_with("sys_enter_") }
+    }
+
+    /// Calls `visit` with each field in the first line of `text`, until it breaks.
+    pub fn scan<'a, T>(
+        &self,
+        text: &'a [u8],
+        mut visit: impl FnMut(Found<'a>) -> ControlFlow<T>,
+    ) -> Option<T> {
+        let text = text[..memchr::memchr(b'\n', text).unwrap_or(text.len())].trim_ascii_end();
+        let mut found = [Found { name: b"", text: b"", form: Form::Short }; MOST_HOLES];
+        let flow = if self.has_arguments {
+            arguments(text).try_for_each(visit)
+        } else if let Some(count) = self.spellings.iter().find_map(|parts| fit(parts, text, &mut found, 0)) {
+            found[..count].iter().filter(|field| !field.name.is_empty()).try_for_each(|field| visit(*field))
+        } else {
+            assignments(text).try_for_each(visit)
+        };
+        flow.break_value()
+    }
+}
+
+fn compile(spelling: &'static str) -> Vec<Part> {
+    let part = |(index, piece): (usize, &'static str)| {
+        if index % 2 == 0 {
+            return Part::Literal(piece.as_bytes());
+        }
+        let (name, form) = piece.split_at(piece.find([':', '=']).unwrap_or(piece.len()));
+        let form = match form.as_bytes() {
+            b":x" => Form::Hex,
+            b":l" => Form::HexList,
+            b":s" => Form::Short,
+            b":r" => Form::Rest,
+            [b'=', digit] => Form::Implied(digit - b'0'),
+            _ => Form::Number,
+        };
+        Part::Hole(name, form)
+    };
+    spelling.split(['{', '}']).enumerate().map(part).collect()
+}
+
+/// Matches the start of `text`, filling `found` from `count` on. Returns how much of it is filled.
+fn fit<'a>(parts: &[Part], mut text: &'a [u8], found: &mut [Found<'a>], mut count: usize) -> Option<usize> {
+    for (index, part) in parts.iter().enumerate() {
+        let (name, form) = match part {
+            Part::Literal(literal) => {
+                text = text.strip_prefix(*literal)?;
+                continue;
+            }
+            Part::Hole(name, form) => (name.as_bytes(), *form),
+        };
+        let run = |wanted: fn(&u8) -> bool| text.iter().take_while(|byte| wanted(byte)).count();
+        let length = match form {
+            // A thread's name can hold anything, so it ends where the rest of the spelling fits.
+            Form::Short => {
+                return (0..=text.len().min(SHORT_TEXT_BYTES)).find_map(|length| {
+                    let filled = fit(&parts[index + 1..], &text[length..], found, count + 1)?;
+                    found[count] = Found { name, text: &text[..length], form };
+                    Some(filled)
+                });
+            }
+            Form::Number | Form::Hex => {
+                let length = run(|byte| byte.is_ascii_hexdigit() || matches!(byte, b'x' | b'-'));
+                number(&text[..length], if form == Form::Hex { 16 } else { 10 }).map(|_| length)?
+            }
+            Form::HexList => run(|byte| *byte != b')'),
+            Form::Rest => text.len(),
+            Form::Implied(_) => 0,
+        };
+        found[count] = Found { name, text: &text[..length], form };
+        (text, count) = (&text[length..], count + 1);
+    }
+    Some(count)
+}
+
+fn arguments(text: &[u8]) -> impl Iterator<Item = Found<'_>> {
+    text.split(|&byte| byte == b',').filter_map(|argument| {
+        let (name, value) = argument.split_at(argument.iter().position(|&byte| byte == b':')?);
+        let (name, text) = (name.trim_ascii(), value[1..].trim_ascii().split(|&byte| byte == b' ').next()?);
+        (!name.is_empty() && name.iter().all(is_name_byte)).then_some(Found { name, text, form: Form::Hex })
+    })
+}
+
+fn is_name_byte(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || *byte == b'_'
+}
+
+/// Each `name=value`, where a value runs up to the next name.
+fn assignments(text: &[u8]) -> impl Iterator<Item = Found<'_>> {
+    let name_before = |equals: usize| {
+        let start = equals - text[..equals].iter().rev().take_while(|byte| is_name_byte(byte)).count();
+        let apart = start == 0 || matches!(text[start - 1], b' ' | b'\t' | b'[' | b',');
+        (apart && start < equals && !text[start].is_ascii_digit()).then_some(start..equals)
+    };
+    let mut names = memchr::memchr_iter(b'=', text).filter_map(name_before).peekable();
+    std::iter::from_fn(move || {
+        let name = names.next()?;
+        let end = names.peek().map_or(text.len(), |next| next.start - 1);
+        let mut value = text[name.end + 1..end].trim_ascii_end();
+        let closer: &[u8] = if text[..name.start].ends_with(b"[") { b"]" } else { b"," };
+        value = value.strip_suffix(closer).or(value.strip_suffix(b" ==>")).unwrap_or(value);
+        Some(Found { name: &text[name], text: value, form: Form::Short })
+    })
+}
+
+impl<'a> Found<'a> {
+    pub fn value(self) -> Value<'a> {
+        let number = match self.form {
+            Form::Implied(value) => Some(Value::Unsigned(value.into())),
+            // A system call's result is printed as if it had no sign.
+            Form::Number if self.name == b"ret" => {
+                number(self.text, 10).and_then(|ret| ret.as_integer()).map(Value::Signed)
+            }
+            Form::Number => number(self.text, 10),
+            Form::Hex => number(self.text, 16),
+            Form::HexList => {
+                let items = self.text.split(|&byte| byte == b',').map(|item| number(item.trim_ascii(), 16));
+                items.collect::<Option<_>>().map(Value::List)
+            }
+            Form::Short if !self.name.ends_with(b"comm") && !self.name.ends_with(b"name") => {
+                guess_number(self.text)
+            }
+            Form::Short | Form::Rest => None,
+        };
+        number.unwrap_or_else(|| Value::Text(String::from_utf8_lossy(self.text)))
+    }
+}
+
+/// A number, which a unit such as `[ns]` may follow, or a pointer as the kernel prints one.
+fn guess_number(text: &[u8]) -> Option<Value<'static>> {
+    let (word, rest) = text.split_at(text.iter().position(|&byte| byte == b' ').unwrap_or(text.len()));
+    let is_pointer = word.len() == 16 && (word.starts_with(b"ff") || word.starts_with(b"00"));
+    number(word, if is_pointer { 16 } else { 10 }).filter(|_| matches!(rest, [] | [b' ', b'[' | b'(', ..]))
+}
+
+fn number(text: &[u8], radix: u32) -> Option<Value<'static>> {
+    match text {
+        [b'0', b'x', digits @ ..] => unsigned(digits, 16).map(Value::Unsigned),
+        [b'-', digits @ ..] => 0i64.checked_sub_unsigned(unsigned(digits, radix)?).map(Value::Signed),
+        _ => unsigned(text, radix).map(Value::Unsigned),
+    }
+}

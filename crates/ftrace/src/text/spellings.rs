@@ -1,0 +1,59 @@
+//! How kernels and trace-cmd's plugins spell the events whose text is not simply `field=value`.
+//!
+//! In a spelling, `{field}` is a number in decimal or with `0x`; `{field:x}` a hexadecimal number;
+//! `{field:l}` a list of those; `{field:s}` a short text; `{field:r}` the rest of the line; and
+//! `{field=1}` a value that the spelling implies. The first spelling that the text starts with counts.
+
+pub(super) fn of(event: &str) -> &'static [&'static str] {
+    match event {
+        "sched_switch" => &[
+            "prev_comm={prev_comm:s} prev_pid={prev_pid} prev_prio={prev_prio} prev_state={prev_state:s} \
+             ==> next_comm={next_comm:s} next_pid={next_pid} next_prio={next_prio}",
+            "{prev_comm:s}:{prev_pid} [{prev_prio}] {prev_state:s} ==> {next_comm:s}:{next_pid} [{next_prio}]",
+        ],
+        "sched_waking" | "sched_wakeup" | "sched_wakeup_new" => &[
+            "comm={comm:s} pid={pid} prio={prio} target_cpu={target_cpu}",
+            "{comm:s}:{pid} [{prio}] CPU:{target_cpu}",
+            "{comm:s}:{pid} [{prio}] success={success} CPU:{target_cpu}",
+            "{comm:s}:{pid} [{prio}]<CANT FIND FIELD success> CPU:{target_cpu}",
+        ],
+        "sched_process_fork" => {
+            &["comm={parent_comm:s} pid={parent_pid} child_comm={child_comm:s} child_pid={child_pid}"]
+        }
+        "kvm_entry" => {
+            &["vcpu {vcpu_id}, rip {rip}", "vcpu {vcpu_id} rip {rip}", "vcpu {vcpu_id}", "PC: {vcpu_pc}"]
+        }
+        "kvm_exit" | "kvm_nested_vmexit" => &[
+            "vcpu {vcpu_id} reason {exit_reason:s} rip {guest_rip} info1 {info1} info2 {info2} \
+             intr_info {intr_info} error_code {error_code}",
+            "vcpu {vcpu_id} reason {exit_reason:s} rip {guest_rip} info {info1:x} {info2:x}",
+            "reason {exit_reason:s} rip {guest_rip} info {info1:x} {info2:x}",
+            "reason {exit_reason:s} rip {guest_rip}",
+            "{ret:s}: HSR_EC: {esr_ec} ({:s}), PC: {vcpu_pc}",
+            "{ret:s}: ESR_EC: {esr_ec} ({:s}), PC: {vcpu_pc}",
+        ],
+        "kvm_msr" => &[
+            "msr_write {write=1}{ecx:x} = {data} (#GP){exception=1}",
+            "msr_write {write=1}{ecx:x} = {data}{exception=0}",
+            "msr_read {write=0}{ecx:x} = {data} (#GP){exception=1}",
+            "msr_read {write=0}{ecx:x} = {data}{exception=0}",
+            "write={write} ecx={ecx:x} data={data} exception={exception}",
+        ],
+        "write_msr" | "read_msr" => &[
+            "{msr:x}, value {val:x} #GP{failed=1}",
+            "{msr:x}, value {val:x}{failed=0}",
+            "msr={msr:x} val={val:x} failed={failed}",
+        ],
+        "kvm_inj_virq" => &["IRQ {vector}{soft=0}", "Soft/INTn {vector}{soft=1}", "irq {irq}"],
+        "kvm_apic_accept_irq" | "kvm_apicv_accept_irq" => &["apicid {apicid:x} vec {vec}"],
+        "kvm_vcpu_wakeup" => &["wait time {ns} ns{waited=1}", "poll time {ns} ns{waited=0}"],
+        "kvm_write_tsc_offset" => &["vcpu={vcpu_id} prev={previous_tsc_offset} next={next_tsc_offset}"],
+        "kvm_timer_update_irq" => &["VCPU: {vcpu_id}, IRQ {irq}, level {level}"],
+        "sys_enter" => &["NR {id} ({args:l})"],
+        "sys_exit" => &["NR {id} = {ret}"],
+        "print" | "bprint" | "bputs" => &["{ip:s}: {buf:r}"],
+        "function" => &["{ip:s} <-- {parent_ip:r}", "{ip:s} <-{parent_ip:r}", "{ip:r}"],
+        _ if event.starts_with("sys_exit_") => &["{ret}"],
+        _ => &[],
+    }
+}
