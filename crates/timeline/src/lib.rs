@@ -1,1 +1,30 @@
 //! Merges aligned recordings into one filtered stream of events.
+//!
+//! A [`Timeline`] joins inputs with their alignment. It compiles a [`Filter`] into a [`Selection`], whose
+//! events can be visited in order, paged through, or written as lines. Only the blocks that overlap the
+//! current instant are in memory.
+
+mod around;
+mod entry;
+mod error;
+mod expression;
+mod filter;
+mod lines;
+mod load;
+mod merge;
+mod moment;
+mod page;
+mod pattern;
+mod quantity;
+mod threads;
+mod timeline;
+
+pub use entry::{Entry, Position};
+pub use error::Error;
+pub use filter::{Filter, Selection};
+pub use lines::{JsonLines, LineFormat, TextLines, TimeStyle, escape_json_controls};
+pub use merge::{Batch, Merge};
+pub use moment::{Moment, Resolved, on_timeline, seconds};
+pub use quantity::{Length, parse_hertz};
+pub use threads::Thread;
+pub use timeline::Timeline;

@@ -1,0 +1,16 @@
+//! What is refused as too large.
+
+/// Files and folders under all the folders that are searched.
+pub const SEARCHED_ENTRIES: usize = 100_000;
+
+/// Levels of folders below one that is searched.
+pub const SEARCH_DEPTH: usize = 64;
+
+/// Bytes of one pipe or one decompressed file, which are kept in the temporary folder.
+pub const SPOOLED_BYTES: u64 = 64 << 30;
+
+/// How many times its own size a compressed file may give, once it has given [`ANY_RATIO_BYTES`].
+pub const COMPRESSION_RATIO: u64 = 500;
+
+/// Bytes that a compressed file of any size may give.
+pub const ANY_RATIO_BYTES: u64 = 128 << 20;

@@ -1,0 +1,64 @@
+//! Which events are wanted.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use syncline_timeline::{Filter, Selection, Timeline};
+
+use super::RangeArgs;
+
+#[derive(clap::Args)]
+pub struct FilterArgs {
+    #[command(flatten)]
+    pub range: RangeArgs,
+
+    /// Only these machines, by name or glob
+    #[arg(short, long, value_name = "NAME", value_delimiter = ',', help_heading = "Filters")]
+    machine: Vec<String>,
+
+    /// Only these CPUs: 0,2-5
+    #[arg(short, long, value_name = "LIST", value_delimiter = ',', value_parser = cpus, help_heading = "Filters")]
+    cpu: Vec<RangeInclusive<u32>>,
+
+    /// Only these threads, by id, name or glob
+    #[arg(short, long, value_name = "THREAD", value_delimiter = ',', help_heading = "Filters")]
+    thread: Vec<String>,
+
+    /// Only these events, by name, subsystem or glob: sched_switch, kvm, 'irq_*'
+    #[arg(short, long, value_name = "GLOB", value_delimiter = ',', help_heading = "Filters")]
+    event: Vec<String>,
+
+    /// Leave out these events
+    #[arg(long, value_name = "GLOB", value_delimiter = ',', help_heading = "Filters")]
+    skip_event: Vec<String>,
+
+    /// Only events whose fields meet a condition: 'next_pid == 42 && prev_comm ~ "worker*"'
+    #[arg(short = 'F', long, visible_alias = "where", value_name = "CONDITION", help_heading = "Filters")]
+    filter: Option<String>,
+
+    /// Only events whose text matches
+    #[arg(short, long, value_name = "REGEX", help_heading = "Filters")]
+    grep: Option<String>,
+}
+
+impl FilterArgs {
+    pub fn select(&self, timeline: &Timeline) -> Result<Selection> {
+        Ok(timeline.select(&Filter {
+            ranges: self.range.ranges(timeline)?,
+            inputs: Vec::new(),
+            machines: self.machine.clone(),
+            cpus: self.cpu.clone(),
+            threads: self.thread.clone(),
+            events: self.event.clone(),
+            skipped_events: self.skip_event.clone(),
+            expression: self.filter.clone(),
+            text: self.grep.clone(),
+        })?)
+    }
+}
+
+fn cpus(text: &str) -> Result<RangeInclusive<u32>, String> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let range = first.trim().parse().ok().zip(last.trim().parse().ok()).map(|(first, last)| first..=last);
+    range.filter(|range| !range.is_empty()).ok_or_else(|| "expected a number, or a range such as 2-5".into())
+}

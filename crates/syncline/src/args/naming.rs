@@ -1,0 +1,57 @@
+//! How an option names an input.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use syncline_event::{Domain, Input};
+
+use crate::commands::check::label;
+
+/// The inputs that `name` stands for: those at or under that path, or else the one whose path ends so.
+pub fn all(inputs: &[Input], option: &str, name: &str) -> Result<Vec<usize>> {
+    let matching = |test: &dyn Fn(&Input) -> bool| -> Vec<usize> {
+        (0..inputs.len()).filter(|&index| test(&inputs[index])).collect()
+    };
+    let real = fs::canonicalize(name).ok();
+    let is_under = |input: &Input| {
+        real.as_ref()
+            .is_some_and(|real| fs::canonicalize(&input.path).is_ok_and(|path| path.starts_with(real)))
+    };
+    let exact = matching(&|input| input.name == name || label(input) == name || is_under(input));
+    if !exact.is_empty() {
+        return Ok(exact);
+    }
+    let by_ending = matching(&|input| {
+        !name.is_empty() && input.path.ancestors().any(|path| path.ends_with(Path::new(name)))
+    });
+    match &by_ending[..] {
+        [] => {
+            bail!("{option}: `{name}` is none of the inputs, which are {}", listed(inputs, 0..inputs.len()))
+        }
+        found if is_one_file(inputs, found) => Ok(by_ending),
+        found => bail!("{option}: `{name}` could be any of {}", listed(inputs, found.iter().copied())),
+    }
+}
+
+/// The one input that `name` stands for. Of a folder's, that is its kernel trace; of a file's, the first.
+pub fn one(inputs: &[Input], option: &str, name: &str) -> Result<usize> {
+    let found = all(inputs, option, name)?;
+    let kernels: Vec<usize> =
+        found.iter().copied().filter(|&index| inputs[index].about().domain == Domain::Kernel).collect();
+    let chosen = [&found, &kernels].into_iter().find(|indices| is_one_file(inputs, indices));
+    match chosen {
+        Some(indices) => Ok(indices[0]),
+        None => bail!("{option}: `{name}` could be any of {}", listed(inputs, found)),
+    }
+}
+
+fn is_one_file(inputs: &[Input], indices: &[usize]) -> bool {
+    indices
+        .first()
+        .is_some_and(|&first| indices.iter().all(|&index| inputs[index].path == inputs[first].path))
+}
+
+fn listed(inputs: &[Input], indices: impl IntoIterator<Item = usize>) -> String {
+    indices.into_iter().map(|index| label(&inputs[index])).collect::<Vec<_>>().join(", ")
+}

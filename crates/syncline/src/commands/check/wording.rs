@@ -1,0 +1,165 @@
+//! A finding in words.
+
+use syncline_align::{Aligned, Basis, Jump, Recorded, Unit};
+use syncline_clock::Time;
+use syncline_event::Input;
+use syncline_event::text::{counted, grouped};
+
+use super::Checked;
+
+#[derive(Clone, Copy)]
+pub struct Errors {
+    pub median: u64,
+    pub max: u64,
+}
+
+/// The bound at the ends of each block.
+pub fn error_of(aligned: &Aligned) -> Option<Errors> {
+    let ends = aligned.survey.blocks.iter().filter_map(|block| Some((block, block.span?))).flat_map(
+        |(block, span)| {
+            [span.0, span.1]
+                .map(|stamp| aligned.placement.place(block.first_ordinal, block.only_cpu, stamp).error)
+        },
+    );
+    let mut errors = ends.collect::<Option<Vec<u64>>>()?;
+    errors.sort_unstable();
+    Some(Errors { median: *errors.get(errors.len() / 2)?, max: *errors.last()? })
+}
+
+/// The input's name, and which of the file's clocks it is.
+pub fn label(input: &Input) -> String {
+    input.about().part.as_ref().map_or_else(|| input.name.clone(), |part| format!("{}:{part}", input.name))
+}
+
+/// Rounded up to the three figures that are shown, so that it still holds.
+pub fn bound(unit: Unit, error: u64) -> String {
+    let step = if unit == Unit::Ticks { 1 } else { 10u64.pow(error.max(1).ilog10().saturating_sub(2)) };
+    unit.length(error.div_ceil(step).saturating_mul(step) as f64)
+}
+
+/// How well an input is placed, in a few words.
+pub fn verdict(unit: Unit, aligned: &Aligned) -> String {
+    match (aligned.finding.basis, error_of(aligned)) {
+        (Basis::Reference, _) => "reference".into(),
+        (Basis::Unplaced, _) => "cannot be placed".into(),
+        _ if aligned.survey.span.is_none() => "no times".into(),
+        (_, None) => "no bound".into(),
+        (_, Some(error)) if error.max == 0 => "exact".into(),
+        (_, Some(error)) => match [error.median, error.max].map(|error| bound(unit, error)) {
+            [median, max] if median == max => format!("±{max}"),
+            [median, max] => format!("±{median}, ±{max} at worst"),
+        },
+    }
+}
+
+impl Checked<'_> {
+    /// The lines under an input.
+    pub(super) fn explanation(&self, index: usize) -> Vec<String> {
+        let aligned = &self.alignment.inputs[index];
+        let finding = &aligned.finding;
+        let mut lines: Vec<String> =
+            finding.recorded.iter().map(|recorded| self.as_recorded(aligned, recorded)).collect();
+        lines.extend(self.basis(aligned));
+        lines.extend(
+            finding.jumps.iter().map(|jump| self.jump(jump, ["leaps ahead", "falls behind"], "its clock")),
+        );
+        if finding.impossible.aligned > 0 {
+            lines.push(format!("{} still impossible", counted(finding.impossible.aligned, "event")));
+        }
+        if finding.set_aside > 0 {
+            lines.push(format!(
+                "set aside: {} that contradicted the rest",
+                counted(finding.set_aside, "point")
+            ));
+        }
+        lines.extend(finding.notes.iter().cloned());
+        if !aligned.survey.losses.is_empty() {
+            lines.push(format!(
+                "events were lost in {}",
+                counted(aligned.survey.losses.len() as u64, "place")
+            ));
+        }
+        lines.extend(finding.assumptions.iter().map(|assumption| format!("assumes that {assumption}")));
+        lines
+    }
+
+    fn as_recorded(&self, aligned: &Aligned, recorded: &Recorded) -> String {
+        let impossible = aligned.finding.impossible;
+        let judgement = match impossible.as_recorded.filter(|_| impossible.checked > 0) {
+            None => None,
+            Some(0) => Some(format!("none of {} impossible", counted(impossible.checked, "event"))),
+            Some(count) => {
+                let percent = 100.0 * count as f64 / impossible.checked as f64;
+                let share = if percent < 1.0 { "under 1%".into() } else { format!("{percent:.0}%") };
+                Some(format!("{} impossible ({share})", counted(count, "event")))
+            }
+        };
+        let is_off = recorded.worst_off > 0 && aligned.finding.basis != Basis::Unplaced;
+        let off =
+            is_off.then(|| format!("up to {} off", self.alignment.unit.length(recorded.worst_off as f64)));
+        let parts: Vec<String> = judgement.into_iter().chain(off).collect();
+        format!(
+            "as recorded ({}){}{}",
+            recorded.method,
+            if parts.is_empty() { "" } else { ": " },
+            parts.join(", ")
+        )
+    }
+
+    fn basis(&self, aligned: &Aligned) -> Option<String> {
+        let finding = &aligned.finding;
+        let witnesses = finding.witnesses.iter().filter(|(_, count)| *count > 0).map(|&(name, count)| {
+            match name.strip_suffix('y') {
+                Some(stem) if count != 1 && !stem.ends_with('e') => format!("{} {stem}ies", grouped(count)),
+                _ => counted(count, name),
+            }
+        });
+        let witnesses = witnesses.collect::<Vec<_>>().join(", ");
+        let from =
+            |word: &str| if witnesses.is_empty() { String::new() } else { format!(" {word} {witnesses}") };
+        let via = finding.via.map(|via| label(&self.inputs[via]));
+        let is_obvious = finding.via == Some(self.alignment.reference);
+        let against =
+            via.as_ref().filter(|_| !is_obvious).map(|via| format!(", against {via}")).unwrap_or_default();
+        Some(match finding.basis {
+            Basis::Reference | Basis::Unplaced => return None,
+            Basis::SameClock => format!(
+                "the same clock as {}{}",
+                via.as_deref().unwrap_or("the reference"),
+                from("- checked by")
+            ),
+            Basis::Confirmed => format!("confirmed{}{against}", from("by")),
+            Basis::Repaired => format!("repaired{}{against}", from("from")),
+            Basis::Found => format!("found{}{against}", from("from")),
+            Basis::Assumed => format!("placed on a claim that no event could check{against}"),
+        })
+    }
+
+    /// A sentence for each time that the wall clock was set.
+    pub(super) fn wall_steps(&self) -> Vec<String> {
+        let steps = self.alignment.wall.steps().iter();
+        steps.map(|step| self.jump(step, ["is set forward", "is set back"], "the wall clock")).collect()
+    }
+
+    fn jump(&self, jump: &Jump, [ahead, behind]: [&str; 2], clock: &str) -> String {
+        let unit = self.alignment.unit;
+        let what = match jump.size {
+            Some(size) => format!(
+                "{} by {}",
+                if size < 0 { behind } else { ahead },
+                unit.length(size.unsigned_abs() as f64)
+            ),
+            None => "jumps by an unknown amount".into(),
+        };
+        let [after, before] =
+            [jump.after, jump.before].map(|time| syncline_timeline::on_timeline(self.alignment, time));
+        format!("{clock} {what} {}, between {after} and {before}", self.since_start(jump.after))
+    }
+
+    /// `2.1 s in`.
+    pub(super) fn since_start(&self, time: Time) -> String {
+        let start = self.alignment.inputs[self.alignment.reference].span().map_or(time, |span| span.0);
+        let length = self.alignment.unit.length(time.0.abs_diff(start.0) as f64);
+        format!("{length} {}", if time < start { "before the start" } else { "in" })
+    }
+}

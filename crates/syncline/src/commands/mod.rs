@@ -1,0 +1,47 @@
+//! The commands, a file each.
+
+pub mod check;
+mod info;
+mod manual;
+mod report;
+
+use anyhow::Result;
+
+/// Puts Linux traces and logs on one timeline, and says how far off each time can be
+#[derive(clap::Parser)]
+#[command(
+    name = "syncline",
+    version,
+    max_term_width = 110,
+    after_help = "\
+Example:
+  syncline check host.dat guest.dat
+
+Exit status: 0 when every input is placed; 1 when one cannot be, or passes --max-error;
+2 for a wrong call or an unreadable input."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Check(check::Args),
+    Report(report::Args),
+    Info(info::Args),
+    Completions(manual::Completions),
+    Manual(manual::Pages),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<()> {
+        match self.command {
+            Command::Check(args) => args.run(),
+            Command::Report(args) => args.run(),
+            Command::Info(args) => args.run(),
+            Command::Completions(args) => args.run(),
+            Command::Manual(args) => args.run(),
+        }
+    }
+}

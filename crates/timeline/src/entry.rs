@@ -1,0 +1,56 @@
+//! One event, in its place on the timeline.
+
+use syncline_clock::{Placed, Time, Wall};
+use syncline_event::{Event, EventKind, Source};
+
+use crate::{Thread, Timeline};
+
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    pub(crate) timeline: &'a Timeline<'a>,
+    pub position: Position,
+    pub event: Event<'a>,
+    /// `None` for an event with no stamp.
+    pub placed: Option<Placed>,
+}
+
+/// Names an event, or a place between events, for paging.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    /// An event with no stamp takes the time of the one before it in its file.
+    pub time: Time,
+    /// An index into [`Timeline::inputs`].
+    pub input: usize,
+    /// How many events precede it in its input.
+    pub ordinal: u64,
+}
+
+impl<'a> Entry<'a> {
+    #[inline]
+    pub fn source(&self) -> &'a dyn Source {
+        &*self.timeline.inputs[self.position.input].source
+    }
+
+    #[inline]
+    pub fn kind(&self) -> &'a EventKind {
+        self.source().kind(self.event)
+    }
+
+    /// An index into the alignment's machines.
+    #[inline]
+    pub fn machine(&self) -> usize {
+        self.timeline.alignment.inputs[self.position.input].machine
+    }
+
+    /// The time of day on the reference's machine.
+    #[inline]
+    pub fn wall(&self) -> Option<Wall> {
+        self.timeline.alignment.wall.at(self.placed?.time)
+    }
+
+    /// The thread that the event names, or else the one that the kernel trace shows on its CPU.
+    #[inline]
+    pub fn thread(&self) -> Thread<'a> {
+        self.timeline.threads.of(self)
+    }
+}

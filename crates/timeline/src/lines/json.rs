@@ -1,0 +1,130 @@
+//! One JSON object per event.
+
+use std::io::Write;
+
+use jiff::tz::TimeZone;
+use serde_json::json;
+use syncline_event::Value;
+use syncline_event::text::printable;
+
+use super::clock::Calendar;
+use super::{LineFormat, is_plain, push_number};
+use crate::{Entry, Timeline};
+
+pub struct JsonLines {
+    /// For each input, the members that all of its events share.
+    shared: Vec<String>,
+    stacks: bool,
+}
+
+impl JsonLines {
+    /// With `stacks`, a sample that has a call chain gets the key `stack`.
+    pub fn new(timeline: &Timeline, stacks: bool) -> Self {
+        let shared = timeline.inputs.iter().zip(&timeline.alignment.inputs).map(|(input, aligned)| {
+            let machine = &timeline.alignment.machines[aligned.machine].name;
+            let part = input.about().part.as_ref().map(|part| format!(r#","part":{}"#, json!(part)));
+            format!(
+                r#","input":{}{},"machine":{}"#,
+                json!(input.name),
+                part.unwrap_or_default(),
+                json!(machine)
+            )
+        });
+        Self { shared: shared.collect(), stacks }
+    }
+
+    fn push_object(&self, entry: &Entry, calendar: &mut Calendar, out: &mut Vec<u8>) {
+        let (source, record, thread) = (entry.source(), entry.event.record, entry.thread());
+        push_member(out, r#"{"time":"#, entry.placed.map(|placed| placed.time.0));
+        push_member(out, r#","error":"#, entry.placed.and_then(|placed| placed.error));
+        match entry.wall() {
+            Some(wall) => {
+                out.extend_from_slice(br#","wall":""#);
+                calendar.push(out, wall);
+                out.push(b'"');
+            }
+            None => out.extend_from_slice(br#","wall":null"#),
+        }
+        out.extend_from_slice(self.shared[entry.position.input].as_bytes());
+        push_member(out, r#","raw":"#, record.stamp.map(|stamp| stamp.get()));
+        push_member(out, r#","cpu":"#, record.cpu);
+        push_member(out, r#","tid":"#, thread.tid);
+        push_member(out, r#","pid":"#, thread.process);
+        out.extend_from_slice(br#","comm":"#);
+        push_json(out, &thread.comm);
+        if thread.uncertain {
+            out.extend_from_slice(br#","thread_uncertain":true"#);
+        }
+        out.extend_from_slice(br#","event":"#);
+        push_json(out, &entry.kind().name);
+
+        out.extend_from_slice(br#","fields":{"#);
+        let start = out.len();
+        source.visit_fields(entry.event, &mut |name, value: Value| {
+            if out.len() > start {
+                out.push(b',');
+            }
+            push_json(out, name);
+            out.push(b':');
+            push_json(out, &value);
+        });
+        out.push(b'}');
+        if self.stacks {
+            push_stack(entry, out);
+        }
+        out.push(b'}');
+    }
+}
+
+impl LineFormat for JsonLines {
+    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Vec<u8>) {
+        let zone = TimeZone::UTC;
+        let mut calendar = Calendar::new(Some(&zone));
+        for entry in entries {
+            let start = out.len();
+            self.push_object(&entry, &mut calendar, out);
+            escape_json_controls(out, start);
+            out.push(b'\n');
+        }
+    }
+}
+
+fn push_stack(entry: &Entry, out: &mut Vec<u8>) {
+    let frames = entry.source().stack(entry.event).into_iter().map(|frame| {
+        json!({"address": frame.address, "function": frame.function, "module": frame.module, "offset": frame.module_offset})
+    });
+    if frames.len() > 0 {
+        out.extend_from_slice(br#","stack":"#);
+        push_json(out, &frames.collect::<Vec<_>>());
+    }
+}
+
+#[inline]
+fn push_member(out: &mut Vec<u8>, key: &str, number: Option<impl itoa::Integer>) {
+    out.extend_from_slice(key.as_bytes());
+    match number {
+        Some(number) => push_number(out, number),
+        None => out.extend_from_slice(b"null"),
+    }
+}
+
+#[inline]
+fn push_json(out: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
+    serde_json::to_writer(out, value).expect("every key is a string, and a vector takes any write");
+}
+
+/// Spells out, in the JSON from `start` on, what JSON allows in a string though it can steer a terminal.
+pub fn escape_json_controls(json: &mut Vec<u8>, start: usize) {
+    if is_plain(&json[start..]) {
+        return;
+    }
+    for character in String::from_utf8_lossy(&json.split_off(start)).chars() {
+        let mut buffer = [0; 4];
+        let text = &*character.encode_utf8(&mut buffer);
+        if character > '~' && printable(text) != text {
+            write!(json, "\\u{:04x}", u32::from(character)).expect("a vector takes any write");
+        } else {
+            json.extend_from_slice(text.as_bytes());
+        }
+    }
+}

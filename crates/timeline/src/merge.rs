@@ -1,0 +1,148 @@
+//! The merge. Blocks are opened in order of their earliest time, so an event can go out as soon as it
+//! is earlier than the first block that is still closed.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use syncline_event::ReadError;
+
+use crate::load::{Loaded, Planned};
+use crate::{Entry, Position, Selection, Timeline};
+
+const BLOCKS_PER_THREAD: usize = 4;
+const MOST_BLOCKS_AT_ONCE: usize = 32;
+const MOST_EVENTS_PER_BATCH: usize = 32 << 10;
+
+/// Consecutive events of the timeline.
+pub struct Batch<'t> {
+    pub(crate) timeline: &'t Timeline<'t>,
+    pub(crate) blocks: Vec<Arc<Loaded>>,
+    /// An index into `blocks`, and one into that block's order.
+    pub(crate) items: Vec<(u32, u32)>,
+}
+
+impl Batch<'_> {
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> + ExactSizeIterator {
+        self.slice(0..self.len())
+    }
+
+    /// Some of the entries, for one thread to work on.
+    pub fn slice(
+        &self,
+        range: Range<usize>,
+    ) -> impl DoubleEndedIterator<Item = Entry<'_>> + ExactSizeIterator {
+        self.items[range].iter().map(|&(slot, item)| {
+            let block = &self.blocks[slot as usize];
+            block.entry(self.timeline, block.order[item as usize])
+        })
+    }
+}
+
+/// Yields the selected events in batches, none of them empty. It ends after an error.
+pub struct Merge<'t> {
+    timeline: &'t Timeline<'t>,
+    selection: &'t Selection,
+    from: Option<Position>,
+    plan: Vec<Planned>,
+    opened: usize,
+    /// Each open block, and how much of its order has gone out.
+    open: Vec<(Arc<Loaded>, usize)>,
+    /// Finished blocks, whose memory is reused once no batch holds them.
+    finished: Vec<Arc<Loaded>>,
+}
+
+impl<'t> Merge<'t> {
+    pub(crate) fn new(timeline: &'t Timeline<'t>, selection: &'t Selection, from: Option<Position>) -> Self {
+        let mut plan = timeline.plan(selection);
+        plan.retain(|block| from.is_none_or(|from| block.last >= from.time));
+        plan.sort_unstable_by_key(|block| (block.first, block.turn));
+        Self { timeline, selection, from, plan, opened: 0, open: Vec::new(), finished: Vec::new() }
+    }
+
+    fn open_more(&mut self) -> Result<(), ReadError> {
+        let count = (BLOCKS_PER_THREAD * rayon::current_num_threads()).min(MOST_BLOCKS_AT_ONCE);
+        let plan = &self.plan[self.opened..self.plan.len().min(self.opened + count)];
+        let unused = self.finished.extract_if(.., |block| Arc::strong_count(block) == 1);
+        let mut blocks: Vec<Loaded> = unused.filter_map(Arc::into_inner).take(plan.len()).collect();
+        blocks.resize_with(plan.len(), Loaded::default);
+        let (timeline, selection) = (self.timeline, self.selection);
+        blocks
+            .par_iter_mut()
+            .zip(plan)
+            .try_for_each(|(block, &plan)| block.read(timeline, selection, plan))?;
+
+        self.opened += plan.len();
+        for block in blocks {
+            let skipped = self.from.map_or(0, |from| {
+                block.order.partition_point(|&item| timeline.key(block.position(item)) < timeline.key(from))
+            });
+            self.open.push((Arc::new(block), skipped));
+        }
+        if let Some(report) = &timeline.progress {
+            report(self.opened, self.plan.len());
+        }
+        Ok(())
+    }
+
+    /// The events that no closed block can precede.
+    fn take_ready(&mut self) -> Batch<'t> {
+        let horizon = self.plan.get(self.opened).map(|block| (block.first, block.turn));
+        let head = |(block, taken): &(Arc<Loaded>, usize)| {
+            let key = (block.order.get(*taken)?.0, block.plan.turn);
+            horizon.is_none_or(|horizon| key < horizon).then_some(key)
+        };
+        let mut heads: BinaryHeap<_> =
+            (0u32..).zip(&self.open).filter_map(|(slot, open)| Some(Reverse((head(open)?, slot)))).collect();
+        let mut items = Vec::new();
+        while items.len() < MOST_EVENTS_PER_BATCH
+            && let Some(mut earliest) = heads.peek_mut()
+        {
+            let Reverse((key, slot)) = &mut *earliest;
+            let open = &mut self.open[*slot as usize];
+            items.push((*slot, open.1 as u32));
+            open.1 += 1;
+            match head(open) {
+                Some(next) => *key = next,
+                None => drop(PeekMut::pop(earliest)),
+            }
+        }
+        let blocks = self.open.iter().map(|(block, _)| Arc::clone(block)).collect();
+        let finished = self.open.extract_if(.., |(block, taken)| *taken == block.order.len());
+        self.finished.extend(finished.map(|(block, _)| block));
+        Batch { timeline: self.timeline, blocks, items }
+    }
+}
+
+impl<'t> Iterator for Merge<'t> {
+    type Item = Result<Batch<'t>, ReadError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let batch = self.take_ready();
+            if !batch.is_empty() {
+                return Some(Ok(batch));
+            }
+            drop(batch);
+            if self.opened == self.plan.len() {
+                return None;
+            }
+            if let Err(error) = self.open_more() {
+                self.opened = self.plan.len();
+                self.open.clear();
+                return Some(Err(error));
+            }
+        }
+    }
+}

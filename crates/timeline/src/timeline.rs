@@ -1,0 +1,80 @@
+//! Inputs together with their alignment.
+
+use syncline_align::Alignment;
+use syncline_clock::Time;
+use syncline_event::{Domain, Input, ReadError};
+
+use crate::threads::Threads;
+use crate::{Entry, Merge, Selection};
+
+/// The events of several inputs, in one order.
+pub struct Timeline<'a> {
+    pub inputs: &'a [Input],
+    pub alignment: &'a Alignment,
+    /// Each input's turn among events with equal times.
+    pub(crate) ranks: Vec<u32>,
+    pub(crate) threads: Threads,
+    pub(crate) progress: Option<Box<dyn Fn(usize, usize) + Send + Sync + 'a>>,
+}
+
+impl<'a> Timeline<'a> {
+    /// Reads a machine's kernel trace once if some of that machine's events do not name their thread.
+    pub fn new(inputs: &'a [Input], alignment: &'a Alignment) -> Result<Self, ReadError> {
+        let threads = Threads::gather(inputs, alignment)?;
+        Ok(Self { inputs, alignment, ranks: ranks(inputs, alignment), threads, progress: None })
+    }
+
+    /// During each merge, `report` is told how many blocks have been read, and of how many.
+    pub fn with_progress(self, report: impl Fn(usize, usize) + Send + Sync + 'a) -> Self {
+        Self { progress: Some(Box::new(report)), ..self }
+    }
+
+    /// The times of the first and the last event. `None` if no event has a stamp.
+    pub fn span(&self) -> Option<(Time, Time)> {
+        let spans = self.alignment.inputs.iter().filter_map(|input| input.span());
+        spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+    }
+
+    /// The selected events in time order, in batches that can be shared between threads.
+    pub fn merge<'t>(&'t self, selection: &'t Selection) -> Merge<'t> {
+        Merge::new(self, selection, None)
+    }
+
+    /// Calls `visit` with each selected event in time order, while other threads decode ahead.
+    pub fn visit<E: From<ReadError>>(
+        &self,
+        selection: &Selection,
+        mut visit: impl FnMut(Entry<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut merge = self.merge(selection);
+        let mut next = merge.next();
+        while let Some(batch) = next.take().transpose()? {
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| next = merge.next());
+                batch.entries().try_for_each(&mut visit)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Hosts come before their guests and kernels before their programs; the arguments' order plays no part.
+fn ranks(inputs: &[Input], alignment: &Alignment) -> Vec<u32> {
+    let depth =
+        |machine| std::iter::successors(Some(machine), |&m: &usize| alignment.machines[m].parent).count();
+    let mut order: Vec<usize> = (0..inputs.len()).collect();
+    order.sort_by_key(|&index| {
+        let about = inputs[index].about();
+        (
+            depth(alignment.inputs[index].machine),
+            about.domain != Domain::Kernel,
+            &inputs[index].name,
+            &about.part,
+        )
+    });
+    let mut ranks = vec![0; inputs.len()];
+    for (rank, index) in (0..).zip(order) {
+        ranks[index] = rank;
+    }
+    ranks
+}
