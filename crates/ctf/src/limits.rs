@@ -9,6 +9,9 @@ pub const NESTING: usize = 40;
 /// Fields of all kinds of event together, once aliases are expanded.
 pub const FIELDS: usize = 1_000_000;
 
+/// A field counts once more for each this many bytes of its name, which every kind copies.
+pub const NAME_BYTES_PER_FIELD: usize = 32;
+
 pub const ALIGNMENT_BITS: u64 = 8 << 12;
 
 /// A packet's header and context together.

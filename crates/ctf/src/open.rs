@@ -44,7 +44,7 @@ pub fn open(dirs: &[PathBuf]) -> Result<Vec<Ctf>, ReadError> {
     for dir in dirs {
         let chunk = Chunk { dir, metadata: file::read(dir)? };
         match traces.iter_mut().find(|chunks| chunk.continues(&chunks[0])) {
-            Some(chunks) => chunks.push(chunk),
+            Some(chunks) => join(chunks, chunk),
             None => traces.push(vec![chunk]),
         }
     }
@@ -56,6 +56,17 @@ pub fn open(dirs: &[PathBuf]) -> Result<Vec<Ctf>, ReadError> {
         sources.extend(open_trace(chunks, path, shared.then(|| common_ending(chunks, path)))?);
     }
     Ok(sources)
+}
+
+/// Metadata only grows during a recording, so the fullest describes every chunk. It is kept first, and
+/// the others' types are dropped, since a session can have thousands of chunks.
+fn join<'a>(chunks: &mut Vec<Chunk<'a>>, mut chunk: Chunk<'a>) {
+    let size = |chunk: &Chunk| (chunk.metadata.events.len(), chunk.metadata.streams.len());
+    if size(&chunk) > size(&chunks[0]) {
+        std::mem::swap(&mut chunk, &mut chunks[0]);
+    }
+    (chunk.metadata.events, chunk.metadata.streams) = Default::default();
+    chunks.push(chunk);
 }
 
 fn common_parent<'a>(chunks: &[Chunk<'a>]) -> &'a Path {
@@ -72,14 +83,14 @@ fn common_ending(chunks: &[Chunk], parent: &Path) -> String {
 }
 
 fn open_trace(chunks: &[Chunk], path: &Path, part: Option<String>) -> Result<Vec<Ctf>, ReadError> {
-    // Metadata only grows during a recording, so the fullest describes every chunk.
-    let size = |chunk: &&Chunk| (chunk.metadata.events.len(), chunk.metadata.streams.len());
-    let Chunk { dir, metadata } = chunks.iter().max_by_key(size).unwrap_or(&chunks[0]);
+    let Chunk { dir, metadata } = &chunks[0];
     let layout =
         Layout::new(metadata).map_err(|cause| ReadError::new(&file::path(dir), Place::File, cause))?;
     let layout = Arc::new(layout);
     let mut index = Index::default();
-    for chunk in chunks {
+    let mut chunks: Vec<_> = chunks.iter().collect();
+    chunks.sort_by_key(|chunk| chunk.dir);
+    for chunk in &chunks {
         index.add(chunk, &layout, path)?;
     }
 

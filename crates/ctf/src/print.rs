@@ -126,7 +126,8 @@ fn labelled(scalar: &Scalar, raw: u64, out: &mut Vec<u8>) {
         out.extend_from_slice(label.as_bytes());
         any = true;
     }
-    if !any {
-        decimal(scalar, raw, out);
-    }
+    // One label can stand for many numbers.
+    out.extend(any.then_some(b'('));
+    decimal(scalar, raw, out);
+    out.extend(any.then_some(b')'));
 }

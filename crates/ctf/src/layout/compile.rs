@@ -106,6 +106,7 @@ impl<'a> Compiler<'a> {
         let level = self.open.len();
         self.open.push(Open { members: Vec::new(), current: Arc::default() });
         for (name, class) in members {
+            self.spend(name.len() / limits::NAME_BYTES_PER_FIELD)?;
             self.open[level].current = name.clone();
             let node = self.node(class)?;
             self.open[level].members.push((name.clone(), node));
@@ -160,6 +161,7 @@ impl<'a> Compiler<'a> {
             let ranges = match (when, &meaning) {
                 (Selection::Ranges(ranges), _) => ranges.clone(),
                 (Selection::Label(written), Meaning::Enum(labels)) => {
+                    // Each option searches all labels.
                     self.spend(labels.len() / 64)?;
                     let labelled = |wanted: &str| -> Ranges {
                         let matching = labels.iter().filter(|(label, _)| label == wanted);

@@ -1,10 +1,11 @@
 //! Where the fields of one kind of event lie.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use syncline_event::EventKind;
 
-use super::node::{Move, Node, NodeId, Plan, Shape};
+use super::node::{Node, NodeId, Plan, Shape};
 use crate::metadata::class::Scope;
 
 /// A kind's scopes, from the first that is decoded to reach its fields.
@@ -91,17 +92,16 @@ impl Kind {
         let mut next = Some(0_u64);
         for step in steps.iter_mut().take_while(|step| step.align <= self.align) {
             step.offset = next.and_then(|next| next.checked_next_multiple_of(step.align));
-            let bits = match (&nodes[step.node].shape, &plans[step.node].0[..]) {
-                (Shape::Number(scalar), _) => scalar.storage.bits.map(u64::from),
-                (_, [Move::Over { bits, .. }]) => Some(*bits),
-                _ => None,
+            let bits = match &nodes[step.node].shape {
+                Shape::Number(scalar) => scalar.storage.bits.map(u64::from),
+                _ => plans[step.node].fixed_bits(),
             };
             next = step.offset.zip(bits).and_then(|(offset, bits)| offset.checked_add(bits));
         }
     }
 }
 
-pub fn members(scope: &Node) -> &[(std::sync::Arc<str>, NodeId)] {
+pub fn members(scope: &Node) -> &[(Arc<str>, NodeId)] {
     if let Shape::Struct(members) = &scope.shape { members } else { &[] }
 }
 

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use syncline_event::{EventKind, KindId};
 
+use crate::limits;
 use crate::metadata::class::{Role, Scope};
 use crate::metadata::{ClockClass, EventClass, Metadata, StreamClass};
 use compile::Compiler;
@@ -151,7 +152,8 @@ impl<'a> Builder<'a> {
                 scopes.into_iter().filter_map(|(scope, root)| Some((scope, root?))).collect();
             // Each kind has its own steps through the scopes that it shares.
             let shared = scopes.iter().filter(|(scope, _)| *scope < Scope::SpecificContext);
-            let shared = shared.map(|(_, root)| members(&self.compiler.nodes[*root]).len()).sum::<usize>();
+            let shared = shared.flat_map(|(_, root)| members(&self.compiler.nodes[*root]));
+            let shared: usize = shared.map(|(name, _)| 1 + name.len() / limits::NAME_BYTES_PER_FIELD).sum();
             self.compiler.spend(shared + 1)?;
             kinds.push((event.id, self.kinds.len() as KindId));
             self.kinds.push((&event.name, scopes));

@@ -66,7 +66,7 @@ pub enum Form {
     /// TSDL can declare a variant first and give it a selector where it is used.
     Variant {
         selector: Option<Location>,
-        options: Vec<Alternative>,
+        options: Arc<[Alternative]>,
     },
     Optional {
         selector: Location,

@@ -1,0 +1,131 @@
+//! Files that are cut, corrupt or beyond the limits.
+
+use std::fs;
+use std::path::Path;
+
+use syncline_ctf::Ctf;
+use syncline_event::{Place, ReadError, Source};
+use tempfile::TempDir;
+
+use crate::build::{HEAD_BYTES, Packet, lttng, open, read, read_blocks, sample, stream, trace, tsdl, write};
+
+fn read_all(dir: impl AsRef<Path>) -> Result<usize, ReadError> {
+    let sources = Ctf::open(&[dir.as_ref().to_owned()])?;
+    sources.iter().map(|source| Ok(read_blocks(source, 0..source.block_count())?.events.len())).sum()
+}
+
+fn assert_refused(declarations: &str, bytes: &[u8], cause: &str) {
+    let error = read_all(&trace(tsdl(declarations), bytes)).unwrap_err();
+    assert!(error.cause.contains(cause), "{error}");
+}
+
+fn event(members: &str) -> String {
+    format!("event {{ name = e; fields := struct {{ {members} }}; }};")
+}
+
+#[test]
+fn a_stream_cut_anywhere_gives_the_events_before_the_cut() {
+    let bytes = stream((0..3).map(Packet::numbered));
+    let (packet_bytes, content_bytes) = (bytes.len() / 3, HEAD_BYTES + 7);
+    for length in 0..bytes.len() {
+        let dir = trace(lttng(0, ""), &bytes[..length]);
+        let source = open(&dir);
+        let whole = (length + packet_bytes - content_bytes) / packet_bytes;
+        assert_eq!(read(&source).stamps(), [50, 150, 250][..whole]);
+        let noticed = source.about().notices.iter().any(|notice| notice.contains("cut short"));
+        assert_eq!(noticed, length % packet_bytes != 0, "{length}");
+    }
+}
+
+#[test]
+fn a_damaged_packet_header_ends_its_file_with_a_notice_and_a_loss() {
+    let dir = trace(lttng(0, ""), &[Packet::numbered(0).bytes(), vec![0; 100]].concat());
+    fs::write(dir.path().join("notes.txt"), "Recorded on Tuesday.").unwrap();
+    let source = open(&dir);
+    let contents = read(&source);
+    assert_eq!((contents.stamps(), contents.losses[0].position), (vec![50], 1));
+    assert_eq!(
+        source.about().notices,
+        [
+            "The file notes.txt is not a stream of this trace, and was left out.",
+            "The file stream is damaged at byte 71: no packet starts there. Only the events before that were read."
+        ]
+    );
+}
+
+#[test]
+fn a_stream_with_another_uuid_is_read_with_a_notice() {
+    let header = format!("le; uuid = \"{:032}\"; packet.header := struct {{ u8 uuid[16]; }}; }}", 0);
+    let metadata = tsdl(&event("u8 a;")).replace("le; }", &header);
+    for (byte, notices) in [(0, 0), (1, 1)] {
+        let dir = trace(&metadata, &[byte; 17]);
+        assert_eq!((read_all(&dir), open(&dir).about().notices.len()), (Ok(1), notices));
+    }
+}
+
+#[test]
+fn errors_name_the_file_and_the_place() {
+    let dir = trace(lttng(0, ""), &stream([Packet::numbered(0), Packet { id: 9, ..Packet::numbered(1) }]));
+    let error = read_all(&dir).unwrap_err();
+    assert_eq!((error.path, error.place), (dir.path().join("stream"), Place::Byte(71 + HEAD_BYTES as u64)));
+    let dir = trace("/* CTF 1.8 */\r\ntypedef\r\n mystery x;", &[]);
+    let error = read_all(&dir).unwrap_err().to_string();
+    assert!(error.ends_with("metadata, line 3: expected a declared type, found `mystery`"), "{error}");
+}
+
+#[test]
+fn a_file_that_shrinks_after_opening_is_an_error() {
+    let dir = trace(lttng(0, ""), &Packet::numbered(0).bytes());
+    let source = open(&dir);
+    fs::write(dir.path().join("stream"), [0; 10]).unwrap();
+    assert!(read_blocks(&source, [0]).is_err_and(|error| error.cause.contains("shrank")));
+}
+
+#[test]
+fn what_would_never_end_is_refused() {
+    assert_refused("event { name = e; };", &[0], "no bits");
+    assert_refused(&event("unsigned long n; struct { } nothing[n];"), &[0xff; 8], "empty elements");
+    assert_refused(&event("unsigned long n; u32 many[n];"), &[0xff; 12], "past the end");
+    assert_refused(&"struct { ".repeat(10_000), &[], "nested");
+    assert_refused(&"typedef u8 u8[1];".repeat(10_000), &[], "nested");
+    let doubling: String =
+        (0..30).map(|level| format!("struct s{} {{ struct s{level} a, b; }};", level + 1)).collect();
+    assert_refused(&format!("struct s0 {{ }}; {doubling} {}", event("struct s30 s;")), &[], "fields");
+}
+
+#[test]
+fn cut_and_corrupt_samples_never_panic() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let dir = TempDir::new().unwrap();
+    let (mut read, mut refused) = (0, 0);
+    for (name, file) in [
+        ("lttng-ctf2/kernel", "kernel_0"),
+        ("lttng-ctf2/ust/uid/0/64-bit", "channel0_0"),
+        ("lttng-two-clocks/kernel", "kernel_0"),
+        ("lttng-two-clocks/ust/uid/0/64-bit", "channel0_0"),
+    ] {
+        let mut files = ["metadata", file].map(|file| fs::read(sample(name).join(file)).unwrap());
+        files[1].truncate(3000);
+        for _ in 0..400 {
+            let mut files = files.clone();
+            let bytes = &mut files[random.usize(..2)];
+            let reach = if random.u8(..4) == 0 { 90 } else { bytes.len() };
+            let at = random.usize(..reach);
+            match random.u8(..4) {
+                0 => bytes.truncate(at),
+                1 => bytes[at] = random.u8(..),
+                2 => bytes[at..].iter_mut().take(8).for_each(|byte| *byte = 0xff),
+                // Another digit leaves metadata well-formed, and so reaches the decoder.
+                _ => {
+                    let digits = bytes[at..].iter_mut().filter(|byte| byte.is_ascii_digit());
+                    digits.take(1).for_each(|digit| *digit = random.u8(b'0'..=b'9'));
+                }
+            }
+            match read_all(write(dir.path(), &files[0], &[("stream", &files[1])])) {
+                Ok(_) => read += 1,
+                Err(_) => refused += 1,
+            }
+        }
+    }
+    assert!(read > 100 && refused > 100, "{read} read, {refused} refused");
+}

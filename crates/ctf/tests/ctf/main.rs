@@ -1,0 +1,5 @@
+mod build;
+mod damage;
+mod fields;
+mod samples;
+mod streams;
