@@ -75,6 +75,11 @@ impl ExitReason {
         matches!((self.isa, self.code), (Isa::Vmx, 12) | (Isa::Svm, 0x78 | 0xa6) | (Isa::Arm, 0x01))
     }
 
+    /// An interrupt of the host's, which the guest did nothing to cause.
+    pub fn is_interrupt(self) -> bool {
+        matches!((self.isa, self.code), (Isa::Vmx, 1) | (Isa::Svm, 0x60) | (Isa::Arm, ARM_IRQ))
+    }
+
     pub fn is_msr_write(self) -> bool {
         matches!((self.isa, self.code), (Isa::Vmx, 32 | 85) | (Isa::Svm, SVM_MSR_WRITE))
     }

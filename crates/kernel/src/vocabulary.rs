@@ -49,7 +49,12 @@ impl Vocabulary {
 
     /// Whether the source holds at least one such event.
     pub fn recorded(&self, survey: &Survey, topic: Topic) -> bool {
-        self.topics.iter().zip(&survey.events_by_kind).any(|(&its, &count)| its == Some(topic) && count > 0)
+        self.count(survey, topic) > 0
+    }
+
+    pub fn count(&self, survey: &Survey, topic: Topic) -> u64 {
+        let kinds = self.topics.iter().zip(&survey.events_by_kind);
+        kinds.filter(|(its, _)| **its == Some(topic)).map(|(_, count)| count).sum()
     }
 
     /// Calls `visit` with each thread that the event names, and that name.

@@ -1,0 +1,86 @@
+//! Everything that accounting needs, read once.
+
+use syncline_align::{Alignment, Unit};
+use syncline_clock::Time;
+use syncline_event::{Input, ReadError};
+
+use crate::life::Status;
+use crate::machine::{IDLE, Machine, TaskId};
+use crate::track::Span;
+use crate::vm::{Identity, Vm, find_guests};
+use crate::walk::State;
+
+/// The schedules and VM crossings of all machines. It answers any number of [`Query`](crate::Query)s
+/// without the inputs.
+#[derive(Debug)]
+pub struct Model {
+    pub(crate) unit: Unit,
+    /// As in the alignment: a host comes before its guests.
+    pub(crate) machines: Vec<Machine>,
+    pub(crate) vms: Vec<Vm>,
+}
+
+impl Model {
+    /// Reads each kernel trace that it needs once.
+    pub fn build(inputs: &[Input], alignment: &Alignment) -> Result<Self, ReadError> {
+        let mut model = Self { unit: alignment.unit, machines: Vec::new(), vms: Vec::new() };
+        for index in 0..alignment.machines.len() {
+            let (mut machine, wakeups) = Machine::read(inputs, alignment, index)?;
+            let own_vm = model.vms.iter().find(|vm| vm.identity == Identity::Traced(index));
+            for &(cpu, thread) in own_vm.into_iter().flat_map(|vm| &vm.vcpus) {
+                machine.cpus.entry(cpu).or_default().thread = Some(thread);
+            }
+            find_guests(inputs, alignment, index, &mut machine, &wakeups, &mut model.vms);
+            model.machines.push(machine);
+            if model.machines[index].parent.is_some() {
+                model.charge_wakeups(index);
+            }
+        }
+        Ok(model)
+    }
+
+    /// A machine, its host, and so on outwards.
+    pub(crate) fn levels(&self, machine: usize) -> impl Iterator<Item = &Machine> {
+        std::iter::successors(Some(machine), |&index| self.machines[index].parent).map(|index| &self.machines[index])
+    }
+
+    /// A guest looks idle while its vCPU waits to be run again. The end of each idle stretch therefore
+    /// goes to the task that follows it.
+    fn charge_wakeups(&mut self, guest: usize) {
+        let (mut awaited, mut idle) = (Vec::new(), Vec::new());
+        for (&number, cpu) in &self.machines[guest].cpus {
+            for (span, _) in cpu.tasks.slices(Span::ALWAYS).filter(|&(_, task)| task == Some(IDLE)) {
+                let next = cpu.tasks.at(span.end);
+                let start = next.map_or(span.end, |task| self.start_of_wait(guest, number, span, task));
+                idle.push((number, Span::new(span.start, start)));
+                awaited.extend(next.map(|task| (Span::new(start, span.end), task, number)));
+            }
+        }
+        awaited.sort_unstable();
+        let machine = &mut self.machines[guest];
+        for (span, task, cpu) in awaited {
+            machine.tasks[task as usize].awaited_on.set_during(span, Some(cpu));
+        }
+        for (cpu, span) in idle {
+            machine.cpus.entry(cpu).or_default().idle.set_during(span, true);
+        }
+    }
+
+    /// From when an idle CPU was on its way to `task`: since its last halt, or else since the task was woken.
+    fn start_of_wait(&self, guest: usize, cpu: u32, idle: Span, task: TaskId) -> Time {
+        let (mut roused, mut halted) = (None, false);
+        self.walk_cpu(guest, cpu, idle, &mut |span, state| match state {
+            // A nested vCPU stays halted while the levels outside it wake, which is part of the same wait.
+            State::Halted if !halted => (roused, halted) = (Some(span.end), true),
+            State::NotRecorded => (roused, halted) = (Some(span.end), false),
+            State::Running => halted = false,
+            _ => {}
+        });
+        let statuses = &self.machines[guest].task(task).statuses;
+        let since_last = |ends_it: fn(Status) -> bool| {
+            statuses.slices(idle).rfind(|&(_, status)| ends_it(status)).map_or(idle.start, |(span, _)| span.end)
+        };
+        let runnable = || since_last(|status| !matches!(status, Status::Woken(_) | Status::Preempted(_)));
+        roused.unwrap_or_else(runnable).max(since_last(|status| matches!(status, Status::On(_))))
+    }
+}

@@ -1,0 +1,119 @@
+//! Values that change over time.
+
+use syncline_clock::Time;
+
+/// From `start` up to, but not including, `end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Span {
+    pub start: Time,
+    pub end: Time,
+}
+
+impl Span {
+    pub const ALWAYS: Self = Self { start: Time(i64::MIN), end: Time(i64::MAX) };
+
+    pub fn new(start: Time, end: Time) -> Self {
+        Self { start, end }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.end <= self.start
+    }
+
+    pub fn length(self) -> u64 {
+        if self.is_empty() { 0 } else { self.end.0.abs_diff(self.start.0) }
+    }
+
+    pub fn overlap(self, other: Self) -> Self {
+        Self::new(self.start.max(other.start), self.end.min(other.end))
+    }
+
+    pub fn hull(self, other: Self) -> Self {
+        Self::new(self.start.min(other.start), self.end.max(other.end))
+    }
+
+    /// All time before it, and all time after.
+    pub fn outside(self) -> [Self; 2] {
+        [Self::new(Self::ALWAYS.start, self.start), Self::new(self.end, Self::ALWAYS.end)]
+    }
+
+    /// The same instants, in order and apart from each other.
+    pub fn united(spans: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut spans: Vec<Self> = spans.into_iter().filter(|span| !span.is_empty()).collect();
+        spans.sort_unstable();
+        spans.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            if touches {
+                *kept = kept.hull(*next);
+            }
+            touches
+        });
+        spans
+    }
+}
+
+/// A value for every instant. It is the default until it is first set.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Track<T> {
+    changes: Vec<(Time, T)>,
+}
+
+impl<T: Copy + Default + PartialEq> Track<T> {
+    /// Sets the value from `time` on, replacing whatever was set for then or later.
+    pub fn set(&mut self, time: Time, value: T) {
+        while self.changes.pop_if(|(since, _)| *since >= time).is_some() {}
+        if self.changes.last().map_or_else(T::default, |&(_, last)| last) != value {
+            self.changes.push((time, value));
+        }
+    }
+
+    /// Sets the value for `span`, and the default after it.
+    pub fn set_during(&mut self, span: Span, value: T) {
+        if !span.is_empty() {
+            self.set(span.start, value);
+            self.set(span.end, T::default());
+        }
+    }
+
+    pub fn at(&self, time: Time) -> T {
+        self.before(self.changes.partition_point(|&(since, _)| since <= time))
+    }
+
+    fn before(&self, index: usize) -> T {
+        index.checked_sub(1).map_or_else(T::default, |index| self.changes[index].1)
+    }
+
+    /// The values during `span`, in slices that cover it exactly. None is empty.
+    pub fn slices(&self, span: Span) -> impl DoubleEndedIterator<Item = (Span, T)> {
+        let first = self.changes.partition_point(|&(since, _)| since <= span.start);
+        let later = &self.changes[first..];
+        // Most spans hold few changes, so the search for the last one starts near the first.
+        let mut reach = 1;
+        while later.get(reach).is_some_and(|&(since, _)| since < span.end) {
+            reach *= 2;
+        }
+        let inside = later[..reach.min(later.len())].partition_point(|&(since, _)| since < span.end);
+        (0..if span.is_empty() { 0 } else { inside + 1 }).map(move |index| {
+            let start = if index == 0 { span.start } else { later[index - 1].0 };
+            let end = if index == inside { span.end } else { later[index].0 };
+            (Span::new(start, end), self.before(first + index))
+        })
+    }
+}
+
+/// Times of which nothing is known.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Holes(Vec<Span>);
+
+impl Holes {
+    pub fn new(spans: impl IntoIterator<Item = Span>) -> Self {
+        Self(Span::united(spans))
+    }
+
+    /// From where the first hole in `span` starts to where the last ends.
+    pub fn within(&self, span: Span) -> Option<Span> {
+        let holes = &self.0[self.0.partition_point(|hole| hole.end <= span.start)..];
+        let holes = &holes[..holes.partition_point(|hole| hole.start < span.end)];
+        Some(holes.first()?.hull(*holes.last()?).overlap(span))
+    }
+}
