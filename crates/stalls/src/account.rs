@@ -37,6 +37,7 @@ impl Model {
                 machines.push(MachineReport {
                     name: vm.name.clone(),
                     parent: Some(self.machines[vm.host].name.clone()),
+                    depth: self.levels(vm.host).count(),
                     traced: false,
                     error: self.error(vm.host, &spans),
                     cpus: account.vcpus(index, &mut longest),
@@ -62,13 +63,17 @@ impl Account<'_> {
         let (model, machine) = (self.model, &self.model.machines[index]);
         let vm = model.vms.iter().position(|vm| vm.identity == Identity::Traced(index));
         let mut cpus = vm.map_or_else(Vec::new, |vm| self.vcpus(vm, longest));
-        let unhosted = machine.cpus.iter().filter(|&(&number, cpu)| cpu.thread.is_none() && self.query.wants_cpu(Some(number)));
+        let unhosted = machine
+            .cpus
+            .iter()
+            .filter(|&(&number, cpu)| cpu.thread.is_none() && self.query.wants_cpu(Some(number)));
         cpus.extend(unhosted.map(|(&number, _)| self.cpu(index, number)));
         cpus.sort_by_key(|row| row.cpu);
         let has_tasks = machine.recorded.switches && self.query.group != Group::Vcpu;
         MachineReport {
             name: machine.name.clone(),
             parent: machine.parent.map(|host| model.machines[host].name.clone()),
+            depth: model.levels(index).count() - 1,
             traced: true,
             error: model.error(index, self.spans),
             cpus,
@@ -102,7 +107,15 @@ impl Account<'_> {
                     }
                 });
             }
-            (Row { name: task.name.clone(), tid: Some(task.tid), cpu: Some(cpu), ..model.row(viewpoint, &tally) }, longest)
+            (
+                Row {
+                    name: task.name.clone(),
+                    tid: Some(task.tid),
+                    cpu: Some(cpu),
+                    ..model.row(viewpoint, &tally)
+                },
+                longest,
+            )
         });
         let (rows, found): (Vec<_>, Vec<_>) = rows.unzip();
         found.into_iter().for_each(|found| longest.merge(found));
@@ -120,7 +133,8 @@ impl Account<'_> {
         let (mut tally, mut by_task) = (Tally::default(), BTreeMap::<TaskId, u64>::new());
         for &span in self.spans {
             self.model.walk_cpu(index, number, span, &mut |span, state| tally.add(span, state));
-            for (span, task) in machine.cpus[&number].tasks.slices(span).filter(|_| machine.parent.is_none()) {
+            for (span, task) in machine.cpus[&number].tasks.slices(span).filter(|_| machine.parent.is_none())
+            {
                 *by_task.entry(task.unwrap_or(IDLE)).or_default() += span.length();
             }
         }
@@ -133,15 +147,23 @@ impl Account<'_> {
         }
         let mut ran: Vec<Ran> = groups.into_values().collect();
         ran.sort_by_key(|ran| Reverse(ran.length));
-        Row { name: format!("CPU {number}"), cpu: Some(number), ran, ..self.model.row(Viewpoint::Inside(index), &tally) }
+        Row {
+            name: format!("CPU {number}"),
+            cpu: Some(number),
+            ran,
+            ..self.model.row(Viewpoint::Inside(index), &tally)
+        }
     }
 
     fn tasks(&self, index: usize, longest: &mut Longest) -> Vec<Row> {
         let machine = &self.model.machines[index];
-        let wanted = (0..machine.tasks.len() as TaskId).into_par_iter().filter(|&id| {
-            self.query.wants_thread(machine.task(id).tid, &machine.task(id).name)
-        });
-        let tallies: Vec<_> = wanted.map(|id| (id, self.task(index, id))).filter(|(_, (tally, _))| tally.ran_or_waited()).collect();
+        let wanted = (0..machine.tasks.len() as TaskId)
+            .into_par_iter()
+            .filter(|&id| self.query.wants_thread(machine.task(id).tid, &machine.task(id).name));
+        let tallies: Vec<_> = wanted
+            .map(|id| (id, self.task(index, id)))
+            .filter(|(_, (tally, _))| tally.ran_or_waited())
+            .collect();
         let mut groups = BTreeMap::<Key, (TaskId, u32, Tally)>::new();
         for (id, (tally, found)) in tallies {
             let (_, members, sum) = groups.entry(self.key(machine, id)).or_insert((id, 0, Tally::default()));
@@ -154,7 +176,7 @@ impl Account<'_> {
             Row { name, tid, members, ..self.model.row(Viewpoint::Inside(index), &tally) }
         });
         let mut rows: Vec<Row> = rows.collect();
-        rows.sort_by_key(|row| (row.name == machine.task(IDLE).name, Reverse((row.lost, row.parts.running))));
+        rows.sort_by_key(|row| (row.tid == Some(0), Reverse((row.lost, row.parts.running))));
         rows
     }
 
@@ -162,19 +184,25 @@ impl Account<'_> {
         let (model, machine) = (self.model, &self.model.machines[index]);
         let (mut tally, mut longest) = (Tally::default(), Longest::new(self.query.stalls));
         if id == IDLE {
-            for (&number, cpu) in machine.cpus.iter().filter(|&(&number, _)| self.query.wants_cpu(Some(number))) {
-                for (span, _) in self.spans.iter().flat_map(|&span| cpu.idle.slices(span)).filter(|&(_, idle)| idle) {
+            for (&number, cpu) in
+                machine.cpus.iter().filter(|&(&number, _)| self.query.wants_cpu(Some(number)))
+            {
+                for (span, _) in
+                    self.spans.iter().flat_map(|&span| cpu.idle.slices(span)).filter(|&(_, idle)| idle)
+                {
                     model.walk_cpu(index, number, span, &mut |span, state| tally.add(span, state));
                 }
             }
             return (tally, longest);
         }
         // A vCPU's stalls are listed as its guest's. A host's own waits would crowd out its guests'.
-        let is_crowding = machine.parent.is_none() && self.shows_guests_of(index) && self.query.threads.is_none();
-        let lists_stalls = !is_crowding && machine.task(id).vcpu.is_none_or(|(vm, _)| match model.vms[vm].identity {
-            Identity::Traced(guest) => !self.query.wants_machine(guest) || self.query.threads.is_some(),
-            _ => false,
-        });
+        let is_crowding =
+            machine.parent.is_none() && self.shows_guests_of(index) && self.query.threads.is_none();
+        let lists_stalls = !is_crowding
+            && machine.task(id).vcpu.is_none_or(|(vm, _)| match model.vms[vm].identity {
+                Identity::Traced(guest) => !self.query.wants_machine(guest) || self.query.threads.is_some(),
+                _ => false,
+            });
         for &span in self.spans {
             model.walk_task(index, id, span, &mut |span, state, cpu| {
                 if self.query.wants_cpu(cpu) {
@@ -210,8 +238,10 @@ impl Key<'_> {
     fn label(self, machine: &Machine, member: TaskId) -> (String, Option<Tid>) {
         let (named_after, tid) = match self {
             Self::Task(id) => (id, Some(machine.task(id).tid)),
-            Self::Process(process) => (machine.task_of(process, Span::ALWAYS.end).unwrap_or(member), Some(process)),
-            Self::Name(_) => (member, None),
+            Self::Process(process) => {
+                (machine.task_of(process, Span::ALWAYS.end).unwrap_or(member), Some(process))
+            }
+            Self::Name(_) => (member, (member == IDLE).then_some(0)),
         };
         (machine.task(named_after).name.clone(), tid)
     }

@@ -86,12 +86,19 @@ struct CpuSeen {
 }
 
 impl Found {
-    fn in_block(source: &dyn Source, vocabulary: &Vocabulary, aligned: &Aligned, index: usize, block: &Block) -> Self {
+    fn in_block(
+        source: &dyn Source,
+        vocabulary: &Vocabulary,
+        aligned: &Aligned,
+        index: usize,
+        block: &Block,
+    ) -> Self {
         let mut found = Self { sightings: Sightings::of(source, vocabulary, block), ..Self::default() };
         let mut places = Vec::new();
         aligned.place_block(index, block, &mut places);
         for (index, (event, placed)) in block.events().zip(places).enumerate() {
-            let (Some(placed), Some(cpu), Some(stamp)) = (placed, event.record.cpu, event.record.stamp) else {
+            let (Some(placed), Some(cpu), Some(stamp)) = (placed, event.record.cpu, event.record.stamp)
+            else {
                 continue;
             };
             let (time, by) = (Time(as_stamp(placed.time).get()), Actor { cpu, tid: event.record.tid });
@@ -102,7 +109,10 @@ impl Found {
                 None => found.samples.push(Sample { time, stamp, error }),
             }
             use Topic::{Migrate, Switch as Switched, VmEntry, VmExit, Waking};
-            if !matches!(vocabulary.topic(event.record.kind), Some(Switched | Waking | Migrate | VmEntry | VmExit)) {
+            if !matches!(
+                vocabulary.topic(event.record.kind),
+                Some(Switched | Waking | Migrate | VmEntry | VmExit)
+            ) {
                 continue;
             }
             match vocabulary.read(source, event) {
@@ -151,7 +161,11 @@ impl Gathered {
     pub fn of(source: &dyn Source, aligned: &Aligned) -> Result<Option<Self>, ReadError> {
         let vocabulary = Vocabulary::of(source);
         let mut all = Found::default();
-        scan(source, |index, block| Found::in_block(source, &vocabulary, aligned, index, block), |found| all.add(found))?;
+        scan(
+            source,
+            |index, block| Found::in_block(source, &vocabulary, aligned, index, block),
+            |found| all.add(found),
+        )?;
         let Some(span) = all.cpus.values().map(|seen| seen.span).reduce(Span::hull) else { return Ok(None) };
         let survey = survey_on_timeline(aligned, span, &all.cpus);
         let time = |stamp: Stamp| Time(stamp.get());
@@ -177,7 +191,10 @@ impl Gathered {
                 stays.push(Stay { tid, span, cpu, switched_in: false, switched_out: None });
             }
         }
-        let lost = survey.losses.iter().map(|loss| Span::new(loss.after.map_or(span.start, time), loss.before.map_or(span.end, time)));
+        let lost = survey
+            .losses
+            .iter()
+            .map(|loss| Span::new(loss.after.map_or(span.start, time), loss.before.map_or(span.end, time)));
         all.samples.sort_by_key(|sample| sample.time);
         Ok(Some(Self {
             span,

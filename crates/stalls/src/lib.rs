@@ -20,6 +20,7 @@
 //! ```
 
 mod account;
+mod baseline;
 mod gather;
 mod life;
 mod longest;
@@ -29,13 +30,17 @@ mod model;
 mod query;
 mod report;
 mod tally;
+mod text;
 mod track;
 mod vm;
 mod walk;
+mod wording;
 
+pub use baseline::{BaselineError, Change, Scope};
 pub use model::Model;
 pub use query::{Query, ThreadFilter};
 pub use report::{
-    Cause, Culprit, FORMAT_VERSION, Group, MachineReport, Missing, Part, Parts, Ran, Relation, Report, Row, Share,
-    Stall, TaskName,
+    Cause, Culprit, FORMAT_VERSION, Group, MachineReport, Missing, Part, Parts, Ran, Relation, Report, Row,
+    Share, Stall, TaskName,
 };
+pub use text::Style;

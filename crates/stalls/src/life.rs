@@ -52,7 +52,14 @@ impl Record {
         track
     }
 
-    fn fill_gap(&self, track: &mut Track<Status>, gap: Span, previous: Option<&Stay>, next: Option<&Stay>, all: &[Nudge]) {
+    fn fill_gap(
+        &self,
+        track: &mut Track<Status>,
+        gap: Span,
+        previous: Option<&Stay>,
+        next: Option<&Stay>,
+        all: &[Nudge],
+    ) {
         let nudges = during(all, gap);
         let next_cpu = next.filter(|stay| stay.switched_in).map(|stay| stay.cpu);
         let hole = self.holes.within(gap);
@@ -72,7 +79,10 @@ impl Record {
                 self.wake(track, during(nudges, before_hole), next_cpu.filter(|_| hole.is_none()));
             }
             Some((stay, state)) => {
-                track.set(gap.start, if state == TaskState::Blocked { Status::Blocked } else { Status::Asleep });
+                track.set(
+                    gap.start,
+                    if state == TaskState::Blocked { Status::Blocked } else { Status::Asleep },
+                );
                 self.wake(track, during(nudges, before_hole), next_cpu.filter(|_| hole.is_none()));
                 // The waker can be stamped while the thread is still on its way off the CPU.
                 let raced = first_wake(nudges).is_none() && first_wake(during(all, stay.span)).is_some();
@@ -90,7 +100,8 @@ impl Record {
     /// Marks the wait that follows the first wake-up among `nudges`.
     fn wake(&self, track: &mut Track<Status>, nudges: &[Nudge], next_cpu: Option<u32>) {
         let Some(first) = first_wake(nudges) else { return };
-        let queued = nudges.iter().position(|nudge| matches!(nudge.stage, Some(WakeStage::Queued | WakeStage::New)));
+        let queued =
+            nudges.iter().position(|nudge| matches!(nudge.stage, Some(WakeStage::Queued | WakeStage::New)));
         // `sched_waking` fires before a CPU is chosen: by itself, the one that ran the thread next is the best guess.
         let cpu = match queued {
             Some(queued) => nudges[queued].target_cpu.or(next_cpu),
@@ -135,12 +146,14 @@ pub(crate) fn modes(crossings: &[Crossing], statuses: &Track<Status>, holes: &Ho
     for next in crossings.iter().map(Some).chain([None]) {
         let time = |crossing: Option<&Crossing>, or: Time| crossing.map_or(or, |crossing| crossing.time);
         let gap = Span::new(time(previous, Span::ALWAYS.start), time(next, Span::ALWAYS.end));
-        let since = previous.map_or(Mode::Unknown, |crossing| crossing.exit.map_or(Mode::Guest, Mode::Exited));
+        let since =
+            previous.map_or(Mode::Unknown, |crossing| crossing.exit.map_or(Mode::Guest, Mode::Exited));
         let until = next.map_or(Mode::Unknown, |crossing| match crossing.exit {
             Some(_) => Mode::Guest,
             None => Mode::Exited(ExitReason::UNKNOWN),
         });
-        let unknown = statuses.slices(gap).filter(|&(_, status)| status == Status::Unknown).map(|(span, _)| span);
+        let unknown =
+            statuses.slices(gap).filter(|&(_, status)| status == Status::Unknown).map(|(span, _)| span);
         let mut set = |span: Span, mode| {
             // No thread is switched while in its guest: if it seems so, a crossing is missing.
             let possible = mode != Mode::Guest || statuses.slices(span).nth(1).is_none();

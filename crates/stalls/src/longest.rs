@@ -49,7 +49,8 @@ impl Longest {
     }
 
     fn prune(&mut self) {
-        self.kept.sort_by_key(|stretch| (Reverse(stretch.span.length()), stretch.span.start, stretch.subject));
+        self.kept
+            .sort_by_key(|stretch| (Reverse(stretch.span.length()), stretch.span.start, stretch.subject));
         self.kept.truncate(self.most);
     }
 
@@ -65,7 +66,12 @@ impl Model {
         let (machine, task, viewpoint, innermost) = match subject {
             Subject::Task { machine, task } => {
                 self.walk_task(machine, task, span, &mut |span, state, _| tally.add(span, state));
-                (&self.machines[machine].name, Some(self.task_name(machine, task)), Viewpoint::Inside(machine), machine)
+                (
+                    &self.machines[machine].name,
+                    Some(self.task_name(machine, task)),
+                    Viewpoint::Inside(machine),
+                    machine,
+                )
             }
             Subject::Vcpu { vm, thread } => {
                 let vm = &self.vms[vm];

@@ -78,14 +78,18 @@ impl Machine {
         let mut traces = BTreeMap::new();
         for input in chosen.into_iter().flatten() {
             if !traces.contains_key(&input) {
-                traces.extend(Gathered::of(&*inputs[input].source, &alignment.inputs[input])?.map(|it| (input, it)));
+                traces.extend(
+                    Gathered::of(&*inputs[input].source, &alignment.inputs[input])?.map(|it| (input, it)),
+                );
             }
         }
-        let [switching, waking, crossing] = chosen.map(|input| input.filter(|input| traces.contains_key(input)));
+        let [switching, waking, crossing] =
+            chosen.map(|input| input.filter(|input| traces.contains_key(input)));
         let Some(main) = switching.or(crossing) else { return Ok((machine, Wakeups::default())) };
         use std::mem::take;
         let mut stays = traces.get_mut(&main).map(|it| take(&mut it.stays)).unwrap_or_default();
-        let mut nudges = waking.and_then(|it| traces.get_mut(&it)).map(|it| take(&mut it.nudges)).unwrap_or_default();
+        let mut nudges =
+            waking.and_then(|it| traces.get_mut(&it)).map(|it| take(&mut it.nudges)).unwrap_or_default();
         let crossings = crossing.and_then(|it| traces.get_mut(&it)).map(|it| take(&mut it.crossings));
         // The holes of the trace with the switches are already the gaps between its stays.
         let blind = |input: Option<usize>| {
@@ -96,7 +100,9 @@ impl Machine {
         machine.span = Some(span);
         machine.recorded = Recorded {
             switches: !stays.is_empty(),
-            wakings: nudges.iter().any(|nudge| matches!(nudge.stage, Some(WakeStage::Begun | WakeStage::Queued))),
+            wakings: nudges
+                .iter()
+                .any(|nudge| matches!(nudge.stage, Some(WakeStage::Begun | WakeStage::Queued))),
             crossings: crossings.is_some(),
         };
         let record = Record {
@@ -132,7 +138,8 @@ impl Machine {
             let dead_after = if is_last(last) { last.span.end } else { Span::ALWAYS.end };
             nudges = &nudges[nudges.partition_point(|nudge| nudge.tid < last.tid)..];
             let own;
-            (own, nudges) = nudges.split_at(nudges.partition_point(|it| (it.tid, it.time) <= (last.tid, dead_after)));
+            (own, nudges) =
+                nudges.split_at(nudges.partition_point(|it| (it.tid, it.time) <= (last.tid, dead_after)));
             self.add_task(last.tid, dead_after, record.statuses(life, own));
         }
     }
@@ -149,7 +156,8 @@ impl Machine {
         let mut by_task = BTreeMap::<TaskId, Vec<Crossing>>::new();
         for crossing in crossings {
             let task = self.actor(crossing.by, crossing.time);
-            let task = task.or_else(|| Some(self.add_task(crossing.by.tid?, Span::ALWAYS.end, Track::default())));
+            let task =
+                task.or_else(|| Some(self.add_task(crossing.by.tid?, Span::ALWAYS.end, Track::default())));
             by_task.entry(task.unwrap_or(IDLE)).or_default().push(crossing);
         }
         for (task, mut crossings) in by_task.into_iter().filter(|&(task, _)| task != IDLE) {
@@ -167,7 +175,8 @@ impl Machine {
             let (task, stamp) = (&mut self.tasks[id as usize], trace.stamp_after(dead_after));
             let name = trace.threads.name(task.tid, stamp).or_else(|| input.source.thread_name(task.tid));
             task.name = name.unwrap_or("<...>").into();
-            task.process = trace.threads.process(task.tid, stamp).or_else(|| input.source.process_of(task.tid));
+            task.process =
+                trace.threads.process(task.tid, stamp).or_else(|| input.source.process_of(task.tid));
         }
     }
 
@@ -175,7 +184,9 @@ impl Machine {
     fn wakeups(&self, nudges: &[Nudge]) -> Wakeups {
         let mut wakeups = Wakeups::default();
         for nudge in nudges.iter().filter(|nudge| nudge.stage.is_some()) {
-            let Some(pair) = self.actor(nudge.by, nudge.time).zip(self.task_of(nudge.tid, nudge.time)) else { continue };
+            let Some(pair) = self.actor(nudge.by, nudge.time).zip(self.task_of(nudge.tid, nudge.time)) else {
+                continue;
+            };
             let mode = self.task(pair.0).modes.as_ref().map(|modes| modes.at(nudge.time));
             if !matches!(mode, Some(Mode::Exited(reason)) if reason.is_interrupt() || reason.is_halt()) {
                 *wakeups.entry(pair).or_default() += 1;
@@ -197,7 +208,10 @@ impl Machine {
             return Some(IDLE);
         }
         let lives = self.lives.get(&tid)?;
-        lives.get(lives.partition_point(|&(dead_after, _)| dead_after < time)).or(lives.last()).map(|&(_, id)| id)
+        lives
+            .get(lives.partition_point(|&(dead_after, _)| dead_after < time))
+            .or(lives.last())
+            .map(|&(_, id)| id)
     }
 
     pub fn task(&self, id: TaskId) -> &Task {
@@ -218,7 +232,8 @@ fn choose_inputs(inputs: &[Input], alignment: &Alignment, machine: usize) -> [Op
     let own: Vec<_> = own.map(|input| (input, Vocabulary::of(&*inputs[input].source))).collect();
     let best = |topics: &[Topic], favourite: Option<usize>| {
         let ranked = own.iter().filter_map(|(input, vocabulary)| {
-            let counts = topics.iter().map(|&topic| vocabulary.count(&alignment.inputs[*input].survey, topic));
+            let counts =
+                topics.iter().map(|&topic| vocabulary.count(&alignment.inputs[*input].survey, topic));
             let count = counts.min().filter(|&count| count > 0)?;
             Some((Some(*input) == favourite, count, &inputs[*input].name, *input))
         });

@@ -20,23 +20,40 @@ impl Model {
                     &["sched:sched_switch", "sched:sched_waking"],
                     "Its vCPUs' waits for a CPU are counted as hypervisor or halted time.",
                 ),
-                (false, ..) => add(&["sched:sched_switch", "sched:sched_waking"], "Nothing tells what ran on it."),
-                (true, false, true) => add(&["sched:sched_waking"], "A woken vCPU's wait for a CPU is counted as halted."),
-                (true, false, false) => add(&["sched:sched_waking"], "A woken task's wait for a CPU is counted as asleep."),
+                (false, ..) => {
+                    add(&["sched:sched_switch", "sched:sched_waking"], "Nothing tells what ran on it.")
+                }
+                (true, false, true) => {
+                    add(&["sched:sched_waking"], "A woken vCPU's wait for a CPU is counted as halted.")
+                }
+                (true, false, false) => {
+                    add(&["sched:sched_waking"], "A woken task's wait for a CPU is counted as asleep.")
+                }
                 (true, true, _) => {}
             }
             if hosts && !recorded.crossings {
                 add(&["kvm:kvm_entry", "kvm:kvm_exit"], "Time in its hypervisor is counted as running.");
             }
-            let unpaired = machine.cpus.iter().filter(|(_, cpu)| machine.parent.is_some() && cpu.thread.is_none());
+            let unpaired =
+                machine.cpus.iter().filter(|(_, cpu)| machine.parent.is_some() && cpu.thread.is_none());
             let unpaired: Vec<String> = unpaired.map(|(number, _)| number.to_string()).collect();
             if !unpaired.is_empty() {
                 let cpus = unpaired.join(", ");
-                add(&[], &format!("No thread in its host's trace is known to run CPU {cpus}; `--vcpu` names one."));
+                add(
+                    &[],
+                    &format!("No thread in its host's trace is known to run CPU {cpus}; `--vcpu` names one."),
+                );
             }
             let knows_processes = machine.tasks.iter().any(|task| task.process.is_some());
-            if query.group == Group::Process && query.wants_machine(index) && recorded.switches && !knows_processes {
-                add(&[], "Its trace gives no process ids, so each thread stands alone; try grouping by name.");
+            if query.group == Group::Process
+                && query.wants_machine(index)
+                && recorded.switches
+                && !knows_processes
+            {
+                add(
+                    &[],
+                    "Its trace gives no process ids, so each thread stands alone; try grouping by name.",
+                );
             }
         }
         missing

@@ -41,7 +41,8 @@ impl Model {
 
     /// A machine, its host, and so on outwards.
     pub(crate) fn levels(&self, machine: usize) -> impl Iterator<Item = &Machine> {
-        std::iter::successors(Some(machine), |&index| self.machines[index].parent).map(|index| &self.machines[index])
+        std::iter::successors(Some(machine), |&index| self.machines[index].parent)
+            .map(|index| &self.machines[index])
     }
 
     /// A guest looks idle while its vCPU waits to be run again. The end of each idle stretch therefore
@@ -78,7 +79,10 @@ impl Model {
         });
         let statuses = &self.machines[guest].task(task).statuses;
         let since_last = |ends_it: fn(Status) -> bool| {
-            statuses.slices(idle).rfind(|&(_, status)| ends_it(status)).map_or(idle.start, |(span, _)| span.end)
+            statuses
+                .slices(idle)
+                .rfind(|&(_, status)| ends_it(status))
+                .map_or(idle.start, |(span, _)| span.end)
         };
         let runnable = || since_last(|status| !matches!(status, Status::Woken(_) | Status::Preempted(_)));
         roused.unwrap_or_else(runnable).max(since_last(|status| matches!(status, Status::On(_))))

@@ -13,8 +13,7 @@ pub type ThreadFilter<'a> = &'a (dyn Fn(Tid, &str) -> bool + Sync);
 
 #[derive(Clone)]
 pub struct Query<'a> {
-    /// `None` is the time that all the machines' traces cover. That also stands in for an end at
-    /// `i64::MIN` or `i64::MAX`.
+    /// `None` is the time that all the machines' traces cover, or if there is none, that any does.
     pub ranges: Option<Vec<RangeInclusive<Time>>>,
     /// Indices into the alignment's machines. Empty for all.
     pub machines: Vec<usize>,
@@ -29,7 +28,14 @@ pub struct Query<'a> {
 
 impl Default for Query<'_> {
     fn default() -> Self {
-        Self { ranges: None, machines: Vec::new(), cpus: Vec::new(), threads: None, group: Group::Thread, stalls: 10 }
+        Self {
+            ranges: None,
+            machines: Vec::new(),
+            cpus: Vec::new(),
+            threads: None,
+            group: Group::Thread,
+            stalls: 10,
+        }
     }
 }
 
@@ -48,17 +54,14 @@ impl Query<'_> {
 
     /// In order, and apart from each other.
     pub(crate) fn spans(&self, model: &Model) -> Vec<Span> {
+        if let Some(ranges) = &self.ranges {
+            return Span::united(ranges.iter().map(|range| Span::new(*range.start(), *range.end())));
+        }
         let wanted = (0..model.machines.len()).filter(|&machine| self.wants_machine(machine));
-        let recorded: Vec<Span> = wanted.flat_map(|it| model.levels(it)).filter_map(|machine| machine.span).collect();
+        let recorded: Vec<Span> =
+            wanted.flat_map(|it| model.levels(it)).filter_map(|machine| machine.span).collect();
         let Some(all) = recorded.iter().copied().reduce(Span::hull) else { return Vec::new() };
         let overlap = recorded.into_iter().fold(all, Span::overlap);
-        let whole = [Span::ALWAYS.start..=Span::ALWAYS.end];
-        Span::united(self.ranges.as_deref().unwrap_or(&whole).iter().map(|range| {
-            let closed_by = |default: Span| {
-                let start = if *range.start() == Span::ALWAYS.start { default.start } else { *range.start() };
-                Span::new(start, if *range.end() == Span::ALWAYS.end { default.end } else { *range.end() })
-            };
-            if overlap.is_empty() || closed_by(overlap).is_empty() { closed_by(all) } else { closed_by(overlap) }
-        }))
+        Span::united([if overlap.is_empty() { all } else { overlap }])
     }
 }

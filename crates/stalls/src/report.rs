@@ -44,6 +44,8 @@ pub struct MachineReport {
     pub name: String,
     /// The machine that hosts it.
     pub parent: Option<String>,
+    /// How many hosts it has: 2 for a nested guest.
+    pub depth: usize,
     /// False for a guest that is known only from its host's trace.
     pub traced: bool,
     /// The greatest bound on its events in the ranges, and on its hosts'. `None` if there is none.

@@ -52,7 +52,9 @@ impl Model {
     pub(crate) fn part(&self, viewpoint: Viewpoint, state: State) -> Option<Part> {
         match (state, viewpoint) {
             (State::Hypervisor { .. }, _) => Some(Part::Hypervisor),
-            (State::Waiting { on, .. }, Viewpoint::Inside(own)) if on == own && self.machines[own].parent.is_some() => {
+            (State::Waiting { on, .. }, Viewpoint::Inside(own))
+                if on == own && self.machines[own].parent.is_some() =>
+            {
                 Some(Part::Queued)
             }
             (State::Waiting { woken, .. }, _) => Some(if woken { Part::Woken } else { Part::Preempted }),
@@ -94,7 +96,8 @@ impl Model {
             };
             *sum = sum.saturating_add(length);
             row.total = row.total.saturating_add(length);
-            row.lost = row.lost.saturating_add(if part.is_some_and(|it| it != Part::Queued) { length } else { 0 });
+            row.lost =
+                row.lost.saturating_add(if part.is_some_and(|it| it != Part::Queued) { length } else { 0 });
         }
         row.causes = self.causes(viewpoint, tally);
         row
@@ -106,14 +109,18 @@ impl Model {
             let Some(part) = self.part(viewpoint, state) else { continue };
             let (on, reason, by) = match state {
                 State::Hypervisor { on, reason, asleep: false } => (on, Some(reason.to_string()), None),
-                State::Hypervisor { on, reason, asleep: true } => (on, Some(format!("{reason}, asleep")), None),
+                State::Hypervisor { on, reason, asleep: true } => {
+                    (on, Some(format!("{reason}, asleep")), None)
+                }
                 State::Waiting { on, behind, .. } => (on, None, behind.map(|rival| self.culprit(on, rival))),
                 _ => continue,
             };
-            let sum = causes.entry(Cause { part, on: self.machines[on].name.clone(), reason, by }).or_default();
+            let sum =
+                causes.entry(Cause { part, on: self.machines[on].name.clone(), reason, by }).or_default();
             *sum = (sum.0.saturating_add(length), sum.1 + count);
         }
-        let mut shares: Vec<_> = causes.into_iter().map(|(cause, (length, count))| Share { cause, length, count }).collect();
+        let mut shares: Vec<_> =
+            causes.into_iter().map(|(cause, (length, count))| Share { cause, length, count }).collect();
         shares.sort_by_key(|share| Reverse(share.length));
         shares
     }

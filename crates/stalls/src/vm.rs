@@ -56,7 +56,8 @@ pub(crate) fn find_guests(
     for (guest, machine) in alignment.machines.iter().enumerate().filter(|(_, it)| it.parent == Some(index)) {
         add(host, machine.name.clone(), Identity::Traced(guest), &machine.vcpus);
     }
-    let is_new = |name: &str| !name.is_empty() && alignment.machines.iter().all(|machine| machine.name != name);
+    let is_new =
+        |name: &str| !name.is_empty() && alignment.machines.iter().all(|machine| machine.name != name);
     for guest in declared.iter().flat_map(|declared| &declared.guests).filter(|guest| is_new(&guest.name)) {
         add(host, guest.name.clone(), Identity::Untraced, &guest.vcpus);
     }
@@ -70,7 +71,9 @@ pub(crate) fn find_guests(
     }
     for (process, threads) in by_process {
         match process {
-            Some(process) => add(host, format!("{}'s process {process}", host.name), Identity::Untraced, &threads),
+            Some(process) => {
+                add(host, format!("{}'s process {process}", host.name), Identity::Untraced, &threads)
+            }
             None => add(host, format!("{}'s untraced guests", host.name), Identity::Remainder, &threads),
         }
     }
@@ -84,7 +87,9 @@ fn vcpu_number(name: &str) -> Option<u32> {
 
 /// Names that only a monitor's threads, and the kernel's threads that serve one, have.
 fn is_surely_monitor(name: &str) -> bool {
-    ["qemu", "vhost-", "kvm-pit/", "firecracker", "cloud-hyperviso", "crosvm"].iter().any(|it| name.starts_with(it))
+    ["qemu", "vhost-", "kvm-pit/", "firecracker", "cloud-hyperviso", "crosvm"]
+        .iter()
+        .any(|it| name.starts_with(it))
 }
 
 fn may_be_monitor(name: &str) -> bool {
@@ -100,7 +105,8 @@ fn mark_monitors(host: &mut Machine, wakeups: &Wakeups, vms: &[Vm], first: usize
         host.tasks.iter().filter_map(|task| Some((task.process?, task.vcpu?.0))).rev().collect();
     let only_guest = (vms.len() == first + 1).then_some(first);
     let is_open = |task: &Task| {
-        let told_by_process = task.process.is_some() && !processes.is_empty() && !task.name.starts_with("vhost-");
+        let told_by_process =
+            task.process.is_some() && !processes.is_empty() && !task.name.starts_with("vhost-");
         task.vcpu.is_none() && task.monitor_of.is_none() && !told_by_process && may_be_monitor(&task.name)
     };
     for task in host.tasks.iter_mut().filter(|task| task.vcpu.is_none()) {
@@ -114,7 +120,9 @@ fn mark_monitors(host: &mut Machine, wakeups: &Wakeups, vms: &[Vm], first: usize
         let mut votes = BTreeMap::<TaskId, BTreeMap<usize, u64>>::new();
         for (&(waker, woken), &count) in wakeups {
             for (open, other) in [(waker, host.task(woken)), (woken, host.task(waker))] {
-                if let Some(vm) = other.vcpu.map(|(vm, _)| vm).or(other.monitor_of).filter(|_| is_open(host.task(open))) {
+                if let Some(vm) =
+                    other.vcpu.map(|(vm, _)| vm).or(other.monitor_of).filter(|_| is_open(host.task(open)))
+                {
                     *votes.entry(open).or_default().entry(vm).or_default() += count;
                 }
             }

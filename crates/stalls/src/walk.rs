@@ -15,9 +15,17 @@ use crate::{Model, Relation};
 pub(crate) enum State {
     Running,
     /// Machine `on` is handling an exit, or has put the thread to sleep over it.
-    Hypervisor { on: usize, reason: ExitReason, asleep: bool },
+    Hypervisor {
+        on: usize,
+        reason: ExitReason,
+        asleep: bool,
+    },
     /// On a run queue of machine `on`.
-    Waiting { on: usize, woken: bool, behind: Option<Rival> },
+    Waiting {
+        on: usize,
+        woken: bool,
+        behind: Option<Rival>,
+    },
     Halted,
     Blocked,
     Asleep,
@@ -39,7 +47,13 @@ pub(crate) type Visit<'a> = &'a mut dyn FnMut(Span, State);
 
 impl Model {
     /// `visit` is also told which of its machine's CPUs the task is on or is waiting for.
-    pub(crate) fn walk_task(&self, machine: usize, id: TaskId, span: Span, visit: &mut dyn FnMut(Span, State, Option<u32>)) {
+    pub(crate) fn walk_task(
+        &self,
+        machine: usize,
+        id: TaskId,
+        span: Span,
+        visit: &mut dyn FnMut(Span, State, Option<u32>),
+    ) {
         let task = self.machines[machine].task(id);
         for (span, awaited) in task.awaited_on.slices(span) {
             let Some(cpu) = awaited else {
@@ -53,11 +67,21 @@ impl Model {
         }
     }
 
-    fn walk_statuses(&self, on: usize, task: &Task, span: Span, visit: &mut dyn FnMut(Span, State, Option<u32>)) {
+    fn walk_statuses(
+        &self,
+        on: usize,
+        task: &Task,
+        span: Span,
+        visit: &mut dyn FnMut(Span, State, Option<u32>),
+    ) {
         for (span, status) in task.statuses.slices(span) {
             match status {
-                Status::On(cpu) if self.machines[on].parent.is_none() => visit(span, State::Running, Some(cpu)),
-                Status::On(cpu) => self.walk_cpu(on, cpu, span, &mut |span, state| visit(span, state, Some(cpu))),
+                Status::On(cpu) if self.machines[on].parent.is_none() => {
+                    visit(span, State::Running, Some(cpu))
+                }
+                Status::On(cpu) => {
+                    self.walk_cpu(on, cpu, span, &mut |span, state| visit(span, state, Some(cpu)))
+                }
                 Status::Preempted(cpu) | Status::Woken(cpu) => {
                     let woken = matches!(status, Status::Woken(_));
                     self.walk_rivals(on, task, cpu, span, &mut |span, behind| {
@@ -74,7 +98,9 @@ impl Model {
     pub(crate) fn walk_cpu(&self, index: usize, cpu: u32, span: Span, visit: Visit<'_>) {
         let machine = &self.machines[index];
         match (machine.parent, machine.cpus.get(&cpu)) {
-            (Some(host), Some(cpu)) if let Some(thread) = cpu.thread => self.walk_vcpu(host, thread, span, visit),
+            (Some(host), Some(cpu)) if let Some(thread) = cpu.thread => {
+                self.walk_vcpu(host, thread, span, visit)
+            }
             (None, Some(cpu)) => cpu.tasks.slices(span).for_each(|(span, task)| match task {
                 Some(IDLE) => visit(span, State::Idle),
                 Some(_) => visit(span, State::Running),
@@ -98,8 +124,12 @@ impl Model {
             };
             for (span, mode) in modes.slices(span) {
                 let state = match mode {
-                    Mode::Exited(reason) if reason.is_halt() && (asleep || !host.recorded.switches) => State::Halted,
-                    Mode::Exited(ExitReason::UNKNOWN) | Mode::Unknown if state == State::Asleep => State::Halted,
+                    Mode::Exited(reason) if reason.is_halt() && (asleep || !host.recorded.switches) => {
+                        State::Halted
+                    }
+                    Mode::Exited(ExitReason::UNKNOWN) | Mode::Unknown if state == State::Asleep => {
+                        State::Halted
+                    }
                     Mode::Exited(reason) => State::Hypervisor { on, reason, asleep },
                     Mode::Guest => State::Running,
                     Mode::Unknown => State::NotRecorded,
@@ -109,7 +139,14 @@ impl Model {
         });
     }
 
-    fn walk_rivals(&self, on: usize, waiter: &Task, cpu: u32, span: Span, visit: &mut dyn FnMut(Span, Option<Rival>)) {
+    fn walk_rivals(
+        &self,
+        on: usize,
+        waiter: &Task,
+        cpu: u32,
+        span: Span,
+        visit: &mut dyn FnMut(Span, Option<Rival>),
+    ) {
         let machine = &self.machines[on];
         let Some(cpu) = machine.cpus.get(&cpu) else { return visit(span, None) };
         for (span, task) in cpu.tasks.slices(span) {
@@ -139,7 +176,9 @@ impl Model {
         let Some((guest, cpu)) = guest_cpu else { return visit(span, outer) };
         for (span, task) in cpu.tasks.slices(span) {
             match task {
-                Some(task) => self.walk_inside(self.machines[guest].task(task), Some((guest, task)), span, visit),
+                Some(task) => {
+                    self.walk_inside(self.machines[guest].task(task), Some((guest, task)), span, visit)
+                }
                 None => visit(span, outer),
             }
         }

@@ -1,0 +1,173 @@
+//! A report as tables, for people.
+
+mod changes;
+mod machine;
+mod table;
+
+use syncline_clock::Time;
+use syncline_event::text::{duration, grouped, printable};
+
+use self::table::{Align, Table};
+use crate::{Change, Report, Share, Stall};
+
+/// How to write a report.
+pub struct Style<'a> {
+    /// The most rows in a table.
+    pub top: usize,
+    /// Writes an instant.
+    pub time: &'a dyn Fn(Time) -> String,
+    /// Whether to list a host's own tasks beside its guests'.
+    pub host_tasks: bool,
+}
+
+/// The unit of every length in the tables, so that they compare at a glance.
+#[derive(Clone, Copy)]
+struct Scale {
+    name: &'static str,
+    /// `None` for ticks, which are written whole.
+    nanoseconds: Option<u64>,
+}
+
+impl Scale {
+    fn of(report: &Report) -> Self {
+        match (report.unit.as_str(), report.length) {
+            ("ticks", _) => Self { name: "ticks", nanoseconds: None },
+            (_, ..=2_000_000) => Self { name: "µs", nanoseconds: Some(1_000) },
+            _ => Self { name: "ms", nanoseconds: Some(1_000_000) },
+        }
+    }
+
+    fn figure(self, length: u64) -> String {
+        let Some(unit) = self.nanoseconds.filter(|_| length > 0) else { return grouped(length) };
+        match length.saturating_add(unit / 200) / (unit / 100) {
+            0 => "<0.01".into(),
+            hundredths => format!("{}.{:02}", grouped(hundredths / 100), hundredths % 100),
+        }
+    }
+
+    /// With a unit of its own.
+    fn length(self, length: u64) -> String {
+        match self.nanoseconds {
+            Some(_) => duration(length as f64),
+            None => format!("{} ticks", grouped(length)),
+        }
+    }
+
+    fn bound(self, error: Option<u64>) -> String {
+        match error {
+            Some(0) => "exact".into(),
+            Some(error) => format!("±{}", self.length(error)),
+            None => "no bound".into(),
+        }
+    }
+}
+
+fn percent(length: u64, of: u64) -> String {
+    format!("{:.0}%", length as f64 * 100.0 / of.max(1) as f64)
+}
+
+struct Page<'a> {
+    report: &'a Report,
+    style: &'a Style<'a>,
+    scale: Scale,
+    out: String,
+}
+
+impl Report {
+    pub fn to_text(&self, style: &Style<'_>) -> String {
+        let mut page = Page::new(self, style);
+        page.out += &format!(" Lengths are in {}.\n", page.scale.name);
+        self.machines.iter().for_each(|machine| page.machine(machine));
+        page.stalls();
+        page.finish()
+    }
+
+    /// In place of the report's own tables, those of [`changes_since`](Self::changes_since).
+    pub fn changes_to_text(&self, changes: &[Change], style: &Style<'_>) -> String {
+        let mut page = Page::new(self, style);
+        page.changes(changes);
+        page.finish()
+    }
+}
+
+impl<'a> Page<'a> {
+    fn new(report: &'a Report, style: &'a Style<'a>) -> Self {
+        let scale = Scale::of(report);
+        let out = match report.ranges[..] {
+            [] => "No time is in the range.".into(),
+            [(start, _), .., (_, end)] | [(start, end)] => format!(
+                "{}{} from {} to {}.",
+                scale.length(report.length),
+                if report.ranges.len() > 1 {
+                    format!(" in {} ranges,", report.ranges.len())
+                } else {
+                    String::new()
+                },
+                (style.time)(Time(start)),
+                (style.time)(Time(end)),
+            ),
+        };
+        Self { report, style, scale, out }
+    }
+
+    fn heading(&mut self, text: &str) {
+        self.out += &format!("\n{}\n", printable(text));
+    }
+
+    /// The first few, and how many are left.
+    fn top<'r, T>(&self, rows: &'r [T]) -> (&'r [T], usize) {
+        let shown = rows.len().min(self.style.top);
+        (&rows[..shown], rows.len() - shown)
+    }
+
+    /// The greatest of `causes`, with its share unless it is nearly the only one.
+    fn main_cause(&self, machine: &str, causes: &[&Share]) -> String {
+        let Some(first) = causes.first() else { return String::new() };
+        let (text, all) =
+            (self.report.describe(machine, &first.cause), causes.iter().map(|it| it.length).sum());
+        format!("{:>4} {text}", percent(first.length, all))
+    }
+
+    fn stalls(&mut self) {
+        let (stalls, scale) = (&self.report.stalls, self.scale);
+        if stalls.is_empty() {
+            return;
+        }
+        self.heading("Longest stalls");
+        let mut table = Table::default();
+        let mut column = |align, heading, cell: &dyn Fn(&Stall) -> String| {
+            table.column(align, heading, stalls.iter().map(cell))
+        };
+        let one_machine = self.report.machines.len() == 1;
+        column(Align::Right, "time", &|stall| (self.style.time)(Time(stall.time)));
+        column(Align::Right, "length", &|stall| scale.figure(stall.length));
+        column(Align::Right, "bound", &|stall| scale.bound(stall.error));
+        column(Align::Left, "machine", &|stall| {
+            if one_machine { String::new() } else { stall.machine.clone() }
+        });
+        column(Align::Right, "CPU", &|stall| stall.cpu.map_or_else(String::new, |cpu| cpu.to_string()));
+        column(Align::Left, "task", &|stall| {
+            stall.task.as_ref().map_or_else(String::new, ToString::to_string)
+        });
+        column(Align::Left, "main cause", &|stall| {
+            self.main_cause(&stall.machine, &stall.causes.iter().collect::<Vec<_>>())
+        });
+        table.write(0, &mut self.out);
+    }
+
+    fn finish(mut self) -> String {
+        if !self.report.missing.is_empty() {
+            self.heading("Not known from these traces");
+            self.out.push('\n');
+        }
+        for missing in &self.report.missing {
+            let enable = if missing.enable.is_empty() {
+                String::new()
+            } else {
+                format!(" Enable {}.", missing.enable.join(" and "))
+            };
+            self.out += &format!("  {}: {}{enable}\n", printable(&missing.machine), missing.effect);
+        }
+        self.out
+    }
+}

@@ -1,0 +1,90 @@
+//! How parts and causes are named for people.
+
+use std::fmt::{self, Display};
+
+use crate::{Cause, Culprit, MachineReport, Part, Relation, Report, TaskName};
+
+impl Part {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hypervisor => "hypervisor",
+            Self::Preempted => "preempted",
+            Self::Woken => "woken",
+            Self::Queued => "queued",
+        }
+    }
+}
+
+/// As ftrace writes a task: `worker-0-192`.
+pub(crate) fn task_label(name: &str, tid: Option<i32>) -> String {
+    match tid {
+        Some(tid) if tid != 0 => format!("{name}-{tid}"),
+        _ => name.into(),
+    }
+}
+
+impl Display for TaskName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&task_label(&self.name, Some(self.tid)))
+    }
+}
+
+impl Culprit {
+    /// The innermost task that is known, with its machine if that is not the vCPU's own.
+    pub(crate) fn who(&self) -> String {
+        match &self.task {
+            Some(task) if Some(&task.machine) == self.guest.as_ref() => task.to_string(),
+            Some(task) => format!("{}'s {task}", task.machine),
+            None => self.thread.to_string(),
+        }
+    }
+}
+
+impl Cause {
+    /// What it shares with like causes: `hypervisor: npf`, `preempted by guest db`.
+    /// The level is named only for a machine that has more than one.
+    pub(crate) fn kind(&self, is_nested: bool) -> String {
+        let level =
+            if is_nested && self.part != Part::Queued { format!(" on {}", self.on) } else { String::new() };
+        let link = if self.part == Part::Preempted { " by" } else { ", behind" };
+        let rest = match (&self.reason, &self.by) {
+            (Some(reason), _) => format!(": {reason}"),
+            (None, None) => ", CPU not recorded".into(),
+            (None, Some(by)) => match (by.relation, &by.guest) {
+                (Relation::Idle, _) => ", CPU still idle".into(),
+                (Relation::SiblingVcpu, _) => format!("{link} a sibling vCPU"),
+                (Relation::OwnMonitor, _) => format!("{link} its own QEMU"),
+                (Relation::OtherGuest, Some(guest)) => format!("{link} guest {guest}"),
+                (Relation::OtherGuest, None) => format!("{link} an untraced guest"),
+                (Relation::Vcpu, _) => format!("{link} a vCPU"),
+                (Relation::Task, _) => format!("{link} a task of {}", self.on),
+            },
+        };
+        format!("{}{level}{rest}", self.part.name())
+    }
+
+    /// The task to name beside its [`kind`](Self::kind).
+    pub(crate) fn who(&self) -> Option<String> {
+        self.by.as_ref().filter(|by| by.relation != Relation::Idle).map(Culprit::who)
+    }
+}
+
+impl Report {
+    /// The cause of time that `machine` lost, in a few words: `woken, behind guest db (worker-0-192)`.
+    pub fn describe(&self, machine: &str, cause: &Cause) -> String {
+        let machine = self.machines.iter().find(|it| it.name == machine);
+        let kind = cause.kind(machine.is_some_and(MachineReport::is_nested));
+        let Some(who) = cause.who() else { return kind };
+        match kind.strip_suffix(&format!("a task of {}", cause.on)) {
+            Some(start) if machine.is_some_and(|it| it.name == cause.on) => format!("{start}{who}"),
+            Some(start) => format!("{start}{}'s {who}", cause.on),
+            None => format!("{kind} ({who})"),
+        }
+    }
+}
+
+impl MachineReport {
+    pub(crate) fn is_nested(&self) -> bool {
+        self.depth > 1
+    }
+}
