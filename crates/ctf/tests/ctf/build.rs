@@ -26,7 +26,7 @@ pub fn trace(metadata: impl AsRef<[u8]>, stream: &[u8]) -> TempDir {
     dir
 }
 
-pub fn open(dir: impl AsRef<Path>) -> Ctf {
+pub fn open(dir: &impl AsRef<Path>) -> Ctf {
     let mut sources = Ctf::open(&[dir.as_ref().to_owned()]).unwrap();
     assert_eq!(sources.len(), 1);
     sources.remove(0)

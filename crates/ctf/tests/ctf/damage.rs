@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::build::{HEAD_BYTES, Packet, lttng, open, read, read_blocks, sample, stream, trace, tsdl, write};
 
-fn read_all(dir: impl AsRef<Path>) -> Result<usize, ReadError> {
+fn read_all(dir: &impl AsRef<Path>) -> Result<usize, ReadError> {
     let sources = Ctf::open(&[dir.as_ref().to_owned()])?;
     sources.iter().map(|source| Ok(read_blocks(source, 0..source.block_count())?.events.len())).sum()
 }
@@ -121,7 +121,7 @@ fn cut_and_corrupt_samples_never_panic() {
                     digits.take(1).for_each(|digit| *digit = random.u8(b'0'..=b'9'));
                 }
             }
-            match read_all(write(dir.path(), &files[0], &[("stream", &files[1])])) {
+            match read_all(&write(dir.path(), &files[0], &[("stream", &files[1])])) {
                 Ok(_) => read += 1,
                 Err(_) => refused += 1,
             }

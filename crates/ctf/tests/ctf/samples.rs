@@ -16,7 +16,7 @@ fn every_event_is_read_with_its_raw_stamp() {
         ("lttng-two-clocks", "kernel", 7206, 8_029_485_429, 11_444_793_410),
         ("lttng-two-clocks", UST, 1012, 29_470_335_938, 37_234_048_882),
     ] {
-        let source = open(sample(name).join(part));
+        let source = open(&sample(name).join(part));
         let mut stamps = read(&source).stamps();
         stamps.sort_unstable();
         assert_eq!((stamps.len(), stamps[0], stamps[count - 1]), (count, first, last), "{name} {part}");
@@ -26,10 +26,10 @@ fn every_event_is_read_with_its_raw_stamp() {
 
 #[test]
 fn fields_are_typed_and_printed() {
-    let user = read(&open(sample("lttng-ctf2").join(UST))).events;
+    let user = read(&open(&sample("lttng-ctf2").join(UST))).events;
     assert_eq!((&*user[0].name, &*user[0].json), ("shop:request_begin", r#"{"id":0,"path":"/café"}"#));
     assert_eq!(user[1].text, "id=0 score=10.871240795675849");
-    let kernel = read(&open(sample("lttng-ctf2/kernel"))).events;
+    let kernel = read(&open(&sample("lttng-ctf2/kernel"))).events;
     assert_eq!(kernel[0].text, r#"comm="lttng-consumerd" tid=159 prio=20 target_cpu=1"#);
     assert_eq!((kernel[0].cpu, kernel[0].tid), (Some(0), None), "the woken thread is not the running one");
     assert!(kernel[1].text.ends_with("file_table_address=0xffff8aa3003223c0"));
@@ -37,7 +37,7 @@ fn fields_are_typed_and_printed() {
 
 #[test]
 fn traces_of_one_boot_share_its_id_and_not_their_offset() {
-    let [kernel, user] = ["kernel", UST].map(|part| open(sample("lttng-ctf2").join(part)).about().clone());
+    let [kernel, user] = ["kernel", UST].map(|part| open(&sample("lttng-ctf2").join(part)).about().clone());
     assert_eq!((kernel.domain, user.domain), (Domain::Kernel, Domain::User));
     assert_eq!((kernel.clock.kind, kernel.clock.rate), (ClockKind::Monotonic, Some(Rate::ONE)));
     assert_eq!(kernel.machine.boot_id.as_deref(), Some("7caf8635c6af4dc8b7315e28fa0d9f5f"));
@@ -48,7 +48,7 @@ fn traces_of_one_boot_share_its_id_and_not_their_offset() {
 
 #[test]
 fn a_plugin_clock_has_its_declared_rate_and_no_boot_id() {
-    let about = open(sample("lttng-two-clocks").join(UST)).about().clone();
+    let about = open(&sample("lttng-two-clocks").join(UST)).about().clone();
     assert_eq!((about.clock.kind, about.clock.rate), (ClockKind::Cycles, Rate::from_hertz(2_000_000_000)));
     assert_eq!(about.machine.boot_id, None);
     assert_eq!(about.declared.wall_offsets[0].nanoseconds, 3_597_421_768_673_723_270 / 2);

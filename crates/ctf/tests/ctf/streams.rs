@@ -118,7 +118,7 @@ fn a_packet_left_open_by_a_crash_puts_no_end_to_its_loss() {
 fn the_files_of_a_stream_are_joined_by_time_and_not_by_name() {
     let dir = TempDir::new().unwrap();
     let [early, late] = [[0, 1], [2, 3]].map(|numbers| stream(numbers.map(Packet::numbered)));
-    let contents = read(&open(write(dir.path(), lttng(0, ""), &[("a", &late), ("b", &early)])));
+    let contents = read(&open(&write(dir.path(), lttng(0, ""), &[("a", &late), ("b", &early)])));
     assert_eq!((contents.stamps(), contents.losses.len()), (vec![50, 150, 250, 350], 0));
 }
 
