@@ -7,7 +7,9 @@ pub enum Content {
     Gzip,
     Zstd,
     TraceDat,
+    FtraceText,
     Perf,
+    ClockLog,
     Log,
     /// Text with no stamp near its start. It may still be a log with a long title.
     OtherText,
@@ -40,6 +42,8 @@ impl Content {
             () if starts(b"LPKSHHRH") => {
                 Self::Foreign("it is a binary journal. Convert it with `journalctl --file FILE -o export`.")
             }
+            () if syncline_clocklog::recognises(head) => Self::ClockLog,
+            () if syncline_ftrace::recognises_text(head) => Self::FtraceText,
             () if syncline_log::recognises(head) => Self::Log,
             () if !head.contains(&0) || starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
             () => Self::Foreign("it is not a trace.dat, a perf.data, a CTF trace, ftrace text or a log"),

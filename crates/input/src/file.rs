@@ -5,8 +5,9 @@ use std::io::{self, Read, Seek};
 use std::os::fd::AsFd;
 use std::path::Path;
 
+use syncline_clocklog::ClockLog;
 use syncline_event::{Place, ReadError, Source};
-use syncline_ftrace::TraceDat;
+use syncline_ftrace::{FtraceText, TraceDat};
 use syncline_log::Log;
 use syncline_perf::Perf;
 
@@ -41,6 +42,8 @@ pub fn open(path: &Path, named: bool, options: &Options) -> Result<Opened, ReadE
     }
     let sources = match content {
         Content::TraceDat => boxed(TraceDat::open(path, file)?),
+        Content::FtraceText => boxed([FtraceText::open(path, file)?]),
+        Content::ClockLog => boxed([ClockLog::open(path, file)?]),
         Content::Perf => boxed([Perf::open(path, file, &options.perf)?]),
         _ => match Log::open(path, file, &options.log) {
             Err(_) if content == Content::OtherText && !named => Vec::new(),

@@ -166,6 +166,11 @@ impl Selection {
         self.ranges.as_deref()
     }
 
+    /// Every event of the kinds that are true, by input and kind.
+    pub(crate) fn of_kinds(kinds: Vec<Vec<bool>>) -> Self {
+        Self { kinds: Some(kinds), ..Self::default() }
+    }
+
     pub fn wants_everything(&self) -> bool {
         let Self { ranges, kinds, cpus, threads, expression, text } = self;
         ranges.is_none()

@@ -5,6 +5,7 @@
 //! current instant are in memory.
 
 mod around;
+mod delays;
 mod entry;
 mod error;
 mod expression;
@@ -19,6 +20,7 @@ mod quantity;
 mod threads;
 mod timeline;
 
+pub use delays::{Cause, Delays};
 pub use entry::{Entry, Position};
 pub use error::Error;
 pub use filter::{Filter, Selection};

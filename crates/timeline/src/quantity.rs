@@ -46,7 +46,7 @@ impl FromStr for Length {
             "" if scaled(number, 1_000_000_000) == Some(0) => (Self::Nanoseconds, 1),
             _ => {
                 return Err(
-                    "a length needs one of the units ns, us, ms, s, min, h, d and ticks, as in 1.5ms".into()
+                    "a length needs one of the units ns, us, ms, s, min, h, d and ticks, as in 1.5ms".into(),
                 );
             }
         };

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use syncline_align::{Basis, Impossible, Jump};
 
-use super::{Checked, error_of};
+use super::{Checked, detail, error_of};
 
 pub(super) fn document(checked: &Checked) -> Value {
     let Checked { inputs, alignment, .. } = checked;
@@ -66,7 +66,7 @@ fn row(checked: &Checked, index: usize) -> Value {
     let (finding, machine) = (&aligned.finding, &alignment.machines[aligned.machine]);
     let is_placed = finding.basis != Basis::Unplaced;
     let span = aligned.span().filter(|_| is_placed);
-    json!({
+    let mut row = json!({
         "input": input.name,
         "part": input.about().part,
         "format": input.about().format.name(),
@@ -87,7 +87,9 @@ fn row(checked: &Checked, index: usize) -> Value {
         "assumptions": finding.assumptions,
         "notes": finding.notes,
         "refusal": checked.refusal(index).map(|refusal| json!({"reason": refusal.reason, "remedy": refusal.remedy})),
-    })
+    });
+    detail::add_to_row(checked, index, &mut row);
+    row
 }
 
 fn impossible(counts: Impossible) -> Value {

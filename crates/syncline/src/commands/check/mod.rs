@@ -1,17 +1,23 @@
 //! `syncline check`.
 
+mod detail;
 mod json;
+mod plot;
 mod tree;
 mod wording;
 
-use anyhow::Result;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use syncline_align::{AlignError, Alignment, Refusal};
 use syncline_event::Input;
+use syncline_timeline::{Delays, Timeline};
 
 pub use wording::{bound, error_of, label, verdict};
 
 use crate::args::AlignArgs;
-use crate::output;
+use crate::{output, progress};
 
 /// Align the inputs, and report how well
 #[derive(clap::Args)]
@@ -24,6 +30,14 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    /// Add the worst of the impossible events, and the delays between events of a guest and its host
+    #[arg(long)]
+    detail: bool,
+
+    /// Draw each input's offset over time: the evidence, the recorded line, the estimate and the bound
+    #[arg(long, value_name = "FILE.svg")]
+    plot: Option<PathBuf>,
+
     #[command(flatten)]
     align: AlignArgs,
 }
@@ -33,6 +47,8 @@ struct Checked<'a> {
     inputs: &'a [Input],
     alignment: &'a Alignment,
     refusals: &'a [Refusal],
+    /// Set by `--detail`.
+    delays: Option<Vec<Delays>>,
 }
 
 impl Args {
@@ -44,11 +60,19 @@ impl Args {
             Err(AlignError::Unplaced { partial, refusals }) => (&**partial, &refusals[..]),
             Err(_) => return Ok(outcome.map(drop)?),
         };
-        let checked = Checked { inputs: &inputs, alignment, refusals };
+        let measure = || progress::show("measuring delays", |_| Timeline::new(&inputs, alignment)?.delays());
+        let checked =
+            Checked { inputs: &inputs, alignment, refusals, delays: self.detail.then(measure).transpose()? };
+        if let Some(path) = &self.plot {
+            let svg = plot::draw(&checked);
+            output::write_whole(path, &inputs, |file| {
+                file.write_all(svg.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+            })?;
+        }
         if self.json {
             output::print_json(&json::document(&checked))?;
         } else {
-            output::print(tree::draw(&checked))?;
+            output::print(tree::draw(&checked) + &detail::as_text(&checked))?;
         }
         self.align.enforce_max_error(&inputs, &outcome?)
     }
