@@ -4,10 +4,12 @@
 pub const CPUS: u64 = 1 << 14;
 /// Buffer instances in one file.
 pub const BUFFERS: usize = 256;
-/// The size of a ring buffer page, or sub-buffer.
-pub const PAGE_BYTES: std::ops::RangeInclusive<u64> = 64..=8 << 20;
+/// Clocks, and earlier boots, among the buffers of one file. ftrace has ten clocks.
+pub const CLOCKS: usize = 16;
+/// The size of a ring buffer page, or sub-buffer. The kernel allows no larger.
+pub const PAGE_BYTES: std::ops::RangeInclusive<u64> = 64..=1 << 20;
 /// A chunk of CPU data once decompressed. trace-cmd writes ten pages to a chunk.
-pub const CHUNK_BYTES: u64 = 96 << 20;
+pub const CHUNK_BYTES: u64 = 16 << 20;
 /// All event formats together, and all options together.
 pub const SECTION_BYTES: u64 = 32 << 20;
 /// How many times larger than the file its CPU data may be once decompressed, beyond

@@ -3,7 +3,7 @@
 use syncline_event::EventKind;
 
 use crate::field::{Extent, Shape};
-use crate::{Abi, Field};
+use crate::{Abi, Field, limits};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EventFormat {
@@ -29,6 +29,7 @@ impl EventFormat {
         let id = lines.next()?.strip_prefix("ID:")?.trim().parse().ok()?;
         let (common, mut fields): (Vec<_>, Vec<_>) = lines
             .filter_map(|line| Field::parse(line, abi))
+            .take(limits::FIELDS)
             .partition(|field| field.name.starts_with("common_"));
         // These declare their last field as something that it is not.
         match (system, name, fields.last_mut()) {

@@ -7,7 +7,11 @@ pub const FORMAT_BYTES: u64 = 1 << 20;
 /// Kinds of event in one file. An event's id has 16 bits.
 pub const FORMATS: usize = 1 << 16;
 /// A table of symbols, `trace_printk` formats or thread names.
-pub const TABLE_BYTES: u64 = 128 << 20;
+pub const TABLE_BYTES: u64 = 64 << 20;
+/// Entries that are used of each such table. A kernel has about 200,000 symbols.
+pub const TABLE_ENTRIES: usize = 1 << 20;
+/// Fields that are used of one kind of event. Real ones have at most about 100.
+pub const FIELDS: usize = 512;
 /// Levels of brackets and operators in a print format. Real ones reach about 20.
 pub const NESTING: usize = 100;
 /// Operators that one argument of a print format applies to fields.

@@ -5,6 +5,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use syncline_event::Tid;
 
+use crate::limits::TABLE_ENTRIES;
+
 pub type ThreadNames = FxHashMap<Tid, String>;
 
 /// Parses `saved_cmdlines`: a thread id and a name on each line.
@@ -13,7 +15,7 @@ pub fn parse_thread_names(text: &[u8]) -> ThreadNames {
         let (tid, name) = line.split_once(' ')?;
         Some((tid.parse().ok()?, name.to_owned()))
     };
-    String::from_utf8_lossy(text).lines().filter_map(entry).collect()
+    String::from_utf8_lossy(text).lines().filter_map(entry).take(TABLE_ENTRIES).collect()
 }
 
 /// The text of `/proc/kallsyms`, indexed by address.
@@ -26,7 +28,7 @@ impl Symbols {
     pub fn parse(text: Vec<u8>) -> Self {
         let mut by_address = Vec::new();
         let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', &text).chain([text.len()]) {
+        for end in memchr::memchr_iter(b'\n', &text).chain([text.len()]).take(TABLE_ENTRIES) {
             by_address.extend(symbol_in(&text[start..end], start));
             start = end + 1;
         }
@@ -65,7 +67,7 @@ fn hexadecimal(text: &[u8]) -> (u64, usize) {
 
 /// Parses `printk_formats`, whose lines read `0xffffffff82000000 : "text\n"`. Escapes stay as they are.
 pub(crate) fn parse_strings(text: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
-    text.split(|&byte| byte == b'\n').filter_map(|line| {
+    text.split(|&byte| byte == b'\n').take(TABLE_ENTRIES).filter_map(|line| {
         let line = line.strip_prefix(b"0x")?;
         let (address, digits) = hexadecimal(line);
         let quoted = line[digits..].strip_prefix(b" : ")?;

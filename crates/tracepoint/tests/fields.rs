@@ -12,8 +12,12 @@ fn values<'a>(tracepoints: &Tracepoints, event: &'a [u8]) -> Vec<Value<'a>> {
 fn integers_keep_their_sign_in_either_byte_order() {
     let fields = [("s8 a", 1, true), ("u16 b", 2, false), ("int c", 4, true), ("const char * d", 8, false)];
     for abi in [X86_64, POWERPC] {
-        let (tracepoints, event) = (kind(abi, "a:b", &fields, ""), pack(abi, &[(-2, 1), (-2, 2), (-3, 4), (-4, 8)]));
-        assert_eq!(values(&tracepoints, &event), [Signed(-2), Unsigned(0xfffe), Signed(-3), Unsigned(u64::MAX - 3)]);
+        let (tracepoints, event) =
+            (kind(abi, "a:b", &fields, ""), pack(abi, &[(-2, 1), (-2, 2), (-3, 4), (-4, 8)]));
+        assert_eq!(
+            values(&tracepoints, &event),
+            [Signed(-2), Unsigned(0xfffe), Signed(-3), Unsigned(u64::MAX - 3)]
+        );
         assert_eq!(tracepoints.integer(0, 2, &event), Some(-3));
         assert_eq!(values(&tracepoints, &event[..6])[2..], [Null, Null]);
     }
@@ -42,13 +46,21 @@ fn arrays_are_text_bytes_or_lists_by_their_element() {
 
 #[test]
 fn dynamic_fields_are_found_from_the_start_or_from_their_own_end() {
-    let fields =
-        [("__data_loc char[] a", 4, false), ("__rel_loc char[] b", 4, false), ("__data_loc cpumask_t c", 4, false)];
+    let fields = [
+        ("__data_loc char[] a", 4, false),
+        ("__rel_loc char[] b", 4, false),
+        ("__data_loc cpumask_t c", 4, false),
+    ];
     for abi in [X86_64, POWERPC] {
-        let places = pack(abi, &[(3 << 16 | 12, 4), (2 << 16 | 7, 4), ((2 * abi.long_bytes as i64) << 16 | 17, 4)]);
-        let event = [&places[..], b"ab\0c\0", &pack(abi, &[(0b101, abi.long_bytes), (1, abi.long_bytes)])].concat();
+        let places =
+            pack(abi, &[(3 << 16 | 12, 4), (2 << 16 | 7, 4), ((2 * abi.long_bytes as i64) << 16 | 17, 4)]);
+        let event =
+            [&places[..], b"ab\0c\0", &pack(abi, &[(0b101, abi.long_bytes), (1, abi.long_bytes)])].concat();
         let cpus = List(vec![Unsigned(0), Unsigned(2), Unsigned(8 * abi.long_bytes as u64)]);
-        assert_eq!(values(&kind(abi, "a:b", &fields, ""), &event), [Text("ab".into()), Text("c".into()), cpus]);
+        assert_eq!(
+            values(&kind(abi, "a:b", &fields, ""), &event),
+            [Text("ab".into()), Text("c".into()), cpus]
+        );
     }
 }
 

@@ -13,7 +13,7 @@ use crate::clock;
 /// Buffers whose stamps can be compared.
 pub(super) struct Group<'a> {
     clock: Clock,
-    earlier_boot: bool,
+    pub earlier_boot: bool,
     pub buffers: Vec<&'a Buffer>,
 }
 
@@ -78,7 +78,10 @@ impl Group<'_> {
             about.notices.clone_from(&header.notices);
         }
         if self.earlier_boot {
-            about.notices.push("These events are from an earlier boot.".to_owned());
+            about.notices.push(
+                "These events are from an earlier boot, so their addresses are shown without names."
+                    .to_owned(),
+            );
             // `mono` of another boot is not this one's `mono`.
             about.clock.kind = ClockKind::Unknown;
         } else if is_first {
@@ -101,4 +104,34 @@ fn dropped_events(buffer: &Buffer, options: &Options) -> Option<String> {
     (count > 0).then(|| {
         format!("The kernel dropped {events}{buffer} for want of room, at times that it did not note.")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::options::CpuStatistics;
+    use super::*;
+
+    fn clock(instance: &str, label: Option<&str>, top: &str, in_ticks: Option<bool>) -> String {
+        let statistics =
+            vec![CpuStatistics { buffer: instance.to_owned(), cpu: 0, in_ticks, events: 1, dropped: 0 }];
+        let options =
+            Options { trace_clock: Some(format!("global {top} counter")), statistics, ..Options::default() };
+        let clock = clock_of(instance, label, &options);
+        format!("{}{}", clock.name, if clock.rate.is_none() { " in ticks" } else { "" })
+    }
+
+    #[test]
+    fn the_kernels_words_outrank_a_default_label() {
+        assert_eq!(clock("", Some("local"), "[x86-tsc]", None), "x86-tsc in ticks");
+        assert_eq!(clock("inner", Some("local"), "[x86-tsc]", Some(true)), "x86-tsc in ticks");
+        assert_eq!(clock("inner", Some("local"), "[mono]", Some(true)), "unknown in ticks");
+        assert_eq!(clock("inner", Some("tsc2nsec"), "[x86-tsc]", Some(false)), "unknown");
+    }
+
+    #[test]
+    fn a_label_that_nothing_contradicts_stands() {
+        assert_eq!(clock("inner", Some("boot"), "[x86-tsc]", None), "boot");
+        assert_eq!(clock("", Some("mono"), "[local]", Some(false)), "mono");
+        assert_eq!(clock("", None, "", None), "unknown");
+    }
 }

@@ -18,6 +18,7 @@ use syncline_tracepoint::{
     ByteOrder, MAGIC, Malformed, Scanner, ThreadNames, Tracepoints, parse_thread_names,
 };
 
+use crate::limits;
 use header::{Header, Table};
 use index::{Index, Indexer};
 
@@ -25,11 +26,6 @@ use index::{Index, Indexer};
 pub struct TraceDat {
     about: About,
     index: Index,
-    contents: Arc<Contents>,
-}
-
-/// What the sources of one file share.
-struct Contents {
     path: PathBuf,
     file: Arc<File>,
     tracepoints: Tracepoints,
@@ -61,7 +57,7 @@ impl TraceDat {
 
     /// The kernel's formats, in the order of [`About::kinds`].
     pub fn tracepoints(&self) -> &Tracepoints {
-        &self.contents.tracepoints
+        &self.tracepoints
     }
 
     /// The size of the ring buffer pages of a [`Block::stream`].
@@ -71,7 +67,7 @@ impl TraceDat {
 
     /// The kernel's tables as the file stores them, for a copy of it.
     pub fn tables(&self) -> crate::write::Tables {
-        let Contents { file, symbol_tables: [symbols, strings], thread_table, .. } = &*self.contents;
+        let Self { file, symbol_tables: [symbols, strings], thread_table, .. } = self;
         let load = |table: &Option<Table>| table.map_or_else(Vec::new, |table| table.load(file));
         crate::write::Tables {
             symbols: load(symbols),
@@ -81,44 +77,50 @@ impl TraceDat {
     }
 
     fn read(path: &Path, file: Arc<File>, length: u64) -> Result<Vec<Self>, Malformed> {
-        let header =
+        let mut header =
             Header::read(&file, &mut Scanner::new(BufReader::new(&*file), length, ByteOrder::Little))?;
+        let formats = std::mem::take(&mut header.data.formats);
         let groups = describe::group_by_clock(&header);
-        let mut indexer = Indexer::new(&file, length, header.data.abi.order);
-        let mut parts = Vec::new();
-        for (number, group) in groups.iter().enumerate() {
-            let mut index = Index::default();
-            for buffer in &group.buffers {
-                indexer.add(buffer, &mut index)?;
-            }
-            let mut about = group.describe(&header, number == 0, groups.len() == 1);
-            about.notices.append(&mut index.notices);
-            parts.push((about, index));
+        if groups.len() > limits::CLOCKS {
+            return Err(Malformed::new(
+                0,
+                format!("its buffers' clocks pass the limit of {}", limits::CLOCKS),
+            ));
         }
-
         let loader = |table: Option<Table>| {
             let file = Arc::clone(&file);
             move || table.map_or_else(Vec::new, |table| table.load(&file))
         };
-        let tracepoints = Tracepoints::new(header.data.abi, header.data.formats)
-            .with_symbols(loader(header.symbols))
-            .with_strings(loader(header.strings));
-        let (path, thread_table) = (path.to_owned(), header.thread_names);
-        let symbol_tables = [header.symbols, header.strings];
-        let contents = Arc::new(Contents {
-            path,
-            file,
-            tracepoints,
-            symbol_tables,
-            thread_table,
-            thread_names: OnceLock::new(),
-        });
-        let source = |(mut about, index): (About, Index)| {
-            about.kinds = contents.tracepoints.kinds();
+        let mut indexer = Indexer::new(&file, length, header.data.abi.order);
+        let mut sources = Vec::new();
+        for (group, formats) in groups.iter().zip(std::iter::repeat_n(formats, groups.len())) {
+            let mut index = Index::default();
+            for buffer in &group.buffers {
+                indexer.add(buffer, &mut index)?;
+            }
+            // Another boot had other addresses and other threads.
+            let of_this_boot = |table: Option<Table>| table.filter(|_| !group.earlier_boot);
+            let symbol_tables = [header.symbols, header.strings].map(of_this_boot);
+            let tracepoints = Tracepoints::new(header.data.abi, formats)
+                .with_symbols(loader(symbol_tables[0]))
+                .with_strings(loader(symbol_tables[1]));
+
+            let mut about = group.describe(&header, sources.is_empty(), groups.len() == 1);
+            about.notices.append(&mut index.notices);
+            about.kinds = tracepoints.kinds();
             about.kinds.push(EventKind { name: "unknown".to_owned(), ..EventKind::default() });
-            Self { about, index, contents: Arc::clone(&contents) }
-        };
-        Ok(parts.into_iter().map(source).collect())
+            sources.push(Self {
+                about,
+                index,
+                path: path.to_owned(),
+                file: Arc::clone(&file),
+                tracepoints,
+                symbol_tables,
+                thread_table: of_this_boot(header.thread_names),
+                thread_names: OnceLock::new(),
+            });
+        }
+        Ok(sources)
     }
 }
 
@@ -136,42 +138,36 @@ impl Source for TraceDat {
         let stream = &self.index.streams[place.stream as usize];
         let extents = &self.index.extents[place.extents.clone()];
         let fault = |offset, cause: &dyn std::fmt::Display| {
-            ReadError::new(
-                &self.contents.path,
-                Place::Byte(offset),
-                format!("on CPU {}, {cause}", stream.cpu),
-            )
+            ReadError::new(&self.path, Place::Byte(offset), format!("on CPU {}, {cause}", stream.cpu))
         };
         block.reset(place.stream);
         for extent in extents {
-            extent
-                .append_to(&self.contents.file, &mut block.bytes)
-                .map_err(|error| fault(extent.offset, &error))?;
+            extent.append_to(&self.file, &mut block.bytes).map_err(|error| fault(extent.offset, &error))?;
         }
         for start in (0..block.bytes.len()).step_by(stream.page_bytes) {
-            page::decode(self.tracepoints(), stream.cpu, start..start + stream.page_bytes, block)
+            page::decode(&self.tracepoints, stream.cpu, start..start + stream.page_bytes, block)
                 .map_err(|cause| fault(compression::offset_in_file(extents, start as u64), &cause))?;
         }
         Ok(())
     }
 
     fn field<'a>(&'a self, event: Event<'a>, index: usize) -> Value<'a> {
-        self.tracepoints().field(event.record.kind, index, event.payload())
+        self.tracepoints.field(event.record.kind, index, event.payload())
     }
 
     fn integer(&self, event: Event<'_>, index: usize) -> Option<i64> {
-        self.tracepoints().integer(event.record.kind, index, event.payload())
+        self.tracepoints.integer(event.record.kind, index, event.payload())
     }
 
     fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {
-        self.tracepoints().write_text(event.record.kind, event.payload(), out);
+        self.tracepoints.write_text(event.record.kind, event.payload(), out);
     }
 
     fn thread_name(&self, tid: Tid) -> Option<&str> {
         if tid == 0 {
             return Some("<idle>");
         }
-        let Contents { file, thread_table, thread_names, .. } = &*self.contents;
+        let Self { file, thread_table, thread_names, .. } = self;
         let load = || thread_table.map(|table| parse_thread_names(&table.load(file))).unwrap_or_default();
         thread_names.get_or_init(load).get(&tid).map(String::as_str)
     }

@@ -110,10 +110,7 @@ impl Options {
             TRACECLOCK => self.trace_clock = Some(text.chars().take(1024).collect()),
             CPUSTAT => self.read_statistics(text),
             LAST_BOOT_INFO => {
-                // An instance that survives reboots has this option even when its events are of this boot.
-                let earlier =
-                    text.split_once(':').filter(|(_, info)| !info.trim_start().starts_with("# Current"));
-                self.earlier_boots.extend(earlier.map(|(name, _)| name.to_owned()));
+                self.earlier_boots.extend(text.split_once(':').map(|(name, _)| name.to_owned()))
             }
             _ => {
                 if let [_, hostname, release, .., architecture] = text.split(' ').collect::<Vec<_>>()[..] {

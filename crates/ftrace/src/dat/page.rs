@@ -96,3 +96,64 @@ fn absolute(running: u64, low_bits: u64) -> u64 {
         top != 0 && (top | low_bits) < running && running - (top | low_bits) > 1 << (STAMP_BITS - 1);
     (top | low_bits).wrapping_add(u64::from(wrapped) << STAMP_BITS)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Decodes a page whose records are given as a class, a delta and the words that follow.
+    fn decode_page(start: u64, flags: u64, records: &[(u64, u32, &[u32])]) -> Result<Block, &'static str> {
+        let words =
+            records.iter().flat_map(|&(class, delta, rest)| [&[delta << 5 | class as u32], rest].concat());
+        let data: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
+        let bytes =
+            [&start.to_le_bytes()[..], &(data.len() as u64 | flags).to_le_bytes(), &data, &[0; 8]].concat();
+        let tracepoints = Tracepoints::new(Abi { order: ByteOrder::Little, long_bytes: 8 }, Vec::new());
+        let mut block = Block { bytes, ..Block::default() };
+        decode(&tracepoints, 0, 0..block.bytes.len(), &mut block).map(|()| block)
+    }
+
+    fn stamps(start: u64, records: &[(u64, u32, &[u32])]) -> Vec<i64> {
+        decode_page(start, 0, records)
+            .unwrap()
+            .records
+            .iter()
+            .map(|record| record.stamp.unwrap().get())
+            .collect()
+    }
+
+    #[test]
+    fn a_discarded_event_still_takes_its_time() {
+        assert_eq!(stamps(100, &[(1, 1, &[0]), (PADDING, 10, &[8, 0]), (1, 2, &[0])]), [101, 113]);
+    }
+
+    #[test]
+    fn padding_with_no_delta_ends_the_page() {
+        assert_eq!(stamps(100, &[(1, 1, &[0]), (PADDING, 0, &[]), (1, 2, &[0])]), [101]);
+    }
+
+    #[test]
+    fn an_absolute_stamp_keeps_the_top_bits_and_carries_into_them() {
+        let records: [(u64, u32, &[u32]); 2] = [(TIME_STAMP, 5, &[1]), (1, 0, &[0])];
+        assert_eq!(stamps(3 << 59, &records), [(3 << 59) + (1 << 27) + 5]);
+        assert_eq!(stamps((4 << 59) - 1, &records), [(4 << 59) + (1 << 27) + 5]);
+    }
+
+    #[test]
+    fn a_loss_is_seen_when_the_page_starts_with_an_extend() {
+        let block = decode_page(0, LOST_EVENTS, &[(TIME_EXTEND, 1, &[2]), (1, 0, &[0])]).unwrap();
+        assert_eq!(
+            block.losses,
+            [Loss { cpu: Some(0), after: None, before: None, position: 0, count: None }]
+        );
+        assert_eq!(block.records[0].stamp, Stamp::new((2 << 27) + 1));
+    }
+
+    #[test]
+    fn an_event_longer_than_its_page_is_damage() {
+        assert_eq!(
+            decode_page(0, 0, &[(LONG_EVENT, 0, &[400])]).err(),
+            Some("an event runs past the end of its page")
+        );
+    }
+}

@@ -79,6 +79,10 @@ fn chunk_runs(scanner: &mut FileScanner, data: Range<u64>, page_bytes: u64) -> V
     let (mut runs, mut start) = (Vec::new(), data.start);
     while start < data.end && runs.len() < limits::CPUS as usize {
         let end = end_of_run(start).unwrap_or(data.end);
+        // A recorder that was stopped had not yet filled in the count.
+        if end == start + 4 {
+            break;
+        }
         runs.push(start..end);
         start = end.next_multiple_of(page_bytes);
     }

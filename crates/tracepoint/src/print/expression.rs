@@ -23,6 +23,8 @@ pub(super) enum Expression {
     Cast(IntegerType, Box<Self>),
     /// A cast of an array to a pointer to another type of element.
     Recast(IntegerType, Box<Self>),
+    /// An array from this byte on.
+    Tail(Box<Self>, usize),
     ByteSwap(IntegerType, Box<Self>),
     Binary(Operator, IntegerType, Box<[Self; 2]>),
     Choice(Box<[Self; 3]>),
@@ -51,6 +53,16 @@ impl Expression {
         if let Self::Number(value, _) = self { Some(*value) } else { None }
     }
 
+    /// Whether the value can be `field` itself.
+    pub fn shows(&self, field: &Field) -> bool {
+        match self {
+            Self::Field(own) => own == field,
+            Self::Cast(_, value) => value.shows(field),
+            Self::Choice(parts) => parts[1].shows(field),
+            _ => false,
+        }
+    }
+
     pub fn integer_type(&self) -> IntegerType {
         match self {
             Self::Field(field) if field.shape == Shape::Integer => {
@@ -70,6 +82,7 @@ impl Expression {
     pub fn element_type(&self) -> Option<IntegerType> {
         match self {
             Self::Recast(element, _) => Some(*element),
+            Self::Tail(array, _) => array.element_type(),
             Self::Field(field) => match field.shape {
                 Shape::Integer => None,
                 Shape::Text | Shape::Bytes => Some(IntegerType { size: 1, signed: field.signed }),
@@ -117,6 +130,7 @@ impl Expression {
             Self::Text(text) => text,
             Self::Field(field) => field.bytes(scope.event).unwrap_or_default(),
             Self::Recast(_, array) => array.bytes(scope),
+            Self::Tail(array, start) => array.bytes(scope).get(*start..).unwrap_or_default(),
             Self::Choice(parts) => chosen(parts, scope).bytes(scope),
             _ => &[],
         }
@@ -129,7 +143,7 @@ impl Expression {
             Self::Field(field) if field.shape != Shape::Integer => {
                 out.extend_from_slice(until_nul(field.bytes(scope.event).unwrap_or_default()));
             }
-            Self::Recast(_, array) => array.write(scope, out),
+            Self::Recast(..) | Self::Tail(..) => out.extend_from_slice(until_nul(self.bytes(scope))),
             Self::Choice(parts) => chosen(parts, scope).write(scope, out),
             Self::Symbolic(value, names) => {
                 let value = value.number(scope);

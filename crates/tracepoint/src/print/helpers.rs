@@ -1,7 +1,7 @@
 //! The functions and constants that a print format may use.
 
 use super::expression::{Expression, Names};
-use super::integer::IntegerType;
+use super::integer::{IntegerType, Operator};
 use super::parser::{Parser, split_arguments};
 use super::token::Token;
 
@@ -50,6 +50,22 @@ pub(super) fn call<'a>(parser: &mut Parser<'a>, name: &str, inside: &'a [Token<'
         },
         ("__print_array", [array, count, size]) => {
             Expression::Array(Box::new([parser.whole(array)?, parser.whole(count)?, parser.whole(size)?]))
+        }
+        ("__print_dynamic_array", [[Token::Name(field)], size]) => {
+            let array = Expression::Field(parser.format.field(field)?.clone());
+            Expression::Array(Box::new([
+                array,
+                Expression::Number(i64::MAX, IntegerType::WIDEST),
+                parser.whole(size)?,
+            ]))
+        }
+        ("div_s64" | "div64_s64" | "div_u64" | "div64_u64", [dividend, divisor]) => {
+            let working = IntegerType { size: 8, signed: name.ends_with("s64") };
+            Expression::Binary(
+                Operator::Divide,
+                working,
+                Box::new([parser.whole(dividend)?, parser.whole(divisor)?]),
+            )
         }
         ("__builtin_expect", [value, _]) => parser.whole(value)?,
         ("__builtin_constant_p", _) => Expression::Number(0, IntegerType::INT),

@@ -117,9 +117,15 @@ impl<'a> Parser<'a> {
             return Some(Expression::Number(operator.apply(working, left, right), own));
         }
         self.operators += 1;
-        let on_pointer = left.element_type().is_some() && !operator.gives_truth();
-        (self.operators <= limits::OPERATORS && !on_pointer)
-            .then(|| Expression::Binary(operator, working, Box::new([left, right])))
+        match left.element_type() {
+            _ if self.operators > limits::OPERATORS => None,
+            Some(element) if operator == Operator::Add => {
+                let start = usize::try_from(right.constant()?).ok()?.checked_mul(element.size)?;
+                Some(Expression::Tail(Box::new(left), start))
+            }
+            Some(_) if !operator.gives_truth() => None,
+            _ => Some(Expression::Binary(operator, working, Box::new([left, right]))),
+        }
     }
 
     fn unary(&mut self) -> Option<Expression> {

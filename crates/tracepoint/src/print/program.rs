@@ -1,6 +1,6 @@
 //! One kind's print format, compiled.
 
-use super::conversion::{Conversion, parse_template};
+use super::conversion::{Conversion, Style, parse_template};
 use super::expression::Expression;
 use super::parser::{Parser, split_arguments};
 use super::token::{Token, tokenize};
@@ -80,6 +80,13 @@ impl Program {
             }
             program.steps.push(Step { conversion, stars, value });
         }
+        let is_shown = |field: &Field| {
+            program
+                .steps
+                .iter()
+                .any(|step| matches!(&step.value, Argument::Value(value) if value.shows(field)))
+        };
+        program.unshown.retain(|field| !is_shown(field));
         Some(program)
     }
 
@@ -146,7 +153,7 @@ impl Step {
     }
 
     #[inline]
-    fn resolved(&self, scope: &Scope) -> Option<super::conversion::Style> {
+    fn resolved(&self, scope: &Scope) -> Option<Style> {
         let mut stars = self.stars.iter().map(|star| star.number(scope) as i32);
         (!self.stars.is_empty()).then(|| self.conversion.resolve(|| stars.next().unwrap_or(0)))
     }
