@@ -49,6 +49,7 @@ fn clock(layout: &Layout, index: &Index) -> Clock {
         (Some(Day::Origin), Notation::Known(Spelling::Uptime)) if layout.header == Header::Syslog => {
             ("monotonic", ClockKind::Monotonic)
         }
+        (Some(Day::Origin), _) if layout.header == Header::Tagged => ("seconds", ClockKind::Unknown),
         // The kernel prints six decimals. Programs that copy its brackets, such as Xorg, print three.
         (Some(Day::Origin), Notation::Known(Spelling::Uptime | Spelling::Kmsg)) if resolution < 1_000_000 => {
             ("printk", ClockKind::Local)
@@ -104,6 +105,12 @@ fn notices(index: &Index, calendar: Option<Calendar>) -> Vec<String> {
         notices.push(format!(
             "The time is missing, impossible or written another way on {}; each such line was read as part of the record before it.",
             which(index.strays)
+        ));
+    }
+    if index.skipped.count > 0 {
+        notices.push(format!(
+            "The time is written another way on {}, which is before the first record and was skipped.",
+            which(index.skipped)
         ));
     }
     if index.setbacks.count > 0 {

@@ -6,9 +6,8 @@ use crate::entry::JOURNAL_TIME;
 use crate::layout::{Anchor, Head, Layout, Notation, Starts, key_before, priority_length};
 use crate::members::Structure;
 use crate::origin::{Header, thread_id};
-use crate::spelling::{Spelling, Written};
+use crate::spelling::{Spelling, Trailers, Written};
 use crate::units::Framing;
-use crate::zone::Zone;
 
 /// The vote ends when this many lines have had a stamp.
 const VOTERS: usize = 1000;
@@ -39,6 +38,10 @@ pub fn layout(sample: &[u8], at_end: bool, time_format: Option<&str>) -> Option<
     let mut votes = BTreeMap::<_, Vec<Vec<u8>>>::new();
     let (mut rest, mut scratch, mut units, mut voters) = (sample, Vec::new(), 0, 0);
     while let Some(unit) = framing.unit(rest, at_end, &mut scratch).filter(|_| voters < VOTERS) {
+        // A last line may be cut short, so it votes only if it must.
+        if !unit.ended && voters > 1 {
+            break;
+        }
         rest = &rest[unit.stored..];
         units += usize::from(!unit.text.trim_ascii().is_empty());
         if let Some(vote) = vote(framing, unit.text, &notations) {
@@ -47,13 +50,11 @@ pub fn layout(sample: &[u8], at_end: bool, time_format: Option<&str>) -> Option<
         }
     }
     let candidates = votes.into_iter().filter_map(|((notation, anchor), lines)| {
-        let indented = lines.iter().filter(|line| line[0].is_ascii_whitespace()).count() * 2 > lines.len();
+        let indented = is_indented(&notation, &anchor, &lines);
         let mut layout =
-            Layout { framing, notation, anchor, header: Header::Free, indented, spaced_zone: true };
-        let stamps = stamps(&layout, &lines);
-        layout.spaced_zone =
-            stamps.iter().filter(|stamp| stamp.zone != Zone::Absent).count() * 2 > lines.len();
-        let score = score(&layout, &stamps, units)?;
+            Layout { framing, notation, anchor, header: Header::Free, indented, trailers: Trailers::ANY };
+        let score = score(&layout, &stamps(&layout, &lines), units)?;
+        layout.trailers = trailers(&layout, &lines);
         layout.header = header(&layout, &lines);
         Some((score, layout))
     });
@@ -81,8 +82,9 @@ fn vote(framing: Framing, text: &[u8], notations: &[Notation]) -> Option<(Notati
     let is_json = Structure::Json.members(text, |key, value| {
         let rank = TIME_KEYS.iter().position(|known| key.eq_ignore_ascii_case(known.as_bytes()));
         let reads = |notation: &&Notation| {
-            let whole =
-                notation.read(value.bare(), true).is_some_and(|(_, length)| length == value.bare().len());
+            let whole = notation
+                .read(value.bare(), Trailers::ANY)
+                .is_some_and(|(_, length)| length == value.bare().len());
             whole && (rank.is_some() || !is_weak(notation) || key.to_ascii_lowercase().ends_with(b"time"))
         };
         if key == JOURNAL_TIME {
@@ -94,7 +96,8 @@ fn vote(framing: Framing, text: &[u8], notations: &[Notation]) -> Option<(Notati
     });
     let member = is_json.and(times.into_iter().min_by_key(|(rank, _)| *rank)).map(|(_, vote)| vote);
     let prefix = is_json.and(memchr::memchr(b'{', text)).map_or(text, |object| &text[..object]);
-    leftmost(prefix, notations).or(member)
+    let is_broken_json = is_json.is_none() && text.starts_with(b"{");
+    leftmost(prefix, notations).filter(|_| !is_broken_json).or(member)
 }
 
 /// The first stamp in a line of text.
@@ -102,7 +105,7 @@ fn leftmost(line: &[u8], notations: &[Notation]) -> Option<(Notation, Anchor)> {
     let (notation, start) = Starts::of(line).find_map(|start| {
         let reads = |notation: &&Notation| {
             let only_first = matches!(notation, Notation::Known(Spelling::Seconds | Spelling::Kmsg));
-            (start.column == 0 || !only_first) && notation.read(&line[start.at..], false).is_some()
+            (start.column == 0 || !only_first) && notation.read(&line[start.at..], Trailers::ANY).is_some()
         };
         notations.iter().find(reads).map(|notation| (notation, start))
     })?;
@@ -118,6 +121,29 @@ fn is_weak(notation: &Notation) -> bool {
     matches!(notation, Notation::Known(spelling) if spelling.is_weak())
 }
 
+/// Indented lines that start with a date are part of a record, unless the log begins with one. White space
+/// before anything else is padding.
+fn is_indented(notation: &Notation, anchor: &Anchor, lines: &[Vec<u8>]) -> bool {
+    let starts_with_date = matches!(anchor, Anchor::Column { index: 0, .. }) && !is_weak(notation);
+    lines
+        .iter()
+        .take(if starts_with_date { 1 } else { lines.len() })
+        .any(|line| line[0].is_ascii_whitespace())
+}
+
+/// Each trailer that lengthens most of the stamps.
+fn trailers(layout: &Layout, lines: &[Vec<u8>]) -> Trailers {
+    let ends = |meridiem, zone| -> Vec<_> {
+        let layout = Layout { trailers: Trailers { meridiem, zone }, ..layout.clone() };
+        let end = |_, head: Head| if let Head::Text(stamp) = head { Some(stamp.end) } else { None };
+        lines.iter().map(|line| layout.head(line, |_| (), end)).collect()
+    };
+    let with_both = ends(true, true);
+    let is_usual =
+        |without: Vec<_>| without.iter().zip(&with_both).filter(|(a, b)| a != b).count() * 2 > lines.len();
+    Trailers { meridiem: is_usual(ends(false, true)), zone: is_usual(ends(true, false)) }
+}
+
 fn stamps(layout: &Layout, lines: &[Vec<u8>]) -> Vec<Written> {
     lines.iter().filter_map(|line| layout.head(line, |_| (), |written, _| Some(written))).collect()
 }
@@ -128,6 +154,12 @@ fn score(layout: &Layout, stamps: &[Written], units: usize) -> Option<usize> {
     let leads = match layout.anchor {
         Anchor::Column { index, opener } => index == 0 && !layout.indented && b" [(\"".contains(&opener),
         Anchor::Key(_) => count * 2 > units,
+        // One indented object is a JSON document.
+        Anchor::Member(_, ref key)
+            if layout.framing == Framing::Pretty && count < 2 && key != JOURNAL_TIME =>
+        {
+            return None;
+        }
         Anchor::Member(..) => true,
     };
     let believable = match (&layout.notation, leads) {
@@ -179,7 +211,7 @@ fn header(layout: &Layout, lines: &[Vec<u8>]) -> Header {
     };
     let headers: Vec<Header> = lines.iter().filter_map(of_line).collect();
     let share = |header| headers.iter().filter(|&&other| other == header).count();
-    let common = [Header::Glog, Header::Logcat, Header::Rfc5424, Header::Syslog]
+    let common = [Header::Glog, Header::Logcat, Header::Rfc5424, Header::Syslog, Header::Tagged]
         .into_iter()
         .find(|&header| share(header) * 2 > headers.len());
     // strace names no thread while there is only one.

@@ -7,14 +7,13 @@ use rustc_hash::FxHashMap;
 use syncline_clock::Stamp;
 use syncline_event::{Block, Place, ReadError};
 
-use crate::cursor::Cursor;
 use crate::entry::Role;
 use crate::journal::Pairs;
-use crate::layout::{Anchor, Head, Layout, Starts};
+use crate::layout::{Anchor, Head, Layout};
 use crate::limits;
 use crate::precision::Precision;
 use crate::reckon::{Convention, DateOrder, Reckoner};
-use crate::spelling::{DAY, Day, SECOND, Spelling, Written};
+use crate::spelling::{DAY, Day, SECOND, Written};
 use crate::units::{self, Stop, Unit};
 use crate::zone::Zone;
 
@@ -78,6 +77,8 @@ pub struct Index {
     pub unzoned: Lines,
     /// Lines that seem to have a stamp, but not one that fits the layout.
     pub strays: Lines,
+    /// The same, before the first record.
+    pub skipped: Lines,
     /// Lines whose stamp is far behind the one before, where that may hide a missing year or a reboot.
     pub setbacks: Lines,
     pub cut_line: Option<u64>,
@@ -89,8 +90,17 @@ pub struct Index {
     /// Each key of the structured records, and its rank by first appearance.
     pub keys: FxHashMap<Vec<u8>, usize>,
     reckoner: Reckoner,
-    /// The last record's stamp, the length of that stamp's text, and its offset.
-    previous: Option<(Stamp, usize, u64)>,
+    previous: Option<Previous>,
+}
+
+/// The last record so far.
+#[derive(Clone, Copy)]
+struct Previous {
+    stamp: Stamp,
+    offset: u64,
+    first_byte: u8,
+    /// Where the stamp ends in its line; 0 if it is a member.
+    stamp_end: usize,
 }
 
 /// Why a pass ended early.
@@ -162,6 +172,7 @@ impl Index {
             zoned: Lines::default(),
             unzoned: Lines::default(),
             strays: Lines::default(),
+            skipped: Lines::default(),
             setbacks: Lines::default(),
             cut_line: None,
             rival_orders: orders[1..].iter().map(|&order| (order, false)).collect(),
@@ -189,14 +200,20 @@ impl Index {
         if let Some(result) = added {
             return result;
         }
-        let Some((.., record)) = self.previous else { return Ok(()) };
+        let Some(previous) = self.previous else {
+            if shows_a_time(unit.text) {
+                self.skipped.add(line);
+            }
+            return Ok(());
+        };
+        let starts_alike = unit.text.first() == Some(&previous.first_byte);
         let is_structured = matches!(layout.anchor, Anchor::Member(..));
-        if !unit.ended && is_structured && unit.text.contains(&b'{') {
+        if !unit.ended && starts_alike && (is_structured || unit.text.len() < previous.stamp_end) {
             (self.end, self.cut_line) = (offset, Some(line));
-        } else if (is_structured && unit.text.starts_with(b"{")) || starts_with_stamp(unit.text) {
+        } else if (is_structured && starts_alike) || shows_a_time(unit.text) {
             self.strays.add(line);
         }
-        if offset - record > limits::RECORD_BYTES { Err(Halt::LongRecord(line)) } else { Ok(()) }
+        if offset - previous.offset > limits::RECORD_BYTES { Err(Halt::LongRecord(line)) } else { Ok(()) }
     }
 
     /// `None` if the stamp is no real time, so that the unit begins no record.
@@ -210,18 +227,11 @@ impl Index {
         offset: u64,
         line: u64,
     ) -> Result<Option<()>, Halt> {
-        let mut stamp_length = 0;
-        if let Head::Text(stamp) = head {
-            stamp_length = stamp.len();
-            let is_short = self.previous.is_some_and(|(_, usual, _)| stamp_length < usual);
-            if !unit.ended
-                && is_short
-                && !unit.text[stamp.end..].trim_ascii().contains(&b' ')
-                && unit.text.len() - stamp.end < 7
-            {
-                (self.end, self.cut_line) = (offset, Some(line));
-                return Ok(Some(()));
-            }
+        let stamp_end = if let Head::Text(stamp) = head { stamp.end } else { 0 };
+        // A stamp that has lost its last digits or its zone still reads, as another time.
+        if !unit.ended && self.previous.is_some_and(|previous| unit.text.len() < previous.stamp_end) {
+            (self.end, self.cut_line) = (offset, Some(line));
+            return Ok(Some(()));
         }
         self.check_convention(written, line)?;
         let reckoner = self.reckoner;
@@ -229,13 +239,13 @@ impl Index {
         if self.blocks.last().is_none_or(|block| offset - block.offset >= Block::TYPICAL_BYTES as u64) {
             self.blocks.push(BlockStart { offset, reckoner });
         }
-        let setback = self.previous.map_or(0, |(previous, ..)| previous.get() - stamp.get());
+        let setback = self.previous.map_or(0, |previous| previous.stamp.get() - stamp.get());
         match written.day {
             Day::NoYear { .. } if setback > DAY => self.setbacks.add(line),
             Day::Origin if setback > REBOOT => self.setbacks.add(line),
             _ => {}
         }
-        self.previous = Some((stamp, stamp_length, offset));
+        self.previous = Some(Previous { stamp, offset, first_byte: unit.text[0], stamp_end });
         self.day.get_or_insert(written.day);
         self.precision.add(written);
         if self.convention.offset(written).is_some() { &mut self.zoned } else { &mut self.unzoned }.add(line);
@@ -285,11 +295,9 @@ impl Index {
     }
 }
 
-fn starts_with_stamp(line: &[u8]) -> bool {
-    let reads = |at: usize| {
-        Spelling::ALL
-            .iter()
-            .any(|spelling| !spelling.is_weak() && spelling.read(&mut Cursor(&line[at..]), false).is_some())
-    };
-    Starts::of(line).take_while(|start| start.at <= 1 && line[0] > b' ').any(|start| reads(start.at))
+/// Whether an unindented line has something like `1:23:45` near its start.
+fn shows_a_time(line: &[u8]) -> bool {
+    let is_time =
+        |text: &[u8]| matches!(text, [b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9']);
+    line.first().is_some_and(|first| !first.is_ascii_whitespace()) && line.windows(6).take(64).any(is_time)
 }

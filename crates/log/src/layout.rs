@@ -8,7 +8,7 @@ use crate::entry::Entry;
 use crate::limits;
 use crate::members::Structure;
 use crate::origin::Header;
-use crate::spelling::{self, Day, Spelling, Written};
+use crate::spelling::{self, Day, Spelling, Trailers, Written};
 use crate::units::Framing;
 use crate::zone::Zone;
 
@@ -39,7 +39,7 @@ pub struct Layout {
     pub header: Header,
     /// Whether a record's first line may begin with white space.
     pub indented: bool,
-    pub spaced_zone: bool,
+    pub trailers: Trailers,
 }
 
 /// The first unit of a record.
@@ -51,10 +51,10 @@ pub enum Head<'a> {
 
 impl Notation {
     #[inline]
-    pub fn read(&self, text: &[u8], spaced_zone: bool) -> Option<(Written, usize)> {
+    pub fn read(&self, text: &[u8], trailers: Trailers) -> Option<(Written, usize)> {
         let mut rest = Cursor(text);
         let written = match self {
-            Self::Known(spelling) => spelling.read(&mut rest, spaced_zone),
+            Self::Known(spelling) => spelling.read(&mut rest, trailers),
             Self::Custom(format) => spelling::read_custom(format, &mut rest),
         };
         Some((written?, text.len() - rest.0.len()))
@@ -71,9 +71,7 @@ impl Layout {
         found: impl FnOnce(Written, Head) -> Option<T>,
     ) -> Option<T> {
         let read = |at: usize| {
-            self.notation
-                .read(&text[at..], self.spaced_zone)
-                .map(|(written, length)| (written, at..at + length))
+            self.notation.read(&text[at..], self.trailers).map(|(written, length)| (written, at..at + length))
         };
         let (written, range) = match &self.anchor {
             Anchor::Member(structure, key) => {
@@ -83,7 +81,7 @@ impl Layout {
                     let nanoseconds = i64::try_from(time.number()?).ok()?.checked_mul(1000)?;
                     Written { day: Day::Epoch, nanoseconds, decimals: 6, float: false, zone: Zone::Absent }
                 } else {
-                    self.notation.read(time.bare(), true)?.0
+                    self.notation.read(time.bare(), Trailers::ANY)?.0
                 };
                 return found(written, Head::Structured(&entry));
             }
@@ -130,7 +128,9 @@ fn value_of(key: &[u8], text: &[u8]) -> Option<usize> {
     let mut quoted = false;
     let equals = memchr::memchr2_iter(b'=', b'"', text).find(|&at| {
         quoted ^= text[at] == b'"' && !text[..at].ends_with(b"\\");
-        text[at] == b'=' && !quoted && key_before(&text[..at]).eq_ignore_ascii_case(key)
+        text[at] == b'='
+            && !quoted
+            && key_before(&text[at.saturating_sub(key.len() + 1)..at]).eq_ignore_ascii_case(key)
     })?;
     Some(equals + 1 + usize::from(text.get(equals + 1) == Some(&b'"')))
 }

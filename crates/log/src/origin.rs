@@ -19,6 +19,8 @@ const LEVELS: [&str; 17] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Header {
     Free,
+    /// `name[pid]:`
+    Tagged,
     /// `host name[pid]:`
     Syslog,
     /// `host name pid id`
@@ -71,7 +73,13 @@ impl Header {
         let is_host = first.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte))
             && !is_level(first);
         let is_tag = second == b"kernel:" || tag(second).is_some_and(|(name, _)| !name.is_empty());
-        if is_host && is_tag { Self::Syslog } else { Self::Free }
+        if is_host && is_tag {
+            Self::Syslog
+        } else if tag(first).is_some() {
+            Self::Tagged
+        } else {
+            Self::Free
+        }
     }
 
     #[inline]
@@ -93,7 +101,7 @@ impl Header {
                 origin.thread = id.and_then(|id| thread_id(id.strip_suffix(b"]").unwrap_or(id)));
             }
             Self::Rfc5424 => (origin.comm, origin.pid) = (words.nth(1), words.next().and_then(thread_id)),
-            Self::Free | Self::Syslog => {
+            Self::Free | Self::Tagged | Self::Syslog => {
                 for (index, word) in words.enumerate() {
                     match (tag(word), word) {
                         (Some((b"", _)), _) if index > 0 => {}
@@ -124,7 +132,7 @@ impl Header {
             Self::Glog => words(message).next(),
             Self::Logcat => words(message).nth(2).filter(|letter| letter.len() == 1),
             Self::Strace => None,
-            Self::Free | Self::Syslog | Self::Rfc5424 => {
+            Self::Free | Self::Tagged | Self::Syslog | Self::Rfc5424 => {
                 // A level in lower case is a level only as the first word, in brackets or after a key.
                 let mut names = words(message).enumerate().flat_map(|(index, word)| {
                     let marked = index == 0 || word.ends_with(b"]") || word.starts_with(b"level=");

@@ -12,7 +12,7 @@ use syncline_event::{About, Block, Event, Place, ReadError, Record, Source, Valu
 
 use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES};
 use crate::index::{BlockStart, Index};
-use crate::layout::{Head, Layout};
+use crate::layout::{Head, Layout, Notation};
 use crate::reckon::Convention;
 use crate::{Options, describe, detect, limits, unreadable};
 
@@ -52,7 +52,12 @@ impl Log {
         if index.blocks.is_empty() {
             return Err(no_stamps());
         }
-        let about = describe::about(&layout, &index);
+        let mut about = describe::about(&layout, &index);
+        if format.is_some() && matches!(layout.notation, Notation::Known(_)) {
+            about
+                .notices
+                .push(format!("No line fits --time-format, so it was read as {}.", about.format_detail));
+        }
         let fields = about.kinds[0].fields.iter().map(|name| name.clone().into_bytes());
         let keys = fields.zip(0..).skip(COMMON_FIELDS.len()).collect();
         let Index { convention, blocks, end, .. } = index;

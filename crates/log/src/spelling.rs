@@ -53,6 +53,17 @@ pub struct Written {
     pub zone: Zone,
 }
 
+/// The words after a time that belong to it. They are fixed for a file, since a message can start alike.
+#[derive(Clone, Copy, Debug)]
+pub struct Trailers {
+    pub meridiem: bool,
+    pub zone: bool,
+}
+
+impl Trailers {
+    pub const ANY: Self = Self { meridiem: true, zone: true };
+}
+
 impl Spelling {
     /// Those that say more come first.
     pub const ALL: [Self; 11] = [
@@ -89,13 +100,13 @@ impl Spelling {
         matches!(self, Self::TimeOfDay | Self::Epoch | Self::Seconds)
     }
 
-    /// Reads a stamp from the front of `text`. `spaced_zone`: a word after it may be its zone.
+    /// Reads a stamp from the front of `text`.
     #[inline]
-    pub fn read(self, text: &mut Cursor, spaced_zone: bool) -> Option<Written> {
+    pub fn read(self, text: &mut Cursor, trailers: Trailers) -> Option<Written> {
         let day = match self {
             Self::YearFirst => year_first(text)?,
             Self::MonthName | Self::Syslog => {
-                let written = month_name(text, spaced_zone)?;
+                let written = month_name(text, trailers, self == Self::MonthName)?;
                 return (matches!(written.day, Day::Known(_)) == (self == Self::MonthName))
                     .then_some(written);
             }
@@ -111,7 +122,7 @@ impl Spelling {
             Self::Epoch => return epoch(text),
             Self::Seconds => return seconds(text).filter(|written| written.decimals >= 3),
         };
-        time(text, day, spaced_zone)
+        time(text, day, trailers)
     }
 }
 
@@ -189,7 +200,7 @@ fn glog(text: &mut Cursor) -> Option<Day> {
 }
 
 /// `Oct  3 21:48:26`, `Mon Oct 3 21:48:26 UTC 2022`, `Oct 3, 2022 9:48:26 PM`, `03/Oct/2022:21:48:26`.
-fn month_name(text: &mut Cursor, spaced_zone: bool) -> Option<Written> {
+fn month_name(text: &mut Cursor, trailers: Trailers, has_year: bool) -> Option<Written> {
     let between = |text: &mut Cursor| {
         let mark = text.one_of(b"-/,.");
         text.gap().or(mark.map(drop))
@@ -208,8 +219,9 @@ fn month_name(text: &mut Cursor, spaced_zone: bool) -> Option<Written> {
         long.or_else(|| text.number(2, 2).filter(|_| text.peek() == b' ').map(full_year))
     });
     before_time(text)?;
-    let mut written = time(text, no_year(month, day)?, spaced_zone)?;
+    let mut written = time(text, no_year(month, day)?, trailers)?;
     let year = year.or_else(|| {
+        has_year.then_some(())?;
         text.attempt(|text| {
             let zone = zone::spaced(text);
             text.one_of(b" ")?;
@@ -230,7 +242,7 @@ pub fn full_year(year: u32) -> u32 {
 }
 
 #[inline]
-fn time(text: &mut Cursor, day: Day, spaced_zone: bool) -> Option<Written> {
+fn time(text: &mut Cursor, day: Day, trailers: Trailers) -> Option<Written> {
     let hours = text.digits();
     let (mut hour, minute, second) = match hours.len() {
         1 | 2 => {
@@ -250,14 +262,16 @@ fn time(text: &mut Cursor, day: Day, spaced_zone: bool) -> Option<Written> {
         (if mark == b'.' { !digits.is_empty() } else { matches!(digits.len(), 3 | 6 | 9) }).then_some(digits)
     });
     let (fraction, decimals) = fraction.map_or((0, 0), nanoseconds);
-    if let Some(afternoon) = text.attempt(meridiem).filter(|_| (1..=12).contains(&hour)) {
+    if let Some(afternoon) =
+        text.attempt(|text| (trailers.meridiem && (1..=12).contains(&hour)).then(|| meridiem(text))?)
+    {
         hour = hour % 12 + if afternoon { 12 } else { 0 };
     }
     // The kernel repeats second 59 for a leap second.
     let seconds =
         (hour < 24 && minute < 60 && second <= 60).then(|| hour * 3600 + minute * 60 + second.min(59))?;
     let zone =
-        zone::attached(text).or_else(|| spaced_zone.then(|| zone::spaced(text))?).unwrap_or(Zone::Absent);
+        zone::attached(text).or_else(|| trailers.zone.then(|| zone::spaced(text))?).unwrap_or(Zone::Absent);
     Some(Written { day, nanoseconds: i64::from(seconds) * SECOND + fraction, decimals, float: false, zone })
 }
 
@@ -268,9 +282,7 @@ fn meridiem(text: &mut Cursor) -> Option<bool> {
     text.one_of(b" ");
     text.0 = text.0.strip_prefix(NARROW_SPACE).unwrap_or(text.0);
     let (half, _) = (text.one_of(b"APap")?, text.one_of(b"Mm")?);
-    // The kernel's power management prefixes its messages with "PM:".
-    matches!(text.peek(), 0 | b' ' | b'\t' | b']' | b')' | b'"' | b',' | b';' | b'|')
-        .then_some(half.eq_ignore_ascii_case(&b'p'))
+    (!text.peek().is_ascii_alphanumeric()).then_some(half.eq_ignore_ascii_case(&b'p'))
 }
 
 /// The value of the digits after a decimal point, and how many of them count.

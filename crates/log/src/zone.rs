@@ -41,6 +41,9 @@ const NAMED: [(&str, i32); 33] = [
 /// Abbreviations that more than one zone goes by.
 const SHARED: [&str; 11] = ["ADT", "AST", "BST", "CDT", "CST", "IDT", "IST", "NDT", "NST", "PST", "SST"];
 
+/// Abbreviations that could as well be the name of a host or a program, unless they are in capitals.
+const WORDS: [&str; 7] = ["AST", "CAT", "EAT", "MET", "WAT", "WEST", "WET"];
+
 /// Offsets are in seconds east of Greenwich.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Zone {
@@ -76,7 +79,8 @@ fn offset(text: &mut Cursor) -> Option<i32> {
         text.fixed(2)
     });
     let minutes = minutes.unwrap_or(0);
-    let real = hours <= 14 && minutes < 60 && minutes % 15 == 0 && !text.peek().is_ascii_alphanumeric();
+    let real =
+        hours <= 14 && minutes < 60 && minutes.is_multiple_of(15) && !text.peek().is_ascii_alphanumeric();
     real.then_some(sign * (hours * 3600 + minutes * 60) as i32)
 }
 
@@ -92,6 +96,9 @@ fn abbreviation(text: &mut Cursor) -> Option<Zone> {
             None if matches!(text.0, [b'+' | b'-', b'0'..=b'9', ..]) => Zone::Shared,
             None => Zone::Named(0),
         });
+    }
+    if WORDS.into_iter().any(is) && !word.iter().all(u8::is_ascii_uppercase) {
+        return None;
     }
     let named = NAMED.iter().find(|(name, _)| is(name)).map(|(_, minutes)| Zone::Named(minutes * 60));
     named.or_else(|| SHARED.into_iter().any(is).then_some(Zone::Shared))

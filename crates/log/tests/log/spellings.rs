@@ -1,0 +1,142 @@
+use syncline_event::{ClockKind, Rounding};
+use syncline_log::Options;
+
+use crate::{lines_of, open, read, times};
+
+/// A line, its raw stamp as a date in UTC, and its message.
+pub const SPELLINGS: &[(&str, &str, &str)] = &[
+    ("2023-06-07T08:09:10.123456789Z up", "2023-06-07T08:09:10.123456789", "up"),
+    ("2023-06-07T08:09:10.5+05:30 up", "2023-06-07T02:39:10.5", "up"),
+    ("2023-06-07T08:09:10,250000-0330 up", "2023-06-07T11:39:10.25", "up"),
+    ("2023-06-07 08:09:10,002 INFO up", "2023-06-07T08:09:10.002", "INFO up"),
+    ("2023-06-07 08:09:10.837 CEST [77] LOG: up", "2023-06-07T06:09:10.837", "[77] LOG: up"),
+    ("2023-06-07 08:09:10.837 -03 up", "2023-06-07T11:09:10.837", "up"),
+    ("2023-06-07 08:09:10 CST up", "2023-06-07T08:09:10", "up"),
+    ("2023-06-07 08:09:10 west up", "2023-06-07T08:09:10", "west up"),
+    ("Wed 2023-06-07 08:09:10 UTC box init[1]: up", "2023-06-07T08:09:10", "box init[1]: up"),
+    ("2023/06/07 08:09:10 [error] 31#32: up", "2023-06-07T08:09:10", "[error] 31#32: up"),
+    ("[2023-Jun-07 08:09:10.25] up", "2023-06-07T08:09:10.25", "up"),
+    ("20230607T080910Z up", "2023-06-07T08:09:10", "up"),
+    ("2016-12-31T23:59:60.5Z leap", "2016-12-31T23:59:59.5", "leap"),
+    ("<30>1 2023-06-07T08:09:10Z box web 9 - - up", "2023-06-07T08:09:10", "box web 9 - - up"),
+    ("level=info ts=2023-06-07T08:09:10.1Z msg=up", "2023-06-07T08:09:10.1", "level=info msg=up"),
+    ("time=\"2023-06-07T08:09:10Z\" msg=up", "2023-06-07T08:09:10", "msg=up"),
+    ("[main loop] INFO 2023-06-07 08:09:10 up", "2023-06-07T08:09:10", "[main loop] INFO up"),
+    ("Jun  7 08:09:10 box cron[5]: up", "1970-06-07T08:09:10", "box cron[5]: up"),
+    ("<13>Jun 07 08:09:10.000321 box cron[5]: up", "1970-06-07T08:09:10.000321", "box cron[5]: up"),
+    ("[Wed Jun  7 08:09:10 2023] up", "2023-06-07T08:09:10", "up"),
+    ("[Wed Jun 07 08:09:10.204202 2023] [core:notice] up", "2023-06-07T08:09:10.204202", "[core:notice] up"),
+    ("Wed Jun  7 08:09:10 EDT 2023 up", "2023-06-07T12:09:10", "up"),
+    ("Wed, 07 Jun 2023 08:09:10 +0200 up", "2023-06-07T06:09:10", "up"),
+    ("Jun 07, 2023 12:09:10 AM up", "2023-06-07T00:09:10", "up"),
+    ("07-Jun-2023 08:09:10.120 up", "2023-06-07T08:09:10.12", "up"),
+    ("12:M 07 Jun 2023 08:09:10.120 * up", "2023-06-07T08:09:10.12", "12:M * up"),
+    ("::1 - - [07/Jun/2023:08:09:10 -0700] \"GET /\"", "2023-06-07T15:09:10", "::1 - - \"GET /\""),
+    ("6/17/2023 8:09:10 PM up", "2023-06-17T20:09:10", "up"),
+    ("17/06/2023 08:09:10 up", "2023-06-17T08:09:10", "up"),
+    ("07.06.2023 08:09:10 up", "2023-06-07T08:09:10", "up"),
+    ("W0607 08:09:10.000042    81 main.cc:7] up", "1970-06-07T08:09:10.000042", "W 81 main.cc:7] up"),
+    ("I20230607 08:09:10.000042 81 main.cc:7] up", "2023-06-07T08:09:10.000042", "I 81 main.cc:7] up"),
+    ("06-07 08:09:10.811  17  19 D Wifi: up", "1970-06-07T08:09:10.811", "17  19 D Wifi: up"),
+    ("08:09:10.814936 close(3) = 0", "1970-01-01T08:09:10.814936", "close(3) = 0"),
+    ("4711  08:09:10.814936 close(3) = 0", "1970-01-01T08:09:10.814936", "4711 close(3) = 0"),
+    ("1686125350 up", "2023-06-07T08:09:10", "up"),
+    ("1686125350123 up", "2023-06-07T08:09:10.123", "up"),
+    ("1686125350123456 up", "2023-06-07T08:09:10.123456", "up"),
+    ("1686125350123456789 up", "2023-06-07T08:09:10.123456789", "up"),
+    ("1686125350.379076067 up", "2023-06-07T08:09:10.379076067", "up"),
+    ("1.6861253503790760e+09\tinfo\tup", "2023-06-07T08:09:10.379076", "info\tup"),
+    ("[   61.000007] up", "1970-01-01T00:01:01.000007", "up"),
+    ("<6>[123456.000007] up", "1970-01-02T10:17:36.000007", "up"),
+    ("[   61.000007 <    0.000002>] up", "1970-01-01T00:01:01.000007", "up"),
+    ("6,339,61000007,-;up", "1970-01-01T00:01:01.000007", "up"),
+    ("61.000007 up", "1970-01-01T00:01:01.000007", "up"),
+    (r#"{"time":1686125350123,"msg":"up"}"#, "2023-06-07T08:09:10.123", "up"),
+    (r#"web | {"ts":1686125350.3152757,"msg":"up"}"#, "2023-06-07T08:09:10.3152757", "up"),
+    (
+        r#"{"due":"2030-01-01T00:00:00Z","@timestamp":"2023-06-07T08:09:10+01:00","message":"up"}"#,
+        "2023-06-07T07:09:10",
+        "up",
+    ),
+    (r#"{"log":"up\n","time":"2023-06-07T08:09:10Z"}"#, "2023-06-07T08:09:10", "up"),
+    (r#"{"timestamp":"2023-06-07T08:09:10Z","fields":{"message":"up"}}"#, "2023-06-07T08:09:10", "up"),
+];
+
+#[test]
+fn each_spelling_gives_its_instant_and_its_message() {
+    for (line, time, message) in SPELLINGS {
+        let log = open(format!("{line}\n{line}\n"), &Options::default());
+        let lines = lines_of(&log.unwrap_or_else(|error| panic!("{line}: {error}")));
+        assert_eq!(times(&lines), [*time; 2], "{line}");
+        assert_eq!(lines[0].fields["message"], *message, "{line}");
+    }
+}
+
+#[test]
+fn a_time_format_covers_the_rest() {
+    let cases = [
+        ("%y%m%d %H%M%S", "230607 080910 148 INFO up", "2023-06-07T08:09:10"),
+        ("%Y.%j %Hh%Mm%S%.f %z", "job 2023.158 08h09m10.25 +0100 up", "2023-06-07T07:09:10.25"),
+        ("%d|%m %H:%M:%S", "07|06 08:09:10 up", "1970-06-07T08:09:10"),
+        ("%s%.f", "86400.5 up", "1970-01-02T00:00:00.5"),
+    ];
+    for (format, line, time) in cases {
+        let log = open(line, &Options { time_format: Some(format.into()), ..Options::default() }).unwrap();
+        assert_eq!(times(&lines_of(&log)), [time], "{format}");
+    }
+}
+
+#[test]
+fn a_time_format_that_fits_another_log_is_passed_over_with_a_notice() {
+    let options = Options { time_format: Some("%Hh%Mm%S".into()), ..Options::default() };
+    let log = open("2023-06-07T08:09:10Z up\n", &options).unwrap();
+    assert!(syncline_event::Source::about(&log).notices[0].contains("--time-format"));
+}
+
+#[test]
+fn text_that_is_no_log_is_refused_by_naming_the_option() {
+    let prose = "Notes\nWe met on 2023-06-07 08:09:10 to talk.\nThen\nwe\nall\nleft.\n";
+    let relative = "     0.000000 brk(0) = 1\n     0.000210 close(3) = 0\n     0.000031 close(4) = 0\n";
+    let document = "{\n  \"created\": \"2023-06-07T08:09:10Z\"\n}\n";
+    for text in ["", "hello\nworld\n", prose, relative, document] {
+        let error = open(text, &Options::default()).err().expect(text).to_string();
+        assert!(error.starts_with("app.log: ") && error.contains("--time-format"), "{error}");
+        assert!(!syncline_log::recognises(text.as_bytes()));
+    }
+    assert!(syncline_log::recognises(b"Jun  7 08:09:10 box cron[5]: up\nJun  7 08:0"));
+}
+
+#[test]
+fn words_of_a_message_are_not_taken_for_parts_of_its_stamp() {
+    let log = "Jun  7 03:00:00 a\nJun  7 03:00:01 PM suspends\nJun  7 03:00:02 2024 items\n";
+    assert_eq!(times(&read(log).1), ["1970-06-07T03:00:00", "1970-06-07T03:00:01", "1970-06-07T03:00:02"]);
+    let log = "2023-06-07 03:00:00 a\n2023-06-07 03:00:01 -0100 owed\n2023-06-07 03:00:02 b\n";
+    assert_eq!(times(&read(log).1)[1], "2023-06-07T03:00:01");
+}
+
+#[test]
+fn the_resolution_is_the_coarsest_that_is_true() {
+    let resolution = |fractions: &[&str]| {
+        let log: String =
+            fractions.iter().map(|fraction| format!("2023-06-07T08:09:10{fraction}Z up\n")).collect();
+        read(log).0.clock.resolution
+    };
+    assert_eq!(resolution(&["", ""]), 1_000_000_000);
+    assert_eq!(resolution(&[".000000", ".123457"]), 1000);
+    assert_eq!(resolution(&[".123000000", ".457000000"]), 1_000_000, "padded with zeros");
+    assert_eq!(resolution(&[".123456789", ".12345678", ".987654321"]), 1, "trailing zeros dropped");
+    assert_eq!(resolution(&[".123456", ".123", ".654321", ".777"]), 1_000_000, "two writers");
+    let floats = read("{\"ts\":1686125350.3152757}\n{\"ts\":1686125350.315409}\n").0.clock;
+    assert_eq!((floats.resolution, floats.rounding), (1000, Rounding::Either));
+}
+
+#[test]
+fn the_clock_is_named_only_where_the_form_shows_it() {
+    let kind = |log| read(log).0.clock.kind;
+    assert_eq!(kind("Jun  7 08:09:10 up\n"), ClockKind::Realtime);
+    assert_eq!(kind("[    1.000007] usb 1-1: new device\n"), ClockKind::Local);
+    assert_eq!(kind("[    1.000007] box cron[5]: up\n"), ClockKind::Monotonic);
+    assert_eq!(kind("[    1.000007] cron[5]: up\n[    1.000009] init[1]: up\n"), ClockKind::Unknown);
+    assert_eq!(kind("[    12.345] (II) Loading\n"), ClockKind::Unknown);
+    assert_eq!(kind("1.000007 up\n2.000007 down\n"), ClockKind::Unknown);
+}
