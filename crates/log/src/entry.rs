@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use syncline_event::{Tid, Value};
 
 use crate::members::{Member, Structure};
-use crate::origin;
+use crate::{origin, units};
 
 /// When the journal received an entry.
 pub const JOURNAL_TIME: &[u8] = b"__REALTIME_TIMESTAMP";
@@ -107,6 +107,12 @@ impl<'a> Entry<'a> {
         let nested =
             || Entry::read(Structure::Json, b"", self.get(Role::Nested)?.bare(), |_| ())?.get(Role::Message);
         Some(match self.get(Role::Message).or_else(nested)?.text() {
+            text if text.contains(char::from(units::ESCAPE)) => {
+                String::from_utf8_lossy(units::clean(text.as_bytes(), &mut Vec::new()))
+                    .trim_end()
+                    .to_owned()
+                    .into()
+            }
             Cow::Borrowed(text) => text.trim_end().into(),
             Cow::Owned(text) => text.trim_end().to_owned().into(),
         })

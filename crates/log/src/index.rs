@@ -201,7 +201,7 @@ impl Index {
             return result;
         }
         let Some(previous) = self.previous else {
-            if shows_a_time(unit.text) {
+            if unit.text.starts_with(b"{") || shows_a_time(unit.text) {
                 self.skipped.add(line);
             }
             return Ok(());

@@ -30,7 +30,14 @@ impl Structure {
         if self == Self::Json {
             // Whatever collected the log may have put a name before the object.
             let object = str::from_utf8(&text[memchr(b'{', text)?..]).ok()?;
-            return serde_json::Deserializer::from_str(object).deserialize_map(Members(visit)).ok();
+            let mut has_members = false;
+            let result =
+                serde_json::Deserializer::from_str(object).deserialize_map(Members(|key, member| {
+                    has_members = true;
+                    visit(key, member);
+                }));
+            // Python writes NaN, which is not JSON. The members before it still make a record.
+            return (result.is_ok() || (has_members && object.trim_end().ends_with('}'))).then_some(());
         }
         while let Some((key, value)) = export_field(&mut text) {
             if is_field_name(key) {

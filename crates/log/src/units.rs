@@ -10,7 +10,7 @@ use crate::limits;
 use crate::members::export_field;
 
 const READ_BYTES: usize = 256 << 10;
-const ESCAPE: u8 = 0x1b;
+pub const ESCAPE: u8 = 0x1b;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
@@ -72,7 +72,7 @@ fn entry_end(bytes: &[u8]) -> Option<(usize, usize)> {
 
 /// Drops colour codes, byte-order marks and the zeros that a crash leaves, and replaces invalid bytes.
 #[inline]
-fn clean<'a>(text: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+pub fn clean<'a>(text: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
     // No early exit, so that the loop is vectorised.
     if !text.iter().fold(false, |unusual, &byte| unusual | (byte as i8 <= 0) | (byte == ESCAPE)) {
         return text;

@@ -111,3 +111,9 @@ fn json_keys_are_typed_fields_and_other_lines_continue_the_record() {
         json!({"message": "{\"time\":1686125350124,\"late\":[1,-2]}", "late": [1, -2]})
     );
 }
+
+#[test]
+fn a_value_that_is_not_json_or_a_coloured_message_loses_no_record() {
+    let (_, lines) = read(r#"{"time":1686125350123,"msg":"\u001b[31mhot\u001b[0m","load":NaN}"#);
+    assert_eq!((lines[0].raw, &*lines[0].text), (1_686_125_350_123_000_000, "hot"));
+}
