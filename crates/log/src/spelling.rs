@@ -278,9 +278,7 @@ fn time(text: &mut Cursor, day: Day, trailers: Trailers) -> Option<Written> {
 /// Whether the next word is PM and not AM.
 #[inline]
 fn meridiem(text: &mut Cursor) -> Option<bool> {
-    const NARROW_SPACE: &[u8] = "\u{202f}".as_bytes();
     text.one_of(b" ");
-    text.0 = text.0.strip_prefix(NARROW_SPACE).unwrap_or(text.0);
     let (half, _) = (text.one_of(b"APap")?, text.one_of(b"Mm")?);
     (!text.peek().is_ascii_alphanumeric()).then_some(half.eq_ignore_ascii_case(&b'p'))
 }

@@ -11,6 +11,8 @@ use crate::members::export_field;
 
 const READ_BYTES: usize = 256 << 10;
 pub const ESCAPE: u8 = 0x1b;
+/// Text that was pasted from a page has these for spaces, and Java puts the narrow one before AM and PM.
+const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
@@ -77,7 +79,10 @@ pub fn clean<'a>(text: &'a [u8], scratch: &'a mut Vec<u8>) -> &'a [u8] {
     if !text.iter().fold(false, |unusual, &byte| unusual | (byte as i8 <= 0) | (byte == ESCAPE)) {
         return text;
     }
-    let text = String::from_utf8_lossy(text);
+    let mut text = String::from_utf8_lossy(text);
+    if text.contains(NO_BREAK_SPACES) {
+        text = text.replace(NO_BREAK_SPACES, " ").into();
+    }
     let mut rest = text.trim_start_matches(['\0', '\u{feff}']).as_bytes();
     scratch.clear();
     while let Some(at) = memchr(ESCAPE, rest) {

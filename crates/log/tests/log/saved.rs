@@ -9,7 +9,7 @@ fn a_log_saved_differently_gives_the_same_events() {
     for (line, ..) in SPELLINGS {
         let clean = format!("{line}\n  détail\n{line}\n{line}\n");
         let coloured: String = clean.lines().map(|line| format!("\x1b[1;32m{line}\x1b[0m\n")).collect();
-        let variants: [(&str, Vec<u8>); 10] = [
+        let variants: [(&str, Vec<u8>); 11] = [
             ("CRLF", clean.replace('\n', "\r\n").into()),
             ("CR", clean.replace('\n', "\r").into()),
             ("byte-order mark", format!("\u{feff}{clean}").into()),
@@ -20,6 +20,7 @@ fn a_log_saved_differently_gives_the_same_events() {
             ("title", format!("Log exported on 2020-01-01 00:00:00\n{clean}").into()),
             ("no last newline", clean.trim_end().into()),
             ("colour", coloured.into()),
+            ("no-break spaces", clean.replace(' ', "\u{a0}").into()),
         ];
         let right = read(&clean).1;
         assert_eq!(right.len(), 3, "{line}");
