@@ -1,7 +1,9 @@
 //! What changed since an earlier report.
 
 use std::collections::BTreeMap;
+use std::io::{BufReader, Read};
 
+use encoding_rs_io::DecodeReaderBytes;
 use serde::{Deserialize, Serialize};
 
 use crate::{FORMAT_VERSION, Group, MachineReport, Parts, Report};
@@ -53,15 +55,15 @@ type Figures = BTreeMap<(Scope, String), Option<f64>>;
 
 impl Report {
     /// Reads what an earlier run wrote.
-    pub fn from_json(json: &str) -> Result<Self, BaselineError> {
+    pub fn from_json(json: impl Read) -> Result<Self, BaselineError> {
         #[derive(Deserialize)]
         struct Versioned {
             syncline_stalls: u32,
         }
-        let json = json.trim_start_matches('\u{feff}');
-        match serde_json::from_str::<Versioned>(json)?.syncline_stalls {
+        let json: serde_json::Value = serde_json::from_reader(BufReader::new(DecodeReaderBytes::new(json)))?;
+        match Versioned::deserialize(&json)?.syncline_stalls {
             version if version > FORMAT_VERSION => Err(BaselineError::TooNew(version)),
-            _ => Ok(serde_json::from_str(json)?),
+            _ => Ok(Self::deserialize(json)?),
         }
     }
 

@@ -55,4 +55,5 @@ pub use syncline_clock::{self as clock, Placed, Stamp, Time, Wall};
 pub use syncline_event::{self as event, Input, ReadError, Source};
 pub use syncline_input::{self as input, open};
 pub use syncline_kernel as kernel;
+pub use syncline_stalls as stalls;
 pub use syncline_timeline::{self as timeline, Entry, Filter, Timeline};

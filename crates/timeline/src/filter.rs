@@ -222,11 +222,14 @@ impl Selection {
             return true;
         }
         let thread = entry.thread();
+        self.wants_named_thread(thread.tid, thread.comm.as_deref())
+    }
+
+    /// Whether the filter lists this thread.
+    pub fn wants_named_thread(&self, tid: Option<Tid>, name: Option<&str>) -> bool {
         self.threads.iter().any(|pattern| match pattern {
-            ThreadPattern::Id(tid) => thread.tid == Some(*tid),
-            ThreadPattern::Name(glob) => {
-                thread.comm.as_ref().is_some_and(|comm| glob.is_match(comm.as_bytes()))
-            }
+            ThreadPattern::Id(wanted) => tid == Some(*wanted),
+            ThreadPattern::Name(glob) => name.is_some_and(|name| glob.is_match(name.as_bytes())),
         })
     }
 }

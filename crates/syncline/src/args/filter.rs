@@ -7,22 +7,40 @@ use syncline_timeline::{Filter, Selection, Timeline};
 
 use super::RangeArgs;
 
+// The filters that apply to stretches of time as well as to events.
+#[derive(clap::Args)]
+pub struct ScopeArgs {
+    /// Only these machines, by name or glob
+    #[arg(short, long, value_name = "NAME", value_delimiter = ',', help_heading = "Filters")]
+    pub machine: Vec<String>,
+
+    /// Only these CPUs: 0,2-5
+    #[arg(short, long, value_name = "LIST", value_delimiter = ',', value_parser = cpus, help_heading = "Filters")]
+    pub cpu: Vec<RangeInclusive<u32>>,
+
+    /// Only these threads, by id, name or glob
+    #[arg(short, long, value_name = "THREAD", value_delimiter = ',', help_heading = "Filters")]
+    pub thread: Vec<String>,
+}
+
+impl ScopeArgs {
+    pub fn filter(&self) -> Filter {
+        Filter {
+            machines: self.machine.clone(),
+            cpus: self.cpu.clone(),
+            threads: self.thread.clone(),
+            ..Filter::default()
+        }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct FilterArgs {
     #[command(flatten)]
     pub range: RangeArgs,
 
-    /// Only these machines, by name or glob
-    #[arg(short, long, value_name = "NAME", value_delimiter = ',', help_heading = "Filters")]
-    machine: Vec<String>,
-
-    /// Only these CPUs: 0,2-5
-    #[arg(short, long, value_name = "LIST", value_delimiter = ',', value_parser = cpus, help_heading = "Filters")]
-    cpu: Vec<RangeInclusive<u32>>,
-
-    /// Only these threads, by id, name or glob
-    #[arg(short, long, value_name = "THREAD", value_delimiter = ',', help_heading = "Filters")]
-    thread: Vec<String>,
+    #[command(flatten)]
+    scope: ScopeArgs,
 
     /// Only these events, by name, subsystem or glob: sched_switch, kvm, 'irq_*'
     #[arg(short, long, value_name = "GLOB", value_delimiter = ',', help_heading = "Filters")]
@@ -45,14 +63,11 @@ impl FilterArgs {
     pub fn select(&self, timeline: &Timeline) -> Result<Selection> {
         Ok(timeline.select(&Filter {
             ranges: self.range.ranges(timeline)?,
-            inputs: Vec::new(),
-            machines: self.machine.clone(),
-            cpus: self.cpu.clone(),
-            threads: self.thread.clone(),
             events: self.event.clone(),
             skipped_events: self.skip_event.clone(),
             expression: self.filter.clone(),
             text: self.grep.clone(),
+            ..self.scope.filter()
         })?)
     }
 }

@@ -7,6 +7,6 @@ mod naming;
 mod range;
 
 pub use align::AlignArgs;
-pub use filter::FilterArgs;
+pub use filter::{FilterArgs, ScopeArgs};
 pub use inputs::InputArgs;
 pub use range::RangeArgs;

@@ -4,6 +4,7 @@ pub mod check;
 mod info;
 mod manual;
 mod report;
+mod stalls;
 
 use anyhow::Result;
 
@@ -30,6 +31,7 @@ enum Command {
     Check(check::Args),
     Report(report::Args),
     Info(info::Args),
+    Stalls(stalls::Args),
     Completions(manual::Completions),
     Manual(manual::Pages),
 }
@@ -40,6 +42,7 @@ impl Cli {
             Command::Check(args) => args.run(),
             Command::Report(args) => args.run(),
             Command::Info(args) => args.run(),
+            Command::Stalls(args) => args.run(),
             Command::Completions(args) => args.run(),
             Command::Manual(args) => args.run(),
         }

@@ -1,0 +1,152 @@
+//! `syncline stalls`.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use syncline_align::Alignment;
+use syncline_clock::Time;
+use syncline_stalls::{Group, Model, Query, Report, Style};
+use syncline_timeline::{Timeline, on_timeline};
+
+use crate::args::{AlignArgs, RangeArgs, ScopeArgs};
+use crate::{output, progress};
+
+/// Far above the report of a host with hundreds of thousands of tasks.
+const MOST_BASELINE_BYTES: u64 = 1 << 30;
+/// With `--all`. Every exit to the hypervisor is a stall, so there can be millions.
+const MOST_STALLS: usize = 100;
+
+/// Show where the time of tasks and vCPUs went, and the longest stalls
+#[derive(clap::Args)]
+#[command(after_help = "\
+A guest loses time in the hypervisor, while preempted on the host, and while woken but still waiting
+for a host CPU. By default the range is the time that all kernel traces cover.
+
+Examples:
+  syncline stalls host.dat guest.dat
+  syncline stalls perf.data app.log --around 'timed out' --before 5ms
+  syncline stalls --json before/ > before.json; syncline stalls --baseline before.json after/")]
+pub struct Args {
+    /// Print one JSON object, with every row
+    #[arg(long)]
+    json: bool,
+
+    /// What a row of tasks stands for
+    #[arg(long, visible_alias = "group-by", value_enum, default_value_t)]
+    by: By,
+
+    /// How many rows each table shows, and how many stalls are listed
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u32).range(1..))]
+    top: u32,
+
+    /// Show every row, a host's own tasks, and the 100 longest stalls
+    #[arg(long, conflicts_with = "top")]
+    all: bool,
+
+    /// Show what changed since the run that wrote this JSON
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+
+    #[command(flatten)]
+    range: RangeArgs,
+
+    #[command(flatten)]
+    scope: ScopeArgs,
+
+    #[command(flatten)]
+    align: AlignArgs,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum By {
+    #[default]
+    Thread,
+    Process,
+    Name,
+    Vcpu,
+}
+
+impl Args {
+    pub fn run(self) -> Result<()> {
+        let baseline =
+            self.baseline.as_deref().map(|path| read_baseline(path).with_context(|| unusable(path)));
+        let baseline = baseline.transpose()?;
+        let (inputs, alignment) = self.align.load()?;
+        let timeline = progress::show("finding threads", |_| Timeline::new(&inputs, &alignment))?;
+        let report = self.account(&timeline)?;
+        let changes = baseline.zip(self.baseline.as_deref());
+        let changes =
+            changes.map(|(baseline, path)| report.changes_since(&baseline).with_context(|| unusable(path)));
+        let changes = changes.transpose()?;
+        if self.json {
+            let mut json = serde_json::to_value(&report)?;
+            if let Some(changes) = changes {
+                json["changes"] = serde_json::to_value(changes)?;
+            }
+            return output::print_json(&json);
+        }
+        let style = Style {
+            top: if self.all { usize::MAX } else { self.top as usize },
+            time: &|time| self.time(&alignment, time),
+            host_tasks: self.all || !self.scope.thread.is_empty(),
+        };
+        output::print(
+            changes.map_or_else(|| report.to_text(&style), |it| report.changes_to_text(&it, &style)),
+        )
+    }
+
+    fn account(&self, timeline: &Timeline) -> Result<Report> {
+        let selection = timeline.select(&self.scope.filter())?;
+        let machines = timeline.matching_machines(&self.scope.machine)?;
+        let wants_thread = |tid, name: &str| selection.wants_named_thread(Some(tid), Some(name));
+        let query = Query {
+            ranges: self.range.ranges(timeline)?,
+            machines: (0..machines.len()).filter(|&index| machines[index]).collect(),
+            cpus: self.scope.cpu.clone(),
+            threads: if self.scope.thread.is_empty() { None } else { Some(&wants_thread) },
+            group: match self.by {
+                By::Thread => Group::Thread,
+                By::Process => Group::Process,
+                By::Name => Group::Name,
+                By::Vcpu => Group::Vcpu,
+            },
+            stalls: if self.all { MOST_STALLS } else { self.top as usize },
+        };
+        let model = progress::show("accounting", |_| Model::build(timeline.inputs, timeline.alignment))?;
+        let report = model.account(&query);
+        ensure!(
+            !report.machines.is_empty(),
+            "no input tells what ran. Record sched:sched_switch and sched:sched_waking, and on a host also \
+             kvm:kvm_entry and kvm:kvm_exit."
+        );
+        if query.threads.is_some()
+            && query.group != Group::Vcpu
+            && report.machines.iter().all(|it| it.tasks.is_empty())
+        {
+            output::notice("No thread that passes the filters ran or waited in that time.");
+        }
+        Ok(report)
+    }
+
+    /// The time of day if a zone was asked for, and otherwise as `--from` takes it.
+    fn time(&self, alignment: &Alignment, time: Time) -> String {
+        let of_day = self.range.tz.clone().and_then(|zone| {
+            let instant = Timestamp::from_nanosecond(alignment.wall.at(time)?.0.into()).ok()?;
+            Some(instant.to_zoned(zone).strftime("%F %T%.9f").to_string())
+        });
+        of_day.unwrap_or_else(|| on_timeline(alignment, time))
+    }
+}
+
+fn unusable(path: &Path) -> String {
+    format!("cannot use {} as a baseline", path.display())
+}
+
+fn read_baseline(path: &Path) -> Result<Report> {
+    let file = File::open(path)?;
+    ensure!(file.metadata()?.len() <= MOST_BASELINE_BYTES, "it is larger than 1 GiB");
+    Ok(Report::from_json(file.take(MOST_BASELINE_BYTES))?)
+}
