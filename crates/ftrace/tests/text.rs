@@ -107,6 +107,7 @@ fn fields_have_the_names_and_types_of_the_binary_formats() {
         ("kvm_exit: TRAP: HSR_EC: 0x0001 (WFx), PC: 0x10", "kvm_exit ret='TRAP' esr_ec=1 vcpu_pc=16"),
         ("kvm_msr: msr_write 6e0 = 0x10 (#GP)", "kvm_msr write=1 ecx=1760 data=16 exception=1"),
         ("write_msr: 830, value 100", "write_msr msr=2096 val=256 failed=0"),
+        ("irq_handler_exit: irq=27 ret=handled", "irq_handler_exit irq=27 ret=1"),
         ("softirq_entry: vec=1 [action=TIMER]", "softirq_entry vec=1 action='TIMER'"),
         ("any: comm=a b runtime=5 [ns], p=0000000000000010", "any comm='a b' runtime=5 p=16"),
         ("sys_write(fd: 3, count: 10)", "sys_enter_write fd=3 count=16"),

@@ -173,6 +173,7 @@ impl<'a, 'f> Version7<'a, 'f> {
         }
         let missing = || Malformed::new(0, "the file has no description of its ring buffer's pages");
         let offset = options.section(options::HEADER_INFO).ok_or_else(missing)?;
+        #[expect(clippy::redundant_closure, reason = "the function alone is not general over lifetimes")]
         let mut data = self.parse(offset, "the page header", |body| TracingData::read_ring_headers(body))?;
         if let Some(offset) = options.section(options::FTRACE_FORMATS) {
             self.parse(offset, "ftrace's formats", |body| data.read_ftrace_formats(body))?;

@@ -49,6 +49,7 @@ pub(super) fn of(event: &str) -> &'static [&'static str] {
         "kvm_vcpu_wakeup" => &["wait time {ns} ns{waited=1}", "poll time {ns} ns{waited=0}"],
         "kvm_write_tsc_offset" => &["vcpu={vcpu_id} prev={previous_tsc_offset} next={next_tsc_offset}"],
         "kvm_timer_update_irq" => &["VCPU: {vcpu_id}, IRQ {irq}, level {level}"],
+        "irq_handler_exit" => &["irq={irq} ret=handled{ret=1}", "irq={irq} ret=unhandled{ret=0}"],
         "sys_enter" => &["NR {id} ({args:l})"],
         "sys_exit" => &["NR {id} = {ret}"],
         "print" | "bprint" | "bputs" => &["{ip:s}: {buf:r}"],
