@@ -60,6 +60,13 @@ impl ExitReason {
     /// From the kernel's text.
     pub(crate) fn named(text: &str, info1: Option<i64>) -> Self {
         let text = text.trim_end_matches(" FAILED_VMENTRY");
+        // trace-cmd's plugin spells AMD's reasons as the manual does.
+        if let Some(name) = text.strip_prefix("EXIT_") {
+            let renamed = [("INTR", "interrupt"), ("IOIO", "io"), ("VMMCALL", "hypercall")];
+            let kernels = renamed.iter().find(|(manuals, _)| *manuals == name).map_or(name, |(_, own)| own);
+            let found = SVM.iter().find(|(_, name)| name.eq_ignore_ascii_case(kernels));
+            return found.map_or(Self::UNKNOWN, |&(code, _)| Self::x86(code, Some(2), info1));
+        }
         let code = |names: &[(u32, &str)]| {
             let first_word = |name: &str| name.split(' ').next() == Some(text);
             names.iter().find(|(_, name)| *name == text || first_word(name)).map(|&(code, _)| code)
@@ -180,6 +187,8 @@ mod tests {
     fn text_gives_the_same_reason_as_numbers() {
         assert_eq!(ExitReason::named("EPT_VIOLATION", None), ExitReason::x86(48, Some(1), None));
         assert!(ExitReason::named("msr", Some(1)).is_msr_write());
+        assert!(ExitReason::named("EXIT_MSR", Some(1)).is_msr_write());
+        assert_eq!(ExitReason::named("EXIT_INTR", None), ExitReason::x86(0x60, Some(2), None));
         assert_eq!(ExitReason::named("NEW_THING", None).to_string(), "unknown");
     }
 }
