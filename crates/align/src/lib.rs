@@ -2,6 +2,7 @@
 
 mod alignment;
 mod error;
+mod errors;
 mod finding;
 mod options;
 mod placement;
@@ -11,6 +12,7 @@ mod wall;
 
 pub use alignment::{Aligned, Alignment, Machine, Unit};
 pub use error::{AlignError, Refusal};
+pub use errors::Errors;
 pub use finding::{Basis, Finding, Impossible, Jump, Offender, Recorded};
 pub use options::Options;
 pub use placement::Placement;

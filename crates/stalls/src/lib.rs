@@ -22,6 +22,7 @@
 mod account;
 mod baseline;
 mod gather;
+mod history;
 mod life;
 mod longest;
 mod machine;
@@ -37,10 +38,11 @@ mod walk;
 mod wording;
 
 pub use baseline::{BaselineError, Change, Scope};
+pub use history::{Doing, History, Life, OnCpu};
 pub use model::Model;
 pub use query::{Query, ThreadFilter};
 pub use report::{
     Cause, Culprit, FORMAT_VERSION, Group, MachineReport, Missing, Part, Parts, Ran, Relation, Report, Row,
     Share, Stall, TaskName,
 };
-pub use text::Style;
+pub use text::{Align, Document, Section, Style, Table};

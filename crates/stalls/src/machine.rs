@@ -61,7 +61,7 @@ pub(crate) struct Machine {
     pub cpus: BTreeMap<u32, Cpu>,
     pub tasks: Vec<Task>,
     /// Each thread id's tasks, with the time after which each is dead.
-    lives: FxHashMap<Tid, Vec<(Time, TaskId)>>,
+    pub lives: FxHashMap<Tid, Vec<(Time, TaskId)>>,
     samples: Vec<Sample>,
 }
 

@@ -7,7 +7,7 @@ use syncline_align::Alignment;
 use syncline_event::Input;
 use syncline_timeline::Length;
 
-use crate::commands::check::{bound, error_of, label};
+use crate::commands::check::label;
 
 /// One line for each input whose bound is too wide.
 #[derive(Debug)]
@@ -26,9 +26,9 @@ pub fn enforce(limit: Length, inputs: &[Input], alignment: &Alignment) -> Result
     let limit = limit.in_unit(unit)?.unsigned_abs();
     let timed = inputs.iter().zip(&alignment.inputs).filter(|(_, aligned)| aligned.survey.span.is_some());
     let faults = timed.filter_map(|(input, aligned)| {
-        let fault = match error_of(aligned) {
+        let fault = match aligned.errors() {
             None => "has events whose error has no bound".into(),
-            Some(error) if error.max > limit => format!("may be off by {}", bound(unit, error.max)),
+            Some(error) if error.max > limit => format!("may be off by {}", unit.bound(error.max)),
             Some(_) => return None,
         };
         Some(format!("{} {fault}, and --max-error allows {}.", label(input), unit.length(limit as f64)))

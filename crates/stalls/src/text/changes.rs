@@ -6,7 +6,7 @@ use crate::{Change, Scope};
 
 impl Page<'_> {
     pub(super) fn changes(&mut self, changes: &[Change]) {
-        self.out += " Figures are in ms per recorded second.\n";
+        self.out.summary += " Figures are in ms per recorded second.";
         for of_machine in changes.chunk_by(|a, b| a.machine == b.machine) {
             let machine = self.report.machines.iter().find(|it| it.name == of_machine[0].machine);
             let Some(machine) = machine.filter(|_| of_machine.iter().any(|change| change.before.is_some()))

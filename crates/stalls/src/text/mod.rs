@@ -1,13 +1,15 @@
 //! A report as tables, for people.
 
 mod changes;
+mod document;
 mod machine;
 mod table;
 
 use syncline_clock::Time;
 use syncline_event::text::{duration, grouped, printable};
 
-use self::table::{Align, Table};
+pub use self::document::{Document, Section};
+pub use self::table::{Align, Table};
 use crate::{Change, Report, Share, Stall};
 
 /// How to write a report.
@@ -70,13 +72,17 @@ struct Page<'a> {
     report: &'a Report,
     style: &'a Style<'a>,
     scale: Scale,
-    out: String,
+    out: Document,
 }
 
 impl Report {
     pub fn to_text(&self, style: &Style<'_>) -> String {
+        self.to_document(style).to_string()
+    }
+
+    pub fn to_document(&self, style: &Style<'_>) -> Document {
         let mut page = Page::new(self, style);
-        page.out += &format!(" Lengths are in {}.\n", page.scale.name);
+        page.out.summary += &format!(" Lengths are in {}.", page.scale.name);
         self.machines.iter().for_each(|machine| page.machine(machine));
         page.stalls();
         page.finish()
@@ -86,14 +92,14 @@ impl Report {
     pub fn changes_to_text(&self, changes: &[Change], style: &Style<'_>) -> String {
         let mut page = Page::new(self, style);
         page.changes(changes);
-        page.finish()
+        page.finish().to_string()
     }
 }
 
 impl<'a> Page<'a> {
     fn new(report: &'a Report, style: &'a Style<'a>) -> Self {
         let scale = Scale::of(report);
-        let out = match report.ranges[..] {
+        let summary = match report.ranges[..] {
             [] => "No time is in the range.".into(),
             [(start, _), .., (_, end)] | [(start, end)] => format!(
                 "{}{} from {} to {}.",
@@ -107,11 +113,11 @@ impl<'a> Page<'a> {
                 (style.time)(Time(end)),
             ),
         };
-        Self { report, style, scale, out }
+        Self { report, style, scale, out: Document { summary, ..Document::default() } }
     }
 
     fn heading(&mut self, text: &str) {
-        self.out += &format!("\n{}\n", printable(text));
+        self.out.sections.push(Section { heading: printable(text).into(), tables: Vec::new() });
     }
 
     /// The first few, and how many are left.
@@ -130,10 +136,6 @@ impl<'a> Page<'a> {
 
     fn stalls(&mut self) {
         let (stalls, scale) = (&self.report.stalls, self.scale);
-        if stalls.is_empty() {
-            return;
-        }
-        self.heading("Longest stalls");
         let mut table = Table::default();
         let mut column = |align, heading, cell: &dyn Fn(&Stall) -> String| {
             table.column(align, heading, stalls.iter().map(cell))
@@ -152,21 +154,17 @@ impl<'a> Page<'a> {
         column(Align::Left, "main cause", &|stall| {
             self.main_cause(&stall.machine, &stall.causes.iter().collect::<Vec<_>>())
         });
-        table.write(0, &mut self.out);
+        self.out.stalls = table;
     }
 
-    fn finish(mut self) -> String {
-        if !self.report.missing.is_empty() {
-            self.heading("Not known from these traces");
-            self.out.push('\n');
-        }
+    fn finish(mut self) -> Document {
         for missing in &self.report.missing {
             let enable = if missing.enable.is_empty() {
                 String::new()
             } else {
                 format!(" Enable {}.", missing.enable.join(" and "))
             };
-            self.out += &format!("  {}: {}{enable}\n", printable(&missing.machine), missing.effect);
+            self.out.missing.push(format!("{}: {}{enable}", printable(&missing.machine), missing.effect));
         }
         self.out
     }

@@ -14,7 +14,7 @@ use syncline_align::{AlignError, Alignment, Refusal};
 use syncline_event::Input;
 use syncline_timeline::{Delays, Timeline};
 
-pub use wording::{bound, error_of, label, verdict};
+pub use wording::{label, verdict};
 
 use crate::args::AlignArgs;
 use crate::{output, progress};

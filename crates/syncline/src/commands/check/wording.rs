@@ -7,45 +7,20 @@ use syncline_event::text::{counted, grouped};
 
 use super::Checked;
 
-#[derive(Clone, Copy)]
-pub struct Errors {
-    pub median: u64,
-    pub max: u64,
-}
-
-/// The bound at the ends of each block.
-pub fn error_of(aligned: &Aligned) -> Option<Errors> {
-    let ends = aligned.survey.blocks.iter().filter_map(|block| Some((block, block.span?))).flat_map(
-        |(block, span)| {
-            [span.0, span.1]
-                .map(|stamp| aligned.placement.place(block.first_ordinal, block.only_cpu, stamp).error)
-        },
-    );
-    let mut errors = ends.collect::<Option<Vec<u64>>>()?;
-    errors.sort_unstable();
-    Some(Errors { median: *errors.get(errors.len() / 2)?, max: *errors.last()? })
-}
-
 /// The input's name, and which of the file's clocks it is.
 pub fn label(input: &Input) -> String {
     input.about().part.as_ref().map_or_else(|| input.name.clone(), |part| format!("{}:{part}", input.name))
 }
 
-/// Rounded up to the three figures that are shown, so that it still holds.
-pub fn bound(unit: Unit, error: u64) -> String {
-    let step = if unit == Unit::Ticks { 1 } else { 10u64.pow(error.max(1).ilog10().saturating_sub(2)) };
-    unit.length(error.div_ceil(step).saturating_mul(step) as f64)
-}
-
 /// How well an input is placed, in a few words.
 pub fn verdict(unit: Unit, aligned: &Aligned) -> String {
-    match (aligned.finding.basis, error_of(aligned)) {
+    match (aligned.finding.basis, aligned.errors()) {
         (Basis::Reference, _) => "reference".into(),
         (Basis::Unplaced, _) => "cannot be placed".into(),
         _ if aligned.survey.span.is_none() => "no times".into(),
         (_, None) => "no bound".into(),
         (_, Some(error)) if error.max == 0 => "exact".into(),
-        (_, Some(error)) => match [error.median, error.max].map(|error| bound(unit, error)) {
+        (_, Some(error)) => match [error.median, error.max].map(|error| unit.bound(error)) {
             [median, max] if median == max => format!("±{max}"),
             [median, max] => format!("±{median}, ±{max} at worst"),
         },

@@ -1,0 +1,122 @@
+//! What the accounts are made from, for those who draw it.
+
+use syncline_clock::Time;
+use syncline_event::Tid;
+use syncline_kernel::ExitReason;
+
+use crate::Model;
+use crate::life::{Mode, Status};
+use crate::machine::{IDLE, Machine, Task};
+use crate::track::Span;
+
+/// One machine's CPUs and threads, as its own kernel saw them.
+#[derive(Clone, Copy)]
+pub struct History<'a>(&'a Machine);
+
+/// One thread of a machine, from its birth to its death.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Life(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnCpu {
+    Task(Life),
+    Idle,
+    NotRecorded,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doing {
+    Running { cpu: u32 },
+    InGuest { cpu: u32 },
+    InHypervisor { cpu: u32, reason: ExitReason },
+    Waiting { woken: bool, behind: OnCpu },
+    Blocked,
+    Asleep,
+    NotRecorded,
+}
+
+fn on_cpu(task: Option<u32>) -> OnCpu {
+    task.map_or(OnCpu::NotRecorded, |task| if task == IDLE { OnCpu::Idle } else { OnCpu::Task(Life(task)) })
+}
+
+impl Model {
+    /// `machine` is an index into the alignment's.
+    pub fn history(&self, machine: usize) -> History<'_> {
+        History(&self.machines[machine])
+    }
+}
+
+impl<'a> History<'a> {
+    /// `None` if no trace tells what the machine ran.
+    pub fn span(self) -> Option<(Time, Time)> {
+        self.0.span.map(|span| (span.start, span.end))
+    }
+
+    /// Without them, a thread that was woken seems to sleep until it runs.
+    pub fn has_wakings(self) -> bool {
+        self.0.recorded.wakings
+    }
+
+    pub fn lives(self) -> impl Iterator<Item = Life> {
+        (IDLE + 1..self.0.tasks.len() as u32).map(Life)
+    }
+
+    /// The last thread that had this id.
+    pub fn last_life(self, tid: Tid) -> Option<Life> {
+        self.0.task_of(tid, Span::ALWAYS.end).map(Life)
+    }
+
+    /// Its id and its last name.
+    pub fn thread(self, life: Life) -> (Tid, &'a str) {
+        let task = self.0.task(life.0);
+        (task.tid, &task.name)
+    }
+
+    pub fn time_on_cpus(self, life: Life) -> u64 {
+        let statuses = self.0.task(life.0).statuses.slices(Span::ALWAYS);
+        statuses.filter(|(_, status)| matches!(status, Status::On(_))).map(|(span, _)| span.length()).sum()
+    }
+
+    /// Who had a CPU from when to when, in order. Nothing if the machine's switches were not recorded.
+    pub fn cpu(self, cpu: u32) -> impl Iterator<Item = (Time, Time, OnCpu)> {
+        let known = self.0.cpus.get(&cpu).zip(self.0.span).filter(|_| self.0.recorded.switches);
+        let slices = known.into_iter().flat_map(|(cpu, span)| cpu.tasks.slices(span));
+        slices.map(|(span, task)| (span.start, span.end, on_cpu(task)))
+    }
+
+    /// Calls `visit` with what the threads that had this id did from when to when, in order.
+    pub fn walk(self, tid: Tid, mut visit: impl FnMut(Time, Time, Doing)) {
+        let Some(mut rest) = self.0.span else { return };
+        for &(dead_after, id) in self.0.lives.get(&tid).into_iter().flatten() {
+            let alive = Span::new(rest.start, rest.end.min(dead_after));
+            self.walk_life(self.0.task(id), alive, &mut |span, doing| visit(span.start, span.end, doing));
+            rest.start = alive.end;
+        }
+    }
+
+    fn walk_life(self, task: &Task, span: Span, visit: &mut impl FnMut(Span, Doing)) {
+        for (span, status) in task.statuses.slices(span) {
+            match (status, &task.modes) {
+                (Status::On(cpu), None) => visit(span, Doing::Running { cpu }),
+                (Status::On(cpu), Some(modes)) => modes.slices(span).for_each(|(span, mode)| match mode {
+                    Mode::Guest => visit(span, Doing::InGuest { cpu }),
+                    Mode::Exited(reason) => visit(span, Doing::InHypervisor { cpu, reason }),
+                    Mode::Unknown => visit(span, Doing::Running { cpu }),
+                }),
+                (Status::Preempted(cpu) | Status::Woken(cpu), _) => {
+                    let waiting =
+                        |task| Doing::Waiting { woken: status == Status::Woken(cpu), behind: on_cpu(task) };
+                    match self.0.cpus.get(&cpu) {
+                        Some(cpu) => {
+                            cpu.tasks.slices(span).for_each(|(span, task)| visit(span, waiting(task)))
+                        }
+                        None => visit(span, waiting(None)),
+                    }
+                }
+                (Status::Blocked, _) => visit(span, Doing::Blocked),
+                (Status::Asleep, _) => visit(span, Doing::Asleep),
+                (Status::Unknown, _) => visit(span, Doing::NotRecorded),
+            }
+        }
+    }
+}
