@@ -170,7 +170,6 @@ fn same_clock(text: &str) -> Result<Vec<String>, String> {
 }
 
 fn drift(text: &str) -> Result<f64, String> {
-    let ppm = text.to_lowercase().trim_end_matches("ppm").trim().parse().ok();
-    ppm.filter(|ppm| (0.0..=500_000.0).contains(ppm))
-        .ok_or_else(|| "expected parts per million, from 0 to 500000".into())
+    let ppm = text.to_lowercase().trim_end_matches("ppm").trim().parse();
+    ppm.map_err(|_| "expected parts per million, such as 50ppm".into())
 }

@@ -27,6 +27,15 @@ pub fn verdict(unit: Unit, aligned: &Aligned) -> String {
     }
 }
 
+/// `2 VM windows`, `2 VM entries`, `2 context switches`.
+fn so_many(count: u64, noun: &str) -> String {
+    match noun.strip_suffix("ry") {
+        Some(stem) if count != 1 => format!("{} {stem}ries", grouped(count)),
+        _ if count != 1 && noun.ends_with("ch") => format!("{} {noun}es", grouped(count)),
+        _ => counted(count, noun),
+    }
+}
+
 impl Checked<'_> {
     /// The lines under an input.
     pub(super) fn explanation(&self, index: usize) -> Vec<String> {
@@ -83,15 +92,10 @@ impl Checked<'_> {
 
     fn basis(&self, aligned: &Aligned) -> Option<String> {
         let finding = &aligned.finding;
-        let witnesses = finding.witnesses.iter().filter(|(_, count)| *count > 0).map(|&(name, count)| {
-            match name.strip_suffix('y') {
-                Some(stem) if count != 1 && !stem.ends_with('e') => format!("{} {stem}ies", grouped(count)),
-                _ => counted(count, name),
-            }
-        });
-        let witnesses = witnesses.collect::<Vec<_>>().join(", ");
+        let witnesses = finding.witnesses.iter().filter(|(_, count)| *count > 0);
+        let witnesses = witnesses.map(|&(name, count)| so_many(count, name)).collect::<Vec<_>>().join(", ");
         let from =
-            |word: &str| if witnesses.is_empty() { String::new() } else { format!(" {word} {witnesses}") };
+            |word: &str| if witnesses.is_empty() { String::new() } else { format!("{word} {witnesses}") };
         let via = finding.via.map(|via| label(&self.inputs[via]));
         let is_obvious = finding.via == Some(self.alignment.reference);
         let against =
@@ -101,11 +105,11 @@ impl Checked<'_> {
             Basis::SameClock => format!(
                 "the same clock as {}{}",
                 via.as_deref().unwrap_or("the reference"),
-                from("- checked by")
+                from(", checked by")
             ),
-            Basis::Confirmed => format!("confirmed{}{against}", from("by")),
-            Basis::Repaired => format!("repaired{}{against}", from("from")),
-            Basis::Found => format!("found{}{against}", from("from")),
+            Basis::Confirmed => format!("confirmed{}{against}", from(" by")),
+            Basis::Repaired => format!("repaired{}{against}", from(" from")),
+            Basis::Found => format!("found{}{against}", from(" from")),
             Basis::Assumed => format!("placed on a claim that no event could check{against}"),
         })
     }

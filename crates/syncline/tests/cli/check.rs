@@ -1,0 +1,123 @@
+use std::fs;
+
+use syncline_sim::{MS, Scenario, Vm};
+
+use crate::{events, fail, json, run, succeed};
+
+#[test]
+fn a_repair_is_told_at_a_glance_whatever_the_order_of_the_arguments() {
+    let tree = succeed(&["check", "ptp-slew/host-web.dat", "ptp-slew/host.dat"]);
+    let lines: Vec<&str> = tree.lines().collect();
+    assert!(
+        lines[0].contains("  ptp-slew/host.dat  154,969 events  mono") && lines[0].ends_with(" reference"),
+        "{tree}"
+    );
+    assert!(lines[1].starts_with("└─ web  ptp-slew/host-web.dat  35,749 events  mono  2 vCPUs"), "{tree}");
+    assert!(
+        lines[2].starts_with("     as recorded (ptp, 2 samples): ") && lines[2].contains("impossible (6"),
+        "{tree}"
+    );
+    assert!(lines[3].starts_with("     repaired from "), "{tree}");
+    assert_eq!(succeed(&["check", "-i", "ptp-slew/host.dat", "-a", "ptp-slew/host-web.dat"]), tree);
+    assert!(run(&["report", "-e", "kvm_entry", "--to", "+1ms", "ptp-slew"]).err.contains("was repaired"));
+}
+
+#[test]
+fn json_has_a_row_for_each_file_that_agrees_with_its_events() {
+    let checked = json(&["check", "--json", "--name", "host-web.dat=shop", "ptp-slew"]);
+    let [guest, host] = [&checked["inputs"][0], &checked["inputs"][1]];
+    assert_eq!(
+        (&checked["unit"], &guest["machine"], &guest["parent"]),
+        (&"ns".into(), &"shop".into(), &host["machine"])
+    );
+    assert!(host["parent"].is_null() && host["impossible"]["as_recorded"].is_null());
+    assert!(
+        guest["impossible"]["as_recorded"].as_u64() > Some(20_000) && guest["impossible"]["aligned"] == 0
+    );
+
+    let mut errors: Vec<u64> =
+        events(&["-m", "web", "ptp-slew"]).iter().map(|event| event["error"].as_u64().unwrap()).collect();
+    errors.sort_unstable();
+    assert_eq!(
+        (&guest["events"], &guest["error"]["max"]),
+        (&errors.len().into(), &errors[errors.len() - 1].into())
+    );
+    assert!(
+        (guest["error"]["median"].as_f64().unwrap() / errors[errors.len() / 2] as f64 - 1.0).abs() < 0.05
+    );
+}
+
+#[test]
+fn max_error_is_a_gate() {
+    succeed(&["check", "--max-error", "1s", "ptp-slew"]);
+    let checked = run(&["check", "--max-error", "1us", "ptp-slew"]);
+    assert!(
+        checked.status == 1
+            && checked.out.contains("└─ web")
+            && checked.err.contains("--max-error allows 1 µs")
+    );
+    fail(1, &["report", "--max-error", "1us", "ptp-slew"]);
+}
+
+#[test]
+fn an_offset_that_nothing_checks_is_named_and_has_no_bound() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("dmesg.txt");
+    fs::write(&log, "[    5.000000] one\n[    6.000000] two\n").unwrap();
+    let given = ["--offset", "dmesg.txt=23s", "ptp-slew/host.dat", log.to_str().unwrap()];
+    let lines = events(&[&["-e", "log"], &given[..]].concat());
+    assert!(
+        lines[0]["time"].as_i64().unwrap().abs_diff(28_000_000_000) < 1_000 && lines[0]["error"].is_null(),
+        "{}",
+        lines[0]
+    );
+    assert!(run(&[&["report", "-e", "log"], &given[..]].concat()).err.contains("No event could check"));
+    assert!(fail(1, &[&["report", "--max-error", "1h"], &given[..]].concat()).contains("no bound"));
+}
+
+#[test]
+fn a_stranger_is_refused_and_the_rest_is_still_shown() {
+    let given = ["ptp-slew", "kvm-two-guests/host-db.dat"];
+    let checked = run(&[&["check"], &given[..]].concat());
+    assert!(
+        checked.status == 1 && checked.out.contains("└─ web") && checked.out.contains("cannot be placed"),
+        "{}",
+        checked.out
+    );
+    assert!(fail(1, &[&["report"], &given[..]].concat()).contains("host-db.dat cannot be placed"));
+}
+
+#[test]
+fn detail_lists_delays_and_the_worst_offenders() {
+    let guest = &json(&["check", "--json", "--detail", "ptp-slew"])["inputs"][0];
+    let outside: Vec<_> =
+        guest["offenders"].as_array().unwrap().iter().map(|offender| offender["outside"].as_u64()).collect();
+    assert!(outside.len() == 10 && outside.is_sorted_by(|a, b| a >= b));
+    assert!(
+        guest["delays"][0]["cause"] == "timer set to MSR exit"
+            && guest["delays"][0]["count"].as_u64() > Some(1_000),
+        "{}",
+        guest["delays"]
+    );
+}
+
+#[test]
+fn a_plot_is_written_but_never_over_an_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let paths = Scenario::pair(1, 100 * MS, Vm::new("web", 2)).write(folder.path()).unwrap();
+    let (svg, link) = (folder.path().join("plot.svg"), folder.path().join("link.svg"));
+    std::os::unix::fs::symlink(&paths[0], &link).unwrap();
+    let [host, guest, svg, link] = [&paths[0], &paths[1], &svg, &link].map(|path| path.to_str().unwrap());
+
+    succeed(&["check", "--plot", svg, "--name", "web.dat=<b>&", host, guest]);
+    let drawn = fs::read_to_string(svg).unwrap();
+    assert!(
+        drawn.contains("<polygon class=\"bound\"")
+            && drawn.contains("&lt;b&gt;&amp;")
+            && !drawn.contains("NaN")
+    );
+
+    let before = fs::read(host).unwrap();
+    assert!(fail(2, &["check", "--plot", link, host, guest]).contains("would change the input"));
+    assert_eq!(fs::read(host).unwrap(), before);
+}
