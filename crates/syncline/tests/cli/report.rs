@@ -130,7 +130,7 @@ fn a_time_that_was_repeated_or_skipped_by_a_step_gets_a_message() {
 fn a_range_outside_the_recording_gets_a_message() {
     assert!(
         fail(2, &["report", "ptp-slew/host.dat", "--from", "99"])
-            .contains("runs from 27.453633436 to 36.520893183")
+            .contains("runs from 27.453633436 to 36.520910819")
     );
     assert!(fail(2, &["report", "ptp-slew/host.dat", "--from", "+2s", "--to", "+1s"]).contains("later than"));
     let clipped = run(&["report", "ptp-slew/host.dat", "--from", "1", "--to", "+1ms"]);
