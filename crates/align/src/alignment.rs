@@ -39,6 +39,12 @@ impl Unit {
             Self::Ticks => format!("{length:.0} ticks"),
         }
     }
+
+    /// An error for people, rounded up to the three figures that are shown, so that it still holds.
+    pub fn bound(self, error: u64) -> String {
+        let step = if self == Self::Ticks { 1 } else { 10u64.pow(error.max(1).ilog10().saturating_sub(2)) };
+        self.length(error.div_ceil(step).saturating_mul(step) as f64)
+    }
 }
 
 /// One boot of one kernel.

@@ -9,6 +9,8 @@ pub struct Finding {
     pub basis: Basis,
     /// The input that this one was aligned with.
     pub via: Option<usize>,
+    /// Over its events. `None` if any of them has no bound.
+    pub error: Option<ErrorSpread>,
     /// What gave evidence, and how much: ("VM window", 18242).
     pub witnesses: Vec<(&'static str, u64)>,
     /// What the bound, or the lack of one, rests on. Each completes "assumes that …".
@@ -55,6 +57,13 @@ impl Basis {
             Self::Unplaced => "unplaced",
         }
     }
+}
+
+/// In the timeline's unit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ErrorSpread {
+    pub median: u64,
+    pub max: u64,
 }
 
 /// The alignment that the files, or the user, claimed.

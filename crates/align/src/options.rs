@@ -1,6 +1,8 @@
 //! What the user can tell the aligner. Inputs are named by their index.
 
-use syncline_event::Tid;
+use syncline_event::{Input, Tid};
+
+use crate::AlignError;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -20,4 +22,31 @@ pub struct Options {
     pub vcpus: Vec<(usize, u32, Tid)>,
     /// The name of an input's machine.
     pub names: Vec<(usize, String)>,
+}
+
+impl Options {
+    pub(crate) fn check(&self, inputs: &[Input]) -> Result<(), AlignError> {
+        let named = (self.reference.into_iter())
+            .chain(self.offsets.iter().map(|each| each.0))
+            .chain(self.rates.iter().map(|each| each.0))
+            .chain(self.same_clock.iter().flat_map(|each| [each.0, each.1]))
+            .chain(self.vcpus.iter().map(|each| each.0))
+            .chain(self.names.iter().map(|each| each.0));
+        let fault = if inputs.is_empty() {
+            "there is no input"
+        } else if named.max().is_some_and(|input| input >= inputs.len()) {
+            "an option names an input that is not there"
+        } else if self.max_drift_ppm.is_some_and(|ppm| !(0.001..=200_000.0).contains(&ppm)) {
+            "--max-drift must be between 0.001 ppm and 200,000 ppm"
+        } else if self.rates.iter().any(|(_, hertz)| !(1.0..=1e12).contains(hertz)) {
+            "--rate must be between 1 Hz and 1000 GHz"
+        } else if self.offsets.iter().any(|&(input, _)| Some(input) == self.reference) {
+            "--offset cannot move the reference, since it counts from it"
+        } else if (0..inputs.len()).all(|input| self.offsets.iter().any(|each| each.0 == input)) {
+            "--offset counts from the reference, so one input must have none"
+        } else {
+            return Ok(());
+        };
+        Err(AlignError::Usage(fault.into()))
+    }
 }

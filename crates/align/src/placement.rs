@@ -44,6 +44,11 @@ impl Placement {
         Self { choice: Choice::ByOrdinal(runs), scale: Rate::ONE, offset: 0 }
     }
 
+    /// The same, but ending on the timeline and not in the reference's raw units.
+    pub(crate) fn scaled(self, scale: crate::scale::Scale) -> Self {
+        Self { scale: scale.rate, offset: scale.offset, ..self }
+    }
+
     /// The chain for an event. It ends in the other clock's raw units.
     pub fn chain(&self, ordinal: u64, cpu: Option<u32>) -> &Chain {
         match &self.choice {
@@ -67,7 +72,7 @@ impl Placement {
     }
 
     #[inline]
-    fn through(&self, chain: &Chain, stamp: Stamp, hints: &mut Hints) -> Placed {
+    pub(crate) fn through(&self, chain: &Chain, stamp: Stamp, hints: &mut Hints) -> Placed {
         let mapped = chain.map_near(stamp.get(), hints);
         let error = mapped.error().map(|error| match error {
             error if error == 0 || self.scale == Rate::ONE => error,

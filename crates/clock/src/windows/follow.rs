@@ -31,19 +31,20 @@ struct Run {
     failed_after: bool,
 }
 
-/// `stamps` is sorted. `known` is sorted evidence from other witnesses, which is not repeated in the result.
+/// `stamps` is sorted. `known` is sorted evidence from other witnesses.
+/// It starts from the first of `seeds`, and after a jump takes another or else searches. `None` with no seed.
 pub fn follow(
     stamps: &[i64],
     allowed: Allowed<'_>,
     known: &[Evidence],
     rates: Rates,
-    seed: Seed,
-) -> Followed {
+    seeds: &[Seed],
+) -> Option<Followed> {
     let tracker = Tracker { stamps, allowed, known, rates };
     let (mut evidence, mut gaps, mut runs) = (Vec::new(), Vec::new(), Vec::<Run>::new());
     // Each unexplained stretch of events, with the times between which it must lie.
     let mut pending: Vec<(Range<usize>, (i64, i64))> = Vec::new();
-    let mut next = Some((seed, 0..stamps.len(), (i64::MIN, i64::MAX)));
+    let mut next = Some((*seeds.first()?, 0..stamps.len(), (i64::MIN, i64::MAX)));
 
     while let Some((seed, range, limits)) = next.take() {
         // Going each way over every event resolves the windows that are ambiguous on leaving a hole.
@@ -62,10 +63,10 @@ pub fn follow(
 
         while let Some((range, limits)) = pending.pop().filter(|_| runs.len() < MOST_RUNS) {
             let search = Search { stamps, candidates: &[allowed], rates: &[rates], limits: &|_| limits };
-            if range.len() >= FEWEST_EVENTS
-                && let Ok(found) = search.run(range.clone(), EXCERPTS_AFTER_A_JUMP)
-            {
-                next = Some((found.seed, range, limits));
+            let given = seeds.iter().copied().find(|seed| range.contains(&seed.event));
+            let search = || search.run(range.clone(), EXCERPTS_AFTER_A_JUMP).ok().map(|found| found.seed);
+            if let Some(seed) = given.or_else(|| (range.len() >= FEWEST_EVENTS).then(search)?) {
+                next = Some((seed, range, limits));
                 break;
             }
         }
@@ -81,12 +82,12 @@ pub fn follow(
         let spans = &allowed.sets()[set].spans;
         (set, (spans[next - 1].1, spans[next].0))
     };
-    Followed {
+    Some(Followed {
         evidence,
         breaks: runs.windows(2).map(|pair| between(&tracker, &pair[0], &pair[1])).collect(),
         explained: start..=end,
         occupied_gaps: gaps.into_iter().map(ends_of).collect(),
-    }
+    })
 }
 
 /// The jump is after the last event that the later alignment cannot explain, and before the first that

@@ -7,6 +7,8 @@ use crate::{Evidence, Rates, Side};
 
 /// A wrong alignment is not expected to earn this many nats between two contradictions.
 const TRUST: f32 = 16.0;
+/// What agreeing with a point from another witness earns.
+const CORROBORATION: f32 = 2.0;
 /// The alignment is lost after so many contradictions that trust was not regained between.
 const PATIENCE: usize = 6;
 /// So many impossible events at a recording's end are more than a slip.
@@ -58,11 +60,15 @@ impl Anchors {
         self.0[self.0.len() - 1]
     }
 
-    /// Takes back the last move, and before it all moves to the edge of a gap that proved not to be empty.
-    fn retract(&mut self, edge: i64) {
+    /// Takes back the moves to the edge of a gap that proved not to be empty.
+    fn retract_from(&mut self, edge: i64) {
         while self.0.len() > 1 && self.last().1 == edge {
             self.0.pop();
         }
+    }
+
+    /// Takes back the last move.
+    fn retract(&mut self) {
         self.0.truncate(self.0.len().max(2) - 1);
     }
 }
@@ -90,23 +96,29 @@ impl Tracker<'_> {
             while known > 0 && self.known[known - 1].x >= stamp {
                 known -= 1;
             }
+            let (mut earned, mut denied) = (0.0, false);
             for point in &self.known[passed.min(known)..passed.max(known)] {
-                let limits = rates.floor(earliest.last(), point.x)..=rates.ceiling(latest.last(), point.x);
-                if limits.contains(&point.y) {
-                    let anchors = if point.side == Side::Lower { &mut earliest } else { &mut latest };
-                    anchors.0.push((point.x, point.y));
+                let (least, most) =
+                    (rates.floor(earliest.last(), point.x), rates.ceiling(latest.last(), point.x));
+                match point.side {
+                    Side::Lower if point.y > most => denied = true,
+                    Side::Upper if point.y < least => denied = true,
+                    Side::Lower if point.y > least => earliest.0.push((point.x, point.y)),
+                    Side::Upper if point.y < most => latest.0.push((point.x, point.y)),
+                    _ => {}
                 }
+                earned += CORROBORATION;
             }
 
             let (least, most) = (rates.floor(earliest.last(), stamp), rates.ceiling(latest.last(), stamp));
             let step = std::mem::replace(&mut previous, stamp).abs_diff(stamp);
             let (start, end) = windows.spans[at[set].0];
-            if start <= least && most <= end && doubt.is_none() {
+            if start <= least && most <= end && earned == 0.0 {
                 continue;
             }
             let spans = match windows.touched(least, most.max(least), at[set].0) {
-                Ok(spans) => spans,
-                Err(next) => {
+                Ok(spans) if !denied => spans,
+                touched => {
                     let doubt = doubt.get_or_insert(Doubt {
                         trusted: recent[0].0,
                         contradictions: 0,
@@ -116,15 +128,20 @@ impl Tracker<'_> {
                     });
                     doubt.events += 1;
                     first_contradiction.get_or_insert(event);
-                    if std::mem::replace(&mut open_gap[set], next) != next {
-                        // This event may be the false one, or either of the two that set the limits.
-                        earliest.retract(windows.spans[next].0);
-                        latest.retract(windows.spans[next - 1].1);
-                        occupied_gaps.push((set, next));
-                        (doubt.contradictions, doubt.earned_since) = (doubt.contradictions + 1, 0.0);
-                        if doubt.contradictions == PATIENCE {
-                            break;
+                    if let Err(next) = touched {
+                        if std::mem::replace(&mut open_gap[set], next) == next && !denied {
+                            continue;
                         }
+                        earliest.retract_from(windows.spans[next].0);
+                        latest.retract_from(windows.spans[next - 1].1);
+                        occupied_gaps.push((set, next));
+                    }
+                    // This event may be the false one, or either of the two that set the limits.
+                    earliest.retract();
+                    latest.retract();
+                    (doubt.contradictions, doubt.earned_since) = (doubt.contradictions + 1, 0.0);
+                    if doubt.contradictions == PATIENCE {
+                        break;
                     }
                     continue;
                 }
@@ -141,10 +158,9 @@ impl Tracker<'_> {
                 in_window = here;
             }
             let before = std::mem::replace(&mut at[set], spans);
-            if spans.0 <= before.1 && spans.1 >= before.0 {
-                continue;
+            if spans.0 > before.1 || spans.1 < before.0 {
+                earned += windows.surprise(spans, most - least, (step as f64 * rates.most) as i64);
             }
-            let earned = windows.surprise(spans, most - least, (step as f64 * rates.most) as i64);
             if earned == 0.0 {
                 continue;
             }

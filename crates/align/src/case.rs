@@ -1,0 +1,88 @@
+//! The inputs with their facts, and what the user said about them.
+
+use rayon::prelude::*;
+use syncline_event::{Domain, Input, ReadError};
+use syncline_kernel::{Topic, Vocabulary};
+
+use crate::Options;
+use crate::drift::{Drift, Pace};
+use crate::facts::Trace;
+
+pub(crate) struct Case<'a> {
+    pub options: &'a Options,
+    pub traces: Vec<Trace<'a>>,
+    /// How fast each input's clock runs, as far as the input itself tells.
+    pub paces: Vec<Pace>,
+    /// The inputs' indices, likeliest reference first, in an order that does not depend on how they were given.
+    pub order: Vec<usize>,
+}
+
+impl<'a> Case<'a> {
+    pub fn read(inputs: &'a [Input], options: &'a Options) -> Result<Self, ReadError> {
+        let vocabularies: Vec<_> = inputs.iter().map(|input| Vocabulary::of(&*input.source)).collect();
+        let hosts = vocabularies.iter().filter(|vocabulary| vocabulary.knows(Topic::VmEntry)).count();
+        let traces = inputs.par_iter().zip(vocabularies).map(|(input, vocabulary)| {
+            let about = input.about();
+            let is_guest = about.declared.host_shift.is_some() || !vocabulary.knows(Topic::VmEntry);
+            Trace::read(
+                input,
+                vocabulary,
+                hosts > 0 && inputs.len() > 1 && about.domain == Domain::Kernel && is_guest,
+            )
+        });
+        let traces: Vec<_> = traces.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
+
+        let given_rate =
+            |index| options.rates.iter().rfind(|(input, _)| *input == index).map(|&(_, hertz)| hertz);
+        let paces =
+            traces.iter().enumerate().map(|(index, trace)| Pace::of(trace, given_rate(index))).collect();
+        let mut order: Vec<usize> = (0..traces.len()).collect();
+        order.sort_by_key(|&index| {
+            let trace = &traces[index];
+            let size = std::cmp::Reverse(trace.survey.events);
+            (trace.survey.span.is_none(), trace.about().domain as u8, size, trace.span(), &trace.input.name)
+        });
+        Ok(Self { options, traces, paces, order })
+    }
+
+    pub fn name(&self, input: usize) -> &'a str {
+        &self.traces[input].input.name
+    }
+
+    /// The place of an input in [`order`](Self::order).
+    pub fn rank(&self, input: usize) -> usize {
+        self.order.iter().position(|&other| other == input).unwrap_or(usize::MAX)
+    }
+
+    /// Every two inputs that have stamps, the lesser first.
+    pub fn pairs(&self) -> Vec<(usize, usize)> {
+        let stamped: Vec<usize> =
+            self.order.iter().copied().filter(|&index| self.traces[index].span().is_some()).collect();
+        (0..stamped.len())
+            .flat_map(|late| (0..late).map(move |early| (late, early)))
+            .map(|(a, b)| (stamped[a], stamped[b]))
+            .collect()
+    }
+
+    /// How the rate of `to`'s clock may lie against `from`'s.
+    pub fn drift(&self, from: usize, to: usize) -> Drift {
+        Drift::between(&self.paces[from], &self.paces[to], self.options.max_drift_ppm)
+    }
+
+    /// How far rounding can put evidence off, in `to`'s units at about this `rate`.
+    pub fn slack(&self, from: usize, to: usize, rate: f64) -> i64 {
+        self.traces[to].slack() + (self.traces[from].slack() as f64 * rate).ceil().min(1e15) as i64
+    }
+
+    /// Whether both name one boot. `None` unless both name one.
+    pub fn same_boot(&self, a: usize, b: usize) -> Option<bool> {
+        let [a, b] = [a, b].map(|input| self.traces[input].about().machine.boot_id.as_ref());
+        Some(a? == b?)
+    }
+
+    /// Whether both name one host. `None` unless both name one.
+    pub fn same_hostname(&self, a: usize, b: usize) -> Option<bool> {
+        let [a, b] = [a, b].map(|input| self.traces[input].about().machine.hostname.as_ref());
+        Some(a? == b?)
+    }
+}

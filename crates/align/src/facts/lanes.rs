@@ -1,0 +1,147 @@
+//! A guest's side of the story: each CPU's stamps, and the timers that it set.
+
+use std::collections::BTreeMap;
+
+use syncline_event::{About, Block, Format, Source};
+use syncline_kernel::{KernelEvent, Topic, Vocabulary};
+
+use super::is_timer_register;
+
+/// A CPU's stamps can be a little out of order around an interrupt. More than this is a clock set back.
+const DISORDER: i64 = 100_000;
+
+#[derive(Debug, Default)]
+pub(crate) struct Lanes {
+    pub cpus: BTreeMap<u32, Lane>,
+    /// Empty unless the clock was set back. Then the lanes hold *unfolded* stamps, which keep rising,
+    /// and this has an entry wherever the CPU or the amount added changes.
+    pub folds: Vec<Fold>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Lane {
+    /// Sorted.
+    pub stamps: Vec<i64>,
+    pub keys: Vec<GuestKey>,
+}
+
+/// A write to a timer register, which happened after the CPU's `previous` event and before `stamp`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GuestKey {
+    pub value: u64,
+    pub previous: i64,
+    pub stamp: i64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Fold {
+    pub ordinal: u64,
+    pub cpu: u32,
+    pub added: i64,
+    /// The unfolded stamp at which the clock was set back, and by at least how much.
+    pub set_back: Option<(i64, i64)>,
+}
+
+pub(super) struct Part {
+    stream: u32,
+    events: u64,
+    runs: Vec<CpuRun>,
+}
+
+/// Consecutive events of one CPU.
+struct CpuRun {
+    cpu: u32,
+    first: u64,
+    stamps: Vec<i64>,
+    /// Indices into `stamps`, with the values written.
+    keys: Vec<(usize, u64)>,
+}
+
+pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) -> Part {
+    let mut runs: Vec<CpuRun> = Vec::new();
+    for (first, event) in (0..).zip(block.events()) {
+        let (Some(cpu), Some(stamp)) = (event.record.cpu, event.record.stamp) else { continue };
+        let run = match runs.last_mut() {
+            Some(run) if run.cpu == cpu => run,
+            _ => runs.push_mut(CpuRun { cpu, first, stamps: Vec::new(), keys: Vec::new() }),
+        };
+        if vocabulary.topic(event.record.kind) == Some(Topic::GuestMsrWrite)
+            && let Some(KernelEvent::GuestMsrWrite { msr, value }) = vocabulary.read(source, event)
+            && is_timer_register(msr)
+        {
+            run.keys.push((run.stamps.len(), value));
+        }
+        run.stamps.push(stamp.get());
+    }
+    Part { stream: block.stream, events: block.records.len() as u64, runs }
+}
+
+pub(super) struct Builder {
+    lanes: Lanes,
+    /// Whether each stream is one CPU's events in the order that they happened.
+    ordered: bool,
+    ordinal: u64,
+    /// The current stream and its last unfolded stamp.
+    latest: Option<(u32, i64)>,
+}
+
+impl Builder {
+    pub fn new(about: &About) -> Self {
+        let ordered = matches!(about.format, Format::TraceDat | Format::Ctf);
+        Self { lanes: Lanes::default(), ordered, ordinal: 0, latest: None }
+    }
+
+    pub fn add(&mut self, part: Part) {
+        for mut run in part.runs {
+            if self.ordered {
+                self.unfold(part.stream, &mut run);
+            }
+            let lane = self.lanes.cpus.entry(run.cpu).or_default();
+            let keys = run.keys.iter().map(|&(index, value)| GuestKey {
+                value,
+                previous: 0,
+                stamp: run.stamps[index],
+            });
+            lane.keys.extend(keys);
+            lane.stamps.extend(run.stamps);
+        }
+        self.ordinal += part.events;
+    }
+
+    fn unfold(&mut self, stream: u32, run: &mut CpuRun) {
+        let (folds, first) = (&mut self.lanes.folds, self.ordinal + run.first);
+        let mut latest = self.latest.filter(|latest| latest.0 == stream).map(|latest| latest.1);
+        let mut added = folds.last().filter(|_| latest.is_some()).map_or(0, |fold| fold.added);
+        if latest.is_none() || folds.last().is_some_and(|fold| fold.cpu != run.cpu) {
+            folds.push(Fold { ordinal: first, cpu: run.cpu, added, set_back: None });
+        }
+        for (ordinal, stamp) in (first..).zip(&mut run.stamps) {
+            *stamp = (*stamp + added).min(syncline_clock::Stamp::LIMIT - 1);
+            if let Some(latest) = latest.filter(|&latest| latest - *stamp > DISORDER) {
+                added = (added + (latest - *stamp).min(1 << 60)).min(1 << 61);
+                folds.push(Fold { ordinal, cpu: run.cpu, added, set_back: Some((latest, latest - *stamp)) });
+                *stamp = latest;
+            }
+            latest = Some(*stamp);
+        }
+        self.latest = latest.map(|latest| (stream, latest));
+    }
+
+    pub fn finish(mut self) -> Lanes {
+        if self.lanes.folds.iter().all(|fold| fold.set_back.is_none()) {
+            self.lanes.folds.clear();
+        }
+        for Lane { stamps, keys } in self.lanes.cpus.values_mut() {
+            stamps.sort_unstable();
+            stamps.shrink_to_fit();
+            keys.sort_unstable_by_key(|key| key.stamp);
+            let mut index = 0;
+            keys.retain_mut(|key| {
+                index += stamps[index..].iter().take_while(|&&stamp| stamp < key.stamp).count();
+                // Two buffers can hold one write twice, but then its value is not unique and is not used.
+                index.checked_sub(1).map(|previous| key.previous = stamps[previous]).is_some()
+            });
+        }
+        self.lanes
+    }
+}

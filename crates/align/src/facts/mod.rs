@@ -1,0 +1,169 @@
+//! What the witnesses need of each input, gathered in as few passes over it as can be.
+
+mod host;
+mod lanes;
+mod runs;
+mod timers;
+
+use std::sync::OnceLock;
+
+pub(crate) use host::{Host, HostKey};
+pub(crate) use lanes::{Fold, Lane, Lanes};
+pub(crate) use runs::RunWindows;
+use syncline_event::{About, Block, Domain, Input, ReadError, Rounding, Survey, Tally, scan};
+use syncline_kernel::{KernelEvent, Segment, Topic, Vocabulary};
+pub(crate) use timers::Timers;
+
+/// One input and its facts.
+pub(crate) struct Trace<'a> {
+    pub input: &'a Input,
+    pub survey: Survey,
+    pub vocabulary: Vocabulary,
+    pub host: Host,
+    pub timers: Timers,
+    pub packets: Vec<Packet>,
+    lanes: OnceLock<Result<Lanes, ReadError>>,
+    runs: OnceLock<Result<RunWindows, ReadError>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Packet {
+    pub segment: Segment,
+    pub sent: bool,
+    pub stamp: i64,
+}
+
+impl<'a> Trace<'a> {
+    /// Reads `input` once. With `likely_guest`, that pass gathers its [`lanes`](Self::lanes) too.
+    pub fn read(input: &'a Input, vocabulary: Vocabulary, likely_guest: bool) -> Result<Self, ReadError> {
+        let source = &*input.source;
+        let mut survey = Survey::empty(source);
+        let (mut host, mut timers, mut packets) = (host::Builder::default(), Vec::new(), Vec::new());
+        let mut lanes = lanes::Builder::new(input.about());
+        let work = |_, block: &Block| {
+            let lanes = likely_guest.then(|| lanes::part(source, &vocabulary, block));
+            let (host, timers) =
+                (host::part(source, &vocabulary, block), timers::part(source, &vocabulary, block));
+            (Tally::of(source, block), host, timers, packets_in(input, &vocabulary, block), lanes)
+        };
+        scan(source, work, |(tally, host_part, timers_part, packets_part, lanes_part)| {
+            survey.add(tally);
+            host.add(host_part);
+            timers.extend(timers_part);
+            packets.extend(packets_part);
+            lanes_part.into_iter().for_each(|part| lanes.add(part));
+        })?;
+        Ok(Self {
+            host: host.finish(&survey, slack(input.about())),
+            timers: Timers::new(timers),
+            lanes: if likely_guest { OnceLock::from(Ok(lanes.finish())) } else { OnceLock::new() },
+            runs: OnceLock::new(),
+            input,
+            survey,
+            vocabulary,
+            packets,
+        })
+    }
+
+    pub fn about(&self) -> &'a About {
+        self.input.about()
+    }
+
+    pub fn is_kernel(&self) -> bool {
+        self.about().domain == Domain::Kernel
+    }
+
+    pub fn recorded(&self, topic: Topic) -> bool {
+        self.vocabulary.recorded(&self.survey, topic)
+    }
+
+    /// The earliest and the latest stamp.
+    pub fn span(&self) -> Option<(i64, i64)> {
+        self.survey.span.map(|(first, last)| (first.get(), last.get()))
+    }
+
+    /// How far a stamp can be from the reading that it stands for, on either side.
+    pub fn slack(&self) -> i64 {
+        slack(self.about())
+    }
+
+    /// How far the reading can be below a stamp, and how far above.
+    pub fn rounding(&self) -> (i64, i64) {
+        (if self.about().clock.rounding == Rounding::Down { 0 } else { self.slack() }, self.slack())
+    }
+
+    /// Each CPU's stamps.
+    pub fn lanes(&self) -> Result<&Lanes, ReadError> {
+        let read = || {
+            let (source, mut lanes) = (&*self.input.source, lanes::Builder::new(self.about()));
+            scan(source, |_, block| lanes::part(source, &self.vocabulary, block), |part| lanes.add(part))?;
+            Ok(lanes.finish())
+        };
+        once(&self.lanes, read)
+    }
+
+    /// [`lanes`](Self::lanes), if that takes no reading.
+    pub fn lanes_at_hand(&self) -> Option<&Lanes> {
+        self.lanes.get()?.as_ref().ok()
+    }
+
+    /// When user-space code ran.
+    pub fn run_windows(&self) -> Result<&RunWindows, ReadError> {
+        once(&self.runs, || RunWindows::read(self))
+    }
+}
+
+/// Not `get_or_init`: a thread that waits inside a parallel read takes on other work, which may ask again.
+fn once<T>(
+    cell: &OnceLock<Result<T, ReadError>>,
+    read: impl FnOnce() -> Result<T, ReadError>,
+) -> Result<&T, ReadError> {
+    let result = cell.get().unwrap_or_else(|| {
+        let result = read();
+        cell.get_or_init(|| result)
+    });
+    result.as_ref().map_err(Clone::clone)
+}
+
+fn slack(about: &About) -> i64 {
+    about.clock.resolution.saturating_sub(1).min(1 << 50) as i64
+}
+
+fn packets_in(input: &Input, vocabulary: &Vocabulary, block: &Block) -> Vec<Packet> {
+    let events = block.events().filter(|event| {
+        matches!(vocabulary.topic(event.record.kind), Some(Topic::TcpSent | Topic::TcpReceived))
+    });
+    let packets = events.filter_map(|event| {
+        let (segment, sent) = match vocabulary.read(&*input.source, event)? {
+            KernelEvent::TcpSent(segment) => (segment, true),
+            KernelEvent::TcpReceived(segment) => (segment, false),
+            _ => return None,
+        };
+        Some(Packet { segment, sent, stamp: event.record.stamp?.get() })
+    });
+    packets.collect()
+}
+
+/// Whether a write to this register sets a timer, to a value that is nearly unique: the TSC deadline,
+/// and the x2APIC's initial count.
+fn is_timer_register(msr: u32) -> bool {
+    matches!(msr, 0x6e0 | 0x838)
+}
+
+/// Keeps the items whose key no other has, sorted by it.
+pub(crate) fn keep_unique<T: Copy, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
+    items.sort_unstable_by_key(&key);
+    *items =
+        items.chunk_by(|a, b| key(a) == key(b)).filter(|same| same.len() == 1).map(|same| same[0]).collect();
+}
+
+/// Sorted, disjoint spans that cover the same as `spans`.
+pub(crate) fn merged(mut spans: Vec<(i64, i64)>) -> Vec<(i64, i64)> {
+    spans.sort_unstable();
+    spans.dedup_by(|next, kept| {
+        let overlaps = next.0 <= kept.1;
+        kept.1 = if overlaps { kept.1.max(next.1) } else { kept.1 };
+        overlaps
+    });
+    spans
+}

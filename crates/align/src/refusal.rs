@@ -1,0 +1,100 @@
+//! Why an input has no place, and what would give it one.
+
+use syncline_clock::windows::{Margin, NoMatch};
+use syncline_event::text::grouped;
+use syncline_event::{ClockKind, Domain};
+use syncline_kernel::Topic;
+
+use crate::Refusal;
+use crate::case::Case;
+use crate::claim::Claim;
+use crate::hearing::Hearing;
+use crate::witness::Testimony;
+
+const RECORD_KVM: &str = "Record both at the same time, the host with `trace-cmd record -e kvm:kvm_entry -e kvm:kvm_exit -e kvm:kvm_msr` and the guest with `trace-cmd record -e sched -e msr:write_msr -e timer:hrtimer_expire_entry`";
+const RECORD_SWITCHES: &str = "Record both at the same time, with sched_switch on every CPU in the kernel's trace and `lttng add-context -u -t vtid` in user space";
+
+pub(crate) fn explain(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) -> Refusal {
+    let (reason, how_to_record) = reason(case, hearing, input, reference);
+    let name = case.name(input);
+    let remedy = if case.traces[input].span().is_none() {
+        "Give it alone, or leave it out.".into()
+    } else {
+        let rate = if case.paces[input].rate.is_none() {
+            format!(" and `--rate {name}=FREQUENCY`")
+        } else {
+            String::new()
+        };
+        format!("{how_to_record}. Or, if you know how they lie, give `--offset {name}=TIME`{rate}.")
+    };
+    Refusal { input, name: name.into(), reason, remedy }
+}
+
+fn reason(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) -> (String, &'static str) {
+    let (trace, reference_name) = (&case.traces[input], case.name(reference));
+    let is_user =
+        trace.about().domain == Domain::User || case.traces[reference].about().domain == Domain::User;
+    let how_to_record = if is_user { RECORD_SWITCHES } else { RECORD_KVM };
+    if trace.span().is_none() {
+        return ("Its events have no time stamps.".into(), how_to_record);
+    }
+    if let Some(&counter) =
+        [input, reference].iter().find(|&&each| case.paces[each].kind == ClockKind::Sequence)
+    {
+        return (
+            format!("The clock of {} counts events, not time.", case.name(counter)),
+            "Record with `trace-cmd record -C mono`",
+        );
+    }
+    if hearing.linked.together(input, reference) {
+        return (
+            format!("The clock of {reference_name} was set back, so it cannot be the timeline for others."),
+            "Choose another with --reference",
+        );
+    }
+
+    let wrong_host = Claim::towards_host(case, input)
+        .filter(|(id, _)| case.traces.iter().all(|other| other.about().declared.trace_id != Some(*id)));
+    let preface = wrong_host.map_or(String::new(), |(id, _)| {
+        format!("Its recorded offsets are for a host's file (trace id {id:#x}) that was not given. ")
+    });
+    let heard = hearing.failures.iter().filter_map(|(from, to, failure)| {
+        let other = if *from == input { *to } else { *from };
+        ((*from == input || *to == input) && hearing.linked.together(other, reference))
+            .then_some((case.name(other), failure))
+    });
+    let weight = |(_, failure): &(&str, &Testimony)| match failure {
+        Testimony::Contradicts { method, .. }
+            if method != "same clock" || case.same_boot(input, reference) == Some(true) =>
+        {
+            (2, 0)
+        }
+        Testimony::NoMatch(NoMatch { ambiguous, margin }) => (i32::from(*ambiguous), margin.best as i64),
+        _ => (-1, 0),
+    };
+    let finding = match heard.max_by_key(weight) {
+        Some((other, Testimony::Contradicts { method, checked, impossible })) => format!(
+            "Aligned with {other} as the files say ({method}), {} of {} events are impossible, and no other alignment fits. They are probably not from one run.",
+            grouped(*impossible),
+            grouped(*checked),
+        ),
+        Some((
+            other,
+            Testimony::NoMatch(NoMatch { ambiguous: true, margin: Margin { best, runner_up } }),
+        )) => format!(
+            "Its events fit {other} at several offsets about equally well (scores {best:.0} and {runner_up:.0}), as a periodic workload does."
+        ),
+        Some((other, Testimony::NoMatch(NoMatch { margin: Margin { best, runner_up }, .. }))) => format!(
+            "Its events fit {other} at no offset better than by chance (best score {best:.0}, next {runner_up:.0}). They may not be from one run, or overlap too little."
+        ),
+        _ if is_user && !case.traces.iter().any(|each| each.recorded(Topic::Switch)) => {
+            format!(
+                "It does not share a clock with {reference_name}, and no input has the context switches to align them by."
+            )
+        }
+        _ => format!(
+            "It shares no clock, events or packets with {reference_name}, and no input has the kvm_entry and kvm_exit events of a host."
+        ),
+    };
+    (preface + &finding, how_to_record)
+}

@@ -1,0 +1,181 @@
+//! Turns the edges of an input into its [`Finding`], in the timeline's terms.
+
+use rayon::prelude::*;
+use syncline_clock::{Evidence, Hints, Link, Stamp};
+use syncline_event::{Block, Domain, ReadError, scan};
+
+use crate::case::Case;
+use crate::drift::{RATE_TOLERANCE, frequency};
+use crate::edge::{Edge, Relation};
+use crate::routes::Route;
+use crate::scale::Scale;
+use crate::witness::vm;
+use crate::{Basis, ErrorSpread, Finding, Jump, Offender, Placement, Recorded, Unit};
+
+/// The claim and the alignment are compared at so many stamps, and at their corners.
+const COMPARISONS: i64 = 1024;
+
+pub(crate) struct Summary<'a> {
+    pub case: &'a Case<'a>,
+    pub edges: &'a [Edge],
+    pub routes: &'a [Option<Route>],
+    pub scale: Scale,
+}
+
+impl Summary<'_> {
+    pub fn finding(&self, input: usize, route: &Route) -> Result<Finding, ReadError> {
+        let mut finding = Finding::default();
+        let used = route.edge.map(|index| &self.edges[index]);
+        if let Some(edge) = used {
+            finding.basis = edge.basis;
+            finding.via = Some(if edge.from == input { edge.to } else { edge.from });
+            finding.assumptions = edge.assumptions.clone();
+            finding.witnesses = edge.witnesses.clone();
+        }
+        // What was checked of an input stays its own, even if it reaches the reference another way.
+        let own = self.edges.iter().filter(|edge| edge.from == input);
+        let checked = own.max_by_key(|edge| {
+            (edge.impossible.checked > 0, used.is_some_and(|used| std::ptr::eq(used, *edge)))
+        });
+        if let Some((edge, onward)) = checked.and_then(|edge| Some((edge, self.routes[edge.to].as_ref()?))) {
+            finding.impossible = edge.impossible;
+            let reversed = onward.edge.is_some_and(|index| std::ptr::eq(&self.edges[index], edge));
+            if used.is_some_and(|used| std::ptr::eq(used, edge)) || reversed {
+                self.add_details(&mut finding, edge, route, onward);
+            } else if matches!(edge.relation, Relation::Guest(_)) && edge.impossible.aligned == 0 {
+                let back = onward.common.inverse();
+                finding.impossible.aligned =
+                    vm::recount(self.case, edge, |cpu| route.chain(cpu).then(&back))?;
+            }
+        }
+        finding.notes.extend(self.note_on_rate(input, route));
+        Ok(finding)
+    }
+
+    fn add_details(&self, finding: &mut Finding, edge: &Edge, route: &Route, onward: &Route) {
+        let time = |stamp: i64| self.scale.time(route.common.map(stamp).estimate);
+        let length = |raw: f64| (raw * onward.rate.unwrap_or(1.0) * self.scale.rate.to_f64()) as i64;
+        finding.notes.extend(edge.notes.iter().cloned());
+        finding.set_aside = edge.set_aside;
+        let on_timeline = |point: &Evidence| Evidence {
+            y: self.scale.time(onward.common.map(point.y).estimate).0,
+            ..*point
+        };
+        finding.evidence = edge.evidence.iter().map(on_timeline).collect();
+
+        let folds = self.case.traces[edge.from].lanes_at_hand().map_or(&[][..], |lanes| &lanes.folds);
+        let own_length = |raw: i64| length(raw as f64 * edge.rate.unwrap_or(1.0));
+        let set_back = folds.iter().filter_map(|fold| fold.set_back).max_by_key(|&(_, size)| size);
+        finding.jumps = match set_back {
+            Some((at, size)) => {
+                vec![Jump { after: time(at - 1), before: time(at + 1), size: Some(-own_length(size)) }]
+            }
+            None => edge
+                .jumps
+                .iter()
+                .map(|jump| Jump {
+                    after: time(jump.after),
+                    before: time(jump.before),
+                    size: Some(-length(jump.gain as f64)),
+                })
+                .collect(),
+        };
+        if let Some(valid) = edge.common.bounds.as_ref().map(|bounds| &bounds.valid) {
+            let ends = [*valid.start(), *valid.end()].into_iter().filter(|&end| Stamp::new(end).is_some());
+            for (end, side) in ends.map(|end| (end, if end == *valid.start() { "before" } else { "after" })) {
+                finding.jumps.push(Jump { after: time(end), before: time(end), size: None });
+                finding.notes.push(format!("the events {side} the jump of unknown size fit no alignment, so their times have no bound"));
+            }
+        }
+
+        let Some(claim) = &edge.claim else { return };
+        let assumed = claim.cpus.iter().map(|(&cpu, curve)| (cpu, Link::assumed(curve.clone())));
+        let claimed = onward.after(self.case, edge, Link::assumed(claim.common.clone()), assumed);
+        let offenders = edge.offenders.iter().filter_map(|&(cpu, stamp, outside)| {
+            let [recorded, aligned] =
+                [&claimed, route].map(|route| self.scale.time(route.chain(cpu).map(stamp).estimate));
+            Some(Offender {
+                cpu,
+                stamp: Stamp::new(stamp)?,
+                recorded,
+                aligned,
+                outside: length(outside as f64).unsigned_abs(),
+            })
+        });
+        // Only where there is evidence, since beyond it the estimate is no better than the claim.
+        let (first, last) =
+            edge.evidence.first().zip(edge.evidence.last()).map_or((0, 0), |(first, last)| (first.x, last.x));
+        let off = |(&cpu, _)| {
+            let stamps = (0..=COMPARISONS).map(move |step| first + (last - first) / COMPARISONS * step);
+            stamps.map(move |stamp| claim.curve(cpu).at(stamp).abs_diff(edge.link(cpu).estimate.at(stamp)))
+        };
+        let worst = self.case.traces[edge.from].survey.cpus.iter().flat_map(off).max().unwrap_or(0);
+        finding.recorded = Some(Recorded {
+            method: claim.method.clone(),
+            offenders: offenders.collect(),
+            placement: claimed.placement(self.case, edge.from).scaled(self.scale),
+            worst_off: length(worst as f64).unsigned_abs(),
+        });
+    }
+
+    /// Says what a clock's rate is, if its file does not, or says it wrongly.
+    fn note_on_rate(&self, input: usize, route: &Route) -> Option<String> {
+        let about = self.case.traces[input].about();
+        let real = route.rate.filter(|_| self.scale.unit == Unit::Nanoseconds)? * self.scale.rate.to_f64();
+        let Some(declared) = about.clock.rate.map(|rate| rate.to_f64()) else {
+            return Some(format!("its file gives no rate; the clock runs at {}", frequency(real)));
+        };
+        let advice = match about.domain {
+            Domain::User => {
+                "; record with the default clock (no LTTNG_UST_CLOCK_PLUGIN), or have the plugin declare the true rate"
+            }
+            _ => "",
+        };
+        ((declared / real - 1.0).abs() > RATE_TOLERANCE).then(|| {
+            format!("its clock is declared {}, and runs at {}{advice}", frequency(declared), frequency(real))
+        })
+    }
+
+    /// The median and the greatest error of an input's events. `None` if any has no bound.
+    pub fn errors(
+        &self,
+        input: usize,
+        basis: Basis,
+        placement: &Placement,
+    ) -> Result<Option<ErrorSpread>, ReadError> {
+        let trace = &self.case.traces[input];
+        if basis == Basis::Reference {
+            return Ok(Some(ErrorSpread::default()));
+        }
+        let mut spread = crate::spread::Spread::default();
+        if let Some(lanes) = trace.lanes_at_hand().filter(|lanes| lanes.folds.is_empty()) {
+            let parts = lanes
+                .cpus
+                .par_iter()
+                .flat_map(|(&cpu, lane)| lane.stamps.par_chunks(1 << 16).map(move |stamps| (cpu, stamps)));
+            let part = |(cpu, stamps): (u32, &[i64])| {
+                let (chain, mut hints) = (placement.chain(0, Some(cpu)), Hints::default());
+                stamps
+                    .iter()
+                    .filter_map(|&stamp| Stamp::new(stamp))
+                    .map(|stamp| placement.through(chain, stamp, &mut hints).error)
+                    .collect()
+            };
+            spread = parts.map(part).reduce(Default::default, crate::spread::Spread::merged);
+        } else {
+            let work = |index: usize, block: &Block| {
+                let mut placed = Vec::new();
+                placement.place_records(
+                    trace.survey.blocks[index].first_ordinal,
+                    &block.records,
+                    &mut placed,
+                );
+                placed
+            };
+            scan(&*trace.input.source, work, |placed| {
+                spread.extend(placed.iter().flatten().map(|each| each.error))
+            })?;
+        }
+        Ok(spread.summary())
+    }
+}

@@ -1,0 +1,180 @@
+//! What the witnesses that know windows have in common: following a match, and counting the events
+//! that an alignment makes impossible.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use syncline_clock::windows::{Allowed, Seed, Spot, follow};
+use syncline_clock::{Curve, Evidence, Model, fit};
+
+use crate::Impossible;
+use crate::claim::Claim;
+use crate::drift::Drift;
+use crate::edge::Edge;
+use crate::fitting::{CpuFit, Fitted, least_troubled};
+
+const MOST_OFFENDERS: usize = 10_000;
+const STEERING_ROUNDS: usize = 4;
+
+/// A sequence of events, and the windows that they must lie in.
+#[derive(Clone)]
+pub(super) struct Sequence<'a> {
+    pub cpu: u32,
+    pub stamps: &'a [i64],
+    pub allowed: Allowed<'a>,
+    /// Gaps that are really holes in the record, sorted: the set, and the gap's ends.
+    pub holes: Vec<(usize, (i64, i64))>,
+}
+
+pub(super) struct Tracked {
+    pub fit: CpuFit,
+    pub occupied_gaps: Vec<(usize, (i64, i64))>,
+}
+
+#[derive(Default)]
+struct Count {
+    checked: u64,
+    impossible: u64,
+    /// The worst of each run of impossible events: its stamp, its time, and the gap that it is in.
+    worst: Vec<(i64, i64, (i64, i64))>,
+}
+
+fn outside(&(_, time, (after, before)): &(i64, i64, (i64, i64))) -> i64 {
+    (time - after).min(before - time)
+}
+
+impl<'a> Sequence<'a> {
+    pub fn new(cpu: u32, stamps: &'a [i64], allowed: Allowed<'a>) -> Self {
+        Self { cpu, stamps, allowed, holes: Vec::new() }
+    }
+
+    /// Follows the alignment from `seeds` through all events. `known` is sorted evidence from elsewhere.
+    pub fn track(&self, seeds: &[Seed], known: &[Evidence], model: Model, drift: Drift) -> Option<Tracked> {
+        let attempt = |model: Model| {
+            let followed = follow(self.stamps, self.allowed, known, model.rates, seeds)?;
+            let evidence = followed.evidence.into_iter().chain(known.iter().copied()).collect();
+            let fit = fit(evidence, model, &followed.breaks).filter(|fit| fit.link.bounds.is_some())?;
+            let lost = followed.explained != (i64::MIN..=i64::MAX);
+            // A model that is too strict loses the alignment again and again, or for good.
+            let trouble = followed.breaks.len().max(fit.jumps.len()) + if lost { usize::MAX / 2 } else { 0 };
+            let mut fit = CpuFit { cpu: self.cpu, fit, breaks: followed.breaks };
+            let (first, last) = followed.explained.into_inner();
+            let vouched = known.first().zip(known.last()).map_or((first, last), |(a, b)| (a.x, b.x));
+            fit.limit_to(first.min(vouched.0)..=last.max(vouched.1));
+            Some((trouble, Tracked { fit, occupied_gaps: followed.occupied_gaps }))
+        };
+        let tracked = least_troubled(drift.loosened(model), attempt)?;
+        // Once the rate is known better, more windows can be told from their neighbours.
+        let narrowed = tracked.fit.fit.model;
+        let width = |model: Model| model.rates.most - model.rates.least;
+        let again = (model.nominal.is_none() && width(narrowed) < width(model) / 1.5)
+            .then(|| attempt(Model { rates: narrowed.rates.widened(1e-6), ..narrowed }));
+        Some(
+            again
+                .flatten()
+                .filter(|(trouble, _)| *trouble <= tracked.fit.breaks.len())
+                .map_or(tracked, |(_, again)| again),
+        )
+    }
+
+    fn count(&self, curve: &Curve) -> Count {
+        let mut count = Count::default();
+        let (mut curve_hint, mut hints, mut in_run) = (0, vec![0; self.allowed.sets().len()], false);
+        for (event, &stamp) in self.stamps.iter().enumerate() {
+            let (time, (set, windows)) = (curve.at_near(stamp, &mut curve_hint), self.allowed.of(event));
+            match windows.spot(time, &mut hints[set]) {
+                Spot::Window => (count.checked, in_run) = (count.checked + 1, false),
+                Spot::Gap { after, before } if self.holes.binary_search(&(set, (after, before))).is_err() => {
+                    (count.checked, count.impossible) = (count.checked + 1, count.impossible + 1);
+                    let this = (stamp, time, (after, before));
+                    match count.worst.last_mut().filter(|worst| in_run && worst.2 == this.2) {
+                        Some(worst) => *worst = std::cmp::max_by_key(*worst, this, outside),
+                        None => count.worst.push(this),
+                    }
+                    in_run = true;
+                }
+                _ => {}
+            }
+        }
+        count
+    }
+
+    /// How many events could be checked under `curve`, and how many of them it makes impossible.
+    pub fn impossible(&self, curve: &Curve) -> (u64, u64) {
+        let count = self.count(curve);
+        (count.checked, count.impossible)
+    }
+}
+
+/// Where the evidence leaves it open which window an event is in, the estimate can fall between two.
+/// This bends it into the nearer one that the bounds allow.
+pub(super) fn steer_into_windows(fitted: &mut Fitted, sequences: &[Sequence<'_>]) {
+    let mut wishes: BTreeMap<u32, Vec<Evidence>> = BTreeMap::new();
+    for _ in 0..STEERING_ROUNDS {
+        let fresh = sequences.par_iter().map(|sequence| {
+            let link = &fitted.estimating(sequence.cpu).link;
+            let wish = |(stamp, time, (after, before)): (i64, i64, (i64, i64))| {
+                let bounds = link.bounds.as_ref().filter(|bounds| bounds.valid.contains(&stamp))?;
+                let earlier = (after >= bounds.lower.at(stamp)).then_some(Evidence::at_most(stamp, after));
+                let later = (before <= bounds.upper.at(stamp)).then_some(Evidence::at_least(stamp, before));
+                if time - after <= before - time { earlier.or(later) } else { later.or(earlier) }
+            };
+            (sequence.cpu, sequence.count(&link.estimate).worst.into_iter().filter_map(wish).collect())
+        });
+        let fresh: Vec<(u32, Vec<Evidence>)> = fresh.collect();
+        if fresh.iter().all(|(_, wishes)| wishes.is_empty()) {
+            return;
+        }
+        fresh.into_iter().for_each(|(cpu, fresh)| wishes.entry(cpu).or_default().extend(fresh));
+        fitted.steer(wishes.clone());
+    }
+}
+
+/// What a claim makes of the events.
+pub(super) struct Verdict {
+    pub checked: u64,
+    pub impossible: u64,
+    offenders: Vec<(u32, i64, i64)>,
+}
+
+impl Verdict {
+    pub fn on(claim: &Claim, sequences: &[Sequence<'_>]) -> Self {
+        let counts: Vec<Count> =
+            sequences.par_iter().map(|sequence| sequence.count(claim.curve(sequence.cpu))).collect();
+        let each = sequences.iter().zip(&counts);
+        let offenders = each.flat_map(|(sequence, count)| {
+            count.worst.iter().map(|worst| (sequence.cpu, worst.0, outside(worst)))
+        });
+        let mut offenders: Vec<_> = offenders.collect();
+        if offenders.len() > MOST_OFFENDERS {
+            offenders.select_nth_unstable_by_key(MOST_OFFENDERS, |offender| std::cmp::Reverse(offender.2));
+            offenders.truncate(MOST_OFFENDERS);
+        }
+        offenders.sort_unstable_by_key(|offender| offender.1);
+        let sum = |of: fn(&Count) -> u64| counts.iter().map(of).sum();
+        Self { checked: sum(|count| count.checked), impossible: sum(|count| count.impossible), offenders }
+    }
+
+    /// A thread can move to another CPU in the midst of writing an event, so a few mean nothing.
+    pub fn contradicts(&self) -> bool {
+        self.impossible > 2 + self.checked / 200
+    }
+}
+
+/// Fills in the edge's counts of impossible events. `verdict` is on its claim.
+pub(super) fn count_impossible(edge: &mut Edge, sequences: &[Sequence<'_>], verdict: Option<Verdict>) {
+    let kept = edge.claim.as_ref().is_some_and(|claim| {
+        sequences.iter().all(|each| edge.link(each.cpu).estimate == *claim.curve(each.cpu))
+    });
+    let (checked, aligned) = match &verdict {
+        Some(verdict) if kept => (verdict.checked, verdict.impossible),
+        _ => {
+            let counts =
+                sequences.par_iter().map(|sequence| sequence.impossible(&edge.link(sequence.cpu).estimate));
+            counts.reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1))
+        }
+    };
+    edge.impossible =
+        Impossible { checked, aligned, as_recorded: verdict.as_ref().map(|verdict| verdict.impossible) };
+    edge.offenders = verdict.map(|verdict| verdict.offenders).unwrap_or_default();
+}
