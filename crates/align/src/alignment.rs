@@ -68,6 +68,11 @@ pub struct Aligned {
 }
 
 impl Aligned {
+    /// The median and the greatest error of its events. `None` if any has no bound.
+    pub fn errors(&self) -> Option<crate::ErrorSpread> {
+        self.finding.error
+    }
+
     /// Replaces what `placed` holds with the place of each record of block `index`.
     pub fn place_block(&self, index: usize, block: &Block, placed: &mut Vec<Option<Placed>>) {
         self.placement.place_records(self.survey.blocks[index].first_ordinal, &block.records, placed);
