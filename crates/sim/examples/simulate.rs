@@ -26,7 +26,7 @@ fn preset(name: &str) -> Option<Scenario> {
     let quiet = |vm| Vm { load: Load::Idle, tick: 4 * MS, ..vm };
     let recorded = |vm| Vm { recorded: Recorded::Exact, ..vm };
     let (length, timing, host) = match name {
-        "big" => (235 * SECOND, Timing::EMULATED, host(2).hosting(recorded(guest("web", 2, 0)))),
+        "big" => (207 * SECOND, Timing::EMULATED, host(2).hosting(recorded(guest("web", 2, 0)))),
         "ten-minutes" => {
             let lean = |vm| Vm { events: Events::Scheduler, ..quiet(vm) };
             (600 * SECOND, Timing::HARDWARE, lean(host(16)).hosting(lean(guest("web", 16, 0))))

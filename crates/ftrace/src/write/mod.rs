@@ -150,6 +150,12 @@ impl Writer {
         Ok(())
     }
 
+    /// Replaces the header's tables. They run to megabytes, so with many writers set them last.
+    pub fn with_tables(mut self, tables: Tables) -> Self {
+        self.header.tables = tables;
+        self
+    }
+
     /// Writes the whole file.
     pub fn finish(mut self, out: &mut dyn Write) -> io::Result<()> {
         let mut data = BTreeMap::new();
