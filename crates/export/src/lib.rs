@@ -1,1 +1,32 @@
-//! Writes a timeline for Perfetto, trace-cmd and Parquet readers.
+//! Writes a timeline for Perfetto, trace-cmd and Parquet readers, in memory that does not grow with it.
+//!
+//! ```
+//! use syncline_timeline::{Selection, Timeline};
+//!
+//! # let mut script = syncline_sim::Script::kernel("host.dat");
+//! # script.sched_switch(1_000, 0, 0, 0, 42);
+//! # let inputs = [script.input()];
+//! let alignment = syncline_align::align(&inputs, &Default::default())?;
+//! let timeline = Timeline::new(&inputs, &alignment)?;
+//! let mut file = Vec::new();
+//! let summary = syncline_export::write_perfetto(&timeline, &Selection::default(), &mut file)?;
+//! assert_eq!(summary.events, 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod lift;
+mod perfetto;
+mod table;
+mod trace_dat;
+
+pub use perfetto::write_perfetto;
+pub use table::write_parquet;
+pub use trace_dat::TraceDatCopies;
+
+/// What an export holds.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub events: u64,
+    /// What the format could not express, as whole sentences.
+    pub notices: Vec<String>,
+}

@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod draft;
 mod gate;
 mod output;
 mod progress;

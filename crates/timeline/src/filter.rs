@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use regex::bytes::Regex;
 use syncline_clock::Time;
-use syncline_event::{EventKind, Tid};
+use syncline_event::{EventKind, KindId, Tid};
 
 use crate::expression::Expression;
 use crate::pattern::{glob, regex, suggestion};
@@ -181,11 +181,24 @@ impl Selection {
             && text.is_none()
     }
 
+    /// Whether every event of this kind is selected, within the selected times and CPUs.
+    pub fn keeps_all_of(&self, input: usize, kind: KindId) -> bool {
+        self.kinds.as_ref().is_none_or(|kinds| kinds[input][kind as usize])
+            && self.threads.is_empty()
+            && self.expression.is_none()
+            && self.text.is_none()
+    }
+
+    pub fn keeps_all_cpus(&self) -> bool {
+        self.cpus.is_empty()
+    }
+
     pub(crate) fn wants_input(&self, input: usize) -> bool {
         self.kinds.as_ref().is_none_or(|kinds| kinds[input].contains(&true))
     }
 
-    pub(crate) fn wants_block(&self, span: Option<(Time, Time)>, only_cpu: Option<u32>) -> bool {
+    /// Whether events between these times, and on this CPU if it is known, may be selected.
+    pub fn wants_block(&self, span: Option<(Time, Time)>, only_cpu: Option<u32>) -> bool {
         self.overlaps(span) && (only_cpu.is_none() || self.wants_cpu(only_cpu))
     }
 

@@ -1,6 +1,7 @@
 //! The commands, a file each.
 
 pub mod check;
+mod export;
 mod info;
 mod manual;
 mod report;
@@ -32,6 +33,7 @@ enum Command {
     Report(report::Args),
     Info(info::Args),
     Stalls(stalls::Args),
+    Export(export::Args),
     Completions(manual::Completions),
     Manual(manual::Pages),
 }
@@ -43,6 +45,7 @@ impl Cli {
             Command::Report(args) => args.run(),
             Command::Info(args) => args.run(),
             Command::Stalls(args) => args.run(),
+            Command::Export(args) => args.run(),
             Command::Completions(args) => args.run(),
             Command::Manual(args) => args.run(),
         }

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use jiff::tz::TimeZone;
 use serde_json::json;
-use syncline_event::Value;
 use syncline_event::text::printable;
+use syncline_event::{Frame, Value};
 
 use super::clock::Calendar;
 use super::{LineFormat, is_plain, push_number};
@@ -58,19 +58,12 @@ impl JsonLines {
         out.extend_from_slice(br#","event":"#);
         push_json(out, &entry.kind().name);
 
-        out.extend_from_slice(br#","fields":{"#);
-        let start = out.len();
-        source.visit_fields(entry.event, &mut |name, value: Value| {
-            if out.len() > start {
-                out.push(b',');
-            }
-            push_json(out, name);
-            out.push(b':');
-            push_json(out, &value);
-        });
-        out.push(b'}');
-        if self.stacks {
-            push_stack(entry, out);
+        out.extend_from_slice(br#","fields":"#);
+        push_fields(entry, out);
+        let frames = if self.stacks { source.stack(entry.event) } else { Vec::new() };
+        if !frames.is_empty() {
+            out.extend_from_slice(br#","stack":"#);
+            push_stack(&frames, out);
         }
         out.push(b'}');
     }
@@ -89,14 +82,27 @@ impl LineFormat for JsonLines {
     }
 }
 
-fn push_stack(entry: &Entry, out: &mut Vec<u8>) {
-    let frames = entry.source().stack(entry.event).into_iter().map(|frame| {
+/// Appends the event's fields as a JSON object.
+pub fn push_fields(entry: &Entry, out: &mut Vec<u8>) {
+    out.push(b'{');
+    let start = out.len();
+    entry.source().visit_fields(entry.event, &mut |name, value: Value| {
+        if out.len() > start {
+            out.push(b',');
+        }
+        push_json(out, name);
+        out.push(b':');
+        push_json(out, &value);
+    });
+    out.push(b'}');
+}
+
+/// Appends a call chain as a JSON array.
+pub fn push_stack(frames: &[Frame], out: &mut Vec<u8>) {
+    let frames = frames.iter().map(|frame| {
         json!({"address": frame.address, "function": frame.function, "module": frame.module, "offset": frame.module_offset})
     });
-    if frames.len() > 0 {
-        out.extend_from_slice(br#","stack":"#);
-        push_json(out, &frames.collect::<Vec<_>>());
-    }
+    push_json(out, &frames.collect::<Vec<_>>());
 }
 
 #[inline]

@@ -8,7 +8,7 @@ use std::io::Write;
 
 use rayon::prelude::*;
 
-pub use json::{JsonLines, escape_json_controls};
+pub use json::{JsonLines, escape_json_controls, push_fields, push_stack};
 pub use text::{TextLines, TimeStyle};
 
 use crate::{Entry, Error, Selection, Timeline};

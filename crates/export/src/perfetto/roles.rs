@@ -1,0 +1,61 @@
+//! Which input draws what.
+//!
+//! Tracks of states are right only if they get every change exactly once. So one input for each machine
+//! draws them, and only from kinds of event that the filters leave whole.
+
+use syncline_event::{Domain, KindId};
+use syncline_kernel::{Topic, Vocabulary};
+use syncline_timeline::{Selection, Timeline};
+
+use super::kernel::Dialect;
+
+pub(super) struct Role {
+    pub vocabulary: Vocabulary,
+    pub dialect: Dialect,
+    /// It gives the tasks on its machine's vCPU tracks.
+    pub draws_tasks: bool,
+    /// It gives the host threads on its guests' vCPU tracks.
+    pub draws_threads: bool,
+    /// It would draw its machine's scheduling, if the filters let all of its context switches through.
+    pub is_thinned: bool,
+}
+
+pub(super) fn assign(timeline: &Timeline, selection: &Selection) -> Vec<Role> {
+    let aligned = &timeline.alignment.inputs;
+    let vocabularies: Vec<_> = timeline.inputs.iter().map(|input| Vocabulary::of(&*input.source)).collect();
+    let recorded = |input: usize, topic| {
+        let (vocabulary, counts) = (&vocabularies[input], (0..).zip(&aligned[input].survey.events_by_kind));
+        counts.filter(move |&(kind, &count): &(KindId, _)| count > 0 && vocabulary.topic(kind) == Some(topic))
+    };
+    let leads = |input: usize, topic| {
+        let peers = (0..aligned.len()).filter(|&peer| {
+            aligned[peer].machine == aligned[input].machine
+                && timeline.inputs[peer].about().domain == Domain::Kernel
+        });
+        let count = |peer| recorded(peer, topic).map(|(_, count)| count).sum::<u64>();
+        peers.max_by_key(|&peer| (count(peer), aligned[peer].survey.events, &timeline.inputs[peer].name))
+            == Some(input)
+    };
+    let role = |input: usize| {
+        let is_whole = |topic| recorded(input, topic).all(|(kind, _)| selection.keeps_all_of(input, kind));
+        let has = |topic| recorded(input, topic).next().is_some();
+        let schedules = leads(input, Topic::Switch);
+        let is_drawn = |kind: KindId| {
+            schedules
+                && aligned[input].survey.events_by_kind[kind as usize] > 0
+                && selection.keeps_all_of(input, kind)
+        };
+        Role {
+            vocabulary: vocabularies[input].clone(),
+            dialect: Dialect::of(&*timeline.inputs[input].source, is_drawn),
+            draws_tasks: schedules && is_whole(Topic::Switch),
+            draws_threads: leads(input, Topic::VmEntry)
+                && selection.keeps_all_cpus()
+                && has(Topic::VmEntry)
+                && has(Topic::VmExit)
+                && [Topic::VmEntry, Topic::VmExit, Topic::Switch].into_iter().all(is_whole),
+            is_thinned: schedules && !is_whole(Topic::Switch),
+        }
+    };
+    (0..aligned.len()).map(role).collect()
+}

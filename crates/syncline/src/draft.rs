@@ -1,0 +1,152 @@
+//! A file that appears whole or not at all.
+//!
+//! It has no name while it is written, so whatever ends the process leaves nothing behind. Where the
+//! file system cannot do that, it has a hidden name.
+
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use syncline_event::Input;
+use tempfile::{Builder, TempPath};
+
+const HIDDEN_PREFIX: &str = ".syncline-";
+/// Before the umask.
+const NEW_FILE_MODE: u32 = 0o666;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Existing {
+    Keep,
+    Replace,
+}
+
+pub struct Draft {
+    /// As the user gave it.
+    path: PathBuf,
+    file: File,
+    hidden_name: Option<TempPath>,
+    /// `None` for a pipe or a device, which is written directly.
+    target: Option<PathBuf>,
+    existing: Existing,
+}
+
+impl Draft {
+    /// Fails if `path` is an input or inside one, or is a file that is to be kept.
+    pub fn create(path: &Path, inputs: &[Input], existing: Existing) -> Result<Self> {
+        // Through a link, the file that it points to is replaced.
+        let target =
+            fs::canonicalize(path).or_else(|_| std::path::absolute(path)).with_context(|| failed(path))?;
+        protect(inputs, path, &target)?;
+        let found = fs::metadata(path).ok();
+        if found.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            let file = File::options().write(true).open(path).with_context(|| failed(path))?;
+            return Ok(Self { path: path.into(), file, hidden_name: None, target: None, existing });
+        }
+        ensure!(
+            found.is_none() || existing == Existing::Replace,
+            "{} exists. Choose another name, or replace it with --force.",
+            path.display()
+        );
+        let (file, hidden_name) = open_unseen(folder_of(&target)).with_context(|| failed(path))?;
+        if let Some(metadata) = found {
+            file.set_permissions(metadata.permissions()).with_context(|| failed(path))?;
+        }
+        Ok(Self { path: path.into(), file, hidden_name, target: Some(target), existing })
+    }
+
+    pub fn file(&mut self) -> &mut File {
+        &mut self.file
+    }
+
+    /// Where the file will be. `None` for a pipe or a device.
+    pub fn folder(&self) -> Option<&Path> {
+        self.target.as_deref().map(folder_of)
+    }
+
+    /// Gives files their names, once all of them are safely stored.
+    pub fn publish(drafts: Vec<Self>) -> Result<()> {
+        for draft in drafts.iter().filter(|draft| draft.target.is_some()) {
+            draft.file.sync_data().with_context(|| failed(&draft.path))?;
+        }
+        let mut ready = Vec::new();
+        for Self { path, file, hidden_name, target, existing } in drafts {
+            let Some(target) = target else { continue };
+            let name = hidden_name.map_or_else(|| nameless::link(&file, folder_of(&target)), Ok);
+            ready.push((name.with_context(|| failed(&path))?, target, path, existing));
+        }
+        ready.into_iter().try_for_each(|(name, target, path, existing)| {
+            let renamed = match existing {
+                Existing::Keep => name.persist_noclobber(target),
+                Existing::Replace => name.persist(target),
+            };
+            renamed.map_err(io::Error::from).with_context(|| failed(&path))
+        })
+    }
+}
+
+pub fn failed(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+fn folder_of(target: &Path) -> &Path {
+    target.parent().unwrap_or(target)
+}
+
+fn protect(inputs: &[Input], path: &Path, target: &Path) -> Result<()> {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    let enclosing: Vec<_> = target.ancestors().filter_map(identity).collect();
+    for input in inputs {
+        let path_of_input = if input.name == "-" { Path::new("/dev/stdin") } else { &input.path };
+        let touched = identity(path_of_input).is_some_and(|input| enclosing.contains(&input));
+        ensure!(
+            !touched,
+            "writing {} would change the input {}. Choose another name.",
+            path.display(),
+            input.name
+        );
+    }
+    Ok(())
+}
+
+fn open_unseen(folder: &Path) -> io::Result<(File, Option<TempPath>)> {
+    if let Some(file) = nameless::open(folder) {
+        return Ok((file, None));
+    }
+    let mode = Permissions::from_mode(NEW_FILE_MODE);
+    let (file, name) =
+        Builder::new().prefix(HIDDEN_PREFIX).permissions(mode).tempfile_in(folder)?.into_parts();
+    Ok((file, Some(name)))
+}
+
+mod nameless {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, linkat};
+
+    use super::*;
+
+    #[cfg(target_os = "linux")]
+    pub fn open(folder: &Path) -> Option<File> {
+        use rustix::fs::{Mode, OFlags};
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(NEW_FILE_MODE)).ok()?);
+        in_proc(&file).exists().then_some(file)
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub fn open(_: &Path) -> Option<File> {
+        None
+    }
+
+    /// Gives it a hidden name, since a link cannot replace a file.
+    pub fn link(file: &File, folder: &Path) -> io::Result<TempPath> {
+        let link = |name: &Path| Ok(linkat(CWD, in_proc(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+        Ok(Builder::new().prefix(HIDDEN_PREFIX).make_in(folder, link)?.into_temp_path())
+    }
+
+    fn in_proc(file: &File) -> PathBuf {
+        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+    }
+}
