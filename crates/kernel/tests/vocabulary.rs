@@ -1,0 +1,80 @@
+//! Each tracer's spelling of an event gives the same meaning.
+
+use syncline_event::{Block, Survey};
+use syncline_kernel::KernelEvent::{self, *};
+use syncline_kernel::{ExitReason, Syscall, TaskState, Topic, Vocabulary};
+use syncline_sim::{Script, exit, state};
+
+fn meanings(script: Script) -> Vec<Option<KernelEvent>> {
+    let (source, mut block) = (script.input().source, Block::default());
+    let vocabulary = Vocabulary::of(&*source);
+    source.read_block(0, &mut block).unwrap();
+    block.events().map(|event| vocabulary.read(&*source, event)).collect()
+}
+
+#[test]
+fn ftrace_lttng_and_text_spell_one_switch() {
+    let mut traces = [(); 3].map(|()| Script::kernel("trace"));
+    traces[0].sched_switch(1, 0, 7, state::UNINTERRUPTIBLE, 8);
+    traces[1].event(1, 0, None, "sched_switch").int("prev_tid", 7).int("prev_state", 2).int("next_tid", 8);
+    traces[2].event(1, 0, 7, "sched_switch").int("prev_pid", 7).text("prev_state", "D").int("next_pid", 8);
+    for trace in traces {
+        assert_eq!(meanings(trace), [Some(Switch { prev: 7, next: 8, prev_state: TaskState::Blocked })]);
+    }
+}
+
+#[test]
+fn ftrace_lttng_and_text_spell_one_exit() {
+    let mut traces = [(); 3].map(|()| Script::kernel("trace"));
+    traces[0].kvm_exit(1, 0, 7, 0, exit::HLT);
+    traces[1].event(1, 0, None, "kvm_x86_exit").int("exit_reason", 12).int("isa", 1);
+    traces[2].event(1, 0, 7, "kvm_exit").text("reason", "HLT");
+    for trace in traces {
+        assert_eq!(meanings(trace), [Some(VmExit { reason: ExitReason::x86(12, Some(1), None) })]);
+    }
+}
+
+#[test]
+fn child_pid_is_a_thread_to_ftrace_and_a_process_to_lttng() {
+    let mut traces = [(); 2].map(|()| Script::kernel("trace"));
+    traces[0].event(1, 0, 7, "sched_process_fork").int("parent_pid", 7).int("child_pid", 9);
+    traces[1]
+        .event(1, 0, None, "sched_process_fork")
+        .int("parent_tid", 7)
+        .int("child_tid", 9)
+        .int("child_pid", 5);
+    let fork = |process| vec![Some(Fork { parent: 7, child: 9, process, vtid: None })];
+    assert_eq!(traces.map(meanings), [fork(None), fork(Some(5))]);
+}
+
+#[test]
+fn a_raw_system_call_is_named_only_where_the_architecture_is_known() {
+    let call = |architecture: Option<&str>| {
+        let mut trace = Script::kernel("trace");
+        trace.about.machine.architecture = architecture.map(Into::into);
+        trace.sys_enter(1, 0, 7, 227);
+        meanings(trace)[0]
+    };
+    assert_eq!(call(Some("x86_64")), Some(SyscallEnter { call: Syscall::SetClock }));
+    assert_eq!([call(Some("aarch64")), call(None)], [Some(SyscallEnter { call: Syscall::Other }); 2]);
+}
+
+#[test]
+fn an_msr_read_is_no_write() {
+    let mut trace = Script::kernel("trace");
+    trace
+        .kvm_msr(1, 0, 7, 0x6e0, 99)
+        .event(2, 0, 7, "kvm:kvm_msr")
+        .int("write", 0)
+        .int("ecx", 16)
+        .int("data", 5);
+    assert_eq!(meanings(trace), [Some(HostMsrWrite { msr: 0x6e0, value: 99 }), None]);
+}
+
+#[test]
+fn a_program_cannot_pose_as_the_kernel() {
+    let mut trace = Script::user("ust");
+    trace.event(1, 0, 7, "app:sched_switch").int("prev_tid", 7).int("next_tid", 8);
+    let source = trace.input().source;
+    assert!(!Vocabulary::of(&*source).recorded(&Survey::of(&*source).unwrap(), Topic::Switch));
+}
