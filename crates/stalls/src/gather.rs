@@ -158,7 +158,7 @@ fn as_stamp(time: Time) -> Stamp {
 
 impl Gathered {
     /// `None` if no event has a time and a CPU.
-    pub fn of(source: &dyn Source, aligned: &Aligned) -> Result<Option<Self>, ReadError> {
+    pub fn of(source: &dyn Source, aligned: &Aligned, dark: &[Span]) -> Result<Option<Self>, ReadError> {
         let vocabulary = Vocabulary::of(source);
         let mut all = Found::default();
         scan(
@@ -167,7 +167,7 @@ impl Gathered {
             |found| all.add(found),
         )?;
         let Some(span) = all.cpus.values().map(|seen| seen.span).reduce(Span::hull) else { return Ok(None) };
-        let survey = survey_on_timeline(aligned, span, &all.cpus);
+        let survey = survey_on_timeline(aligned, span, &all.cpus, dark);
         let time = |stamp: Stamp| Time(stamp.get());
 
         let mut schedule = Schedule::from_switches(all.switches, &survey);
@@ -219,7 +219,7 @@ impl Gathered {
     }
 }
 
-fn survey_on_timeline(aligned: &Aligned, span: Span, cpus: &BTreeMap<u32, CpuSeen>) -> Survey {
+fn survey_on_timeline(aligned: &Aligned, span: Span, cpus: &BTreeMap<u32, CpuSeen>, dark: &[Span]) -> Survey {
     let stamps = |span: Span| (as_stamp(span.start), as_stamp(span.end));
     let losses = aligned.survey.losses.iter().map(|loss| {
         let place = |stamp| as_stamp(aligned.placement.place(loss.ordinal, loss.cpu, stamp).time);
@@ -228,6 +228,13 @@ fn survey_on_timeline(aligned: &Aligned, span: Span, cpus: &BTreeMap<u32, CpuSee
     let mut survey = Survey::default();
     survey.span = Some(stamps(span));
     survey.cpus = cpus.iter().map(|(&cpu, seen)| (cpu, stamps(seen.span))).collect();
-    survey.losses = losses.collect();
+    let dark = dark.iter().map(|&span| stamps(span)).map(|(after, before)| LostSpan {
+        cpu: None,
+        after: Some(after),
+        before: Some(before),
+        count: None,
+        ordinal: 0,
+    });
+    survey.losses = losses.chain(dark).collect();
     survey
 }

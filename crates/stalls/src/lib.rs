@@ -21,6 +21,7 @@
 
 mod account;
 mod baseline;
+mod dark;
 mod gather;
 mod history;
 mod life;

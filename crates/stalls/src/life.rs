@@ -1,5 +1,7 @@
 //! What one thread did, as its own kernel saw it.
 
+use std::collections::BTreeSet;
+
 use syncline_clock::Time;
 use syncline_kernel::{ExitReason, TaskState, WakeStage};
 
@@ -34,6 +36,8 @@ pub(crate) struct Record {
     /// When a thread could have run or been woken unseen.
     pub holes: Holes,
     pub has_migrations: bool,
+    /// CPUs that threads were sent to, and of which nothing was recorded.
+    pub unseen_cpus: BTreeSet<u32>,
 }
 
 impl Record {
@@ -62,7 +66,7 @@ impl Record {
     ) {
         let nudges = during(all, gap);
         let next_cpu = next.filter(|stay| stay.switched_in).map(|stay| stay.cpu);
-        let hole = self.holes.within(gap);
+        let hole = self.holes.within(gap).into_iter().chain(self.ran_unseen(gap, nudges)).reduce(Span::hull);
         let before_hole = Span::new(gap.start, hole.map_or(gap.end, |hole| hole.start));
         let left = previous.and_then(|stay| Some((stay, stay.switched_out?)));
         track.set(gap.start, Status::Unknown);
@@ -95,6 +99,15 @@ impl Record {
             track.set(hole.start, Status::Unknown);
             self.wake(track, during(nudges, Span::new(hole.end, gap.end)), next_cpu);
         }
+    }
+
+    /// When the wake-ups themselves show that the thread may have run: it is woken twice, or elsewhere.
+    fn ran_unseen(&self, gap: Span, nudges: &[Nudge]) -> Option<Span> {
+        if nudges.iter().any(|nudge| nudge.target_cpu.is_some_and(|cpu| self.unseen_cpus.contains(&cpu))) {
+            return Some(gap);
+        }
+        let mut wakes = nudges.iter().filter(|nudge| nudge.stage == Some(WakeStage::Begun));
+        wakes.next().and(wakes.next_back()).map(|last| Span::new(gap.start, last.time))
     }
 
     /// Marks the wait that follows the first wake-up among `nudges`.

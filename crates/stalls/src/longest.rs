@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use crate::machine::TaskId;
 use crate::tally::{Tally, Viewpoint};
 use crate::track::Span;
+use crate::vm::Identity;
 use crate::{Model, Stall};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,7 +77,8 @@ impl Model {
             Subject::Vcpu { vm, thread } => {
                 let vm = &self.vms[vm];
                 self.walk_vcpu(vm.host, thread, span, &mut |span, state| tally.add(span, state));
-                (&vm.name, None, Viewpoint::VcpuOn(vm.host), vm.host)
+                let task = (vm.identity == Identity::Remainder).then(|| self.task_name(vm.host, thread));
+                (&vm.name, task, Viewpoint::VcpuOn(vm.host), vm.host)
             }
         };
         Stall {

@@ -1,6 +1,6 @@
 //! One machine's CPUs and tasks, from whichever of its traces has the events.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use syncline_align::Alignment;
@@ -59,6 +59,8 @@ pub(crate) struct Machine {
     pub span: Option<Span>,
     pub recorded: Recorded,
     pub cpus: BTreeMap<u32, Cpu>,
+    /// CPUs that tasks were sent to, and of which nothing was recorded.
+    pub unseen_cpus: BTreeSet<u32>,
     pub tasks: Vec<Task>,
     /// Each thread id's tasks, with the time after which each is dead.
     pub lives: FxHashMap<Tid, Vec<(Time, TaskId)>>,
@@ -69,7 +71,13 @@ pub(crate) struct Machine {
 pub(crate) type Wakeups = FxHashMap<(TaskId, TaskId), u64>;
 
 impl Machine {
-    pub fn read(inputs: &[Input], alignment: &Alignment, index: usize) -> Result<(Self, Wakeups), ReadError> {
+    /// Events were lost during `dark`, though no trace says so.
+    pub fn read(
+        inputs: &[Input],
+        alignment: &Alignment,
+        index: usize,
+        dark: &[Span],
+    ) -> Result<(Self, Wakeups), ReadError> {
         let described = &alignment.machines[index];
         let mut machine = Self { name: described.name.clone(), parent: described.parent, ..Self::default() };
         machine.tasks.push(Task { name: "<idle>".into(), ..Task::default() });
@@ -79,7 +87,8 @@ impl Machine {
         for input in chosen.into_iter().flatten() {
             if !traces.contains_key(&input) {
                 traces.extend(
-                    Gathered::of(&*inputs[input].source, &alignment.inputs[input])?.map(|it| (input, it)),
+                    Gathered::of(&*inputs[input].source, &alignment.inputs[input], dark)?
+                        .map(|it| (input, it)),
                 );
             }
         }
@@ -105,7 +114,11 @@ impl Machine {
                 .any(|nudge| matches!(nudge.stage, Some(WakeStage::Begun | WakeStage::Queued))),
             crossings: crossings.is_some(),
         };
+        let seen: BTreeSet<u32> = stays.chunk_by(|a, b| a.cpu == b.cpu).map(|stays| stays[0].cpu).collect();
+        let targets = nudges.iter().filter_map(|nudge| nudge.target_cpu);
+        machine.unseen_cpus = targets.filter(|cpu| !seen.contains(cpu)).collect();
         let record = Record {
+            unseen_cpus: machine.unseen_cpus.clone(),
             span,
             holes: Holes::new(gaps(&stays, span).into_iter().chain(blind(waking))),
             has_migrations: nudges.iter().any(|nudge| nudge.stage.is_none()),
@@ -132,7 +145,7 @@ impl Machine {
     /// Both lists are in order of thread and time.
     fn add_tasks(&mut self, stays: &[Stay], nudges: &[Nudge], record: &Record) {
         let is_last = |stay: &Stay| stay.switched_out == Some(TaskState::Dead);
-        let mut nudges = nudges;
+        let (all, mut nudges) = (nudges, nudges);
         for life in stays.chunk_by(|a, b| a.tid == b.tid && !is_last(a)).filter(|life| life[0].tid != 0) {
             let last = &life[life.len() - 1];
             let dead_after = if is_last(last) { last.span.end } else { Span::ALWAYS.end };
@@ -141,6 +154,11 @@ impl Machine {
             (own, nudges) =
                 nudges.split_at(nudges.partition_point(|it| (it.tid, it.time) <= (last.tid, dead_after)));
             self.add_task(last.tid, dead_after, record.statuses(life, own));
+        }
+        for starved in all.chunk_by(|a, b| a.tid == b.tid) {
+            if self.task_of(starved[0].tid, record.span.end).is_none() {
+                self.add_task(starved[0].tid, Span::ALWAYS.end, record.statuses(&[], starved));
+            }
         }
     }
 

@@ -44,6 +44,15 @@ impl Model {
                     &format!("No thread in its host's trace is known to run CPU {cpus}; `--vcpu` names one."),
                 );
             }
+            if !machine.unseen_cpus.is_empty() {
+                let cpus = machine.unseen_cpus.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
+                add(
+                    &[],
+                    &format!(
+                        "Nothing was recorded on CPU {cpus}, where a task that seems to wait may have run."
+                    ),
+                );
+            }
             let knows_processes = machine.tasks.iter().any(|task| task.process.is_some());
             if query.group == Group::Process
                 && query.wants_machine(index)

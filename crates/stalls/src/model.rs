@@ -21,11 +21,21 @@ pub struct Model {
 }
 
 impl Model {
-    /// Reads each kernel trace that it needs once.
+    /// Reads each kernel trace that it needs once, or twice if a guest reveals a pause in its host's.
     pub fn build(inputs: &[Input], alignment: &Alignment) -> Result<Self, ReadError> {
+        let model = Self::read(inputs, alignment, &vec![Vec::new(); alignment.machines.len()])?;
+        let dark = model.dark_spans();
+        if dark.iter().all(Vec::is_empty) {
+            return Ok(model);
+        }
+        drop(model);
+        Self::read(inputs, alignment, &dark)
+    }
+
+    fn read(inputs: &[Input], alignment: &Alignment, dark: &[Vec<Span>]) -> Result<Self, ReadError> {
         let mut model = Self { unit: alignment.unit, machines: Vec::new(), vms: Vec::new() };
-        for index in 0..alignment.machines.len() {
-            let (mut machine, wakeups) = Machine::read(inputs, alignment, index)?;
+        for (index, dark) in dark.iter().enumerate() {
+            let (mut machine, wakeups) = Machine::read(inputs, alignment, index, dark)?;
             let own_vm = model.vms.iter().find(|vm| vm.identity == Identity::Traced(index));
             for &(cpu, thread) in own_vm.into_iter().flat_map(|vm| &vm.vcpus) {
                 machine.cpus.entry(cpu).or_default().thread = Some(thread);

@@ -174,7 +174,7 @@ pub struct Stall {
     pub error: Option<u64>,
     pub machine: String,
     pub cpu: Option<u32>,
-    /// `None` for a stall of a vCPU.
+    /// `None` for a stall of a vCPU, unless only its thread on the host tells which it is.
     pub task: Option<TaskName>,
     /// The greatest first.
     pub causes: Vec<Share>,

@@ -76,7 +76,15 @@ impl<T: Copy + Default + PartialEq> Track<T> {
     }
 
     pub fn at(&self, time: Time) -> T {
-        self.before(self.changes.partition_point(|&(since, _)| since <= time))
+        self.around(time).1
+    }
+
+    /// The value at `time`, and how long it holds.
+    pub fn around(&self, time: Time) -> (Span, T) {
+        let index = self.changes.partition_point(|&(since, _)| since <= time);
+        let start = index.checked_sub(1).map_or(Span::ALWAYS.start, |index| self.changes[index].0);
+        let end = self.changes.get(index).map_or(Span::ALWAYS.end, |&(since, _)| since);
+        (Span::new(start, end), self.before(index))
     }
 
     fn before(&self, index: usize) -> T {

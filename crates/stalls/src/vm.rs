@@ -58,8 +58,9 @@ pub(crate) fn find_guests(
     }
     let is_new =
         |name: &str| !name.is_empty() && alignment.machines.iter().all(|machine| machine.name != name);
-    for guest in declared.iter().flat_map(|declared| &declared.guests).filter(|guest| is_new(&guest.name)) {
-        add(host, guest.name.clone(), Identity::Untraced, &guest.vcpus);
+    for (number, guest) in (1..).zip(declared.iter().flat_map(|declared| &declared.guests)) {
+        let name = if is_new(&guest.name) { guest.name.clone() } else { format!("{}/{number}", host.name) };
+        add(host, name, Identity::Untraced, &guest.vcpus);
     }
     let mut by_process = BTreeMap::<Option<Tid>, Vec<(u32, Tid)>>::new();
     for task in host.tasks.iter().filter(|task| task.vcpu.is_none()) {
@@ -71,9 +72,7 @@ pub(crate) fn find_guests(
     }
     for (process, threads) in by_process {
         match process {
-            Some(process) => {
-                add(host, format!("{}'s process {process}", host.name), Identity::Untraced, &threads)
-            }
+            Some(process) => add(host, format!("{}/pid{process}", host.name), Identity::Untraced, &threads),
             None => add(host, format!("{}'s untraced guests", host.name), Identity::Remainder, &threads),
         }
     }
