@@ -9,8 +9,8 @@ use syncline_event::{ClockKind, Reading};
 
 use crate::sys::{self, PerfProbe};
 
-/// The first try runs on cold caches, and any can be interrupted. The narrowest is kept.
-const TRIES: usize = 3;
+/// The first try runs on cold caches, and either can be interrupted. The narrower is kept.
+const TRIES: usize = 2;
 
 pub struct Clocks {
     /// What a time namespace adds to the monotonic and raw clocks. Kernel tracers do not see it.

@@ -12,8 +12,8 @@ use crate::RecordError;
 use crate::logger::{Logger, Occasion};
 use crate::wait::{Waiter, Wakeup};
 
-/// If NTP changes the rate by 1000 ppm between two readings, a line through them is off by 25 µs at most.
-pub const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
+/// If NTP changes the rate by 1000 ppm between two readings, a line through them is off by 38 µs at most.
+pub const DEFAULT_INTERVAL: Duration = Duration::from_millis(150);
 
 pub struct Recorder {
     path: PathBuf,

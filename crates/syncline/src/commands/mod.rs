@@ -2,6 +2,7 @@
 
 pub mod check;
 mod export;
+mod clocks;
 mod info;
 mod manual;
 mod report;
@@ -34,6 +35,7 @@ enum Command {
     Info(info::Args),
     Stalls(stalls::Args),
     Export(export::Args),
+    Clocks(clocks::Args),
     Completions(manual::Completions),
     Manual(manual::Pages),
 }
@@ -46,6 +48,7 @@ impl Cli {
             Command::Info(args) => args.run(),
             Command::Stalls(args) => args.run(),
             Command::Export(args) => args.run(),
+            Command::Clocks(args) => args.run(),
             Command::Completions(args) => args.run(),
             Command::Manual(args) => args.run(),
         }
