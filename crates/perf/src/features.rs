@@ -5,6 +5,7 @@ use syncline_clock::Stamp;
 use syncline_event::{Machine, WallOffset};
 use syncline_tracepoint::{Tracepoints, TracingData};
 
+use crate::counter::CounterFormula;
 use crate::cursor::Cursor;
 use crate::limits;
 use crate::record::{Mode, RawRecord};
@@ -21,6 +22,9 @@ pub struct Features {
     pub build_ids: FxHashMap<String, Option<BuildId>>,
     /// With the id of the clock that it was measured against.
     pub wall_offset: Option<(u32, WallOffset)>,
+    pub counter: Option<CounterFormula>,
+    /// It holds a hardware trace, such as Intel PT.
+    pub has_aux_trace: bool,
     /// The samples are in other files of the same folder.
     pub in_folder: bool,
     pub notices: Vec<String>,

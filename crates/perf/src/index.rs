@@ -7,6 +7,7 @@ use syncline_event::text::{counted, grouped};
 use syncline_event::{Block, Loss, ReadError};
 
 use crate::attr::{Attr, Attrs};
+use crate::counter::CounterFormula;
 use crate::cursor::Cursor;
 use crate::features::Features;
 use crate::header::{DataFile, Header};
@@ -31,9 +32,11 @@ pub struct Index {
     pub chunks: Vec<Chunk>,
     pub side_band: SideBand,
     pub compressed: bool,
+    /// The earliest and the latest stamp of a sample.
+    pub span: Option<[Stamp; 2]>,
     /// Whether the last chunk may take in the next event.
     chunk_is_open: bool,
-    latest: Stamp,
+    previous_sample: Stamp,
     unreadable_samples: u64,
     lost_in_place: u64,
     lost_in_all: u64,
@@ -47,8 +50,9 @@ impl Index {
             chunks: Vec::new(),
             side_band: SideBand::default(),
             compressed: false,
+            span: None,
             chunk_is_open: false,
-            latest: Stamp::default(),
+            previous_sample: Stamp::default(),
             unreadable_samples: 0,
             lost_in_place: 0,
             lost_in_all: 0,
@@ -112,7 +116,10 @@ impl Index {
         }
         match Sample::checked(&self.header.attrs, record) {
             Some((_, sample)) => {
-                self.latest = sample.stamp().unwrap_or_default();
+                if let Some(stamp) = sample.stamp() {
+                    let [first, last] = self.span.unwrap_or([stamp; 2]);
+                    (self.span, self.previous_sample) = (Some([first.min(stamp), last.max(stamp)]), stamp);
+                }
                 self.add_to_chunk(offset, record);
             }
             None => self.unreadable_samples += 1,
@@ -150,6 +157,8 @@ impl Index {
                     features.add(feature, body);
                 }
             }
+            record::TIME_CONV => features.counter = CounterFormula::read(body),
+            record::AUXTRACE => features.has_aux_trace = true,
             record::BUILD_ID => _ = features.add_build_id(record),
             record::EVENT_UPDATE => {
                 const NAME: u64 = 2;
@@ -161,7 +170,7 @@ impl Index {
             }
             _ => {
                 // Before Linux 2.6.38 only samples had a time.
-                let time = attrs.time_and_cpu(record).0.and_then(Stamp::new).unwrap_or(self.latest);
+                let time = attrs.time_and_cpu(record).0.and_then(Stamp::new).unwrap_or(self.previous_sample);
                 self.side_band.add(time, record);
             }
         }

@@ -21,6 +21,7 @@
 //! ```
 
 mod attr;
+mod counter;
 mod cursor;
 mod features;
 mod header;

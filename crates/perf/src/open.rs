@@ -104,6 +104,13 @@ impl Perf {
         about.machine = features.machine;
         about.kinds = kinds;
         about.notices = notices.into_iter().chain(features.notices).chain(omissions).collect();
+        if features.has_aux_trace {
+            about.notices.push("Its hardware trace is not decoded; only the samples are read.".into());
+        }
+        // On Arm perf saves the formula even when the samples are on another clock.
+        if let (None, Some(counter), Some(span)) = (first.clock_id, features.counter, index.span) {
+            about.declared.readings.extend(span.into_iter().filter_map(|stamp| counter.reading(stamp)));
+        }
         let wall_offset = features.wall_offset.filter(|(clock_id, _)| Some(*clock_id) == first.clock_id);
         about.declared.wall_offsets.extend(wall_offset.map(|(_, offset)| offset));
 

@@ -20,6 +20,7 @@ pub const TRACING_DATA: u32 = 66;
 pub const BUILD_ID: u32 = 67;
 pub const AUXTRACE: u32 = 71;
 pub const EVENT_UPDATE: u32 = 78;
+pub const TIME_CONV: u32 = 79;
 pub const FEATURE: u32 = 80;
 pub const COMPRESSED: u32 = 81;
 pub const COMPRESSED2: u32 = 83;
