@@ -61,14 +61,18 @@ pub struct FilterArgs {
 
 impl FilterArgs {
     pub fn select(&self, timeline: &Timeline) -> Result<Selection> {
-        Ok(timeline.select(&Filter {
+        Ok(timeline.select(&self.filter(timeline)?)?)
+    }
+
+    pub fn filter(&self, timeline: &Timeline) -> Result<Filter> {
+        Ok(Filter {
             ranges: self.range.ranges(timeline)?,
             events: self.event.clone(),
             skipped_events: self.skip_event.clone(),
             expression: self.filter.clone(),
             text: self.grep.clone(),
             ..self.scope.filter()
-        })?)
+        })
     }
 }
 

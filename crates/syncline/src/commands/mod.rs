@@ -7,6 +7,7 @@ mod info;
 mod manual;
 mod report;
 mod stalls;
+mod view;
 
 use anyhow::Result;
 
@@ -34,6 +35,7 @@ enum Command {
     Report(report::Args),
     Info(info::Args),
     Stalls(stalls::Args),
+    View(view::Args),
     Export(export::Args),
     Clocks(clocks::Args),
     Completions(manual::Completions),
@@ -47,6 +49,7 @@ impl Cli {
             Command::Report(args) => args.run(),
             Command::Info(args) => args.run(),
             Command::Stalls(args) => args.run(),
+            Command::View(args) => args.run(),
             Command::Export(args) => args.run(),
             Command::Clocks(args) => args.run(),
             Command::Completions(args) => args.run(),

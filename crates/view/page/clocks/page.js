@@ -1,0 +1,123 @@
+// The tree of clocks: how each input was placed, and on what evidence.
+
+import { ask } from "../api.js";
+import { byId, definitions, fill, linkButton, make, quiet } from "../dom.js";
+import { bound, counted, duration, grouped, instant } from "../format.js";
+import { stepText } from "../graph/axis.js";
+import { basisBadge } from "../graph/layout.js";
+import { machineDot, recording } from "../recording.js";
+import { padded, state, update, watch } from "../state.js";
+import { onTheme } from "../theme.js";
+import { centre, show } from "../viewport.js";
+import { stepThroughImpossible } from "./impossible.js";
+import { paintClock, timeInPlot } from "./plot.js";
+
+/** @import {Child} from "../dom.js" */
+/** @import {Input, Jump} from "../types.js" */
+
+/** @param {Child[]} items */
+const lines = (items) => items.length > 0 && make("div", {}, ...items.map((item) => make("div", {}, item)));
+
+/** @param {Jump} jump */
+function jumpLink({ after, before, size }) {
+  return linkButton(`${stepText(size)} at ${instant({ time: after }, "relative")}`, () => {
+    show(padded([after, before], 4));
+    update({ page: "timeline" });
+  });
+}
+
+/** @param {Input} input */
+function impossibleEvents({ impossible: { checked, asRecorded, aligned } }) {
+  if (checked === 0) return null;
+  return lines([
+    `${grouped(aligned)} of ${grouped(checked)} as aligned`,
+    asRecorded !== null && `${grouped(asRecorded)} as recorded`,
+    !!asRecorded && linkButton("Step through them", () => stepThroughImpossible(1)),
+  ]);
+}
+
+/** @param {Input} input */
+function facts(input) {
+  const { error, recorded, witnesses, setAside, via } = input;
+  return definitions([
+    ["Input", `${input.path} (${input.format})`],
+    ["Clock", input.clock],
+    ["Aligned with", via !== null && recording.inputs[via].name],
+    ["Bound", !!error?.max && `${bound(error.median)}, ${bound(error.max)} at worst`],
+    ["Evidence", lines(witnesses.map(([name, count]) => `${name}: ${grouped(count)}`))],
+    ["Set aside", setAside > 0 && grouped(setAside)],
+    [
+      "As recorded",
+      recorded && `${recorded.method}; up to ${duration(recorded.worstOff)} from the alignment`,
+    ],
+    ["Impossible", impossibleEvents(input)],
+    ["Steps", lines(input.jumps.map(jumpLink))],
+    ["Assumes that", lines(input.assumptions)],
+    ["Notes", lines([...input.notes, ...input.notices])],
+  ]);
+}
+
+/** @param {number} index */
+async function makeFigure(index) {
+  const { jumps, recorded, basis } = recording.inputs[index];
+  if (basis === "reference" || basis === "same clock") return null;
+  const plot = await ask("clock", { input: index });
+  if (plot.samples.length === 0) return null;
+  const canvas = make("canvas", { title: "The offset from a straight line. Click to see that instant." });
+  const paint = () => canvas.clientWidth > 0 && paintClock(canvas, plot, jumps);
+  new ResizeObserver(paint).observe(canvas);
+  onTheme(paint);
+  canvas.onclick = ({ offsetX }) => {
+    centre(timeInPlot(canvas, plot, offsetX), (recording.span[1] - recording.span[0]) / 200);
+    update({ page: "timeline" });
+  };
+  /** @type {(className: string, text: string) => HTMLElement} */
+  const key = (className, text) => make("li", { className }, text);
+  const legend = make(
+    "ul",
+    { className: "legend" },
+    key("estimate", "Estimate"),
+    key("bound", "Bound"),
+    recorded && key("recorded", "As recorded"),
+    key("upper", "Evidence: at most"),
+    key("lower", "Evidence: at least"),
+    jumps.length > 0 && key("step", "Step"),
+  );
+  return make("figure", {}, canvas, legend);
+}
+
+/**
+ * @param {number | null} via
+ * @returns {Promise<HTMLElement>}
+ */
+async function makeTree(via) {
+  const branches = [...recording.inputs.entries()].filter(([, input]) => input.via === via);
+  const items = branches.map(async ([index, input]) => {
+    const title = `${recording.machines[input.machine].name} · ${input.name}`;
+    const heading = make(
+      "h2",
+      {},
+      make("span", {}, machineDot(input.machine), title),
+      basisBadge(input),
+      quiet(counted(input.events, "event")),
+    );
+    const card = make("article", { className: "clock" }, heading, facts(input), await makeFigure(index));
+    return make("li", {}, card, await makeTree(index));
+  });
+  return make("ul", { className: "tree" }, ...(await Promise.all(items)));
+}
+
+function makeWallClock() {
+  const steps = lines(recording.wallSteps.map(jumpLink));
+  return (
+    steps &&
+    make("article", { className: "clock" }, make("h2", {}, "Wall clock"), definitions([["Steps", steps]]))
+  );
+}
+
+export function startClocks() {
+  const page = byId("clocks");
+  watch(["page"], async () => {
+    if (state.page === "clocks" && !page.hasChildNodes()) fill(page, await makeTree(null), makeWallClock());
+  });
+}

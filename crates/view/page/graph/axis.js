@@ -1,0 +1,119 @@
+// The time axis, and the strip above it that shows where the view lies in the whole recording.
+
+import { freshContext } from "../dom.js";
+import { duration, reading, roundStep, timeOfDay } from "../format.js";
+import { machineHue, origin, recording } from "../recording.js";
+import { padded, state } from "../state.js";
+import { themed } from "../theme.js";
+import { projection, viewLength } from "../viewport.js";
+import { faintly, sans, snap } from "./brush.js";
+import { wall } from "./data.js";
+
+/** @typedef {{time: number, text: string}} Graduation */
+
+const MINUTE = 60e9;
+const CLOCK_FACE_STEPS = [0.5, 1, 2, 5, 10, 30, 60, 120, 360, 720, 1440].map((minutes) => minutes * MINUTE);
+
+export const minimapSpan = padded(recording.span, 0.01);
+
+/**
+ * The multiples of `step` that a clock shows in the view, if it runs evenly from `first` to `last`.
+ * @param {{time: number, value: bigint}} first
+ * @param {{time: number, value: bigint}} last
+ * @param {number} step
+ */
+function* multiples(first, last, step) {
+  const rate = Number(last.value - first.value) / (last.time - first.time) || 1;
+  const [from, to] = [Math.max(first.time, state.view[0] - step), Math.min(last.time, state.view[1])];
+  const start = first.value + BigInt(Math.round((from - first.time) * rate));
+  for (let value = start - (start % BigInt(step)); ; value += BigInt(step)) {
+    const time = first.time + Number(value - first.value) / rate;
+    if (time > to || rate < 0) return;
+    if (time >= from) yield { time, value };
+  }
+}
+
+/**
+ * @param {number} width
+ * @returns {Graduation[]}
+ */
+export function graduations(width) {
+  const least = Math.max((viewLength() / width) * (state.axis === "relative" ? 100 : 140), 1);
+  const onClockFace = state.axis === "wall" && least > 20e9;
+  const step = (onClockFace && CLOCK_FACE_STEPS.find((step) => step >= least)) || roundStep(least);
+  const digits = Math.max(9 - Math.floor(Math.log10(step)), 0);
+  if (state.axis === "wall") {
+    return wall.pieces.flatMap(({ from, to, wallFrom, wallTo }) =>
+      [...multiples({ time: from, value: BigInt(wallFrom) }, { time: to, value: BigInt(wallTo) }, step)].map(
+        ({ time, value }) => ({ time, text: timeOfDay(value, digits).time }),
+      ),
+    );
+  }
+  const [first, last] = [Math.floor(state.view[0] - step), Math.ceil(state.view[1])].map((time) => ({
+    time,
+    value: BigInt(time) + (state.axis === "clock" ? origin : 0n),
+  }));
+  const unit = recording.unit === "ns" ? " s" : "";
+  return [...multiples(first, last, step)].map(({ time, value }) => ({
+    time,
+    text: reading(value, digits) + unit,
+  }));
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Graduation[]} marks
+ */
+export function paintAxis(canvas, marks) {
+  const { context, width, height } = freshContext(canvas);
+  const x = projection(width);
+  context.font = sans();
+  let free = -Infinity;
+  for (const { time, text } of marks) {
+    const at = snap(x(time));
+    context.fillStyle = themed("hatch");
+    context.fillRect(at, height - 17, 1, 17);
+    if (at < free) continue;
+    context.fillStyle = themed("quiet");
+    context.fillText(text, at + 5, height - 9);
+    free = at + context.measureText(text).width + 8;
+  }
+  const date =
+    state.axis === "wall" && wall.pieces[0] && `${timeOfDay(BigInt(wall.pieces[0].wallFrom)).date} UTC`;
+  if (date) context.fillText(date, 5, 11);
+  context.textAlign = "right";
+  context.fillStyle = themed("quiet");
+  context.fillText(`${duration(viewLength())} in view`, width - 6, 11);
+  context.textAlign = "left";
+  context.fillStyle = themed("lost");
+  for (const { after, before, size } of recording.wallSteps) {
+    const left = Math.max(snap(x(after)), -2);
+    const length = Math.max(Math.min(x(before), width) - left, 2);
+    if (x(before) < 0) continue;
+    faintly(context, length > 2 ? 0.25 : 1, () => context.fillRect(left, 3, length, height - 3));
+    context.fillText(`wall clock ${stepText(size)}`, left + 6, 11);
+  }
+}
+
+/** @param {number | null} size */
+export function stepText(size) {
+  return size === null ? "stepped" : `set ${size < 0 ? "back" : "forward"} ${duration(Math.abs(size))}`;
+}
+
+/** @param {HTMLCanvasElement} canvas */
+export function paintMinimap(canvas) {
+  const { context, width, height } = freshContext(canvas);
+  const x = (/** @type {number} */ time) =>
+    ((time - minimapSpan[0]) / (minimapSpan[1] - minimapSpan[0])) * width;
+  const pitch = Math.min((height - 6) / recording.inputs.length, 4);
+  const top = (height - pitch * recording.inputs.length) / 2 + 1;
+  recording.inputs.forEach(({ span, machine }, index) => {
+    context.fillStyle = `oklch(${themed("machine-tone")} ${machineHue(machine)} / 0.7)`;
+    if (span) context.fillRect(x(span[0]), snap(top + index * pitch), x(span[1]) - x(span[0]) + 1, pitch / 2);
+  });
+  const left = snap(Math.max(x(state.view[0]), 0));
+  const length = snap(Math.max(Math.min(x(state.view[1]), width) - left, 3));
+  context.fillStyle = context.strokeStyle = themed("accent");
+  faintly(context, 0.1, () => context.fillRect(left, 1, length, height - 1));
+  faintly(context, length > 20 ? 0.4 : 1, () => context.strokeRect(left + 0.5, 1.5, length - 1, height - 2));
+}

@@ -1,0 +1,77 @@
+// Strokes that every canvas uses.
+
+import { themed } from "../theme.js";
+
+/**
+ * @typedef {object} Brush
+ * @property {CanvasRenderingContext2D} context
+ * @property {number} width
+ * @property {(time: number) => number} x
+ */
+
+/** @param {number} position */
+export const snap = (position) => Math.round(position * devicePixelRatio) / devicePixelRatio;
+
+/** @param {number} [size] */
+export const sans = (size = 11) => `${size}px ${themed("sans")}`;
+
+/**
+ * The part of a span that is on the canvas, as its left edge and its width.
+ * @param {Brush} brush
+ * @param {number} start
+ * @param {number} end
+ */
+export function extent({ x, width }, start, end) {
+  const [left, right] = [snap(Math.max(x(start), -2)), snap(Math.min(x(end), width + 2))];
+  return right < left ? null : { left, length: Math.max(right - left, 1 / devicePixelRatio) };
+}
+
+/**
+ * Writes as much of `text` as fits in `room`.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} text
+ * @param {number} left
+ * @param {number} middle
+ * @param {number} room
+ */
+export function writeFitted(context, text, left, middle, room) {
+  if (room < 18) return;
+  const needed = context.measureText(text).width;
+  const kept = Math.floor((text.length * (room - 9)) / needed);
+  if (needed <= room) context.fillText(text, left, middle);
+  else if (kept >= 3) context.fillText(`${text.slice(0, kept)}…`, left, middle, room);
+}
+
+/**
+ * Fills a box with slanted lines.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} colour
+ * @param {[left: number, top: number, width: number, height: number]} box
+ */
+export function hatch(context, colour, [left, top, width, height]) {
+  const gap = 6.5;
+  context.save();
+  context.beginPath();
+  context.rect(left, top, width, height);
+  context.clip();
+  context.beginPath();
+  for (let at = Math.floor((left - height) / gap) * gap; at < left + width; at += gap) {
+    context.moveTo(at, top + height);
+    context.lineTo(at + height, top);
+  }
+  context.strokeStyle = colour;
+  context.stroke();
+  context.restore();
+}
+
+/**
+ * Calls `paint` with the context made see-through.
+ * @param {CanvasRenderingContext2D} context
+ * @param {number} opacity
+ * @param {() => void} paint
+ */
+export function faintly(context, opacity, paint) {
+  context.globalAlpha = opacity;
+  paint();
+  context.globalAlpha = 1;
+}

@@ -1,0 +1,118 @@
+// What is drawn across all tracks: the markers, and the selected event with its bound.
+
+import { freshContext } from "../dom.js";
+import { bound } from "../format.js";
+import { recording } from "../recording.js";
+import { markedSpan } from "../selection.js";
+import { state } from "../state.js";
+import { themed } from "../theme.js";
+import { ROW_HEIGHT, trackId } from "../track.js";
+import { projection } from "../viewport.js";
+import { extent, faintly, sans, snap } from "./brush.js";
+
+/** @import {Brush} from "./brush.js" */
+/** @import {Details, Span} from "../types.js" */
+
+/** Flags hang in the upper half of the axis. */
+const FLAG_TOP = 21;
+const FLAG_HEIGHT = 16;
+
+/**
+ * The tracks that an event belongs in.
+ * @param {Details} event
+ */
+export function tracksOf({ input, cpu, tid }) {
+  const { name, machine } = recording.inputs[input];
+  const owner = recording.machines[machine].name;
+  const places = [
+    ["events", name],
+    ["vcpu", owner, `${cpu}`],
+    ["cpu", owner, `${cpu}`],
+    ["thread", owner, `${tid}`],
+  ];
+  return places.map(trackId);
+}
+
+/**
+ * @param {Brush} brush
+ * @param {number} height
+ * @param {{time: number, text: string, colour: string, leftward: boolean}} flag
+ */
+function paintFlag({ context, x }, height, { time, text, colour, leftward }) {
+  const at = snap(x(time));
+  context.fillStyle = themed(colour);
+  context.fillRect(at, FLAG_TOP, 1, height);
+  if (!text) return;
+  const length = Math.ceil(context.measureText(text).width) + 10;
+  const left = leftward ? at + 1 - length : at;
+  context.beginPath();
+  context.roundRect(left, FLAG_TOP, length, FLAG_HEIGHT, leftward ? [3, 0, 0, 3] : [0, 3, 3, 0]);
+  context.fill();
+  context.fillStyle = themed("page");
+  context.fillText(text, left + 5, FLAG_TOP + FLAG_HEIGHT / 2 + 0.5);
+}
+
+/**
+ * @param {Brush} brush
+ * @param {number} height
+ * @param {Span} span
+ * @param {number} opacity
+ */
+function paintBand(brush, height, [from, to], opacity) {
+  const { context } = brush;
+  const box = extent(brush, from, to);
+  context.fillStyle = themed("accent");
+  if (box) faintly(context, opacity, () => context.fillRect(box.left, FLAG_TOP, box.length, height));
+}
+
+/**
+ * @param {Brush} brush
+ * @param {number} time
+ * @param {number} error
+ * @param {number} middle
+ */
+function paintWhiskers(brush, time, error, middle) {
+  const { context, x } = brush;
+  const box = extent(brush, time - error, time + error);
+  context.fillStyle = themed("text");
+  if (box && box.length > 10) {
+    context.fillRect(box.left, middle - 0.75, box.length, 1.5);
+    for (const end of [box.left, box.left + box.length - 1]) context.fillRect(end, middle - 5, 1.5, 10);
+  }
+  context.beginPath();
+  context.arc(snap(x(time)) + 0.5, middle, 4, 0, Math.PI * 2);
+  [context.fillStyle, context.strokeStyle, context.lineWidth] = [themed("accent"), themed("page"), 1.5];
+  context.fill();
+  context.stroke();
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {(id: string) => number | null} topOf Where a track is on the canvas, if it can be seen.
+ * @param {Span | null} sweep The range being dragged out on the axis.
+ */
+export function paintOverlay(canvas, topOf, sweep) {
+  const { context, width, height } = freshContext(canvas);
+  const brush = { context, width, x: projection(width) };
+  context.font = `600 ${sans()}`;
+  const [marked, { selected, a, b }] = [markedSpan(), state];
+  if (marked) paintBand(brush, height, marked, 0.06);
+  if (sweep) paintBand(brush, height, sweep, 0.2);
+  if (selected && selected.time !== null) {
+    const { time, error } = selected;
+    if (error) paintBand(brush, height, [time - error, time + error], 0.15);
+    const text = error === 0 ? "" : bound(error);
+    paintFlag(brush, height, { time, text, colour: "accent", leftward: brush.x(time) > width - 90 });
+    for (const top of tracksOf(selected).map(topOf)) {
+      if (top !== null) paintWhiskers(brush, time, error ?? 0, top + ROW_HEIGHT - 5);
+    }
+  }
+  if (a) paintFlag(brush, height, { time: a.time, text: "A", colour: "marker-a", leftward: true });
+  if (b)
+    paintFlag(brush, height, {
+      time: b.time,
+      text: "B",
+      colour: "marker-b",
+      leftward: b.time === selected?.time,
+    });
+}

@@ -1,0 +1,155 @@
+// Paints what ran. A span that is wider than a column is a bar. Shorter ones are stacked, each as high as
+// its share of the column's time, so that a quiet CPU looks quiet at any scale.
+
+import { taskColour, themed } from "../theme.js";
+import { ROW_HEIGHT } from "../track.js";
+import { extent, faintly, hatch, sans, snap, writeFitted } from "./brush.js";
+
+/** @import {Brush} from "./brush.js" */
+/** @import {Grid, Label, Lane, Role, Row} from "../types.js" */
+
+const BAR_TOP = 3;
+const BAR_HEIGHT = 17;
+/** Entries and exits are drawn once a stay in the guest is so many pixels long. */
+const BRIDGE_WIDTH = 7;
+
+/**
+ * @param {Role} role
+ * @param {Label} label
+ */
+export function colourOf(role, label) {
+  if (role === "task") return taskColour(Number(label.detail));
+  return themed(
+    { guest: "running", sleeping: "hatch", unrecorded: "hatch" }[/** @type {string} */ (role)] ?? role,
+  );
+}
+
+/**
+ * @param {Brush} brush
+ * @param {number} top Of the row.
+ * @param {number} start
+ * @param {number} end
+ */
+function paintUnrecorded(brush, top, start, end) {
+  const { context } = brush;
+  const box = extent(brush, start, end);
+  if (!box) return;
+  hatch(context, themed("hatch"), [box.left, top, box.length, ROW_HEIGHT]);
+  if (box.length < 130) return;
+  const middle = box.left + box.length / 2;
+  context.fillStyle = themed("page");
+  context.fillRect(middle - 38, top + 6, 76, 14);
+  context.fillStyle = themed("quiet");
+  context.fillText("not recorded", middle - context.measureText("not recorded").width / 2, top + 13.5);
+}
+
+/**
+ * @param {Brush} brush
+ * @param {Lane} lane
+ * @param {number} rowTop
+ */
+function paintBars(brush, { role, labels, bars }, rowTop) {
+  const { context } = brush;
+  const top = rowTop + BAR_TOP;
+  const colours = labels.map((label) => colourOf(role, label));
+  const hollow = role === "waiting" || role === "lost";
+  const ink = role === "stolen" ? "#fff" : themed(hollow ? "text" : "on-bar");
+  for (const [start, end, label] of bars) {
+    const box = extent(brush, start, end);
+    if (!box) continue;
+    const { left } = box;
+    const length = role === "task" && box.length > 5 ? box.length - 1 : box.length;
+    context.fillStyle = context.strokeStyle = colours[label];
+    if (role === "unrecorded") {
+      paintUnrecorded(brush, rowTop, start, end);
+      continue;
+    }
+    if (role === "sleeping") {
+      context.fillRect(left, top + 8, length, 1);
+      continue;
+    }
+    if (hollow) {
+      faintly(context, length > 4 ? 0.22 : 0.45, () => context.fillRect(left, top, length, BAR_HEIGHT));
+      if (length > 4) context.strokeRect(left + 0.5, top + 0.5, length - 1, BAR_HEIGHT - 1);
+    } else {
+      context.fillRect(left, top, length, BAR_HEIGHT);
+    }
+    if (role === "stolen" && length > 5) hatch(context, "#ffffff30", [left, top, length, BAR_HEIGHT]);
+    context.fillStyle = ink;
+    writeFitted(context, labels[label].name, Math.max(left, 0) + 4, top + 9, length - 7);
+  }
+}
+
+/**
+ * @param {Brush} brush
+ * @param {Lane} lane
+ * @param {Grid} grid
+ * @param {number} rowTop
+ * @param {Float32Array} filled How high each column's stack is so far.
+ */
+function paintShares({ context, x, width }, { role, labels, shares }, { from, step }, rowTop, filled) {
+  const bottom = rowTop + BAR_TOP + BAR_HEIGHT;
+  /** @type {[number, number, number, number][][]} Changing the colour costs more than filling a box. */
+  const boxes = labels.map(() => []);
+  for (const [column, label, thousandths] of shares) {
+    const [left, right] = [snap(x(from + column * step)), snap(x(from + (column + 1) * step))];
+    if (right < 0 || left > width) continue;
+    // Something brief must still be seen, and a loss must never be missed.
+    const least = role === "lost" ? BAR_HEIGHT : filled[column] === 0 ? 0.7 : 0;
+    const height = Math.min(Math.max((thousandths / 1000) * BAR_HEIGHT, least), BAR_HEIGHT - filled[column]);
+    filled[column] += height;
+    boxes[label].push([left, bottom - filled[column], right - left, height]);
+  }
+  faintly(context, role === "waiting" ? 0.45 : 1, () => {
+    labels.forEach((label, index) => {
+      context.fillStyle = colourOf(role, label);
+      for (const box of boxes[index]) context.fillRect(...box);
+    });
+  });
+}
+
+/**
+ * Joins a host thread's stays in the guest to the row above.
+ * @param {Brush} brush
+ * @param {Lane} lane
+ * @param {number} rowTop
+ */
+function paintBridges(brush, { bars }, rowTop) {
+  const { context } = brush;
+  const top = rowTop - ROW_HEIGHT + BAR_TOP + BAR_HEIGHT;
+  for (const [start, end] of bars) {
+    const box = extent(brush, start, end);
+    if (!box || box.length < BRIDGE_WIDTH) continue;
+    context.fillStyle = themed("running");
+    faintly(context, 0.22, () => context.fillRect(box.left, top, box.length, ROW_HEIGHT - BAR_HEIGHT));
+    context.fillStyle = themed("entry-line");
+    context.fillRect(box.left, top, 1, ROW_HEIGHT);
+    context.fillStyle = themed("exit-line");
+    context.fillRect(box.left + box.length - 1, top, 1, ROW_HEIGHT);
+  }
+}
+
+/**
+ * @param {Brush} brush
+ * @param {Row[]} rows
+ * @param {Grid} grid
+ * @param {number} height Of each row.
+ */
+export function paintRows(brush, rows, grid, height) {
+  brush.context.font = sans();
+  rows.forEach(({ span, lanes }, level) => {
+    const top = level * height;
+    const [first, last] = span ?? [Infinity, Infinity];
+    for (let at = top; at < top + height; at += ROW_HEIGHT) {
+      paintUnrecorded(brush, at, -Infinity, first);
+      paintUnrecorded(brush, at, last, Infinity);
+    }
+    const filled = new Float32Array(grid.columns);
+    for (const lane of lanes) {
+      const covers = lane.role === "stolen" || lane.role === "lost";
+      paintShares(brush, lane, grid, top, covers ? new Float32Array(grid.columns) : filled);
+      paintBars(brush, lane, top);
+      if (lane.role === "guest" && level > 0) paintBridges(brush, lane, top);
+    }
+  });
+}

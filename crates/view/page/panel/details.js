@@ -1,0 +1,61 @@
+// All that is known of the selected event.
+
+import { byId, definitions, fill, linkButton, make } from "../dom.js";
+import { bound, instant, taskOf, timeOfDay } from "../format.js";
+import { showTrack } from "../graph/layout.js";
+import { recording } from "../recording.js";
+import { closeIn } from "../selection.js";
+import { state, update, watch } from "../state.js";
+import { trackId } from "../track.js";
+
+/** @import {Details} from "../types.js" */
+
+/** @param {Details} event */
+function links({ input, tid, name, time }) {
+  const machine = recording.machines[recording.inputs[input].machine].name;
+  /** @param {Record<string, string>} more */
+  const narrow = (more) => () => update({ filter: { ...state.filter, ...more } });
+  const skipped = [state.filter["skip-event"], name].filter(Boolean).join(",");
+  return make(
+    "div",
+    { className: "links" },
+    time !== null && linkButton("Zoom in", closeIn),
+    !!tid && linkButton("Show thread", () => showTrack(trackId(["thread", machine, String(tid)]))),
+    tid !== null && linkButton("Only this thread", narrow({ machine, thread: String(tid) })),
+    linkButton("Only this kind", narrow({ event: name })),
+    linkButton("Hide this kind", narrow({ "skip-event": skipped })),
+  );
+}
+
+/** @param {Details} event */
+function facts(event) {
+  const { name, machine, clock } = recording.inputs[event.input];
+  const day = event.wall && timeOfDay(BigInt(event.wall));
+  return definitions([
+    [
+      "Clock",
+      event.time !== null && `${instant(event, "clock")} ${event.error === 0 ? "" : bound(event.error)}`,
+    ],
+    ["Time of day", day && `${day.date} ${day.time} UTC`],
+    ["Where", recording.machines[machine].name + (event.cpu === null ? "" : `, CPU ${event.cpu}`)],
+    ["Task", taskOf(event) || null],
+    ["Input", name],
+    ["Stamp", event.raw && `${event.raw} (${clock})`],
+  ]);
+}
+
+function render() {
+  const [pane, event] = [byId("details"), state.selected];
+  pane.hidden = !event;
+  if (!event) return;
+  fill(
+    pane,
+    make("h2", {}, event.name),
+    links(event),
+    event.fields.length > 0 && definitions(event.fields),
+    facts(event),
+    event.stack.length > 0 && definitions(event.stack.map((frame, depth) => [`#${depth}`, frame])),
+  );
+}
+
+export const startDetails = () => watch(["selected"], render);

@@ -1,0 +1,22 @@
+//! The page's filter form. The command line defines it, so that it means what `report`'s options mean.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use syncline_timeline::{Filter, Timeline};
+
+/// What the user typed, by the name of the option.
+pub type FilterValues = BTreeMap<String, String>;
+
+#[derive(Serialize)]
+pub struct FilterOption {
+    pub name: String,
+    pub help: String,
+}
+
+pub trait Filters: Sync {
+    fn options(&self) -> Vec<FilterOption>;
+
+    /// The error is shown in the form.
+    fn parse(&self, timeline: &Timeline, values: &FilterValues) -> Result<Filter, String>;
+}

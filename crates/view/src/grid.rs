@@ -1,0 +1,73 @@
+//! The columns of a picture.
+
+use serde::Deserialize;
+
+use crate::limits::MOST_COLUMNS;
+
+/// A time as the page has it: counted from the first event, so that a double holds it exactly.
+pub type Offset = i64;
+
+/// Columns of equal width. No sum of its times overflows.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Grid {
+    pub from: Offset,
+    pub step: i64,
+    pub columns: u32,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    from: Offset,
+    step: i64,
+    columns: u32,
+}
+
+impl TryFrom<Unchecked> for Grid {
+    type Error = &'static str;
+
+    fn try_from(Unchecked { from, step, columns }: Unchecked) -> Result<Self, Self::Error> {
+        let end = step.checked_mul(i64::from(columns)).and_then(|length| from.checked_add(length));
+        let sound = step > 0 && columns <= MOST_COLUMNS && end.is_some();
+        sound.then_some(Self { from, step, columns }).ok_or("the picture is too large")
+    }
+}
+
+impl Grid {
+    /// Where a column starts.
+    pub fn edge(self, column: u32) -> Offset {
+        self.from + self.step * i64::from(column)
+    }
+
+    pub fn end(self) -> Offset {
+        self.edge(self.columns)
+    }
+
+    /// The column of a time before the end; the first, if it is before the start.
+    pub fn column_of(self, time: Offset) -> u32 {
+        ((time.max(self.from) - self.from) / self.step) as u32
+    }
+}
+
+/// `partition_point`, at a cost that follows the result and not the length of `items`.
+pub fn leading<T>(items: &[T], holds: impl Fn(&T) -> bool) -> usize {
+    let (mut known, mut stride) = (0, 1);
+    while items.get(known + stride - 1).is_some_and(&holds) {
+        known += stride;
+        stride *= 4;
+    }
+    known + items[known..items.len().min(known + stride - 1)].partition_point(holds)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn leading_counts_as_a_binary_search_does() {
+        let items: Vec<usize> = (0..200).collect();
+        for limit in 0..=210 {
+            assert_eq!(leading(&items, |&item| item < limit), limit.min(200));
+        }
+    }
+}

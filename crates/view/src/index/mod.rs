@@ -1,0 +1,7 @@
+//! What is kept in memory, so that no zoom or pan reads a file.
+
+pub mod piece;
+pub mod series;
+pub mod spans;
+pub mod states;
+pub mod table;

@@ -1,0 +1,144 @@
+//! A stretch of time, and what went on in it.
+
+use serde::Serialize;
+use syncline_kernel::ExitReason;
+use syncline_stalls::Life;
+
+use crate::grid::Offset;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Task {
+    pub machine: u32,
+    pub life: Life,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Tag {
+    /// On a CPU's track: who ran.
+    Task(Task),
+    /// On a thread's track, as are those that follow: it ran on this CPU.
+    Running(u32),
+    Guest,
+    Exit(ExitReason),
+    /// It could run, while `task` had the CPU.
+    Behind {
+        woken: bool,
+        task: Task,
+    },
+    /// It could run, and no task is known to have had the CPU.
+    Waiting {
+        woken: bool,
+    },
+    Asleep(Sleep),
+    /// Its machine took it to be running, while a thread that hosts it was behind this task, was
+    /// otherwise waiting, or slept.
+    StolenBy(Task),
+    HostWaiting,
+    HostAsleep,
+    Unrecorded,
+    Lost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Sleep {
+    Plain,
+    Uninterruptible,
+    /// The trace cannot tell sleeping from waiting.
+    OrWaiting,
+}
+
+/// How the page paints a tag. Later ones are painted over earlier ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Sleeping,
+    Task,
+    Running,
+    Guest,
+    Exit,
+    Waiting,
+    Unrecorded,
+    Stolen,
+    Lost,
+}
+
+impl Tag {
+    pub fn role(self) -> Role {
+        match self {
+            Self::Task(_) => Role::Task,
+            Self::Running(_) => Role::Running,
+            Self::Guest => Role::Guest,
+            Self::Exit(_) => Role::Exit,
+            Self::Behind { .. } | Self::Waiting { .. } => Role::Waiting,
+            Self::Asleep(_) => Role::Sleeping,
+            Self::StolenBy(_) | Self::HostWaiting | Self::HostAsleep => Role::Stolen,
+            Self::Unrecorded => Role::Unrecorded,
+            Self::Lost => Role::Lost,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub start: Offset,
+    pub end: Offset,
+    pub tag: Tag,
+    /// The CPU that was in use, if one was.
+    pub cpu: Option<u32>,
+}
+
+impl Piece {
+    pub fn off_cpu(start: Offset, end: Offset, tag: Tag) -> Self {
+        Self { start, end, tag, cpu: None }
+    }
+}
+
+/// Pieces in order, none of them empty and no two overlapping.
+#[derive(Clone, Debug, Default)]
+pub struct Pieces(Vec<Piece>);
+
+impl Pieces {
+    /// Keeps what lies after the last piece, and joins the two if they are alike.
+    pub fn push(&mut self, mut piece: Piece) {
+        if let Some(last) = self.0.last_mut() {
+            piece.start = piece.start.max(last.end);
+            if (last.end, last.tag, last.cpu) == (piece.start, piece.tag, piece.cpu) {
+                last.end = last.end.max(piece.end);
+                return;
+            }
+        }
+        if piece.start < piece.end {
+            self.0.push(piece);
+        }
+    }
+
+    pub fn sorted(mut pieces: Vec<Piece>) -> Self {
+        pieces.sort_by_key(|piece| piece.start);
+        pieces.into_iter().collect()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Piece> {
+        self.0.iter().copied()
+    }
+
+    /// The parts that lie between two times.
+    pub fn within(&self, from: Offset, to: Offset) -> impl Iterator<Item = Piece> {
+        let later = &self.0[self.0.partition_point(|piece| piece.end <= from)..];
+        let overlapping = later.iter().take_while(move |piece| piece.start < to);
+        overlapping.map(move |piece| Piece { start: piece.start.max(from), end: piece.end.min(to), ..*piece })
+    }
+}
+
+impl Extend<Piece> for Pieces {
+    fn extend<I: IntoIterator<Item = Piece>>(&mut self, pieces: I) {
+        pieces.into_iter().for_each(|piece| self.push(piece));
+    }
+}
+
+impl FromIterator<Piece> for Pieces {
+    fn from_iter<I: IntoIterator<Item = Piece>>(pieces: I) -> Self {
+        let mut all = Self::default();
+        all.extend(pieces);
+        all
+    }
+}

@@ -1,0 +1,170 @@
+//! Spans that can be drawn at any scale in a few binary searches for each column.
+//!
+//! A running total of their lengths gives exactly how much of a column they cover. To tell whose time that
+//! is where they are many, the total is sampled at even steps, which picks each in proportion to its length.
+
+use super::piece::{Piece, Tag};
+use crate::grid::{Grid, Offset, leading};
+
+const SAMPLES: usize = 8;
+/// Up to so many spans in a column, adding them up is as quick as sampling.
+const MOST_ADDED_UP: usize = 32;
+
+pub struct Spans {
+    starts: Vec<Offset>,
+    /// The length of all the spans before each, and lastly of all.
+    totals: Vec<u64>,
+    tags: Vec<Tag>,
+    /// Whether the tags are all alike.
+    uniform: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Drawn {
+    /// The spans that are at least as long as a column.
+    pub bars: Vec<(Offset, Offset, Tag)>,
+    /// How much of each column the shorter spans of each tag cover.
+    pub shares: Vec<(u32, Tag, u64)>,
+}
+
+impl Default for Spans {
+    fn default() -> Self {
+        Self { starts: Vec::new(), totals: vec![0], tags: Vec::new(), uniform: true }
+    }
+}
+
+impl Spans {
+    /// It must not start before the last one ends.
+    pub fn push(&mut self, piece: Piece) {
+        self.uniform &= self.tags.last().is_none_or(|&last| last == piece.tag);
+        self.totals.push(self.totals[self.starts.len()] + piece.end.abs_diff(piece.start));
+        self.starts.push(piece.start);
+        self.tags.push(piece.tag);
+    }
+
+    fn length(&self, index: usize) -> u64 {
+        self.totals[index + 1] - self.totals[index]
+    }
+
+    fn end(&self, index: usize) -> Offset {
+        self.starts[index].saturating_add_unsigned(self.length(index))
+    }
+
+    /// The running total at `time`, or at the nearest end of this span.
+    fn total_at(&self, index: usize, time: Offset) -> u64 {
+        self.totals[index] + time.clamp(self.starts[index], self.end(index)).abs_diff(self.starts[index])
+    }
+
+    pub fn draw(&self, grid: Grid) -> Drawn {
+        let mut drawn = Drawn::default();
+        let is_bar = |index| self.length(index) >= grid.step.unsigned_abs();
+        let mut next = self.starts.partition_point(|&start| start < grid.from);
+        next -= usize::from(next > 0 && self.end(next - 1) > grid.from);
+        let mut column = 0;
+        while let Some(&start) = self.starts.get(next).filter(|&&start| start < grid.end()) {
+            if is_bar(next) {
+                drawn.bars.push((start, self.end(next), self.tags[next]));
+                next += 1;
+                continue;
+            }
+            column = column.max(grid.column_of(start));
+            if column == grid.columns {
+                break;
+            }
+            let right = grid.edge(column + 1);
+            // Of those that start in the column, only the last can be a bar.
+            let mut last = next + leading(&self.starts[next..], |&start| start < right) - 1;
+            last -= usize::from(is_bar(last));
+            let covered = (self.total_at(next, grid.edge(column)), self.total_at(last, right));
+            self.share_out(next, last, covered, column, &mut drawn.shares);
+            next = last + usize::from(self.end(last) <= right);
+            column += 1;
+        }
+        drawn
+    }
+
+    /// Splits a range of the running total between the tags of the spans from `first` to `last`.
+    fn share_out(
+        &self,
+        first: usize,
+        last: usize,
+        (from, to): (u64, u64),
+        column: u32,
+        shares: &mut Vec<(u32, Tag, u64)>,
+    ) {
+        let earlier = shares.len();
+        let mut add = |index: usize, time: u64| match shares[earlier..]
+            .iter_mut()
+            .find(|(_, tag, _)| *tag == self.tags[index])
+        {
+            Some((.., sum)) => *sum += time,
+            None => shares.push((column, self.tags[index], time)),
+        };
+        if self.uniform {
+            add(first, to - from);
+        } else if last - first < MOST_ADDED_UP {
+            (first..=last)
+                .for_each(|index| add(index, self.totals[index + 1].min(to) - self.totals[index].max(from)));
+        } else {
+            let boundary =
+                |sample: usize| from + (u128::from(to - from) * sample as u128 / SAMPLES as u128) as u64;
+            let mut index = first;
+            for (start, end) in (0..SAMPLES).map(|sample| (boundary(sample), boundary(sample + 1))) {
+                index += leading(&self.totals[index + 1..=last], |&total| total <= start.midpoint(end));
+                add(index, end - start);
+            }
+        }
+        // The same order in every column makes bands of the stacks.
+        shares[earlier..].sort_unstable();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spans_of(pieces: &[Piece]) -> Spans {
+        let mut spans = Spans::default();
+        pieces.iter().for_each(|&piece| spans.push(piece));
+        spans
+    }
+
+    #[test]
+    fn bars_and_shares_cover_each_column_exactly_as_the_spans_do() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..300 {
+            let (longest, mut end) = (1 << random.u32(1..10), 0);
+            let pieces: Vec<Piece> = (0..random.usize(..600))
+                .map(|_| {
+                    let start = end + random.i64(0..longest) * random.i64(0..2);
+                    end = start + random.i64(1..longest) * if random.u8(..) < 4 { 50 } else { 1 };
+                    Piece::off_cpu(start, end, Tag::Running(random.u32(..3)))
+                })
+                .collect();
+            let grid =
+                Grid { from: random.i64(-50..=end), step: 1 << random.u32(..12), columns: random.u32(..40) };
+            let drawn = spans_of(&pieces).draw(grid);
+            for column in 0..grid.columns {
+                let inside = |start: i64, end: i64| {
+                    (end.min(grid.edge(column + 1)) - start.max(grid.edge(column))).max(0)
+                };
+                let bars: i64 = drawn.bars.iter().map(|&(start, end, _)| inside(start, end)).sum();
+                let shares: u64 =
+                    drawn.shares.iter().filter(|share| share.0 == column).map(|share| share.2).sum();
+                assert_eq!(
+                    bars + shares as i64,
+                    pieces.iter().map(|piece| inside(piece.start, piece.end)).sum::<i64>()
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_crowded_column_goes_to_tasks_by_their_time_and_not_their_number() {
+        let brief = (0..1000).map(|at| Piece::off_cpu(at, at + 1, Tag::Running(0)));
+        let long = (1..4).map(|at| Piece::off_cpu(at * 1000, at * 1000 + 1000, Tag::Running(1)));
+        let drawn =
+            spans_of(&brief.chain(long).collect::<Vec<_>>()).draw(Grid { from: 0, step: 8000, columns: 1 });
+        assert_eq!(drawn.shares, [(0, Tag::Running(0), 1000), (0, Tag::Running(1), 3000)]);
+    }
+}

@@ -1,0 +1,117 @@
+//! The inputs under one alignment, with the indexes that have been built for it.
+
+use std::sync::Arc;
+
+use syncline_align::Alignment;
+use syncline_clock::Time;
+use syncline_event::{Input, Tid};
+use syncline_stalls::Model;
+use syncline_timeline::{Filter, Timeline};
+
+use crate::grid::Offset;
+use crate::index::table::Table;
+use crate::limits::MOST_TRACKS;
+use crate::memo::Memo;
+use crate::track::{Content, Track};
+use crate::{Error, FilterValues, Filters};
+
+/// Offsets stay within this, so that the difference of two never overflows.
+const FARTHEST: i64 = i64::MAX / 2;
+
+pub struct Stage<'a> {
+    pub inputs: &'a [Input],
+    pub alignment: &'a Alignment,
+    pub filters: &'a dyn Filters,
+    pub origin: Time,
+    /// What the page and its links call each input.
+    pub names: Vec<String>,
+    timeline: Memo<(), Timeline<'a>>,
+    model: Memo<(), Model>,
+    pub contents: Memo<Track, Content>,
+    tables: Memo<FilterValues, Table>,
+    /// The rows that match the latest search.
+    pub matches: Memo<(FilterValues, String), Vec<u32>>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(
+        inputs: &'a [Input],
+        alignment: &'a Alignment,
+        filters: &'a dyn Filters,
+        origin: Time,
+    ) -> Self {
+        Self {
+            inputs,
+            alignment,
+            filters,
+            origin,
+            names: short_names(inputs),
+            timeline: Memo::new(1),
+            model: Memo::new(1),
+            contents: Memo::new(MOST_TRACKS),
+            tables: Memo::new(2),
+            matches: Memo::new(1),
+        }
+    }
+
+    pub fn timeline(&self) -> Result<Arc<Timeline<'a>>, Error> {
+        self.timeline.get((), || Ok(Timeline::new(self.inputs, self.alignment)?))
+    }
+
+    pub fn model(&self) -> Result<Arc<Model>, Error> {
+        self.model.get((), || Ok(Model::build(self.inputs, self.alignment)?))
+    }
+
+    pub fn filter(&self, values: &FilterValues) -> Result<Filter, Error> {
+        self.filters.parse(&*self.timeline()?, values).map_err(Error::Question)
+    }
+
+    pub fn table(&self, values: &FilterValues) -> Result<Arc<Table>, Error> {
+        self.tables.get(values.clone(), || Table::of(self, self.timeline()?.select(&self.filter(values)?)?))
+    }
+
+    #[inline]
+    pub fn offset(&self, time: Time) -> Offset {
+        time.0.saturating_sub(self.origin.0).clamp(-FARTHEST, FARTHEST)
+    }
+
+    pub fn time(&self, offset: Offset) -> Time {
+        Time(self.origin.0.saturating_add(offset))
+    }
+
+    pub fn inputs_of(&self, machine: usize) -> impl Iterator<Item = usize> {
+        (0..self.inputs.len()).filter(move |&input| self.alignment.inputs[input].machine == machine)
+    }
+
+    /// The host of a guest, and its thread for one of the guest's CPUs.
+    pub fn host_thread(&self, machine: usize, cpu: u32) -> Option<(usize, Tid)> {
+        let guest = &self.alignment.machines[machine];
+        guest.parent.zip(guest.vcpus.iter().find(|&&(its, _)| its == cpu).map(|&(_, tid)| tid))
+    }
+
+    /// From the first event of any of the inputs to the last.
+    pub fn span_of(&self, inputs: impl IntoIterator<Item = usize>) -> Option<(Offset, Offset)> {
+        let spans = inputs.into_iter().filter_map(|input| self.alignment.inputs[input].span());
+        let (first, last) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        Some((self.offset(first), self.offset(last)))
+    }
+}
+
+/// The shortest end of each path that no other has, so that a link works from any folder.
+fn short_names(inputs: &[Input]) -> Vec<String> {
+    let tails = |input: &Input| -> Vec<String> {
+        let path = input.name.trim_end_matches('/');
+        let part = input.about().part.as_ref().map(|part| format!(":{part}")).unwrap_or_default();
+        let starts = path.rmatch_indices('/').map(|(slash, _)| slash + 1).chain([0]);
+        // LTTng ends every user-space trace's path in 64-bit or 32-bit, which says nothing.
+        let telling =
+            |&start: &usize| start == 0 || !path.ends_with("-bit") || path[start..].starts_with("ust/");
+        starts.filter(telling).map(|start| format!("{}{part}", &path[start..])).collect()
+    };
+    let all: Vec<Vec<String>> = inputs.iter().map(tails).collect();
+    let is_unique = |tail: &&String| all.iter().filter(|tails| tails.contains(tail)).count() == 1;
+    let name = |(index, tails): (usize, &Vec<String>)| {
+        tails.iter().find(is_unique).cloned().unwrap_or_else(|| format!("{} ({})", tails[0], index + 1))
+    };
+    all.iter().enumerate().map(name).collect()
+}
