@@ -7,6 +7,7 @@ use syncline_event::text::counted;
 use syncline_timeline::{Selection, Timeline};
 
 use super::packets::{Packets, Track};
+use super::roles::Role;
 use super::schema::{event_type, track_event};
 
 /// An input's bound, as a counter that is never below it.
@@ -79,7 +80,7 @@ pub(super) fn holes(timeline: &Timeline, selection: &Selection) -> Vec<Hole> {
 }
 
 /// Draws what of the holes lies in `span`. Perfetto's own scheduling slices run on across them.
-pub(super) fn mark_holes(packets: &mut Packets, timeline: &Timeline, holes: &[Hole], span: (Time, Time)) {
+pub(super) fn mark_holes(packets: &mut Packets, roles: &[Role], holes: &[Hole], span: (Time, Time)) {
     let (mut group, mut lanes) = (None, BTreeMap::new());
     for hole in holes {
         let Some(name) = hole.name.as_deref().filter(|_| hole.start <= span.1 && hole.end >= span.0) else {
@@ -87,7 +88,7 @@ pub(super) fn mark_holes(packets: &mut Packets, timeline: &Timeline, holes: &[Ho
         };
         let (lane, free_from) = lanes.entry((hole.input, hole.cpu)).or_insert_with(|| {
             let group = *group.get_or_insert_with(|| packets.group("Missing events"));
-            let input = hole.input.map_or("all inputs", |input| &timeline.inputs[input].name);
+            let input = hole.input.map_or("all inputs", |input| &roles[input].name);
             let cpu = hole.cpu.map(|cpu| format!(", CPU {cpu}")).unwrap_or_default();
             (packets.lane(group, &format!("{input}{cpu}")), span.0)
         });

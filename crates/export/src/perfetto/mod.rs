@@ -12,10 +12,11 @@ mod vcpus;
 
 use std::io::Write;
 
+use rustc_hash::FxHashMap;
 use syncline_align::Unit;
 use syncline_clock::{Placed, Time};
 use syncline_event::text::counted;
-use syncline_event::{Domain, Format, Value};
+use syncline_event::{Domain, KindId, Value};
 use syncline_kernel::Topic;
 use syncline_timeline::{Entry, Error, Selection, Thread, Timeline};
 
@@ -24,7 +25,7 @@ use crate::lift::Lift;
 use accuracy::{Bound, Hole};
 use kernel::{Bundles, CPU_LIMIT, Located};
 use packets::{Packets, Track, annotate, as_text};
-use roles::Role;
+use roles::{Role, is_tracepoint};
 use samples::Samples;
 use schema::{
     clock, clock_id, event_type, log_event, log_packet, log_priority, packet, snapshot, system_info,
@@ -77,6 +78,8 @@ struct Trace<'t> {
     /// One for each input, as are `states`.
     roles: Vec<Role>,
     states: Vec<InputState>,
+    /// By input and kind.
+    samples: FxHashMap<(usize, KindId), Samples>,
     bundles: Bundles,
     threads: Threads,
     vcpus: Vcpus,
@@ -89,7 +92,6 @@ struct Trace<'t> {
 #[derive(Default)]
 struct InputState {
     bound: Bound,
-    samples: Samples,
     /// For the events that belong to no thread or CPU.
     track: Option<Track>,
 }
@@ -115,6 +117,7 @@ impl<'t> Trace<'t> {
             groups,
             roles: roles::assign(timeline, selection),
             states: timeline.inputs.iter().map(|_| InputState::default()).collect(),
+            samples: FxHashMap::default(),
             bundles: Bundles::default(),
             threads: Threads::default(),
             vcpus,
@@ -135,17 +138,18 @@ impl<'t> Trace<'t> {
             self.vcpus.cut(&mut self.packets, hole.start, is_cut);
             self.holes_begun += 1;
         }
-        let (name, unit) = (&self.timeline.inputs[input].name, self.timeline.alignment.unit.name());
+        let (name, unit) = (&self.roles[input].name, self.timeline.alignment.unit.name());
         self.states[input].bound.follow(&mut self.packets, placed, |packets| {
-            packets.child(self.groups[machine], &format!("error bound of {}", file_name(name)), Some(unit))
+            packets.child(self.groups[machine], &format!("error bound of {name}"), Some(unit))
         });
         let thread = entry.thread();
         self.threads.introduce(&mut self.packets, machine, time, &thread);
 
-        let (about, frames) = (entry.source().about(), entry.source().stack(entry.event));
-        if !frames.is_empty() {
-            self.states[input].samples.add(&mut self.packets, entry, time, &thread, &frames);
-            if about.format == Format::Perf && entry.kind().system.is_empty() {
+        let about = entry.source().about();
+        let kind = entry.event.record.kind;
+        if self.roles[input].profiles[kind as usize] {
+            self.samples.entry((input, kind)).or_default().add(&mut self.packets, entry, time, &thread);
+            if !is_tracepoint(entry.kind()) {
                 return;
             }
         }
@@ -183,7 +187,7 @@ impl<'t> Trace<'t> {
         let line = message.lines().next().unwrap_or_default();
         self.add_instant(entry, placed, None, &line[..line.floor_char_boundary(LONGEST_NAME)], thread);
         let wall = self.first_wall.saturating_add(placed.time.0.abs_diff(self.span.0.0));
-        let tag = file_name(&self.timeline.inputs[entry.position.input].name);
+        let tag = &self.roles[entry.position.input].name;
         self.packets.add(entry.machine(), None, |out| {
             out.nested(packet::ANDROID_LOG, |out| {
                 out.nested(log_packet::EVENTS, |out| {
@@ -207,13 +211,7 @@ impl<'t> Trace<'t> {
         thread: &Thread,
     ) {
         let input = entry.position.input;
-        let own = || {
-            self.packets.child(
-                self.groups[entry.machine()],
-                file_name(&self.timeline.inputs[input].name),
-                None,
-            )
-        };
+        let own = || self.packets.child(self.groups[entry.machine()], &self.roles[input].name, None);
         let track = track.unwrap_or_else(|| *self.states[input].track.get_or_insert_with(own));
         self.packets.event(track, placed.time, event_type::INSTANT, |out| {
             entry.source().visit_fields(entry.event, &mut |name, value| annotate(out, name, &value));
@@ -227,7 +225,7 @@ impl<'t> Trace<'t> {
     fn finish(mut self) -> (Vec<u8>, Summary) {
         self.vcpus.cut(&mut self.packets, self.span.1, |_, _| true);
         self.bundles.finish(&mut self.packets);
-        accuracy::mark_holes(&mut self.packets, self.timeline, &self.holes, self.span);
+        accuracy::mark_holes(&mut self.packets, &self.roles, &self.holes, self.span);
         let ticks = "The timeline counts ticks at an unknown rate, and Perfetto shows each as a nanosecond.";
         let thinned = "The filters leave out some context switches, so the rest are plain events with no scheduling tracks.";
         let notices =
@@ -270,8 +268,4 @@ fn describe_machine(packets: &mut Packets, timeline: &Timeline, index: usize, fi
             })
         })
     });
-}
-
-fn file_name(path: &str) -> &str {
-    path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
 }

@@ -4,21 +4,22 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
-use syncline_event::Frame;
+use syncline_event::{Frame, Value};
 use syncline_timeline::{Entry, Thread};
 
 use super::packets::Packets;
 use super::proto::Message;
+use super::roles::is_tracepoint;
 use super::schema::{
     callstack, cpu_mode, defaults, frame, interned, interned_string, mapping, packet, sample,
     sample_defaults, sequence_flag, timebase,
 };
 
 /// When about so much is remembered, all is forgotten and written again as it is needed.
-const MOST_BYTES: usize = 8 << 20;
+const MOST_BYTES: usize = 4 << 20;
 const ENTRY_BYTES: usize = 96;
 
-/// The samples of one input.
+/// The samples of one kind in one input.
 #[derive(Default)]
 pub(super) struct Samples {
     /// 0 until the first sample.
@@ -36,14 +37,30 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    pub fn add(
-        &mut self,
-        packets: &mut Packets,
-        entry: &Entry,
-        time: Time,
-        thread: &Thread,
-        frames: &[Frame],
-    ) {
+    pub fn add(&mut self, packets: &mut Packets, entry: &Entry, time: Time, thread: &Thread) {
+        let field = |name| {
+            entry
+                .kind()
+                .field_index(name)
+                .map_or(Value::Null, |index| entry.source().field(entry.event, index))
+        };
+        let mut frames = entry.source().stack(entry.event);
+        let (module, function);
+        if frames.is_empty() {
+            if is_tracepoint(entry.kind()) {
+                return;
+            }
+            // Without `perf record -g`, only the interrupted place is known.
+            (module, function) = (field("module"), field("function"));
+            let [address, module_offset] =
+                ["ip", "module_offset"].map(|name| field(name).as_integer().unwrap_or(0) as u64);
+            frames.push(Frame {
+                address,
+                module: module.as_text(),
+                module_offset,
+                function: function.as_text(),
+            });
+        }
         if self.sequence == 0 || self.remembered_bytes > MOST_BYTES {
             self.start(packets, entry, time);
         }
@@ -83,7 +100,9 @@ impl Samples {
         packets.add_to(sequence, entry.machine(), Some(time), |out| {
             out.signed(packet::SEQUENCE_FLAGS, sequence_flag::STATE_CLEARED).nested(packet::DEFAULTS, |out| {
                 out.nested(defaults::PERF_SAMPLE, |out| {
-                    out.nested(sample_defaults::TIMEBASE, |out| out.text(timebase::NAME, "samples"))
+                    out.nested(sample_defaults::TIMEBASE, |out| {
+                        out.text(timebase::NAME, &format!("{} samples", entry.kind().name))
+                    })
                 })
             })
         });

@@ -179,7 +179,7 @@ fn two_traces_of_one_kernel_draw_its_scheduling_once() {
 
 #[test]
 fn user_events_and_logs_keep_their_fields_even_before_zero() {
-    let (mut app, mut log) = (Script::user("ust"), Script::log("logs/app.log"));
+    let (mut app, mut log) = (Script::user("logs/ust"), Script::log("logs/app.log"));
     app.thread(5, "worker").process(5, 4).event(30, 0, 5, "shop:begin").int("id", -3);
     app.event(None, 0, 5, "shop:timeless");
     let long = "é".repeat(20_000);
@@ -206,7 +206,8 @@ fn samples_have_their_call_chains() {
     let collect = |entry: syncline_timeline::Entry| {
         let offsets: Vec<_> =
             entry.source().stack(entry.event).iter().rev().map(|frame| frame.module_offset as i64).collect();
-        expected.extend((!offsets.is_empty()).then_some((entry.placed.unwrap().time.0, offsets)));
+        expected
+            .extend((entry.kind().name == "cpu-clock").then_some((entry.placed.unwrap().time.0, offsets)));
         Ok::<(), syncline_event::ReadError>(())
     };
     Timeline::new(&inputs, &alignment).unwrap().visit(&Default::default(), collect).unwrap();

@@ -1,8 +1,8 @@
 //! The commands, a file each.
 
 pub mod check;
-mod export;
 mod clocks;
+mod export;
 mod info;
 mod manual;
 mod report;

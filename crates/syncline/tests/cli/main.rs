@@ -1,6 +1,7 @@
 //! The `syncline` command, run on the recordings in `samples/`.
 
 mod check;
+mod export;
 mod report;
 mod truth;
 mod usage;
