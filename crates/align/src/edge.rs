@@ -42,7 +42,7 @@ pub(crate) enum Relation {
 }
 
 impl Edge {
-    fn new(from: usize, to: usize, relation: Relation, basis: Basis, common: Link) -> Self {
+    pub fn new(from: usize, to: usize, relation: Relation, basis: Basis, common: Link) -> Self {
         Self {
             from,
             to,

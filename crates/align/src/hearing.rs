@@ -204,7 +204,7 @@ impl Hearing {
                     let across = |x, y| self.linked.together(*from, x) && self.linked.together(*to, y);
                     matches!(failure, Testimony::Contradicts { .. }) && (across(a, b) || across(b, a))
                 });
-                let is_log = [a, b].iter().any(|&input| case.traces[input].about().domain == Domain::Log);
+                let is_log = [a, b].iter().any(|&input| crate::logs::is_on_wall_clock(case, input));
                 if !self.linked.together(a, b) && !denied && !is_log {
                     witness(case, a, b)
                         .or_else(|| witness(case, b, a))

@@ -10,6 +10,7 @@ mod facts;
 mod finding;
 mod fitting;
 mod hearing;
+mod logs;
 mod machines;
 mod options;
 mod placement;

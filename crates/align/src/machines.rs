@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::Machine;
+use crate::{Machine, logs};
 use crate::case::Case;
 use crate::edge::Relation;
 use crate::hearing::Hearing;
@@ -13,14 +13,13 @@ use crate::witness::vm;
 /// trace, and among equals the one with the most events.
 pub(crate) fn default_reference(case: &Case<'_>, hearing: &Hearing) -> usize {
     let preference = |&input: &usize| {
-        let trace = &case.traces[input];
+        let (trace, is_log) = (&case.traces[input], logs::is_on_wall_clock(case, input));
         let guests = case.order.iter().filter(|&&other| hearing.runs_inside(other, input)).count();
         (
             trace.span().is_none(),
             hearing.hostings(input).next().is_some(),
             !trace.is_kernel(),
-            std::cmp::Reverse(guests),
-        )
+            std::cmp::Reverse(guests), is_log, is_log && !logs::is_dated(case, input))
     };
     case.order.iter().copied().min_by_key(preference).unwrap_or_default()
 }

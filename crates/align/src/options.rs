@@ -1,6 +1,6 @@
 //! What the user can tell the aligner. Inputs are named by their index.
 
-use syncline_event::{Input, Tid};
+use syncline_event::{Completion, Input, Tid};
 
 use crate::AlignError;
 
@@ -20,6 +20,8 @@ pub struct Options {
     pub same_clock: Vec<(usize, usize)>,
     /// A guest's CPU ran on this thread of its host.
     pub vcpus: Vec<(usize, u32, Tid)>,
+    /// What a log's stamps leave out.
+    pub log_calendars: Vec<(usize, Completion)>,
     /// The name of an input's machine.
     pub names: Vec<(usize, String)>,
 }

@@ -84,19 +84,23 @@ impl Route {
         }
     }
 
-    pub fn forget_bounds(&mut self) {
+    fn forget_bounds(&mut self) {
         let unknown = Chain::from(Link::assumed(Curve::offset(0)));
         self.cpus.values_mut().chain([&mut self.common]).for_each(|chain| *chain = chain.then(&unknown));
+    }
+
+    /// The step from an input's stamps, plus `added`, to the readings that they were rounded from.
+    pub fn rounding(case: &Case<'_>, input: usize, added: i64) -> Chain {
+        match case.traces[input].rounding() {
+            (_, 0) if added == 0 => Chain::default(),
+            (below, above) => Link::within(Curve::offset(added), below, above).into(),
+        }
     }
 
     /// The placement of `input`'s events, in the reference's raw units.
     pub fn placement(&self, case: &Case<'_>, input: usize) -> Placement {
         let trace = &case.traces[input];
-        let (below, above) = trace.rounding();
-        let start = |added: i64| match (added, above) {
-            (0, 0) => Chain::default(),
-            _ => Link::within(Curve::offset(added), below, above).into(),
-        };
+        let start = |added: i64| Self::rounding(case, input, added);
         if self.edge.is_none() && self.common == Chain::default() {
             return Chain::default().into();
         }
@@ -165,7 +169,7 @@ pub(crate) fn find(case: &Case<'_>, edges: &[Edge], reference: usize) -> Vec<Opt
 }
 
 /// Whether the evidence of an edge that no route uses agrees with the routes of its two ends.
-pub(crate) fn cross_check(edge: &Edge, from: &Route, to: &Route) -> bool {
+fn agrees(edge: &Edge, from: &Route, to: &Route) -> bool {
     edge.evidence.iter().step_by(edge.evidence.len() / 1024 + 1).all(|point| {
         let Some((own, other)) = from.common.map(point.x).bounds.zip(to.common.map(point.y).bounds) else {
             return true;
@@ -175,4 +179,37 @@ pub(crate) fn cross_check(edge: &Edge, from: &Route, to: &Route) -> bool {
             Side::Upper => own.0 <= other.1,
         }
     })
+}
+
+/// Holds each edge that no route uses against the routes. Where they disagree an assumption has failed
+/// somewhere on the loop, so the inputs on it lose their bounds. Returns a note for each of them.
+pub(crate) fn cross_check(case: &Case<'_>, edges: &[Edge], routes: &mut [Option<Route>]) -> Vec<(usize, String)> {
+    let way = |start: usize| -> Vec<usize> {
+        let next = |&input: &usize| {
+            let edge = &edges[routes[input].as_ref()?.edge?];
+            Some(if edge.from == input { edge.to } else { edge.from })
+        };
+        std::iter::successors(Some(start), next).collect()
+    };
+    let mut disputes = Vec::new();
+    for (index, edge) in edges.iter().enumerate() {
+        let (Some(from), Some(to)) = (&routes[edge.from], &routes[edge.to]) else { continue };
+        if from.edge == Some(index) || to.edge == Some(index) || agrees(edge, from, to) {
+            continue;
+        }
+        let (own, other) = (way(edge.from), way(edge.to));
+        let on_loop = |input: &usize| own.contains(input) != other.contains(input);
+        let note = format!(
+            "two ways of aligning {} with {} contradict each other, so it has no bound",
+            case.name(edge.from),
+            case.name(edge.to)
+        );
+        disputes.extend(
+            (0..routes.len())
+                .filter(|&input| way(input).iter().any(on_loop))
+                .map(|input| (input, note.clone())),
+        );
+    }
+    disputes.iter().for_each(|(input, _)| routes[*input].iter_mut().for_each(Route::forget_bounds));
+    disputes
 }

@@ -147,6 +147,9 @@ impl Summary<'_> {
         if basis == Basis::Reference {
             return Ok(Some(ErrorSpread::default()));
         }
+        if basis == Basis::Unplaced {
+            return Ok(None);
+        }
         let mut spread = crate::spread::Spread::default();
         if let Some(lanes) = trace.lanes_at_hand().filter(|lanes| lanes.folds.is_empty()) {
             let parts = lanes

@@ -55,6 +55,11 @@ pub trait Source: Any + Send + Sync {
         None
     }
 
+    /// How many bytes of a log's file the record takes, which tells the `write` that carried it.
+    fn stored_bytes(&self, _event: Event<'_>) -> Option<u32> {
+        None
+    }
+
     /// The call chain of a sample, innermost frame first.
     fn stack<'a>(&'a self, _event: Event<'a>) -> Vec<Frame<'a>> {
         Vec::new()

@@ -13,8 +13,18 @@ use crate::origin::{Header, Origin};
 /// The fields of every log, ahead of a structured one's own keys.
 pub const COMMON_FIELDS: [&str; 4] = ["message", "level", "host", "pid"];
 
-/// A payload holds the length of the first unit's text, that text, and any further lines.
-pub const PREFIX_BYTES: usize = size_of::<u32>();
+/// A payload holds the length of the first unit's text and of the record in the file, that text, and any further lines.
+pub const PREFIX_BYTES: usize = 2 * size_of::<u32>();
+
+/// Where in a payload the record's length in the file is.
+pub fn stored_length(payload: &[u8]) -> Option<u32> {
+    payload.get(size_of::<u32>()..)?.first_chunk().copied().map(u32::from_le_bytes)
+}
+
+pub fn add_to_stored_length(payload: &mut [u8], bytes: usize) {
+    let length = stored_length(payload).unwrap_or(0).saturating_add(bytes as u32);
+    payload[size_of::<u32>()..PREFIX_BYTES].copy_from_slice(&length.to_le_bytes());
+}
 
 #[expect(clippy::large_enum_variant, reason = "a box would be allocated for every event")]
 pub enum Fields<'a> {
@@ -25,8 +35,8 @@ pub enum Fields<'a> {
 impl<'a> Fields<'a> {
     #[inline]
     pub fn of(layout: &Layout, event: Event<'a>) -> Option<Self> {
-        let (length, all) = event.payload().split_first_chunk::<PREFIX_BYTES>()?;
-        let (text, further_lines) = all.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        let (&[length @ .., _, _, _, _], all) = event.payload().split_first_chunk::<PREFIX_BYTES>()?;
+        let (text, further_lines) = all.split_at_checked(u32::from_le_bytes(length) as usize)?;
         Some(match &layout.anchor {
             &Anchor::Member(structure, ref key) => {
                 let entry = Entry::read(structure, key, text, |_| ())?;

@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use rustc_hash::FxHashMap;
 use syncline_event::{About, Block, Event, Place, ReadError, Record, Source, Value};
 
-use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES};
+use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES, add_to_stored_length, stored_length};
 use crate::index::{BlockStart, Index};
 use crate::layout::{Head, Layout, Notation};
 use crate::reckon::Convention;
@@ -142,7 +142,7 @@ impl Source for Log {
                         }
                     };
                     let length = (bytes.len() - text) as u32;
-                    bytes[start..text].copy_from_slice(&length.to_le_bytes());
+                    bytes[start..][..size_of::<u32>()].copy_from_slice(&length.to_le_bytes());
                     Some(Record {
                         stamp: Some(stamp),
                         kind: 0,
@@ -158,6 +158,9 @@ impl Source for Log {
                 bytes.push(b'\n');
                 bytes.extend_from_slice(unit.text.trim_ascii_end());
                 last.payload.end = bytes.len() as u32;
+            }
+            if let Some(last) = records.last() {
+                add_to_stored_length(&mut bytes[last.payload.start as usize..], unit.stored);
             }
         }
         if records.is_empty() {
@@ -176,6 +179,10 @@ impl Source for Log {
             (Some(fields), Some(name)) => fields.member(name),
             _ => Value::Null,
         }
+    }
+
+    fn stored_bytes(&self, event: Event<'_>) -> Option<u32> {
+        stored_length(event.payload())
     }
 
     fn visit_fields<'a>(&'a self, event: Event<'a>, visit: &mut dyn FnMut(&'a str, Value<'a>)) {

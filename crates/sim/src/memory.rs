@@ -76,6 +76,11 @@ impl Source for Memory {
         });
     }
 
+    fn stored_bytes(&self, event: Event<'_>) -> Option<u32> {
+        let message = self.field(event, self.kind(event).field_index("message")?);
+        Some(message.as_text()?.len() as u32 + 1)
+    }
+
     fn thread_name(&self, tid: Tid) -> Option<&str> {
         self.names.get(&tid).map(String::as_str)
     }

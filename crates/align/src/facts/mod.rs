@@ -3,6 +3,7 @@
 mod host;
 mod lanes;
 mod runs;
+mod settings;
 mod timers;
 
 use std::sync::OnceLock;
@@ -22,6 +23,8 @@ pub(crate) struct Trace<'a> {
     pub host: Host,
     pub timers: Timers,
     pub packets: Vec<Packet>,
+    /// The sorted times within which a system call set the wall clock.
+    pub clock_settings: Vec<(i64, i64)>,
     lanes: OnceLock<Result<Lanes, ReadError>>,
     runs: OnceLock<Result<RunWindows, ReadError>>,
 }
@@ -39,23 +42,26 @@ impl<'a> Trace<'a> {
         let source = &*input.source;
         let mut survey = Survey::empty(source);
         let (mut host, mut timers, mut packets) = (host::Builder::default(), Vec::new(), Vec::new());
-        let mut lanes = lanes::Builder::new(input.about());
+        let (mut lanes, mut calls) = (lanes::Builder::new(input.about()), Vec::new());
         let work = |_, block: &Block| {
             let lanes = likely_guest.then(|| lanes::part(source, &vocabulary, block));
             let (host, timers) =
                 (host::part(source, &vocabulary, block), timers::part(source, &vocabulary, block));
-            (Tally::of(source, block), host, timers, packets_in(input, &vocabulary, block), lanes)
+            let (packets, calls) = (packets_in(input, &vocabulary, block), settings::part(source, &vocabulary, block));
+(Tally::of(source, block), host, timers, packets, calls, lanes)
         };
-        scan(source, work, |(tally, host_part, timers_part, packets_part, lanes_part)| {
+        scan(source, work, |(tally, host_part, timers_part, packets_part, calls_part, lanes_part)| {
             survey.add(tally);
             host.add(host_part);
             timers.extend(timers_part);
             packets.extend(packets_part);
+calls.extend(calls_part);
             lanes_part.into_iter().for_each(|part| lanes.add(part));
         })?;
         Ok(Self {
             host: host.finish(&survey, slack(input.about())),
             timers: Timers::new(timers),
+clock_settings: settings::spans(calls, input.about().clock.rate.map_or(1.0, |rate| 1.0 / rate.to_f64())),
             lanes: if likely_guest { OnceLock::from(Ok(lanes.finish())) } else { OnceLock::new() },
             runs: OnceLock::new(),
             input,

@@ -9,6 +9,8 @@ use crate::drift::median_slope;
 
 /// More readings from one block add nothing that is worth their memory.
 const READINGS_PER_BLOCK: usize = 64;
+/// September 2001. No machine has been up for so long, so a later reading is of the wall clock.
+const WALL_TIMES: i64 = 1_000_000_000_000_000_000;
 const FEWEST_READINGS: usize = 8;
 /// In nanoseconds: a reading further than this from its neighbours is from a timer on another clock.
 const STRAY: f64 = 2e7;
@@ -27,6 +29,8 @@ pub(super) struct Reading {
 pub(crate) struct Timers {
     /// Only those of the commonest clock, which is the monotonic one.
     readings: Vec<Reading>,
+    /// Stamps with a reading of the wall clock, from the timers that run on it.
+    pub realtime: Vec<(i64, i64)>,
     /// Nanoseconds per unit of a stamp, and the fraction by which that may be off.
     pub rate: Option<(f64, f64)>,
 }
@@ -63,15 +67,17 @@ pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) 
         }
     }
     let stride = readings.len().div_ceil(READINGS_PER_BLOCK).max(1);
-    readings.into_iter().step_by(stride).collect()
+    let kept = readings.into_iter().enumerate().filter(|(index, reading)| index % stride == 0 || reading.now >= WALL_TIMES);
+    kept.map(|(_, reading)| reading).collect()
 }
 
 impl Timers {
     pub(super) fn new(mut readings: Vec<Reading>) -> Self {
         readings.sort_unstable_by_key(|reading| reading.stamp);
+        let realtime = readings.extract_if(.., |reading| reading.now >= WALL_TIMES).map(|each| (each.stamp, each.now)).collect();
         let points: Vec<_> = readings.iter().map(|reading| (reading.stamp, reading.now)).collect();
         let Some(slope) = median_slope(&points).filter(|_| points.len() >= FEWEST_READINGS) else {
-            return Self::default();
+            return Self { realtime, ..Self::default() };
         };
         let residual = |reading: &Reading| reading.now as f64 - (reading.stamp - points[0].0) as f64 * slope;
         let mut residuals: Vec<f64> = readings.iter().map(residual).collect();
@@ -79,7 +85,7 @@ impl Timers {
         let length = (points[points.len() - 1].0 - points[0].0) as f64 * slope;
         readings.retain(|reading| (residual(reading) - usual).abs() < STRAY + length * 1e-3);
 
-        let mut timers = Self { readings, rate: None };
+        let mut timers = Self { readings, realtime, rate: None };
         let one_sided = timers.readings.iter().map(|reading| Evidence::at_least(reading.stamp, reading.now));
         let line = fit(one_sided.collect(), Model::unknown_ratio(Rates::around(slope, 0.01), 0.0), &[]);
         // The line lies on the least delayed readings, unless the clock jumped. The median is blind to jumps.

@@ -12,8 +12,7 @@ use crate::{Basis, drift};
 
 pub(crate) type Witness = fn(&Case<'_>, usize, usize) -> Option<Edge>;
 
-pub(crate) const STRONGEST_FIRST: [Witness; 5] =
-    [same_boot, carried_readings, same_host_in_agent_records, same_hostname, wall_clocks];
+pub(crate) const STRONGEST_FIRST: [Witness; 6] = [same_boot, super::clock_log::link, carried_readings, same_host_in_agent_records, same_hostname, wall_clocks];
 
 /// `--offset` and `--same-clock`.
 pub(crate) fn given(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {
@@ -38,11 +37,17 @@ fn is_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
     case.same_boot(a, b) == Some(true) && !clones
 }
 
-fn may_be_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
-    case.same_boot(a, b).is_none() && case.same_hostname(a, b) == Some(true)
+/// Whether they name one boot or, where either names none, one host. dmesg names neither.
+pub(crate) fn may_share_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
+    let has_log = [a, b].iter().any(|&input| case.traces[input].about().domain == Domain::Log);
+    case.same_boot(a, b).or(case.same_hostname(a, b)).unwrap_or(has_log)
 }
 
-fn overlap(a: Option<(i64, i64)>, b: Option<(i64, i64)>) -> bool {
+fn may_be_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
+    case.same_boot(a, b).is_none() && may_share_boot(case, a, b)
+}
+
+pub(super) fn overlap(a: Option<(i64, i64)>, b: Option<(i64, i64)>) -> bool {
     a.zip(b).is_some_and(|(a, b)| a.0 <= b.1 && b.0 <= a.1)
 }
 
@@ -69,7 +74,7 @@ fn carried_readings(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {
     if !certain || edge.common.bounds.is_none() {
         (edge.basis, edge.common.bounds) = (Basis::Assumed, None);
         edge.assumptions =
-            vec!["both are from one boot, which only their host name and their times suggest".into()];
+            vec!["both are from one boot, which only their clocks and their times suggest".into()];
     }
     (certain || overlap(readings, case.traces[from].span())).then_some(edge)
 }
@@ -97,7 +102,7 @@ fn same_hostname(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {
     let plausible =
         may_be_one_boot(case, from, to) && overlap(case.traces[from].span(), case.traces[to].span());
     let claim = Claim::same_kind_of_clock(case, from, to).filter(|_| plausible)?;
-    let assumption = "both are from one boot, which only their host name and their times suggest".into();
+    let assumption = "both are from one boot, which only their clocks and their times suggest".into();
     Some(Edge::assumed(from, to, Relation::SameMachine, claim, assumption))
 }
 

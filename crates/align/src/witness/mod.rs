@@ -4,7 +4,8 @@
 pub(crate) mod declared;
 pub(crate) mod packets;
 pub(crate) mod runs;
-mod searching;
+pub(crate) mod searching;
+mod clock_log;
 pub(crate) mod twins;
 pub(crate) mod vm;
 mod windowed;

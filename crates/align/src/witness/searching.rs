@@ -21,13 +21,13 @@ pub(crate) enum Effort {
 }
 
 /// One sequence of events that may match.
-pub(super) struct Suspect<'a> {
+pub(crate) struct Suspect<'a> {
     pub stamps: &'a [i64],
     pub candidates: &'a [Allowed<'a>],
 }
 
 /// Searches every offset for each suspect in turn, until one matches. Gives its index.
-pub(super) fn search_anywhere(
+pub(crate) fn search_anywhere(
     suspects: &[Suspect<'_>],
     drift: Drift,
     effort: Effort,
@@ -59,7 +59,7 @@ pub(super) fn search_anywhere(
                 let excerpts = (EXCERPTS / suspects.len())
                     .max(3)
                     .max((4.0 * coverage) as usize)
-                    .min(suspect.stamps.len() / 16);
+                    .min(suspect.stamps.len().div_ceil(16));
                 let Some(left) =
                     tries_left.checked_sub(windows * rates.len() + 10_000).filter(|_| number < excerpts)
                 else {
@@ -85,7 +85,7 @@ pub(super) fn search_anywhere(
 }
 
 /// Searches only within `reach` of where `expected` puts each stamp.
-pub(super) fn search_near(
+pub(crate) fn search_near(
     suspect: &Suspect<'_>,
     model: Model,
     expected: &syncline_clock::Curve,
@@ -101,6 +101,6 @@ pub(super) fn search_near(
 }
 
 /// A match's margin, for people.
-pub(super) fn describe(Margin { best, runner_up }: Margin) -> String {
+pub(crate) fn describe(Margin { best, runner_up }: Margin) -> String {
     format!("the match scores {best:.0}, and the best other alignment {runner_up:.0}")
 }

@@ -8,6 +8,9 @@ use crate::{Bounds, Curve, Evidence, Rate, Rates, Side};
 /// Fewer points than this do not justify a bend that the evidence does not force.
 const POINTS_PER_BEND: usize = 16;
 
+/// The nominal rate is preferred if it clears the evidence by this share of the best rate's margin.
+const NOMINAL_MARGIN: f64 = 0.95;
+
 /// A line, and by how much it clears the nearest point. The margin is negative if it does not.
 #[derive(Clone, Copy)]
 struct Line {
@@ -51,7 +54,7 @@ impl Line {
         let two_sided = !hulls.lower.is_empty() && !hulls.upper.is_empty();
         nominal
             .filter(|line| {
-                (two_sided || points.len() < POINTS_PER_BEND) && line.margin >= best.margin.max(0.0) / 2.0
+                (two_sided || points.len() < POINTS_PER_BEND) && line.margin >= best.margin.max(0.0) * NOMINAL_MARGIN
             })
             .unwrap_or(best)
     }
