@@ -92,6 +92,8 @@ pub(crate) struct Drift {
     /// How far `nominal` may be off beyond `limit`.
     doubt: f64,
     steered: [bool; 2],
+    /// Whether each is the scheduler's clock.
+    local: [bool; 2],
     both_counters: bool,
     plausible: Rates,
 }
@@ -112,6 +114,7 @@ impl Drift {
             limit: limit_ppm.unwrap_or(DEFAULT_DRIFT_PPM) * 1e-6,
             doubt: doubt(from) + doubt(to),
             steered: [from.is_steered(), to.is_steered()],
+            local: [from, to].map(|pace| matches!(pace.kind, ClockKind::Local | ClockKind::Global)),
             both_counters: from.kind == ClockKind::Cycles && to.kind == ClockKind::Cycles,
             plausible,
         }
@@ -120,6 +123,12 @@ impl Drift {
     /// For clocks of separate machines, which have an oscillator each and so wander whatever they are.
     pub fn on_two_oscillators(self) -> Self {
         Self { steered: [true; 2], both_counters: false, ..self }
+    }
+
+    /// For clocks of one kernel, where the scheduler's clock is the CPU's counter, scaled. Where it is
+    /// not, the evidence breaks the constant ratio, and the fit lets it wander after all.
+    pub fn in_one_kernel(self) -> Self {
+        Self { steered: [0, 1].map(|side| self.steered[side] && !self.local[side]), ..self }
     }
 
     /// How much the ratio can change during a recording.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::{Machine, logs};
 use crate::case::Case;
 use crate::edge::Relation;
 use crate::hearing::Hearing;
 use crate::witness::vm;
+use crate::{Machine, logs};
 
 /// The input whose clock is the timeline unless the user says otherwise: the outermost host's kernel
 /// trace, and among equals the one with the most events.
@@ -19,7 +19,10 @@ pub(crate) fn default_reference(case: &Case<'_>, hearing: &Hearing) -> usize {
             trace.span().is_none(),
             hearing.hostings(input).next().is_some(),
             !trace.is_kernel(),
-            std::cmp::Reverse(guests), is_log, is_log && !logs::is_dated(case, input))
+            std::cmp::Reverse(guests),
+            is_log,
+            is_log && !logs::is_dated(case, input),
+        )
     };
     case.order.iter().copied().min_by_key(preference).unwrap_or_default()
 }

@@ -14,7 +14,9 @@ use crate::routes::{self, Route};
 use crate::scale::Scale;
 use crate::summary::Summary;
 use crate::wall::{self, History};
-use crate::{AlignError, Aligned, Alignment, Basis, Finding, Options, Placement, Refusal, WallClock, machines, refusal};
+use crate::{
+    AlignError, Aligned, Alignment, Basis, Finding, Options, Placement, Refusal, WallClock, machines, refusal,
+};
 
 type Logs = BTreeMap<usize, Result<LogPlace, Refused>>;
 
@@ -32,7 +34,9 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
     let mut histories = wall::histories(&case);
     let mut logs = place_logs(&case, &mut hearing, &mut histories, anchor)?;
     if is_apart {
-        hearing.edges.extend(logs.remove(&reference).map(|place| log_edge(&case, reference, place)).transpose()?);
+        hearing
+            .edges
+            .extend(logs.remove(&reference).map(|place| log_edge(&case, reference, place)).transpose()?);
     }
 
     let mut routes = routes::find(&case, &hearing.edges, reference);
@@ -43,19 +47,28 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
     for (input, route) in routes.iter().enumerate() {
         let outcome = match (logs.remove(&input), route) {
             (Some(Ok(log)), _) if routes[log.on].is_some() => Ok(log_placement(&summary, input, log)),
-            (Some(Err((reason, remedy))), _) => Err(Refusal { input, name: case.name(input).into(), reason, remedy }),
-            (_, Some(route)) => Ok((route.placement(&case, input).scaled(scale), summary.finding(input, route)?)),
+            (Some(Err((reason, remedy))), _) => {
+                Err(Refusal { input, name: case.name(input).into(), reason, remedy })
+            }
+            (_, Some(route)) => {
+                Ok((route.placement(&case, input).scaled(scale), summary.finding(input, route)?))
+            }
             (_, None) => Err(refusal::explain(&case, &hearing, input, reference)),
         };
         let (placement, mut finding) = outcome.unwrap_or_else(|refusal| {
             // An input with no events has nothing to be wrong about.
             let is_empty = case.traces[input].survey.events == 0;
             refusals.extend((!is_empty).then_some(refusal));
-            let finding = Finding { basis: if is_empty { Basis::Assumed } else { Basis::Unplaced }, ..Finding::default() };
+            let finding = Finding {
+                basis: if is_empty { Basis::Assumed } else { Basis::Unplaced },
+                ..Finding::default()
+            };
             (Chain::from(Link::assumed(Curve::offset(0))).into(), finding)
         });
         finding.error = summary.errors(input, finding.basis, &placement)?;
-        finding.notes.extend(disputes.iter().filter(|(disputed, _)| *disputed == input).map(|(_, note)| note.clone()));
+        finding
+            .notes
+            .extend(disputes.iter().filter(|(disputed, _)| *disputed == input).map(|(_, note)| note.clone()));
         placed.push((placement, finding));
     }
 
@@ -66,19 +79,34 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
     let (machines, machine_of) = machines::describe(&case, &hearing, reference);
     refusals.sort_by_key(|refusal| case.rank(refusal.input));
     let each = case.traces.into_iter().zip(machine_of).zip(placed);
-    let inputs = each.map(|((trace, machine), (placement, finding))| Aligned { machine, survey: trace.survey, placement, finding });
+    let inputs = each.map(|((trace, machine), (placement, finding))| Aligned {
+        machine,
+        survey: trace.survey,
+        placement,
+        finding,
+    });
     let alignment = Alignment { unit: scale.unit, reference, machines, inputs: inputs.collect(), wall };
-    if refusals.is_empty() { Ok(alignment) } else { Err(AlignError::Unplaced { refusals, partial: Box::new(alignment) }) }
+    if refusals.is_empty() {
+        Ok(alignment)
+    } else {
+        Err(AlignError::Unplaced { refusals, partial: Box::new(alignment) })
+    }
 }
 
 /// Every log on a wall clock that no edge has placed. Those with witnesses go first, since what they
 /// show of the clock helps the others.
-fn place_logs(case: &Case<'_>, hearing: &mut Hearing, histories: &mut Vec<History>, anchor: usize) -> Result<Logs, ReadError> {
+fn place_logs(
+    case: &Case<'_>,
+    hearing: &mut Hearing,
+    histories: &mut Vec<History>,
+    anchor: usize,
+) -> Result<Logs, ReadError> {
     let mut placed = Logs::new();
     if logs::is_on_wall_clock(case, anchor) {
         placed.insert(anchor, Ok(logs::as_timeline(case, anchor, histories)?));
     }
-    let is_pending = |&log: &usize| logs::is_on_wall_clock(case, log) && !hearing.linked.together(log, anchor);
+    let is_pending =
+        |&log: &usize| logs::is_on_wall_clock(case, log) && !hearing.linked.together(log, anchor);
     let pending: Vec<usize> = case.order.iter().copied().filter(is_pending).collect();
     let mut examiner = Examiner { case, hearing, histories, anchor };
     for &log in &pending {
@@ -103,7 +131,8 @@ fn place_logs(case: &Case<'_>, hearing: &mut Hearing, histories: &mut Vec<Histor
 /// The edge by which the other inputs reach a log that is the reference.
 fn log_edge(case: &Case<'_>, log: usize, place: Result<LogPlace, Refused>) -> Result<Edge, AlignError> {
     let cannot = |why: &str| AlignError::Usage(format!("{} cannot be the reference. {why}", case.name(log)));
-    let LogPlace { on, same_machine, single, finding, .. } = place.map_err(|(reason, remedy)| cannot(&format!("{reason} {remedy}")))?;
+    let LogPlace { on, same_machine, single, finding, .. } =
+        place.map_err(|(reason, remedy)| cannot(&format!("{reason} {remedy}")))?;
     let link = single.ok_or_else(|| cannot("Its clock was set while it was written, so it is no timeline. Leave out --reference, and use --time tod."))?;
     let relation = if same_machine { Relation::SameMachine } else { Relation::Separate };
     let rate = Some(link.estimate.end_rates().1.to_f64());
@@ -111,16 +140,22 @@ fn log_edge(case: &Case<'_>, log: usize, place: Result<LogPlace, Refused>) -> Re
     Ok(Edge { rate, witnesses, assumptions, notes, impossible, ..Edge::new(log, on, relation, basis, link) })
 }
 
-fn log_placement(summary: &Summary<'_>, log: usize, LogPlace { on, runs, mut finding, .. }: LogPlace) -> (Placement, Finding) {
+fn log_placement(
+    summary: &Summary<'_>,
+    log: usize,
+    LogPlace { on, runs, mut finding, .. }: LogPlace,
+) -> (Placement, Finding) {
     let onward = summary.routes[on].clone().unwrap_or_default();
     let is_reference = finding.basis == Basis::Reference && onward.edge.is_none();
     let start = if is_reference { Chain::default() } else { Route::rounding(summary.case, log, 0) };
-    let mut runs = runs.into_iter().map(|(ordinal, chain)| (ordinal, start.then(&chain).then(&onward.common)));
+    let mut runs =
+        runs.into_iter().map(|(ordinal, chain)| (ordinal, start.then(&chain).then(&onward.common)));
     let first = runs.next().map_or_else(|| start.then(&onward.common), |(_, chain)| chain);
     if finding.basis == Basis::Reference && !is_reference {
         finding.basis = Basis::Assumed;
     }
-    let on_timeline = |point: &mut Evidence| point.y = summary.scale.time(onward.common.map(point.y).estimate).0;
+    let on_timeline =
+        |point: &mut Evidence| point.y = summary.scale.time(onward.common.map(point.y).estimate).0;
     finding.evidence.iter_mut().for_each(on_timeline);
     (Placement::by_ordinal(first, runs).scaled(summary.scale), finding)
 }

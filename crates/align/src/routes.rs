@@ -183,7 +183,11 @@ fn agrees(edge: &Edge, from: &Route, to: &Route) -> bool {
 
 /// Holds each edge that no route uses against the routes. Where they disagree an assumption has failed
 /// somewhere on the loop, so the inputs on it lose their bounds. Returns a note for each of them.
-pub(crate) fn cross_check(case: &Case<'_>, edges: &[Edge], routes: &mut [Option<Route>]) -> Vec<(usize, String)> {
+pub(crate) fn cross_check(
+    case: &Case<'_>,
+    edges: &[Edge],
+    routes: &mut [Option<Route>],
+) -> Vec<(usize, String)> {
     let way = |start: usize| -> Vec<usize> {
         let next = |&input: &usize| {
             let edge = &edges[routes[input].as_ref()?.edge?];

@@ -56,6 +56,15 @@ impl Summary<'_> {
         let time = |stamp: i64| self.scale.time(route.common.map(stamp).estimate);
         let length = |raw: f64| (raw * onward.rate.unwrap_or(1.0) * self.scale.rate.to_f64()) as i64;
         finding.notes.extend(edge.notes.iter().cloned());
+        let start =
+            self.routes.iter().position(|route| route.as_ref().is_some_and(|route| route.edge.is_none()));
+        let start = start
+            .and_then(|reference| self.case.traces[reference].span())
+            .map(|span| self.scale.time(span.0));
+        if let Some(((at, ppm), start)) = rate_change(edge).zip(start) {
+            let since = self.scale.unit.length(time(at).0.saturating_sub(start.0) as f64);
+            finding.notes.push(format!("its rate changes by {ppm:+.0} ppm, about {since} in"));
+        }
         finding.set_aside = edge.set_aside;
         let on_timeline = |point: &Evidence| Evidence {
             y: self.scale.time(onward.common.map(point.y).estimate).0,
@@ -181,4 +190,21 @@ impl Summary<'_> {
         }
         Ok(spread.summary())
     }
+}
+
+/// The stamp at which the estimate bends most, and by how many parts per million the clock speeds up
+/// there. `None` unless the bend is well beyond the bound.
+fn rate_change(edge: &Edge) -> Option<(i64, f64)> {
+    let (estimate, bounds) =
+        (&edge.common.estimate, edge.common.bounds.as_ref().filter(|_| edge.jumps.is_empty())?);
+    let (first, last) = (estimate.points().next()?, estimate.points().last()?);
+    let slope = |a: (i64, i64), b: (i64, i64)| (b.1 - a.1) as f64 / (b.0 - a.0) as f64;
+    let off_chord =
+        |(x, y): (i64, i64)| ((y - first.1) as f64 - (x - first.0) as f64 * slope(first, last)).abs();
+    let bend = estimate.points().max_by(|&a, &b| off_chord(a).total_cmp(&off_chord(b)))?;
+    let widths: i64 = [first, bend, last]
+        .iter()
+        .map(|&(x, _)| (bounds.upper.at(x) - bounds.lower.at(x)).min(1 << 60))
+        .sum();
+    (off_chord(bend) > widths as f64).then(|| (bend.0, (slope(first, bend) / slope(bend, last) - 1.0) * 1e6))
 }

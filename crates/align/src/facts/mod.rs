@@ -47,21 +47,25 @@ impl<'a> Trace<'a> {
             let lanes = likely_guest.then(|| lanes::part(source, &vocabulary, block));
             let (host, timers) =
                 (host::part(source, &vocabulary, block), timers::part(source, &vocabulary, block));
-            let (packets, calls) = (packets_in(input, &vocabulary, block), settings::part(source, &vocabulary, block));
-(Tally::of(source, block), host, timers, packets, calls, lanes)
+            let (packets, calls) =
+                (packets_in(input, &vocabulary, block), settings::part(source, &vocabulary, block));
+            (Tally::of(source, block), host, timers, packets, calls, lanes)
         };
         scan(source, work, |(tally, host_part, timers_part, packets_part, calls_part, lanes_part)| {
             survey.add(tally);
             host.add(host_part);
             timers.extend(timers_part);
             packets.extend(packets_part);
-calls.extend(calls_part);
+            calls.extend(calls_part);
             lanes_part.into_iter().for_each(|part| lanes.add(part));
         })?;
         Ok(Self {
             host: host.finish(&survey, slack(input.about())),
             timers: Timers::new(timers),
-clock_settings: settings::spans(calls, input.about().clock.rate.map_or(1.0, |rate| 1.0 / rate.to_f64())),
+            clock_settings: settings::spans(
+                calls,
+                input.about().clock.rate.map_or(1.0, |rate| 1.0 / rate.to_f64()),
+            ),
             lanes: if likely_guest { OnceLock::from(Ok(lanes.finish())) } else { OnceLock::new() },
             runs: OnceLock::new(),
             input,

@@ -73,7 +73,10 @@ impl RunWindows {
     /// The thread that made a system call at this stamp.
     pub fn thread_entering_kernel(&self, cpu: Option<u32>, stamp: i64) -> Option<Tid> {
         let stretches = self.cpus.get(&cpu?)?;
-        stretches.get(stretches.partition_point(|each| each.span.1 < stamp)).filter(|each| each.span.0 <= stamp)?.tid
+        stretches
+            .get(stretches.partition_point(|each| each.span.1 < stamp))
+            .filter(|each| each.span.0 <= stamp)?
+            .tid
     }
 
     /// When user-space code ran on `cpu`, or on any if `None`, in a thread that is `wanted`.

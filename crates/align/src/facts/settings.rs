@@ -15,11 +15,15 @@ pub(super) struct Call {
 }
 
 pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) -> Vec<Call> {
-    let calls = block.events().filter(|event| matches!(vocabulary.topic(event.record.kind), Some(Topic::SyscallEnter | Topic::SyscallExit)));
+    let calls = block.events().filter(|event| {
+        matches!(vocabulary.topic(event.record.kind), Some(Topic::SyscallEnter | Topic::SyscallExit))
+    });
     let settings = calls.filter_map(|event| {
         let outcome = match vocabulary.read(source, event)? {
             KernelEvent::SyscallEnter { call: Syscall::SetClock } => None,
-            KernelEvent::SyscallExit { call: Syscall::SetClock, result } => Some(result.is_none_or(|result| result >= 0)),
+            KernelEvent::SyscallExit { call: Syscall::SetClock, result } => {
+                Some(result.is_none_or(|result| result >= 0))
+            }
             _ => return None,
         };
         Some(Call { stamp: event.record.stamp?.get(), tid: event.record.tid, outcome })
@@ -34,11 +38,16 @@ pub(super) fn spans(mut calls: Vec<Call>, rate: f64) -> Vec<(i64, i64)> {
     let mut spans = Vec::new();
     let mut calls = calls.into_iter().peekable();
     while let Some(call) = calls.next() {
-        let returned = calls.next_if(|next| call.outcome.is_none() && next.outcome.is_some() && next.tid == call.tid);
+        let returned =
+            calls.next_if(|next| call.outcome.is_none() && next.outcome.is_some() && next.tid == call.tid);
         match (call.outcome, returned) {
-            (None, Some(returned)) => spans.extend(returned.outcome.filter(|&succeeded| succeeded).map(|_| (call.stamp, returned.stamp))),
+            (None, Some(returned)) => spans.extend(
+                returned.outcome.filter(|&succeeded| succeeded).map(|_| (call.stamp, returned.stamp)),
+            ),
             (None, None) => spans.push((call.stamp, call.stamp.saturating_add(longest))),
-            (Some(succeeded), _) => spans.extend(succeeded.then_some((call.stamp.saturating_sub(longest), call.stamp))),
+            (Some(succeeded), _) => {
+                spans.extend(succeeded.then_some((call.stamp.saturating_sub(longest), call.stamp)))
+            }
         }
     }
     super::merged(spans)

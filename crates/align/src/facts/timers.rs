@@ -67,14 +67,20 @@ pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) 
         }
     }
     let stride = readings.len().div_ceil(READINGS_PER_BLOCK).max(1);
-    let kept = readings.into_iter().enumerate().filter(|(index, reading)| index % stride == 0 || reading.now >= WALL_TIMES);
+    let kept = readings
+        .into_iter()
+        .enumerate()
+        .filter(|(index, reading)| index % stride == 0 || reading.now >= WALL_TIMES);
     kept.map(|(_, reading)| reading).collect()
 }
 
 impl Timers {
     pub(super) fn new(mut readings: Vec<Reading>) -> Self {
         readings.sort_unstable_by_key(|reading| reading.stamp);
-        let realtime = readings.extract_if(.., |reading| reading.now >= WALL_TIMES).map(|each| (each.stamp, each.now)).collect();
+        let realtime = readings
+            .extract_if(.., |reading| reading.now >= WALL_TIMES)
+            .map(|each| (each.stamp, each.now))
+            .collect();
         let points: Vec<_> = readings.iter().map(|reading| (reading.stamp, reading.now)).collect();
         let Some(slope) = median_slope(&points).filter(|_| points.len() >= FEWEST_READINGS) else {
             return Self { realtime, ..Self::default() };

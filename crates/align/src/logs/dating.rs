@@ -67,10 +67,14 @@ impl Gaps {
         if self.calendar == (Calendar { zone: Zoning::Written, date: Dating::Written }) {
             return Ok(());
         }
-        let mut dater = Dater::new(self.calendar, choice.map_or(&self.given, |choice| &choice.completion).clone());
+        let mut dater =
+            Dater::new(self.calendar, choice.map_or(&self.given, |choice| &choice.completion).clone());
         let stamp = |line: &Line| Stamp::new(line.raw).unwrap_or_default();
         (0..).zip(&*lines).for_each(|(ordinal, line)| dater.observe(ordinal, stamp(line)));
-        let walls: Vec<i64> = (0..).zip(&*lines).map(|(ordinal, line)| dater.utc(ordinal, stamp(line))).collect::<Result<_, _>>()?;
+        let walls: Vec<i64> = (0..)
+            .zip(&*lines)
+            .map(|(ordinal, line)| dater.utc(ordinal, stamp(line)))
+            .collect::<Result<_, _>>()?;
         lines.iter_mut().zip(walls).for_each(|(line, wall)| line.wall = wall);
         Ok(())
     }
@@ -81,8 +85,12 @@ impl Gaps {
         let today = Offset::UTC.to_datetime(start).date();
         let days = ((span.1 - span.0) / (86_400 * SECOND) + 2).min(MOST_DAYS);
         let dates: Vec<(Option<i16>, Option<Date>)> = match self.calendar.date {
-            Dating::NoYear { .. } if self.given.year.is_none() => (-2..=1).map(|years| (Some(today.year() + years), None)).collect(),
-            Dating::NoDate if self.given.date.is_none() => (-days..=2).map(|days| (None, today.checked_add(days.days()).ok())).collect(),
+            Dating::NoYear { .. } if self.given.year.is_none() => {
+                (-2..=1).map(|years| (Some(today.year() + years), None)).collect()
+            }
+            Dating::NoDate if self.given.date.is_none() => {
+                (-days..=2).map(|days| (None, today.checked_add(days.days()).ok())).collect()
+            }
             _ => vec![(None, None)],
         };
         let mut offsets: Vec<Option<Offset>> = match self.calendar.zone {
@@ -93,18 +101,35 @@ impl Gaps {
         offsets.sort_by_key(|offset| offset.map(|offset| offset.seconds().abs()));
 
         let mut choices: Vec<Choice> = Vec::new();
-        for (offset, &(year, date)) in offsets.iter().flat_map(|&offset| dates.iter().map(move |date| (offset, date))) {
+        for (offset, &(year, date)) in
+            offsets.iter().flat_map(|&offset| dates.iter().map(move |date| (offset, date)))
+        {
             let zone = offset.map(TimeZone::fixed).or(self.given.zone.clone());
-            let completion = Completion { zone, year: year.or(self.given.year), date: date.or(self.given.date) };
+            let completion =
+                Completion { zone, year: year.or(self.given.year), date: date.or(self.given.date) };
             let instant = |raw: i64| match self.calendar.instants(Stamp::new(raw)?, &completion).ok()? {
-                syncline_event::Instants::One(instant) | syncline_event::Instants::Two { earlier: instant, .. } => Some(instant),
+                syncline_event::Instants::One(instant)
+                | syncline_event::Instants::Two { earlier: instant, .. } => Some(instant),
             };
             let Some((first, last)) = instant(span.0).zip(instant(span.1)) else { continue };
             let shift = first - span.0;
-            if first <= utc.1.saturating_add(NEARBY) && utc.0.saturating_sub(NEARBY) <= last && choices.iter().all(|other| other.shift != shift) {
-                let zone = offset.map(|offset| if offset.is_zero() { "in UTC".into() } else { format!("in UTC{}", clock_face(offset)) });
-                let parts = [zone, year.map(|year| format!("from {year} on")), date.map(|date| format!("from {date} on"))];
-                choices.push(Choice { completion, shift, chosen: parts.into_iter().flatten().collect::<Vec<_>>().join(", ") });
+            if first <= utc.1.saturating_add(NEARBY)
+                && utc.0.saturating_sub(NEARBY) <= last
+                && choices.iter().all(|other| other.shift != shift)
+            {
+                let zone = offset.map(|offset| {
+                    if offset.is_zero() { "in UTC".into() } else { format!("in UTC{}", clock_face(offset)) }
+                });
+                let parts = [
+                    zone,
+                    year.map(|year| format!("from {year} on")),
+                    date.map(|date| format!("from {date} on")),
+                ];
+                choices.push(Choice {
+                    completion,
+                    shift,
+                    chosen: parts.into_iter().flatten().collect::<Vec<_>>().join(", "),
+                });
             }
         }
         choices

@@ -35,7 +35,10 @@ impl Lines {
     pub fn read(log: &Trace<'_>) -> Result<Self, ReadError> {
         let source = &*log.input.source;
         let work = |_, block: &Block| {
-            let host = block.events().next().and_then(|event| Some(source.field(event, source.kind(event).field_index("host")?)));
+            let host = block
+                .events()
+                .next()
+                .and_then(|event| Some(source.field(event, source.kind(event).field_index("host")?)));
             let lines = block.events().map(|event| {
                 let raw = event.record.stamp.unwrap_or_default().get();
                 Line { raw, wall: raw, tid: event.record.tid, bytes: source.stored_bytes(event), epoch: 0 }
@@ -58,16 +61,25 @@ impl Lines {
         let mut last_step: Option<(usize, i64)> = None;
         for index in 0..self.all.len() {
             let Line { wall, tid, .. } = self.all[index];
-            let is_straggler = |&(at, old_level): &(usize, i64)| index < at + AFTERMATH && (wall - old_level).abs() < STEP / 2 && wall - level > STEP;
+            let is_straggler = |&(at, old_level): &(usize, i64)| {
+                index < at + AFTERMATH && (wall - old_level).abs() < STEP / 2 && wall - level > STEP
+            };
             if last_step.as_ref().is_some_and(is_straggler) {
                 self.all[index].epoch = epoch - 1;
                 continue;
             }
             if level.saturating_sub(wall) > STEP {
                 let next = &self.all[index..(index + AFTERMATH).min(self.all.len())];
-                let went_back = |line: &Line| line.tid.and_then(|tid| latest.get(&tid)).is_some_and(|own| own - line.wall > OWN_DISORDER);
+                let went_back = |line: &Line| {
+                    line.tid
+                        .and_then(|tid| latest.get(&tid))
+                        .is_some_and(|own| own - line.wall > OWN_DISORDER)
+                };
                 let stays_back = next.iter().take(3).all(|line| line.wall < level);
-                if next.iter().any(went_back) || (stays_back && next.iter().all(|line| line.tid.is_none_or(|tid| !latest.contains_key(&tid)))) {
+                if next.iter().any(went_back)
+                    || (stays_back
+                        && next.iter().all(|line| line.tid.is_none_or(|tid| !latest.contains_key(&tid))))
+                {
                     (epoch, last_step, level) = (epoch + 1, Some((index, level)), wall);
                     latest.clear();
                 }

@@ -41,7 +41,8 @@ pub(super) fn place(lines: &[Line], history: &History, epochs: Option<&[u32]>, b
         from.saturating_sub(most).max(least.saturating_sub(to)).max(0)
     };
     let is_own = |stretch: usize, line: &Line| epochs.is_none_or(|epochs| epochs[stretch] == line.epoch);
-    let candidates = |line: Line| (0..chains.len()).filter(move |&each| is_own(each, &line) && outside(each, &line) == 0);
+    let candidates =
+        |line: Line| (0..chains.len()).filter(move |&each| is_own(each, &line) && outside(each, &line) == 0);
 
     // The latest that each line can be, by those that follow it.
     let mut ceilings = vec![i64::MAX; if chains.len() > 1 { lines.len() } else { 0 }];
@@ -58,30 +59,42 @@ pub(super) fn place(lines: &[Line], history: &History, epochs: Option<&[u32]>, b
     for (index, line) in lines.iter().enumerate() {
         let ceiling = ceilings.get(index).map_or(i64::MAX, |ceiling| ceiling.saturating_add(disorder));
         let mut options: Vec<usize> = candidates(*line).collect();
-        let in_order = |each: &usize| (floor.saturating_sub(disorder)..=ceiling).contains(&time(*each, line.wall));
+        let in_order =
+            |each: &usize| (floor.saturating_sub(disorder)..=ceiling).contains(&time(*each, line.wall));
         if options.iter().any(in_order) {
             options.retain(in_order);
         }
         if let Some((epoch, stretch, at)) = previous.filter(|previous| line.epoch > previous.0) {
-            let is_explained = history.worth == Worth::Watched || (adrift.is_none() || epochs.is_some()) && options.iter().any(|&each| each > stretch || epochs.is_some());
+            let is_explained = history.worth == Worth::Watched
+                || (adrift.is_none() || epochs.is_some())
+                    && options.iter().any(|&each| each > stretch || epochs.is_some());
             let behind = (at.saturating_sub(time(stretch, line.wall)) as f64 / history.rate) as i64;
             adrift = (!is_explained).then_some((epoch + 1, behind.max(0)));
             unexplained.extend(adrift.map(|_| at));
         }
         let adrift = adrift.filter(|&(epoch, _)| line.epoch >= epoch);
-        let nearest = || (0..chains.len()).min_by_key(|&each| (!is_own(each, line), outside(each, line))).unwrap_or(0);
+        let nearest =
+            || (0..chains.len()).min_by_key(|&each| (!is_own(each, line), outside(each, line))).unwrap_or(0);
         let stretch = match (adrift, previous) {
             (Some(_), Some((_, stretch, _))) => stretch,
-            _ => options.iter().copied().find(|&each| previous.is_none_or(|previous| each >= previous.1)).or(options.last().copied()).unwrap_or_else(nearest),
+            _ => options
+                .iter()
+                .copied()
+                .find(|&each| previous.is_none_or(|previous| each >= previous.1))
+                .or(options.last().copied())
+                .unwrap_or_else(nearest),
         };
         let extra = adrift.map_or(0, |(_, behind)| behind);
         let at = time(stretch, line.wall.saturating_add(extra));
 
         let times = || options.iter().map(|&each| time(each, line.wall));
-        let is_watched = history.watched.0.saturating_sub(grace) <= at && at <= history.watched.1.saturating_add(grace);
+        let is_watched =
+            history.watched.0.saturating_sub(grace) <= at && at <= history.watched.1.saturating_add(grace);
         let extremes = times().min().zip(times().max()).filter(|_| bounded && is_watched && adrift.is_none());
         // In whole powers of two, so that neighbouring lines share a chain.
-        let rounded = |distance: i64| if distance == 0 { 0 } else { (distance.min(1 << 60) as u64 * 2).next_power_of_two() as i64 };
+        let rounded = |distance: i64| {
+            if distance == 0 { 0 } else { (distance.min(1 << 60) as u64 * 2).next_power_of_two() as i64 }
+        };
         let doubt = extremes.map(|(least, most)| (rounded(at - least), rounded(most - at)));
         let way = Way { stretch, shift: (line.wall - line.raw).saturating_add(extra), doubt };
         if ways.last().is_none_or(|last| last.1 != way) {
@@ -106,10 +119,13 @@ pub(super) fn place(lines: &[Line], history: &History, epochs: Option<&[u32]>, b
         };
         Chain::from(Link::exact(Curve::offset(way.shift))).then(&chains[way.stretch]).then(&last)
     };
-    let is_single = ways.iter().all(|(_, way)| (way.stretch, way.shift) == (ways[0].1.stretch, ways[0].1.shift));
+    let is_single =
+        ways.iter().all(|(_, way)| (way.stretch, way.shift) == (ways[0].1.stretch, ways[0].1.shift));
     let loosest = ways.iter().map(|(_, way)| *way).min_by_key(|way| way.doubt == Some((0, 0)));
     Placed {
-        single: loosest.filter(|_| is_single).map(|way| link(Way { doubt: way.doubt.filter(|doubt| *doubt == (0, 0)), ..way })),
+        single: loosest
+            .filter(|_| is_single)
+            .map(|way| link(Way { doubt: way.doubt.filter(|doubt| *doubt == (0, 0)), ..way })),
         runs: ways.into_iter().map(|(ordinal, way)| (ordinal, chain(way))).collect(),
         unexplained,
     }

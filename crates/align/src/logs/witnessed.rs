@@ -34,7 +34,12 @@ pub(super) struct Witnessed {
     pub margin: Option<Margin>,
 }
 
-fn windows_by_thread(case: &Case<'_>, log: usize, kernel: usize, lines: &Lines) -> Result<BTreeMap<Tid, Windows>, ReadError> {
+fn windows_by_thread(
+    case: &Case<'_>,
+    log: usize,
+    kernel: usize,
+    lines: &Lines,
+) -> Result<BTreeMap<Tid, Windows>, ReadError> {
     let trace = &case.traces[kernel];
     let mut counts: BTreeMap<Tid, usize> = BTreeMap::new();
     lines.all.iter().filter_map(|line| line.tid).for_each(|tid| *counts.entry(tid).or_default() += 1);
@@ -47,10 +52,15 @@ fn windows_by_thread(case: &Case<'_>, log: usize, kernel: usize, lines: &Lines) 
     let end = trace.survey.span.unwrap_or_default().1;
     let slack = case.slack(log, kernel, case.drift(log, kernel).nominal.unwrap_or(1.0)) - trace.slack();
     // A line that names a process may be from any of its threads.
-    let members = |id: Tid| -> Vec<Tid> { threads.tids().filter(|&tid| tid == id || threads.process(tid, end) == Some(id)).collect() };
+    let members = |id: Tid| -> Vec<Tid> {
+        threads.tids().filter(|&tid| tid == id || threads.process(tid, end) == Some(id)).collect()
+    };
     let windows = named.into_iter().take(MOST_THREADS).filter_map(|(id, _)| {
         let members = members(id);
-        members.iter().any(|&tid| runs.has_thread(tid)).then(|| (id, runs.windows(None, |tid| members.contains(&tid), slack)))
+        members
+            .iter()
+            .any(|&tid| runs.has_thread(tid))
+            .then(|| (id, runs.windows(None, |tid| members.contains(&tid), slack)))
     });
     Ok(windows.collect())
 }
@@ -66,9 +76,15 @@ struct Gathered {
 impl Witnessed {
     pub fn find(case: &Case<'_>, log: usize, kernel: usize, lines: &Lines) -> Result<Self, ReadError> {
         let drift = case.drift(log, kernel);
-        let (tids, sets): (Vec<Tid>, Vec<Windows>) = windows_by_thread(case, log, kernel, lines)?.into_iter().unzip();
-        let carried = drift.nominal.map_or(Ok(Vec::new()), |rate| writes::find(&lines.all, &case.traces[kernel], rate))?;
-        let is_locked = matches!(case.paces[kernel].kind, ClockKind::Monotonic | ClockKind::Boot | ClockKind::Tai | ClockKind::Realtime);
+        let (tids, sets): (Vec<Tid>, Vec<Windows>) =
+            windows_by_thread(case, log, kernel, lines)?.into_iter().unzip();
+        let carried = drift
+            .nominal
+            .map_or(Ok(Vec::new()), |rate| writes::find(&lines.all, &case.traces[kernel], rate))?;
+        let is_locked = matches!(
+            case.paces[kernel].kind,
+            ClockKind::Monotonic | ClockKind::Boot | ClockKind::Tai | ClockKind::Realtime
+        );
         let (mut witnessed, mut by_epoch) = (Self::default(), BTreeMap::<u32, Vec<(i64, u32)>>::new());
         for line in &lines.all {
             let set = line.tid.and_then(|tid| tids.binary_search(&tid).ok());
@@ -80,16 +96,29 @@ impl Witnessed {
             let (stamps, set_of): (Vec<i64>, Vec<u32>) = named.into_iter().unzip();
             let allowed = Allowed::Each { sets: &sets, set_of: &set_of };
             let effort = if drift.nominal.is_some() { Effort::AnyOffset } else { Effort::AnyRate };
-            let found = search_anywhere(&[Suspect { stamps: &stamps, candidates: &[allowed] }], drift, effort).ok();
-            let followed = found.and_then(|(_, found, model)| Some((follow(&stamps, allowed, &[], model.rates, &[found.seed])?, found.margin, model)));
-            let own_writes: Vec<_> = carried.iter().filter(|each| lines.all[each.line].epoch == epoch).copied().collect();
+            let found =
+                search_anywhere(&[Suspect { stamps: &stamps, candidates: &[allowed] }], drift, effort).ok();
+            let followed = found.and_then(|(_, found, model)| {
+                Some((follow(&stamps, allowed, &[], model.rates, &[found.seed])?, found.margin, model))
+            });
+            let own_writes: Vec<_> =
+                carried.iter().filter(|each| lines.all[each.line].epoch == epoch).copied().collect();
             let slack = case.traces[kernel].slack();
-            let upper = |each: &Carried| Evidence::at_most(lines.all[each.line].wall - case.traces[log].rounding().0, each.stamp + slack);
+            let upper = |each: &Carried| {
+                Evidence::at_most(
+                    lines.all[each.line].wall - case.traces[log].rounding().0,
+                    each.stamp + slack,
+                )
+            };
 
             let (mut gathered, model) = match (followed, drift.models().pop()) {
                 (Some((followed, margin, model)), _) => {
                     let explained = followed.explained;
-                    let writes = own_writes.iter().filter(|each| each.certain).map(upper).filter(|point| explained.contains(&point.x));
+                    let writes = own_writes
+                        .iter()
+                        .filter(|each| each.certain)
+                        .map(upper)
+                        .filter(|point| explained.contains(&point.x));
                     witnessed.lines_in_windows += stamps.len() as u64;
                     witnessed.margin.get_or_insert(margin);
                     let gathered = Gathered {
@@ -101,7 +130,14 @@ impl Witnessed {
                 }
                 (None, Some(model)) if own_writes.len() >= PROMPT_AMONG => {
                     let cuts = steps_in_writes(&lines.all, &own_writes, model.rates.middle());
-                    (Gathered { evidence: own_writes.iter().map(upper).collect(), cuts, ..Gathered::default() }, model)
+                    (
+                        Gathered {
+                            evidence: own_writes.iter().map(upper).collect(),
+                            cuts,
+                            ..Gathered::default()
+                        },
+                        model,
+                    )
                 }
                 _ => continue,
             };
@@ -118,7 +154,8 @@ impl Witnessed {
     fn add_stretches(&mut self, epoch: u32, gathered: &Gathered, model: Model) {
         let first = self.stretches.len();
         let piece_of = |point: &Evidence| gathered.cuts.partition_point(|cut| cut.1 <= point.x);
-        let is_clear = |point: &&Evidence| gathered.cuts.get(piece_of(point)).is_none_or(|cut| point.x <= cut.0);
+        let is_clear =
+            |point: &&Evidence| gathered.cuts.get(piece_of(point)).is_none_or(|cut| point.x <= cut.0);
         let clear: Vec<Evidence> = gathered.evidence.iter().filter(is_clear).copied().collect();
         for piece in clear.chunk_by(|a, b| piece_of(a) == piece_of(b)) {
             let Some(mut fit) = fit(piece.to_vec(), model, &[]) else { continue };
@@ -129,8 +166,11 @@ impl Witnessed {
             self.stretches.push((epoch, fit.clone(), Stretch::seen(fit.link, seen.into())));
         }
         let added = &self.stretches[first..];
-        self.lost.extend(added.first().filter(|_| gathered.lost[0]).map(|each| (each.2.sure.0 - 1, each.2.sure.0)));
-        self.lost.extend(added.last().filter(|_| gathered.lost[1]).map(|each| (each.2.sure.1, each.2.sure.1 + 1)));
+        self.lost.extend(
+            added.first().filter(|_| gathered.lost[0]).map(|each| (each.2.sure.0 - 1, each.2.sure.0)),
+        );
+        self.lost
+            .extend(added.last().filter(|_| gathered.lost[1]).map(|each| (each.2.sure.1, each.2.sure.1 + 1)));
     }
 }
 
@@ -139,7 +179,11 @@ impl Gathered {
     /// set, by however little.
     fn add_cuts(&mut self, model: Model, settings: &[(i64, i64)]) {
         self.evidence.sort();
-        let suspected = self.cuts.iter().map(|&(after, before)| syncline_clock::Break { after, before, likely: (after, before) });
+        let suspected = self.cuts.iter().map(|&(after, before)| syncline_clock::Break {
+            after,
+            before,
+            likely: (after, before),
+        });
         let Some(whole) = fit(self.evidence.clone(), model, &suspected.collect::<Vec<_>>()) else { return };
         let Some(bounds) = whole.link.inverse().bounds else { return };
         self.cuts = whole.jumps.iter().map(|jump| (jump.after, jump.before)).collect();
@@ -151,8 +195,13 @@ impl Gathered {
 /// Where the least delay from a line to its write changes for good, the clock was stepped forward.
 fn steps_in_writes(lines: &[Line], carried: &[Carried], rate: f64) -> Vec<(i64, i64)> {
     let origin = (lines[carried[0].line].wall, carried[0].stamp);
-    let delay = |each: &Carried| (each.stamp - origin.1) as f64 / rate - (lines[each.line].wall - origin.0) as f64;
+    let delay =
+        |each: &Carried| (each.stamp - origin.1) as f64 / rate - (lines[each.line].wall - origin.0) as f64;
     let least = |some: &[Carried]| some.iter().map(delay).fold(f64::INFINITY, f64::min);
-    let steps = (1..carried.len()).filter(|&index| delay(&carried[index]) < least(&carried[index.saturating_sub(PROMPT_AMONG)..index]) - SMALLEST_STEP);
-    crate::facts::merged(steps.map(|index| (lines[carried[index - 1].line].wall, lines[carried[index].line].wall)).collect())
+    let steps = (1..carried.len()).filter(|&index| {
+        delay(&carried[index]) < least(&carried[index.saturating_sub(PROMPT_AMONG)..index]) - SMALLEST_STEP
+    });
+    crate::facts::merged(
+        steps.map(|index| (lines[carried[index - 1].line].wall, lines[carried[index].line].wall)).collect(),
+    )
 }

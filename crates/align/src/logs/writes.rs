@@ -44,11 +44,20 @@ pub(super) fn find(lines: &[Line], kernel: &Trace<'_>, rate: f64) -> Result<Vec<
     let lengths: FxHashSet<u32> = lines.iter().filter_map(|line| line.bytes).collect();
     let (source, vocabulary) = (&*kernel.input.source, &kernel.vocabulary);
     let work = |_, block: &Block| {
-        let calls = block.events().filter(|event| vocabulary.topic(event.record.kind) == Some(Topic::SyscallEnter));
+        let calls =
+            block.events().filter(|event| vocabulary.topic(event.record.kind) == Some(Topic::SyscallEnter));
         let writes = calls.filter_map(|event| {
-            let KernelEvent::SyscallEnter { call: Syscall::Write { fd, bytes } } = vocabulary.read(source, event)? else { return None };
+            let KernelEvent::SyscallEnter { call: Syscall::Write { fd, bytes } } =
+                vocabulary.read(source, event)?
+            else {
+                return None;
+            };
             let bytes = u32::try_from(bytes?).ok().filter(|bytes| lengths.contains(bytes))?;
-            Some((fd, event.record.cpu, Write { stamp: event.record.stamp?.get(), tid: event.record.tid, bytes }))
+            Some((
+                fd,
+                event.record.cpu,
+                Write { stamp: event.record.stamp?.get(), tid: event.record.tid, bytes },
+            ))
         });
         writes.collect::<Vec<_>>()
     };
@@ -76,13 +85,17 @@ fn miss(lines: [&Line; 2], writes: [&Write; 2], rate: f64) -> f64 {
 /// A line and its write.
 fn anchor(lines: &[Line], writes: &[Write], rate: f64) -> Option<(usize, usize)> {
     (0..PHRASES_TRIED).find_map(|number| {
-        let start = (lines.len() - PHRASE) * ((number + PHRASES_TRIED / 2) % PHRASES_TRIED) / (PHRASES_TRIED - 1);
+        let start =
+            (lines.len() - PHRASE) * ((number + PHRASES_TRIED / 2) % PHRASES_TRIED) / (PHRASES_TRIED - 1);
         let phrase = &lines[start..start + PHRASE];
         let typical_miss = |writes: &[Write]| {
-            let mut misses: [f64; PHRASE - 1] = std::array::from_fn(|i| miss([&phrase[i], &phrase[i + 1]], [&writes[i], &writes[i + 1]], rate));
+            let mut misses: [f64; PHRASE - 1] = std::array::from_fn(|i| {
+                miss([&phrase[i], &phrase[i + 1]], [&writes[i], &writes[i + 1]], rate)
+            });
             *misses.select_nth_unstable_by(PHRASE * 2 / 3, f64::total_cmp).1
         };
-        let same_lengths = |writes: &[Write]| phrase.iter().zip(writes).all(|(line, write)| line.bytes == Some(write.bytes));
+        let same_lengths =
+            |writes: &[Write]| phrase.iter().zip(writes).all(|(line, write)| line.bytes == Some(write.bytes));
         let fits = writes.windows(PHRASE).enumerate().filter(|(_, writes)| same_lengths(writes));
         let mut fits: Vec<(f64, usize)> = fits.map(|(at, writes)| (typical_miss(writes), at)).collect();
         fits.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
@@ -100,7 +113,8 @@ fn pair_from((line, write): (usize, usize), lines: &[Line], writes: &[Write], ra
         for (i, j) in pairs {
             let near = &writes[j.saturating_sub(SWAPS)..(j + SWAPS + 1).min(writes.len())];
             let interval = (lines[i].wall - lines[previous.0].wall).abs() as f64;
-            let in_step = miss([&lines[previous.0], &lines[i]], [&writes[previous.1], &writes[j]], rate) <= interval * MARGIN;
+            let in_step = miss([&lines[previous.0], &lines[i]], [&writes[previous.1], &writes[j]], rate)
+                <= interval * MARGIN;
             misses = (2 * misses + u32::from(!in_step)) & 0xffff;
             if misses.count_ones() > 9 || near.iter().all(|near| lines[i].bytes != Some(near.bytes)) {
                 kept.truncate(kept.len().saturating_sub(PHRASE));
@@ -115,12 +129,17 @@ fn pair_from((line, write): (usize, usize), lines: &[Line], writes: &[Write], ra
     pairs.reverse();
     pairs.extend(reach(&mut (line..lines.len()).zip(write..writes.len())));
 
-    let one_writer = pairs.windows(2).all(|two| writes[two[0].1].tid == writes[two[1].1].tid && writes[two[0].1].tid.is_some());
-    let carried = pairs.into_iter().filter(|&(i, j)| lines[i].bytes == Some(writes[j].bytes)).map(|(i, j)| {
-        let own = lines[i].tid.is_some() && lines[i].tid == writes[j].tid;
-        // Were it out of step by a place, it would be this thread's write before, which is too early.
-        let follows_own = own && writes.get(j + 1).is_some_and(|next| next.tid == writes[j].tid) && lines.get(i + 1).is_some_and(|next| next.tid != lines[i].tid);
-        Carried { line: i, stamp: writes[j].stamp, certain: one_writer || (own && !follows_own) }
-    });
+    let one_writer = pairs
+        .windows(2)
+        .all(|two| writes[two[0].1].tid == writes[two[1].1].tid && writes[two[0].1].tid.is_some());
+    let carried =
+        pairs.into_iter().filter(|&(i, j)| lines[i].bytes == Some(writes[j].bytes)).map(|(i, j)| {
+            let own = lines[i].tid.is_some() && lines[i].tid == writes[j].tid;
+            // Were it out of step by a place, it would be this thread's write before, which is too early.
+            let follows_own = own
+                && writes.get(j + 1).is_some_and(|next| next.tid == writes[j].tid)
+                && lines.get(i + 1).is_some_and(|next| next.tid != lines[i].tid);
+            Carried { line: i, stamp: writes[j].stamp, certain: one_writer || (own && !follows_own) }
+        });
     carried.collect()
 }

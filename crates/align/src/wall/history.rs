@@ -80,7 +80,8 @@ impl History {
             let (early, late) = (earlier.last_mut(), later.first_mut());
             let from = early.as_ref().map_or(i64::MIN, |early| early.sure.1);
             let to = late.as_ref().map_or(i64::MAX, |late| late.sure.0).max(from);
-            let between: Vec<_> = settings.iter().copied().filter(|&(after, before)| before > from && after < to).collect();
+            let between: Vec<_> =
+                settings.iter().copied().filter(|&(after, before)| before > from && after < to).collect();
             let whole = (early.is_some() && late.is_some()).then_some((from, to));
             let (first, last) = (between.first().copied().or(whole), between.last().copied().or(whole));
             match (&early, &late, first) {
@@ -103,7 +104,8 @@ impl History {
 
     /// Notes a step of unknown size after the time `at`, and forgets the time of day until it is known again.
     pub fn lose_track(&mut self, at: i64) {
-        if let Some(stretch) = self.stretches.iter_mut().find(|stretch| stretch.sure.0 <= at && at < stretch.sure.1)
+        if let Some(stretch) =
+            self.stretches.iter_mut().find(|stretch| stretch.sure.0 <= at && at < stretch.sure.1)
             && self.worth >= Worth::Sampled
             && at < self.watched.1
         {
@@ -116,7 +118,10 @@ impl History {
     /// The earliest and the latest that the wall clock showed while it was watched.
     pub fn readings(&self) -> Option<(i64, i64)> {
         let within = |time: i64| time.clamp(self.watched.0, self.watched.1);
-        let ends = self.stretches.iter().flat_map(|each| [each.possible.0, each.possible.1].map(|time| each.wall_at(within(time))));
+        let ends = self
+            .stretches
+            .iter()
+            .flat_map(|each| [each.possible.0, each.possible.1].map(|time| each.wall_at(within(time))));
         ends.clone().min().zip(ends.max())
     }
 }

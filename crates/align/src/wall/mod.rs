@@ -31,13 +31,26 @@ struct Piece {
 impl WallClock {
     pub(crate) fn new(history: &History, route: &Route, scale: Scale) -> Self {
         let onward = route.common.then(&Link::assumed(Curve::line(0, scale.offset, scale.rate)).into());
-        let time = |raw: i64| if [i64::MIN, i64::MAX].contains(&raw) { Time(raw) } else { Time(onward.map(raw).estimate) };
+        let time = |raw: i64| {
+            if [i64::MIN, i64::MAX].contains(&raw) { Time(raw) } else { Time(onward.map(raw).estimate) }
+        };
         let pieces = history.stretches.iter().filter(|_| history.is_utc).map(|stretch| {
             let to_time = Chain::from(Link::assumed(stretch.link.estimate.clone())).then(&onward);
-            Piece { from: time(stretch.sure.0), to: time(stretch.sure.1), to_wall: to_time.inverse(), to_time }
+            Piece {
+                from: time(stretch.sure.0),
+                to: time(stretch.sure.1),
+                to_wall: to_time.inverse(),
+                to_time,
+            }
         });
-        let length = |nanoseconds: i64| Rate::from_f64(history.rate * route.rate.unwrap_or(1.0) * scale.rate.to_f64()).apply(nanoseconds);
-        let steps = history.steps.iter().map(|step| Jump { after: time(step.after), before: time(step.before), size: step.size.map(length) });
+        let length = |nanoseconds: i64| {
+            Rate::from_f64(history.rate * route.rate.unwrap_or(1.0) * scale.rate.to_f64()).apply(nanoseconds)
+        };
+        let steps = history.steps.iter().map(|step| Jump {
+            after: time(step.after),
+            before: time(step.before),
+            size: step.size.map(length),
+        });
         Self { pieces: pieces.collect(), steps: steps.collect() }
     }
 
@@ -49,7 +62,10 @@ impl WallClock {
 
     /// Every instant at which the wall clock showed `wall`: none if it was skipped, two if it was repeated.
     pub fn times_of(&self, wall: Wall) -> Vec<Time> {
-        let within = |piece: &Piece| Some(Time(piece.to_time.map(wall.0).estimate)).filter(|time| (piece.from..=piece.to).contains(time));
+        let within = |piece: &Piece| {
+            Some(Time(piece.to_time.map(wall.0).estimate))
+                .filter(|time| (piece.from..=piece.to).contains(time))
+        };
         self.pieces.iter().filter_map(within).collect()
     }
 

@@ -25,10 +25,26 @@ pub(crate) fn histories(case: &Case<'_>) -> Vec<History> {
     histories
 }
 
-fn history(case: &Case<'_>, on: usize, worth: Worth, origin: &str, stretches: Vec<Stretch>, settings: &[(i64, i64)]) -> Option<History> {
+fn history(
+    case: &Case<'_>,
+    on: usize,
+    worth: Worth,
+    origin: &str,
+    stretches: Vec<Stretch>,
+    settings: &[(i64, i64)],
+) -> Option<History> {
     let rate = 1.0 / case.paces[on].rate?.to_f64();
     let watched = case.traces[on].span().filter(|_| !stretches.is_empty())?;
-    let mut history = History { on, rate, worth, origin: origin.into(), is_utc: true, watched, stretches, steps: Vec::new() };
+    let mut history = History {
+        on,
+        rate,
+        worth,
+        origin: origin.into(),
+        is_utc: true,
+        watched,
+        stretches,
+        steps: Vec::new(),
+    };
     history.delimit(settings);
     Some(history)
 }
@@ -41,7 +57,9 @@ fn locked_stretches(pairs: &[Pair], settings: &[(i64, i64)]) -> Vec<Stretch> {
         !is_set && offsets(a).0 <= offsets(b).1 && offsets(b).0 <= offsets(a).1
     };
     let stretch = |pairs: &[Pair]| {
-        let evidence = pairs.iter().flat_map(|&((least, most), (earliest, latest))| [Evidence::at_least(most, earliest), Evidence::at_most(least, latest)]);
+        let evidence = pairs.iter().flat_map(|&((least, most), (earliest, latest))| {
+            [Evidence::at_least(most, earliest), Evidence::at_most(least, latest)]
+        });
         let link = fit(evidence.collect(), Model::locked(1.0), &[])?.link;
         Some(Stretch::seen(link, (pairs[0].1.1, pairs[pairs.len() - 1].1.0.max(pairs[0].1.1))))
     };
@@ -56,15 +74,20 @@ fn watched(case: &Case<'_>, input: usize) -> Option<History> {
     let readings = about.declared.readings.iter().filter(|reading| reading.clock == ClockKind::Realtime);
     let pairs = readings.map(|each| ((each.value, each.value), (each.before.get(), each.after.get())));
     // A reading in the midst of a step could be of either side.
-    let is_clear = |pair: &Pair| settings.iter().all(|&(after, before)| pair.1.1 <= after || before <= pair.1.0);
-    let pairs: Vec<Pair> = pairs.filter(|pair| syncline_clock::Stamp::new(pair.0.0).is_some()).filter(is_clear).collect();
+    let is_clear =
+        |pair: &Pair| settings.iter().all(|&(after, before)| pair.1.1 <= after || before <= pair.1.0);
+    let pairs: Vec<Pair> =
+        pairs.filter(|pair| syncline_clock::Stamp::new(pair.0.0).is_some()).filter(is_clear).collect();
     history(case, input, Worth::Watched, case.name(input), locked_stretches(&pairs, &settings), &settings)
 }
 
 /// A journal's entries, each of which has a reading of the monotonic clock too.
 fn sampled(case: &Case<'_>, journal: usize, on: usize) -> Option<History> {
     let about = case.traces[journal].about();
-    if about.format != Format::Log || case.paces[on].kind != ClockKind::Monotonic || !may_share_boot(case, journal, on) {
+    if about.format != Format::Log
+        || case.paces[on].kind != ClockKind::Monotonic
+        || !may_share_boot(case, journal, on)
+    {
         return None;
     }
     let readings = about.declared.readings.iter().filter(|reading| reading.clock == ClockKind::Monotonic);
@@ -74,8 +97,17 @@ fn sampled(case: &Case<'_>, journal: usize, on: usize) -> Option<History> {
     });
     let pairs: Vec<Pair> = pairs.collect();
     let (first, last) = (pairs.first()?.1.0, pairs.last()?.1.1);
-    let span = case.traces[on].span().filter(|span| case.same_boot(journal, on) == Some(true) || (first <= span.1 && span.0 <= last))?;
-    let history = history(case, on, Worth::Sampled, "the journal's pairs of clocks", locked_stretches(&pairs, &[]), &[])?;
+    let span = case.traces[on]
+        .span()
+        .filter(|span| case.same_boot(journal, on) == Some(true) || (first <= span.1 && span.0 <= last))?;
+    let history = history(
+        case,
+        on,
+        Worth::Sampled,
+        "the journal's pairs of clocks",
+        locked_stretches(&pairs, &[]),
+        &[],
+    )?;
     Some(History { watched: (first.min(span.0), last.max(span.1)), ..history })
 }
 
@@ -103,11 +135,15 @@ fn declared(case: &Case<'_>, input: usize) -> Option<History> {
 
     let offset = |&(stamp, wall): &(i64, i64)| i128::from(wall) - i128::from(rate.apply(stamp));
     let per_nanosecond = Rate::from_f64(1.0 / rate.to_f64());
-    let stretches = readings.chunk_by(|a, b| ((offset(a) - offset(b)).abs() as f64) < agree).filter_map(|same| {
-        // Every reading comes before its stamp, so the least delayed one has the greatest offset.
-        let &(stamp, wall) = same.iter().max_by_key(|reading| offset(reading))?;
-        Some(Stretch::seen(Link::assumed(Curve::line(wall, stamp, per_nanosecond)), (same[0].0, same[same.len() - 1].0)))
-    });
+    let stretches =
+        readings.chunk_by(|a, b| ((offset(a) - offset(b)).abs() as f64) < agree).filter_map(|same| {
+            // Every reading comes before its stamp, so the least delayed one has the greatest offset.
+            let &(stamp, wall) = same.iter().max_by_key(|reading| offset(reading))?;
+            Some(Stretch::seen(
+                Link::assumed(Curve::line(wall, stamp, per_nanosecond)),
+                (same[0].0, same[same.len() - 1].0),
+            ))
+        });
     let settings = if about.clock.kind == ClockKind::Realtime { &[][..] } else { &trace.clock_settings };
     history(case, input, Worth::Declared, origin, stretches.collect(), settings)
 }

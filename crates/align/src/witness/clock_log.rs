@@ -20,23 +20,45 @@ pub(crate) fn link(case: &Case<'_>, log: usize, to: usize) -> Option<Edge> {
         ClockKind::Global => ClockKind::Local,
         kind => kind,
     };
-    let readings = || own.about().declared.readings.iter().filter(move |reading| reading.clock == kind && Stamp::new(reading.value).is_some());
+    let readings = || {
+        own.about()
+            .declared
+            .readings
+            .iter()
+            .filter(move |reading| reading.clock == kind && Stamp::new(reading.value).is_some())
+    };
     let (mut edge, covered) = if kind == ClockKind::Monotonic {
         (Edge::same_clock(log, to), own.span())
     } else {
-        let evidence = readings().flat_map(|each| [Evidence::at_most(each.before.get(), each.value), Evidence::at_least(each.after.get(), each.value)]);
+        let evidence = readings().flat_map(|each| {
+            [
+                Evidence::at_most(each.before.get(), each.value),
+                Evidence::at_least(each.after.get(), each.value),
+            ]
+        });
         let points: Vec<_> = readings().map(|each| (each.before.get(), each.value)).collect();
         let drift = case.drift(log, to);
         let model = match kind {
             ClockKind::Boot | ClockKind::Tai | ClockKind::Realtime => Model::locked(1.0),
-            _ => drift.models().pop().or_else(|| Some(drift.model_near(crate::drift::median_slope(&points)?, 1e-4)))?,
+            _ => drift
+                .models()
+                .pop()
+                .or_else(|| Some(drift.model_near(crate::drift::median_slope(&points)?, 1e-4)))?,
         };
-        let mut edge = Edge::found(log, to, Relation::SameMachine, fit_loosening(&evidence.collect::<Vec<_>>(), model, drift)?);
+        let mut edge = Edge::found(
+            log,
+            to,
+            Relation::SameMachine,
+            fit_loosening(&evidence.collect::<Vec<_>>(), model, drift)?,
+        );
         edge.witnesses.push(("clock reading", points.len() as u64));
         (edge, Some((points.first()?.1, points.last()?.1)))
     };
     if case.same_boot(log, to).is_none() {
-        edge.assumptions.push(format!("{} is from the boot that it logged: their host name and their times agree", case.name(to)));
+        edge.assumptions.push(format!(
+            "{} is from the boot that it logged: their host name and their times agree",
+            case.name(to)
+        ));
         (overlap(covered, other.span()) && walls_agree(case, &edge.common, log, to)).then_some(())?;
     }
     Some(edge)
@@ -47,6 +69,13 @@ fn walls_agree(case: &Case<'_>, link: &Link, log: usize, to: usize) -> bool {
     let about = case.traces[to].about();
     let Some((offset, rate)) = about.declared.wall_offsets.first().zip(about.clock.rate) else { return true };
     let declared = Curve::line(0, offset.nanoseconds, rate);
-    let mut walls = case.traces[log].about().declared.readings.iter().filter(|reading| reading.clock == ClockKind::Realtime);
-    walls.any(|reading| declared.at(link.estimate.at(reading.before.get())).abs_diff(reading.value) < WALL_AGREES)
+    let mut walls = case.traces[log]
+        .about()
+        .declared
+        .readings
+        .iter()
+        .filter(|reading| reading.clock == ClockKind::Realtime);
+    walls.any(|reading| {
+        declared.at(link.estimate.at(reading.before.get())).abs_diff(reading.value) < WALL_AGREES
+    })
 }

@@ -12,7 +12,14 @@ use crate::{Basis, drift};
 
 pub(crate) type Witness = fn(&Case<'_>, usize, usize) -> Option<Edge>;
 
-pub(crate) const STRONGEST_FIRST: [Witness; 6] = [same_boot, super::clock_log::link, carried_readings, same_host_in_agent_records, same_hostname, wall_clocks];
+pub(crate) const STRONGEST_FIRST: [Witness; 6] = [
+    same_boot,
+    super::clock_log::link,
+    carried_readings,
+    same_host_in_agent_records,
+    same_hostname,
+    wall_clocks,
+];
 
 /// `--offset` and `--same-clock`.
 pub(crate) fn given(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {

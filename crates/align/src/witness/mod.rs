@@ -1,11 +1,11 @@
 //! Witnesses turn the events of two inputs into an [`Edge`] between them. Each knows one thing about
 //! how events cause each other, and none knows how a link is fitted.
 
+mod clock_log;
 pub(crate) mod declared;
 pub(crate) mod packets;
 pub(crate) mod runs;
 pub(crate) mod searching;
-mod clock_log;
 pub(crate) mod twins;
 pub(crate) mod vm;
 mod windowed;

@@ -159,7 +159,7 @@ pub(crate) fn testify(
         return Ok(without_twins(case, claim, own, other, from, to));
     };
 
-    let (drift, slack) = (case.drift(from, to), case.slack(from, to, rate));
+    let (drift, slack) = (case.drift(from, to).in_one_kernel(), case.slack(from, to, rate));
     let length = (points[points.len() - 1].0 - points[0].0) as f64;
     let model = drift.model_near(rate, (4.0 / points.len() as f64).min(2e5 / length).max(1e-5));
     let fits = lanes.iter().filter_map(|(cpu, pairs)| {

@@ -54,7 +54,8 @@ impl Line {
         let two_sided = !hulls.lower.is_empty() && !hulls.upper.is_empty();
         nominal
             .filter(|line| {
-                (two_sided || points.len() < POINTS_PER_BEND) && line.margin >= best.margin.max(0.0) * NOMINAL_MARGIN
+                (two_sided || points.len() < POINTS_PER_BEND)
+                    && line.margin >= best.margin.max(0.0) * NOMINAL_MARGIN
             })
             .unwrap_or(best)
     }

@@ -1,8 +1,10 @@
 //! The inputs, and what the user says about their alignment.
 
 use anyhow::Result;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use syncline_align::{AlignError, Alignment, Basis, Options, Unit};
-use syncline_event::{Input, Tid};
+use syncline_event::{Completion, Input, Tid};
 use syncline_timeline::{Length, parse_hertz};
 
 use super::{InputArgs, naming};
@@ -45,6 +47,18 @@ pub struct AlignArgs {
     /// This CPU of a guest ran on this thread of its host
     #[arg(long, value_name = "INPUT:CPU=TID", value_parser = vcpu, help_heading = "Alignment")]
     vcpu: Vec<(String, u32, Tid)>,
+
+    /// The zone of logs whose stamps have none [default: from the overlap with the traces]
+    #[arg(long, value_name = "[INPUT=]ZONE", value_parser = log_zone, allow_hyphen_values = true, help_heading = "Alignment")]
+    log_tz: Vec<(Option<String>, TimeZone)>,
+
+    /// The year of the first line of logs whose stamps have none [default: from the overlap]
+    #[arg(long, value_name = "[INPUT=]2026", value_parser = log_year, help_heading = "Alignment")]
+    log_year: Vec<(Option<String>, i16)>,
+
+    /// The date of the first line of logs whose stamps have none [default: from the overlap]
+    #[arg(long, value_name = "[INPUT=]2026-12-31", value_parser = log_date, help_heading = "Alignment")]
+    log_date: Vec<(Option<String>, Date)>,
 
     /// What to call the input's machine
     #[arg(long, value_name = "INPUT=NAME", value_parser = name, help_heading = "Alignment")]
@@ -109,6 +123,14 @@ impl AlignArgs {
         for (name, cpu, tid) in &self.vcpu {
             options.vcpus.push((naming::one(inputs, "--vcpu", name)?, *cpu, *tid));
         }
+        for input in 0..inputs.len() {
+            let completion = Completion {
+                zone: last_for(inputs, input, "--log-tz", &self.log_tz)?,
+                year: last_for(inputs, input, "--log-year", &self.log_year)?,
+                date: last_for(inputs, input, "--log-date", &self.log_date)?,
+            };
+            options.log_calendars.push((input, completion));
+        }
         for names in &self.same_clock {
             let indices = names.iter().map(|name| naming::one(inputs, "--same-clock", name));
             let indices = indices.collect::<Result<Vec<_>>>()?;
@@ -172,4 +194,40 @@ fn same_clock(text: &str) -> Result<Vec<String>, String> {
 fn drift(text: &str) -> Result<f64, String> {
     let ppm = text.to_lowercase().trim_end_matches("ppm").trim().parse();
     ppm.map_err(|_| "expected parts per million, such as 50ppm".into())
+}
+
+/// The value that names `input`, or else the one that names none.
+fn last_for<T: Clone>(
+    inputs: &[Input],
+    input: usize,
+    option: &str,
+    values: &[(Option<String>, T)],
+) -> Result<Option<T>> {
+    let named: Vec<_> =
+        values.iter().filter_map(|(name, value)| Some((name.clone()?, value.clone()))).collect();
+    let own = for_each(inputs, option, &named)?.into_iter().rfind(|(index, _)| *index == input);
+    let general = values.iter().rfind(|(name, _)| name.is_none()).map(|(_, value)| value.clone());
+    Ok(own.map(|(_, value)| value).or(general))
+}
+
+fn maybe_named<T>(
+    text: &str,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<(Option<String>, T), String> {
+    let (name, value) =
+        text.rsplit_once('=').map_or((None, text), |(name, value)| (Some(name.to_owned()), value));
+    Ok((name, parse(value.trim())?))
+}
+
+fn log_zone(text: &str) -> Result<(Option<String>, TimeZone), String> {
+    maybe_named(text, super::range::zone)
+}
+
+fn log_year(text: &str) -> Result<(Option<String>, i16), String> {
+    let year = |text: &str| text.parse().ok().filter(|year| (1970..2100).contains(year));
+    maybe_named(text, |text| year(text).ok_or("expected a year such as 2026".into()))
+}
+
+fn log_date(text: &str) -> Result<(Option<String>, Date), String> {
+    maybe_named(text, |text| text.parse().map_err(|_| "expected a date such as 2026-12-31".into()))
 }

@@ -1,0 +1,102 @@
+use syncline_align::{Basis, Options, align};
+use syncline_clock::Rate;
+use syncline_event::{Clock, ClockKind, Domain, Format, Input};
+use syncline_sim::{MS, SECOND, Script};
+
+use crate::judge::{judge, places, refusal};
+use crate::workload::{Request, about, kernel, monotonic, requests};
+
+const BOOT_ID: Option<&str> = Some("0123456789abcdef0123456789abcdef");
+
+fn kernel_trace(requests: &[Request]) -> Input {
+    kernel(about(Format::Ctf, Domain::Kernel, monotonic(), "box", BOOT_ID), requests, |time| time, |_, _| {})
+        .input()
+}
+
+fn application(
+    requests: &[Request],
+    clock: Clock,
+    stamp: impl Fn(i64) -> i64,
+    vtid: impl Fn(i32) -> Option<i32>,
+) -> Input {
+    let mut script = Script::new("ust", about(Format::Ctf, Domain::User, clock, "box", BOOT_ID));
+    for request in requests {
+        script.event(stamp(request.stamp), Some(0), vtid(request.tid), "shop:request");
+    }
+    script.input()
+}
+
+#[test]
+fn one_boot_and_one_clock_is_exact() {
+    let requests = requests(1);
+    let inputs = [kernel_trace(&requests), application(&requests, monotonic(), |time| time, |_| None)];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert_eq!(
+        judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp)).median_bound,
+        0
+    );
+    assert_eq!(alignment.machines.len(), 1);
+}
+
+#[test]
+fn a_time_namespace_is_seen_through_whatever_the_thread_ids_are() {
+    let vtids: [fn(i32) -> Option<i32>; 3] = [|_| None, Some, |tid| Some(201 - tid)];
+    for (vtid, shift) in vtids.into_iter().flat_map(|vtid| [(vtid, 40 * MS), (vtid, 86_400 * SECOND)]) {
+        let requests = requests(2);
+        let inputs =
+            [kernel_trace(&requests), application(&requests, monotonic(), |time| time + shift, vtid)];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        let figures = judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+        assert!(figures.median_bound < 80_000, "{figures:?}");
+        assert!(alignment.inputs[1].finding.notes.iter().any(|note| note.contains("time namespace")));
+    }
+}
+
+#[test]
+fn a_declared_rate_that_is_wrong_by_a_third_is_found_and_named() {
+    let clock =
+        Clock { rate: Rate::from_hertz(2_000_000_000), ..Clock::nanoseconds("tsc", ClockKind::Cycles) };
+    let requests = requests(3);
+    let inputs = [kernel_trace(&requests), application(&requests, clock, |time| time * 27 / 10, |_| None)];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert!(
+        judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp)).median_bound
+            < 80_000
+    );
+    assert!(
+        alignment.inputs[1]
+            .finding
+            .notes
+            .iter()
+            .any(|note| note.contains("declared 2 GHz, and runs at 2.7 GHz"))
+    );
+}
+
+#[test]
+fn a_cloned_machine_is_refused_though_it_has_the_boot_id() {
+    let user = [kernel_trace(&requests(4)), application(&requests(5), monotonic(), |time| time, |_| None)];
+    assert!(refusal(&user, &Options::default()).reason.contains("impossible"));
+    let kernels = [kernel_trace(&requests(4)), kernel_trace(&requests(5))];
+    assert!(refusal(&kernels, &Options::default()).reason.contains("impossible"));
+}
+
+#[test]
+fn two_tracers_of_one_kernel_are_tied_by_the_switches_that_both_saw() {
+    let requests = requests(6);
+    let local = Clock::nanoseconds("perf", ClockKind::Local);
+    let stamp = |time: i64| time + time / 5_000 - 7 * SECOND;
+    let perf = kernel(
+        about(Format::Perf, Domain::Kernel, local, "box", None),
+        &requests[100..],
+        |time| stamp(time + 400),
+        |_, _| {},
+    );
+    let inputs = [kernel_trace(&requests), perf.input()];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    let truth = requests[100..]
+        .iter()
+        .flat_map(|request| [request.start - 3_000, request.start, request.end].map(|time| time + 400));
+    let figures = judge(&places(&inputs, &alignment, 1), truth);
+    assert!(figures.median_off < 1_000 && figures.median_bound < 10_000, "{figures:?}");
+    assert_eq!((alignment.machines.len(), alignment.inputs[1].finding.basis), (1, Basis::Found));
+}
