@@ -9,6 +9,7 @@ use syncline_clock::{Break, Evidence, Fit, Model, fit};
 use crate::claim::Claim;
 use crate::drift::Drift;
 use crate::edge::{Edge, Relation};
+use crate::facts::{FOLD_GAP, Fold};
 
 /// A clock that seems to jump this often is more likely being slewed faster than was allowed for.
 const SUSPICIOUS_JUMPS: usize = 3;
@@ -36,6 +37,10 @@ pub(crate) fn least_troubled<T>(
     Some(results.find(|(trouble, _)| *trouble < SUSPICIOUS_JUMPS).map_or(first, |(_, result)| result))
 }
 
+fn shared(a: &RangeInclusive<i64>, b: &RangeInclusive<i64>) -> RangeInclusive<i64> {
+    *a.start().max(b.start())..=*a.end().min(b.end())
+}
+
 /// One CPU's fit, with what the witness knew beyond the evidence.
 pub(crate) struct CpuFit {
     pub cpu: u32,
@@ -46,7 +51,18 @@ pub(crate) struct CpuFit {
 impl CpuFit {
     /// Takes the bound from the stamps that no alignment explains.
     pub fn limit_to(&mut self, explained: RangeInclusive<i64>) {
-        self.fit.link.bounds.iter_mut().for_each(|bounds| bounds.valid = explained.clone());
+        self.fit.link.bounds.iter_mut().for_each(|bounds| bounds.valid = shared(&bounds.valid, &explained));
+    }
+
+    /// Takes the bound from beyond each place where the clock was set back and the alignment not found again.
+    pub fn limit_to_folds(&mut self, folds: &[Fold]) {
+        let own = folds.iter().filter(|fold| fold.cpu == self.cpu).filter_map(|fold| fold.set_back);
+        for (at, _) in own.collect::<Vec<_>>() {
+            if !self.fit.jumps.iter().any(|jump| jump.after <= at && at + FOLD_GAP <= jump.before) {
+                let is_later = self.fit.evidence.first().is_some_and(|first| first.x > at);
+                self.limit_to(if is_later { at + FOLD_GAP..=i64::MAX } else { i64::MIN..=at });
+            }
+        }
     }
 }
 
@@ -89,8 +105,7 @@ impl Fitted {
         if let Some(bounds) = &mut common.link.bounds {
             let valid =
                 lanes.iter().filter_map(|lane| lane.fit.link.bounds.as_ref()).map(|own| own.valid.clone());
-            bounds.valid =
-                valid.fold(bounds.valid.clone(), |a, b| *a.start().max(b.start())..=*a.end().min(b.end()));
+            bounds.valid = valid.fold(bounds.valid.clone(), |a, b| shared(&a, &b));
         }
         let cpus = lanes.into_iter().filter(|_| per_cpu || !agree).map(|lane| (lane.cpu, lane.fit));
         Some(Self { cpus: cpus.collect(), common, agree })

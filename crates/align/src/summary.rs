@@ -77,7 +77,11 @@ impl Summary<'_> {
         let set_back = folds.iter().filter_map(|fold| fold.set_back).max_by_key(|&(_, size)| size);
         finding.jumps = match set_back {
             Some((at, size)) => {
-                vec![Jump { after: time(at - 1), before: time(at + 1), size: Some(-own_length(size)) }]
+                vec![Jump {
+                    after: time(at - 1),
+                    before: time(at + crate::facts::FOLD_GAP),
+                    size: Some(-own_length(size)),
+                }]
             }
             None => edge
                 .jumps

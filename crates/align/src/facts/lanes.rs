@@ -9,6 +9,8 @@ use super::is_timer_register;
 
 /// A CPU's stamps can be a little out of order around an interrupt. More than this is a clock set back.
 const DISORDER: i64 = 100_000;
+/// Unfolding leaves a gap this wide, so that what follows is aligned afresh, as after a leap ahead.
+pub(crate) const FOLD_GAP: i64 = 1 << 33;
 
 #[derive(Debug, Default)]
 pub(crate) struct Lanes {
@@ -118,9 +120,9 @@ impl Builder {
         for (ordinal, stamp) in (first..).zip(&mut run.stamps) {
             *stamp = (*stamp + added).min(syncline_clock::Stamp::LIMIT - 1);
             if let Some(latest) = latest.filter(|&latest| latest - *stamp > DISORDER) {
-                added = (added + (latest - *stamp).min(1 << 60)).min(1 << 61);
+                added = (added + (latest - *stamp).min(1 << 60) + FOLD_GAP).min(1 << 61);
                 folds.push(Fold { ordinal, cpu: run.cpu, added, set_back: Some((latest, latest - *stamp)) });
-                *stamp = latest;
+                *stamp = (latest + FOLD_GAP).min(syncline_clock::Stamp::LIMIT - 1);
             }
             latest = Some(*stamp);
         }

@@ -9,7 +9,7 @@ mod timers;
 use std::sync::OnceLock;
 
 pub(crate) use host::{Host, HostKey};
-pub(crate) use lanes::{Fold, Lane, Lanes};
+pub(crate) use lanes::{FOLD_GAP, Fold, Lane, Lanes};
 pub(crate) use runs::RunWindows;
 use syncline_event::{About, Block, Domain, Input, ReadError, Rounding, Survey, Tally, scan};
 use syncline_kernel::{KernelEvent, Segment, Topic, Vocabulary};

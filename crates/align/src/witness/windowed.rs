@@ -14,6 +14,8 @@ use crate::edge::Edge;
 use crate::fitting::{CpuFit, Fitted, least_troubled};
 
 const MOST_OFFENDERS: usize = 10_000;
+/// More events than this that fit neither side of a jump show that it was none.
+const MOST_STRAYS: usize = 32;
 const STEERING_ROUNDS: usize = 4;
 
 /// A sequence of events, and the windows that they must lie in.
@@ -54,7 +56,7 @@ impl<'a> Sequence<'a> {
             let followed = follow(self.stamps, self.allowed, known, model.rates, seeds)?;
             let evidence = followed.evidence.into_iter().chain(known.iter().copied()).collect();
             let fit = fit(evidence, model, &followed.breaks).filter(|fit| fit.link.bounds.is_some())?;
-            let lost = followed.explained != (i64::MIN..=i64::MAX);
+            let lost = followed.explained != (i64::MIN..=i64::MAX) || followed.strays > MOST_STRAYS;
             // A model that is too strict loses the alignment again and again, or for good.
             let trouble = followed.breaks.len().max(fit.jumps.len()) + if lost { usize::MAX / 2 } else { 0 };
             let mut fit = CpuFit { cpu: self.cpu, fit, breaks: followed.breaks };

@@ -17,6 +17,8 @@ pub struct Followed {
     pub evidence: Vec<Evidence>,
     /// Where the alignment was lost and found again, in order.
     pub breaks: Vec<Break>,
+    /// How many events in the breaks fit neither side. A jump leaves none; a rate beyond the limit does.
+    pub strays: usize,
     /// Outside these stamps the events contradict the alignment, and fit no other.
     pub explained: RangeInclusive<i64>,
     /// Gaps that held events, though the alignment fits on both sides: the set, and the gap's ends.
@@ -76,6 +78,8 @@ pub fn follow(
     let (first, last) = (&runs[0], &runs[runs.len() - 1]);
     let start = if first.failed_before { stamps[first.first.event] } else { i64::MIN };
     let end = if last.failed_after { stamps[last.last.event] } else { i64::MAX };
+    let (breaks, strays): (_, Vec<usize>) =
+        runs.windows(2).map(|pair| between(&tracker, &pair[0], &pair[1])).unzip();
     gaps.sort_unstable();
     gaps.dedup();
     let ends_of = |(set, next): (usize, usize)| {
@@ -84,24 +88,26 @@ pub fn follow(
     };
     Some(Followed {
         evidence,
-        breaks: runs.windows(2).map(|pair| between(&tracker, &pair[0], &pair[1])).collect(),
+        breaks,
+        strays: strays.into_iter().sum(),
         explained: start..=end,
         occupied_gaps: gaps.into_iter().map(ends_of).collect(),
     })
 }
 
 /// The jump is after the last event that the later alignment cannot explain, and before the first that
-/// the earlier one cannot.
-fn between(tracker: &Tracker<'_>, early: &Run, late: &Run) -> Break {
+/// the earlier one cannot. Also counts the events that neither explains.
+fn between(tracker: &Tracker<'_>, early: &Run, late: &Run) -> (Break, usize) {
     let stamps = tracker.stamps;
     let is_old = tracker.track(late.first, (early.first.event..late.first.event).rev()).first_contradiction;
     let is_new = tracker.track(early.last, early.last.event + 1..=late.last.event).first_contradiction;
     let (is_old, is_new) = (is_old.unwrap_or(early.last.event), is_new.unwrap_or(late.first.event));
     let (from, to) = (is_old.min(is_new - 1), is_new.max(is_old + 1));
     let quietest = (from..to).max_by_key(|&event| stamps[event + 1] - stamps[event]).unwrap_or(from);
-    Break {
+    let jump = Break {
         after: stamps[from.min(early.last.event)],
         before: stamps[to.max(late.first.event)],
         likely: (stamps[quietest], stamps[quietest + 1]),
-    }
+    };
+    (jump, is_old.saturating_sub(is_new))
 }

@@ -78,6 +78,8 @@ struct Try {
     anchors: [(i64, i64); 2],
     /// The set and the spans of its last event.
     at: (usize, (usize, usize)),
+    /// The last of the excerpt's events that earned it something, and that event's spans.
+    last_earned: (usize, (usize, usize)),
 }
 
 impl Search<'_> {
@@ -177,6 +179,7 @@ impl Search<'_> {
             score: 0.0,
             anchors: [(stamp, start.max(limits.0)), (stamp, end.min(limits.1))],
             at: (set, (origin, origin)),
+            last_earned: (0, (origin, origin)),
         })
     }
 
@@ -197,7 +200,11 @@ impl Search<'_> {
             let Ok(spans) = touched else { return };
             if set != attempt.at.0 || spans.0 > attempt.at.1.1 || spans.1 < attempt.at.1.0 {
                 let step = stamp.abs_diff(self.stamps[events[attempt.survived - 1]]) as f64 * rates.most;
-                attempt.score += windows.surprise(spans, most - least, step as i64);
+                let earned = windows.surprise(spans, most - least, step as i64);
+                if earned > 0.0 {
+                    (attempt.score, attempt.last_earned) =
+                        (attempt.score + earned, (attempt.survived, spans));
+                }
             }
             let (start, end) = (windows.spans[spans.0].0, windows.spans[spans.1].1);
             if start > least {
@@ -229,10 +236,10 @@ impl Search<'_> {
         }
         // Tries from neighbouring windows, or at neighbouring rates, can end up on the winner's path.
         let differs = |other: &&Try| {
-            let (own, theirs) = (path[other.survived.min(path.len()) - 1].at.1, other.at.1);
-            let outlived = other.survived > path.len() && other.origin.abs_diff(winner.origin) <= 1;
-            other.candidate != winner.candidate
-                || !(outlived || (own.0 <= theirs.1 + 1 && theirs.0 <= own.1 + 1))
+            let (event, theirs) = other.last_earned;
+            let is_beside = |own: (usize, usize)| own.0 <= theirs.1 && theirs.0 <= own.1;
+            let same = path.get(event).map_or(other.origin == winner.origin, |step| is_beside(step.at.1));
+            other.candidate != winner.candidate || !same
         };
         let runner_up = ranked.iter().find(differs).map_or(0.0, |other| other.score);
         let margin = Margin { best: winner.score, runner_up };

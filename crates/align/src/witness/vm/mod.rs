@@ -94,8 +94,9 @@ fn matched(mut pairing: Pairing<'_>, claim: Option<Claim>) -> Result<Option<Edge
     let margin = pairing.paired.values().find_map(|paired| paired.margin);
     let models = pairing.paired.values().map(|paired| (paired.tracked.fit.fit.model.wander, paired.model));
     let Some((wander, model)) = models.max_by(|a, b| a.0.total_cmp(&b.0)) else { return Ok(None) };
-    let fits: Vec<_> =
+    let mut fits: Vec<_> =
         std::mem::take(&mut pairing.paired).into_values().map(|paired| paired.tracked.fit).collect();
+    fits.iter_mut().for_each(|lane| lane.limit_to_folds(&lanes.folds));
     let model = fits
         .iter()
         .map(|lane| lane.fit.model)
