@@ -9,8 +9,10 @@ use syncline_event::{ClockKind, Reading};
 
 use crate::sys::{self, PerfProbe};
 
-/// The first try runs on cold caches, and either can be interrupted. The narrower is kept.
-const TRIES: usize = 2;
+const MOST_TRIES: usize = 8;
+
+/// A reading whose bracket is wider than this, in nanoseconds, was interrupted.
+const UNDISTURBED: i64 = 30_000;
 
 pub struct Clocks {
     /// What a time namespace adds to the monotonic and raw clocks. Kernel tracers do not see it.
@@ -35,8 +37,16 @@ impl Clocks {
 
     /// `None` for a clock that this machine does not let us read.
     pub fn read(&mut self, clock: ClockKind) -> Option<Reading> {
-        let tries = (0..TRIES).filter_map(|_| self.read_once(clock));
-        tries.min_by_key(|reading| reading.after.get() - reading.before.get())
+        let width = |reading: &Reading| reading.after.get() - reading.before.get();
+        // The first try runs on cold caches, so there is always a second.
+        let mut best = self.read_once(clock);
+        for _ in 1..MOST_TRIES {
+            best = best.into_iter().chain(self.read_once(clock)).min_by_key(width);
+            if best.is_none_or(|best| width(&best) < UNDISTURBED) {
+                break;
+            }
+        }
+        best
     }
 
     fn read_once(&mut self, clock: ClockKind) -> Option<Reading> {

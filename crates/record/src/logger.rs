@@ -20,7 +20,7 @@ const FREE_CLOCKS: [ClockKind; 3] = [ClockKind::MonotonicRaw, ClockKind::Cycles,
 const FULL_ROUND: Duration = Duration::from_secs(1);
 
 /// After looking at the vCPUs, wait this many times the CPU time that it took.
-const VCPU_REST: u32 = 5000;
+const VCPU_REST: u32 = 25_000;
 
 /// A clock that is set over and over must not keep the logger from its signals.
 const ATTEMPTS: usize = 3;
@@ -35,7 +35,8 @@ pub enum Occasion {
 
 pub struct Logger {
     file: File,
-    unwritten: Vec<u8>,
+    /// Turned into text all at once, since most of a wake-up's cost is in cold caches.
+    unwritten: Vec<Entry>,
     pub clocks: Clocks,
     steps: StepWatch,
     rate: RateWatch,
@@ -45,10 +46,11 @@ pub struct Logger {
 }
 
 impl Logger {
-    pub fn new(file: File) -> Self {
+    pub fn start(mut file: File) -> io::Result<Self> {
+        file.write_all(Header(&machine::this_machine()).to_string().as_bytes())?;
         let mut logger = Self {
             file,
-            unwritten: Header(&machine::this_machine()).to_string().into_bytes(),
+            unwritten: Vec::new(),
             clocks: Clocks::open(),
             steps: StepWatch::default(),
             rate: RateWatch::default(),
@@ -57,14 +59,16 @@ impl Logger {
             next_vcpu_scan: Instant::now(),
         };
         logger.check_for_steps(false);
-        logger
+        logger.round(Occasion::Edge)?;
+        Ok(logger)
     }
 
     pub fn round(&mut self, occasion: Occasion) -> io::Result<()> {
         let now = Instant::now();
         let mut full = occasion != Occasion::Routine || now >= self.next_full_round;
         if occasion == Occasion::ClockWasSet {
-            self.check_for_steps(true).into_iter().try_for_each(|step| self.log(step))?;
+            let steps = self.check_for_steps(true);
+            self.unwritten.extend(steps);
         }
         for _ in 0..ATTEMPTS {
             let mut readings = self.read(FREE_CLOCKS);
@@ -74,20 +78,22 @@ impl Logger {
             // Readings count only once a check has followed them, so none lies inside a step's span.
             let steps = self.check_for_steps(false);
             if steps.is_empty() {
-                readings.into_iter().try_for_each(|reading| self.log_reading(reading))?;
+                readings.into_iter().for_each(|reading| self.log_reading(reading));
                 break;
             }
-            steps.into_iter().try_for_each(|step| self.log(step))?;
+            self.unwritten.extend(steps);
             full = true;
         }
         if !full {
             return Ok(());
         }
         if occasion == Occasion::Edge || now >= self.next_vcpu_scan {
-            self.log_vcpus()?;
+            self.log_vcpus();
         }
         self.next_full_round = now + FULL_ROUND;
-        self.file.write_all(&std::mem::take(&mut self.unwritten))
+        let mut text = Vec::new();
+        self.unwritten.drain(..).try_for_each(|entry| writeln!(text, "{entry}"))?;
+        self.file.write_all(&text)
     }
 
     fn read(&mut self, clocks: [ClockKind; 3]) -> Vec<Reading> {
@@ -99,24 +105,22 @@ impl Logger {
         self.steps.check(readings, was_set)
     }
 
-    fn log_reading(&mut self, reading: Reading) -> io::Result<()> {
+    fn log_reading(&mut self, reading: Reading) {
         let Reading { clock, cpu, value, before, after } = reading;
-        self.log(Entry { from: before, to: after, fact: Fact::Reading { clock, value, cpu } })?;
-        let change = (clock == ClockKind::MonotonicRaw).then(|| self.rate.add(reading)).flatten();
-        change.map_or(Ok(()), |change| self.log(change))
+        self.unwritten.push(Entry { from: before, to: after, fact: Fact::Reading { clock, value, cpu } });
+        if clock == ClockKind::MonotonicRaw {
+            self.unwritten.extend(self.rate.add(reading));
+        }
     }
 
-    fn log_vcpus(&mut self) -> io::Result<()> {
+    fn log_vcpus(&mut self) {
         let (from, cpu_time) = (self.clocks.now(), nanoseconds(ClockId::ThreadCPUTime));
         let vcpus = kvm::vcpus(kvm::FOLDER.as_ref());
         let cost = Duration::from_nanos(nanoseconds(ClockId::ThreadCPUTime).abs_diff(cpu_time));
         self.next_vcpu_scan = Instant::now() + cost * VCPU_REST;
-        let (to, known) = (self.clocks.now(), std::mem::replace(&mut self.vcpus, vcpus.clone()));
-        let mut changed = vcpus.into_iter().filter(|vcpu| !known.contains(vcpu));
-        changed.try_for_each(|vcpu| self.log(Entry { from, to, fact: Fact::Vcpu(vcpu) }))
-    }
-
-    fn log(&mut self, entry: Entry) -> io::Result<()> {
-        writeln!(self.unwritten, "{entry}")
+        let to = self.clocks.now();
+        let changed = vcpus.iter().filter(|vcpu| !self.vcpus.contains(vcpu));
+        self.unwritten.extend(changed.map(|&vcpu| Entry { from, to, fact: Fact::Vcpu(vcpu) }));
+        self.vcpus = vcpus;
     }
 }

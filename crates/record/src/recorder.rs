@@ -38,9 +38,11 @@ impl Recorder {
                 io::ErrorKind::AlreadyExists => RecordError::Exists(path.to_owned()),
                 _ => RecordError::Write { path: path.to_owned(), cause },
             })?;
-        let mut recorder = Self { path: path.to_owned(), interval, waiter, logger: Logger::new(file) };
-        recorder.round(Occasion::Edge).inspect_err(|_| recorder.discard())?;
-        Ok(recorder)
+        let logger = Logger::start(file).map_err(|cause| {
+            discard(path);
+            RecordError::Write { path: path.to_owned(), cause }
+        })?;
+        Ok(Self { path: path.to_owned(), interval, waiter, logger })
     }
 
     /// Why perf's default clock cannot be logged, if it cannot.
@@ -53,7 +55,7 @@ impl Recorder {
         let spawn = |command: &mut Command| {
             command.spawn().map_err(|cause| RecordError::Run { program: command.get_program().into(), cause })
         };
-        let mut child = command.map(spawn).transpose().inspect_err(|_| self.discard())?;
+        let mut child = command.map(spawn).transpose().inspect_err(|_| discard(&self.path))?;
         let mut outcome = Outcome { status: None, log_failure: None };
         loop {
             let wakeup = self.waiter.wait(self.interval).map_err(RecordError::Wait)?;
@@ -78,11 +80,11 @@ impl Recorder {
     fn round(&mut self, occasion: Occasion) -> Result<(), RecordError> {
         self.logger.round(occasion).map_err(|cause| RecordError::Write { path: self.path.clone(), cause })
     }
+}
 
-    /// A log of nothing would only stand in the way of the next try.
-    fn discard(&self) {
-        _ = fs::remove_file(&self.path);
-    }
+/// A log of nothing would only stand in the way of the next try.
+fn discard(path: &Path) {
+    _ = fs::remove_file(path);
 }
 
 /// Passes signals on, and gives the command's status once it has ended.

@@ -11,6 +11,8 @@ const ROUNDING: i64 = 2;
 #[derive(Default)]
 pub struct StepWatch {
     previous: Vec<Reading>,
+    /// A check saw a step before the kernel told of it.
+    word_is_owed: bool,
 }
 
 impl StepWatch {
@@ -22,7 +24,10 @@ impl StepWatch {
         let mut jumps: Vec<_> = (previous.iter().zip(&self.previous))
             .filter_map(|(old, new)| Some((new.clock, jump(old, new)?)))
             .collect();
-        if was_set && jumps.is_empty() {
+        let is_news = was_set && !self.word_is_owed;
+        self.word_is_owed =
+            !was_set && (self.word_is_owed || jumps.iter().any(|&(clock, _)| clock == ClockKind::Realtime));
+        if is_news && jumps.is_empty() {
             jumps = vec![(ClockKind::Realtime, 0), (ClockKind::Tai, 0)];
         }
         let entry = |(clock, size)| {
@@ -81,6 +86,16 @@ mod tests {
     #[test]
     fn a_suspend_moves_the_boot_clock_too() {
         assert_eq!(lines_after(40, [900; 3], true)[2], "suspend 1000 5040 900");
+    }
+
+    #[test]
+    fn a_step_that_is_seen_before_the_kernel_tells_is_listed_once() {
+        let mut watch = StepWatch::default();
+        let checks =
+            [(1000, 0, false), (2000, 700, false), (3000, 700, false), (4000, 700, true), (5000, 700, true)];
+        let lines = checks
+            .map(|(at, offset, was_set)| watch.check(readings(at, 40, [offset, offset, 0]), was_set).len());
+        assert_eq!(lines, [0, 2, 0, 0, 2]);
     }
 
     #[test]
