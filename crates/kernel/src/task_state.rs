@@ -22,18 +22,30 @@ pub(crate) enum StateBits {
     Raw,
     /// One bit for each letter that `ps` shows: 0x40 is parked, and 0x80 is idle.
     Reported,
+    /// `Reported`, but each state has the next one's bit and letter: a fault of Linux 4.14 to 4.19.
+    Shifted,
 }
 
 impl StateBits {
-    pub fn of(release: Option<&str>) -> Self {
+    /// Many kernels have the fix for the shift, so within those versions `idle_sleeps` is asked: whether
+    /// the idle task, which is always runnable, is shown as asleep.
+    pub fn of(release: Option<&str>, idle_sleeps: impl FnOnce() -> bool) -> Self {
         let version = release.and_then(|release| {
             let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map(str::parse::<u32>);
             numbers.next()?.ok().zip(numbers.next()?.ok())
         });
-        if version.is_some_and(|version| version < (4, 14)) { Self::Raw } else { Self::Reported }
+        match version {
+            Some(version) if version < (4, 14) => Self::Raw,
+            _ if version < Some((4, 20)) && idle_sleeps() => Self::Shifted,
+            _ => Self::Reported,
+        }
     }
 
     pub fn state(self, bits: i64) -> TaskState {
+        if self == Self::Shifted {
+            // An idle kernel thread then has the bit that marks preemption.
+            return if bits > 0xff { TaskState::Unknown } else { Self::Reported.state(bits >> 1) };
+        }
         // The mark of preemption has moved from bit to bit, but always above the low byte.
         match bits & 0xff {
             0 => TaskState::Runnable,
@@ -44,19 +56,22 @@ impl StateBits {
             _ => TaskState::Sleeping,
         }
     }
-}
 
-impl TaskState {
     /// From the kernel's text: `R+`, `S`, `D|K`.
-    pub(crate) fn from_letters(letters: &str) -> Self {
-        match letters.as_bytes().first() {
-            Some(b'R' | b'W') => Self::Runnable,
-            Some(b'D') if !letters.contains('N') => Self::Blocked,
-            Some(b'S' | b'I' | b'P' | b'D') => Self::Sleeping,
-            Some(b'T' | b't') => Self::Stopped,
-            Some(b'X' | b'x' | b'Z') => Self::Dead,
-            _ => Self::Unknown,
-        }
+    pub fn state_of_letters(self, letters: &str) -> TaskState {
+        let bits = match letters.as_bytes().first() {
+            Some(b'R' | b'W') => 0x100,
+            Some(b'S') => 0x01,
+            Some(b'D') if !letters.contains('N') => 0x02,
+            Some(b'T') => 0x04,
+            Some(b't') => 0x08,
+            Some(b'X' | b'x') => 0x10,
+            Some(b'Z') => 0x20,
+            Some(b'P') => 0x40,
+            Some(b'I' | b'D') => 0x80,
+            _ => return TaskState::Unknown,
+        };
+        (if self == Self::Raw { Self::Reported } else { self }).state(bits)
     }
 }
 
@@ -69,13 +84,14 @@ mod tests {
     fn preemption_is_runnable_wherever_the_kernel_put_its_bit() {
         for (release, bits) in [("3.8.0", 512), ("3.18", 1024), ("4.4.1", 2048), ("4.9", 4096), ("6.1", 256)]
         {
-            assert_eq!(StateBits::of(Some(release)).state(bits), Runnable, "{release}");
+            assert_eq!(StateBits::of(Some(release), || false).state(bits), Runnable, "{release}");
         }
     }
 
     #[test]
     fn the_same_bit_is_read_by_the_kernel_version() {
-        let (old, new) = (StateBits::of(Some("4.9.0-3-amd64")), StateBits::of(Some("4.14.2")));
+        let (old, new) =
+            (StateBits::of(Some("4.9.0-3-amd64"), || false), StateBits::of(Some("4.14.2"), || false));
         assert_eq!([64, 130, 1026].map(|bits| old.state(bits)), [Dead, Blocked, Sleeping]);
         assert_eq!([64, 128, 2, 32].map(|bits| new.state(bits)), [Sleeping, Sleeping, Blocked, Dead]);
     }
@@ -83,7 +99,8 @@ mod tests {
     #[test]
     fn letters_give_the_same_states() {
         assert_eq!(
-            ["R+", "S", "D|K", "D|N", "I", "t", "x", ""].map(TaskState::from_letters),
+            ["R+", "S", "D|K", "D|N", "I", "t", "x", ""]
+                .map(|letters| StateBits::Reported.state_of_letters(letters)),
             [Runnable, Sleeping, Blocked, Sleeping, Sleeping, Stopped, Dead, Unknown]
         );
     }

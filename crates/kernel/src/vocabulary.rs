@@ -1,11 +1,11 @@
 //! Reading one source's events as [`KernelEvent`]s.
 
-use syncline_event::{Domain, Event, KindId, Source, Survey, Tid, Value};
+use syncline_event::{Block, Domain, Event, KindId, Source, Survey, Tid, Value};
 
 use crate::phrase::{Field, NameFields, Phrase};
 use crate::syscall::{Call, Numbers};
 use crate::task_state::StateBits;
-use crate::{ExitReason, KernelEvent, Segment, TaskState, Topic};
+use crate::{ExitReason, KernelEvent, Segment, Switch, TaskState, Topic};
 
 /// What each of a source's kinds of event means. It serves only the source that it was made of.
 #[derive(Clone, Debug)]
@@ -25,15 +25,33 @@ impl Vocabulary {
         let phrases: Vec<_> =
             about.kinds.iter().map(|kind| Phrase::of(kind).filter(|_| may_be_kernel)).collect();
         let names = phrases.iter().zip(&about.kinds);
-        Self {
+        let mut vocabulary = Self {
             topics: phrases.iter().map(|phrase| phrase.map(Phrase::topic)).collect(),
             names: names
                 .map(|(phrase, kind)| phrase.map_or([None; 2], |phrase| phrase.names(kind)))
                 .collect(),
             phrases,
-            state_bits: StateBits::of(about.machine.kernel_release.as_deref()),
+            state_bits: StateBits::Reported,
             syscalls: Call::numbers(about.machine.architecture.as_deref()),
-        }
+        };
+        vocabulary.state_bits =
+            StateBits::of(about.machine.kernel_release.as_deref(), || vocabulary.idle_sleeps(source));
+        vocabulary
+    }
+
+    /// Judges by the first switch away from the idle task, if the first few blocks have one.
+    fn idle_sleeps(&self, source: &dyn Source) -> bool {
+        const MOST_BLOCKS: usize = 4;
+        let (count, mut block) = (source.block_count().min(MOST_BLOCKS), Block::default());
+        let state = (0..count).filter(|_| self.knows(Topic::Switch)).find_map(|index| {
+            // Whoever goes on to read the block reports its damage.
+            source.read_block(index, &mut block).ok()?;
+            Switch::all_in(source, self, &block)
+                .iter()
+                .find(|switch| switch.prev == 0)
+                .map(|switch| switch.prev_state)
+        });
+        state == Some(TaskState::Sleeping)
     }
 
     /// What [`read`](Self::read) gives for events of this kind, if anything. It decodes nothing.
@@ -82,7 +100,7 @@ impl Vocabulary {
                 prev: fields.tid(prev)?,
                 next: fields.tid(next)?,
                 prev_state: (maybe(state).map(|bits| self.state_bits.state(bits)))
-                    .or_else(|| fields.text(state?, TaskState::from_letters))
+                    .or_else(|| fields.text(state?, |letters| self.state_bits.state_of_letters(letters)))
                     .unwrap_or(TaskState::Unknown),
             },
             Phrase::Waking { tid, cpu, stage } => {

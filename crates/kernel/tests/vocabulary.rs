@@ -78,3 +78,18 @@ fn a_program_cannot_pose_as_the_kernel() {
     let source = trace.input().source;
     assert!(!Vocabulary::of(&*source).recorded(&Survey::of(&*source).unwrap(), Topic::Switch));
 }
+
+#[test]
+fn a_kernel_that_shows_its_idle_task_asleep_has_every_state_shifted() {
+    let mut trace = Script::kernel("trace");
+    trace.about.machine.kernel_release = Some("4.15.0-20-generic".into());
+    for (prev, bits) in [(0, 0x01), (1, 0x02), (2, 0x04), (3, 0x40), (4, 0x100)] {
+        trace.sched_switch(prev.into(), 0, prev, bits, prev + 1);
+    }
+    let states = meanings(trace).into_iter().map(|event| match event {
+        Some(Switch { prev_state, .. }) => prev_state,
+        other => panic!("{other:?}"),
+    });
+    use TaskState::*;
+    assert_eq!(states.collect::<Vec<_>>(), [Runnable, Sleeping, Blocked, Dead, Unknown]);
+}
