@@ -11,7 +11,7 @@ use crate::{FORMAT_VERSION, Group, MachineReport, Parts, Report};
 #[derive(Debug, thiserror::Error)]
 pub enum BaselineError {
     #[error("it is not the output of `syncline stalls --json`: {0}")]
-    NotAReport(#[from] serde_json::Error),
+    NotAReport(serde_json::Error),
     #[error("it has format version {0}, and this release reads up to {FORMAT_VERSION}")]
     TooNew(u32),
     #[error("its machines ({before}) are not this run's ({after}). `--name` renames one")]
@@ -60,10 +60,11 @@ impl Report {
         struct Versioned {
             syncline_stalls: u32,
         }
-        let json: serde_json::Value = serde_json::from_reader(BufReader::new(DecodeReaderBytes::new(json)))?;
-        match Versioned::deserialize(&json)?.syncline_stalls {
+        let json = serde_json::from_reader(BufReader::new(DecodeReaderBytes::new(json)));
+        let json: serde_json::Value = json.map_err(BaselineError::NotAReport)?;
+        match Versioned::deserialize(&json).map_err(BaselineError::NotAReport)?.syncline_stalls {
             version if version > FORMAT_VERSION => Err(BaselineError::TooNew(version)),
-            _ => Ok(Self::deserialize(json)?),
+            _ => Self::deserialize(json).map_err(BaselineError::NotAReport),
         }
     }
 

@@ -70,7 +70,8 @@ pub(crate) fn find_guests(
             threads.push((number.unwrap_or(threads.len() as u32), task.tid));
         }
     }
-    for (process, threads) in by_process {
+    for (process, mut threads) in by_process {
+        threads.sort_unstable();
         match process {
             Some(process) => add(host, format!("{}/pid{process}", host.name), Identity::Untraced, &threads),
             None => add(host, format!("{}'s untraced guests", host.name), Identity::Remainder, &threads),

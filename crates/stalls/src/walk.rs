@@ -130,6 +130,7 @@ impl Model {
                     Mode::Exited(ExitReason::UNKNOWN) | Mode::Unknown if state == State::Asleep => {
                         State::Halted
                     }
+                    Mode::Exited(ExitReason::UNKNOWN) if !host.recorded.switches => State::NotRecorded,
                     Mode::Exited(reason) => State::Hypervisor { on, reason, asleep },
                     Mode::Guest => State::Running,
                     Mode::Unknown => State::NotRecorded,

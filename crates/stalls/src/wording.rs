@@ -70,13 +70,16 @@ impl Cause {
 }
 
 impl Report {
+    pub(crate) fn is_nested(&self, machine: &str) -> bool {
+        self.machines.iter().any(|it| it.name == machine && it.is_nested())
+    }
+
     /// The cause of time that `machine` lost, in a few words: `woken, behind guest db (worker-0-192)`.
     pub fn describe(&self, machine: &str, cause: &Cause) -> String {
-        let machine = self.machines.iter().find(|it| it.name == machine);
-        let kind = cause.kind(machine.is_some_and(MachineReport::is_nested));
+        let kind = cause.kind(self.is_nested(machine));
         let Some(who) = cause.who() else { return kind };
         match kind.strip_suffix(&format!("a task of {}", cause.on)) {
-            Some(start) if machine.is_some_and(|it| it.name == cause.on) => format!("{start}{who}"),
+            Some(start) if machine == cause.on => format!("{start}{who}"),
             Some(start) => format!("{start}{}'s {who}", cause.on),
             None => format!("{kind} ({who})"),
         }

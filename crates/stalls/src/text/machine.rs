@@ -12,6 +12,8 @@ use crate::{Group, MachineReport, Part, Row, Share};
 
 /// With more vCPUs than this, the causes are given for all of them together.
 const MOST_VCPU_COLUMNS: usize = 4;
+/// A cause is left out if it has less than one in this many of the lost time.
+const LEAST_SHARE_SHOWN: u64 = 200;
 const MOST_NAMES_IN_A_CELL: usize = 3;
 
 /// What all vCPUs lost to one kind of cause.
@@ -132,10 +134,10 @@ impl Page<'_> {
     }
 
     fn losses(&mut self, machine: &MachineReport) {
-        let mut kinds = BTreeMap::<String, Loss>::new();
+        let mut kinds = BTreeMap::<(Part, String), Loss>::new();
         for (index, row) in machine.cpus.iter().enumerate() {
             for Share { cause, length, count } in &row.causes {
-                let loss = kinds.entry(cause.kind(machine.is_nested())).or_default();
+                let loss = kinds.entry((cause.part, cause.kind(machine.is_nested()))).or_default();
                 loss.length += length;
                 *loss.by_cpu.entry(index).or_default() += length;
                 loss.exits += if cause.reason.is_some() { *count } else { 0 };
@@ -143,10 +145,14 @@ impl Page<'_> {
             }
         }
         let mut kinds: Vec<_> = kinds.into_iter().collect();
-        kinds.sort_by_key(|(_, loss)| Reverse(loss.length));
-        let ((shown, unshown), scale) = (self.top(&kinds), self.scale);
+        kinds.sort_by_key(|((part, _), loss)| (*part, Reverse(loss.length)));
+        let all: u64 = kinds.iter().map(|(_, loss)| loss.length).sum();
+        let least = if self.style.top == usize::MAX { 0 } else { all / LEAST_SHARE_SHOWN };
+        let of_each_part = kinds.chunk_by(|a, b| a.0.0 == b.0.0).flat_map(|kinds| self.top(kinds).0);
+        let shown: Vec<_> = of_each_part.filter(|(_, loss)| loss.length >= least).collect();
+        let (unshown, scale) = (kinds.len() - shown.len(), self.scale);
         let mut table = Table::default();
-        table.column(Align::Left, "lost to", shown.iter().map(|(kind, _)| kind.clone()));
+        table.column(Align::Left, "lost to", shown.iter().map(|((_, kind), _)| kind.clone()));
         table.column(Align::Right, "all", shown.iter().map(|(_, loss)| scale.figure(loss.length)));
         let has_columns = machine.cpus.len() > 1
             && (machine.cpus.len() <= MOST_VCPU_COLUMNS || self.style.top == usize::MAX);
@@ -173,6 +179,7 @@ impl Page<'_> {
         let (shown, unshown) = self.top(&tasks);
         let rows: Vec<&Row> = shown.iter().chain(&idle).copied().collect();
         let name = |row: &&Row| match row.members {
+            _ if row.tid == Some(0) => "(no task)".into(),
             1 => task_label(&row.name, row.tid),
             threads => format!("{} ({threads} threads)", task_label(&row.name, row.tid)),
         };

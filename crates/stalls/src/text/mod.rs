@@ -5,6 +5,8 @@ mod document;
 mod machine;
 mod table;
 
+use std::collections::BTreeMap;
+
 use syncline_clock::Time;
 use syncline_event::text::{duration, grouped, printable};
 
@@ -83,7 +85,10 @@ impl Report {
     pub fn to_document(&self, style: &Style<'_>) -> Document {
         let mut page = Page::new(self, style);
         page.out.summary += &format!(" Lengths are in {}.", page.scale.name);
-        self.machines.iter().for_each(|machine| page.machine(machine));
+        self.machines
+            .iter()
+            .filter(|machine| !machine.cpus.is_empty())
+            .for_each(|machine| page.machine(machine));
         page.stalls();
         page.finish()
     }
@@ -126,12 +131,22 @@ impl<'a> Page<'a> {
         (&rows[..shown], rows.len() - shown)
     }
 
-    /// The greatest of `causes`, with its share unless it is nearly the only one.
+    /// The greatest kind among `causes` with its share, and the task behind it if one stands out.
     fn main_cause(&self, machine: &str, causes: &[&Share]) -> String {
-        let Some(first) = causes.first() else { return String::new() };
-        let (text, all) =
-            (self.report.describe(machine, &first.cause), causes.iter().map(|it| it.length).sum());
-        format!("{:>4} {text}", percent(first.length, all))
+        let is_nested = self.report.is_nested(machine);
+        let mut kinds = BTreeMap::<String, (u64, &Share)>::new();
+        for &share in causes {
+            kinds.entry(share.cause.kind(is_nested)).or_insert((0, share)).0 += share.length;
+        }
+        let Some((kind, (length, first))) = kinds.into_iter().max_by_key(|(_, (length, _))| *length) else {
+            return String::new();
+        };
+        let text = match first.cause.who() {
+            _ if first.length == length => self.report.describe(machine, &first.cause),
+            Some(who) if first.length > length / 2 => format!("{kind} (mostly {who})"),
+            _ => format!("{kind} (several)"),
+        };
+        format!("{:>4} {text}", percent(length, causes.iter().map(|share| share.length).sum()))
     }
 
     fn stalls(&mut self) {
@@ -142,7 +157,7 @@ impl<'a> Page<'a> {
         };
         let one_machine = self.report.machines.len() == 1;
         column(Align::Right, "time", &|stall| (self.style.time)(Time(stall.time)));
-        column(Align::Right, "length", &|stall| scale.figure(stall.length));
+        column(Align::Right, "length", &|stall| scale.length(stall.length));
         column(Align::Right, "bound", &|stall| scale.bound(stall.error));
         column(Align::Left, "machine", &|stall| {
             if one_machine { String::new() } else { stall.machine.clone() }

@@ -162,11 +162,15 @@ fn lost_events_are_not_a_long_exit() {
 #[test]
 fn a_host_with_only_kvm_events_gives_what_they_can() {
     let mut host = Script::kernel("host.dat");
-    host.kvm_entry(0, 0, WEB, 0).kvm_exit(100, 0, WEB, 0, exit::IO_INSTRUCTION).kvm_entry(150, 0, WEB, 0);
+    mark(&mut host, 0, 1, BACKUP);
+    host.kvm_entry(100, 0, WEB, 0).kvm_exit(100, 0, WEB, 0, exit::IO_INSTRUCTION).kvm_entry(150, 0, WEB, 0);
     host.kvm_exit(600, 0, WEB, 0, exit::HLT).kvm_entry(1300, 0, WEB, 0).kvm_exit(2000, 0, WEB, 0, exit::HLT);
     let report = with_guests(host, 2000).account(&Query::default());
     let vcpu = &section(&report, "web").cpus[0];
-    assert_eq!(parts(vcpu), "running 1250, hypervisor 50, preempted ?, woken ?, halted 700");
+    assert_eq!(
+        parts(vcpu),
+        "running 1150, hypervisor 50, preempted ?, woken ?, halted 700, not_recorded 100"
+    );
 }
 
 #[test]

@@ -4,5 +4,6 @@ mod baseline;
 mod guest;
 mod nested;
 mod one_machine;
+mod samples;
 mod simulated;
 mod support;

@@ -77,9 +77,14 @@ impl Args {
         let (inputs, alignment) = self.align.load()?;
         let timeline = progress::show("finding threads", |_| Timeline::new(&inputs, &alignment))?;
         let report = self.account(&timeline)?;
-        let changes = baseline.zip(self.baseline.as_deref());
-        let changes =
-            changes.map(|(baseline, path)| report.changes_since(&baseline).with_context(|| unusable(path)));
+        let changes = baseline.zip(self.baseline.as_deref()).map(|(mut baseline, path)| {
+            let is_shown = |name: &str| report.machines.iter().any(|machine| machine.name == name);
+            // Those that `--machine` leaves out have not gone away.
+            if !self.scope.machine.is_empty() && baseline.machines.iter().any(|it| is_shown(&it.name)) {
+                baseline.machines.retain(|machine| is_shown(&machine.name));
+            }
+            report.changes_since(&baseline).with_context(|| unusable(path))
+        });
         let changes = changes.transpose()?;
         if self.json {
             let mut json = serde_json::to_value(&report)?;
