@@ -160,3 +160,26 @@ fn corrupt_logs_never_panic() {
     }
     assert!(read > 1000);
 }
+
+/// The machine's wall clock was set back and then forward, and slewed by +450, -380 and +35 ppm.
+#[test]
+fn a_real_log_has_each_step_and_slew_and_no_reading_inside_a_step() {
+    let log = open(std::fs::read("../../samples/clock-log/clocks.log").unwrap()).unwrap();
+    let numbers_after = |start: &str| -> Vec<f64> {
+        let number = |event: &String| event.split_once(start)?.1.split(' ').next()?.parse().ok();
+        events(&log).iter().filter_map(number).collect()
+    };
+    assert!(matches!(numbers_after("realtime size=")[..], [-2e9..-1e9, 20e9..81e9]));
+    let ppm: Vec<_> = numbers_after("ppb=").iter().map(|ppb| (ppb / 1000.0).round()).collect();
+    assert_eq!(ppm, [450.0, -380.0, 35.0]);
+
+    let declared = &log.about().declared;
+    for step in &declared.steps {
+        assert!(
+            declared
+                .readings
+                .iter()
+                .all(|reading| reading.after <= step.after || reading.before >= step.before)
+        );
+    }
+}
