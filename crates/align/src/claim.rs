@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use syncline_clock::{Curve, Rate};
 use syncline_event::text::counted;
-use syncline_event::{ClockKind, HostShift, ShiftSample};
+use syncline_event::{ClockKind, ShiftSample, Tid, Vcpu};
 
 use crate::case::Case;
+use crate::witness::declared::{may_share_boot, overlap};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Claim {
@@ -71,12 +72,50 @@ impl Claim {
             case.traces[guest].about().declared.host_shift.as_ref().filter(|_| !case.options.blind)?;
         let sampled = (0..).zip(&shift.cpus).filter(|(_, samples)| !samples.is_empty());
         let cpus: BTreeMap<u32, Curve> =
-            sampled.map(|(cpu, samples)| (cpu, shift_curve(shift, samples))).collect();
+            sampled.map(|(cpu, samples)| (cpu, shift_curve(shift.interpolate, samples))).collect();
         let samples = shift.cpus.iter().map(Vec::len).max()? as u64;
         let method =
             format!("{}, {}", if shift.interpolate { "ptp" } else { "kvm" }, counted(samples, "sample"));
         let claim = Self::new(&method, ClaimKind::Offset, cpus.values().next()?.clone());
         Some((shift.host_trace_id, Self { cpus, ..claim }))
+    }
+
+    /// KVM's offsets and threads from a clock log of the host, if just one of its VMs' counters fits the guest's stamps.
+    pub fn logged(case: &Case<'_>, guest: usize, host: usize) -> Option<(Self, BTreeMap<u32, Tid>)> {
+        if case.options.blind
+            || [guest, host].iter().any(|&input| case.paces[input].kind != ClockKind::Cycles)
+        {
+            return None;
+        }
+        let logs = case.order.iter().filter(|&&log| may_share_boot(case, log, host));
+        let mut machines: BTreeMap<Tid, BTreeMap<u32, &Vcpu>> = BTreeMap::new();
+        for vcpu in logs.flat_map(|&log| &case.traces[log].about().declared.vcpus) {
+            machines.entry(vcpu.process).or_default().entry(vcpu.index).or_insert(vcpu);
+        }
+        let curve = |vcpu: &Vcpu| {
+            let sample = ShiftSample {
+                stamp: 0,
+                offset: vcpu.tsc_offset.wrapping_neg(),
+                scaling: vcpu.scaling,
+                fraction_bits: vcpu.fraction_bits,
+            };
+            shift_curve(false, &[sample])
+        };
+        let (first, last) = case.traces[guest].span()?;
+        let mut fitting = machines.values().filter_map(|vcpus| {
+            let common = curve(vcpus.values().next()?);
+            overlap(Some((common.at(first), common.at(last))), case.traces[host].span())
+                .then_some((common, vcpus))
+        });
+        let (common, vcpus) = fitting.next().filter(|_| fitting.next().is_none())?;
+        // KVM's ids can have gaps, and the guest numbers its CPUs in their order.
+        let numbered = || (0..).zip(vcpus.values());
+        let cpus = numbered().map(|(cpu, vcpu)| (cpu, curve(vcpu))).collect();
+        let threads = numbered().filter_map(|(cpu, vcpu)| Some((cpu, vcpu.tid?))).collect();
+        Some((
+            Self { cpus, ..Self::new("KVM's offsets in the clock log", ClaimKind::Offset, common) },
+            threads,
+        ))
     }
 
     /// That two inputs of one machine, which name the same clock, were stamped by it.
@@ -121,12 +160,12 @@ fn host_per_guest(sample: &ShiftSample) -> Rate {
 }
 
 /// `samples` is not empty.
-fn shift_curve(shift: &HostShift, samples: &[ShiftSample]) -> Curve {
+fn shift_curve(interpolate: bool, samples: &[ShiftSample]) -> Curve {
     let point = |sample: &ShiftSample, stamp: i64| {
         (stamp, host_per_guest(sample).apply(stamp.saturating_add(sample.offset)))
     };
     let (first, last) = (&samples[0], &samples[samples.len() - 1]);
-    if shift.interpolate && samples.len() > 1 {
+    if interpolate && samples.len() > 1 {
         let points: Vec<_> = samples.iter().map(|sample| point(sample, sample.stamp)).collect();
         let slope = |pair: &[(i64, i64)]| {
             Rate::from_f64((pair[1].1 - pair[0].1) as f64 / pair[1].0.saturating_sub(pair[0].0) as f64)

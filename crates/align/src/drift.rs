@@ -205,7 +205,9 @@ pub(crate) fn median_slope(points: &[(i64, i64)]) -> Option<f64> {
 /// What a bound that was fitted under `model` assumes, to complete "assumes that …".
 pub(crate) fn assumption(model: Model) -> String {
     let ppm = (model.rates.most / model.rates.middle() - 1.0) * 1e6;
-    if model.wander == 0.0 {
+    if model.nominal == Some(model.rates.least) && model.wander == 0.0 && ppm == 0.0 {
+        "the two clocks tick together, and were set only where that shows".into()
+    } else if model.wander == 0.0 {
         "the two clocks keep a constant ratio".into()
     } else {
         format!("the clocks' ratio stays within ±{ppm:.0} ppm")

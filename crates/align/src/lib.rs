@@ -1,4 +1,8 @@
 //! Aligns recordings from their events, and bounds the error.
+//!
+//! [`align`] reads each input's facts, asks the witnesses about pairs of inputs, which gives *edges*,
+//! routes every input to the reference along the tightest of them, and last places the logs, whose wall
+//! clock can be set. The result is an [`Alignment`]: a [`Placement`] and a [`Finding`] for each input.
 
 mod alignment;
 mod case;

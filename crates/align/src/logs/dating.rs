@@ -30,7 +30,13 @@ pub(super) struct Choice {
     /// What to add to a raw stamp to get UTC, at the first line.
     pub shift: i64,
     /// For people: "in UTC+09:00".
-    pub chosen: String,
+    chosen: String,
+}
+
+impl Choice {
+    pub fn note(&self) -> String {
+        format!("its stamps are taken to be {}, by the overlap", self.chosen)
+    }
 }
 
 impl Gaps {

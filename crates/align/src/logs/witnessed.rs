@@ -11,7 +11,7 @@ use syncline_kernel::{Threads, Topic};
 use super::lines::{Line, Lines};
 use super::writes::{self, Carried};
 use crate::case::Case;
-use crate::wall::Stretch;
+use crate::wall::{History, Stretch};
 use crate::witness::searching::{Effort, Suspect, search_anywhere};
 
 /// Only the lines of so many threads are used, the most talkative ones'.
@@ -23,15 +23,23 @@ const PROMPT_AMONG: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Witnessed {
-    /// Each with its epoch and its fit, in order.
-    pub stretches: Vec<(u32, Fit, Stretch)>,
+    /// In order.
+    pub stretches: Vec<Fitted>,
     /// The times after which, or before which, the lines stopped fitting for no reason that was found.
-    pub lost: Vec<(i64, i64)>,
+    lost: Vec<(i64, i64)>,
     /// The windows of each thread whose lines were used.
     pub windows: BTreeMap<Tid, Windows>,
     pub lines_in_windows: u64,
     pub writes: u64,
     pub margin: Option<Margin>,
+}
+
+pub(super) struct Fitted {
+    pub epoch: u32,
+    pub fit: Fit,
+    pub stretch: Stretch,
+    /// What has been added to the readings since `fit` was made.
+    shift: i64,
 }
 
 fn windows_by_thread(
@@ -146,9 +154,50 @@ impl Witnessed {
             gathered.add_cuts(model, &case.traces[kernel].clock_settings);
             witnessed.add_stretches(epoch, &gathered, model);
         }
-        witnessed.stretches.sort_by_key(|(_, _, stretch)| stretch.sure);
+        witnessed.stretches.sort_by_key(|each| each.stretch.sure);
         witnessed.windows = tids.into_iter().zip(sets).collect();
         Ok(witnessed)
+    }
+
+    /// Makes the stretches take readings that are `shift` greater.
+    pub fn shift(&mut self, shift: i64) {
+        for each in &mut self.stretches {
+            each.stretch.shift(shift);
+            each.shift += shift;
+        }
+    }
+
+    /// Takes the trace's own readings of the wall clock for the estimate, where the lines bear them out.
+    /// Returns whether they do anywhere.
+    pub fn keep_what_fits(&mut self, declared: &History) -> bool {
+        let mut kept = false;
+        for Fitted { fit, stretch, shift, .. } in
+            self.stretches.iter_mut().filter(|each| each.fit.link.bounds.is_some())
+        {
+            let mut claims = declared.stretches.iter().map(|claim| &claim.link.estimate);
+            if let Some(claim) = claims.find(|claim| fit.allows(&claim.moved(-*shift, 0))) {
+                (stretch.link.estimate, kept) = (claim.clone(), true);
+            }
+        }
+        kept
+    }
+
+    /// The times at which the lines show that the clock was set, but not by how much: where they stop
+    /// fitting, and beside an epoch that did not match.
+    pub fn unmeasured_steps(&self, lines: &Lines) -> Vec<(i64, i64)> {
+        let (first, last) = (&self.stretches[0], &self.stretches[self.stretches.len() - 1]);
+        let times = |of: &Fitted| {
+            let own = lines.all.iter().filter(|line| line.epoch == of.epoch);
+            own.map(|line| of.stretch.link.estimate.at(line.wall)).collect::<Vec<_>>().into_iter()
+        };
+        let before = (first.epoch > 0).then(|| times(first).fold(first.stretch.sure.0, i64::min) - 1);
+        let after =
+            (last.epoch + 1 < lines.epochs()).then(|| times(last).fold(last.stretch.sure.1, i64::max));
+        self.lost
+            .iter()
+            .copied()
+            .chain(before.into_iter().chain(after).map(|time| (time, time + 1)))
+            .collect()
     }
 
     fn add_stretches(&mut self, epoch: u32, gathered: &Gathered, model: Model) {
@@ -163,14 +212,26 @@ impl Witnessed {
                 fit.link.bounds = None;
             }
             let seen = [piece[0].x, piece[piece.len() - 1].x].map(|x| fit.link.estimate.at(x));
-            self.stretches.push((epoch, fit.clone(), Stretch::seen(fit.link, seen.into())));
+            self.stretches.push(Fitted {
+                epoch,
+                stretch: Stretch::seen(fit.link.clone(), seen.into()),
+                fit,
+                shift: 0,
+            });
         }
         let added = &self.stretches[first..];
         self.lost.extend(
-            added.first().filter(|_| gathered.lost[0]).map(|each| (each.2.sure.0 - 1, each.2.sure.0)),
+            added
+                .first()
+                .filter(|_| gathered.lost[0])
+                .map(|each| (each.stretch.sure.0 - 1, each.stretch.sure.0)),
         );
-        self.lost
-            .extend(added.last().filter(|_| gathered.lost[1]).map(|each| (each.2.sure.1, each.2.sure.1 + 1)));
+        self.lost.extend(
+            added
+                .last()
+                .filter(|_| gathered.lost[1])
+                .map(|each| (each.stretch.sure.1, each.stretch.sure.1 + 1)),
+        );
     }
 }
 

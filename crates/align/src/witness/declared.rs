@@ -54,7 +54,7 @@ fn may_be_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
     case.same_boot(a, b).is_none() && may_share_boot(case, a, b)
 }
 
-pub(super) fn overlap(a: Option<(i64, i64)>, b: Option<(i64, i64)>) -> bool {
+pub(crate) fn overlap(a: Option<(i64, i64)>, b: Option<(i64, i64)>) -> bool {
     a.zip(b).is_some_and(|(a, b)| a.0 <= b.1 && b.0 <= a.1)
 }
 

@@ -56,7 +56,8 @@ pub(crate) fn search_anywhere(
                 // However little of a long trace the other covers, some excerpt must fall within it.
                 let coverage =
                     length as f64 * rates[rates.len() / 2].middle() / extent.unwrap_or(0).max(1) as f64;
-                let excerpts = (EXCERPTS / suspects.len())
+                let usual = if effort == Effort::AnyRate { EXCERPTS / 4 } else { EXCERPTS };
+                let excerpts = (usual / suspects.len())
                     .max(3)
                     .max((4.0 * coverage) as usize)
                     .min(suspect.stamps.len().div_ceil(16));

@@ -1,5 +1,6 @@
 //! The aligner against simulated recordings, whose truth is known.
 
+mod ctf_host;
 mod guests;
 mod judge;
 mod logs;

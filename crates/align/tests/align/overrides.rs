@@ -1,7 +1,10 @@
 use syncline_align::{AlignError, Basis, Options, align};
-use syncline_sim::{ClockModel, Counter, Events, MS, Recorded, Recording, SECOND, Scenario, US, Vm};
+use syncline_clock::Stamp;
+use syncline_event::{Domain, Format, Vcpu};
+use syncline_sim::{ClockModel, Counter, Events, MS, Recorded, Recording, SECOND, Scenario, Script, US, Vm};
 
 use crate::judge::{holds, judge, places};
+use crate::workload::{about, monotonic};
 
 /// The guest's clock is 60 s behind its host's.
 fn pair(recorded: Recorded) -> Recording {
@@ -81,4 +84,29 @@ fn a_rate_turns_ticks_into_nanoseconds_and_a_name_names_the_machine() {
         recording.truths[0].stamps.iter().map(|ticks| ticks / 2),
     );
     assert_eq!((alignment.unit.name(), &*alignment.machines[0].name), ("ns", "metal"));
+}
+
+#[test]
+fn kvms_offset_in_a_clock_log_is_checked_and_kept_exactly() {
+    let on_tsc = |offset| ClockModel {
+        counter: Counter::Tsc { hertz: 1_000_000_000, declared: true },
+        ..ClockModel::at(offset)
+    };
+    let mut scenario = Scenario::pair(1, 30 * MS, Vm { clock: on_tsc(40 * SECOND), ..Vm::new("guest", 1) });
+    scenario.host.clock = on_tsc(100 * SECOND);
+    let mut recording = scenario.run();
+    let mut about = about(Format::ClockLog, Domain::Other, monotonic(), "host", None);
+    let vcpu = |process, tsc_offset| Vcpu {
+        at: Stamp::default(),
+        process,
+        index: 0,
+        tid: None,
+        tsc_offset,
+        scaling: 1,
+        fraction_bits: 0,
+    };
+    about.declared.vcpus = vec![vcpu(7, -90 * SECOND), vcpu(8, -60 * SECOND)];
+    recording.inputs.push(Script::new("clocks.log", about).input());
+    let (alignment, figures) = holds(&recording, &Options::default());
+    assert_eq!((alignment.inputs[1].finding.basis, figures.median_off), (Basis::Confirmed, 0));
 }

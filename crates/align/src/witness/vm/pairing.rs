@@ -47,6 +47,11 @@ impl<'a> Pairing<'a> {
         self.case.drift(self.guest, self.host)
     }
 
+    /// Whether each CPU has to be aligned by its own events.
+    pub fn has_own_clocks(&self) -> bool {
+        self.case.paces[self.guest].is_per_cpu() || !self.lanes.folds.is_empty()
+    }
+
     pub fn sequence(&self, cpu: u32, tid: Tid) -> Option<Sequence<'a>> {
         let thread = self.case.traces[self.host].host.threads.get(&tid)?;
         Some(Sequence::new(cpu, &self.lanes.cpus.get(&cpu)?.stamps, Allowed::Same(&thread.windows)))

@@ -1,0 +1,142 @@
+#!/usr/bin/env python3
+"""Times Syncline beside each format's own tool, in one run, and prints the ratios.
+
+    bench/run.py peers RECORDING...   a folder of .dat files, a CTF trace, or a perf.data file
+    bench/run.py growth               time and memory as simulated recordings grow tenfold
+    bench/run.py search               aligning with no agent, against reading the same files once
+
+It builds what it runs. The peers are trace-cmd, babeltrace2, perf and zstd, from PATH.
+"""
+
+import argparse
+import os
+import re
+import statistics
+import struct
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+SYNCLINE = ROOT / "target/release/syncline"
+SIMULATE = ROOT / "target/release/examples/simulate"
+
+Command = Sequence[str | Path]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+
+def run_once(command: Command) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"failed: {' '.join(map(str, command))}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def measure(commands: Sequence[Command], runs: int) -> list[Cost]:
+    """Each command's median time and peak memory. They take turns, so that noise hits all alike."""
+    rounds = [[run_once(command) for command in commands] for _ in range(runs)]
+    return [
+        Cost(statistics.median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def compressed_pages(files: Sequence[Path]) -> bytes:
+    """The zstd frames of the files' event data. Each follows its own size and that of its pages."""
+    frames = []
+    for data in (file.read_bytes() for file in files):
+        for magic in re.finditer(b"\x28\xb5\x2f\xfd", data):
+            packed, plain = struct.unpack_from("<II", data, magic.start() - 8)
+            if plain % 4096 == 0 and packed < plain:
+                frames.append(data[magic.start() : magic.start() + packed])
+    return b"".join(frames)
+
+
+def compare(name: str, peer: Command, verbs: Sequence[str], inputs: Sequence[Path], runs: int) -> list[Cost]:
+    theirs, *ours = measure([peer, *([SYNCLINE, verb, *inputs] for verb in verbs)], runs)
+    for verb, cost in zip(verbs, ours, strict=True):
+        print(
+            f"  {verb:7} {cost.seconds:6.3f} s {cost.mebibytes:4.0f} MiB   "
+            f"{theirs.seconds / cost.seconds:5.1f} times as fast as {name} "
+            f"({theirs.seconds:.2f} s, {theirs.mebibytes:.0f} MiB)"
+        )
+    return ours
+
+
+def peers(recording: Path, runs: int) -> None:
+    print(recording)
+    if files := sorted(recording.glob("*.dat")):
+        peer: Command = ["trace-cmd", "report", *(part for file in files for part in ("-i", str(file)))]
+        check, _ = compare("trace-cmd report", peer, ["check", "report"], files, runs)
+        with tempfile.NamedTemporaryFile(suffix=".zst") as pages:
+            if pages.write(compressed_pages(files)):
+                pages.flush()
+                [floor] = measure([["zstd", "--test", pages.name]], runs)
+                ratio = check.seconds / floor.seconds
+                print(f"  check takes {ratio:.1f} times as long as decompressing ({floor.seconds:.3f} s)")
+    elif recording.is_dir():
+        compare("babeltrace2", ["babeltrace2", recording], ["report"], [recording], runs)
+    else:
+        compare("perf script", ["perf", "script", "--force", "-i", recording], ["report"], [recording], runs)
+
+
+@contextmanager
+def simulated(preset: str, scale: float) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        run_once([SIMULATE, preset, Path(folder, "in"), str(scale)])
+        yield Path(folder, "in")
+
+
+def growth(runs: int) -> None:
+    exports = ["out.pftrace", "out.parquet", "out.dat"]
+    names = ["check", "report", *(f"export {Path(name).suffix}" for name in exports)]
+    costs = []
+    for scale in (0.1, 1):
+        with simulated("big", scale) as folder:
+            commands: list[Command] = [[SYNCLINE, verb, folder] for verb in names[:2]]
+            commands += [[SYNCLINE, "export", "--force", "-o", folder.parent / name, folder] for name in exports]
+            costs.append(measure(commands, runs))
+    for name, small, large in zip(names, *costs, strict=True):
+        print(
+            f"{name:16} {small.seconds:6.2f} s {small.mebibytes:4.0f} MiB   tenfold: {large.seconds:6.2f} s "
+            f"{large.mebibytes:4.0f} MiB, {large.seconds / small.seconds:.1f} times as long"
+        )
+
+
+def search(runs: int) -> None:
+    for preset, scale in [("ten-minutes", 0.01), ("ten-minutes", 0.1), ("ten-minutes", 1), ("many-guests", 1)]:
+        with simulated(preset, scale) as folder:
+            read, align = measure([[SYNCLINE, verb, folder] for verb in ("info", "check")], runs)
+        print(
+            f"{preset:12} x {scale:<4} read {read.seconds:6.3f} s   align {align.seconds:6.3f} s "
+            f"{align.mebibytes:4.0f} MiB, {align.seconds / read.seconds:.1f} times as long"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["peers", "growth", "search"])
+    parser.add_argument("recordings", nargs="*", type=Path)
+    parser.add_argument("--runs", type=int, default=5)
+    options = parser.parse_args()
+    build = "cargo build --quiet --release --workspace --bin syncline --example simulate"
+    subprocess.run(build.split(), cwd=ROOT, check=True)
+    if options.what == "peers":
+        for recording in options.recordings:
+            peers(recording, options.runs)
+    else:
+        {"growth": growth, "search": search}[options.what](options.runs)
+
+
+if __name__ == "__main__":
+    main()

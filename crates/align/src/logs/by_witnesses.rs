@@ -1,0 +1,177 @@
+//! Places a log by the marks that its own lines left in a kernel trace.
+
+use syncline_clock::windows::Spot;
+use syncline_clock::{Chain, Evidence};
+use syncline_event::ReadError;
+use syncline_kernel::Topic;
+
+use super::dating::{Choice, Gaps};
+use super::lines::Lines;
+use super::place::place;
+use super::witnessed::Witnessed;
+use super::{Examiner, LogPlace};
+use crate::drift::assumption;
+use crate::wall::{History, Worth};
+use crate::witness::searching::describe;
+use crate::{Basis, Finding, Impossible};
+
+/// In nanoseconds: zones are a quarter of an hour apart, so the right one is within half of that.
+const HALF_A_ZONE: i64 = 450_000_000_000;
+
+impl Examiner<'_> {
+    /// `None` if they have left none.
+    pub fn by_witnesses(&mut self, log: usize) -> Result<Option<LogPlace>, ReadError> {
+        let case = self.case;
+        let is_possible = |&kernel: &usize| {
+            case.traces[kernel].is_kernel()
+                && self.hearing.linked.together(kernel, self.anchor)
+                && case.same_boot(log, kernel) != Some(false)
+        };
+        let mut kernels: Vec<usize> = case.order.iter().copied().filter(is_possible).collect();
+        kernels.sort_by_key(|&kernel| {
+            (
+                case.same_hostname(log, kernel) != Some(true),
+                !case.traces[kernel].recorded(Topic::SyscallEnter),
+            )
+        });
+        if kernels.is_empty() {
+            return Ok(None);
+        }
+        let (gaps, mut lines) = (Gaps::of(case, log), Lines::read(&case.traces[log])?);
+        let is_dated = gaps.options_needed().is_empty() && gaps.date(&mut lines.all, None).is_ok();
+        lines.number_epochs();
+        for kernel in kernels {
+            let mut witnessed = Witnessed::find(case, log, kernel, &lines)?;
+            if witnessed.stretches.is_empty() {
+                continue;
+            }
+            let mut finding = finding(&witnessed, kernel, lines.all[0].wall - lines.all[0].raw);
+            let choice = (!is_dated).then(|| self.complete(&gaps, kernel, &witnessed)).flatten();
+            if let Some(choice) = &choice {
+                finding.notes.push(choice.note());
+                witnessed.shift(choice.shift);
+                lines.all.iter_mut().for_each(|line| line.wall += choice.shift);
+            } else if !is_dated {
+                let needed = gaps.options_needed().join(" and ");
+                finding.notes.push(format!(
+                    "its stamps are incomplete, so it gives no time of day without {}",
+                    if needed.is_empty() { "another --log-tz" } else { &needed }
+                ));
+            }
+            let history = History {
+                on: kernel,
+                rate: witnessed.stretches[0].fit.rate,
+                worth: Worth::Witnessed,
+                origin: format!("the lines of {}", case.name(log)),
+                is_utc: is_dated || choice.is_some(),
+                watched: case.traces[kernel].span().unwrap_or_default(),
+                stretches: Vec::new(),
+                steps: Vec::new(),
+            };
+            return Ok(Some(self.conclude(&lines, witnessed, history, finding)));
+        }
+        Ok(None)
+    }
+
+    /// The best of the histories that are against `kernel`'s own stamps.
+    fn own_history(&self, kernel: usize) -> Option<&History> {
+        self.histories.iter().filter(|each| each.is_utc && each.on == kernel).min_by_key(|each| each.worth)
+    }
+
+    /// The zone and date that bring the first lines nearest to what the machine's wall clock showed.
+    fn complete(&self, gaps: &Gaps, kernel: usize, witnessed: &Witnessed) -> Option<Choice> {
+        let first = &witnessed.stretches[0].stretch;
+        let written = first.wall_at(first.sure.0);
+        let (earliest, latest) = match self.own_history(kernel) {
+            Some(own) => {
+                let stretch = own
+                    .stretches
+                    .iter()
+                    .rfind(|each| each.possible.0 <= first.sure.0)
+                    .unwrap_or(&own.stretches[0]);
+                [stretch.wall_at(first.sure.0); 2].into()
+            }
+            None => self.histories[self.best_history(kernel)?].readings()?,
+        };
+        let choices = gaps.choices(
+            (written, written),
+            (earliest.saturating_sub(HALF_A_ZONE), latest.saturating_add(HALF_A_ZONE)),
+        );
+        let nearest = choices.into_iter().min_by_key(|choice| (written + choice.shift).abs_diff(earliest));
+        nearest.filter(|_| latest.abs_diff(earliest) < HALF_A_ZONE as u64)
+    }
+
+    /// Fills in `history`, and places the lines by it, or by a clock log where one covers them.
+    fn conclude(
+        &mut self,
+        lines: &Lines,
+        mut witnessed: Witnessed,
+        mut history: History,
+        mut finding: Finding,
+    ) -> LogPlace {
+        let kernel = history.on;
+        if let Some(declared) = self.own_history(kernel).filter(|_| history.is_utc)
+            && witnessed.keep_what_fits(declared)
+        {
+            finding.basis = Basis::Confirmed;
+        }
+        let settings =
+            [&self.case.traces[kernel].clock_settings[..], &witnessed.unmeasured_steps(lines)].concat();
+        history.stretches = witnessed.stretches.iter().map(|each| each.stretch.clone()).collect();
+        history.delimit(&crate::facts::merged(settings));
+        let epochs: Vec<u32> = witnessed.stretches.iter().map(|each| each.epoch).collect();
+        let (mut on, mut placed) = (kernel, place(&lines.all, &history, Some(&epochs), true));
+        finding.impossible = count_impossible(lines, &placed.runs, &witnessed);
+
+        let best = self.best_history(kernel).map(|index| &self.histories[index]);
+        if let Some(watched) = best.filter(|best| best.worth == Worth::Watched && history.is_utc) {
+            let exact = place(&lines.all, watched, None, true);
+            if exact.runs.iter().all(|(_, chain)| chain.is_bounded()) {
+                (on, placed) = (watched.on, exact);
+                (finding.via, finding.basis, finding.evidence) = (Some(on), Basis::Found, Vec::new());
+            }
+        }
+        self.histories.push(history);
+        LogPlace { on, same_machine: true, runs: placed.runs, single: placed.single, finding }
+    }
+}
+
+/// `shift` is what dating has added to the raw stamps.
+fn finding(witnessed: &Witnessed, kernel: usize, shift: i64) -> Finding {
+    let fits = || witnessed.stretches.iter().map(|each| &each.fit);
+    let mut finding = Finding {
+        basis: Basis::Found,
+        via: Some(kernel),
+        witnesses: vec![("run window", witnessed.lines_in_windows), ("write", witnessed.writes)],
+        notes: witnessed.margin.map(describe).into_iter().collect(),
+        set_aside: fits().map(|fit| fit.set_aside).sum(),
+        evidence: fits()
+            .flat_map(|fit| &fit.evidence)
+            .map(|point| Evidence { x: point.x - shift, ..*point })
+            .collect(),
+        ..Finding::default()
+    };
+    if fits().any(|fit| fit.link.bounds.is_none()) {
+        finding.basis = Basis::Assumed;
+        finding
+            .assumptions
+            .push("its quickest write followed its stamp at once: writes give only an upper limit".into());
+    }
+    if witnessed.lines_in_windows > 0 {
+        finding.assumptions.push("each line's stamp was taken by the thread or process that it names".into());
+        finding.assumptions.push(assumption(witnessed.stretches[0].fit.model));
+    }
+    finding
+}
+
+fn count_impossible(lines: &Lines, runs: &[(u64, Chain)], witnessed: &Witnessed) -> Impossible {
+    let mut impossible = Impossible::default();
+    for (ordinal, line) in (0..).zip(&lines.all) {
+        let mapped = runs[runs.partition_point(|run| run.0 <= ordinal) - 1].1.map(line.raw);
+        let own = line.tid.and_then(|tid| witnessed.windows.get(&tid)).filter(|_| mapped.bounds.is_some());
+        let spot = own.map_or(Spot::Unknown, |windows| windows.spot(mapped.estimate, &mut 0));
+        impossible.checked += u64::from(spot != Spot::Unknown);
+        impossible.aligned += u64::from(matches!(spot, Spot::Gap { .. }));
+    }
+    impossible
+}
