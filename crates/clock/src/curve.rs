@@ -1,12 +1,14 @@
 //! A function from one clock's readings to another's, made of line segments. It never decreases, so
 //! mapping through it never reorders a stream.
 
+use std::sync::Arc;
+
 use crate::{Rate, Stamp};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Curve {
     /// Never empty. Two knots with one `x` make a jump.
-    knots: Vec<Knot>,
+    knots: Arc<[Knot]>,
     rate_before: Rate,
 }
 
@@ -57,7 +59,7 @@ impl Curve {
         if knots.is_empty() {
             knots.push(Knot { x: 0, y: 0, rate: rate_after });
         }
-        Self { knots, rate_before }
+        Self { knots: knots.into(), rate_before }
     }
 
     pub fn at(&self, x: i64) -> i64 {
@@ -69,19 +71,25 @@ impl Curve {
     pub fn at_near(&self, x: i64, hint: &mut usize) -> i64 {
         let x = in_range(x);
         let covers = |index: usize| {
-            self.knots.get(index).is_some_and(|knot| knot.x <= x)
+            (index == 0 || self.knots.get(index).is_some_and(|knot| knot.x <= x))
                 && self.knots.get(index + 1).is_none_or(|next| x < next.x)
         };
         if !covers(*hint) {
-            *hint = if covers(*hint + 1) {
-                *hint + 1
-            } else {
-                self.knots.partition_point(|knot| knot.x <= x).saturating_sub(1)
-            };
+            *hint = self.find(x, *hint);
         }
         let knot = &self.knots[*hint];
         let rate = if x < knot.x { self.rate_before } else { knot.rate };
         in_range(knot.y + rate.apply(x - knot.x))
+    }
+
+    /// The index of the last knot that is not after `x`, or 0. It is most often a little after `hint`.
+    fn find(&self, x: i64, hint: usize) -> usize {
+        const NEAR: usize = 64;
+        let near = self.knots.get(hint..(hint + NEAR).min(self.knots.len())).unwrap_or_default();
+        match near.iter().position(|knot| x < knot.x).filter(|&steps| steps > 0) {
+            Some(steps) => hint + steps - 1,
+            None => self.knots.partition_point(|knot| knot.x <= x).saturating_sub(1),
+        }
     }
 
     /// The corners, in order.

@@ -1,7 +1,7 @@
 //! Seeded simulations of two clocks. Whatever the evidence is like, the truth must be inside the bound.
 
 use fastrand::Rng;
-use syncline_clock::windows::{Allowed, Search, Windows, follow};
+use syncline_clock::windows::{Allowed, Search, Tracker, Windows, follow};
 use syncline_clock::{Chain, Evidence, Fit, Model, Rates, Side, fit};
 
 const SECOND: i64 = 1_000_000_000;
@@ -203,7 +203,10 @@ fn search(stamps: &[i64], windows: &Windows) -> Option<Fit> {
     let (allowed, rates) = (Allowed::Same(windows), Rates::around(1.0, 1e-3));
     let search =
         Search { stamps, candidates: &[allowed], rates: &[rates], limits: &|_| (i64::MIN, i64::MAX) };
-    let followed = follow(stamps, allowed, &[], rates, &[search.run(0..stamps.len(), 8).ok()?.seed])?;
+    let followed = follow(
+        &Tracker { stamps, allowed, known: &[], rates, slots: 1_000 },
+        &[search.run(0..stamps.len(), 8).ok()?.seed],
+    )?;
     fit(followed.evidence, wandering(), &followed.breaks)
 }
 

@@ -24,6 +24,7 @@ pub(crate) struct Lanes {
 pub(crate) struct Lane {
     /// Sorted.
     pub stamps: Vec<i64>,
+    /// In order, and with no value twice.
     pub keys: Vec<GuestKey>,
 }
 
@@ -136,11 +137,11 @@ impl Builder {
         for Lane { stamps, keys } in self.lanes.cpus.values_mut() {
             stamps.sort_unstable();
             stamps.shrink_to_fit();
+            super::keep_unique(keys, |key| key.value);
             keys.sort_unstable_by_key(|key| key.stamp);
             let mut index = 0;
             keys.retain_mut(|key| {
                 index += stamps[index..].iter().take_while(|&&stamp| stamp < key.stamp).count();
-                // Two buffers can hold one write twice, but then its value is not unique and is not used.
                 index.checked_sub(1).map(|previous| key.previous = stamps[previous]).is_some()
             });
         }

@@ -9,7 +9,7 @@ mod timers;
 use std::sync::OnceLock;
 
 pub(crate) use host::{Host, HostKey};
-pub(crate) use lanes::{FOLD_GAP, Fold, Lane, Lanes};
+pub(crate) use lanes::{FOLD_GAP, Fold, GuestKey, Lane, Lanes};
 pub(crate) use runs::RunWindows;
 use syncline_event::{About, Block, Domain, Input, ReadError, Rounding, Survey, Tally, scan};
 use syncline_kernel::{KernelEvent, Segment, Topic, Vocabulary};
@@ -163,8 +163,18 @@ fn is_timer_register(msr: u32) -> bool {
 /// Keeps the items whose key no other has, sorted by it.
 pub(crate) fn keep_unique<T: Copy, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
     items.sort_unstable_by_key(&key);
-    *items =
-        items.chunk_by(|a, b| key(a) == key(b)).filter(|same| same.len() == 1).map(|same| same[0]).collect();
+    let mut kept = 0;
+    for index in 0..items.len() {
+        let repeats = |other: Option<usize>| {
+            other.and_then(|other| items.get(other)).is_some_and(|other| key(other) == key(&items[index]))
+        };
+        // The item before is still in its place, or was moved down and left a copy there.
+        if !repeats(index.checked_sub(1)) && !repeats(Some(index + 1)) {
+            items[kept] = items[index];
+            kept += 1;
+        }
+    }
+    items.truncate(kept);
 }
 
 /// Sorted, disjoint spans that cover the same as `spans`.

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use syncline_clock::windows::{Allowed, Margin, Windows, follow};
+use syncline_clock::windows::{Allowed, Margin, Tracker, Windows, follow};
 use syncline_clock::{Evidence, Fit, Model, Side, fit};
 use syncline_event::{ClockKind, ReadError, Tid};
 use syncline_kernel::{Threads, Topic};
@@ -13,6 +13,7 @@ use super::writes::{self, Carried};
 use crate::case::Case;
 use crate::wall::{History, Stretch};
 use crate::witness::searching::{Effort, Suspect, search_anywhere};
+use crate::witness::windowed::SLOTS;
 
 /// Only the lines of so many threads are used, the most talkative ones'.
 const MOST_THREADS: usize = 256;
@@ -107,7 +108,14 @@ impl Witnessed {
             let found =
                 search_anywhere(&[Suspect { stamps: &stamps, candidates: &[allowed] }], drift, effort).ok();
             let followed = found.and_then(|(_, found, model)| {
-                Some((follow(&stamps, allowed, &[], model.rates, &[found.seed])?, found.margin, model))
+                Some((
+                    follow(
+                        &Tracker { stamps: &stamps, allowed, known: &[], rates: model.rates, slots: SLOTS },
+                        &[found.seed],
+                    )?,
+                    found.margin,
+                    model,
+                ))
             });
             let own_writes: Vec<_> =
                 carried.iter().filter(|each| lines.all[each.line].epoch == epoch).copied().collect();

@@ -8,7 +8,7 @@ pub(crate) mod runs;
 pub(crate) mod searching;
 pub(crate) mod twins;
 pub(crate) mod vm;
-mod windowed;
+pub(crate) mod windowed;
 
 use syncline_clock::windows::NoMatch;
 use syncline_event::ReadError;

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use syncline_clock::windows::{Allowed, Seed, Spot, follow};
+use syncline_clock::windows::{Allowed, Seed, Spot, Tracker, follow};
 use syncline_clock::{Curve, Evidence, Model, fit};
 
 use crate::Impossible;
@@ -13,6 +13,9 @@ use crate::drift::Drift;
 use crate::edge::Edge;
 use crate::fitting::{CpuFit, Fitted, least_troubled};
 
+/// For all of an input's CPUs together. In a recording of ten minutes, thinning then adds up to 9 µs to the
+/// bound between steered clocks, and nothing between unsteered ones.
+pub(crate) const SLOTS: usize = 1 << 16;
 const MOST_OFFENDERS: usize = 10_000;
 /// More events than this that fit neither side of a jump show that it was none.
 const MOST_STRAYS: usize = 32;
@@ -24,6 +27,8 @@ pub(super) struct Sequence<'a> {
     pub cpu: u32,
     pub stamps: &'a [i64],
     pub allowed: Allowed<'a>,
+    /// See [`Tracker::slots`].
+    pub slots: usize,
     /// Gaps that are really holes in the record, sorted: the set, and the gap's ends.
     pub holes: Vec<(usize, (i64, i64))>,
 }
@@ -47,13 +52,22 @@ fn outside(&(_, time, (after, before)): &(i64, i64, (i64, i64))) -> i64 {
 
 impl<'a> Sequence<'a> {
     pub fn new(cpu: u32, stamps: &'a [i64], allowed: Allowed<'a>) -> Self {
-        Self { cpu, stamps, allowed, holes: Vec::new() }
+        Self { cpu, stamps, allowed, slots: SLOTS, holes: Vec::new() }
     }
 
     /// Follows the alignment from `seeds` through all events. `known` is sorted evidence from elsewhere.
     pub fn track(&self, seeds: &[Seed], known: &[Evidence], model: Model, drift: Drift) -> Option<Tracked> {
         let attempt = |model: Model| {
-            let followed = follow(self.stamps, self.allowed, known, model.rates, seeds)?;
+            let followed = follow(
+                &Tracker {
+                    stamps: self.stamps,
+                    allowed: self.allowed,
+                    known,
+                    rates: model.rates,
+                    slots: self.slots,
+                },
+                seeds,
+            )?;
             let evidence = followed.evidence.into_iter().chain(known.iter().copied()).collect();
             let fit = fit(evidence, model, &followed.breaks).filter(|fit| fit.link.bounds.is_some())?;
             let lost = followed.explained != (i64::MIN..=i64::MAX) || followed.strays > MOST_STRAYS;

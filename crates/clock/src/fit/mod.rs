@@ -60,7 +60,9 @@ pub fn fit(mut evidence: Vec<Evidence>, model: Model, suspected: &[Break]) -> Op
     evidence.sort();
     evidence.dedup();
     let (segments, breaks, set_aside) = segment(&evidence, model.rates, suspected);
-    let segments: Vec<_> = segments.iter().map(|points| Sides::of(points).binding(model.rates)).collect();
+    drop(evidence);
+    let segments: Vec<_> =
+        segments.into_iter().map(|points| Sides::of(&points).binding(model.rates)).collect();
     let model = narrowed(model, &segments);
     let segments: Vec<_> = segments
         .into_iter()
@@ -151,8 +153,9 @@ impl Segment {
         // Stamps are whole ticks, and so are the corners.
         let tick = 2 + rates.most as i64;
         let bounds = (!lower.is_empty() && !upper.is_empty()).then(|| {
-            let lower = Curve::through(never_falling(lower), fast, slow).moved(0, -tick);
-            Bounds::new(lower, Curve::through(upper, slow, fast).moved(0, tick))
+            let lower =
+                Curve::through(never_falling(lower).into_iter().map(|(x, y)| (x, y - tick)), fast, slow);
+            Bounds::new(lower, Curve::through(upper.into_iter().map(|(x, y)| (x, y + tick)), slow, fast))
         });
         let estimate = estimate::estimate(&self.evidence, rates, nominal, wander == 0.0);
         let estimate = if wander > 0.0 {

@@ -3,8 +3,8 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::track::Tracker;
-use super::{Allowed, Search, Seed};
-use crate::{Break, Evidence, Rates};
+use super::{Search, Seed};
+use crate::{Break, Evidence};
 
 /// Fewer events than this cannot tell one alignment from another.
 const FEWEST_EVENTS: usize = 24;
@@ -33,16 +33,9 @@ struct Run {
     failed_after: bool,
 }
 
-/// `stamps` is sorted. `known` is sorted evidence from other witnesses.
-/// It starts from the first of `seeds`, and after a jump takes another or else searches. `None` with no seed.
-pub fn follow(
-    stamps: &[i64],
-    allowed: Allowed<'_>,
-    known: &[Evidence],
-    rates: Rates,
-    seeds: &[Seed],
-) -> Option<Followed> {
-    let tracker = Tracker { stamps, allowed, known, rates };
+/// Starts from the first of `seeds`, and after a jump takes another or else searches. `None` with no seed.
+pub fn follow(tracker: &Tracker<'_>, seeds: &[Seed]) -> Option<Followed> {
+    let Tracker { stamps, allowed, rates, .. } = *tracker;
     let (mut evidence, mut gaps, mut runs) = (Vec::new(), Vec::new(), Vec::<Run>::new());
     // Each unexplained stretch of events, with the times between which it must lie.
     let mut pending: Vec<(Range<usize>, (i64, i64))> = Vec::new();
@@ -79,7 +72,7 @@ pub fn follow(
     let start = if first.failed_before { stamps[first.first.event] } else { i64::MIN };
     let end = if last.failed_after { stamps[last.last.event] } else { i64::MAX };
     let (breaks, strays): (_, Vec<usize>) =
-        runs.windows(2).map(|pair| between(&tracker, &pair[0], &pair[1])).unzip();
+        runs.windows(2).map(|pair| between(tracker, &pair[0], &pair[1])).unzip();
     gaps.sort_unstable();
     gaps.dedup();
     let ends_of = |(set, next): (usize, usize)| {

@@ -14,7 +14,7 @@ mod track;
 
 pub use follow::{Followed, follow};
 pub use search::{Found, Margin, NoMatch, Search};
-pub use track::Seed;
+pub use track::{Seed, Tracker};
 
 use crate::Stamp;
 

@@ -1,6 +1,7 @@
 //! Carries the earliest and the latest possible time along a sequence of events, in one direction.
 
 use std::collections::VecDeque;
+use std::ops::RangeInclusive;
 
 use super::Allowed;
 use crate::{Evidence, Rates, Side};
@@ -22,12 +23,18 @@ pub struct Seed {
     pub latest: (i64, i64),
 }
 
-pub(super) struct Tracker<'a> {
+/// Events to be tracked among their windows.
+#[derive(Clone, Copy)]
+pub struct Tracker<'a> {
+    /// Sorted.
     pub stamps: &'a [i64],
     pub allowed: Allowed<'a>,
     /// Sorted evidence from other witnesses, which keeps the limits from slipping over narrow gaps.
     pub known: &'a [Evidence],
     pub rates: Rates,
+    /// The stamps' span is cut into so many slots, and only each one's tightest evidence is kept.
+    /// That can only widen the bound, and keeps memory from growing with the recording.
+    pub slots: usize,
 }
 
 pub(super) struct Tracked {
@@ -75,7 +82,7 @@ impl Anchors {
 
 impl Tracker<'_> {
     /// Tracks from `seed` through `events`, which run forwards or backwards from it.
-    pub fn track(&self, seed: Seed, events: impl Iterator<Item = usize>) -> Tracked {
+    pub(super) fn track(&self, seed: Seed, events: impl Iterator<Item = usize>) -> Tracked {
         let rates = self.rates;
         let (mut earliest, mut latest) = (Anchors(vec![seed.earliest]), Anchors(vec![seed.latest]));
         let mut at = vec![(0, 0); self.allowed.sets().len()];
@@ -184,9 +191,9 @@ impl Tracker<'_> {
             None => (in_window, false),
         };
         let ends = [seed.event, trusted.event].map(|event| self.stamps[event]);
-        let within = |&&(x, _): &&(i64, i64)| (ends[0].min(ends[1])..=ends[0].max(ends[1])).contains(&x);
-        let lower = earliest.0[1..].iter().filter(within).map(|&(x, y)| Evidence::at_least(x, y));
-        let upper = latest.0[1..].iter().filter(within).map(|&(x, y)| Evidence::at_most(x, y));
+        let within = ends[0].min(ends[1])..=ends[0].max(ends[1]);
+        let lower = self.tightest(&earliest.0[1..], &within, Side::Lower);
+        let upper = self.tightest(&latest.0[1..], &within, Side::Upper);
         Tracked {
             evidence: lower.chain(upper).collect(),
             trusted,
@@ -194,5 +201,30 @@ impl Tracker<'_> {
             first_contradiction,
             occupied_gaps,
         }
+    }
+
+    fn tightest(
+        &self,
+        anchors: &[(i64, i64)],
+        within: &RangeInclusive<i64>,
+        side: Side,
+    ) -> impl Iterator<Item = Evidence> {
+        let slot = (self.stamps[self.stamps.len() - 1] - self.stamps[0]) / self.slots.max(1) as i64 + 1;
+        let rate = self.rates.middle() * if side == Side::Lower { 1.0 } else { -1.0 };
+        let mut slot_start = None;
+        let slots = anchors.chunk_by(move |a, b| {
+            let same = slot_start.get_or_insert(a.0).abs_diff(b.0) < slot as u64;
+            slot_start.take_if(|_| !same).is_none()
+        });
+        slots.filter_map(move |anchors| {
+            let rise =
+                |y: i64| (if side == Side::Lower { y - anchors[0].1 } else { anchors[0].1 - y }) as f64;
+            let height = |&&(x, y): &&(i64, i64)| rise(y) - (x - anchors[0].0) as f64 * rate;
+            let &(x, y) = anchors
+                .iter()
+                .filter(|(x, _)| within.contains(x))
+                .max_by(|a, b| height(a).total_cmp(&height(b)))?;
+            Some(Evidence { x, y, side })
+        })
     }
 }

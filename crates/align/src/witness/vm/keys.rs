@@ -1,13 +1,15 @@
 //! MSR keys: a guest's `write_msr` and its host's `kvm_msr` carry one value, and a timer's deadline is
 //! nearly unique. They name the vCPU's thread, the offset and the rate without any search.
 
+use std::collections::BTreeMap;
+
 use syncline_clock::windows::Seed;
 use syncline_clock::{Evidence, Fit};
 use syncline_event::Tid;
 
 use crate::case::Case;
 use crate::drift::median_slope;
-use crate::facts::{HostKey, Lane, keep_unique};
+use crate::facts::{GuestKey, HostKey, Lane};
 use crate::fitting::fit_loosening;
 
 const FEWEST_KEYS: usize = 6;
@@ -20,22 +22,49 @@ pub(super) struct Keyed {
     pub keys: u64,
 }
 
-pub(super) fn match_keys(case: &Case<'_>, guest: usize, host: usize, lane: &Lane) -> Option<Keyed> {
-    let host_keys = &case.traces[host].host.keys;
-    let mut own = if host_keys.is_empty() { Vec::new() } else { lane.keys.clone() };
-    keep_unique(&mut own, |key| key.value);
-    let mut rest: &[HostKey] = host_keys;
-    let matched = own.into_iter().filter_map(|key| {
-        rest = &rest[rest.partition_point(|other| other.value < key.value)..];
-        rest.first().filter(|other| other.value == key.value).map(|&other| (key, other))
-    });
-    let mut matched: Vec<_> = matched.collect();
-    matched.sort_unstable_by_key(|(key, other)| (other.tid, key.stamp));
-    let matched = matched.chunk_by(|a, b| a.1.tid == b.1.tid).max_by_key(|same| same.len())?;
-    if matched.len() < FEWEST_KEYS {
-        return None;
-    }
+/// The thread that carried out most of `lane`'s writes, how many, and the most closely bracketed write
+/// of each of so many `slots` of time.
+fn shared_keys(
+    lane: &Lane,
+    host_keys: &[HostKey],
+    slots: usize,
+) -> Option<(Tid, u64, Vec<(GuestKey, HostKey)>)> {
+    let mut next = 0;
+    // Deadlines rise, so the next key is most often among those just after the last.
+    let mut find = |key: &GuestKey| {
+        let near = host_keys[next..].iter().take(8).position(|other| other.value == key.value);
+        next = near
+            .map(|steps| next + steps)
+            .or_else(|| host_keys.binary_search_by_key(&key.value, |other| other.value).ok())?;
+        Some(host_keys[next])
+    };
+    let mut votes: BTreeMap<Tid, u64> = BTreeMap::new();
+    lane.keys.iter().filter_map(&mut find).for_each(|other| *votes.entry(other.tid).or_default() += 1);
+    let (tid, count) = votes.into_iter().max_by_key(|&(_, count)| count)?;
 
+    let slot = (lane.stamps.last()? - lane.stamps.first()?) / slots as i64 + 1;
+    let mut kept: Vec<(GuestKey, HostKey)> = Vec::new();
+    for (key, other) in
+        lane.keys.iter().filter_map(|key| Some((*key, find(key).filter(|other| other.tid == tid)?)))
+    {
+        match kept.last_mut().filter(|last| last.0.stamp / slot == key.stamp / slot) {
+            Some(last) if key.stamp - key.previous < last.0.stamp - last.0.previous => *last = (key, other),
+            Some(_) => {}
+            None => kept.push((key, other)),
+        }
+    }
+    Some((tid, count, kept))
+}
+
+pub(super) fn match_keys(
+    case: &Case<'_>,
+    guest: usize,
+    host: usize,
+    lane: &Lane,
+    slots: usize,
+) -> Option<Keyed> {
+    let (tid, keys, matched) = shared_keys(lane, &case.traces[host].host.keys, slots)
+        .filter(|shared| shared.2.len() >= FEWEST_KEYS)?;
     let points: Vec<_> = matched.iter().map(|(key, other)| (key.stamp, other.stamp)).collect();
     let rate = median_slope(&points)?;
     let slack = case.slack(guest, host, rate);
@@ -57,7 +86,7 @@ pub(super) fn match_keys(case: &Case<'_>, guest: usize, host: usize, lane: &Lane
         && fit.set_aside as usize <= matched.len() / 2
         && fit.jumps.len() <= matched.len() / 16;
     let model = if fit.model.wander > model.wander { fit.model } else { model };
-    sound.then_some(Keyed { tid: matched[0].1.tid, fit, model, keys: matched.len() as u64 })
+    sound.then_some(Keyed { tid, fit, model, keys })
 }
 
 impl Keyed {

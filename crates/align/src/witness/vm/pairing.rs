@@ -14,7 +14,7 @@ use crate::drift::Drift;
 use crate::facts::Lanes;
 use crate::fitting::CpuFit;
 use crate::witness::searching::{Effort, Suspect, search_anywhere, search_near};
-use crate::witness::windowed::{Sequence, Tracked};
+use crate::witness::windowed::{SLOTS, Sequence, Tracked};
 
 /// In nanoseconds: how far from a claimed alignment, or from another CPU's, to look before looking anywhere.
 const NEAR: f64 = 5e7;
@@ -52,9 +52,15 @@ impl<'a> Pairing<'a> {
         self.case.paces[self.guest].is_per_cpu() || !self.lanes.folds.is_empty()
     }
 
+    /// Each CPU's share of the evidence that is kept.
+    fn slots(&self) -> usize {
+        (SLOTS / self.lanes.cpus.len()).max(1024)
+    }
+
     pub fn sequence(&self, cpu: u32, tid: Tid) -> Option<Sequence<'a>> {
         let thread = self.case.traces[self.host].host.threads.get(&tid)?;
-        Some(Sequence::new(cpu, &self.lanes.cpus.get(&cpu)?.stamps, Allowed::Same(&thread.windows)))
+        let sequence = Sequence::new(cpu, &self.lanes.cpus.get(&cpu)?.stamps, Allowed::Same(&thread.windows));
+        Some(Sequence { slots: self.slots(), ..sequence })
     }
 
     /// The CPUs with no match yet, busiest first.
@@ -95,7 +101,7 @@ impl<'a> Pairing<'a> {
     pub fn by_keys(&mut self) {
         self.pair_each(|this, cpu| {
             let lane = &this.lanes.cpus[&cpu];
-            let keyed = match_keys(this.case, this.guest, this.host, lane)?;
+            let keyed = match_keys(this.case, this.guest, this.host, lane, this.slots())?;
             let tracked = this.sequence(cpu, keyed.tid).and_then(|sequence| {
                 sequence.track(&keyed.seeds(&lane.stamps), &keyed.fit.evidence, keyed.model, this.drift())
             });
