@@ -36,10 +36,12 @@ export function extent({ x, width }, start, end) {
  */
 export function writeFitted(context, text, left, middle, room) {
   if (room < 18) return;
-  const needed = context.measureText(text).width;
-  const kept = Math.floor((text.length * (room - 9)) / needed);
-  if (needed <= room) context.fillText(text, left, middle);
-  else if (kept >= 3) context.fillText(`${text.slice(0, kept)}…`, left, middle, room);
+  const lengthOf = (/** @type {string} */ text) => context.measureText(text).width;
+  const needed = lengthOf(text);
+  if (needed <= room) return context.fillText(text, left, middle);
+  let kept = Math.floor((text.length * room) / needed);
+  while (kept >= 3 && lengthOf(`${text.slice(0, kept)}…`) > room) kept -= 1;
+  if (kept >= 3) context.fillText(`${text.slice(0, kept)}…`, left, middle);
 }
 
 /**

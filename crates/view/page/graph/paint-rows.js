@@ -8,6 +8,12 @@ import { extent, faintly, hatch, sans, snap, writeFitted } from "./brush.js";
 /** @import {Brush} from "./brush.js" */
 /** @import {Grid, Label, Lane, Role, Row} from "../types.js" */
 
+/**
+ * @typedef {object} Stacks
+ * @property {Float32Array} filled How high each column's stack is so far.
+ * @property {Float32Array} free The share of each column that no bar will be painted over.
+ */
+
 const BAR_TOP = 3;
 const BAR_HEIGHT = 17;
 /** Entries and exits are drawn once a stay in the guest is so many pixels long. */
@@ -85,9 +91,15 @@ function paintBars(brush, { role, labels, bars }, rowTop) {
  * @param {Lane} lane
  * @param {Grid} grid
  * @param {number} rowTop
- * @param {Float32Array} filled How high each column's stack is so far.
+ * @param {Stacks} stacks
  */
-function paintShares({ context, x, width }, { role, labels, shares }, { from, step }, rowTop, filled) {
+function paintShares(
+  { context, x, width },
+  { role, labels, shares },
+  { from, step },
+  rowTop,
+  { filled, free },
+) {
   const bottom = rowTop + BAR_TOP + BAR_HEIGHT;
   /** @type {[number, number, number, number][][]} Changing the colour costs more than filling a box. */
   const boxes = labels.map(() => []);
@@ -96,7 +108,10 @@ function paintShares({ context, x, width }, { role, labels, shares }, { from, st
     if (right < 0 || left > width) continue;
     // Something brief must still be seen, and a loss must never be missed.
     const least = role === "lost" ? BAR_HEIGHT : filled[column] === 0 ? 0.7 : 0;
-    const height = Math.min(Math.max((thousandths / 1000) * BAR_HEIGHT, least), BAR_HEIGHT - filled[column]);
+    const height = Math.min(
+      Math.max((thousandths / 1000 / Math.max(free[column], 0.01)) * BAR_HEIGHT, least),
+      BAR_HEIGHT - filled[column],
+    );
     filled[column] += height;
     boxes[label].push([left, bottom - filled[column], right - left, height]);
   }
@@ -106,6 +121,26 @@ function paintShares({ context, x, width }, { role, labels, shares }, { from, st
       for (const box of boxes[index]) context.fillRect(...box);
     });
   });
+}
+
+/** @param {Lane} lane */
+const liesOnTop = ({ role }) => role === "stolen" || role === "lost";
+
+/**
+ * @param {Lane[]} lanes
+ * @param {Grid} grid
+ * @returns {Stacks}
+ */
+function stacksFor(lanes, { from, step, columns }) {
+  const free = new Float32Array(columns).fill(1);
+  for (const { bars } of lanes.filter(({ role }) => role !== "sleeping" && role !== "waiting")) {
+    for (const [start, end] of bars) {
+      const [first, last] = [(start - from) / step, (end - from) / step];
+      if (first >= 0) free[Math.floor(first)] -= 1 - (first % 1);
+      if (last < columns) free[Math.floor(last)] -= last % 1;
+    }
+  }
+  return { filled: new Float32Array(columns), free };
 }
 
 /**
@@ -144,12 +179,15 @@ export function paintRows(brush, rows, grid, height) {
       paintUnrecorded(brush, at, -Infinity, first);
       paintUnrecorded(brush, at, last, Infinity);
     }
-    const filled = new Float32Array(grid.columns);
-    for (const lane of lanes) {
-      const covers = lane.role === "stolen" || lane.role === "lost";
-      paintShares(brush, lane, grid, top, covers ? new Float32Array(grid.columns) : filled);
-      paintBars(brush, lane, top);
-      if (lane.role === "guest" && level > 0) paintBridges(brush, lane, top);
+    for (const layer of [
+      lanes.filter((lane) => !liesOnTop(lane)),
+      ...lanes.filter(liesOnTop).map((lane) => [lane]),
+    ]) {
+      const stacks = stacksFor(layer, grid);
+      for (const lane of layer) paintShares(brush, lane, grid, top, stacks);
+      for (const lane of layer) paintBars(brush, lane, top);
     }
+    const stays = lanes.find(({ role }) => role === "guest");
+    if (stays && level > 0) paintBridges(brush, stays, top);
   });
 }

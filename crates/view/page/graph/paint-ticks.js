@@ -19,7 +19,7 @@ const MARK_ROOM = 5;
 function paintStrip({ context, x }, { marks }, bottom) {
   const sparse = marks.length < 200;
   for (const [time, count] of marks) {
-    context.globalAlpha = sparse ? 0.9 : Math.min(0.22 + Math.log2(count) * 0.09, 0.9);
+    context.globalAlpha = sparse ? 0.9 : Math.min(0.4 + Math.log2(count) * 0.07, 0.9);
     context.fillRect(snap(x(time)), bottom - 5, 1, sparse ? 4 : 3);
   }
   context.globalAlpha = 1;
