@@ -1,5 +1,6 @@
 //! Everything that accounting needs, read once.
 
+use rayon::prelude::*;
 use syncline_align::{Alignment, Unit};
 use syncline_clock::Time;
 use syncline_event::{Input, ReadError};
@@ -34,8 +35,10 @@ impl Model {
 
     fn read(inputs: &[Input], alignment: &Alignment, dark: &[Vec<Span>]) -> Result<Self, ReadError> {
         let mut model = Self { unit: alignment.unit, machines: Vec::new(), vms: Vec::new() };
-        for (index, dark) in dark.iter().enumerate() {
-            let (mut machine, wakeups) = Machine::read(inputs, alignment, index, dark)?;
+        let read =
+            dark.par_iter().enumerate().map(|(index, dark)| Machine::read(inputs, alignment, index, dark));
+        for (index, read) in read.collect::<Vec<_>>().into_iter().enumerate() {
+            let (mut machine, wakeups) = read?;
             let own_vm = model.vms.iter().find(|vm| vm.identity == Identity::Traced(index));
             for &(cpu, thread) in own_vm.into_iter().flat_map(|vm| &vm.vcpus) {
                 machine.cpus.entry(cpu).or_default().thread = Some(thread);

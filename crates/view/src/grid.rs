@@ -49,14 +49,18 @@ impl Grid {
     }
 }
 
-/// `partition_point`, at a cost that follows the result and not the length of `items`.
-pub fn leading<T>(items: &[T], holds: impl Fn(&T) -> bool) -> usize {
-    let (mut known, mut stride) = (0, 1);
-    while items.get(known + stride - 1).is_some_and(&holds) {
-        known += stride;
-        stride *= 4;
+/// `partition_point`, at a cost that follows how far off `guess` is and not the length of `items`.
+/// Neighbouring columns hold about as many items, so the last result is a good guess.
+pub fn leading<T>(items: &[T], guess: usize, holds: impl Fn(&T) -> bool) -> usize {
+    let guess = guess.min(items.len());
+    let (mut least, mut most, mut stride) = (guess, guess, 1);
+    while items.get(most).is_some_and(&holds) {
+        (least, most, stride) = (most + 1, items.len().min(most + stride), stride * 4);
     }
-    known + items[known..items.len().min(known + stride - 1)].partition_point(holds)
+    while least > 0 && !holds(&items[least - 1]) {
+        (most, least, stride) = (least - 1, least.saturating_sub(stride), stride * 4);
+    }
+    least + items[least..most].partition_point(holds)
 }
 
 #[cfg(test)]
@@ -64,10 +68,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn leading_counts_as_a_binary_search_does() {
-        let items: Vec<usize> = (0..200).collect();
-        for limit in 0..=210 {
-            assert_eq!(leading(&items, |&item| item < limit), limit.min(200));
+    fn leading_counts_as_a_binary_search_does_whatever_the_guess() {
+        let items: Vec<usize> = (0..100).collect();
+        for (limit, guess) in (0..110).flat_map(|limit| (0..110).map(move |guess| (limit, guess))) {
+            assert_eq!(leading(&items, guess, |&item| item < limit), limit.min(100));
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use syncline_align::Alignment;
+use syncline_align::{Aligned, Alignment};
 use syncline_clock::Time;
-use syncline_event::{Input, Tid};
+use syncline_event::{Block, Input, ReadError, Tid};
 use syncline_stalls::Model;
 use syncline_timeline::{Filter, Timeline};
 
@@ -22,7 +22,9 @@ pub struct Stage<'a> {
     pub inputs: &'a [Input],
     pub alignment: &'a Alignment,
     pub filters: &'a dyn Filters,
+    /// Where offsets count from.
     pub origin: Time,
+    spans: Vec<Option<(Time, Time)>>,
     /// What the page and its links call each input.
     pub names: Vec<String>,
     timeline: Memo<(), Timeline<'a>>,
@@ -34,24 +36,27 @@ pub struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
+    /// The origin is at first the earliest event.
     pub fn new(
         inputs: &'a [Input],
         alignment: &'a Alignment,
         filters: &'a dyn Filters,
-        origin: Time,
-    ) -> Self {
-        Self {
+    ) -> Result<Self, ReadError> {
+        let spans = inputs.iter().zip(&alignment.inputs).map(|(input, aligned)| exact_span(input, aligned));
+        let spans: Vec<_> = spans.collect::<Result<_, _>>()?;
+        Ok(Self {
             inputs,
             alignment,
             filters,
-            origin,
+            origin: spans.iter().flatten().map(|span| span.0).min().unwrap_or_default(),
+            spans,
             names: short_names(inputs),
             timeline: Memo::new(1),
             model: Memo::new(1),
             contents: Memo::new(MOST_TRACKS),
             tables: Memo::new(2),
             matches: Memo::new(1),
-        }
+        })
     }
 
     pub fn timeline(&self) -> Result<Arc<Timeline<'a>>, Error> {
@@ -91,10 +96,35 @@ impl<'a> Stage<'a> {
 
     /// From the first event of any of the inputs to the last.
     pub fn span_of(&self, inputs: impl IntoIterator<Item = usize>) -> Option<(Offset, Offset)> {
-        let spans = inputs.into_iter().filter_map(|input| self.alignment.inputs[input].span());
-        let (first, last) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        let spans = inputs.into_iter().filter_map(|input| self.spans[input]);
+        let (first, last) = spans.reduce(hull)?;
         Some((self.offset(first), self.offset(last)))
     }
+}
+
+/// The times of the first and the last event. A block's own span is wider where the clock was set, so
+/// the blocks that could reach farthest are read.
+fn exact_span(input: &Input, aligned: &Aligned) -> Result<Option<(Time, Time)>, ReadError> {
+    let spans =
+        (0..aligned.survey.blocks.len()).filter_map(|index| Some((aligned.block_span(index)?, index)));
+    let mut spans: Vec<_> = spans.collect();
+    spans.sort_unstable();
+    // The block that seems to end last goes second, after which most others are ruled out.
+    let latest = spans.iter().max_by_key(|((_, last), _)| last);
+    let (mut block, mut placed, mut found) = (Block::default(), Vec::new(), None::<(Time, Time)>);
+    for &((first, last), index) in spans.first().into_iter().chain(latest).chain(&spans) {
+        if found.is_none_or(|found| first < found.0 || last > found.1) {
+            input.source.read_block(index, &mut block)?;
+            aligned.place_block(index, &block, &mut placed);
+            found =
+                placed.iter().flatten().map(|placed| (placed.time, placed.time)).chain(found).reduce(hull);
+        }
+    }
+    Ok(found)
+}
+
+fn hull(one: (Time, Time), other: (Time, Time)) -> (Time, Time) {
+    (one.0.min(other.0), one.1.max(other.1))
 }
 
 /// The shortest end of each path that no other has, so that a link works from any folder.

@@ -81,17 +81,17 @@ enum Question {
 }
 
 impl<'a> Viewer<'a> {
-    /// `recorded` is `aligned.as_recorded()`. No event is read until a question needs it.
+    /// `recorded` is `aligned.as_recorded()`. No index is built until a question needs it.
     pub fn new(
         inputs: &'a [Input],
         aligned: &'a Alignment,
         recorded: &'a Alignment,
         filters: &'a dyn Filters,
-    ) -> Self {
-        let origin =
-            aligned.inputs.iter().filter_map(|input| Some(input.span()?.0)).min().unwrap_or_default();
-        let stage = |alignment| Stage::new(inputs, alignment, filters, origin);
-        Self { aligned: stage(aligned), recorded: stage(recorded) }
+    ) -> Result<Self, Error> {
+        let (aligned, mut recorded) =
+            (Stage::new(inputs, aligned, filters)?, Stage::new(inputs, recorded, filters)?);
+        recorded.origin = aligned.origin;
+        Ok(Self { aligned, recorded })
     }
 
     /// Builds what the first picture needs, which can be done while the browser starts.

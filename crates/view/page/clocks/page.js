@@ -59,11 +59,15 @@ function facts(input) {
 
 /** @param {number} index */
 async function makeFigure(index) {
-  const { jumps, recorded, basis } = recording.inputs[index];
+  const { recorded, basis, format, machine } = recording.inputs[index];
   if (basis === "reference" || basis === "same clock") return null;
   const plot = await ask("clock", { input: index });
-  if (plot.samples.length === 0) return null;
-  const canvas = make("canvas", { title: "The offset from a straight line. Click to see that instant." });
+  if (plot.samples.length < 2) return null;
+  const isLocalLog = format === "log" && recording.machines[machine].parent === null;
+  const jumps = [...recording.inputs[index].jumps, ...(isLocalLog ? recording.wallSteps : [])];
+  const canvas = make("canvas", {
+    title: "How the offset strays from a straight line. Click to see that instant.",
+  });
   const paint = () => canvas.clientWidth > 0 && paintClock(canvas, plot, jumps);
   new ResizeObserver(paint).observe(canvas);
   onTheme(paint);

@@ -57,7 +57,8 @@ function paintTrack(id, canvas, marks) {
   nameTrack(id, rows);
   paintRows(brush, rows, held.grid, height / rows.length);
   if (series) paintSeries(brush, series, height);
-  paintTicks(brush, ticks.get(id)?.value ?? [], partsOf(id)[0] === "events");
+  const events = ticks.get(id);
+  if (events) paintTicks(brush, events, partsOf(id)[0] === "events");
 }
 
 /** @param {string} id */

@@ -2,14 +2,16 @@
 
 import { themed } from "../theme.js";
 import { ROW_HEIGHT } from "../track.js";
-import { sans, snap, writeFitted } from "./brush.js";
+import { faintly, sans, snap, writeFitted } from "./brush.js";
 
 /** @import {Brush} from "./brush.js" */
-/** @import {Ticks} from "../types.js" */
+/** @import {Grid, Ticks} from "../types.js" */
 
 const COLOURS = { kernel: "quiet", user: "marker-b", sample: "marker-a", log: "accent" };
 /** With less room than this for each, in pixels, marks give way to a histogram. */
 const MARK_ROOM = 5;
+/** Likewise to the strip, where they would hide the bars. */
+const MARK_ROOM_ON_BARS = 25;
 
 /**
  * @param {Brush} brush
@@ -29,12 +31,18 @@ function paintStrip({ context, x }, { marks }, bottom) {
  * @param {Brush} brush
  * @param {Ticks} ticks
  * @param {number} bottom
+ * @param {number} step The time that a column covers.
  */
-function paintHistogram({ context, x }, { marks }, bottom) {
+function paintHistogram({ context, x }, { marks }, bottom, step) {
   const most = marks.reduce((most, [, count]) => Math.max(most, count), 3);
   for (const [time, count] of marks) {
     const height = Math.max((count / most) * (ROW_HEIGHT - 8), 2);
-    context.fillRect(snap(x(time)), bottom - 4 - height, 1, height);
+    context.fillRect(
+      snap(x(Math.floor(time / step) * step)),
+      bottom - 4 - height,
+      Math.max(x(step) - x(0), 1),
+      height,
+    );
   }
 }
 
@@ -64,10 +72,10 @@ function paintMarks({ context, x }, { marks, style }, middle) {
 
 /**
  * @param {Brush} brush
- * @param {Ticks[]} sets
+ * @param {{grid: Grid, value: Ticks[]}} held
  * @param {boolean} alone Whether the track holds nothing else.
  */
-export function paintTicks(brush, sets, alone) {
+export function paintTicks(brush, { grid, value: sets }, alone) {
   const { context, x, width } = brush;
   context.font = sans();
   for (const ticks of sets) {
@@ -76,10 +84,10 @@ export function paintTicks(brush, sets, alone) {
     const crowded = marks.length * MARK_ROOM > width;
     context.fillStyle = themed(COLOURS[style]);
     if (!alone) {
-      if (style === "kernel" || crowded) paintStrip(brush, ticks, bottom);
+      if (style === "kernel" || marks.length * MARK_ROOM_ON_BARS > width) paintStrip(brush, ticks, bottom);
       else paintMarks(brush, ticks, bottom - 6);
     } else if (crowded) {
-      paintHistogram(brush, ticks, bottom);
+      faintly(context, 0.7, () => paintHistogram(brush, ticks, bottom, grid.step));
     } else {
       paintMarks(brush, ticks, bottom - 13);
       context.fillStyle = themed("text");

@@ -36,7 +36,7 @@ function facts(event) {
       "Clock",
       event.time !== null && `${instant(event, "clock")} ${event.error === 0 ? "" : bound(event.error)}`,
     ],
-    ["Time of day", day && `${day.date} ${day.time} UTC`],
+    ["UTC", day && `${day.date} ${day.time}`],
     ["Where", recording.machines[machine].name + (event.cpu === null ? "" : `, CPU ${event.cpu}`)],
     ["Task", taskOf(event) || null],
     ["Input", name],

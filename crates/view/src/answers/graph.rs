@@ -1,5 +1,8 @@
 //! What the tracks show in a grid of columns.
 
+use std::sync::Mutex;
+use std::thread;
+
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -19,6 +22,7 @@ use crate::{Error, FilterValues};
 
 /// With more marks than this there is no room for their names.
 const MOST_NAMED_MARKS: usize = 40;
+const MOST_THREADS: usize = 4;
 
 #[derive(Serialize)]
 pub struct Graph {
@@ -73,20 +77,34 @@ pub struct Ticks {
     names: Vec<String>,
 }
 
-fn check_count(tracks: &[Vec<String>]) -> Result<(), Error> {
-    (tracks.len() <= MOST_TRACKS)
-        .then_some(())
-        .ok_or_else(|| Error::Question("too many tracks at once".into()))
+/// Works on a few threads of its own: rayon's may be busy with a search, and must not wait for a memo.
+fn for_each_track<T: Send>(
+    tracks: &[Vec<String>],
+    work: impl Fn(&[String]) -> T + Sync,
+) -> Result<Vec<T>, Error> {
+    if tracks.len() > MOST_TRACKS {
+        return Err(Error::Question("too many tracks at once".into()));
+    }
+    let mut results: Vec<Option<T>> = tracks.iter().map(|_| None).collect();
+    let queue = Mutex::new(tracks.iter().zip(&mut results));
+    let next = || queue.lock().ok()?.next();
+    let drain = || std::iter::from_fn(next).for_each(|(track, result)| *result = Some(work(track)));
+    thread::scope(|scope| {
+        for _ in 1..rayon::current_num_threads().min(MOST_THREADS) {
+            scope.spawn(drain);
+        }
+        drain();
+    });
+    Ok(results.into_iter().flatten().collect())
 }
 
 pub fn graph(stage: &Stage, grid: Grid, tracks: &[Vec<String>]) -> Result<Graph, Error> {
-    check_count(tracks)?;
     let states = States::of(stage)?;
-    let drawing = |parts: &Vec<String>| {
+    let drawing = |parts: &[String]| {
         draw(&states, grid, parts)
             .unwrap_or_else(|error| Drawing { problem: Some(error.to_string()), ..Drawing::default() })
     };
-    Ok(Graph { drawings: tracks.iter().map(drawing).collect(), wall: wall_pieces(stage, grid) })
+    Ok(Graph { drawings: for_each_track(tracks, drawing)?, wall: wall_pieces(stage, grid) })
 }
 
 fn draw(states: &States, grid: Grid, parts: &[String]) -> Result<Drawing, Error> {
@@ -170,8 +188,10 @@ fn wall_pieces(stage: &Stage, grid: Grid) -> Vec<Value> {
     let starts = [grid.from].into_iter().chain(wall.steps().iter().map(|step| stage.offset(step.before) + 1));
     let ends = wall.steps().iter().map(|step| stage.offset(step.after) - 1).chain([grid.end()]);
     let stretches = starts.zip(ends).map(|(from, to)| (from.max(grid.from), to.min(grid.end())));
-    let at = |time| Some(wall.at(stage.time(time))?.0.to_string());
-    let piece = |(from, to)| Some(json!({"from": from, "to": to, "wallFrom": at(from)?, "wallTo": at(to)?}));
+    let piece = |(from, to): (Offset, Offset)| {
+        let [first, last] = [from, to].map(|time| wall.at(stage.time(time)).map(|wall| wall.0.to_string()));
+        Some(json!({"from": from, "to": to, "wallFrom": first?, "wallTo": last?}))
+    };
     stretches.filter(|(from, to)| from < to).filter_map(piece).collect()
 }
 
@@ -182,10 +202,9 @@ pub fn ticks(
     grid: Grid,
     tracks: &[Vec<String>],
 ) -> Result<Vec<Vec<Ticks>>, Error> {
-    check_count(tracks)?;
     let table = stage.table(filter)?;
     let rows_of_columns = table.rows_of_columns(grid);
-    let of_track = |parts: &Vec<String>| {
+    let of_track = |parts: &[String]| {
         let homes = Track::parse(stage, parts).map(|track| track.homes(stage)).unwrap_or_default();
         let mut all = Vec::new();
         for (level, home) in homes.into_iter().enumerate() {
@@ -200,7 +219,7 @@ pub fn ticks(
         }
         Ok(all)
     };
-    tracks.iter().map(of_track).collect()
+    for_each_track(tracks, of_track)?.into_iter().collect()
 }
 
 fn mark_name(entry: &Entry, style: Style) -> String {

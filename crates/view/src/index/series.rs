@@ -119,7 +119,7 @@ impl Series {
         let mut next = self.times.partition_point(|&time| time < grid.from);
         let column = |column| {
             let first = next;
-            next += leading(&self.times[first..], |&time| time < grid.edge(column));
+            next += leading(&self.times[first..], 0, |&time| time < grid.edge(column));
             let (least, most) = self.extremes_of(0, first..next);
             (first < next).then(|| (self.times[first], least, most))
         };

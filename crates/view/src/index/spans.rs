@@ -60,7 +60,7 @@ impl Spans {
         let is_bar = |index| self.length(index) >= grid.step.unsigned_abs();
         let mut next = self.starts.partition_point(|&start| start < grid.from);
         next -= usize::from(next > 0 && self.end(next - 1) > grid.from);
-        let mut column = 0;
+        let (mut column, mut count) = (0, 0);
         while let Some(&start) = self.starts.get(next).filter(|&&start| start < grid.end()) {
             if is_bar(next) {
                 drawn.bars.push((start, self.end(next), self.tags[next]));
@@ -72,8 +72,9 @@ impl Spans {
                 break;
             }
             let right = grid.edge(column + 1);
+            count = leading(&self.starts[next..], count, |&start| start < right);
             // Of those that start in the column, only the last can be a bar.
-            let mut last = next + leading(&self.starts[next..], |&start| start < right) - 1;
+            let mut last = next + count - 1;
             last -= usize::from(is_bar(last));
             let covered = (self.total_at(next, grid.edge(column)), self.total_at(last, right));
             self.share_out(next, last, covered, column, &mut drawn.shares);
@@ -110,7 +111,9 @@ impl Spans {
                 |sample: usize| from + (u128::from(to - from) * sample as u128 / SAMPLES as u128) as u64;
             let mut index = first;
             for (start, end) in (0..SAMPLES).map(|sample| (boundary(sample), boundary(sample + 1))) {
-                index += leading(&self.totals[index + 1..=last], |&total| total <= start.midpoint(end));
+                index += leading(&self.totals[index + 1..=last], (last - first) / SAMPLES, |&total| {
+                    total <= start.midpoint(end)
+                });
                 add(index, end - start);
             }
         }

@@ -106,9 +106,10 @@ impl Table {
 
     /// The first row of each column, and lastly the first beyond them.
     pub fn rows_of_columns(&self, grid: Grid) -> Vec<u32> {
-        let mut row = self.row_at(grid.from);
+        let (mut row, mut count) = (self.row_at(grid.from), 0);
         let first_of = |column| {
-            row += leading(&self.times[row..], |&time| time < grid.edge(column));
+            count = leading(&self.times[row..], count, |&time| time < grid.edge(column));
+            row += count;
             row as u32
         };
         (0..=grid.columns).map(first_of).collect()
@@ -121,8 +122,10 @@ impl Table {
             return Vec::new();
         };
         let mut rows = &rows[rows.partition_point(|row| row < first)..];
+        let mut count = 0;
         let mark = |end: &u32| {
-            let inside = rows.split_off(..leading(rows, |row| row < end))?;
+            count = leading(rows, count, |row| row < end);
+            let inside = rows.split_off(..count)?;
             inside.first().map(|&row| (self.times[row as usize], inside.len(), row))
         };
         ends.iter().filter_map(mark).collect()

@@ -271,6 +271,10 @@ describe("perf and a log, through steps of the wall clock", () => {
     assert.match(await viewer.hover("events/shop.log", line.time), /served request 500/);
   });
 
+  test("relative time starts at the first event, however far the log's clock was set", async (t) => {
+    assert.equal(await (await open(t)).text("#rows .row span"), "0.000000000");
+  });
+
   test("the clocks page lists both steps", async (t) => {
     const viewer = await open(t, "#v=1&page=clocks");
     assert.match(await viewer.text("#clocks"), /set back .*set forward /);
