@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use syncline_event::{Block, ReadError, Record, Source, Tid, scan};
 
-use crate::{KernelEvent, Schedule, Topic, Vocabulary};
+use crate::{KernelEvent, Schedule, Sightings, Threads, Topic, Vocabulary};
 
 /// The threads at the edges of each block, from which the switches inside it give the rest.
 ///
@@ -103,15 +103,23 @@ impl Break {
 }
 
 impl BlockThreads {
-    /// Reads the whole source.
-    pub fn of(source: &dyn Source) -> Result<Self, ReadError> {
+    /// Reads the whole source. The same pass gives the names of the threads.
+    pub fn of(source: &dyn Source) -> Result<(Self, Threads), ReadError> {
         let vocabulary = Vocabulary::of(source);
-        let mut own = Vec::new();
+        let (mut own, mut seen) = (Vec::new(), Sightings::default());
         if vocabulary.knows(Topic::Switch) {
             scan(
                 source,
-                |index, block| Edges::all_in(source, &vocabulary, index, block),
-                |edges| own.extend(edges),
+                |index, block| {
+                    (
+                        Edges::all_in(source, &vocabulary, index, block),
+                        Sightings::of(source, &vocabulary, block),
+                    )
+                },
+                |(edges, sightings)| {
+                    own.extend(edges);
+                    seen.add(sightings);
+                },
             )?;
         }
         let mut edges = own.clone();
@@ -131,7 +139,7 @@ impl BlockThreads {
         let has_switches = |cpu| earlier.iter().any(|(&(_, its), &(_, switches))| its == cpu && switches);
         let apart = earlier.iter().any(|(&(_, cpu), &(_, switches))| !switches && has_switches(cpu));
         let schedule = if apart { Schedule::of(source)? } else { Schedule::default() };
-        Ok(Self { vocabulary, edges, schedule })
+        Ok((Self { vocabulary, edges, schedule }, seen.finish(source)))
     }
 
     /// Gives each record of block `index` that names no thread the one that was running.

@@ -7,7 +7,7 @@ use syncline_align::Alignment;
 use syncline_event::Input;
 use syncline_timeline::Length;
 
-use crate::commands::check::label;
+use crate::words::label;
 
 /// One line for each input whose bound is too wide.
 #[derive(Debug)]

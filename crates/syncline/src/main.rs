@@ -6,6 +6,7 @@ mod draft;
 mod gate;
 mod output;
 mod progress;
+mod words;
 
 use std::io;
 use std::process::ExitCode;

@@ -51,6 +51,12 @@ impl<'a> Entry<'a> {
     /// The thread that the event names, or else the one that the kernel trace shows on its CPU.
     #[inline]
     pub fn thread(&self) -> Thread<'a> {
-        self.timeline.threads.of(self)
+        self.timeline.threads.of(self, true)
+    }
+
+    /// Spares the search for the process.
+    #[inline]
+    pub(crate) fn thread_without_process(&self) -> Thread<'a> {
+        self.timeline.threads.of(self, false)
     }
 }

@@ -234,7 +234,7 @@ impl Selection {
         if self.threads.is_empty() {
             return true;
         }
-        let thread = entry.thread();
+        let thread = entry.thread_without_process();
         self.wants_named_thread(thread.tid, thread.comm.as_deref())
     }
 

@@ -3,12 +3,12 @@
 use anyhow::Result;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use syncline_align::{AlignError, Alignment, Basis, Options, Unit};
+use syncline_align::{AlignError, Alignment, Options, Unit};
 use syncline_event::{Completion, Input, Tid};
 use syncline_timeline::{Length, parse_hertz};
 
 use super::{InputArgs, naming};
-use crate::commands::check::{label, verdict};
+use crate::words::{caveat, label};
 use crate::{gate, output, progress};
 
 #[derive(clap::Args)]
@@ -66,27 +66,15 @@ pub struct AlignArgs {
 }
 
 impl AlignArgs {
-    /// Opens and aligns the inputs, and says on standard error which were repaired or rest on an assumption.
+    /// Opens and aligns the inputs, and says on standard error what their times rest on.
     /// Fails if any cannot be placed or passes `--max-error`.
     pub fn load(&self) -> Result<(Vec<Input>, Alignment)> {
         let inputs = self.open()?;
         let alignment = self.align(&inputs)??;
         self.enforce_max_error(&inputs, &alignment)?;
         for (input, aligned) in inputs.iter().zip(&alignment.inputs) {
-            let (name, finding) = (label(input), &aligned.finding);
-            if let (Basis::Repaired, Some(recorded)) = (finding.basis, &finding.recorded) {
-                let (off, now) =
-                    (alignment.unit.length(recorded.worst_off as f64), verdict(alignment.unit, aligned));
-                output::notice(format_args!(
-                    "{name}: Its recorded alignment was up to {off} off, and was repaired ({now})."
-                ));
-            } else if finding.basis == Basis::Assumed {
-                let assumed =
-                    finding.assumptions.iter().map(|assumption| format!(" It assumes that {assumption}."));
-                output::notice(format_args!(
-                    "{name}: No event could check its place.{}",
-                    assumed.collect::<String>()
-                ));
+            if let Some(caveat) = caveat(alignment.unit, aligned) {
+                output::notice(format_args!("{}: {caveat}", label(input)));
             }
         }
         Ok((inputs, alignment))

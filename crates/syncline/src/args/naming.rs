@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use syncline_event::{Domain, Input};
 
-use crate::commands::check::label;
+use crate::words::label;
 
 /// The inputs that `name` stands for: those at or under that path, or else the one whose path ends so.
 pub fn all(inputs: &[Input], option: &str, name: &str) -> Result<Vec<usize>> {

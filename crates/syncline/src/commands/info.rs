@@ -6,8 +6,8 @@ use syncline_clock::{Rate, Stamp};
 use syncline_event::text::{counted, duration, grouped, printable};
 use syncline_event::{About, ClockKind, Input, Survey};
 
-use super::check::label;
 use crate::args::InputArgs;
+use crate::words::label;
 use crate::{output, progress};
 
 /// Say what each input is: its machine, clock, span, events and losses

@@ -1,6 +1,6 @@
 //! The commands, a file each.
 
-pub mod check;
+mod check;
 mod clocks;
 mod export;
 mod info;

@@ -8,10 +8,14 @@ use crate::moment::timestamp;
 pub(super) const BILLION: u64 = 1_000_000_000;
 
 /// Appends a point and nine digits.
+#[inline]
 pub(super) fn push_fraction(out: &mut Vec<u8>, nanoseconds: u64) {
-    let point = out.len();
-    super::push_number(out, (BILLION + nanoseconds) as u32);
-    out[point] = b'.';
+    let three = |number: u32| [number / 100, number / 10 % 10, number % 10].map(|digit| b'0' + digit as u8);
+    let nanoseconds = nanoseconds as u32;
+    out.push(b'.');
+    out.extend_from_slice(
+        [nanoseconds / 1_000_000, nanoseconds / 1_000 % 1_000, nanoseconds % 1_000].map(three).as_flattened(),
+    );
 }
 
 /// Prints RFC 3339 with nine digits, and consults the calendar only when the second changes.

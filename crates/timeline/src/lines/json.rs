@@ -70,12 +70,12 @@ impl JsonLines {
 }
 
 impl LineFormat for JsonLines {
-    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Vec<u8>) {
+    fn append(&self, entries: &[Entry], out: &mut Vec<u8>) {
         let zone = TimeZone::UTC;
         let mut calendar = Calendar::new(Some(&zone));
         for entry in entries {
             let start = out.len();
-            self.push_object(&entry, &mut calendar, out);
+            self.push_object(entry, &mut calendar, out);
             escape_json_controls(out, start);
             out.push(b'\n');
         }

@@ -1,6 +1,7 @@
 //! Events as lines, formatted on every core and written in order.
 
 mod clock;
+mod columns;
 mod json;
 mod text;
 
@@ -18,7 +19,7 @@ const EVENTS_PER_TASK: usize = 1024;
 /// A way to print events.
 pub trait LineFormat: Sync {
     /// Appends a line for each of `entries`.
-    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Vec<u8>);
+    fn append(&self, entries: &[Entry], out: &mut Vec<u8>);
 }
 
 impl Timeline<'_> {
@@ -48,7 +49,10 @@ impl Timeline<'_> {
                 let fill = || {
                     filling[..tasks].par_iter_mut().enumerate().for_each(|(task, chunk)| {
                         let first = task * EVENTS_PER_TASK;
-                        format.append(batch.slice(first..batch.len().min(first + EVENTS_PER_TASK)), chunk);
+                        // Another core may have decoded these. Gathered in one loop, their cache misses overlap.
+                        let entries: Vec<Entry> =
+                            batch.slice(first..batch.len().min(first + EVENTS_PER_TASK)).collect();
+                        format.append(&entries, chunk);
                     });
                 };
                 next = rayon::join(|| write_out(&mut filled).map(|()| merge.next()), fill).0?;
@@ -64,7 +68,12 @@ fn push_number(out: &mut Vec<u8>, number: impl itoa::Integer) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
-/// Whether every byte is printable ASCII. It has no early exit, so that it is vectorised.
+/// Whether every byte is printable ASCII. Pieces of a fixed size, with no early exit, are vectorised.
+#[inline]
 fn is_plain(bytes: &[u8]) -> bool {
-    bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte))
+    let all = |bytes: &[u8]| bytes.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte));
+    match bytes.last_chunk::<16>() {
+        Some(last) => all(last) && bytes.as_chunks::<16>().0.iter().all(|piece| all(piece)),
+        None => all(bytes),
+    }
 }

@@ -5,15 +5,14 @@ use syncline_align::Unit;
 use syncline_clock::{Time, Wall};
 use syncline_event::text::printable;
 
+use super::LineFormat;
 use super::clock::{BILLION, Calendar, push_fraction};
-use super::{LineFormat, is_plain, push_number};
-use crate::{Entry, Error, Timeline, on_timeline};
+use super::columns::{make_printable, push_bound, push_right, push_thread};
+use crate::{Entry, Error, Thread, Timeline, on_timeline};
 
-const BOUND_WIDTH: usize = 7;
-/// The kernel's 15 characters, a dash and an id of five digits. Longer ones push the rest of their line.
-const THREAD_WIDTH: usize = 21;
 const MOST_EVENT_WIDTH: usize = 24;
-const CONTINUATION: &[u8] = b"\n        ";
+/// So many CPUs at once keep their columns from one line to the next.
+const REMEMBERED_CPUS: usize = 64;
 
 /// How the first column shows an event's time.
 #[derive(Clone, Debug)]
@@ -41,6 +40,13 @@ pub struct TextLines {
     /// Padded, by input and kind.
     events: Vec<Vec<String>>,
     stacks: bool,
+}
+
+/// The columns for machine, CPU and thread, which change far less often than events come.
+#[derive(Default)]
+struct Whereabouts<'a> {
+    key: Option<(usize, Option<u32>, Thread<'a>)>,
+    text: Vec<u8>,
 }
 
 impl TextLines {
@@ -103,15 +109,31 @@ impl TextLines {
         }
     }
 
-    fn push_line(&self, entry: &Entry, calendar: &mut Calendar, out: &mut Vec<u8>) {
+    fn push_line<'a>(
+        &self,
+        entry: &Entry<'a>,
+        calendar: &mut Calendar,
+        recent: &mut [Whereabouts<'a>; REMEMBERED_CPUS],
+        out: &mut Vec<u8>,
+    ) {
         let (input, record) = (entry.position.input, entry.event.record);
         self.push_time(entry, calendar, out);
         push_bound(out, entry.placed.and_then(|placed| placed.error), self.unit);
-        out.extend_from_slice(self.machines[input].as_bytes());
-        let mut digits = itoa::Buffer::new();
-        push_right(out, record.cpu.map_or("-", |cpu| digits.format(cpu)), self.cpu_width);
-        out.extend_from_slice(b"  ");
-        push_thread(entry, out);
+        let Whereabouts { key, text } =
+            &mut recent[(input * 17 + record.cpu.unwrap_or(0) as usize) % REMEMBERED_CPUS];
+        let thread = entry.thread_without_process();
+        if key.as_ref().is_none_or(|(its_input, cpu, its_thread)| {
+            (*its_input, *cpu, its_thread) != (input, record.cpu, &thread)
+        }) {
+            text.clear();
+            text.extend_from_slice(self.machines[input].as_bytes());
+            let mut digits = itoa::Buffer::new();
+            push_right(text, record.cpu.map_or("-", |cpu| digits.format(cpu)), self.cpu_width);
+            text.extend_from_slice(b"  ");
+            push_thread(&thread, text);
+            *key = Some((input, record.cpu, thread));
+        }
+        out.extend_from_slice(text);
         out.extend_from_slice(self.events[input][record.kind as usize].as_bytes());
 
         let start = out.len();
@@ -148,74 +170,12 @@ impl TimeColumn {
 }
 
 impl LineFormat for TextLines {
-    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Vec<u8>) {
+    fn append(&self, entries: &[Entry], out: &mut Vec<u8>) {
         let mut calendar =
             Calendar::new(if let TimeColumn::TimeOfDay(zone) = &self.time { Some(zone) } else { None });
-        entries.for_each(|entry| self.push_line(&entry, &mut calendar, out));
+        let mut recent = std::array::from_fn(|_| Whereabouts::default());
+        entries.iter().for_each(|entry| self.push_line(entry, &mut calendar, &mut recent, out));
     }
-}
-
-#[inline]
-fn push_spaces(out: &mut Vec<u8>, count: usize) {
-    out.resize(out.len() + count, b' ');
-}
-
-#[inline]
-fn push_right(out: &mut Vec<u8>, text: &str, width: usize) {
-    push_spaces(out, width.saturating_sub(text.len()));
-    out.extend_from_slice(text.as_bytes());
-}
-
-/// Rounds up, to two figures below ten and to a whole number above, so that what is shown still holds.
-fn push_bound(out: &mut Vec<u8>, error: Option<u64>, unit: Unit) {
-    let error = match error {
-        None => return out.extend_from_slice(" ±?     ".as_bytes()),
-        Some(0) => return out.extend_from_slice(" ±0     ".as_bytes()),
-        Some(error) => error,
-    };
-    out.extend_from_slice(" ±".as_bytes());
-    let start = out.len();
-    let (size, name) = match (unit, error) {
-        (Unit::Ticks, _) => (1, ""),
-        (_, ..=999) => (1, "ns"),
-        (_, ..=999_000) => (1_000, "µs"),
-        (_, ..=999_000_000) => (1_000_000, "ms"),
-        _ => (BILLION, "s"),
-    };
-    if size > 1 && error <= size / 10 * 99 {
-        let tenths = error.div_ceil(size / 10) as u8;
-        out.extend_from_slice(&[b'0' + tenths / 10, b'.', b'0' + tenths % 10]);
-    } else {
-        push_number(out, error.div_ceil(size));
-    }
-    let width = 1 + out.len() - start + name.chars().count();
-    out.extend_from_slice(name.as_bytes());
-    push_spaces(out, BOUND_WIDTH.saturating_sub(width));
-}
-
-/// `worker-183`, with `?` after it if it is uncertain.
-fn push_thread(entry: &Entry, out: &mut Vec<u8>) {
-    let thread = entry.thread();
-    let start = out.len();
-    let mut wide_bytes = 0;
-    match thread.comm.as_deref() {
-        Some(comm) if is_plain(comm.as_bytes()) => out.extend_from_slice(comm.as_bytes()),
-        Some(comm) => {
-            let comm = printable(comm);
-            wide_bytes = comm.len() - comm.chars().count();
-            out.extend_from_slice(comm.as_bytes());
-        }
-        None if thread.tid.is_some() => out.extend_from_slice(b"<...>"),
-        None => out.push(b'-'),
-    }
-    if let Some(tid) = thread.tid {
-        out.push(b'-');
-        push_number(out, tid);
-    }
-    if thread.uncertain {
-        out.push(b'?');
-    }
-    push_spaces(out, THREAD_WIDTH.saturating_sub(out.len() - start - wide_bytes));
 }
 
 fn push_stack(entry: &Entry, out: &mut Vec<u8>) {
@@ -224,50 +184,5 @@ fn push_stack(entry: &Entry, out: &mut Vec<u8>) {
         out.extend_from_slice(
             format!("\n{:16x} {function} ({module}+{:#x})", frame.address, frame.module_offset).as_bytes(),
         );
-    }
-}
-
-/// Further lines of the text from `start` on are indented, so that none passes for an event.
-#[inline]
-fn make_printable(out: &mut Vec<u8>, start: usize) {
-    if is_plain(&out[start..]) {
-        return;
-    }
-    let text = out.split_off(start);
-    for (index, line) in String::from_utf8_lossy(&text).lines().enumerate() {
-        if index > 0 {
-            out.extend_from_slice(CONTINUATION);
-        }
-        out.extend_from_slice(printable(line).as_bytes());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_bound_is_rounded_up_and_keeps_its_width() {
-        for (error, shown) in [
-            (None, "±?"),
-            (Some(0), "±0"),
-            (Some(999), "±999ns"),
-            (Some(1_001), "±1.1µs"),
-            (Some(9_901), "±10µs"),
-            (Some(22_001), "±23µs"),
-            (Some(999_001), "±1.0ms"),
-            (Some(30 * BILLION), "±30s"),
-        ] {
-            let mut out = Vec::new();
-            push_bound(&mut out, error, Unit::Nanoseconds);
-            assert_eq!(String::from_utf8(out).unwrap(), format!(" {shown:BOUND_WIDTH$}"));
-        }
-    }
-
-    #[test]
-    fn text_cannot_steer_the_terminal_or_forge_a_line() {
-        let mut out = b"kept \x1b[2J\r\xff\n1.0 forged".to_vec();
-        make_printable(&mut out, 5);
-        assert_eq!(String::from_utf8(out).unwrap(), "kept \\u{1b}[2J\\r\u{fffd}\n        1.0 forged");
     }
 }

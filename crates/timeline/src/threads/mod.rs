@@ -43,6 +43,12 @@ struct Known {
     vtids: BTreeSet<Tid>,
 }
 
+impl Known {
+    fn new(names: Names) -> Self {
+        Self { vtids: names.tids().flat_map(|tid| names.vtids(tid)).copied().collect(), names }
+    }
+}
+
 impl Threads {
     pub fn gather(inputs: &[Input], alignment: &Alignment) -> Result<Self, ReadError> {
         let switches: Vec<u64> =
@@ -54,14 +60,13 @@ impl Threads {
             candidates.max_by_key(|&other| (other == index, switches[other], &inputs[other].name))
         };
         let kernels: Vec<_> = (0..inputs.len()).map(kernel_of).collect();
-        let (mut own, mut running) = (Vec::new(), Vec::new());
+        let (mut own, mut running, mut known) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (input, aligned)) in inputs.iter().zip(&alignment.inputs).enumerate() {
             let source = &*input.source;
-            own.push(if switches[index] > 0 && omits_threads(source, aligned)? {
-                Some(BlockThreads::of(source)?)
-            } else {
-                None
-            });
+            let needs_threads = switches[index] > 0 && omits_threads(source, aligned)?;
+            let (threads, names) = needs_threads.then(|| BlockThreads::of(source)).transpose()?.unzip();
+            own.push(threads);
+            known.push(names.map_or_else(OnceLock::new, |names| Known::new(names).into()));
             let asks = |(other, kernel): (&Input, &Option<usize>)| {
                 *kernel == Some(index) && other.about().domain == Domain::User
             };
@@ -69,7 +74,7 @@ impl Threads {
                 inputs.iter().zip(&kernels).any(asks).then(|| Running::of(source, aligned)).transpose()?,
             );
         }
-        Ok(Self { kernels, own, running, known: inputs.iter().map(|_| OnceLock::new()).collect() })
+        Ok(Self { kernels, own, running, known })
     }
 
     /// Gives a kernel trace's events the thread that the switches of their own stream show.
@@ -80,56 +85,58 @@ impl Threads {
     }
 
     #[inline]
-    pub fn of<'a>(&'a self, entry: &Entry<'a>) -> Thread<'a> {
-        let (source, record) = (entry.source(), entry.event.record);
-        let process = record.tid.and_then(|tid| source.process_of(tid));
-        let named = Thread { tid: record.tid, process, comm: source.comm(entry.event), uncertain: false };
-        match self.kernels[entry.position.input] {
-            Some(kernel) if kernel != entry.position.input => self.beside_kernel(entry, kernel, named),
-            Some(kernel) if named.comm.is_none() || self.own[kernel].is_some() => {
-                self.completed(entry, kernel, record.stamp, named)
-            }
-            _ => named,
+    pub fn of<'a>(&'a self, entry: &Entry<'a>, with_process: bool) -> Thread<'a> {
+        let (source, input) = (entry.source(), entry.position.input);
+        let tid = entry.event.record.tid;
+        let process = tid.filter(|_| with_process).and_then(|tid| source.process_of(tid));
+        let mut thread = Thread { tid, process, comm: source.comm(entry.event), uncertain: false };
+        let lacks_process = with_process && process.is_none();
+        let Some(kernel) = self.kernels[input] else { return thread };
+        let stamp = if kernel == input {
+            // Of the kernel tracers only LTTng records processes, so no other is searched for them.
+            entry
+                .event
+                .record
+                .stamp
+                .filter(|_| thread.comm.is_none() || (lacks_process && self.own[input].is_some()))
+        } else {
+            self.locate(entry, kernel, &mut thread, lacks_process)
+        };
+        if let Some((tid, stamp)) = thread.tid.zip(stamp) {
+            let names = &self.known(entry, kernel).names;
+            thread.comm = thread.comm.or_else(|| names.name(tid, stamp).map(Cow::Borrowed));
+            thread.process = if lacks_process { names.process(tid, stamp) } else { process };
         }
+        thread
     }
 
-    fn beside_kernel<'a>(&'a self, entry: &Entry<'a>, kernel: usize, named: Thread<'a>) -> Thread<'a> {
-        let (alignment, input) = (entry.timeline.alignment, entry.position.input);
-        let Some(placed) = entry.placed else { return named };
-        let stamp = running::stamp_at(&alignment.inputs[kernel], entry.event.record.cpu, placed.time);
-        match (entry.source().about().domain, &self.running[kernel], entry.event.record.cpu.zip(stamp)) {
-            (Domain::User, Some(running), Some((cpu, stamp))) => {
-                let margin = running::margin(alignment, (input, placed), (kernel, cpu, stamp));
-                let (tid, uncertain) =
-                    running.thread(cpu, stamp, margin, named.tid, &self.known(entry, kernel).names);
-                self.completed(entry, kernel, Some(stamp), Thread { tid, uncertain, ..named })
-            }
-            // A log from a container numbers threads otherwise. The aligner has seen whether this one does.
-            (Domain::Log, ..) if alignment.inputs[input].finding.impossible.checked == 0 => named,
-            (Domain::Log, ..)
-                if named.tid.is_some_and(|tid| self.known(entry, kernel).vtids.contains(&tid)) =>
-            {
-                named
-            }
-            (Domain::User | Domain::Other, ..) => named,
-            _ => self.completed(entry, kernel, stamp, named),
-        }
-    }
-
-    /// Adds the name and the process that the kernel trace gives the thread at its own `stamp`.
-    fn completed<'a>(
-        &'a self,
-        entry: &Entry<'a>,
+    /// Finds a user-space event's thread in another input, the kernel's. Returns that input's stamp at
+    /// the event, if it has more to tell of the thread.
+    fn locate(
+        &self,
+        entry: &Entry,
         kernel: usize,
-        stamp: Option<Stamp>,
-        thread: Thread<'a>,
-    ) -> Thread<'a> {
-        let Some((tid, stamp)) = thread.tid.zip(stamp) else { return thread };
-        let names = &self.known(entry, kernel).names;
-        Thread {
-            process: thread.process.or_else(|| names.process(tid, stamp)),
-            comm: thread.comm.or_else(|| names.name(tid, stamp).map(Cow::Borrowed)),
-            ..thread
+        thread: &mut Thread,
+        lacks_process: bool,
+    ) -> Option<Stamp> {
+        let (alignment, input, cpu) =
+            (entry.timeline.alignment, entry.position.input, entry.event.record.cpu);
+        let placed = entry.placed?;
+        let stamp = || running::stamp_at(&alignment.inputs[kernel], cpu, placed.time);
+        match entry.source().about().domain {
+            Domain::User => {
+                let (running, cpu, stamp) = (self.running[kernel].as_ref()?, cpu?, stamp()?);
+                let margin = running::margin(alignment, (input, placed), (kernel, cpu, stamp));
+                (thread.tid, thread.uncertain) =
+                    running.thread(cpu, stamp, margin, thread.tid, &self.known(entry, kernel).names);
+                Some(stamp)
+            }
+            _ if thread.comm.is_some() && !lacks_process => None,
+            // A log from a container numbers threads otherwise. The aligner has seen whether this one does.
+            Domain::Log if alignment.inputs[input].finding.impossible.checked == 0 => None,
+            Domain::Log if self.known(entry, kernel).vtids.contains(&thread.tid?) => None,
+            Domain::Log | Domain::Kernel => stamp(),
+            Domain::Other => None,
         }
     }
 
@@ -138,8 +145,7 @@ impl Threads {
         // lock could pick up another caller's work and wait for itself.
         let in_own_pool = || {
             let pool = rayon::ThreadPoolBuilder::new().build().ok()?;
-            let names = pool.install(|| Names::of(&*entry.timeline.inputs[kernel].source)).ok()?;
-            Some(Known { vtids: names.tids().flat_map(|tid| names.vtids(tid)).copied().collect(), names })
+            pool.install(|| Names::of(&*entry.timeline.inputs[kernel].source)).ok().map(Known::new)
         };
         // Names are an extra: a block that cannot be read is reported when the merge reaches it.
         let gather =

@@ -7,7 +7,8 @@ use syncline_align::Offender;
 use syncline_event::text::{grouped, printable};
 use syncline_timeline::{Delays, on_timeline};
 
-use super::{Checked, label};
+use super::Checked;
+use crate::words::label;
 
 const MOST_OFFENDERS: usize = 10;
 

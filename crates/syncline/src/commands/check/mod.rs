@@ -14,8 +14,6 @@ use syncline_align::{AlignError, Alignment, Refusal};
 use syncline_event::Input;
 use syncline_timeline::{Delays, Timeline};
 
-pub use wording::{label, verdict};
-
 use crate::args::AlignArgs;
 use crate::{output, progress};
 

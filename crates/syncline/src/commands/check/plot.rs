@@ -7,7 +7,8 @@ use syncline_align::{Basis, Plot, PlotSample, Unit};
 use syncline_clock::{Side, Time};
 use syncline_event::text::printable;
 
-use super::{Checked, label, verdict};
+use super::Checked;
+use crate::words::{label, verdict};
 
 const WIDTH: f64 = 960.0;
 const LEFT: f64 = 84.0;

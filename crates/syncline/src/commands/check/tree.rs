@@ -3,7 +3,8 @@
 use syncline_event::Domain;
 use syncline_event::text::{counted, printable};
 
-use super::{Checked, label, verdict};
+use super::Checked;
+use crate::words::{label, verdict};
 
 /// Where the verdicts start, unless a line is longer.
 const VERDICT_COLUMN: usize = 72;

@@ -1,31 +1,11 @@
 //! A finding in words.
 
-use syncline_align::{Aligned, Basis, Jump, Recorded, Unit};
+use syncline_align::{Aligned, Basis, Jump, Recorded};
 use syncline_clock::Time;
-use syncline_event::Input;
 use syncline_event::text::{counted, grouped};
 
 use super::Checked;
-
-/// The input's name, and which of the file's clocks it is.
-pub fn label(input: &Input) -> String {
-    input.about().part.as_ref().map_or_else(|| input.name.clone(), |part| format!("{}:{part}", input.name))
-}
-
-/// How well an input is placed, in a few words.
-pub fn verdict(unit: Unit, aligned: &Aligned) -> String {
-    match (aligned.finding.basis, aligned.errors()) {
-        (Basis::Reference, _) => "reference".into(),
-        (Basis::Unplaced, _) => "cannot be placed".into(),
-        _ if aligned.survey.span.is_none() => "no times".into(),
-        (_, None) => "no bound".into(),
-        (_, Some(error)) if error.max == 0 => "exact".into(),
-        (_, Some(error)) => match [error.median, error.max].map(|error| unit.bound(error)) {
-            [median, max] if median == max => format!("±{max}"),
-            [median, max] => format!("±{median}, ±{max} at worst"),
-        },
-    }
-}
+use crate::words::label;
 
 /// `2 VM windows`, `2 VM entries`, `2 context switches`.
 fn so_many(count: u64, noun: &str) -> String {
@@ -136,7 +116,7 @@ impl Checked<'_> {
     }
 
     /// `2.1 s in`.
-    pub(super) fn since_start(&self, time: Time) -> String {
+    fn since_start(&self, time: Time) -> String {
         let start = self.alignment.inputs[self.alignment.reference].span().map_or(time, |span| span.0);
         let length = self.alignment.unit.length(time.0.abs_diff(start.0) as f64);
         format!("{length} {}", if time < start { "before the start" } else { "in" })

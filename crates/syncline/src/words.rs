@@ -1,0 +1,51 @@
+//! How the commands speak of inputs and their bounds.
+
+use syncline_align::{Aligned, Basis, Unit};
+use syncline_event::Input;
+
+/// The input's name, and which of the file's clocks it is.
+pub fn label(input: &Input) -> String {
+    input.about().part.as_ref().map_or_else(|| input.name.clone(), |part| format!("{}:{part}", input.name))
+}
+
+/// How well an input is placed, in a few words.
+pub fn verdict(unit: Unit, aligned: &Aligned) -> String {
+    match (aligned.finding.basis, aligned.errors()) {
+        (Basis::Reference, _) => "reference".into(),
+        (Basis::Unplaced, _) => "cannot be placed".into(),
+        _ if aligned.survey.span.is_none() => "no times".into(),
+        (_, None) => "no bound".into(),
+        (_, Some(error)) if error.max == 0 => "exact".into(),
+        (_, Some(error)) => match [error.median, error.max].map(|error| unit.bound(error)) {
+            [median, max] if median == max => format!("±{max}"),
+            [median, max] => format!("±{median}, ±{max} at worst"),
+        },
+    }
+}
+
+/// What to say beside an input's events if it was repaired, rests on an assumption, or lacks a bound.
+pub fn caveat(unit: Unit, aligned: &Aligned) -> Option<String> {
+    let finding = &aligned.finding;
+    aligned.survey.span?;
+    Some(match (finding.basis, &finding.recorded) {
+        (Basis::Repaired, recorded) => {
+            let off = recorded
+                .as_ref()
+                .map(|recorded| format!("up to {} off", unit.length(recorded.worst_off as f64)));
+            format!(
+                "As recorded it was {}. It was repaired ({}).",
+                off.as_deref().unwrap_or("wrong"),
+                verdict(unit, aligned)
+            )
+        }
+        (Basis::Assumed, _) => {
+            let assumed =
+                finding.assumptions.iter().map(|assumption| format!(" It assumes that {assumption}."));
+            format!("No event could check its place.{}", assumed.collect::<String>())
+        }
+        _ if aligned.errors().is_none() => {
+            "Not all of its times have a bound. `syncline check` says why.".into()
+        }
+        _ => return None,
+    })
+}

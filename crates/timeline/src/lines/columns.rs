@@ -1,0 +1,123 @@
+//! The cells of a line of text.
+
+use syncline_align::Unit;
+use syncline_event::text::printable;
+
+use super::clock::BILLION;
+use super::{is_plain, push_number};
+use crate::Thread;
+
+const BOUND_WIDTH: usize = 7;
+/// The kernel's 15 characters, a dash and an id of five digits. Longer ones push the rest of their line.
+const THREAD_WIDTH: usize = 21;
+const CONTINUATION: &[u8] = b"\n        ";
+
+#[inline]
+fn push_spaces(out: &mut Vec<u8>, count: usize) {
+    if count > 0 {
+        out.resize(out.len() + count, b' ');
+    }
+}
+
+#[inline]
+pub(super) fn push_right(out: &mut Vec<u8>, text: &str, width: usize) {
+    push_spaces(out, width.saturating_sub(text.len()));
+    out.extend_from_slice(text.as_bytes());
+}
+
+/// Rounds up, to two figures below ten and to a whole number above, so that what is shown still holds.
+#[inline]
+pub(super) fn push_bound(out: &mut Vec<u8>, error: Option<u64>, unit: Unit) {
+    let error = match error {
+        None => return out.extend_from_slice(" ±?     ".as_bytes()),
+        Some(0) => return out.extend_from_slice(" ±0     ".as_bytes()),
+        Some(error) => error,
+    };
+    out.extend_from_slice(" ±".as_bytes());
+    let start = out.len();
+    let (size, name) = match (unit, error) {
+        (Unit::Ticks, _) => (1, ""),
+        (_, ..=999) => (1, "ns"),
+        (_, ..=999_000) => (1_000, "µs"),
+        (_, ..=999_000_000) => (1_000_000, "ms"),
+        _ => (BILLION, "s"),
+    };
+    if size > 1 && error <= size / 10 * 99 {
+        let tenths = error.div_ceil(size / 10) as u8;
+        out.extend_from_slice(&[b'0' + tenths / 10, b'.', b'0' + tenths % 10]);
+    } else {
+        push_number(out, error.div_ceil(size));
+    }
+    let width = 1 + out.len() - start + name.chars().count();
+    out.extend_from_slice(name.as_bytes());
+    push_spaces(out, BOUND_WIDTH.saturating_sub(width));
+}
+
+/// `worker-183`, with `?` after it if it is uncertain.
+pub(super) fn push_thread(thread: &Thread, out: &mut Vec<u8>) {
+    let start = out.len();
+    let mut wide_bytes = 0;
+    match thread.comm.as_deref() {
+        Some(comm) if is_plain(comm.as_bytes()) => out.extend_from_slice(comm.as_bytes()),
+        Some(comm) => {
+            let comm = printable(comm);
+            wide_bytes = comm.len() - comm.chars().count();
+            out.extend_from_slice(comm.as_bytes());
+        }
+        None if thread.tid.is_some() => out.extend_from_slice(b"<...>"),
+        None => out.push(b'-'),
+    }
+    if let Some(tid) = thread.tid {
+        out.push(b'-');
+        push_number(out, tid);
+    }
+    if thread.uncertain {
+        out.push(b'?');
+    }
+    push_spaces(out, THREAD_WIDTH.saturating_sub(out.len() - start - wide_bytes));
+}
+
+/// Further lines of the text from `start` on are indented, so that none passes for an event.
+#[inline]
+pub(super) fn make_printable(out: &mut Vec<u8>, start: usize) {
+    if is_plain(&out[start..]) {
+        return;
+    }
+    let text = out.split_off(start);
+    for (index, line) in String::from_utf8_lossy(&text).lines().enumerate() {
+        if index > 0 {
+            out.extend_from_slice(CONTINUATION);
+        }
+        out.extend_from_slice(printable(line).as_bytes());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bound_is_rounded_up_and_keeps_its_width() {
+        for (error, shown) in [
+            (None, "±?"),
+            (Some(0), "±0"),
+            (Some(999), "±999ns"),
+            (Some(1_001), "±1.1µs"),
+            (Some(9_901), "±10µs"),
+            (Some(22_001), "±23µs"),
+            (Some(999_001), "±1.0ms"),
+            (Some(30 * BILLION), "±30s"),
+        ] {
+            let mut out = Vec::new();
+            push_bound(&mut out, error, Unit::Nanoseconds);
+            assert_eq!(String::from_utf8(out).unwrap(), format!(" {shown:BOUND_WIDTH$}"));
+        }
+    }
+
+    #[test]
+    fn text_cannot_steer_the_terminal_or_forge_a_line() {
+        let mut out = b"kept \x1b[2J\r\xff\n1.0 forged".to_vec();
+        make_printable(&mut out, 5);
+        assert_eq!(String::from_utf8(out).unwrap(), "kept \\u{1b}[2J\\r\u{fffd}\n        1.0 forged");
+    }
+}
