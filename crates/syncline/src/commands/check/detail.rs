@@ -39,7 +39,7 @@ pub(super) fn as_text(checked: &Checked) -> String {
                 offenders.collect(),
             );
         if !tables.is_empty() {
-            text += &format!("\n{}\n{tables}", printable(&label(&inputs[index])));
+            text += &format!("\n{}{tables}", printable(&label(&inputs[index])));
         }
     }
     if text.is_empty() {
@@ -85,5 +85,5 @@ fn table<const COLUMNS: usize>(heading: [&str; COLUMNS], mut rows: Vec<[String; 
         let rest = row.iter().zip(widths).skip(1).map(|(cell, width)| format!("   {cell:>width$}"));
         format!("  {:1$}{2}\n", row[0], widths[0], rest.collect::<String>())
     };
-    rows.iter().map(line).collect()
+    format!("\n{}", rows.iter().map(line).collect::<String>())
 }

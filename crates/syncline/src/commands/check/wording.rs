@@ -112,7 +112,7 @@ impl Checked<'_> {
         };
         let [after, before] =
             [jump.after, jump.before].map(|time| syncline_timeline::on_timeline(self.alignment, time));
-        format!("{clock} {what} {}, between {after} and {before}", self.since_start(jump.after))
+        format!("{clock} {what}, {} (between {after} and {before})", self.since_start(jump.after))
     }
 
     /// `2.1 s in`.
