@@ -67,6 +67,10 @@ impl Edge {
         Self {
             rate: Some(fit.rate),
             assumptions: vec![assumption(fit.model)],
+            notes: (!fit.doubted.is_empty())
+                .then(|| "its bound is wide where events contradict each other".into())
+                .into_iter()
+                .collect(),
             set_aside: fit.set_aside,
             jumps: fit.jumps,
             evidence: fit.evidence,

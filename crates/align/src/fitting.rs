@@ -101,6 +101,7 @@ impl Fitted {
             .filter(|pooled| pooled.set_aside == 0 && pooled.jumps.len() <= most_jumps && kept_model(pooled));
         let agree = pooled.is_some() || lanes.len() == 1;
         let mut common = pooled.unwrap_or_else(|| best.fit.clone());
+        common.doubt(lanes.iter().flat_map(|lane| lane.fit.doubted.iter().copied()).collect());
         common.set_aside = lanes.iter().map(|lane| lane.fit.set_aside).sum();
         if let Some(bounds) = &mut common.link.bounds {
             let valid =

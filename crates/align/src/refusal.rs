@@ -46,11 +46,13 @@ fn reason(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) ->
             "Record with `trace-cmd record -C mono`",
         );
     }
-    if hearing.linked.together(input, reference) {
-        return (
-            format!("The clock of {reference_name} was set back, so it cannot be the timeline for others."),
-            "Choose another with --reference",
+    let set_back = case.order.iter().find(|&&each| each != input && case.traces[each].was_set_back());
+    if let Some(&other) = set_back.filter(|_| hearing.linked.together(input, reference)) {
+        let reason = format!(
+            "It is aligned only with {}, whose clock was set back and shows some times twice.",
+            case.name(other)
         );
+        return (reason, "Record with `trace-cmd record -C mono`, a clock that cannot be set");
     }
 
     let wrong_host = Claim::towards_host(case, input)

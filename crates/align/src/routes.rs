@@ -140,12 +140,13 @@ pub(crate) fn find(case: &Case<'_>, edges: &[Edge], reference: usize) -> Vec<Opt
     let mut routes: Vec<Option<Route>> = vec![None; case.traces.len()];
     routes[reference] = Some(Route { rate: Some(1.0), ..Route::default() });
     // Unfolded stamps are not the file's own, so they cannot serve as a timeline for others.
-    let is_folded =
-        |input: usize| case.traces[input].lanes_at_hand().is_some_and(|lanes| !lanes.folds.is_empty());
+    let is_folded = |input: usize| case.traces[input].was_set_back();
     loop {
         let crossings = edges.iter().enumerate().filter_map(|(index, edge)| {
             match (&routes[edge.from], &routes[edge.to]) {
-                (None, Some(known)) => Some((known.cost + costs[index], index, true)),
+                (None, Some(known)) if edge.to == reference || !is_folded(edge.to) => {
+                    Some((known.cost + costs[index], index, true))
+                }
                 (Some(known), None) if !is_folded(edge.from) => {
                     Some((known.cost + costs[index], index, false))
                 }

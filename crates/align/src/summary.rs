@@ -80,7 +80,7 @@ impl Summary<'_> {
                 vec![Jump {
                     after: time(at - 1),
                     before: time(at + crate::facts::FOLD_GAP),
-                    size: Some(-own_length(size)),
+                    size: Some(own_length(-size)),
                 }]
             }
             None => edge
@@ -89,7 +89,7 @@ impl Summary<'_> {
                 .map(|jump| Jump {
                     after: time(jump.after),
                     before: time(jump.before),
-                    size: Some(-length(jump.gain as f64)),
+                    size: Some(length(-(jump.gain as f64))),
                 })
                 .collect(),
         };

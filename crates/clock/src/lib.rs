@@ -23,6 +23,7 @@ mod fit;
 mod link;
 mod model;
 mod rate;
+mod spans;
 mod stamp;
 pub mod windows;
 
@@ -32,4 +33,5 @@ pub use fit::{Break, Fit, Jump, fit};
 pub use link::{Bounds, Chain, Hints, Link, Mapped};
 pub use model::{Model, Rates};
 pub use rate::Rate;
+pub use spans::merged;
 pub use stamp::{Placed, Stamp, Time, Wall};

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use syncline_clock::Stamp;
 use syncline_clock::windows::Windows;
+use syncline_clock::{Stamp, merged};
 use syncline_event::{Block, Source, Survey, Tid};
 use syncline_kernel::{KernelEvent, Topic, Vocabulary};
 
-use super::{is_timer_register, keep_unique, merged};
+use super::{is_timer_register, keep_unique};
 
 #[derive(Debug, Default)]
 pub(crate) struct Host {

@@ -117,6 +117,11 @@ impl<'a> Trace<'a> {
         self.lanes.get()?.as_ref().ok()
     }
 
+    /// Whether it was read as a guest, and its stamps were seen to go back.
+    pub fn was_set_back(&self) -> bool {
+        self.lanes_at_hand().is_some_and(|lanes| !lanes.folds.is_empty())
+    }
+
     /// When user-space code ran.
     pub fn run_windows(&self) -> Result<&RunWindows, ReadError> {
         once(&self.runs, || RunWindows::read(self))
@@ -175,15 +180,4 @@ pub(crate) fn keep_unique<T: Copy, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) 
         }
     }
     items.truncate(kept);
-}
-
-/// Sorted, disjoint spans that cover the same as `spans`.
-pub(crate) fn merged(mut spans: Vec<(i64, i64)>) -> Vec<(i64, i64)> {
-    spans.sort_unstable();
-    spans.dedup_by(|next, kept| {
-        let overlaps = next.0 <= kept.1;
-        kept.1 = if overlaps { kept.1.max(next.1) } else { kept.1 };
-        overlaps
-    });
-    spans
 }

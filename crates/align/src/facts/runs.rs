@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use syncline_clock::merged;
 use syncline_clock::windows::Windows;
 use syncline_event::{Block, ReadError, Tid, scan};
 use syncline_kernel::{Run, Schedule, Switch, Topic};
 
-use super::{Trace, merged};
+use super::Trace;
 
 /// A run of user-space code, or a hole in the record.
 #[derive(Clone, Copy, Debug)]
@@ -101,7 +102,7 @@ impl RunWindows {
             );
         }
         spans.sort_unstable();
-        Windows::new(spans, self.slack + slack)
+        Windows::new(spans, self.slack.saturating_add(slack))
     }
 }
 

@@ -50,5 +50,5 @@ pub(super) fn spans(mut calls: Vec<Call>, rate: f64) -> Vec<(i64, i64)> {
             }
         }
     }
-    super::merged(spans)
+    syncline_clock::merged(spans)
 }

@@ -118,7 +118,7 @@ impl Examiner<'_> {
         let settings =
             [&self.case.traces[kernel].clock_settings[..], &witnessed.unmeasured_steps(lines)].concat();
         history.stretches = witnessed.stretches.iter().map(|each| each.stretch.clone()).collect();
-        history.delimit(&crate::facts::merged(settings));
+        history.delimit(&syncline_clock::merged(settings));
         let epochs: Vec<u32> = witnessed.stretches.iter().map(|each| each.epoch).collect();
         let (mut on, mut placed) = (kernel, place(&lines.all, &history, Some(&epochs), true));
         finding.impossible = count_impossible(lines, &placed.runs, &witnessed);

@@ -80,6 +80,7 @@ struct Gathered {
     evidence: Vec<Evidence>,
     cuts: Vec<(i64, i64)>,
     lost: [bool; 2],
+    doubted: Vec<(i64, i64)>,
 }
 
 impl Witnessed {
@@ -141,6 +142,7 @@ impl Witnessed {
                         evidence: followed.evidence.into_iter().chain(writes).collect(),
                         cuts: followed.breaks.iter().map(|each| (each.after, each.before)).collect(),
                         lost: [*explained.start() > i64::MIN, *explained.end() < i64::MAX],
+                        doubted: followed.lapses.iter().map(|lapse| lapse.stretch).collect(),
                     };
                     (gathered, model)
                 }
@@ -219,6 +221,7 @@ impl Witnessed {
             if piece.iter().all(|point| point.side == Side::Upper) {
                 fit.link.bounds = None;
             }
+            fit.doubt(gathered.doubted.clone());
             let seen = [piece[0].x, piece[piece.len() - 1].x].map(|x| fit.link.estimate.at(x));
             self.stretches.push(Fitted {
                 epoch,
@@ -257,7 +260,7 @@ impl Gathered {
         let Some(bounds) = whole.link.inverse().bounds else { return };
         self.cuts = whole.jumps.iter().map(|jump| (jump.after, jump.before)).collect();
         let set = settings.iter().map(|&(after, before)| (bounds.lower.at(after), bounds.upper.at(before)));
-        self.cuts = crate::facts::merged(self.cuts.iter().copied().chain(set).collect());
+        self.cuts = syncline_clock::merged(self.cuts.iter().copied().chain(set).collect());
     }
 }
 
@@ -270,7 +273,7 @@ fn steps_in_writes(lines: &[Line], carried: &[Carried], rate: f64) -> Vec<(i64, 
     let steps = (1..carried.len()).filter(|&index| {
         delay(&carried[index]) < least(&carried[index.saturating_sub(PROMPT_AMONG)..index]) - SMALLEST_STEP
     });
-    crate::facts::merged(
+    syncline_clock::merged(
         steps.map(|index| (lines[carried[index - 1].line].wall, lines[carried[index].line].wall)).collect(),
     )
 }

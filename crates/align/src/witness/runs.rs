@@ -117,6 +117,7 @@ pub(crate) fn testify(case: &Case<'_>, user: usize, kernel: usize, effort: Effor
         {
             tracked = tighter;
         }
+        tracked.fit.fit.doubt(tracked.lapses.iter().map(|lapse| lapse.stretch).collect());
         let Some(mut fitted) = Fitted::pool(vec![tracked.fit], model, false) else { continue };
         steer_into_windows(&mut fitted, sequence);
 

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use syncline_clock::windows::{Allowed, Seed, Spot, Tracker, follow};
+use syncline_clock::windows::{Allowed, Lapse, Seed, Spot, Tracker, follow};
 use syncline_clock::{Curve, Evidence, Model, fit};
 
 use crate::Impossible;
@@ -35,7 +35,8 @@ pub(super) struct Sequence<'a> {
 
 pub(super) struct Tracked {
     pub fit: CpuFit,
-    pub occupied_gaps: Vec<(usize, (i64, i64))>,
+    /// Still to be taken into account by the witness, which may know them for holes.
+    pub lapses: Vec<Lapse>,
 }
 
 #[derive(Default)]
@@ -77,7 +78,7 @@ impl<'a> Sequence<'a> {
             let (first, last) = followed.explained.into_inner();
             let vouched = known.first().zip(known.last()).map_or((first, last), |(a, b)| (a.x, b.x));
             fit.limit_to(first.min(vouched.0)..=last.max(vouched.1));
-            Some((trouble, Tracked { fit, occupied_gaps: followed.occupied_gaps }))
+            Some((trouble, Tracked { fit, lapses: followed.lapses }))
         };
         let tracked = least_troubled(drift.loosened(model), attempt)?;
         // Once the rate is known better, more windows can be told from their neighbours.

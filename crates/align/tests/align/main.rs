@@ -1,9 +1,11 @@
 //! The aligner against simulated recordings, whose truth is known.
 
 mod ctf_host;
+mod damage;
 mod guests;
 mod judge;
 mod logs;
+mod nonsense;
 mod one_machine;
 mod overrides;
 mod packets;

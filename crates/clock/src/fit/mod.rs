@@ -8,9 +8,10 @@ mod estimate;
 mod sift;
 
 use envelope::{Point, Sides};
+use sift::Sifted;
 
 use crate::curve::in_range;
-use crate::{Bounds, Curve, Evidence, Link, Model, Rate, Rates};
+use crate::{Bounds, Curve, Evidence, Link, Model, Rate, Rates, merged};
 
 /// How far clocks that should keep one ratio, and turn out not to, are then allowed to wander.
 const BROKEN_RATIO_WANDER: f64 = 1e-3;
@@ -46,6 +47,8 @@ pub struct Fit {
     pub evidence: Vec<Evidence>,
     /// How many points contradicted the rest, or were contradicted by one that did.
     pub set_aside: u64,
+    /// The stretches in which so much was contradicted that the bounds rest on order alone.
+    pub doubted: Vec<(i64, i64)>,
 }
 
 struct Segment {
@@ -59,7 +62,7 @@ pub fn fit(mut evidence: Vec<Evidence>, model: Model, suspected: &[Break]) -> Op
     evidence.iter_mut().for_each(|point| (point.x, point.y) = (in_range(point.x), in_range(point.y)));
     evidence.sort();
     evidence.dedup();
-    let (segments, breaks, set_aside) = segment(&evidence, model.rates, suspected);
+    let Sifted { segments, breaks, set_aside, doubted } = segment(&evidence, model.rates, suspected);
     drop(evidence);
     let segments: Vec<_> =
         segments.into_iter().map(|points| Sides::of(&points).binding(model.rates)).collect();
@@ -84,19 +87,22 @@ pub fn fit(mut evidence: Vec<Evidence>, model: Model, suspected: &[Break]) -> Op
     });
     let first = links.first()?;
     let straight = links.len() == 1 && first.estimate.points().len() == 1;
-    Some(Fit {
+    let mut fit = Fit {
         rate: if straight || run == 0.0 { first.estimate.end_rates().1.to_f64() } else { rise / run },
         jumps: jumps.collect(),
         link: joined(&links, &breaks),
         model,
         evidence: segments.into_iter().flat_map(|segment| segment.evidence).collect(),
         set_aside,
-    })
+        doubted: Vec::new(),
+    };
+    fit.doubt(doubted);
+    Some(fit)
 }
 
-/// Segments that are neither empty nor contradictory, the breaks between them, and the count set aside.
-fn segment(sorted: &[Evidence], rates: Rates, suspected: &[Break]) -> (Vec<Vec<Evidence>>, Vec<Break>, u64) {
-    let (mut segments, mut breaks, mut set_aside) = (Vec::<Vec<Evidence>>::new(), Vec::new(), 0);
+/// Sifts each part between the suspected breaks, and joins those that agree. No segment is empty.
+fn segment(sorted: &[Evidence], rates: Rates, suspected: &[Break]) -> Sifted {
+    let Sifted { mut segments, mut breaks, mut set_aside, mut doubted } = Sifted::default();
     let mut pending: Option<Break> = None;
     let mut rest = sorted;
     for next in suspected.iter().map(Some).chain([None]) {
@@ -105,6 +111,7 @@ fn segment(sorted: &[Evidence], rates: Rates, suspected: &[Break]) -> (Vec<Vec<E
         rest = &later[next.map_or(0, |next| later.partition_point(|point| point.x < next.before))..];
         let sifted = sift::sift(part, rates);
         set_aside += sifted.set_aside;
+        doubted.extend(sifted.doubted);
         let mut following = sifted.breaks.into_iter();
         for (index, points) in sifted.segments.into_iter().enumerate() {
             let suspected = index == 0;
@@ -112,7 +119,7 @@ fn segment(sorted: &[Evidence], rates: Rates, suspected: &[Break]) -> (Vec<Vec<E
                 _ if points.is_empty() => {}
                 (Some(last), _) if suspected && sift::consistent(last.iter().chain(&points), rates) => {
                     last.extend(points);
-                    pending = None;
+                    doubted.extend(pending.take().map(|each| (each.after, each.before)));
                 }
                 (last, _) => {
                     breaks.extend(pending.take().filter(|_| last.is_some()));
@@ -124,7 +131,7 @@ fn segment(sorted: &[Evidence], rates: Rates, suspected: &[Break]) -> (Vec<Vec<E
             }
         }
     }
-    (segments, breaks, set_aside)
+    Sifted { segments, breaks, set_aside, doubted }
 }
 
 fn narrowed(model: Model, segments: &[Sides]) -> Model {
@@ -217,6 +224,29 @@ impl Fit {
     pub fn allows(&self, curve: &Curve) -> bool {
         let mut hint = 0;
         self.evidence.iter().all(|&point| estimate::excess(point, curve.at_near(point.x, &mut hint)) <= 1)
+    }
+
+    /// Opens the bounds over `stretches`, so that all they say there is: after its start, and before its end.
+    pub fn doubt(&mut self, stretches: Vec<(i64, i64)>) {
+        let stretches = merged(stretches);
+        let Some(Bounds { lower, upper, .. }) = self.link.bounds.as_mut().filter(|_| !stretches.is_empty())
+        else {
+            return;
+        };
+        let is_outside = |&(x, _): &Point| {
+            stretches.get(stretches.partition_point(|each| each.1 < x)).is_none_or(|each| x < each.0)
+        };
+        for (curve, is_lower) in [(lower, true), (upper, false)] {
+            let bridges = stretches.iter().flat_map(|&(from, to)| {
+                let (start, end) = ((from, curve.at(from)), (to, curve.at(to)));
+                [start, if is_lower { (to, start.1) } else { (from, end.1) }, end]
+            });
+            let mut points: Vec<Point> = curve.points().filter(is_outside).chain(bridges).collect();
+            points.sort_unstable();
+            let (before, after) = curve.end_rates();
+            *curve = Curve::through(points, before, after);
+        }
+        self.doubted.extend(stretches);
     }
 
     /// Bends the estimate to satisfy `wishes` too. They are not evidence, so the bounds stay as they are.

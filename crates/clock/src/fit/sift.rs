@@ -10,12 +10,17 @@ const JURY: usize = 12;
 /// Fewer points than this, on either side of a jump, are likelier to be faults than a jump.
 const QUORUM: usize = 3;
 
+/// Contradictions within so many points of each other may have one cause, which spoils the points between.
+const CLUSTER: usize = 16;
+
 #[derive(Default)]
 pub(super) struct Sifted {
     /// One more than there are breaks. None contradicts itself.
     pub segments: Vec<Vec<Evidence>>,
     pub breaks: Vec<Break>,
     pub set_aside: u64,
+    /// The stretches in which contradictions came close together.
+    pub doubted: Vec<(i64, i64)>,
 }
 
 /// Whether `late` is beyond the reach of `early`, which is of the other side.
@@ -54,7 +59,7 @@ pub(super) fn sift(mut sorted: &[Evidence], rates: Rates) -> Sifted {
         return sifted;
     }
     loop {
-        let (kept, jump) = until_jump(sorted, rates);
+        let (kept, jump) = until_jump(sorted, rates, &mut sifted.doubted);
         sifted.set_aside += (jump.map_or(sorted.len(), |(last_old, _)| last_old + 1) - kept.len()) as u64;
         sifted.segments.push(kept);
         let Some((last_old, first_new)) = jump else { return sifted };
@@ -65,9 +70,13 @@ pub(super) fn sift(mut sorted: &[Evidence], rates: Rates) -> Sifted {
 }
 
 /// The sound points up to the first jump, and the indices of the points that enclose the jump.
-fn until_jump(sorted: &[Evidence], rates: Rates) -> (Vec<Evidence>, Option<(usize, usize)>) {
+fn until_jump(
+    sorted: &[Evidence],
+    rates: Rates,
+    doubted: &mut Vec<(i64, i64)>,
+) -> (Vec<Evidence>, Option<(usize, usize)>) {
     let mut strongest: [BinaryHeap<(i64, usize)>; 2] = Default::default();
-    let mut jump = None;
+    let (mut jump, mut last_contradiction) = (None, None);
     for (index, &point) in sorted.iter().enumerate() {
         let opposed = &mut strongest[1 - point.side as usize];
         if !opposed.peek().is_some_and(|&(_, other)| contradict(sorted[other], point, rates)) {
@@ -88,6 +97,12 @@ fn until_jump(sorted: &[Evidence], rates: Rates) -> (Vec<Evidence>, Option<(usiz
         }
         // One of the two is false and nothing tells which, so both go. That can only widen the bound.
         opposed.extend(&accusers[1..]);
+        if let Some(last) = last_contradiction.replace(index).filter(|last| index - last <= CLUSTER) {
+            doubted.push((
+                sorted[last.saturating_sub(CLUSTER)].x,
+                sorted[(index + CLUSTER).min(sorted.len() - 1)].x,
+            ));
+        }
     }
     let mut kept: Vec<usize> = strongest.iter().flatten().map(|&(_, index)| index).collect();
     kept.retain(|&index| jump.is_none_or(|(last_old, _)| index <= last_old));

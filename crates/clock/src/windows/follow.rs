@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::track::Tracker;
-use super::{Search, Seed};
+use super::{Lapse, Search, Seed};
 use crate::{Break, Evidence};
 
 /// Fewer events than this cannot tell one alignment from another.
@@ -21,8 +21,7 @@ pub struct Followed {
     pub strays: usize,
     /// Outside these stamps the events contradict the alignment, and fit no other.
     pub explained: RangeInclusive<i64>,
-    /// Gaps that held events, though the alignment fits on both sides: the set, and the gap's ends.
-    pub occupied_gaps: Vec<(usize, (i64, i64))>,
+    pub lapses: Vec<Lapse>,
 }
 
 /// A stretch of events that one alignment explains.
@@ -36,7 +35,7 @@ struct Run {
 /// Starts from the first of `seeds`, and after a jump takes another or else searches. `None` with no seed.
 pub fn follow(tracker: &Tracker<'_>, seeds: &[Seed]) -> Option<Followed> {
     let Tracker { stamps, allowed, rates, .. } = *tracker;
-    let (mut evidence, mut gaps, mut runs) = (Vec::new(), Vec::new(), Vec::<Run>::new());
+    let (mut evidence, mut lapses, mut runs) = (Vec::new(), Vec::new(), Vec::<Run>::new());
     // Each unexplained stretch of events, with the times between which it must lie.
     let mut pending: Vec<(Range<usize>, (i64, i64))> = Vec::new();
     let mut next = Some((*seeds.first()?, 0..stamps.len(), (i64::MIN, i64::MAX)));
@@ -50,7 +49,7 @@ pub fn follow(tracker: &Tracker<'_>, seeds: &[Seed]) -> Option<Followed> {
         runs.push(Run { first, last, failed_before: backwards.failed, failed_after: forwards.failed });
         for tracked in [forwards, backwards, opening] {
             evidence.extend(tracked.evidence);
-            gaps.extend(tracked.occupied_gaps);
+            lapses.extend(tracked.lapses);
         }
         pending
             .push((range.start..first.event, (limits.0, rates.ceiling(first.latest, stamps[first.event]))));
@@ -73,19 +72,8 @@ pub fn follow(tracker: &Tracker<'_>, seeds: &[Seed]) -> Option<Followed> {
     let end = if last.failed_after { stamps[last.last.event] } else { i64::MAX };
     let (breaks, strays): (_, Vec<usize>) =
         runs.windows(2).map(|pair| between(tracker, &pair[0], &pair[1])).unzip();
-    gaps.sort_unstable();
-    gaps.dedup();
-    let ends_of = |(set, next): (usize, usize)| {
-        let spans = &allowed.sets()[set].spans;
-        (set, (spans[next - 1].1, spans[next].0))
-    };
-    Some(Followed {
-        evidence,
-        breaks,
-        strays: strays.into_iter().sum(),
-        explained: start..=end,
-        occupied_gaps: gaps.into_iter().map(ends_of).collect(),
-    })
+    lapses.sort_unstable();
+    Some(Followed { evidence, breaks, strays: strays.into_iter().sum(), explained: start..=end, lapses })
 }
 
 /// The jump is after the last event that the later alignment cannot explain, and before the first that

@@ -14,9 +14,10 @@ mod track;
 
 pub use follow::{Followed, follow};
 pub use search::{Found, Margin, NoMatch, Search};
-pub use track::{Seed, Tracker};
+pub use track::{Lapse, Seed, Tracker};
 
 use crate::Stamp;
+use crate::curve::in_range;
 
 /// The times at which an event can have happened: windows, and the stretches where nothing is known.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +49,7 @@ impl Windows {
         let room = spans.size_hint().0 + 2;
         let mut windows = Self { spans: Vec::with_capacity(room), recorded: Vec::with_capacity(room) };
         for ((start, end), recorded) in spans {
-            let (start, end) = (start.saturating_sub(slack), end.saturating_add(slack));
+            let [start, end] = [start.saturating_sub(slack), end.saturating_add(slack)].map(in_range);
             if windows.spans.is_empty() {
                 windows.push((-Stamp::LIMIT, start - 1), false);
             }
@@ -60,7 +61,6 @@ impl Windows {
     }
 
     fn push(&mut self, (start, end): (i64, i64), recorded: bool) {
-        let (start, end) = (start.max(-Stamp::LIMIT), end.min(Stamp::LIMIT));
         match (self.spans.last_mut(), self.recorded.last()) {
             (Some(last), _) if end <= last.1 => {}
             (Some(last), Some(&same)) if start <= last.1 && same == recorded => last.1 = end,

@@ -12,6 +12,8 @@ const TRUST: f32 = 16.0;
 const CORROBORATION: f32 = 2.0;
 /// The alignment is lost after so many contradictions that trust was not regained between.
 const PATIENCE: usize = 6;
+/// So few impossible events are faults of their own, and say nothing of the alignment.
+const ODD_EVENTS: u64 = 1;
 /// So many impossible events at a recording's end are more than a slip.
 const UNEXPLAINED_EVENTS: u64 = 8;
 
@@ -37,6 +39,15 @@ pub struct Tracker<'a> {
     pub slots: usize,
 }
 
+/// A stretch in which more than the odd event contradicted the alignment, though it fits on both sides.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lapse {
+    /// The stamps between which it cannot be trusted.
+    pub stretch: (i64, i64),
+    /// The gaps that held events: each one's set, and its ends.
+    pub gaps: Vec<(usize, (i64, i64))>,
+}
+
 pub(super) struct Tracked {
     /// Only from events up to `trusted`.
     pub evidence: Vec<Evidence>,
@@ -45,8 +56,7 @@ pub(super) struct Tracked {
     /// Whether the events after that contradict it.
     pub failed: bool,
     pub first_contradiction: Option<usize>,
-    /// The gaps that held events though the alignment carried on: each set, and the span after the gap.
-    pub occupied_gaps: Vec<(usize, usize)>,
+    pub lapses: Vec<Lapse>,
 }
 
 /// Contradictions that the alignment has not yet made up for.
@@ -55,7 +65,7 @@ struct Doubt {
     contradictions: usize,
     events: u64,
     earned_since: f32,
-    earlier_gaps: usize,
+    gaps: Vec<(usize, (i64, i64))>,
 }
 
 /// The stamps at which a limit was moved. The last one is in force.
@@ -92,7 +102,7 @@ impl Tracker<'_> {
         // The events of the last TRUST nats, each with the score up to it.
         let mut recent = VecDeque::from([(seed, 0.0)]);
         let (mut score, mut in_window) = (0f64, seed);
-        let (mut doubt, mut occupied_gaps, mut first_contradiction) = (None::<Doubt>, Vec::new(), None);
+        let (mut doubt, mut lapses, mut first_contradiction) = (None::<Doubt>, Vec::new(), None);
 
         for event in events {
             let (stamp, (set, windows)) = (self.stamps[event], self.allowed.of(event));
@@ -131,7 +141,7 @@ impl Tracker<'_> {
                         contradictions: 0,
                         events: 0,
                         earned_since: 0.0,
-                        earlier_gaps: occupied_gaps.len(),
+                        gaps: Vec::new(),
                     });
                     doubt.events += 1;
                     first_contradiction.get_or_insert(event);
@@ -141,7 +151,7 @@ impl Tracker<'_> {
                         }
                         earliest.retract_from(windows.spans[next].0);
                         latest.retract_from(windows.spans[next - 1].1);
-                        occupied_gaps.push((set, next));
+                        doubt.gaps.push((set, (windows.spans[next - 1].1, windows.spans[next].0)));
                     }
                     // This event may be the false one, or either of the two that set the limits.
                     earliest.retract();
@@ -176,15 +186,18 @@ impl Tracker<'_> {
             while recent.get(1).is_some_and(|&(_, then)| score - then >= f64::from(TRUST)) {
                 recent.pop_front();
             }
-            doubt.take_if(|doubt| {
+            let overcome = doubt.take_if(|doubt| {
                 doubt.earned_since += earned;
                 doubt.earned_since >= TRUST * doubt.contradictions as f32
             });
+            if let Some(Doubt { trusted, gaps, .. }) = overcome.filter(|doubt| doubt.events > ODD_EVENTS) {
+                let since = self.stamps[trusted.event];
+                lapses.push(Lapse { stretch: (since.min(stamp), since.max(stamp)), gaps });
+            }
         }
 
         let (trusted, failed) = match doubt {
             Some(doubt) => {
-                occupied_gaps.truncate(doubt.earlier_gaps);
                 let failed = doubt.contradictions == PATIENCE || doubt.events >= UNEXPLAINED_EVENTS;
                 (doubt.trusted, failed)
             }
@@ -194,13 +207,7 @@ impl Tracker<'_> {
         let within = ends[0].min(ends[1])..=ends[0].max(ends[1]);
         let lower = self.tightest(&earliest.0[1..], &within, Side::Lower);
         let upper = self.tightest(&latest.0[1..], &within, Side::Upper);
-        Tracked {
-            evidence: lower.chain(upper).collect(),
-            trusted,
-            failed,
-            first_contradiction,
-            occupied_gaps,
-        }
+        Tracked { evidence: lower.chain(upper).collect(), trusted, failed, first_contradiction, lapses }
     }
 
     fn tightest(

@@ -6,7 +6,7 @@ use syncline_clock::Link;
 use syncline_event::{ReadError, Tid};
 
 use super::dark::was_dark;
-use super::pairing::Pairing;
+use super::pairing::{Paired, Pairing};
 use crate::claim::Claim;
 use crate::edge::{Edge, Relation};
 use crate::fitting::Fitted;
@@ -25,7 +25,7 @@ struct Straggler {
 }
 
 pub(super) fn edge(mut pairing: Pairing<'_>, claim: Option<Claim>) -> Result<Option<Edge>, ReadError> {
-    let mut sequences = matched_sequences(&pairing)?;
+    let mut sequences = matched_sequences(&mut pairing)?;
     let mut vcpus: BTreeMap<u32, Tid> =
         pairing.paired.iter().map(|(&cpu, paired)| (cpu, paired.tid)).collect();
     let unpaired: Vec<_> =
@@ -73,17 +73,25 @@ pub(super) fn edge(mut pairing: Pairing<'_>, claim: Option<Claim>) -> Result<Opt
     Ok(Some(edge))
 }
 
-fn matched_sequences<'a>(pairing: &Pairing<'a>) -> Result<Vec<Sequence<'a>>, ReadError> {
-    let mut sequences = Vec::new();
-    for (&cpu, paired) in &pairing.paired {
-        let Some(mut sequence) = pairing.sequence(cpu, paired.tid) else { continue };
-        let (host, estimate) = (&pairing.case.traces[pairing.host], &paired.tracked.fit.fit.link.estimate);
-        for &(set, gap) in paired.tracked.occupied_gaps.iter().take(MOST_HOLES) {
-            if was_dark(host, &sequence, estimate, gap)? {
-                sequence.holes.push((set, gap));
+/// Also settles each lapse: it is a hole in the host's record, or else it opens the bound.
+fn matched_sequences<'a>(pairing: &mut Pairing<'a>) -> Result<Vec<Sequence<'a>>, ReadError> {
+    let host = &pairing.case.traces[pairing.host];
+    let sequences = pairing.paired.iter().filter_map(|(&cpu, paired)| pairing.sequence(cpu, paired.tid));
+    let mut sequences: Vec<Sequence<'a>> = sequences.collect();
+    for sequence in &mut sequences {
+        let Some(Paired { tracked, .. }) = pairing.paired.get_mut(&sequence.cpu) else { continue };
+        let mut doubted = Vec::new();
+        for (number, lapse) in tracked.lapses.iter().enumerate() {
+            for &(set, gap) in lapse.gaps.iter().filter(|_| number < MOST_HOLES) {
+                if was_dark(host, sequence, &tracked.fit.fit.link.estimate, gap)? {
+                    sequence.holes.push((set, gap));
+                }
             }
+            let is_hole = !lapse.gaps.is_empty() && lapse.gaps.iter().all(|gap| sequence.holes.contains(gap));
+            doubted.extend((!is_hole).then_some(lapse.stretch));
         }
-        sequences.push(sequence);
+        sequence.holes.sort_unstable();
+        tracked.fit.fit.doubt(doubted);
     }
     Ok(sequences)
 }

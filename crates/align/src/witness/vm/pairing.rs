@@ -105,12 +105,11 @@ impl<'a> Pairing<'a> {
             let tracked = this.sequence(cpu, keyed.tid).and_then(|sequence| {
                 sequence.track(&keyed.seeds(&lane.stamps), &keyed.fit.evidence, keyed.model, this.drift())
             });
-            let set_aside = keyed.fit.set_aside;
-            let alone = || Tracked {
-                fit: CpuFit { cpu, fit: keyed.fit, breaks: Vec::new() },
-                occupied_gaps: Vec::new(),
-            };
+            let (set_aside, doubted) = (keyed.fit.set_aside, keyed.fit.doubted.clone());
+            let alone =
+                || Tracked { fit: CpuFit { cpu, fit: keyed.fit, breaks: Vec::new() }, lapses: Vec::new() };
             let mut tracked = tracked.unwrap_or_else(alone);
+            tracked.fit.fit.doubt(doubted);
             tracked.fit.fit.set_aside = tracked.fit.fit.set_aside.max(set_aside);
             Some(Paired { tid: keyed.tid, tracked, model: keyed.model, keys: keyed.keys, margin: None })
         });
