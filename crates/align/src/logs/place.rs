@@ -7,7 +7,7 @@ use crate::wall::{History, Worth};
 
 /// In nanoseconds: how far out of order lines can be, when their order has to settle a repeated time.
 const DISORDER: f64 = 1e8;
-/// In nanoseconds: how far beyond the times that were watched a bound still holds.
+/// In nanoseconds: how far beyond the kernel's trace the bound of a log that it witnessed still holds.
 const GRACE: f64 = 1e9;
 
 /// How a run of lines is placed.
@@ -32,7 +32,8 @@ pub(super) struct Placed {
 /// `epochs` has the epoch of each stretch, if they were fitted to this log's own lines.
 pub(super) fn place(lines: &[Line], history: &History, epochs: Option<&[u32]>, bounded: bool) -> Placed {
     let chains: Vec<Chain> = history.stretches.iter().map(|stretch| stretch.link.clone().into()).collect();
-    let [disorder, grace] = [DISORDER, GRACE].map(|length| (length * history.rate) as i64);
+    let [disorder, grace] =
+        [DISORDER, if epochs.is_some() { GRACE } else { 0.0 }].map(|length| (length * history.rate) as i64);
     let time = |stretch: usize, wall: i64| history.stretches[stretch].link.estimate.at(wall);
     // How far a line is from the times that a stretch can have held, less its own error.
     let outside = |stretch: usize, line: &Line| {
@@ -52,6 +53,15 @@ pub(super) fn place(lines: &[Line], history: &History, epochs: Option<&[u32]>, b
         ceilings[index - 1] = ceilings[index].min(latest.unwrap_or(i64::MAX));
     }
 
+    // A step back before the clock was watched leaves the earlier lines with stamps that only seem to be covered.
+    let steps_back_unwatched =
+        |[early, late]: &[Line; 2]| early.epoch < late.epoch && time(0, late.wall) < history.watched.0;
+    let first_sound = lines
+        .array_windows()
+        .rposition(steps_back_unwatched)
+        .filter(|_| epochs.is_none())
+        .map_or(0, |index| index + 1);
+
     let (mut ways, mut unexplained) = (Vec::<(u64, Way)>::new(), Vec::new());
     let (mut floor, mut previous) = (i64::MIN, None::<(u32, usize, i64)>);
     // An epoch that no stretch explains, and what is added to its stamps to keep them after the others.
@@ -65,7 +75,7 @@ pub(super) fn place(lines: &[Line], history: &History, epochs: Option<&[u32]>, b
             options.retain(in_order);
         }
         if let Some((epoch, stretch, at)) = previous.filter(|previous| line.epoch > previous.0) {
-            let is_explained = history.worth == Worth::Watched
+            let is_explained = (history.worth == Worth::Watched && at < history.watched.1)
                 || (adrift.is_none() || epochs.is_some())
                     && options.iter().any(|&each| each > stretch || epochs.is_some());
             let behind = (at.saturating_sub(time(stretch, line.wall)) as f64 / history.rate) as i64;
@@ -90,7 +100,10 @@ pub(super) fn place(lines: &[Line], history: &History, epochs: Option<&[u32]>, b
         let times = || options.iter().map(|&each| time(each, line.wall));
         let is_watched =
             history.watched.0.saturating_sub(grace) <= at && at <= history.watched.1.saturating_add(grace);
-        let extremes = times().min().zip(times().max()).filter(|_| bounded && is_watched && adrift.is_none());
+        let extremes = times()
+            .min()
+            .zip(times().max())
+            .filter(|_| bounded && index >= first_sound && is_watched && adrift.is_none());
         // In whole powers of two, so that neighbouring lines share a chain.
         let rounded = |distance: i64| {
             if distance == 0 { 0 } else { (distance.min(1 << 60) as u64 * 2).next_power_of_two() as i64 }
