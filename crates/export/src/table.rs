@@ -36,7 +36,7 @@ const SCHEMA: &str = "message event {
     optional binary stack (JSON);
 }";
 const COLUMNS: usize = 17;
-const GROUP_ROWS: usize = 100_000;
+const GROUP_ROWS: usize = 64 << 10;
 const GROUP_TEXT_BYTES: usize = 16 << 20;
 const VALUES_PER_WRITE: usize = 4096;
 

@@ -61,11 +61,14 @@ const KNOWN: &[Known] = {
     ]
 };
 
+/// A kind's message, and where in the event each of the message's fields is.
+type Translation = (&'static Known, Vec<Option<usize>>);
+
 /// How one input's kinds of event are written.
 pub(super) struct Dialect {
-    /// For each kind that Perfetto should draw, its message and the index of each of its fields.
-    known: Vec<Option<(&'static Known, Vec<Option<usize>>)>>,
-    /// For each kind, whether it is a context switch that Perfetto should draw.
+    /// For each kind that Perfetto should draw.
+    known: Vec<Option<Translation>>,
+    /// For each kind, whether Perfetto should draw it if it is a context switch.
     switches: Vec<bool>,
     priority_base: i64,
     /// Perfetto decodes the kernel's own `prev_state` by the release.
