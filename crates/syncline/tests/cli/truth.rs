@@ -156,4 +156,5 @@ every_true_time_is_within_its_bound! {
     user_space_on_another_clock: "lttng-two-clocks",
     perf_with_a_log_in_another_zone: "perf-tod",
     perf_with_a_log_through_clock_steps: "perf-clock-step",
+    perf_with_a_clock_log: "clock-log",
 }
