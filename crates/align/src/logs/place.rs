@@ -62,6 +62,8 @@ pub(super) fn place(lines: &[Line], history: &History, epochs: Option<&[u32]>, b
         .filter(|_| epochs.is_none())
         .map_or(0, |index| index + 1);
 
+    let sees_every_step =
+        history.worth == Worth::Watched && history.steps.iter().all(|step| step.size.is_some());
     let (mut ways, mut unexplained) = (Vec::<(u64, Way)>::new(), Vec::new());
     let (mut floor, mut previous) = (i64::MIN, None::<(u32, usize, i64)>);
     // An epoch that no stretch explains, and what is added to its stamps to keep them after the others.
@@ -75,7 +77,8 @@ pub(super) fn place(lines: &[Line], history: &History, epochs: Option<&[u32]>, b
             options.retain(in_order);
         }
         if let Some((epoch, stretch, at)) = previous.filter(|previous| line.epoch > previous.0) {
-            let is_explained = (history.worth == Worth::Watched && at < history.watched.1)
+            let is_disorder = sees_every_step && at < history.watched.1;
+            let is_explained = is_disorder
                 || (adrift.is_none() || epochs.is_some())
                     && options.iter().any(|&each| each > stretch || epochs.is_some());
             let behind = (at.saturating_sub(time(stretch, line.wall)) as f64 / history.rate) as i64;
