@@ -41,6 +41,7 @@ impl Examiner<'_> {
         if !placed.unexplained.is_empty() {
             finding.notes.push("its clock was set back by an amount that nothing gives, so the lines after that only keep their order".into());
         }
+        self.histories[index].narrow(&placed.seen);
         if !is_elsewhere && !is_on_wall_clock(case, on) {
             placed.unexplained.iter().for_each(|&at| self.histories[index].lose_track(at));
         }

@@ -123,10 +123,13 @@ impl Examiner<'_> {
         let (mut on, mut placed) = (kernel, place(&lines.all, &history, Some(&epochs), true));
         finding.impossible = count_impossible(lines, &placed.runs, &witnessed);
 
-        let best = self.best_history(kernel).map(|index| &self.histories[index]);
+        history.narrow(&placed.seen);
+
+        let best = self.best_history(kernel).map(|index| &mut self.histories[index]);
         if let Some(watched) = best.filter(|best| best.worth == Worth::Watched && history.is_utc) {
             let exact = place(&lines.all, watched, None, true);
             if exact.runs.iter().all(|(_, chain)| chain.is_bounded()) {
+                watched.narrow(&exact.seen);
                 (on, placed) = (watched.on, exact);
                 (finding.via, finding.basis, finding.evidence) = (Some(on), Basis::Found, Vec::new());
             }

@@ -102,6 +102,20 @@ impl History {
         }
     }
 
+    /// Narrows each step to between the times at which lines were `seen` to be of either side.
+    pub fn narrow(&mut self, seen: &[Option<(i64, i64)>]) {
+        for (stretch, &(first, last)) in
+            self.stretches.iter_mut().zip(seen).filter_map(|(stretch, seen)| Some((stretch, seen.as_ref()?)))
+        {
+            let (from, to) = stretch.sure;
+            stretch.sure = (first.max(stretch.possible.0).min(from), last.min(stretch.possible.1).max(to));
+            for step in &mut self.steps {
+                step.after = if step.after == to { stretch.sure.1.min(step.before) } else { step.after };
+                step.before = if step.before == from { stretch.sure.0.max(step.after) } else { step.before };
+            }
+        }
+    }
+
     /// Notes a step of unknown size after the time `at`, and forgets the time of day until it is known again.
     pub fn lose_track(&mut self, at: i64) {
         if let Some(stretch) =

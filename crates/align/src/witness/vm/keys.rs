@@ -14,6 +14,8 @@ use crate::fitting::fit_loosening;
 
 const FEWEST_KEYS: usize = 6;
 
+type SharedKey = (GuestKey, HostKey);
+
 pub(super) struct Keyed {
     pub tid: Tid,
     pub fit: Fit,
@@ -24,11 +26,7 @@ pub(super) struct Keyed {
 
 /// The thread that carried out most of `lane`'s writes, how many, and the most closely bracketed write
 /// of each of so many `slots` of time.
-fn shared_keys(
-    lane: &Lane,
-    host_keys: &[HostKey],
-    slots: usize,
-) -> Option<(Tid, u64, Vec<(GuestKey, HostKey)>)> {
+fn shared_keys(lane: &Lane, host_keys: &[HostKey], slots: usize) -> Option<(Tid, u64, Vec<SharedKey>)> {
     let mut next = 0;
     // Deadlines rise, so the next key is most often among those just after the last.
     let mut find = |key: &GuestKey| {
@@ -43,7 +41,7 @@ fn shared_keys(
     let (tid, count) = votes.into_iter().max_by_key(|&(_, count)| count)?;
 
     let slot = (lane.stamps.last()? - lane.stamps.first()?) / slots as i64 + 1;
-    let mut kept: Vec<(GuestKey, HostKey)> = Vec::new();
+    let mut kept: Vec<SharedKey> = Vec::new();
     for (key, other) in
         lane.keys.iter().filter_map(|key| Some((*key, find(key).filter(|other| other.tid == tid)?)))
     {
