@@ -62,12 +62,12 @@ pub fn open_with_notices(
             let holds =
                 |trace: &mut Ctf| trace.path() == Path::new(".") || found.path.starts_with(trace.path());
             inputs.extend(
-                traces.extract_if(.., holds).map(|trace| input(&trace.path().to_owned(), Box::new(trace))),
+                traces.extract_if(.., holds).map(|trace| input(trace.path().to_owned(), Box::new(trace))),
             );
         } else if sources.is_empty() {
             skipped[found.argument].push(&*found.path);
         }
-        inputs.extend(sources.into_iter().map(|source| input(&found.path, source)));
+        inputs.extend(sources.into_iter().map(|source| input(found.path.clone(), source)));
     }
     for (argument, (folder, skipped)) in paths.iter().zip(&skipped).enumerate() {
         let found_here = found.iter().filter(|found| found.argument == argument).count();
@@ -116,8 +116,8 @@ fn open_other(found: &Found, options: &Options) -> Result<Opened, ReadError> {
     }
 }
 
-fn input(path: &Path, source: Box<dyn Source>) -> Input {
-    Input { name: path.to_string_lossy().into_owned(), path: path.to_owned(), source }
+fn input(path: PathBuf, source: Box<dyn Source>) -> Input {
+    Input { name: path.to_string_lossy().into_owned(), path, source }
 }
 
 fn listed(folder: &Path, paths: &[&Path]) -> String {

@@ -44,9 +44,12 @@ enum Number {
     Real(f64),
 }
 
+/// A field's index in its kind, and the members to follow from there.
+type Place = (usize, Vec<String>);
+
 struct Field {
-    /// By input and kind: the field's index, and the members to follow from there.
-    places: Vec<Vec<Option<(usize, Vec<String>)>>>,
+    /// By input and kind.
+    places: Vec<Vec<Option<Place>>>,
 }
 
 impl Expression {
