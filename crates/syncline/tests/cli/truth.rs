@@ -10,6 +10,9 @@ use serde::Deserialize;
 
 use crate::{samples, succeed};
 
+/// The truth knows the moment of a step better than the recordings do, and so has times of day nearer to it.
+const STEP_DOUBT: i64 = 5_000_000;
+
 #[derive(Deserialize)]
 struct Truth {
     reference: String,
@@ -109,15 +112,18 @@ fn holds(sample: &str) {
             if expected.threads {
                 assert_eq!(event.tid, Some(truth.requests[&event.request()].0), "{}", place());
             }
-            if let Some([.., offset]) =
-                expected.wall.iter().find(|[from, to, _]| (from..=to).contains(&&event.raw))
-            {
-                let wall: jiff::Timestamp = event
-                    .wall
-                    .as_ref()
-                    .unwrap_or_else(|| panic!("{} has no time of day", place()))
-                    .parse()
-                    .unwrap();
+            let stretch = expected.wall.iter().find(|[from, to, _]| (from..=to).contains(&&event.raw));
+            if let Some([.., offset]) = stretch {
+                let Some(wall) = &event.wall else {
+                    let mut steps =
+                        expected.wall.windows(2).filter(|two| two[0][2].abs_diff(two[1][2]) > 1_000_000);
+                    let is_beside = |two: &[[i64; 3]]| {
+                        (two[0][1] - STEP_DOUBT..two[1][0] + STEP_DOUBT).contains(&event.raw)
+                    };
+                    assert!(steps.any(is_beside), "{} has no time of day", place());
+                    continue;
+                };
+                let wall: jiff::Timestamp = wall.parse().unwrap();
                 assert!(
                     wall.as_nanosecond().abs_diff((event.raw + offset).into()) <= 1_000_000,
                     "{} shows {wall}",
