@@ -16,6 +16,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -40,7 +41,7 @@ def cost_so_far(pid: int, started: float) -> Cost:
 
 
 def median_cost(costs: list[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*map(astuple, costs))))
+    return Cost(*map(statistics.median, zip(*map(astuple, costs), strict=True)))
 
 
 @contextmanager
@@ -118,8 +119,8 @@ def time_moves(command: list[str], moves: int) -> dict[str, list[float]]:
                 instants.append(time.perf_counter())
             page.list_events(start)
             instants.append(time.perf_counter())
-            parts = [after - before for before, after in zip(instants, instants[1:])]
-            for series, seconds in zip(times.values(), [*parts, sum(parts)]):
+            parts = [after - before for before, after in pairwise(instants)]
+            for series, seconds in zip(times.values(), [*parts, sum(parts)], strict=True):
                 series.append(seconds)
     return times
 
@@ -136,17 +137,23 @@ def main() -> None:
     loads, starts = [], []
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "kshark_load")
-        subprocess.run(["cc", "-O2", "-o", program, Path(__file__).with_name("kshark_load.c"), "-lkshark"], check=True)
+        subprocess.run(
+            ["cc", "-O2", "-o", program, Path(__file__).with_name("kshark_load.c"), "-lkshark"], check=True
+        )
         for _ in range(arguments.runs):
             load, events = load_with_libkshark(program, arguments.files)
             loads.append(load)
             starts.append(start_viewer(view))
 
     peer = median_cost(loads)
-    picture, everything = (median_cost(list(costs)) for costs in zip(*starts))
+    picture, everything = (median_cost(list(costs)) for costs in zip(*starts, strict=True))
     print(f"{events:,} events; medians of {arguments.runs} runs, and their ratios to libkshark's")
-    for name, cost in [("libkshark's load", peer), ("first picture", picture), ("with the table", everything)]:
-        wall, cpu, memory = (ours / theirs for ours, theirs in zip(astuple(cost), astuple(peer)))
+    for name, cost in [
+        ("libkshark's load", peer),
+        ("first picture", picture),
+        ("with the table", everything),
+    ]:
+        wall, cpu, memory = (ours / theirs for ours, theirs in zip(astuple(cost), astuple(peer), strict=True))
         print(
             f"  {name:17}{cost.seconds:7.3f} s ({wall:.2f})  {cost.cpu_seconds:6.2f} s of CPU ({cpu:.2f})"
             f"  {cost.peak_bytes / events:6.1f} bytes an event ({memory:.2f})"

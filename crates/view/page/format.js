@@ -65,10 +65,24 @@ function fraction(nanoseconds, digits) {
  * @param {number} [digits]
  * @returns {string}
  */
-export function reading(value, digits = 9) {
+function reading(value, digits = 9) {
   if (recording.unit === "ticks") return grouped(value);
   return value < 0n ? `-${reading(-value, digits)}` : `${value / SECOND}${fraction(value, digits)}`;
 }
+
+/**
+ * How many digits of a second tell apart times that are `step` apart.
+ * @param {number} step
+ */
+export const digitsFor = (step) => Math.max(9 - Math.floor(Math.log10(Math.max(step, 1))), 0);
+
+/**
+ * A reading on an axis that has one at every `step`.
+ * @param {bigint} value
+ * @param {number} step
+ */
+export const graduation = (value, step) =>
+  reading(value, digitsFor(step)) + (recording.unit === "ns" ? " s" : "");
 
 /**
  * The date and the time of day, in UTC.

@@ -1,7 +1,7 @@
 // Paints how one input's clock lies against the timeline.
 
 import { freshContext } from "../dom.js";
-import { duration, instant, roundStep } from "../format.js";
+import { duration, graduation, roundStep } from "../format.js";
 import { faintly, sans, snap } from "../graph/brush.js";
 import { themed } from "../theme.js";
 
@@ -68,10 +68,9 @@ export function paintClock(canvas, { samples, evidence }, jumps) {
     context.fillStyle = themed("quiet");
     context.fillText(text, ...at);
   };
-  for (const time of roundValues(from, to, across / 110)) {
-    const text = instant({ time }, "relative")
-      .replace(/\.0*$|(\.\d*?)0+$/, "$1 s")
-      .replace(/^-?\d+$/, "$& s");
+  const times = roundValues(from, to, across / 110);
+  for (const time of times) {
+    const text = graduation(BigInt(time), (times[1] ?? to) - (times[0] ?? from));
     rule([snap(x(time)), TOP, 1, down], text, [x(time), height - 10]);
   }
   context.textAlign = "right";

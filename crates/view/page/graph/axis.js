@@ -1,7 +1,7 @@
 // The time axis, and the strip above it that shows where the view lies in the whole recording.
 
 import { freshContext } from "../dom.js";
-import { duration, reading, roundStep, timeOfDay } from "../format.js";
+import { digitsFor, duration, graduation, roundStep, timeOfDay } from "../format.js";
 import { machineHue, origin, recording } from "../recording.js";
 import { padded, state } from "../state.js";
 import { themed } from "../theme.js";
@@ -41,11 +41,10 @@ export function graduations(width) {
   const least = Math.max((viewLength() / width) * (state.axis === "relative" ? 100 : 140), 1);
   const onClockFace = state.axis === "wall" && least > 20e9;
   const step = (onClockFace && CLOCK_FACE_STEPS.find((step) => step >= least)) || roundStep(least);
-  const digits = Math.max(9 - Math.floor(Math.log10(step)), 0);
   if (state.axis === "wall") {
     return wall.pieces.flatMap(({ from, to, wallFrom, wallTo }) =>
       [...multiples({ time: from, value: BigInt(wallFrom) }, { time: to, value: BigInt(wallTo) }, step)].map(
-        ({ time, value }) => ({ time, text: timeOfDay(value, digits).time }),
+        ({ time, value }) => ({ time, text: timeOfDay(value, digitsFor(step)).time }),
       ),
     );
   }
@@ -53,10 +52,9 @@ export function graduations(width) {
     time,
     value: BigInt(time) + (state.axis === "clock" ? origin : 0n),
   }));
-  const unit = recording.unit === "ns" ? " s" : "";
   return [...multiples(first, last, step)].map(({ time, value }) => ({
     time,
-    text: reading(value, digits) + unit,
+    text: graduation(value, step),
   }));
 }
 

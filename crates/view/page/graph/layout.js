@@ -113,7 +113,11 @@ export function nameTrack(id, rows) {
 export function basisBadge({ basis, error }) {
   const exact = basis === "reference" || basis === "same clock";
   const text = exact ? basis : `${basis}, ${bound(error && error.max)}${error ? " at worst" : ""}`;
-  return make("span", { className: `badge ${basis}` }, text);
+  return make(
+    "span",
+    { className: basis === "repaired" || basis === "assumed" ? "badge warning" : "badge" },
+    text,
+  );
 }
 
 /** @param {number} machine */

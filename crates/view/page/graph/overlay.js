@@ -96,7 +96,7 @@ export function paintOverlay(canvas, topOf, sweep) {
   const brush = { context, width, x: projection(width) };
   context.font = `600 ${sans()}`;
   const [marked, { selected, a, b }] = [markedSpan(), state];
-  if (marked) paintBand(brush, height, marked, 0.06);
+  if (marked) paintBand(brush, height, marked, 0.05);
   if (sweep) paintBand(brush, height, sweep, 0.2);
   if (selected && selected.time !== null) {
     const { time, error } = selected;

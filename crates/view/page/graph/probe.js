@@ -67,7 +67,7 @@ export function spansAt({ id, time, y }) {
 function describeSpan({ role, label, amount }) {
   const dot = make("span", { className: "dot" });
   dot.style.background = colourOf(role, label);
-  return make("div", {}, dot, make("b", {}, label.name), ` ${label.detail} `, quiet(amount));
+  return make("div", {}, dot, make("b", {}, label.name), " ", quiet(label.detail), ` · ${amount}`);
 }
 
 /** @param {Spot} spot */

@@ -98,7 +98,7 @@ function scrollTo(row) {
 
 /** @param {number} time */
 export function scrollTableTo(time) {
-  goal = { time };
+  if (recording.inputs.some(({ span }) => span)) goal = { time };
   load();
 }
 
