@@ -157,7 +157,7 @@ impl<'t> Trace<'t> {
             (Domain::Kernel, Some(cpu @ ..CPU_LIMIT)) => self.add_kernel_event(entry, time, cpu, &thread),
             (Domain::Log, _) => self.add_log_record(entry, placed, &thread),
             _ => {
-                let track = self.threads.track(&mut self.packets, machine, &thread);
+                let track = self.threads.track(&mut self.packets, self.timeline, entry, &thread);
                 self.add_instant(entry, placed, track, &entry.kind().name, &thread);
             }
         }

@@ -31,7 +31,7 @@ messages! {
     generic_field { NAME = 1, TEXT = 3, SIGNED = 4, UNSIGNED = 5 }
     track { UUID = 1, NAME = 2, THREAD = 4, PARENT = 5, COUNTER = 8, CHILD_ORDERING = 11, RANK = 12 }
     ordering { EXPLICIT = 3 }
-    thread_track { PID = 1, TID = 2, NAME = 5 }
+    thread_track { PID = 1, TID = 2 }
     counter { UNIT_NAME = 6 }
     track_event { ANNOTATIONS = 4, TYPE = 9, TRACK = 11, NAME = 23, COUNTER_VALUE = 30 }
     event_type { BEGIN = 1, END = 2, INSTANT = 3, COUNTER = 4 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
 use syncline_event::Tid;
-use syncline_timeline::Thread;
+use syncline_timeline::{Entry, Thread, Timeline};
 
 use super::packets::{Packets, Track};
 use super::schema::{packet, process, process_tree, thread, thread_track, track};
@@ -44,16 +44,28 @@ impl Threads {
         });
     }
 
-    /// `None` unless the thread is known.
-    pub fn track(&mut self, packets: &mut Packets, machine: usize, seen: &Thread) -> Option<Track> {
-        let tid = seen.tid.filter(|&tid| tid > 0)?;
-        let told = self.0.entry((machine, tid)).or_default();
-        let pid = told.process.unwrap_or(tid);
-        Some(*told.track.get_or_insert_with(|| {
+    /// `None` unless the thread is known. A track needs a process, so one that no input gives is the
+    /// thread's own. It has no name, since that would outrank every later one.
+    pub fn track(
+        &mut self,
+        packets: &mut Packets,
+        timeline: &Timeline,
+        entry: &Entry,
+        seen: &Thread,
+    ) -> Option<Track> {
+        let (machine, tid) = (entry.machine(), seen.tid.filter(|&tid| tid > 0)?);
+        let listed = || {
+            let inputs = timeline.inputs.iter().zip(&timeline.alignment.inputs);
+            inputs
+                .filter(|(_, aligned)| aligned.machine == machine)
+                .find_map(|(input, _)| input.source.process_of(tid))
+        };
+        let pid = self.0.entry((machine, tid)).or_default().process.or_else(listed).unwrap_or(tid);
+        self.introduce(packets, machine, entry.position.time, &Thread { process: Some(pid), ..seen.clone() });
+        Some(*self.0.get_mut(&(machine, tid))?.track.get_or_insert_with(|| {
             packets.describe(machine, |out| {
                 out.nested(track::THREAD, |out| {
-                    out.signed(thread_track::PID, pid).signed(thread_track::TID, tid);
-                    out.each(seen.comm.as_deref(), |out, name| out.text(thread_track::NAME, name))
+                    out.signed(thread_track::PID, pid).signed(thread_track::TID, tid)
                 })
             })
         }))

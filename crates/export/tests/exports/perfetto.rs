@@ -188,7 +188,8 @@ fn user_events_and_logs_keep_their_fields_even_before_zero() {
     let (bytes, summary) = export(&inputs, &side_by_side(&inputs), &Filter::default());
     let trace = Message(&bytes);
     let thread = trace.all(&[1, 60, 4])[0];
-    assert_eq!((thread.number(1), thread.number(2), thread.text(5)), (Some(4), Some(5), Some("worker")));
+    assert_eq!((thread.number(1), thread.number(2), thread.text(5)), (Some(4), Some(5), None));
+    assert_eq!(trace.all(&[1, 2, 2])[0].text(2), Some("worker"));
     let begin = trace.all(&[1, 11]).into_iter().find(|event| event.text(23) == Some("shop:begin")).unwrap();
     assert_eq!((begin.all(&[4])[0].text(10), begin.all(&[4])[0].number(4)), (Some("id"), Some(-3)));
     let (time, _, mark) = trace.track("app.log")[0];
