@@ -32,9 +32,10 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn new(layout: Arc<Layout>, files: Arc<[PathBuf]>, streams: Vec<Stream>) -> Self {
-        let mut spans = Vec::new();
+        // A packet's head and its events are each loaded at the widest alignment.
+        let (mut spans, padding_bits) = (Vec::new(), 2 * 8 * layout.align_bytes as u64);
         for (index, stream) in streams.iter().enumerate() {
-            stream.cut(index, &mut spans);
+            stream.cut(index, padding_bits, &mut spans);
         }
         Self { layout, files, streams, spans }
     }

@@ -17,7 +17,7 @@ pub enum Fault {
     Overrun,
     NoOption,
     LongInteger,
-    EmptyElements,
+    EmptyFields,
     UnknownStream,
     UnknownEvent,
     EmptyEvent,
@@ -31,8 +31,8 @@ impl fmt::Display for Fault {
             Self::Overrun => write!(f, "a field runs past the end of its packet"),
             Self::NoOption => write!(f, "a variant's selector matches none of its options"),
             Self::LongInteger => write!(f, "a variable-length integer has more than 64 bits"),
-            Self::EmptyElements => {
-                write!(f, "arrays have more than {} empty elements", limits::EMPTY_ELEMENTS)
+            Self::EmptyFields => {
+                write!(f, "an event has more than {} empty fields", limits::EMPTY_FIELDS)
             }
             Self::UnknownStream => write!(f, "the metadata does not declare this packet's stream id"),
             Self::UnknownEvent => write!(f, "the metadata does not declare this event's id"),
@@ -50,7 +50,7 @@ pub struct Notes {
     roles: [u64; Role::COUNT],
     /// A bit for each role that was seen.
     seen: u16,
-    empty_elements: u32,
+    empty_fields: u32,
     registers: [u64; 16],
     /// Only an event with many sequences allocates.
     more_registers: Vec<u64>,
@@ -65,7 +65,7 @@ impl Notes {
     #[inline]
     pub fn begin_event(&mut self) {
         self.seen = 0;
-        self.empty_elements = 0;
+        self.empty_fields = 0;
     }
 
     #[inline]
@@ -222,15 +222,17 @@ impl<'a, 'n> Cursor<'a, 'n> {
         count: Count,
         mut element: impl FnMut(&mut Self, u64) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        for index in 0..self.count(count) {
+        (0..self.count(count)).try_for_each(|index| {
             let before = self.at;
             element(self, index)?;
-            self.notes.empty_elements += u32::from(self.at == before);
-            if self.notes.empty_elements > limits::EMPTY_ELEMENTS {
-                return Err(Fault::EmptyElements);
-            }
-        }
-        Ok(())
+            self.count_if_empty(before)
+        })
+    }
+
+    #[inline]
+    fn count_if_empty(&mut self, start: u64) -> Result<(), Fault> {
+        self.notes.empty_fields += u32::from(self.at == start);
+        if self.notes.empty_fields > limits::EMPTY_FIELDS { Err(Fault::EmptyFields) } else { Ok(()) }
     }
 
     #[inline]
@@ -259,6 +261,7 @@ impl<'a, 'n> Cursor<'a, 'n> {
     }
 
     fn pass(&mut self, shape: &'a Shape) -> Result<(), Fault> {
+        let before = self.at;
         match shape {
             Shape::Number(scalar) => self.number(scalar).map(drop),
             Shape::String(encoding) => self.string(*encoding).map(drop),
@@ -270,9 +273,11 @@ impl<'a, 'n> Cursor<'a, 'n> {
                     None => self.elements(*count, |cursor, _| cursor.skip(*element)),
                 }
             }
-            Shape::Struct(members) => members.iter().try_for_each(|(_, member)| self.skip(*member)),
+            // Plans spell out every structure that has members.
+            Shape::Struct(_) => self.advance(0).map(drop),
             Shape::Variant(variant) => self.choose(variant)?.map_or(Ok(()), |option| self.skip(option.node)),
-        }
+        }?;
+        self.count_if_empty(before)
     }
 
     /// Moves past a packet's header and context, and returns the class of its stream.

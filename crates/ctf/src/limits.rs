@@ -19,5 +19,5 @@ pub const PACKET_HEAD_BYTES: u64 = 64 << 10;
 
 pub const EVENT_BYTES: u64 = 64 << 20;
 
-/// Array elements of one event that take no room, and which the file's size therefore does not limit.
-pub const EMPTY_ELEMENTS: u32 = 4096;
+/// Fields and array elements of one event that take no room, which the file's size does not limit.
+pub const EMPTY_FIELDS: u32 = 1 << 14;

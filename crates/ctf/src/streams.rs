@@ -37,19 +37,20 @@ impl Stream {
     }
 
     /// Small packets share a block. A large one gives a block for the events that begin in each
-    /// [`BLOCK_BITS`] of it.
-    pub fn cut(&self, stream: usize, spans: &mut Vec<Span>) {
+    /// [`BLOCK_BITS`] of it. `padding_bits` is what a packet takes in a block besides its content.
+    pub fn cut(&self, stream: usize, padding_bits: u64, spans: &mut Vec<Span>) {
         let mut room = 0;
         for (index, packet) in self.packets.iter().enumerate() {
+            let bits = packet.content_bits.saturating_add(padding_bits);
             match spans.last_mut() {
-                Some(span) if packet.content_bits <= room && room > 0 => {
+                Some(span) if bits <= room => {
                     span.packets.end += 1;
-                    room -= packet.content_bits;
+                    room -= bits;
                 }
                 _ => {
                     let span = |part| Span { stream, packets: index..index + 1, part, end: OnceLock::new() };
                     spans.extend((0..packet.content_bits.div_ceil(BLOCK_BITS).max(1)).map(span));
-                    room = BLOCK_BITS.saturating_sub(packet.content_bits);
+                    room = BLOCK_BITS.saturating_sub(bits);
                 }
             }
         }

@@ -78,7 +78,7 @@ pub struct Plan(pub Vec<Move>);
 pub enum Move {
     /// Align, then advance.
     Over { align: u64, bits: u64 },
-    /// Align, then decode something that is not a structure.
+    /// Align, then decode something that has no members.
     Through { align: u64, node: NodeId },
 }
 
@@ -133,8 +133,12 @@ impl Plan {
                 Shape::Array(Count::Fixed(count), element) => {
                     array_bits(*count, &nodes[*element], &plans[*element])
                 }
-                Shape::Struct(_) => Some(0),
                 _ => None,
+            };
+            // What takes no room is decoded all the same, since the decoder must count it.
+            let fixed = match shape {
+                Shape::Struct(members) if !members.is_empty() => Some(0),
+                _ => fixed.filter(|&bits| bits > 0),
             };
             let first = fixed.map_or(Move::Through { align, node }, |bits| Move::Over { align, bits });
             let mut plan = Self(vec![first]);
@@ -147,10 +151,10 @@ impl Plan {
     }
 }
 
-/// The size of an array whose elements all have one size, which is not zero.
+/// The size of an array whose elements all have one size.
 #[inline]
 pub fn array_bits(count: u64, element: &Node, plan: &Plan) -> Option<u64> {
-    let bits = plan.fixed_bits().filter(|&bits| bits > 0)?;
+    let bits = plan.fixed_bits()?;
     let Some(before_last) = count.checked_sub(1) else { return Some(0) };
     bits.checked_next_multiple_of(element.align)?.checked_mul(before_last)?.checked_add(bits)
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use syncline_ctf::Ctf;
-use syncline_event::{Place, ReadError, Source};
+use syncline_event::{Block, Place, ReadError, Source};
 use tempfile::TempDir;
 
 use crate::build::{HEAD_BYTES, Packet, lttng, open, read, read_blocks, sample, stream, trace, tsdl, write};
@@ -84,13 +84,36 @@ fn a_file_that_shrinks_after_opening_is_an_error() {
 #[test]
 fn what_would_never_end_is_refused() {
     assert_refused("event { name = e; };", &[0], "no bits");
-    assert_refused(&event("unsigned long n; struct { } nothing[n];"), &[0xff; 8], "empty elements");
+    assert_refused(&event("unsigned long n; struct { } nothing[n];"), &[0xff; 8], "empty fields");
     assert_refused(&event("unsigned long n; u32 many[n];"), &[0xff; 12], "past the end");
     assert_refused(&"struct { ".repeat(10_000), &[], "nested");
     assert_refused(&"typedef u8 u8[1];".repeat(10_000), &[], "nested");
     let doubling: String =
         (0..30).map(|level| format!("struct s{} {{ struct s{level} a, b; }};", level + 1)).collect();
     assert_refused(&format!("struct s0 {{ }}; {doubling} {}", event("struct s30 s;")), &[], "fields");
+}
+
+#[test]
+fn empty_fields_are_counted_wherever_they_lie() {
+    for empty in ["struct { } e", "u8 e[0]", "u8 e[n]", "integer { size = 8; encoding = UTF8; } e[0]"] {
+        let doubling: String =
+            (0..8).map(|level| format!("struct s{} {{ struct s{level} a, b; }};", level + 1)).collect();
+        let declarations = |count| {
+            let members = format!("u8 n; struct {{ u8 x; struct s8 s; }} items[{count}];");
+            format!("struct s0 {{ {empty}; }}; {doubling} {}", event(&members))
+        };
+        assert_eq!(read_all(&trace(tsdl(&declarations(64)), &[0; 65])), Ok(1));
+        assert_refused(&declarations(65), &[0; 66], "more than 16384 empty fields");
+    }
+}
+
+#[test]
+fn tiny_packets_with_a_wide_alignment_give_blocks_of_the_usual_size() {
+    let packets = "stream { packet.context := struct { u8 packet_size; }; };";
+    let dir = trace(tsdl(&(event("integer { size = 8; align = 32768; } x;") + packets)), &[8; 500]);
+    let (source, mut block) = (open(&dir), Block::default());
+    source.read_block(0, &mut block).unwrap();
+    assert!(block.bytes.len() <= 2 * Block::TYPICAL_BYTES, "{}", block.bytes.len());
 }
 
 #[test]
