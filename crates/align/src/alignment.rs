@@ -80,7 +80,7 @@ impl Aligned {
 
     /// Times between which all of a block's events lie. `None` if none has a stamp.
     pub fn block_span(&self, index: usize) -> Option<(Time, Time)> {
-        self.placement.block_span(&self.survey.blocks[index])
+        self.placement.block_span(index, &self.survey.blocks[index])
     }
 
     /// Times between which all events lie.

@@ -1,12 +1,12 @@
 //! The inputs with their facts, and what the user said about them.
 
 use rayon::prelude::*;
-use syncline_event::{Domain, Input, ReadError};
+use syncline_event::{Domain, Input, ReadError, Tid};
 use syncline_kernel::{Topic, Vocabulary};
 
-use crate::Options;
 use crate::drift::{Drift, Pace};
 use crate::facts::Trace;
+use crate::{AlignError, Options};
 
 pub(crate) struct Case<'a> {
     pub options: &'a Options,
@@ -43,6 +43,25 @@ impl<'a> Case<'a> {
             (trace.survey.span.is_none(), trace.about().domain as u8, size, trace.span(), &trace.input.name)
         });
         Ok(Self { options, traces, paces, order })
+    }
+
+    /// `--vcpu` must name a CPU that the guest has, and a thread that some host ran a guest on.
+    pub fn check_vcpus(&self) -> Result<(), AlignError> {
+        for &(input, cpu, tid) in &self.options.vcpus {
+            let hosts =
+                || self.traces.iter().map(|trace| &trace.host.threads).filter(|threads| !threads.is_empty());
+            let fault = if !self.traces[input].survey.cpus.contains_key(&cpu) {
+                format!("{} has no events on CPU {cpu}", self.name(input))
+            } else if hosts().next().is_some() && !hosts().any(|threads| threads.contains_key(&tid)) {
+                let known: Vec<String> =
+                    hosts().flat_map(|threads| threads.keys()).map(Tid::to_string).collect();
+                format!("thread {tid} never entered a guest; these did: {}", known.join(", "))
+            } else {
+                continue;
+            };
+            return Err(AlignError::Usage(format!("--vcpu: {fault}")));
+        }
+        Ok(())
     }
 
     pub fn name(&self, input: usize) -> &'a str {

@@ -77,7 +77,7 @@ pub(crate) struct Fitted {
 impl Fitted {
     /// Pools the CPUs' evidence. If they can have clocks of their own (`per_cpu`), each keeps the bound
     /// from its own evidence, since the pooled one would be wrong for CPUs that differ by a little.
-    pub fn pool(lanes: Vec<CpuFit>, model: Model, per_cpu: bool) -> Option<Self> {
+    pub fn pool(mut lanes: Vec<CpuFit>, model: Model, per_cpu: bool) -> Option<Self> {
         let best = lanes.iter().max_by_key(|lane| lane.fit.evidence.len())?;
         let pooled = if lanes.len() == 1 {
             None
@@ -107,6 +107,10 @@ impl Fitted {
             let valid =
                 lanes.iter().filter_map(|lane| lane.fit.link.bounds.as_ref()).map(|own| own.valid.clone());
             bounds.valid = valid.fold(bounds.valid.clone(), |a, b| shared(&a, &b));
+        }
+        // What one CPU's events cannot explain, such as a pause, befell the others too.
+        if let Some(bounds) = common.link.bounds.as_ref().filter(|_| agree || !per_cpu) {
+            lanes.iter_mut().for_each(|lane| lane.limit_to(bounds.valid.clone()));
         }
         let cpus = lanes.into_iter().filter(|_| per_cpu || !agree).map(|lane| (lane.cpu, lane.fit));
         Some(Self { cpus: cpus.collect(), common, agree })

@@ -4,6 +4,7 @@
 use rayon::prelude::*;
 use syncline_event::{Domain, ReadError};
 
+use crate::Impossible;
 use crate::case::Case;
 use crate::edge::{Edge, Relation};
 use crate::witness::twins::Switches;
@@ -195,7 +196,16 @@ impl Hearing {
             let moved = case.options.offsets.iter().any(|&(input, _)| input == b);
             let (from, to) = if moved { (b, a) } else { (a, b) };
             if !heard {
-                declared::given(case, from, to).into_iter().for_each(|edge| self.add(edge));
+                let Some(mut edge) = declared::given(case, from, to) else { continue };
+                for (x, y, failure) in &self.failures {
+                    if let Testimony::Contradicts { checked, impossible, .. } = *failure
+                        && [(a, b), (b, a)].contains(&(*x, *y))
+                    {
+                        edge.impossible =
+                            Impossible { checked, as_recorded: Some(impossible), aligned: impossible };
+                    }
+                }
+                self.add(edge);
             }
         }
         for witness in declared::STRONGEST_FIRST {

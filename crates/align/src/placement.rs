@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use syncline_clock::{Chain, Hints, Placed, Rate, Stamp, Time};
-use syncline_event::{BlockSurvey, Record};
+use syncline_event::{Block, BlockSurvey, ReadError, Record, Source, Survey, scan};
+
+const LANDMARKS: u64 = 1024;
 
 /// Carries each event's stamp to another clock.
 ///
@@ -15,6 +17,10 @@ pub struct Placement {
     /// From the last clock's units to the timeline's.
     scale: Rate,
     offset: i64,
+    /// Each block's first and last time, where its extreme stamps do not tell them.
+    measured: Vec<Option<(Time, Time)>>,
+    /// In that case, some events' ordinals and stamps, since a stamp alone has no one place.
+    pub(crate) landmarks: Vec<(u64, Stamp)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,13 +41,25 @@ impl From<Chain> for Placement {
 
 impl Placement {
     pub(crate) fn by_cpu(cpus: BTreeMap<u32, Chain>, others: Chain) -> Self {
-        Self { choice: Choice::ByCpu { cpus, others }, scale: Rate::ONE, offset: 0 }
+        Self {
+            choice: Choice::ByCpu { cpus, others },
+            scale: Rate::ONE,
+            offset: 0,
+            measured: Vec::new(),
+            landmarks: Vec::new(),
+        }
     }
 
     /// `first` holds from the first event, and each of `later` from its ordinal, in rising order.
     pub fn by_ordinal(first: Chain, later: impl IntoIterator<Item = (u64, Chain)>) -> Self {
         let runs = [(0, first)].into_iter().chain(later).collect();
-        Self { choice: Choice::ByOrdinal(runs), scale: Rate::ONE, offset: 0 }
+        Self {
+            choice: Choice::ByOrdinal(runs),
+            scale: Rate::ONE,
+            offset: 0,
+            measured: Vec::new(),
+            landmarks: Vec::new(),
+        }
     }
 
     /// The same, but ending on the timeline and not in the reference's raw units.
@@ -82,21 +100,37 @@ impl Placement {
         Placed { time: Time(self.scale.apply(mapped.estimate).saturating_add(self.offset)), error }
     }
 
-    pub(crate) fn block_span(&self, block: &BlockSurvey) -> Option<(Time, Time)> {
+    /// Reads `source` to find each block's span, if an event's position decides its place.
+    pub(crate) fn measure(mut self, source: &dyn Source, survey: &Survey) -> Result<Self, ReadError> {
+        let stride = survey.events / LANDMARKS + 1;
+        let work = |index: usize, block: &Block| {
+            let (first, mut placed) = (survey.blocks[index].first_ordinal, Vec::new());
+            self.place_records(first, &block.records, &mut placed);
+            let times = || placed.iter().flatten().map(|each| each.time);
+            let landmarks = (first..).zip(&block.records).filter(|(ordinal, _)| ordinal % stride == 0);
+            let landmarks: Vec<_> =
+                landmarks.filter_map(|(ordinal, record)| Some((ordinal, record.stamp?))).collect();
+            (times().min().zip(times().max()), landmarks)
+        };
+        let (mut measured, mut landmarks) = (Vec::new(), Vec::new());
+        if matches!(&self.choice, Choice::ByOrdinal(runs) if runs.len() > 1) {
+            scan(source, work, |(span, some)| {
+                measured.push(span);
+                landmarks.extend(some);
+            })?;
+        }
+        (self.measured, self.landmarks) = (measured, landmarks);
+        Ok(self)
+    }
+
+    pub(crate) fn block_span(&self, index: usize, block: &BlockSurvey) -> Option<(Time, Time)> {
+        if let Some(&span) = self.measured.get(index) {
+            return span;
+        }
         let (first, last) = block.span?;
-        let chains: Vec<&Chain> = match &self.choice {
-            Choice::ByCpu { cpus, others } => match block.only_cpu {
-                Some(cpu) => vec![cpus.get(&cpu).unwrap_or(others)],
-                None => cpus.values().chain([others]).collect(),
-            },
-            Choice::ByOrdinal(runs) => {
-                let run_of = |ordinal| runs.partition_point(|&(first, _)| first <= ordinal) - 1;
-                let last_ordinal = block.first_ordinal + u64::from(block.events) - 1;
-                runs[run_of(block.first_ordinal)..=run_of(last_ordinal)]
-                    .iter()
-                    .map(|(_, chain)| chain)
-                    .collect()
-            }
+        let chains: Vec<&Chain> = match (&self.choice, block.only_cpu) {
+            (Choice::ByCpu { cpus, others }, None) => cpus.values().chain([others]).collect(),
+            (_, cpu) => vec![self.chain(block.first_ordinal, cpu)],
         };
         let times =
             |stamp| chains.iter().map(move |chain| self.through(chain, stamp, &mut Hints::default()).time);

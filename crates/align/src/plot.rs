@@ -28,27 +28,28 @@ pub struct PlotEvidence {
 }
 
 impl Aligned {
-    /// Samples the alignment at `columns` evenly spaced stamps, with the tightest evidence of each.
+    /// Samples the alignment at up to `columns` stamps, with the tightest evidence of each.
     pub fn plot(&self, columns: usize) -> Plot {
         let Some((first, last)) = self.survey.span.filter(|(first, last)| first < last && columns > 1) else {
             return Plot::default();
         };
         let cpu = self.survey.cpus.keys().next().copied();
         let share = |stamp: i64| (stamp - first.get()) as f64 / (last.get() - first.get()) as f64;
-        let ordinal = |stamp: Stamp| (share(stamp.get()) * self.survey.events as f64) as u64;
-        let place = |stamp| self.placement.place(ordinal(stamp), cpu, stamp);
-        let (start, end) = (place(first).time.0, place(last).time.0);
+        let mut points = self.placement.landmarks.clone();
+        if points.is_empty() {
+            let step = (last.get() - first.get()) as f64 / (columns - 1) as f64;
+            let stamps =
+                (0..columns).filter_map(|column| Stamp::new(first.get() + (column as f64 * step) as i64));
+            points.extend(stamps.map(|stamp| (0, stamp)));
+        }
+        let [start, end] = [first, last].map(|stamp| self.placement.place(0, cpu, stamp).time.0);
         let from_line = |stamp: i64, time: i64| {
             time.saturating_sub(start) as f64 - share(stamp) * end.saturating_sub(start) as f64
         };
-
-        let step = (last.get() - first.get()) as f64 / (columns - 1) as f64;
-        let stamps =
-            (0..columns).filter_map(|column| Stamp::new(first.get() + (column as f64 * step) as i64));
-        let samples = stamps.map(|stamp| {
-            let placed = place(stamp);
+        let samples = points.iter().step_by(points.len().div_ceil(columns)).map(|&(ordinal, stamp)| {
+            let placed = self.placement.place(ordinal, cpu, stamp);
             let recorded =
-                self.finding.recorded.as_ref().map(|claim| claim.placement.place(ordinal(stamp), cpu, stamp));
+                self.finding.recorded.as_ref().map(|claim| claim.placement.place(ordinal, cpu, stamp));
             PlotSample {
                 time: placed.time,
                 estimate: from_line(stamp.get(), placed.time.0),
@@ -56,6 +57,8 @@ impl Aligned {
                 recorded: recorded.map(|claimed| from_line(stamp.get(), claimed.time.0)),
             }
         });
+        let mut samples: Vec<_> = samples.collect();
+        samples.sort_by_key(|sample| sample.time);
 
         let mut tightest: Vec<[Option<PlotEvidence>; 2]> = vec![[None; 2]; columns];
         for point in
@@ -68,6 +71,6 @@ impl Aligned {
                 *slot = Some(seen);
             }
         }
-        Plot { samples: samples.collect(), evidence: tightest.into_iter().flatten().flatten().collect() }
+        Plot { samples, evidence: tightest.into_iter().flatten().flatten().collect() }
     }
 }

@@ -24,6 +24,7 @@ type Logs = BTreeMap<usize, Result<LogPlace, Refused>>;
 pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignError> {
     options.check(inputs)?;
     let case = Case::read(inputs, options)?;
+    case.check_vcpus()?;
     let mut hearing = Hearing::hold(&case)?;
     let likeliest = machines::default_reference(&case, &hearing);
     let reference = options.reference.or(offset_anchor(&case)).unwrap_or(likeliest);
@@ -50,9 +51,7 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
             (Some(Err((reason, remedy))), _) => {
                 Err(Refusal { input, name: case.name(input).into(), reason, remedy })
             }
-            (_, Some(route)) => {
-                Ok((route.placement(&case, input).scaled(scale), summary.finding(input, route)?))
-            }
+            (_, Some(route)) => Ok((route.placement(&case, input), summary.finding(input, route)?)),
             (_, None) => Err(refusal::explain(&case, &hearing, input, reference)),
         };
         let (placement, mut finding) = outcome.unwrap_or_else(|refusal| {
@@ -65,7 +64,8 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
             };
             (Chain::from(Link::assumed(Curve::offset(0))).into(), finding)
         });
-        finding.error = summary.errors(input, finding.basis, &placement)?;
+        let placement = summary.finish(input, placement)?;
+        summary.add_errors(input, &placement, &mut finding)?;
         finding
             .notes
             .extend(disputes.iter().filter(|(disputed, _)| *disputed == input).map(|(_, note)| note.clone()));
@@ -157,5 +157,5 @@ fn log_placement(
     let on_timeline =
         |point: &mut Evidence| point.y = summary.scale.time(onward.common.map(point.y).estimate).0;
     finding.evidence.iter_mut().for_each(on_timeline);
-    (Placement::by_ordinal(first, runs).scaled(summary.scale), finding)
+    (Placement::by_ordinal(first, runs), finding)
 }

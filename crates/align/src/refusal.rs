@@ -12,6 +12,7 @@ use crate::hearing::Hearing;
 use crate::witness::Testimony;
 
 const RECORD_KVM: &str = "Record both at the same time, the host with `trace-cmd record -e kvm:kvm_entry -e kvm:kvm_exit -e kvm:kvm_msr` and the guest with `trace-cmd record -e sched -e msr:write_msr -e timer:hrtimer_expire_entry`";
+const RECORD_PACKETS: &str = "Separate machines are aligned by LTTng's net_dev_queue and net_if_receive_skb events, or roughly by their wall clocks with `trace-cmd record --date`";
 const RECORD_SWITCHES: &str = "Record both at the same time, with sched_switch on every CPU in the kernel's trace and `lttng add-context -u -t vtid` in user space";
 
 pub(crate) fn explain(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) -> Refusal {
@@ -53,6 +54,34 @@ fn reason(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) ->
             case.name(other)
         );
         return (reason, "Record with `trace-cmd record -C mono`, a clock that cannot be set");
+    }
+
+    if let Some(host) = hearing
+        .hostings(input)
+        .next()
+        .map(|edge| edge.to)
+        .filter(|&host| !hearing.linked.together(host, reference))
+    {
+        return (format!("It is a guest of {}, which cannot be placed.", case.name(host)), RECORD_PACKETS);
+    }
+    if trace.about().domain == Domain::Log {
+        let reason = format!(
+            "Its stamps count from a boot, on a clock ({}) that no other input has at those times.",
+            trace.about().clock.name
+        );
+        return (
+            reason,
+            "dmesg has the default clock of perf and ftrace, and `journalctl -o short-monotonic` that of `-k mono` and `-C mono`",
+        );
+    }
+    if [input, reference].iter().all(|&host| case.order.iter().any(|&guest| hearing.runs_inside(guest, host)))
+    {
+        return (
+            format!(
+                "It and {reference_name} are both hosts. Neither ran the other, and they share no packets or time of day."
+            ),
+            RECORD_PACKETS,
+        );
     }
 
     let wrong_host = Claim::towards_host(case, input)

@@ -9,7 +9,7 @@ const BITS: u32 = 8;
 pub(crate) struct Spread {
     counts: Vec<u64>,
     max: u64,
-    unbounded: bool,
+    pub unbounded: u64,
 }
 
 fn bucket(error: u64) -> usize {
@@ -26,9 +26,13 @@ impl Extend<Option<u64>> for Spread {
     fn extend<I: IntoIterator<Item = Option<u64>>>(&mut self, errors: I) {
         self.counts.resize(bucket(u64::MAX) + 1, 0);
         for error in errors {
-            self.unbounded |= error.is_none();
-            self.counts[bucket(error.unwrap_or(0))] += 1;
-            self.max = self.max.max(error.unwrap_or(0));
+            match error {
+                Some(error) => {
+                    (self.counts[bucket(error)], self.max) =
+                        (self.counts[bucket(error)] + 1, self.max.max(error))
+                }
+                None => self.unbounded += 1,
+            }
         }
     }
 }
@@ -48,19 +52,22 @@ impl Spread {
         Self {
             counts: self.counts,
             max: self.max.max(other.max),
-            unbounded: self.unbounded || other.unbounded,
+            unbounded: self.unbounded + other.unbounded,
         }
     }
 
-    /// `None` if any error is unknown.
-    pub fn summary(&self) -> Option<ErrorSpread> {
-        let (total, mut seen) = (self.counts.iter().sum::<u64>(), 0);
+    pub fn bounded(&self) -> u64 {
+        self.counts.iter().sum()
+    }
+
+    /// Of the errors that are known.
+    pub fn summary(&self) -> ErrorSpread {
+        let (total, mut seen) = (self.bounded(), 0);
         let middle = self.counts.iter().position(|count| {
             seen += count;
             2 * seen > total
         });
-        (!self.unbounded)
-            .then(|| ErrorSpread { median: middle.map_or(0, greatest_in).min(self.max), max: self.max })
+        ErrorSpread { median: middle.map_or(0, greatest_in).min(self.max), max: self.max }
     }
 }
 
@@ -71,7 +78,7 @@ mod tests {
     #[test]
     fn the_median_is_never_understated_and_the_greatest_is_exact() {
         for median in [0, 7, 511, 512, 22_437, 1 << 40, u64::MAX - 1] {
-            let spread = Spread::from_iter([0, median, u64::MAX].map(Some)).summary().unwrap();
+            let spread = Spread::from_iter([0, median, u64::MAX].map(Some)).summary();
             assert!(
                 (median..=median.saturating_add(median / 256)).contains(&spread.median),
                 "{median}: {spread:?}"
@@ -81,7 +88,8 @@ mod tests {
     }
 
     #[test]
-    fn one_unknown_error_leaves_no_summary() {
-        assert_eq!(Spread::from_iter([Some(1), None]).summary(), None);
+    fn unknown_errors_are_counted_apart() {
+        let spread = Spread::from_iter([Some(1), None, None]);
+        assert_eq!((spread.summary().median, spread.bounded(), spread.unbounded), (1, 1, 2));
     }
 }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 use syncline_clock::{Evidence, Hints, Link, Stamp};
+use syncline_event::text::{counted, grouped};
 use syncline_event::{Block, Domain, ReadError, scan};
 
 use crate::case::Case;
@@ -9,6 +10,7 @@ use crate::drift::{RATE_TOLERANCE, frequency};
 use crate::edge::{Edge, Relation};
 use crate::routes::Route;
 use crate::scale::Scale;
+use crate::spread::Spread;
 use crate::witness::vm;
 use crate::{Basis, ErrorSpread, Finding, Jump, Offender, Placement, Recorded, Unit};
 
@@ -41,7 +43,7 @@ impl Summary<'_> {
             finding.impossible = edge.impossible;
             let reversed = onward.edge.is_some_and(|index| std::ptr::eq(&self.edges[index], edge));
             if used.is_some_and(|used| std::ptr::eq(used, edge)) || reversed {
-                self.add_details(&mut finding, edge, route, onward);
+                self.add_details(&mut finding, edge, route, onward)?;
             } else if matches!(edge.relation, Relation::Guest(_)) && edge.impossible.aligned == 0 {
                 let back = onward.common.inverse();
                 finding.impossible.aligned =
@@ -52,7 +54,13 @@ impl Summary<'_> {
         Ok(finding)
     }
 
-    fn add_details(&self, finding: &mut Finding, edge: &Edge, route: &Route, onward: &Route) {
+    fn add_details(
+        &self,
+        finding: &mut Finding,
+        edge: &Edge,
+        route: &Route,
+        onward: &Route,
+    ) -> Result<(), ReadError> {
         let time = |stamp: i64| self.scale.time(route.common.map(stamp).estimate);
         let length = |raw: f64| (raw * onward.rate.unwrap_or(1.0) * self.scale.rate.to_f64()) as i64;
         finding.notes.extend(edge.notes.iter().cloned());
@@ -101,7 +109,7 @@ impl Summary<'_> {
             }
         }
 
-        let Some(claim) = &edge.claim else { return };
+        let Some(claim) = &edge.claim else { return Ok(()) };
         let assumed = claim.cpus.iter().map(|(&cpu, curve)| (cpu, Link::assumed(curve.clone())));
         let claimed = onward.after(self.case, edge, Link::assumed(claim.common.clone()), assumed);
         let offenders = edge.offenders.iter().filter_map(|&(cpu, stamp, outside)| {
@@ -126,9 +134,16 @@ impl Summary<'_> {
         finding.recorded = Some(Recorded {
             method: claim.method.clone(),
             offenders: offenders.collect(),
-            placement: claimed.placement(self.case, edge.from).scaled(self.scale),
+            placement: self.finish(edge.from, claimed.placement(self.case, edge.from))?,
             worst_off: length(worst as f64).unsigned_abs(),
         });
+        Ok(())
+    }
+
+    /// Makes a placement in the reference's raw units one on the timeline.
+    pub fn finish(&self, input: usize, placement: Placement) -> Result<Placement, ReadError> {
+        let trace = &self.case.traces[input];
+        placement.scaled(self.scale).measure(&*trace.input.source, &trace.survey)
     }
 
     /// Says what a clock's rate is, if its file does not, or says it wrongly.
@@ -149,21 +164,19 @@ impl Summary<'_> {
         })
     }
 
-    /// The median and the greatest error of an input's events. `None` if any has no bound.
-    pub fn errors(
+    /// Sets the median and the greatest error of an input's events, or says how many have none.
+    pub fn add_errors(
         &self,
         input: usize,
-        basis: Basis,
         placement: &Placement,
-    ) -> Result<Option<ErrorSpread>, ReadError> {
+        finding: &mut Finding,
+    ) -> Result<(), ReadError> {
         let trace = &self.case.traces[input];
-        if basis == Basis::Reference {
-            return Ok(Some(ErrorSpread::default()));
+        if matches!(finding.basis, Basis::Reference | Basis::Unplaced) {
+            finding.error = (finding.basis == Basis::Reference).then(ErrorSpread::default);
+            return Ok(());
         }
-        if basis == Basis::Unplaced {
-            return Ok(None);
-        }
-        let mut spread = crate::spread::Spread::default();
+        let mut spread = Spread::default();
         if let Some(lanes) = trace.lanes_at_hand().filter(|lanes| lanes.folds.is_empty()) {
             let parts = lanes
                 .cpus
@@ -177,7 +190,7 @@ impl Summary<'_> {
                     .map(|stamp| placement.through(chain, stamp, &mut hints).error)
                     .collect()
             };
-            spread = parts.map(part).reduce(Default::default, crate::spread::Spread::merged);
+            spread = parts.map(part).reduce(Default::default, Spread::merged);
         } else {
             let work = |index: usize, block: &Block| {
                 let mut placed = Vec::new();
@@ -192,7 +205,21 @@ impl Summary<'_> {
                 spread.extend(placed.iter().flatten().map(|each| each.error))
             })?;
         }
-        Ok(spread.summary())
+        finding.error = Some(spread.summary()).filter(|_| spread.unbounded == 0);
+        if spread.unbounded > 0 && spread.bounded() > 0 {
+            let (those, median) =
+                (counted(spread.unbounded, "event"), self.scale.unit.bound(spread.summary().median));
+            let why = if trace.about().domain == Domain::Log {
+                ", since nothing watched the wall clock at their time"
+            } else {
+                ""
+            };
+            finding.notes.push(format!(
+                "no bound for {those}{why}; for the other {}, typically ±{median}",
+                grouped(spread.bounded())
+            ));
+        }
+        Ok(())
     }
 }
 

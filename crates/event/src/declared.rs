@@ -12,6 +12,8 @@ pub struct Declared {
     pub guests: Vec<Guest>,
     /// Nanoseconds that the user asked the recorder to add to every time: trace-cmd's OFFSET.
     pub offset: i64,
+    /// A log's stamps were taken by a daemon or a tracer, and not by the threads that its lines name.
+    pub relayed: bool,
     pub wall_offsets: Vec<WallOffset>,
     /// In the order of their stamps, as are `steps` and `vcpus`.
     pub readings: Vec<Reading>,

@@ -24,6 +24,8 @@ pub fn about(layout: &Layout, index: &Index) -> About {
         about.declared.readings = index.pairs.readings();
     }
     about.declared.calendar = calendar(index);
+    about.declared.relayed = matches!(layout.header, Header::Syslog | Header::Rfc5424 | Header::Strace)
+        || about.format_detail.starts_with("journal");
     about.kinds =
         vec![EventKind { system: String::new(), name: "log".into(), fields: fields(layout, index) }];
     about.notices = notices(index, about.declared.calendar);

@@ -61,7 +61,27 @@ impl Log {
         let fields = about.kinds[0].fields.iter().map(|name| name.clone().into_bytes());
         let keys = fields.zip(0..).skip(COMMON_FIELDS.len()).collect();
         let Index { convention, blocks, end, .. } = index;
-        Ok(Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys })
+        let mut log = Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys };
+        log.about.declared.relayed |= log.wraps_another_log()?;
+        Ok(log)
+    }
+
+    /// Whether the messages are themselves a log, as when Docker stamps a program's stamped output.
+    fn wraps_another_log(&self) -> Result<bool, ReadError> {
+        const RECORDS: usize = 16;
+        let (mut block, mut messages) = (Block::default(), Vec::new());
+        self.read_block(0, &mut block)?;
+        for event in block.events().take(RECORDS) {
+            messages.extend(
+                self.field(event, 0)
+                    .as_text()
+                    .and_then(|text| text.lines().next())
+                    .unwrap_or_default()
+                    .bytes(),
+            );
+            messages.push(b'\n');
+        }
+        Ok(recognises(&messages))
     }
 }
 

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod draft;
 mod gate;
+mod memory;
 mod output;
 mod progress;
 mod words;
@@ -22,6 +23,7 @@ const NOT_PLACED: u8 = 1;
 const UNUSABLE: u8 = 2;
 
 fn main() -> ExitCode {
+    memory::return_large_blocks();
     match Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,

@@ -11,7 +11,7 @@
 //! let recorded = aligned.as_recorded();
 //! let server = Server::bind(0)?;
 //! println!("{}", server.address());
-//! server.run(&Viewer::new(inputs, &aligned, &recorded, filters)?)
+//! server.run(&Viewer::new(inputs, &aligned, &recorded, filters))
 //! # }
 //! ```
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use syncline_align::{Aligned, Alignment};
 use syncline_clock::Time;
-use syncline_event::{Block, Input, ReadError, Tid};
+use syncline_event::{Input, Tid};
 use syncline_stalls::Model;
 use syncline_timeline::{Filter, Timeline};
 
@@ -37,14 +37,9 @@ pub struct Stage<'a> {
 
 impl<'a> Stage<'a> {
     /// The origin is at first the earliest event.
-    pub fn new(
-        inputs: &'a [Input],
-        alignment: &'a Alignment,
-        filters: &'a dyn Filters,
-    ) -> Result<Self, ReadError> {
-        let spans = inputs.iter().zip(&alignment.inputs).map(|(input, aligned)| exact_span(input, aligned));
-        let spans: Vec<_> = spans.collect::<Result<_, _>>()?;
-        Ok(Self {
+    pub fn new(inputs: &'a [Input], alignment: &'a Alignment, filters: &'a dyn Filters) -> Self {
+        let spans: Vec<_> = alignment.inputs.iter().map(Aligned::span).collect();
+        Self {
             inputs,
             alignment,
             filters,
@@ -56,7 +51,7 @@ impl<'a> Stage<'a> {
             contents: Memo::new(MOST_TRACKS),
             tables: Memo::new(2),
             matches: Memo::new(1),
-        })
+        }
     }
 
     pub fn timeline(&self) -> Result<Arc<Timeline<'a>>, Error> {
@@ -100,27 +95,6 @@ impl<'a> Stage<'a> {
         let (first, last) = spans.reduce(hull)?;
         Some((self.offset(first), self.offset(last)))
     }
-}
-
-/// The times of the first and the last event. A block's own span is wider where the clock was set, so
-/// the blocks that could reach farthest are read.
-fn exact_span(input: &Input, aligned: &Aligned) -> Result<Option<(Time, Time)>, ReadError> {
-    let spans =
-        (0..aligned.survey.blocks.len()).filter_map(|index| Some((aligned.block_span(index)?, index)));
-    let mut spans: Vec<_> = spans.collect();
-    spans.sort_unstable();
-    // The block that seems to end last goes second, after which most others are ruled out.
-    let latest = spans.iter().max_by_key(|((_, last), _)| last);
-    let (mut block, mut placed, mut found) = (Block::default(), Vec::new(), None::<(Time, Time)>);
-    for &((first, last), index) in spans.first().into_iter().chain(latest).chain(&spans) {
-        if found.is_none_or(|found| first < found.0 || last > found.1) {
-            input.source.read_block(index, &mut block)?;
-            aligned.place_block(index, &block, &mut placed);
-            found =
-                placed.iter().flatten().map(|placed| (placed.time, placed.time)).chain(found).reduce(hull);
-        }
-    }
-    Ok(found)
 }
 
 fn hull(one: (Time, Time), other: (Time, Time)) -> (Time, Time) {

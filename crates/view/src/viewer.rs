@@ -87,11 +87,11 @@ impl<'a> Viewer<'a> {
         aligned: &'a Alignment,
         recorded: &'a Alignment,
         filters: &'a dyn Filters,
-    ) -> Result<Self, Error> {
+    ) -> Self {
         let (aligned, mut recorded) =
-            (Stage::new(inputs, aligned, filters)?, Stage::new(inputs, recorded, filters)?);
+            (Stage::new(inputs, aligned, filters), Stage::new(inputs, recorded, filters));
         recorded.origin = aligned.origin;
-        Ok(Self { aligned, recorded })
+        Self { aligned, recorded }
     }
 
     /// Builds what the first picture needs, which can be done while the browser starts.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
 use syncline_clock::merged;
 use syncline_clock::windows::Windows;
 use syncline_event::{Block, ReadError, Tid, scan};
@@ -66,9 +67,9 @@ impl RunWindows {
         Ok(Self { cpus: cpus.collect(), slack: trace.slack() })
     }
 
-    /// Whether the trace shows this thread running at all.
-    pub fn has_thread(&self, tid: Tid) -> bool {
-        self.cpus.values().flatten().any(|stretch| stretch.tid == Some(tid))
+    /// Those that the trace shows running.
+    pub fn threads(&self) -> FxHashSet<Tid> {
+        self.cpus.values().flatten().filter_map(|stretch| stretch.tid).collect()
     }
 
     /// The thread that made a system call at this stamp.

@@ -11,12 +11,15 @@ use super::place::place;
 use super::witnessed::Witnessed;
 use super::{Examiner, LogPlace};
 use crate::drift::assumption;
-use crate::wall::{History, Worth};
+use crate::wall::{History, Stretch, Worth};
 use crate::witness::searching::describe;
 use crate::{Basis, Finding, Impossible};
 
 /// In nanoseconds: zones are a quarter of an hour apart, so the right one is within half of that.
 const HALF_A_ZONE: i64 = 450_000_000_000;
+
+/// In nanoseconds: a tracer's one reading of the wall clock is not off by more.
+const READINGS_AGREE: f64 = 5e6;
 
 impl Examiner<'_> {
     /// `None` if they have left none.
@@ -46,11 +49,15 @@ impl Examiner<'_> {
                 continue;
             }
             let mut finding = finding(&witnessed, kernel, lines.all[0].wall - lines.all[0].raw);
-            let choice = (!is_dated).then(|| self.complete(&gaps, kernel, &witnessed)).flatten();
-            if let Some(choice) = &choice {
-                finding.notes.push(choice.note());
-                witnessed.shift(choice.shift);
-                lines.all.iter_mut().for_each(|line| line.wall += choice.shift);
+            let correction = if is_dated {
+                self.wrong_zone(kernel, &witnessed)
+            } else {
+                self.complete(&gaps, kernel, &witnessed).map(|choice| (choice.shift, choice.note()))
+            };
+            if let Some((shift, note)) = &correction {
+                finding.notes.push(note.clone());
+                witnessed.shift(*shift);
+                lines.all.iter_mut().for_each(|line| line.wall = line.wall.saturating_add(*shift));
             } else if !is_dated {
                 let needed = gaps.options_needed().join(" and ");
                 finding.notes.push(format!(
@@ -63,7 +70,7 @@ impl Examiner<'_> {
                 rate: witnessed.stretches[0].fit.rate,
                 worth: Worth::Witnessed,
                 origin: format!("the lines of {}", case.name(log)),
-                is_utc: is_dated || choice.is_some(),
+                is_utc: is_dated || correction.is_some(),
                 watched: case.traces[kernel].span().unwrap_or_default(),
                 stretches: Vec::new(),
                 steps: Vec::new(),
@@ -78,19 +85,34 @@ impl Examiner<'_> {
         self.histories.iter().filter(|each| each.is_utc && each.on == kernel).min_by_key(|each| each.worth)
     }
 
+    /// The trace's own stretch at the first lines, and how far its wall clock is ahead of theirs.
+    fn disagreement(&self, kernel: usize, witnessed: &Witnessed) -> Option<(&Stretch, i64)> {
+        let (first, own) = (&witnessed.stretches[0].stretch, self.own_history(kernel)?);
+        let stretch =
+            own.stretches.iter().rfind(|each| each.possible.0 <= first.sure.0).unwrap_or(&own.stretches[0]);
+        Some((stretch, stretch.wall_at(first.sure.0) - first.wall_at(first.sure.0)))
+    }
+
+    /// What to add to stamps that are whole quarter hours from the trace's own reading, and a note on it.
+    fn wrong_zone(&self, kernel: usize, witnessed: &Witnessed) -> Option<(i64, String)> {
+        let (_, ahead) =
+            self.disagreement(kernel, witnessed).filter(|(_, ahead)| ahead.abs() < 26 * 8 * HALF_A_ZONE)?;
+        let quarters = (ahead + HALF_A_ZONE).div_euclid(2 * HALF_A_ZONE);
+        let shift = quarters * 2 * HALF_A_ZONE;
+        let note = format!(
+            "its zone is wrong: its stamps are {} h {} the trace's own time of day, which is kept",
+            quarters.abs() as f64 / 4.0,
+            if quarters < 0 { "ahead of" } else { "behind" },
+        );
+        (quarters != 0 && (ahead - shift).abs() < HALF_A_ZONE / 8).then_some((shift, note))
+    }
+
     /// The zone and date that bring the first lines nearest to what the machine's wall clock showed.
     fn complete(&self, gaps: &Gaps, kernel: usize, witnessed: &Witnessed) -> Option<Choice> {
         let first = &witnessed.stretches[0].stretch;
         let written = first.wall_at(first.sure.0);
-        let (earliest, latest) = match self.own_history(kernel) {
-            Some(own) => {
-                let stretch = own
-                    .stretches
-                    .iter()
-                    .rfind(|each| each.possible.0 <= first.sure.0)
-                    .unwrap_or(&own.stretches[0]);
-                [stretch.wall_at(first.sure.0); 2].into()
-            }
+        let (earliest, latest) = match self.disagreement(kernel, witnessed) {
+            Some((_, ahead)) => (written + ahead, written + ahead),
             None => self.histories[self.best_history(kernel)?].readings()?,
         };
         let choices = gaps.choices(
@@ -118,11 +140,22 @@ impl Examiner<'_> {
         let settings =
             [&self.case.traces[kernel].clock_settings[..], &witnessed.unmeasured_steps(lines)].concat();
         history.stretches = witnessed.stretches.iter().map(|each| each.stretch.clone()).collect();
+        let mut epochs: Vec<u32> = witnessed.stretches.iter().map(|each| each.epoch).collect();
+        // If the tracer read another time of day before the first lines, the clock was set in between.
+        if let Some((earlier, ahead)) = self.disagreement(kernel, &witnessed).filter(|_| history.is_utc) {
+            let (start, first) = (history.watched.0, history.stretches[0].sure.0);
+            if ahead.abs() as f64 > READINGS_AGREE + (first - start) as f64 / history.rate * 1e-3
+                && start < first
+            {
+                history.stretches.insert(0, Stretch::seen(earlier.link.clone(), (start, start)));
+                epochs.insert(0, u32::MAX);
+            }
+        }
         history.delimit(&syncline_clock::merged(settings));
-        let epochs: Vec<u32> = witnessed.stretches.iter().map(|each| each.epoch).collect();
         let (mut on, mut placed) = (kernel, place(&lines.all, &history, Some(&epochs), true));
         finding.impossible = count_impossible(lines, &placed.runs, &witnessed);
 
+        finding.witnesses = vec![("run window", finding.impossible.checked), ("write", witnessed.writes)];
         history.narrow(&placed.seen);
 
         let best = self.best_history(kernel).map(|index| &mut self.histories[index]);
@@ -145,7 +178,6 @@ fn finding(witnessed: &Witnessed, kernel: usize, shift: i64) -> Finding {
     let mut finding = Finding {
         basis: Basis::Found,
         via: Some(kernel),
-        witnesses: vec![("run window", witnessed.lines_in_windows), ("write", witnessed.writes)],
         notes: witnessed.margin.map(describe).into_iter().collect(),
         set_aside: fits().map(|fit| fit.set_aside).sum(),
         evidence: fits()
@@ -160,7 +192,7 @@ fn finding(witnessed: &Witnessed, kernel: usize, shift: i64) -> Finding {
             .assumptions
             .push("its quickest write followed its stamp at once: writes give only an upper limit".into());
     }
-    if witnessed.lines_in_windows > 0 {
+    if witnessed.margin.is_some() {
         finding.assumptions.push("each line's stamp was taken by the thread or process that it names".into());
         finding.assumptions.push(assumption(witnessed.stretches[0].fit.model));
     }

@@ -1,7 +1,7 @@
 //! What the aligner needs of a log's records.
 
 use rustc_hash::FxHashMap;
-use syncline_event::{Block, ReadError, Tid, Value, scan};
+use syncline_event::{Block, ReadError, Tid, scan};
 
 use crate::facts::Trace;
 
@@ -27,34 +27,25 @@ pub(super) struct Line {
 pub(super) struct Lines {
     /// In the order of the file.
     pub all: Vec<Line>,
-    /// Whether a daemon took the stamps (syslog, the journal), and not the threads that the lines name.
-    pub relayed: bool,
 }
 
 impl Lines {
     pub fn read(log: &Trace<'_>) -> Result<Self, ReadError> {
         let source = &*log.input.source;
         let work = |_, block: &Block| {
-            let host = block
-                .events()
-                .next()
-                .and_then(|event| Some(source.field(event, source.kind(event).field_index("host")?)));
             let lines = block.events().map(|event| {
                 let raw = event.record.stamp.unwrap_or_default().get();
                 Line { raw, wall: raw, tid: event.record.tid, bytes: source.stored_bytes(event), epoch: 0 }
             });
-            (lines.collect::<Vec<_>>(), host.is_some_and(|host| host != Value::Null))
+            lines.collect::<Vec<_>>()
         };
-        let mut lines = Self { all: Vec::new(), relayed: false };
-        scan(source, work, |(some, relayed)| {
-            lines.all.extend(some);
-            lines.relayed |= relayed;
-        })?;
-        Ok(lines)
+        let mut all = Vec::new();
+        scan(source, work, |some| all.extend(some))?;
+        Ok(Self { all })
     }
 
     /// Finds where the clock was set back. Lines are often out of order with no step at all, but not
-    /// one thread's lines, and not for long.
+    /// several in a row, and then not against their own thread's.
     pub fn number_epochs(&mut self) {
         let mut latest: FxHashMap<Tid, i64> = FxHashMap::default();
         let (mut epoch, mut level) = (0, i64::MIN);
@@ -76,10 +67,8 @@ impl Lines {
                         .is_some_and(|own| own - line.wall > OWN_DISORDER)
                 };
                 let stays_back = next.iter().take(3).all(|line| line.wall < level);
-                if next.iter().any(went_back)
-                    || (stays_back
-                        && next.iter().all(|line| line.tid.is_none_or(|tid| !latest.contains_key(&tid))))
-                {
+                let is_new = |line: &Line| line.tid.is_none_or(|tid| !latest.contains_key(&tid));
+                if stays_back && (next.iter().any(went_back) || next.iter().all(is_new)) {
                     (epoch, last_step, level) = (epoch + 1, Some((index, level)), wall);
                     latest.clear();
                 }

@@ -30,8 +30,8 @@ pub(super) struct Witnessed {
     lost: Vec<(i64, i64)>,
     /// The windows of each thread whose lines were used.
     pub windows: BTreeMap<Tid, Windows>,
-    pub lines_in_windows: u64,
     pub writes: u64,
+    /// Set if run windows gave a match.
     pub margin: Option<Margin>,
 }
 
@@ -52,7 +52,7 @@ fn windows_by_thread(
     let trace = &case.traces[kernel];
     let mut counts: BTreeMap<Tid, usize> = BTreeMap::new();
     lines.all.iter().filter_map(|line| line.tid).for_each(|tid| *counts.entry(tid).or_default() += 1);
-    if lines.relayed || counts.is_empty() || !trace.recorded(Topic::Switch) {
+    if case.traces[log].about().declared.relayed || counts.is_empty() || !trace.recorded(Topic::Switch) {
         return Ok(BTreeMap::new());
     }
     let mut named: Vec<(Tid, usize)> = counts.into_iter().collect();
@@ -61,16 +61,13 @@ fn windows_by_thread(
     let end = trace.survey.span.unwrap_or_default().1;
     let slack = case.slack(log, kernel, case.drift(log, kernel).nominal.unwrap_or(1.0)) - trace.slack();
     // A line that names a process may be from any of its threads.
-    let members = |id: Tid| -> Vec<Tid> {
-        threads.tids().filter(|&tid| tid == id || threads.process(tid, end) == Some(id)).collect()
-    };
-    let windows = named.into_iter().take(MOST_THREADS).filter_map(|(id, _)| {
-        let members = members(id);
-        members
-            .iter()
-            .any(|&tid| runs.has_thread(tid))
-            .then(|| (id, runs.windows(None, |tid| members.contains(&tid), slack)))
-    });
+    let mut members: BTreeMap<Tid, Vec<Tid>> = BTreeMap::new();
+    for tid in runs.threads() {
+        let process = threads.process(tid, end).filter(|&process| process != tid);
+        [tid].into_iter().chain(process).for_each(|id| members.entry(id).or_default().push(tid));
+    }
+    let traced = named.into_iter().filter_map(|(id, _)| Some((id, members.get(&id)?))).take(MOST_THREADS);
+    let windows = traced.map(|(id, members)| (id, runs.windows(None, |tid| members.contains(&tid), slack)));
     Ok(windows.collect())
 }
 
@@ -136,7 +133,7 @@ impl Witnessed {
                         .filter(|each| each.certain)
                         .map(upper)
                         .filter(|point| explained.contains(&point.x));
-                    witnessed.lines_in_windows += stamps.len() as u64;
+
                     witnessed.margin.get_or_insert(margin);
                     let gathered = Gathered {
                         evidence: followed.evidence.into_iter().chain(writes).collect(),

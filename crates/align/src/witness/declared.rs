@@ -24,17 +24,19 @@ pub(crate) const STRONGEST_FIRST: [Witness; 6] = [
 /// `--offset` and `--same-clock`.
 pub(crate) fn given(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {
     let claim = Claim::given(case, from, to)?;
-    let mut edge = match claim.kind {
-        ClaimKind::SameClock => Edge::same_clock(from, to),
-        ClaimKind::Offset => {
-            let one_machine = case.same_boot(from, to).or(case.same_hostname(from, to)) == Some(true);
-            let relation = if one_machine { Relation::SameMachine } else { Relation::Separate };
-            Edge::assumed(from, to, relation, claim.clone(), String::new())
-        }
-    };
-    edge.assumptions = vec![format!("{} is right", claim.method)];
-    edge.claim = Some(claim);
-    Some(edge)
+    let is_one_machine = case
+        .same_boot(from, to)
+        .or(case.same_hostname(from, to))
+        .unwrap_or(claim.kind == ClaimKind::SameClock);
+    let relation = if is_one_machine { Relation::SameMachine } else { Relation::Separate };
+    let mut edge = Edge::assumed(from, to, relation, claim.clone(), format!("{} is right", claim.method));
+    if claim.kind == ClaimKind::SameClock && case.same_boot(from, to) == Some(false) {
+        edge.notes.push("the two have different boot ids".into());
+    }
+    if claim.kind == ClaimKind::SameClock && !overlap(case.traces[from].span(), case.traces[to].span()) {
+        edge.notes.push("on one clock, the two do not overlap".into());
+    }
+    Some(Edge { claim: Some(claim), ..edge })
 }
 
 /// Cloned machines share a boot id, but have names of their own. So have containers, but no kernel trace.

@@ -40,9 +40,10 @@ impl Whereabouts {
         let set_of = set_of.collect();
         let mut places: Vec<_> = numbers.into_iter().collect();
         places.sort_unstable_by_key(|&(_, number)| number);
+        let traced = runs.threads();
         let usable = !by_thread
             || (places.len() <= MOST_SETS
-                && places.iter().any(|((_, tid), _)| tid.is_some_and(|tid| runs.has_thread(tid))));
+                && places.iter().any(|((_, tid), _)| tid.is_some_and(|tid| traced.contains(&tid))));
         let windows = |((cpu, tid), _): ((Option<u32>, Option<Tid>), u32)| {
             runs.windows(cpu, |ran| tid.is_none_or(|tid| tid == ran), slack)
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use syncline_clock::windows::{Allowed, Lapse, Seed, Spot, Tracker, follow};
-use syncline_clock::{Curve, Evidence, Model, fit};
+use syncline_clock::{Curve, Evidence, Fit, Model, fit, merged};
 
 use crate::Impossible;
 use crate::claim::Claim;
@@ -129,9 +129,17 @@ pub(super) fn steer_into_windows(fitted: &mut Fitted, sequences: &[Sequence<'_>]
     let mut wishes: BTreeMap<u32, Vec<Evidence>> = BTreeMap::new();
     for _ in 0..STEERING_ROUNDS {
         let fresh = sequences.par_iter().map(|sequence| {
-            let link = &fitted.estimating(sequence.cpu).link;
+            let Fit { link, doubted, jumps, .. } = fitted.estimating(sequence.cpu);
+            // Where events contradict each other or the clock jumps, the nearest window is no better than any.
+            let unsure = merged(
+                jumps.iter().map(|jump| (jump.after, jump.before)).chain(doubted.iter().copied()).collect(),
+            );
+            let is_sure = |stamp: i64| {
+                unsure.get(unsure.partition_point(|each| each.1 < stamp)).is_none_or(|each| stamp < each.0)
+            };
             let wish = |(stamp, time, (after, before)): (i64, i64, (i64, i64))| {
-                let bounds = link.bounds.as_ref().filter(|bounds| bounds.valid.contains(&stamp))?;
+                let bounds =
+                    link.bounds.as_ref().filter(|bounds| bounds.valid.contains(&stamp) && is_sure(stamp))?;
                 let earlier = (after >= bounds.lower.at(stamp)).then_some(Evidence::at_most(stamp, after));
                 let later = (before <= bounds.upper.at(stamp)).then_some(Evidence::at_least(stamp, before));
                 if time - after <= before - time { earlier.or(later) } else { later.or(earlier) }

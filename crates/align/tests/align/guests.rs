@@ -240,3 +240,21 @@ fn a_guest_can_be_the_reference() {
     assert!(judge(&places(&recording.inputs, &alignment, 0), on_guests_clock).median_bound < 2_000);
     assert_eq!(alignment.machines[alignment.inputs[1].machine].parent, Some(alignment.inputs[0].machine));
 }
+
+#[test]
+fn a_jump_too_near_the_end_to_measure_leaves_no_wrong_bound() {
+    for (seed, events, timing, length) in variants(3) {
+        for change in [Change::Pause(length / 9), Change::Step(20 * length)] {
+            let at = length / 2;
+            let mut guest = changing(guest(2, events), at, change);
+            guest.traced =
+                0..at + 60 * timing.burst + if matches!(change, Change::Pause(_)) { length / 9 } else { 0 };
+            let recording = Scenario { timing, ..Scenario::pair(seed, length, guest) }.run();
+            let (_, figures) = holds(&recording, &Options::default());
+            assert!(
+                figures.median_bound < 4 * timing.entry as u64,
+                "{seed} {events:?} {change:?}: {figures:?}"
+            );
+        }
+    }
+}

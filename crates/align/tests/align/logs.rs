@@ -289,3 +289,40 @@ fn logs_alone_merge_by_their_zones() {
     let alone = align(&inputs[..1], &Options::default()).unwrap();
     assert_eq!((places(&inputs, &alone, 0)[0].error, alone.wall.at(Time(WALL))), (Some(0), None));
 }
+
+#[test]
+fn the_span_of_a_stepped_log_is_that_of_its_lines() {
+    let requests = requests(17);
+    let stepped = log(&requests, |time| wall(&BACK_AND_FORTH, time), Some, Zoning::Written);
+    let (alignment, _) = aligned(kernel(perf(), &requests, |time| time, |_, _| {}), stepped, &requests);
+    let (first, last) = alignment.inputs[1].span().unwrap();
+    assert!(
+        first.0.abs_diff(requests[0].stamp) < 50_000
+            && last.0.abs_diff(requests[requests.len() - 1].stamp) < 50_000
+    );
+}
+
+#[test]
+fn one_late_line_is_no_step() {
+    let mut requests = requests(18);
+    let trace = kernel(perf(), &requests, |time| time, |_, _| {});
+    let early = requests.remove(150);
+    requests.insert(220, early);
+    let (alignment, figures) =
+        aligned(trace, log(&requests, |time| WALL + time, Some, Zoning::Written), &requests);
+    assert_eq!((figures.unbounded, alignment.wall.steps().len()), (0, 0));
+}
+
+#[test]
+fn a_log_does_not_silently_overrule_the_tracers_time_of_day() {
+    let requests = requests(19);
+    let with_log_ahead_by = |ahead: i64| {
+        let log = log(&requests, |time| WALL + time + ahead, Some, Zoning::Written);
+        aligned(kernel(perf(), &requests, |time| time, |_, _| {}), log, &requests).0
+    };
+    let false_zone = with_log_ahead_by(9 * HOUR);
+    assert_eq!(false_zone.wall.at(Time(BOOT + SECOND)), Some(Wall(WALL + BOOT + SECOND)));
+    assert!(false_zone.inputs[1].finding.notes.iter().any(|note| note.contains("9 h ahead of")));
+    let [step] = with_log_ahead_by(700 * MS).wall.steps()[..] else { panic!("no step is reported") };
+    assert!(step.size.unwrap().abs_diff(700 * MS) < 50_000);
+}

@@ -64,7 +64,13 @@ fn a_vcpu_given_the_wrong_thread_is_not_matched() {
         |tid| align(&recording.inputs, &Options { vcpus: vec![(1, 0, tid)], ..Options::default() });
     let right = recording.truths[1].vcpus[0].1;
     assert!(on_thread(right).is_ok());
-    assert!(matches!(on_thread(right + 1), Err(AlignError::Unplaced { .. })));
+    let message = on_thread(99_999).unwrap_err().to_string();
+    let mut threads =
+        message.split_once("these did: ").unwrap().1.split(", ").map(|tid| tid.parse().unwrap());
+    assert!(matches!(
+        on_thread(threads.find(|&tid| tid != right).unwrap()),
+        Err(AlignError::Unplaced { .. })
+    ));
 }
 
 #[test]
@@ -109,4 +115,17 @@ fn kvms_offset_in_a_clock_log_is_checked_and_kept_exactly() {
     recording.inputs.push(Script::new("clocks.log", about).input());
     let (alignment, figures) = holds(&recording, &Options::default());
     assert_eq!((alignment.inputs[1].finding.basis, figures.median_off), (Basis::Confirmed, 0));
+}
+
+#[test]
+fn a_claim_to_share_a_clock_that_nothing_checks_has_no_bound() {
+    let inputs = [1, 2]
+        .map(|seed| Scenario::pair(seed, 5 * MS, Vm::new(&format!("guest{seed}"), 1)).run().inputs.remove(1));
+    let alignment =
+        align(&inputs, &Options { same_clock: vec![(0, 1)], reference: Some(0), ..Options::default() })
+            .unwrap();
+    assert_eq!(
+        (alignment.inputs[1].finding.basis, alignment.inputs[1].finding.error),
+        (Basis::Assumed, None)
+    );
 }

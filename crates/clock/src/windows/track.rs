@@ -14,8 +14,9 @@ const CORROBORATION: f32 = 2.0;
 const PATIENCE: usize = 6;
 /// So few impossible events are faults of their own, and say nothing of the alignment.
 const ODD_EVENTS: u64 = 1;
-/// So many impossible events at a recording's end are more than a slip.
-const UNEXPLAINED_EVENTS: u64 = 8;
+/// Events that leave the record after a silence of so many times the most windows that any other spanned,
+/// and so many more, have leapt there: the other clock saw their CPU run on.
+const LEAP: (usize, usize) = (8, 64);
 
 /// Where tracking starts: an event, and for each side a stamp near it with the limit on its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +97,7 @@ impl Tracker<'_> {
         let rates = self.rates;
         let (mut earliest, mut latest) = (Anchors(vec![seed.earliest]), Anchors(vec![seed.latest]));
         let mut at = vec![(0, 0); self.allowed.sets().len()];
+        let (mut visited, mut longest_silence, mut has_leapt) = (vec![false; at.len()], 0, false);
         let mut open_gap = vec![usize::MAX; at.len()];
         let mut known = self.known.partition_point(|point| point.x < self.stamps[seed.event]);
         let mut previous = self.stamps[seed.event];
@@ -175,6 +177,13 @@ impl Tracker<'_> {
                 in_window = here;
             }
             let before = std::mem::replace(&mut at[set], spans);
+            let silence =
+                if std::mem::replace(&mut visited[set], true) { spans.0.abs_diff(before.0) } else { 0 };
+            if spans.0 == spans.1 && [0, windows.spans.len() - 1].contains(&spans.0) {
+                has_leapt |= at.len() == 1 && silence > LEAP.0 * longest_silence + LEAP.1;
+            } else {
+                longest_silence = longest_silence.max(silence);
+            }
             if spans.0 > before.1 || spans.1 < before.0 {
                 earned += windows.surprise(spans, most - least, (step as f64 * rates.most) as i64);
             }
@@ -196,13 +205,7 @@ impl Tracker<'_> {
             }
         }
 
-        let (trusted, failed) = match doubt {
-            Some(doubt) => {
-                let failed = doubt.contradictions == PATIENCE || doubt.events >= UNEXPLAINED_EVENTS;
-                (doubt.trusted, failed)
-            }
-            None => (in_window, false),
-        };
+        let (trusted, failed) = doubt.map_or((in_window, has_leapt), |doubt| (doubt.trusted, true));
         let ends = [seed.event, trusted.event].map(|event| self.stamps[event]);
         let within = ends[0].min(ends[1])..=ends[0].max(ends[1]);
         let lower = self.tightest(&earliest.0[1..], &within, Side::Lower);

@@ -84,3 +84,18 @@ fn the_header_gives_typed_fields_and_the_host_if_all_agree() {
     assert_eq!(read("Jun  7 08:09:10 one db[5]: a\nJun  7 08:09:11 two db[5]: b\n").0.machine.hostname, None);
     assert_eq!(read("2023-06-07 08:09:10 INFO db[5]: a\n").0.machine.hostname, None);
 }
+
+#[test]
+fn stamps_that_another_process_took_are_declared_as_relayed() {
+    let is_relayed = |line: &str| {
+        crate::open([line; 3].concat(), &Default::default())
+            .map(|log| syncline_event::Source::about(&log).declared.relayed)
+    };
+    assert_eq!(is_relayed("2026-03-01 12:00:00.000001 INFO shop[41]: served\n"), Ok(false));
+    assert_eq!(is_relayed("Mar  1 12:00:00 box shop[41]: served\n"), Ok(true));
+    assert_eq!(is_relayed("41 12:00:00.000001 close(3) = 0\n"), Ok(true));
+    assert_eq!(
+        is_relayed("2026-03-01T12:00:00.000301000Z 2026-03-01 12:00:00.000001 INFO shop[41]: served\n"),
+        Ok(true)
+    );
+}

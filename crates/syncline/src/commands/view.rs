@@ -35,7 +35,7 @@ impl Args {
         let server = Server::bind(port).with_context(|| format!("cannot listen on port {port}"))?;
         let (inputs, aligned) = self.align.load()?;
         let recorded = aligned.as_recorded();
-        let viewer = Viewer::new(&inputs, &aligned, &recorded, &ReportFilters)?;
+        let viewer = Viewer::new(&inputs, &aligned, &recorded, &ReportFilters);
         output::print(format!("{}\n", server.address()))?;
         if self.no_open || open::that_detached(server.address_for_one_visit()).is_err() {
             output::notice("Open that address in a browser.");

@@ -36,7 +36,7 @@ fn nested(levels: Vec<(Script, Vec<(u32, Tid)>)>) -> &'static Viewer<'static> {
         alignment.inputs.append(&mut own.inputs);
     }
     let alignment = Box::leak(Box::new(alignment));
-    Box::leak(Box::new(Viewer::new(inputs, alignment, alignment, &ByEvent).unwrap()))
+    Box::leak(Box::new(Viewer::new(inputs, alignment, alignment, &ByEvent)))
 }
 
 fn single(script: Script) -> &'static Viewer<'static> {

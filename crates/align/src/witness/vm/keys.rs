@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use syncline_clock::windows::Seed;
-use syncline_clock::{Evidence, Fit};
+use syncline_clock::{Evidence, Fit, Jump};
 use syncline_event::Tid;
 
 use crate::case::Case;
@@ -88,6 +88,23 @@ pub(super) fn match_keys(
 }
 
 impl Keyed {
+    /// Whether the keys leave room for `jump`: they show it too, or it is too small for them or beyond them.
+    pub fn allows(&self, jump: &Jump) -> bool {
+        let Some(bounds) = &self.fit.link.bounds else { return true };
+        let (after, before) = (jump.after, jump.before);
+        let room = (bounds.upper.at(after) - bounds.lower.at(after))
+            .saturating_add(bounds.upper.at(before) - bounds.lower.at(before));
+        let is_within = self
+            .fit
+            .evidence
+            .first()
+            .zip(self.fit.evidence.last())
+            .is_some_and(|(first, last)| first.x <= after && before <= last.x);
+        !is_within
+            || jump.gain.abs() <= room
+            || self.fit.jumps.iter().any(|own| own.after <= before && after <= own.before)
+    }
+
     /// One for each stretch between jumps, at the middle of its evidence.
     pub fn seeds(&self, stamps: &[i64]) -> Vec<Seed> {
         let Some(bounds) = &self.fit.link.bounds else { return Vec::new() };

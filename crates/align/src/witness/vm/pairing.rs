@@ -71,11 +71,13 @@ impl<'a> Pairing<'a> {
         cpus
     }
 
+    fn is_given(&self, cpu: u32) -> bool {
+        self.case.options.vcpus.iter().any(|&(input, number, _)| (input, number) == (self.guest, cpu))
+    }
+
     /// The threads that may have run `cpu`. The user's word is final; a file's is only the first guess.
     pub fn candidates(&self, cpu: u32, trust_file: bool) -> (Vec<Tid>, Vec<Allowed<'a>>) {
-        let given =
-            self.case.options.vcpus.iter().any(|&(input, number, _)| (input, number) == (self.guest, cpu));
-        let only = self.named.get(&cpu).filter(|_| given || trust_file);
+        let only = self.named.get(&cpu).filter(|_| self.is_given(cpu) || trust_file);
         let is_free = |tid: &Tid| self.paired.values().all(|paired| paired.tid != *tid);
         let threads = self.case.traces[self.host].host.threads.iter();
         let threads = threads.filter(|(tid, _)| only.is_none_or(|only| only == *tid) && is_free(tid));
@@ -101,10 +103,14 @@ impl<'a> Pairing<'a> {
     pub fn by_keys(&mut self) {
         self.pair_each(|this, cpu| {
             let lane = &this.lanes.cpus[&cpu];
-            let keyed = match_keys(this.case, this.guest, this.host, lane, this.slots())?;
+            let keyed = match_keys(this.case, this.guest, this.host, lane, this.slots())
+                .filter(|keyed| !this.is_given(cpu) || this.named[&cpu] == keyed.tid)?;
             let tracked = this.sequence(cpu, keyed.tid).and_then(|sequence| {
                 sequence.track(&keyed.seeds(&lane.stamps), &keyed.fit.evidence, keyed.model, this.drift())
             });
+            // Keys are certain. If the windows show a jump that they rule out, some windows were not recorded.
+            let tracked =
+                tracked.filter(|tracked| tracked.fit.fit.jumps.iter().all(|jump| keyed.allows(jump)));
             let (set_aside, doubted) = (keyed.fit.set_aside, keyed.fit.doubted.clone());
             let alone =
                 || Tracked { fit: CpuFit { cpu, fit: keyed.fit, breaks: Vec::new() }, lapses: Vec::new() };

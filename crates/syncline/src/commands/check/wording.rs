@@ -90,6 +90,9 @@ impl Checked<'_> {
             Basis::Confirmed => format!("confirmed{}{against}", from(" by")),
             Basis::Repaired => format!("repaired{}{against}", from(" from")),
             Basis::Found => format!("found{}{against}", from(" from")),
+            Basis::Assumed if finding.error.is_some() || finding.impossible.aligned > 0 => {
+                format!("placed as claimed{against}")
+            }
             Basis::Assumed => format!("placed on a claim that no event could check{against}"),
         })
     }
