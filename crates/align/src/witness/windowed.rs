@@ -19,6 +19,8 @@ pub(crate) const SLOTS: usize = 1 << 16;
 const MOST_OFFENDERS: usize = 10_000;
 /// More events than this that fit neither side of a jump show that it was none.
 const MOST_STRAYS: usize = 32;
+/// Fewer events than this, beyond where the alignment was lost, could fit a looser model by chance.
+const MOST_UNEXPLAINED: usize = 256;
 const STEERING_ROUNDS: usize = 4;
 
 /// A sequence of events, and the windows that they must lie in.
@@ -71,11 +73,13 @@ impl<'a> Sequence<'a> {
             )?;
             let evidence = followed.evidence.into_iter().chain(known.iter().copied()).collect();
             let fit = fit(evidence, model, &followed.breaks).filter(|fit| fit.link.bounds.is_some())?;
-            let lost = followed.explained != (i64::MIN..=i64::MAX) || followed.strays > MOST_STRAYS;
+            let (first, last) = followed.explained.into_inner();
+            let index_of = |x: i64| self.stamps.partition_point(|&stamp| stamp < x);
+            let unexplained = index_of(first) + (self.stamps.len() - index_of(last));
+            let lost = unexplained > MOST_UNEXPLAINED || followed.strays > MOST_STRAYS;
             // A model that is too strict loses the alignment again and again, or for good.
             let trouble = followed.breaks.len().max(fit.jumps.len()) + if lost { usize::MAX / 2 } else { 0 };
             let mut fit = CpuFit { cpu: self.cpu, fit, breaks: followed.breaks };
-            let (first, last) = followed.explained.into_inner();
             let vouched = known.first().zip(known.last()).map_or((first, last), |(a, b)| (a.x, b.x));
             fit.limit_to(first.min(vouched.0)..=last.max(vouched.1));
             Some((trouble, Tracked { fit, lapses: followed.lapses }))

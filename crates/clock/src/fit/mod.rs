@@ -36,7 +36,7 @@ pub struct Jump {
 
 #[derive(Clone, Debug)]
 pub struct Fit {
-    /// It has no bounds unless every segment has evidence on both sides.
+    /// It has no bounds where the evidence is on one side only.
     pub link: Link,
     /// The model that the bounds rest on: the one given, unless the evidence narrowed or broke it.
     pub model: Model,
@@ -111,18 +111,24 @@ fn segment(sorted: &[Evidence], rates: Rates, suspected: &[Break]) -> Sifted {
         rest = &later[next.map_or(0, |next| later.partition_point(|point| point.x < next.before))..];
         let sifted = sift::sift(part, rates);
         set_aside += sifted.set_aside;
-        doubted.extend(sifted.doubted);
+        let ends =
+            (pending.map_or(i64::MIN, |previous| previous.after), next.map_or(i64::MAX, |next| next.before));
+        doubted.extend(sifted.doubted.into_iter().map(|(from, to)| (from.max(ends.0), to.min(ends.1))));
         let mut following = sifted.breaks.into_iter();
         for (index, points) in sifted.segments.into_iter().enumerate() {
             let suspected = index == 0;
             match (segments.last_mut(), pending) {
-                _ if points.is_empty() => {}
+                // Evidence on one side agrees with too much to show that there was no jump.
+                _ if points.is_empty() || (suspected && is_one_sided(&points) && !is_one_sided(sorted)) => {}
                 (Some(last), _) if suspected && sift::consistent(last.iter().chain(&points), rates) => {
                     last.extend(points);
                     doubted.extend(pending.take().map(|each| (each.after, each.before)));
                 }
                 (last, _) => {
-                    breaks.extend(pending.take().filter(|_| last.is_some()));
+                    match (last, pending.take()) {
+                        (None, Some(leading)) => doubted.push((i64::MIN, leading.before)),
+                        (_, between) => breaks.extend(between),
+                    }
                     segments.push(points);
                 }
             }
@@ -131,7 +137,12 @@ fn segment(sorted: &[Evidence], rates: Rates, suspected: &[Break]) -> Sifted {
             }
         }
     }
+    doubted.extend(pending.map(|trailing| (trailing.after, i64::MAX)));
     Sifted { segments, breaks, set_aside, doubted }
+}
+
+fn is_one_sided(points: &[Evidence]) -> bool {
+    points.iter().all(|point| point.side == points[0].side)
 }
 
 fn narrowed(model: Model, segments: &[Sides]) -> Model {
@@ -187,7 +198,6 @@ fn joined(links: &[Link], breaks: &[Break]) -> Link {
     if let [only] = links {
         return only.clone();
     }
-    let edges = |edges: fn(&Break) -> (i64, i64)| breaks.iter().map(edges).collect::<Vec<_>>();
     let join = |curves: Vec<&Curve>, edges: &[(i64, i64)], bridge: fn(Point, Point) -> Point| {
         let mut points: Vec<Point> = Vec::new();
         for (index, curve) in curves.iter().enumerate() {
@@ -205,17 +215,28 @@ fn joined(links: &[Link], breaks: &[Break]) -> Link {
         }
         (points, curves[0].end_rates().0, curves[curves.len() - 1].end_rates().1)
     };
-    let bounds = links.iter().map(|link| link.bounds.as_ref()).collect::<Option<Vec<_>>>().map(|bounds| {
-        let edges = edges(|each| (each.after, each.before));
+    // A segment with evidence on one side only is bridged like a break, or at either end has no bound.
+    let bounded: Vec<(usize, &Bounds)> =
+        links.iter().enumerate().filter_map(|(index, link)| Some((index, link.bounds.as_ref()?))).collect();
+    let bounds = bounded.first().zip(bounded.last()).map(|(first, last)| {
+        let edges: Vec<_> = bounded
+            .array_windows()
+            .map(|[early, late]| (breaks[early.0].after, breaks[late.0 - 1].before))
+            .collect();
         let (lower, fast, slow) =
-            join(bounds.iter().map(|each| &each.lower).collect(), &edges, |end, start| (start.0, end.1));
+            join(bounded.iter().map(|each| &each.1.lower).collect(), &edges, |end, start| (start.0, end.1));
         let lower = Curve::through(never_falling(lower), fast, slow);
         let (upper, slow, fast) =
-            join(bounds.iter().map(|each| &each.upper).collect(), &edges, |end, start| (end.0 + 1, start.1));
-        Bounds::new(lower, Curve::through(upper, slow, fast))
+            join(bounded.iter().map(|each| &each.1.upper).collect(), &edges, |end, start| {
+                (end.0 + 1, start.1)
+            });
+        let from = first.0.checked_sub(1).map_or(i64::MIN, |index| breaks[index].before);
+        let valid = from..=breaks.get(last.0).map_or(i64::MAX, |next| next.after);
+        Bounds { lower, upper: Curve::through(upper, slow, fast), valid }
     });
+    let likely: Vec<_> = breaks.iter().map(|each| each.likely).collect();
     let (points, before, after) =
-        join(links.iter().map(|link| &link.estimate).collect(), &edges(|each| each.likely), |end, _| end);
+        join(links.iter().map(|link| &link.estimate).collect(), &likely, |end, _| end);
     Link { estimate: Curve::through(points, before, after), bounds }
 }
 
@@ -227,12 +248,19 @@ impl Fit {
     }
 
     /// Opens the bounds over `stretches`, so that all they say there is: after its start, and before its end.
+    /// A stretch that has no start or no end has no bound.
     pub fn doubt(&mut self, stretches: Vec<(i64, i64)>) {
-        let stretches = merged(stretches);
-        let Some(Bounds { lower, upper, .. }) = self.link.bounds.as_mut().filter(|_| !stretches.is_empty())
+        let mut stretches = merged(stretches);
+        self.doubted.extend(&stretches);
+        let Some(Bounds { lower, upper, valid }) =
+            self.link.bounds.as_mut().filter(|_| !stretches.is_empty())
         else {
             return;
         };
+        for (from, to) in stretches.extract_if(.., |&mut (from, to)| from == i64::MIN || to == i64::MAX) {
+            let start = if from == i64::MIN { to.max(*valid.start()) } else { *valid.start() };
+            *valid = start..=if to == i64::MAX { from.min(*valid.end()) } else { *valid.end() };
+        }
         let is_outside = |&(x, _): &Point| {
             stretches.get(stretches.partition_point(|each| each.1 < x)).is_none_or(|each| x < each.0)
         };
@@ -246,7 +274,6 @@ impl Fit {
             let (before, after) = curve.end_rates();
             *curve = Curve::through(points, before, after);
         }
-        self.doubted.extend(stretches);
     }
 
     /// Bends the estimate to satisfy `wishes` too. They are not evidence, so the bounds stay as they are.

@@ -19,7 +19,7 @@ pub(super) struct Sifted {
     pub segments: Vec<Vec<Evidence>>,
     pub breaks: Vec<Break>,
     pub set_aside: u64,
-    /// The stretches in which contradictions came close together.
+    /// The stretches in which contradictions came close together, or near an end. Those are open-ended.
     pub doubted: Vec<(i64, i64)>,
 }
 
@@ -59,7 +59,7 @@ pub(super) fn sift(mut sorted: &[Evidence], rates: Rates) -> Sifted {
         return sifted;
     }
     loop {
-        let (kept, jump) = until_jump(sorted, rates, &mut sifted.doubted);
+        let (kept, jump) = until_jump(sorted, rates, sifted.segments.is_empty(), &mut sifted.doubted);
         sifted.set_aside += (jump.map_or(sorted.len(), |(last_old, _)| last_old + 1) - kept.len()) as u64;
         sifted.segments.push(kept);
         let Some((last_old, first_new)) = jump else { return sifted };
@@ -73,6 +73,7 @@ pub(super) fn sift(mut sorted: &[Evidence], rates: Rates) -> Sifted {
 fn until_jump(
     sorted: &[Evidence],
     rates: Rates,
+    is_start: bool,
     doubted: &mut Vec<(i64, i64)>,
 ) -> (Vec<Evidence>, Option<(usize, usize)>) {
     let mut strongest: [BinaryHeap<(i64, usize)>; 2] = Default::default();
@@ -97,11 +98,14 @@ fn until_jump(
         }
         // One of the two is false and nothing tells which, so both go. That can only widen the bound.
         opposed.extend(&accusers[1..]);
-        if let Some(last) = last_contradiction.replace(index).filter(|last| index - last <= CLUSTER) {
-            doubted.push((
-                sorted[last.saturating_sub(CLUSTER)].x,
-                sorted[(index + CLUSTER).min(sorted.len() - 1)].x,
-            ));
+        // Too near an end for a quorum, it may be a jump all the same.
+        let is_first = index < 2 * QUORUM && is_start;
+        let is_last = index + 2 * QUORUM >= sorted.len();
+        let earlier = last_contradiction.replace(index).filter(|last| index - last <= CLUSTER);
+        if earlier.is_some() || is_first || is_last {
+            let from = sorted[earlier.unwrap_or(index).min(accusers[0].1).saturating_sub(QUORUM)].x;
+            let to = sorted[(index + CLUSTER).min(sorted.len() - 1)].x;
+            doubted.push((if is_first { i64::MIN } else { from }, if is_last { i64::MAX } else { to }));
         }
     }
     let mut kept: Vec<usize> = strongest.iter().flatten().map(|&(_, index)| index).collect();

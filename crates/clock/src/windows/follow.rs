@@ -38,7 +38,9 @@ pub fn follow(tracker: &Tracker<'_>, seeds: &[Seed]) -> Option<Followed> {
     let (mut evidence, mut lapses, mut runs) = (Vec::new(), Vec::new(), Vec::<Run>::new());
     // Each unexplained stretch of events, with the times between which it must lie.
     let mut pending: Vec<(Range<usize>, (i64, i64))> = Vec::new();
-    let mut next = Some((*seeds.first()?, 0..stamps.len(), (i64::MIN, i64::MAX)));
+    let (&first_seed, spare_seeds) = seeds.split_first()?;
+    let mut spare_seeds = spare_seeds.to_vec();
+    let mut next = Some((first_seed, 0..stamps.len(), (i64::MIN, i64::MAX)));
 
     while let Some((seed, range, limits)) = next.take() {
         // Going each way over every event resolves the windows that are ambiguous on leaving a hole.
@@ -57,7 +59,7 @@ pub fn follow(tracker: &Tracker<'_>, seeds: &[Seed]) -> Option<Followed> {
 
         while let Some((range, limits)) = pending.pop().filter(|_| runs.len() < MOST_RUNS) {
             let search = Search { stamps, candidates: &[allowed], rates: &[rates], limits: &|_| limits };
-            let given = seeds.iter().copied().find(|seed| range.contains(&seed.event));
+            let given = spare_seeds.extract_if(.., |seed| range.contains(&seed.event)).next();
             let search = || search.run(range.clone(), EXCERPTS_AFTER_A_JUMP).ok().map(|found| found.seed);
             if let Some(seed) = given.or_else(|| (range.len() >= FEWEST_EVENTS).then(search)?) {
                 next = Some((seed, range, limits));

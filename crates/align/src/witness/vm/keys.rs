@@ -11,8 +11,11 @@ use crate::case::Case;
 use crate::drift::median_slope;
 use crate::facts::{GuestKey, HostKey, Lane};
 use crate::fitting::fit_loosening;
+use crate::witness::windowed::Tracked;
 
 const FEWEST_KEYS: usize = 6;
+/// Windows that miss the events more often than this are not just missing a stretch or two.
+const MOST_LAPSES: usize = 8;
 
 type SharedKey = (GuestKey, HostKey);
 
@@ -88,8 +91,14 @@ pub(super) fn match_keys(
 }
 
 impl Keyed {
+    /// Whether what the windows made of the events is possible by the keys.
+    pub fn bears_out(&self, tracked: &Tracked) -> bool {
+        tracked.lapses.len() + tracked.fit.breaks.len() <= MOST_LAPSES + self.fit.jumps.len()
+            && tracked.fit.fit.jumps.iter().all(|jump| self.allows(jump))
+    }
+
     /// Whether the keys leave room for `jump`: they show it too, or it is too small for them or beyond them.
-    pub fn allows(&self, jump: &Jump) -> bool {
+    fn allows(&self, jump: &Jump) -> bool {
         let Some(bounds) = &self.fit.link.bounds else { return true };
         let (after, before) = (jump.after, jump.before);
         let room = (bounds.upper.at(after) - bounds.lower.at(after))

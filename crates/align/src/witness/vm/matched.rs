@@ -69,6 +69,10 @@ pub(super) fn edge(mut pairing: Pairing<'_>, claim: Option<Claim>) -> Result<Opt
     let windows = sequences.iter().flat_map(|each| each.allowed.sets()).map(|set| set.count() as u64).sum();
     edge.witnesses = vec![("VM window", windows), ("MSR key", keys)];
     edge.witnesses.retain(|(_, count)| *count > 0);
+    if edge.impossible.aligned > edge.impossible.checked / 50 && !edge.is_binding() {
+        edge.notes
+            .push("so many events are in no window that the host's trace may lack some of its CPUs".into());
+    }
     edge.notes.extend(margin.map(describe));
     Ok(Some(edge))
 }

@@ -108,13 +108,19 @@ impl<'a> Pairing<'a> {
             let tracked = this.sequence(cpu, keyed.tid).and_then(|sequence| {
                 sequence.track(&keyed.seeds(&lane.stamps), &keyed.fit.evidence, keyed.model, this.drift())
             });
-            // Keys are certain. If the windows show a jump that they rule out, some windows were not recorded.
-            let tracked =
-                tracked.filter(|tracked| tracked.fit.fit.jumps.iter().all(|jump| keyed.allows(jump)));
             let (set_aside, doubted) = (keyed.fit.set_aside, keyed.fit.doubted.clone());
-            let alone =
-                || Tracked { fit: CpuFit { cpu, fit: keyed.fit, breaks: Vec::new() }, lapses: Vec::new() };
-            let mut tracked = tracked.unwrap_or_else(alone);
+            let mut tracked = match tracked {
+                Some(tracked) if keyed.bears_out(&tracked) => tracked,
+                // Keys are certain, so the host cannot have recorded all windows, and the keys stand alone.
+                other => {
+                    let mut fit = CpuFit { cpu, fit: keyed.fit, breaks: Vec::new() };
+                    other
+                        .and_then(|other| other.fit.fit.link.bounds)
+                        .into_iter()
+                        .for_each(|bounds| fit.limit_to(bounds.valid));
+                    Tracked { fit, lapses: Vec::new() }
+                }
+            };
             tracked.fit.fit.doubt(doubted);
             tracked.fit.fit.set_aside = tracked.fit.fit.set_aside.max(set_aside);
             Some(Paired { tid: keyed.tid, tracked, model: keyed.model, keys: keyed.keys, margin: None })
