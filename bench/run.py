@@ -63,7 +63,8 @@ def compressed_pages(files: Sequence[Path]) -> bytes:
 
 
 def compare(name: str, peer: Command, verbs: Sequence[str], inputs: Sequence[Path], runs: int) -> list[Cost]:
-    theirs, *ours = measure([peer, *([SYNCLINE, verb, *inputs] for verb in verbs)], runs)
+    commands: list[Command] = [[SYNCLINE, verb, *inputs] for verb in verbs]
+    theirs, *ours = measure([peer, *commands], runs)
     for verb, cost in zip(verbs, ours, strict=True):
         print(
             f"  {verb:7} {cost.seconds:6.3f} s {cost.mebibytes:4.0f} MiB   "
@@ -104,7 +105,9 @@ def growth(runs: int) -> None:
     for scale in (0.1, 1):
         with simulated("big", scale) as folder:
             commands: list[Command] = [[SYNCLINE, verb, folder] for verb in names[:2]]
-            commands += [[SYNCLINE, "export", "--force", "-o", folder.parent / name, folder] for name in exports]
+            commands += [
+                [SYNCLINE, "export", "--force", "-o", folder.parent / name, folder] for name in exports
+            ]
             costs.append(measure(commands, runs))
     for name, small, large in zip(names, *costs, strict=True):
         print(
@@ -114,7 +117,12 @@ def growth(runs: int) -> None:
 
 
 def search(runs: int) -> None:
-    for preset, scale in [("ten-minutes", 0.01), ("ten-minutes", 0.1), ("ten-minutes", 1), ("many-guests", 1)]:
+    for preset, scale in [
+        ("ten-minutes", 0.01),
+        ("ten-minutes", 0.1),
+        ("ten-minutes", 1),
+        ("many-guests", 1),
+    ]:
         with simulated(preset, scale) as folder:
             read, align = measure([[SYNCLINE, verb, folder] for verb in ("info", "check")], runs)
         print(
@@ -124,7 +132,9 @@ def search(runs: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("what", choices=["peers", "growth", "search"])
     parser.add_argument("recordings", nargs="*", type=Path)
     parser.add_argument("--runs", type=int, default=5)

@@ -3,6 +3,7 @@
 mod check;
 mod export;
 mod report;
+mod stalls;
 mod truth;
 mod usage;
 
