@@ -145,7 +145,7 @@ impl<'a, 'n> Cursor<'a, 'n> {
         Ok(std::mem::replace(&mut self.at, next))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, scalar: &Scalar) -> Result<u64, Fault> {
         let (value, bits) = match scalar.storage.bits {
             Some(bits) => {
@@ -235,12 +235,12 @@ impl<'a, 'n> Cursor<'a, 'n> {
         if self.notes.empty_fields > limits::EMPTY_FIELDS { Err(Fault::EmptyFields) } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn skip(&mut self, node: NodeId) -> Result<(), Fault> {
         self.follow(&self.layout.plans[node])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, plan: &Plan) -> Result<(), Fault> {
         for step in &plan.0 {
             match *step {
@@ -275,7 +275,10 @@ impl<'a, 'n> Cursor<'a, 'n> {
             }
             // Plans spell out every structure that has members.
             Shape::Struct(_) => self.advance(0).map(drop),
-            Shape::Variant(variant) => self.choose(variant)?.map_or(Ok(()), |option| self.skip(option.node)),
+            Shape::Variant(variant) => match self.choose(variant)? {
+                Some(option) => self.skip(option.node),
+                None => Ok(()),
+            },
         }?;
         self.count_if_empty(before)
     }

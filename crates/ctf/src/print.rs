@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use syncline_event::digits::{push_signed, push_unsigned};
+
 use crate::cursor::{Cursor, Fault, low_bits};
 use crate::layout::node::{NodeId, Scalar, Shape};
 use crate::metadata::class::{Encoding, Meaning};
@@ -89,14 +91,7 @@ fn number(scalar: &Scalar, raw: u64, out: &mut Vec<u8>) {
 
 #[inline]
 fn decimal(scalar: &Scalar, raw: u64, out: &mut Vec<u8>) {
-    let negative = scalar.storage.signed && (raw as i64) < 0;
-    if negative {
-        out.push(b'-');
-    }
-    match if negative { raw.wrapping_neg() } else { raw } {
-        size @ 0..10 => out.push(b'0' + size as u8),
-        size => out.extend_from_slice(itoa::Buffer::new().format(size).as_bytes()),
-    }
+    if scalar.storage.signed { push_signed(out, raw as i64) } else { push_unsigned(out, raw) }
 }
 
 /// In the base with `bits` bits to a digit.

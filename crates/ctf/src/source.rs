@@ -7,9 +7,7 @@ use syncline_event::{About, Block, Event, ReadError, Source, Value};
 
 use crate::blocks::Blocks;
 use crate::cursor::{Cursor, Fault, Notes, load};
-use crate::layout::kind::{Kind, Step};
-use crate::layout::node::{Scalar, Shape};
-use crate::metadata::class::Meaning;
+use crate::layout::kind::{FixedInteger, Kind, Step};
 
 /// The streams of one CTF trace that share a clock.
 pub struct Ctf {
@@ -63,6 +61,14 @@ impl Ctf {
     }
 
     fn value<'a>(&'a self, event: Event<'a>, wanted: usize) -> Value<'a> {
+        let (layout, step) = (&*self.blocks.layout, &self.layout_of(event).steps[wanted]);
+        if let (Some(offset), Some(_)) = (step.offset, layout.plans[step.node].fixed_bits()) {
+            // Neither its place nor its size depends on the fields before it.
+            let (at, mut notes) =
+                (offset.saturating_add(event.record.payload.start.into()), Notes::default());
+            let mut cursor = Cursor::new(layout, event.bytes, at.min(u32::MAX.into()), u64::MAX, &mut notes);
+            return cursor.value(step.node).unwrap_or(Value::Null);
+        }
         let mut value = Value::Null;
         self.walk(event, wanted + 1, |cursor, index, step| match index == wanted {
             true => cursor.value(step.node).map(|found| value = found),
@@ -90,17 +96,11 @@ impl Source for Ctf {
     }
 
     fn integer(&self, event: Event<'_>, index: usize) -> Option<i64> {
-        let kind = self.layout_of(event);
-        let wanted = *kind.fields.get(index)?;
-        let step = &kind.steps[wanted];
-        if let Shape::Number(Scalar { storage, meaning, .. }) = &self.blocks.layout.nodes[step.node].shape
-            && !matches!(meaning, Meaning::Float | Meaning::Bool)
-            && let (Some(offset), Some(bits)) = (step.offset, storage.bits)
-        {
-            let at = offset.checked_add(event.record.payload.start.into())?;
-            return load(event.bytes, at, bits, *storage).map(|raw| raw as i64);
-        }
-        self.value(event, wanted).as_integer()
+        let Some(FixedInteger { offset, bits, storage }) = *self.layout_of(event).integers.get(index)? else {
+            return self.field(event, index).as_integer();
+        };
+        let at = offset.checked_add(event.record.payload.start.into())?;
+        load(event.bytes, at, bits, storage).map(|raw| raw as i64)
     }
 
     fn visit_fields<'a>(&'a self, event: Event<'a>, visit: &mut dyn FnMut(&'a str, Value<'a>)) {

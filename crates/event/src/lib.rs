@@ -7,6 +7,7 @@ mod about;
 mod block;
 mod calendar;
 mod declared;
+pub mod digits;
 mod error;
 mod readings;
 mod scan;

@@ -84,7 +84,7 @@ impl Loaded {
         }
         if !order.is_sorted() {
             // A block is a few sorted runs, one per CPU, and the stable sort finds them.
-            order.sort();
+            order.sort_by_key(|&(time, _)| time);
         }
         self.order = order;
         Ok(())

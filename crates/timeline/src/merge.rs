@@ -56,6 +56,8 @@ pub struct Merge<'t> {
     selection: &'t Selection,
     from: Option<Position>,
     plan: Vec<Planned>,
+    /// How many blocks of the plan have been given out to be read, and how many have come back.
+    claimed: usize,
     opened: usize,
     /// Each open block, and how much of its order has gone out.
     open: Vec<(Arc<Loaded>, usize)>,
@@ -68,22 +70,32 @@ impl<'t> Merge<'t> {
         let mut plan = timeline.plan(selection);
         plan.retain(|block| from.is_none_or(|from| block.last >= from.time));
         plan.sort_unstable_by_key(|block| (block.first, block.turn));
-        Self { timeline, selection, from, plan, opened: 0, open: Vec::new(), finished: Vec::new() }
+        Self {
+            timeline,
+            selection,
+            from,
+            plan,
+            claimed: 0,
+            opened: 0,
+            open: Vec::new(),
+            finished: Vec::new(),
+        }
     }
 
-    fn open_more(&mut self) -> Result<(), ReadError> {
-        let count = (BLOCKS_PER_THREAD * rayon::current_num_threads()).min(MOST_BLOCKS_AT_ONCE);
-        let plan = &self.plan[self.opened..self.plan.len().min(self.opened + count)];
+    /// Up to `count` more blocks, to be read and then given to [`open`](Self::open) in the same order.
+    pub(crate) fn claim(&mut self, count: usize) -> Vec<Loaded> {
+        let plan = &self.plan[self.claimed..self.plan.len().min(self.claimed + count)];
+        self.claimed += plan.len();
         let unused = self.finished.extract_if(.., |block| Arc::strong_count(block) == 1);
         let mut blocks: Vec<Loaded> = unused.filter_map(Arc::into_inner).take(plan.len()).collect();
         blocks.resize_with(plan.len(), Loaded::default);
-        let (timeline, selection) = (self.timeline, self.selection);
+        blocks.iter_mut().zip(plan).for_each(|(block, &plan)| block.plan = plan);
         blocks
-            .par_iter_mut()
-            .zip(plan)
-            .try_for_each(|(block, &plan)| block.read(timeline, selection, plan))?;
+    }
 
-        self.opened += plan.len();
+    pub(crate) fn open(&mut self, blocks: Vec<Loaded>) {
+        let timeline = self.timeline;
+        self.opened += blocks.len();
         for block in blocks {
             let skipped = self.from.map_or(0, |from| {
                 block.order.partition_point(|&item| timeline.key(block.position(item)) < timeline.key(from))
@@ -93,11 +105,10 @@ impl<'t> Merge<'t> {
         if let Some(report) = &timeline.progress {
             report(self.opened, self.plan.len());
         }
-        Ok(())
     }
 
-    /// The events that no closed block can precede.
-    fn take_ready(&mut self) -> Batch<'t> {
+    /// Up to `most` of the events that no closed block can precede.
+    pub(crate) fn take_ready(&mut self, most: usize) -> Batch<'t> {
         let horizon = self.plan.get(self.opened).map(|block| (block.first, block.turn));
         let head = |(block, taken): &(Arc<Loaded>, usize)| {
             let key = (block.order.get(*taken)?.0, block.plan.turn);
@@ -106,7 +117,7 @@ impl<'t> Merge<'t> {
         let mut heads: BinaryHeap<_> =
             (0u32..).zip(&self.open).filter_map(|(slot, open)| Some(Reverse((head(open)?, slot)))).collect();
         let mut items = Vec::new();
-        while items.len() < MOST_EVENTS_PER_BATCH
+        while items.len() < most
             && let Some(mut earliest) = heads.peek_mut()
         {
             let Reverse((key, slot)) = &mut *earliest;
@@ -130,19 +141,25 @@ impl<'t> Iterator for Merge<'t> {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let batch = self.take_ready();
+            let batch = self.take_ready(MOST_EVENTS_PER_BATCH);
             if !batch.is_empty() {
                 return Some(Ok(batch));
             }
             drop(batch);
-            if self.opened == self.plan.len() {
+            let count = (BLOCKS_PER_THREAD * rayon::current_num_threads()).min(MOST_BLOCKS_AT_ONCE);
+            let mut blocks = self.claim(count);
+            if blocks.is_empty() {
                 return None;
             }
-            if let Err(error) = self.open_more() {
-                self.opened = self.plan.len();
+            let read = blocks
+                .par_iter_mut()
+                .try_for_each(|block| block.read(self.timeline, self.selection, block.plan));
+            if let Err(error) = read {
+                self.claimed = self.plan.len();
                 self.open.clear();
                 return Some(Err(error));
             }
+            self.open(blocks);
         }
     }
 }

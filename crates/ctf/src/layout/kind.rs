@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use syncline_event::EventKind;
 
-use super::node::{Node, NodeId, Plan, Shape};
-use crate::metadata::class::Scope;
+use super::node::{Node, NodeId, Plan, Scalar, Shape, Storage};
+use crate::metadata::class::{Meaning, Scope};
 
 /// A kind's scopes, from the first that is decoded to reach its fields.
 pub type Scopes = Vec<(Scope, NodeId)>;
@@ -24,6 +24,26 @@ pub struct Step {
     pub label: Box<[u8]>,
 }
 
+/// An integer whose place and width never vary.
+#[derive(Clone, Copy)]
+pub struct FixedInteger {
+    pub offset: u64,
+    pub bits: u32,
+    pub storage: Storage,
+}
+
+impl Step {
+    fn fixed_integer(&self, nodes: &[Node]) -> Option<FixedInteger> {
+        match &nodes[self.node].shape {
+            Shape::Number(Scalar { meaning: Meaning::Float | Meaning::Bool, .. }) => None,
+            &Shape::Number(Scalar { storage, .. }) => {
+                Some(FixedInteger { offset: self.offset?, bits: storage.bits?, storage })
+            }
+            _ => None,
+        }
+    }
+}
+
 pub struct Kind {
     /// The packet's steps, if the kind needs any, and then the event's.
     pub steps: Vec<Step>,
@@ -36,6 +56,8 @@ pub struct Kind {
     pub plan: Plan,
     /// The step of each field.
     pub fields: Vec<usize>,
+    /// For each field, if it is one.
+    pub integers: Vec<Option<FixedInteger>>,
     /// The step that holds the thread's name.
     pub comm: Option<usize>,
 }
@@ -49,6 +71,7 @@ impl Kind {
             align: 1,
             plan: Plan::default(),
             fields: Vec::new(),
+            integers: Vec::new(),
             comm: None,
         };
         let mut names = Vec::new();
@@ -79,6 +102,7 @@ impl Kind {
             kind.steps[*step].label = format!(" {name}=").into_bytes().into();
         }
         kind.find_offsets(nodes, plans);
+        kind.integers = kind.fields.iter().map(|&step| kind.steps[step].fixed_integer(nodes)).collect();
         (kind, EventKind { system: String::new(), name: name.to_owned(), fields: names })
     }
 

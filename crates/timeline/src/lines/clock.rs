@@ -2,6 +2,7 @@
 
 use jiff::tz::TimeZone;
 use syncline_clock::Wall;
+use syncline_event::digits::push_eight;
 
 use crate::moment::timestamp;
 
@@ -10,12 +11,8 @@ pub(super) const BILLION: u64 = 1_000_000_000;
 /// Appends a point and nine digits.
 #[inline]
 pub(super) fn push_fraction(out: &mut Vec<u8>, nanoseconds: u64) {
-    let three = |number: u32| [number / 100, number / 10 % 10, number % 10].map(|digit| b'0' + digit as u8);
-    let nanoseconds = nanoseconds as u32;
-    out.push(b'.');
-    out.extend_from_slice(
-        [nanoseconds / 1_000_000, nanoseconds / 1_000 % 1_000, nanoseconds % 1_000].map(three).as_flattened(),
-    );
+    out.extend_from_slice(&[b'.', b'0' + (nanoseconds / (BILLION / 10)) as u8]);
+    push_eight(out, nanoseconds);
 }
 
 /// Prints RFC 3339 with nine digits, and consults the calendar only when the second changes.

@@ -1,10 +1,11 @@
 //! The cells of a line of text.
 
 use syncline_align::Unit;
+use syncline_event::digits::{push_signed, push_unsigned};
 use syncline_event::text::printable;
 
 use super::clock::BILLION;
-use super::{is_plain, push_number};
+use super::is_plain;
 use crate::Thread;
 
 const BOUND_WIDTH: usize = 7;
@@ -23,6 +24,17 @@ fn push_spaces(out: &mut Vec<u8>, count: usize) {
 pub(super) fn push_right(out: &mut Vec<u8>, text: &str, width: usize) {
     push_spaces(out, width.saturating_sub(text.len()));
     out.extend_from_slice(text.as_bytes());
+}
+
+/// The sign is given apart, since the whole seconds of a time can be `-0`.
+#[inline]
+pub(super) fn push_number_right(out: &mut Vec<u8>, negative: bool, size: u64, width: usize) {
+    let length = usize::from(negative) + 1 + size.checked_ilog10().unwrap_or(0) as usize;
+    push_spaces(out, width.saturating_sub(length));
+    if negative {
+        out.push(b'-');
+    }
+    push_unsigned(out, size);
 }
 
 /// Rounds up, to two figures below ten and to a whole number above, so that what is shown still holds.
@@ -46,7 +58,7 @@ pub(super) fn push_bound(out: &mut Vec<u8>, error: Option<u64>, unit: Unit) {
         let tenths = error.div_ceil(size / 10) as u8;
         out.extend_from_slice(&[b'0' + tenths / 10, b'.', b'0' + tenths % 10]);
     } else {
-        push_number(out, error.div_ceil(size));
+        push_unsigned(out, error.div_ceil(size));
     }
     let width = 1 + out.len() - start + name.chars().count();
     out.extend_from_slice(name.as_bytes());
@@ -69,7 +81,7 @@ pub(super) fn push_thread(thread: &Thread, out: &mut Vec<u8>) {
     }
     if let Some(tid) = thread.tid {
         out.push(b'-');
-        push_number(out, tid);
+        push_signed(out, tid.into());
     }
     if thread.uncertain {
         out.push(b'?');

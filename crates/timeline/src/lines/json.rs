@@ -8,7 +8,7 @@ use syncline_event::text::printable;
 use syncline_event::{Frame, Value};
 
 use super::clock::Calendar;
-use super::{LineFormat, is_plain, push_number};
+use super::{LineFormat, is_plain};
 use crate::{Entry, Timeline};
 
 pub struct JsonLines {
@@ -70,12 +70,12 @@ impl JsonLines {
 }
 
 impl LineFormat for JsonLines {
-    fn append(&self, entries: &[Entry], out: &mut Vec<u8>) {
+    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Vec<u8>) {
         let zone = TimeZone::UTC;
         let mut calendar = Calendar::new(Some(&zone));
         for entry in entries {
             let start = out.len();
-            self.push_object(entry, &mut calendar, out);
+            self.push_object(&entry, &mut calendar, out);
             escape_json_controls(out, start);
             out.push(b'\n');
         }
@@ -109,7 +109,7 @@ pub fn push_stack(frames: &[Frame], out: &mut Vec<u8>) {
 fn push_member(out: &mut Vec<u8>, key: &str, number: Option<impl itoa::Integer>) {
     out.extend_from_slice(key.as_bytes());
     match number {
-        Some(number) => push_number(out, number),
+        Some(number) => out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes()),
         None => out.extend_from_slice(b"null"),
     }
 }

@@ -7,7 +7,7 @@ use syncline_event::text::printable;
 
 use super::LineFormat;
 use super::clock::{BILLION, Calendar, push_fraction};
-use super::columns::{make_printable, push_bound, push_right, push_thread};
+use super::columns::{make_printable, push_bound, push_number_right, push_right, push_thread};
 use crate::{Entry, Error, Thread, Timeline, on_timeline};
 
 const MOST_EVENT_WIDTH: usize = 24;
@@ -97,14 +97,12 @@ impl TextLines {
     }
 
     fn push_clock(&self, time: i64, out: &mut Vec<u8>) {
-        let mut digits = itoa::Buffer::new();
+        let size = time.unsigned_abs();
         match self.unit {
-            Unit::Ticks => push_right(out, digits.format(time), self.time_width),
+            Unit::Ticks => push_number_right(out, time < 0, size, self.time_width),
             Unit::Nanoseconds => {
-                let seconds = time / BILLION as i64;
-                let whole = if time < 0 && seconds == 0 { "-0" } else { digits.format(seconds) };
-                push_right(out, whole, self.time_width.saturating_sub(10));
-                push_fraction(out, time.unsigned_abs() % BILLION);
+                push_number_right(out, time < 0, size / BILLION, self.time_width.saturating_sub(10));
+                push_fraction(out, size % BILLION);
             }
         }
     }
@@ -127,8 +125,10 @@ impl TextLines {
         }) {
             text.clear();
             text.extend_from_slice(self.machines[input].as_bytes());
-            let mut digits = itoa::Buffer::new();
-            push_right(text, record.cpu.map_or("-", |cpu| digits.format(cpu)), self.cpu_width);
+            match record.cpu {
+                Some(cpu) => push_number_right(text, false, cpu.into(), self.cpu_width),
+                None => push_right(text, "-", self.cpu_width),
+            }
             text.extend_from_slice(b"  ");
             push_thread(&thread, text);
             *key = Some((input, record.cpu, thread));
@@ -170,11 +170,11 @@ impl TimeColumn {
 }
 
 impl LineFormat for TextLines {
-    fn append(&self, entries: &[Entry], out: &mut Vec<u8>) {
+    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Vec<u8>) {
         let mut calendar =
             Calendar::new(if let TimeColumn::TimeOfDay(zone) = &self.time { Some(zone) } else { None });
         let mut recent = std::array::from_fn(|_| Whereabouts::default());
-        entries.iter().for_each(|entry| self.push_line(entry, &mut calendar, &mut recent, out));
+        entries.for_each(|entry| self.push_line(&entry, &mut calendar, &mut recent, out));
     }
 }
 

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 use syncline_sim::{SECOND, Script};
-use syncline_timeline::{JsonLines, LineFormat, Selection, TextLines, TimeStyle, Timeline};
+use syncline_timeline::{Error, JsonLines, LineFormat, Selection, TextLines, TimeStyle, Timeline};
 
 use crate::Recording;
 
@@ -57,4 +57,30 @@ fn lines_stay_in_order_across_batches_and_threads() {
     let timeline = recording.timeline();
     let text = written(&timeline, &TextLines::new(&timeline, TimeStyle::Clock, false).unwrap());
     assert!(text.lines().map(|line| line[2..11].parse::<u32>().unwrap()).eq(0..100_000));
+}
+
+#[test]
+fn many_threads_write_every_line_in_order_and_stop_when_the_output_is_full() {
+    const LINES: i64 = 20_000;
+    let logs = [("even.log", 3, 0), ("odd.log", 9_000, 1)].map(|(name, events_per_block, first)| {
+        let mut log = Script::log(name);
+        log.events_per_block = events_per_block;
+        for number in (first..LINES).step_by(2) {
+            log.line(number, None, &number.to_string());
+        }
+        (log, 0, 0)
+    });
+    let recording = Recording::new(logs);
+    let timeline = recording.timeline();
+    let format = TextLines::new(&timeline, TimeStyle::Relative, false).unwrap();
+    rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap().install(|| {
+        let text = written(&timeline, &format);
+        let numbers = text.lines().map(|line| line.rsplit(' ').next().unwrap().parse::<i64>().unwrap());
+        assert!(numbers.eq(0..LINES));
+
+        let mut room = vec![0; text.len() / 2];
+        let result = timeline.write(&Selection::default(), &format, &mut &mut room[..]);
+        assert!(matches!(result, Err(Error::Write(_))));
+        assert!(text.as_bytes().starts_with(&room));
+    });
 }

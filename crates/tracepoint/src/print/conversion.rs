@@ -31,6 +31,31 @@ pub(super) struct Style {
     plus: Option<u8>,
 }
 
+/// The style of most numbers: no padding, prefix or precision.
+#[derive(Clone, Copy)]
+pub(super) struct Plain {
+    shown_as: IntegerType,
+    notation: Notation,
+}
+
+#[derive(Clone, Copy)]
+enum Notation {
+    Decimal,
+    Hex { least: usize },
+}
+
+impl Plain {
+    #[inline(always)]
+    pub fn write(self, value: i64, out: &mut Vec<u8>) {
+        let value = self.shown_as.fit(value);
+        match self.notation {
+            Notation::Decimal if self.shown_as.signed => digits::push_signed(out, value),
+            Notation::Decimal => digits::push_unsigned(out, value as u64),
+            Notation::Hex { least } => digits::hex(value as u64, least, out),
+        }
+    }
+}
+
 /// The conversions, and the text after the last. `None` if one is not valid.
 pub(super) fn parse_template(mut text: &[u8], long_bytes: usize) -> Option<(Vec<Conversion>, Vec<u8>)> {
     let (mut conversions, mut literal) = (Vec::new(), Vec::new());
@@ -105,19 +130,31 @@ impl Conversion {
 }
 
 impl Style {
-    /// Appends a number or a character.
+    /// How it writes a number, if that takes nothing but digits.
     #[inline]
-    pub fn write_number(&self, value: i64, out: &mut Vec<u8>) {
-        let signed = matches!(self.letter, b'd' | b'i');
-        let value = IntegerType { size: self.size, signed }.fit(value);
-        let plain = self.precision.is_none() && self.plus.is_none() && !self.prefixed;
-        match self.letter {
-            b'd' | b'i' if plain && self.width == 0 => digits::decimal(value, out),
-            b'u' if plain && self.width == 0 => digits::decimal(value as u64, out),
-            b'x' if plain && (self.width == 0 || self.zeros && !self.left && self.width <= 16) => {
-                digits::hex(value as u64, self.width, out);
+    pub fn plain(&self) -> Option<Plain> {
+        let notation = match self.letter {
+            _ if self.precision.is_some() || self.plus.is_some() || self.prefixed => return None,
+            b'd' | b'i' | b'u' if self.width == 0 => Notation::Decimal,
+            b'x' if self.width == 0 || self.zeros && !self.left && self.width <= 16 => {
+                Notation::Hex { least: self.width }
             }
-            _ => self.write_decorated(value, signed, out),
+            _ => return None,
+        };
+        Some(Plain { shown_as: self.integer_type(), notation })
+    }
+
+    #[inline]
+    fn integer_type(&self) -> IntegerType {
+        IntegerType { size: self.size, signed: matches!(self.letter, b'd' | b'i') }
+    }
+
+    /// Appends a number or a character.
+    pub fn write_number(&self, value: i64, out: &mut Vec<u8>) {
+        let shown_as = self.integer_type();
+        match self.plain() {
+            Some(plain) => plain.write(value, out),
+            None => self.write_decorated(shown_as.fit(value), shown_as.signed, out),
         }
     }
 
@@ -139,7 +176,7 @@ impl Style {
                 out[first_digit..].make_ascii_uppercase();
             }
             b'o' => drop(write!(out, "{value:o}")),
-            _ => digits::decimal(if signed { value.unsigned_abs() } else { value as u64 }, out),
+            _ => digits::push_unsigned(out, if signed { value.unsigned_abs() } else { value as u64 }),
         }
         match self.precision {
             Some(precision) => pad(out, first_digit, first_digit, precision, b'0'),

@@ -1,21 +1,20 @@
 //! Numbers as text, without the formatting machinery.
 
-const HEX: &[u8; 16] = b"0123456789abcdef";
+pub(super) use syncline_event::digits::{push_signed, push_unsigned};
 
-#[inline]
-pub(super) fn decimal(number: impl itoa::Integer, out: &mut Vec<u8>) {
-    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
-}
+const HEX: &[u8; 16] = b"0123456789abcdef";
 
 /// At least `least` hexadecimal digits, and at most 16.
 #[inline]
 pub(super) fn hex(number: u64, least: usize, out: &mut Vec<u8>) {
     let count = (16 - number.leading_zeros() as usize / 4).max(least).clamp(1, 16);
-    // Appending all sixteen and dropping the surplus is faster than a copy of varying length.
-    let aligned = number << (64 - 4 * count);
+    // Appending eight at a time and dropping the surplus is faster than a copy of varying length.
+    let (aligned, end) = (number << (64 - 4 * count), out.len() + count);
     out.extend_from_slice(&eight_digits((aligned >> 32) as u32));
-    out.extend_from_slice(&eight_digits(aligned as u32));
-    out.truncate(out.len() - (16 - count));
+    if count > 8 {
+        out.extend_from_slice(&eight_digits(aligned as u32));
+    }
+    out.truncate(end);
 }
 
 /// Spreads the nibbles over eight bytes, and turns them all into digits at once.

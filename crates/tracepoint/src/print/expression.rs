@@ -20,6 +20,8 @@ pub(super) enum Expression {
         index: Box<Self>,
         element: IntegerType,
     },
+    /// An element that lies at this offset in every event.
+    Stored(IntegerType, usize),
     Cast(IntegerType, Box<Self>),
     /// A cast of an array to a pointer to another type of element.
     Recast(IntegerType, Box<Self>),
@@ -72,7 +74,7 @@ impl Expression {
             Self::Number(_, own) | Self::Cast(own, _) | Self::ByteSwap(own, _) | Self::Binary(_, own, _) => {
                 *own
             }
-            Self::Element { element, .. } => *element,
+            Self::Element { element, .. } | Self::Stored(element, _) => *element,
             Self::Choice(parts) => parts[1].integer_type().shared_with(parts[2].integer_type()),
             _ => IntegerType::WIDEST,
         }
@@ -98,6 +100,7 @@ impl Expression {
         match self {
             Self::Number(value, _) => *value,
             Self::Field(field) => field.integer(scope.event).unwrap_or(0),
+            Self::Stored(element, offset) => element.read(scope.event, *offset, scope.abi),
             _ => self.compute(scope),
         }
     }
@@ -115,9 +118,7 @@ impl Expression {
             Self::Length(field) => field.bytes(scope.event).map_or(0, |bytes| bytes.len() as i64),
             Self::Element { array, index, element } => {
                 let offset = (index.number(scope) as usize).saturating_mul(element.size);
-                element
-                    .fit(scope.abi.order.unsigned(array.bytes(scope), offset, element.size).unwrap_or(0)
-                        as i64)
+                element.read(array.bytes(scope), offset, scope.abi)
             }
             // As a condition, an array or a literal is a pointer that is not null.
             _ => 1,

@@ -1,5 +1,6 @@
 //! C's integer types and arithmetic, on 64 bits.
 
+use crate::Abi;
 use crate::abi::sign_extend;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +22,12 @@ impl IntegerType {
         } else {
             value & (u64::MAX >> (64 - 8 * self.size)) as i64
         }
+    }
+
+    /// The value at `offset`, or 0 if `bytes` is too short.
+    #[inline]
+    pub fn read(self, bytes: &[u8], offset: usize, abi: Abi) -> i64 {
+        self.fit(abi.order.unsigned(bytes, offset, self.size).unwrap_or(0) as i64)
     }
 
     pub fn promoted(self) -> Self {

@@ -7,6 +7,7 @@ use super::helpers;
 use super::integer::{IntegerType, Operator};
 use super::token::Token;
 use crate::abi::{is_signed_type, size_of_type};
+use crate::field::Extent;
 use crate::{Abi, EventFormat, limits};
 
 pub(super) struct Parser<'a> {
@@ -234,9 +235,13 @@ impl<'a> Parser<'a> {
 }
 
 fn element(array: Expression, index: Expression) -> Option<Expression> {
-    Some(Expression::Element {
-        element: array.element_type()?,
-        array: Box::new(array),
-        index: Box::new(index),
-    })
+    let element = array.element_type()?;
+    if let Expression::Field(field) = &array
+        && field.extent == Extent::Fixed
+        && let Some(index) =
+            index.constant().filter(|&index| (index as u64) < (field.size / element.size) as u64)
+    {
+        return Some(Expression::Stored(element, field.offset + index as usize * element.size));
+    }
+    Some(Expression::Element { element, array: Box::new(array), index: Box::new(index) })
 }

@@ -135,7 +135,7 @@ fn write_socket_address(bytes: &[u8], kind: u8, flags: &[u8], abi: Abi, out: &mu
     }
     if with_port {
         out.push(b':');
-        digits::decimal(u16::from_be_bytes([bytes[2], bytes[3]]), out);
+        digits::push_unsigned(out, u16::from_be_bytes([bytes[2], bytes[3]]).into());
     }
     Some(())
 }
@@ -158,10 +158,10 @@ pub(super) fn write_bitmap(bytes: &[u8], as_list: bool, abi: Abi, out: &mut Vec<
         Some((first, more.last()))
     });
     digits::separated(ranges, b",", out, |(first, last), out| {
-        digits::decimal(first, out);
+        digits::push_unsigned(out, first);
         if let Some(last) = last {
             out.push(b'-');
-            digits::decimal(last, out);
+            digits::push_unsigned(out, last);
         }
     });
 }

@@ -1,6 +1,6 @@
 //! One kind's print format, compiled.
 
-use super::conversion::{Conversion, Style, parse_template};
+use super::conversion::{Conversion, Plain, Style, parse_template};
 use super::expression::Expression;
 use super::parser::{Parser, split_arguments};
 use super::token::{Token, tokenize};
@@ -20,6 +20,8 @@ struct Step {
     /// What its `*`s stand for.
     stars: Vec<Expression>,
     value: Argument,
+    /// Worked out once, unless an event's own values take part in the style.
+    plain: Option<Plain>,
 }
 
 enum Argument {
@@ -78,7 +80,8 @@ impl Program {
                     }
                 }
             }
-            program.steps.push(Step { conversion, stars, value });
+            let plain = conversion.style.plain().filter(|_| conversion.starred == [false; 2]);
+            program.steps.push(Step { conversion, stars, value, plain });
         }
         let is_shown = |field: &Field| {
             program
@@ -94,7 +97,10 @@ impl Program {
         let start = out.len();
         for step in &self.steps {
             out.extend_from_slice(&step.conversion.before);
-            step.write(scope, out);
+            match (&step.value, step.plain) {
+                (Argument::Value(value), Some(plain)) => plain.write(value.number(scope), out),
+                _ => step.write(scope, out),
+            }
         }
         out.extend_from_slice(&self.tail);
         while out.len() > start && out.last() == Some(&b'\n') {
@@ -108,7 +114,6 @@ impl Program {
 }
 
 impl Step {
-    #[inline]
     fn write(&self, scope: &Scope, out: &mut Vec<u8>) {
         let (resolved, extension) = (self.resolved(scope), &self.conversion.extension);
         let style = resolved.as_ref().unwrap_or(&self.conversion.style);
@@ -164,10 +169,10 @@ fn write_plainly(field: &Field, scope: &Scope, out: &mut Vec<u8>) {
     out.push(b'=');
     let bytes = field.bytes(scope.event).unwrap_or_default();
     match (field.integer(scope.event), field.shape) {
-        (Some(number), _) if field.signed => digits::decimal(number, out),
+        (Some(number), _) if field.signed => digits::push_signed(out, number),
         // Addresses read better so.
         (Some(number), _) if number as u64 >> 32 != 0 => digits::prefixed_hex(number as u64, out),
-        (Some(number), _) => digits::decimal(number, out),
+        (Some(number), _) => digits::push_signed(out, number),
         (None, Shape::Text) => out.extend_from_slice(until_nul(bytes)),
         (None, _) => digits::hex_bytes(bytes.iter(), b"", out),
     }
