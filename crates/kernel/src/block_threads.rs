@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use syncline_event::{Block, ReadError, Record, Source, Tid, scan};
 
-use crate::{KernelEvent, Schedule, Sightings, Threads, Topic, Vocabulary};
+use crate::{Schedule, Sightings, Threads, Topic, Vocabulary};
 
 /// The threads at the edges of each block, from which the switches inside it give the rest.
 ///
@@ -51,8 +51,7 @@ fn breaks(
     let mut losses = block.losses.iter().filter(|loss| loss.cpu.is_none_or(|its| its == cpu)).peekable();
     for (index, event) in block.events().enumerate() {
         if event.record.cpu == Some(cpu)
-            && vocabulary.topic(event.record.kind) == Some(Topic::Switch)
-            && let Some(KernelEvent::Switch { prev, next, .. }) = vocabulary.read(source, event)
+            && let Some((prev, next)) = vocabulary.switched(source, event)
         {
             while let Some(loss) = losses.next_if(|loss| loss.position <= index) {
                 visit(loss.position, Break::Loss);

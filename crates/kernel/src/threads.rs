@@ -101,8 +101,12 @@ fn settle<T: PartialEq>(history: &mut Vec<(Stamp, T)>, fallback: impl FnOnce() -
 }
 
 fn at<T>(history: &[(Stamp, T)], stamp: Stamp) -> Option<&T> {
-    let index = history.partition_point(|&(since, _)| since <= stamp).saturating_sub(1);
-    history.get(index).map(|(_, value)| value)
+    // Most events come after the last change.
+    let ((since, last), earlier) = history.split_last()?;
+    if *since <= stamp {
+        return Some(last);
+    }
+    Some(&history[earlier.partition_point(|&(since, _)| since <= stamp).saturating_sub(1)].1)
 }
 
 impl Threads {
@@ -115,6 +119,7 @@ impl Threads {
     }
 
     /// The name that it was last seen with by then, or else first seen with. The idle task is `<idle>`.
+    #[inline]
     pub fn name(&self, tid: Tid, stamp: Stamp) -> Option<&str> {
         if tid == 0 {
             return Some("<idle>");

@@ -85,6 +85,32 @@ impl Vocabulary {
         }
     }
 
+    /// The threads that leave and enter the CPU, if the event is a switch. It spares reading the state.
+    #[inline]
+    pub(crate) fn switched(&self, source: &dyn Source, event: Event<'_>) -> Option<(Tid, Tid)> {
+        let Phrase::Switch { prev, next, .. } = *self.phrases.get(event.record.kind as usize)?.as_ref()?
+        else {
+            return None;
+        };
+        let fields = Fields { source, event };
+        Some((fields.tid(prev)?, fields.tid(next)?))
+    }
+
+    /// Whether the event enters or leaves a call that sets the wall clock. It reads no argument.
+    #[inline]
+    pub fn sets_clock(&self, source: &dyn Source, event: Event<'_>) -> bool {
+        match self.phrases.get(event.record.kind as usize) {
+            Some(Some(Phrase::SyscallEnter { call, .. } | Phrase::SyscallExit { call, .. })) => {
+                *call == Call::SetClock
+            }
+            Some(Some(Phrase::RawSyscallEnter { number, .. } | Phrase::RawSyscallExit { number, .. })) => {
+                let number = source.integer(event, *number);
+                number.is_some_and(|number| Call::numbered(self.syscalls, number) == Call::SetClock)
+            }
+            _ => false,
+        }
+    }
+
     /// `None` also where an event is not what its topic promised: an MSR read, a packet that is not TCP.
     ///
     /// It allocates only where the reader must build a list or a structure: for a packet's headers,

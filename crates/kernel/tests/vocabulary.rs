@@ -93,3 +93,17 @@ fn a_kernel_that_shows_its_idle_task_asleep_has_every_state_shifted() {
     use TaskState::*;
     assert_eq!(states.collect::<Vec<_>>(), [Runnable, Sleeping, Blocked, Dead, Unknown]);
 }
+
+#[test]
+fn calls_that_set_the_clock_are_told_from_others() {
+    let mut trace = Script::kernel("trace");
+    trace.about.machine.architecture = Some("x86_64".into());
+    trace.sys_enter(1, 0, 7, 227).sys_exit(2, 0, 7, 227, 0).sys_enter(3, 0, 7, 1);
+    trace.event(4, 0, 7, "syscall_entry_settimeofday");
+    trace.event(5, 0, 7, "syscall_entry_adjtimex");
+    let (source, mut block) = (trace.input().source, Block::default());
+    let vocabulary = Vocabulary::of(&*source);
+    source.read_block(0, &mut block).unwrap();
+    let sets: Vec<_> = block.events().map(|event| vocabulary.sets_clock(&*source, event)).collect();
+    assert_eq!(sets, [true, true, false, true, false]);
+}

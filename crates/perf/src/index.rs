@@ -109,7 +109,7 @@ impl Index {
         self.header.notices.push(format!("{name} {fault} at byte {offset}. The events before it were read."));
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_record(&mut self, data: &DataFile, offset: u64, record: RawRecord) -> Result<(), ReadError> {
         if record.kind != record::SAMPLE {
             return self.add_other(data, offset, record);

@@ -15,7 +15,7 @@ pub struct Sample<'a> {
 
 impl<'a> Sample<'a> {
     /// The sample and the index of its attribute. `None` if it is damaged, or nothing describes it.
-    #[inline]
+    #[inline(always)]
     pub fn checked(attrs: &'a Attrs, record: RawRecord<'a>) -> Option<(usize, Self)> {
         let index = attrs.of_sample(record.body)?;
         let sample = Self { attr: &attrs.list[index], record };

@@ -42,7 +42,7 @@ impl Perf {
         Some(Sample { attr: self.attrs.list.get(event.record.kind as usize)?, record })
     }
 
-    #[inline]
+    #[inline(always)]
     fn content<'a>(&'a self, event: Event<'a>) -> Option<Content<'a>> {
         let sample = self.sample(event)?;
         Some(match &self.fields[event.record.kind as usize] {
@@ -128,11 +128,13 @@ impl Source for Perf {
         let mut end = 0;
         for (offset, record) in RawRecord::all(&block.bytes, self.order) {
             end = (offset + record.size()) as u32;
-            if record.kind != record::SAMPLE {
+            if matches!(record.kind, record::LOST | record::LOST_SAMPLES) {
                 if let Some(Lost::Here(loss)) = lost(&self.attrs, record, block.records.len()) {
                     block.losses.push(loss);
                 }
-            } else if let Some((kind, sample)) = Sample::checked(&self.attrs, record) {
+            } else if record.kind == record::SAMPLE
+                && let Some((kind, sample)) = Sample::checked(&self.attrs, record)
+            {
                 block.records.push(Record {
                     stamp: sample.stamp(),
                     kind: kind as KindId,

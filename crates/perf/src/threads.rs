@@ -39,6 +39,8 @@ impl Threads {
             return Some("swapper");
         }
         let names = &self.0.get(&tid)?.names;
+        // Most events come after their thread's last change of name.
+        let time = time.filter(|&time| names.last().is_some_and(|&(since, _)| time < since));
         let known = time.map_or(names.len(), |time| names.partition_point(|&(since, _)| since <= time));
         names[known.saturating_sub(1)].1.as_deref()
     }

@@ -1,7 +1,7 @@
 //! The system calls that set the wall clock. They show when it was set, but not by how much.
 
 use syncline_event::{Block, Source, Tid};
-use syncline_kernel::{KernelEvent, Syscall, Topic, Vocabulary};
+use syncline_kernel::{KernelEvent, Syscall, Vocabulary};
 
 /// In nanoseconds: how long a call is taken to last if its return was not recorded.
 const LONGEST_CALL: f64 = 1e7;
@@ -15,9 +15,7 @@ pub(super) struct Call {
 }
 
 pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) -> Vec<Call> {
-    let calls = block.events().filter(|event| {
-        matches!(vocabulary.topic(event.record.kind), Some(Topic::SyscallEnter | Topic::SyscallExit))
-    });
+    let calls = block.events().filter(|&event| vocabulary.sets_clock(source, event));
     let settings = calls.filter_map(|event| {
         let outcome = match vocabulary.read(source, event)? {
             KernelEvent::SyscallEnter { call: Syscall::SetClock } => None,
