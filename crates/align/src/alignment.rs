@@ -1,6 +1,7 @@
 //! The result of aligning: the machines, and where each input's events lie.
 
 use syncline_clock::{Placed, Time};
+use syncline_event::text::duration;
 use syncline_event::{Block, LostSpan, Survey, Tid};
 
 use crate::{Finding, Placement, WallClock};
@@ -35,7 +36,7 @@ impl Unit {
     /// A length of time, for people.
     pub fn length(self, length: f64) -> String {
         match self {
-            Self::Nanoseconds => syncline_event::text::duration(length),
+            Self::Nanoseconds => duration(length),
             Self::Ticks => format!("{length:.0} ticks"),
         }
     }
@@ -68,11 +69,6 @@ pub struct Aligned {
 }
 
 impl Aligned {
-    /// The median and the greatest error of its events. `None` if any has no bound.
-    pub fn errors(&self) -> Option<crate::ErrorSpread> {
-        self.finding.error
-    }
-
     /// Replaces what `placed` holds with the place of each record of block `index`.
     pub fn place_block(&self, index: usize, block: &Block, placed: &mut Vec<Option<Placed>>) {
         self.placement.place_records(self.survey.blocks[index].first_ordinal, &block.records, placed);

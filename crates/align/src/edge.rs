@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use syncline_clock::{Evidence, Fit, Jump, Link};
+use syncline_clock::{Curve, Evidence, Fit, Jump, Link};
 use syncline_event::Tid;
 
 use crate::claim::{Claim, ClaimKind};
@@ -90,7 +90,7 @@ impl Edge {
 
     /// The two were stamped by the very same clock.
     pub fn same_clock(from: usize, to: usize) -> Self {
-        let identity = Link::exact(syncline_clock::Curve::offset(0));
+        let identity = Link::exact(Curve::offset(0));
         Self { rate: Some(1.0), ..Self::new(from, to, Relation::SameMachine, Basis::SameClock, identity) }
     }
 

@@ -12,29 +12,19 @@ use crate::edge::{Edge, Relation};
 use crate::facts::{FOLD_GAP, Fold};
 
 /// A clock that seems to jump this often is more likely being slewed faster than was allowed for.
-const SUSPICIOUS_JUMPS: usize = 3;
+pub(crate) const SUSPICIOUS_JUMPS: usize = 3;
 
 /// The fit of `evidence` under the first of `model` and its looser forms that explains it.
 pub(crate) fn fit_loosening(evidence: &[Evidence], model: Model, drift: Drift) -> Option<Fit> {
-    least_troubled(drift.loosened(model), |model| {
-        let fit = fit(evidence.to_vec(), model, &[])?;
-        let trouble = fit.jumps.len()
-            + if fit.set_aside > evidence.len() as u64 / 20 + 2 { SUSPICIOUS_JUMPS } else { 0 };
-        Some((trouble, fit))
-    })
+    let explains =
+        |fit: &Fit| fit.jumps.len() < SUSPICIOUS_JUMPS && fit.set_aside <= evidence.len() as u64 / 20 + 2;
+    preferring(drift.loosened(model).filter_map(|model| fit(evidence.to_vec(), model, &[])), explains)
 }
 
-/// The first result with little trouble, counted in jumps. Failing that, the very first.
-pub(crate) fn least_troubled<T>(
-    models: impl Iterator<Item = Model>,
-    attempt: impl FnMut(Model) -> Option<(usize, T)>,
-) -> Option<T> {
-    let mut results = models.filter_map(attempt);
-    let (trouble, first) = results.next()?;
-    if trouble < SUSPICIOUS_JUMPS {
-        return Some(first);
-    }
-    Some(results.find(|(trouble, _)| *trouble < SUSPICIOUS_JUMPS).map_or(first, |(_, result)| result))
+/// The first of `results` that is good, or else the very first.
+pub(crate) fn preferring<T>(mut results: impl Iterator<Item = T>, is_good: impl Fn(&T) -> bool) -> Option<T> {
+    let first = results.next()?;
+    Some(if is_good(&first) { first } else { results.find(is_good).unwrap_or(first) })
 }
 
 fn shared(a: &RangeInclusive<i64>, b: &RangeInclusive<i64>) -> RangeInclusive<i64> {

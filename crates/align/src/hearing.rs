@@ -7,6 +7,7 @@ use syncline_event::{Domain, ReadError};
 use crate::Impossible;
 use crate::case::Case;
 use crate::edge::{Edge, Relation};
+use crate::logs::is_on_wall_clock;
 use crate::witness::twins::Switches;
 use crate::witness::{Effort, Testimony, declared, packets, runs, twins, vm};
 
@@ -214,7 +215,7 @@ impl Hearing {
                     let across = |x, y| self.linked.together(*from, x) && self.linked.together(*to, y);
                     matches!(failure, Testimony::Contradicts { .. }) && (across(a, b) || across(b, a))
                 });
-                let is_log = [a, b].iter().any(|&input| crate::logs::is_on_wall_clock(case, input));
+                let is_log = [a, b].iter().any(|&input| is_on_wall_clock(case, input));
                 if !self.linked.together(a, b) && !denied && !is_log {
                     witness(case, a, b)
                         .or_else(|| witness(case, b, a))

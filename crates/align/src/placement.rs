@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use syncline_clock::{Chain, Hints, Placed, Rate, Stamp, Time};
 use syncline_event::{Block, BlockSurvey, ReadError, Record, Source, Survey, scan};
 
+use crate::scale::Scale;
+
 const LANDMARKS: u64 = 1024;
 
 /// Carries each event's stamp to another clock.
@@ -63,7 +65,7 @@ impl Placement {
     }
 
     /// The same, but ending on the timeline and not in the reference's raw units.
-    pub(crate) fn scaled(self, scale: crate::scale::Scale) -> Self {
+    pub(crate) fn scaled(self, scale: Scale) -> Self {
         Self { scale: scale.rate, offset: scale.offset, ..self }
     }
 

@@ -7,6 +7,7 @@ use syncline_clock::{Chain, Curve, Link, Side};
 use crate::Placement;
 use crate::case::Case;
 use crate::edge::{Edge, Relation};
+use crate::facts::Fold;
 
 /// The cost, in nanoseconds, of an edge with no bound: any bounded way round is better.
 const UNBOUNDED: f64 = 1e15;
@@ -110,7 +111,7 @@ impl Route {
             .filter(|_| !self.cpus.is_empty())
         {
             Some((first, later)) => {
-                let chain = |fold: &crate::facts::Fold| start(fold.added).then(self.chain(fold.cpu));
+                let chain = |fold: &Fold| start(fold.added).then(self.chain(fold.cpu));
                 Placement::by_ordinal(chain(first), later.iter().map(|fold| (fold.ordinal, chain(fold))))
             }
             None => {

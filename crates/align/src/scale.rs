@@ -1,6 +1,6 @@
 //! From the reference's raw stamps to the timeline's unit.
 
-use syncline_clock::Rate;
+use syncline_clock::{Rate, Time};
 
 use crate::Unit;
 use crate::case::Case;
@@ -45,7 +45,7 @@ impl Scale {
         }
     }
 
-    pub fn time(self, raw: i64) -> syncline_clock::Time {
-        syncline_clock::Time(self.rate.apply(raw).saturating_add(self.offset))
+    pub fn time(self, raw: i64) -> Time {
+        Time(self.rate.apply(raw).saturating_add(self.offset))
     }
 }

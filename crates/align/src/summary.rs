@@ -8,6 +8,7 @@ use syncline_event::{Block, Domain, ReadError, scan};
 use crate::case::Case;
 use crate::drift::{RATE_TOLERANCE, frequency};
 use crate::edge::{Edge, Relation};
+use crate::facts::FOLD_GAP;
 use crate::routes::Route;
 use crate::scale::Scale;
 use crate::spread::Spread;
@@ -85,11 +86,7 @@ impl Summary<'_> {
         let set_back = folds.iter().filter_map(|fold| fold.set_back).max_by_key(|&(_, size)| size);
         finding.jumps = match set_back {
             Some((at, size)) => {
-                vec![Jump {
-                    after: time(at - 1),
-                    before: time(at + crate::facts::FOLD_GAP),
-                    size: Some(own_length(-size)),
-                }]
+                vec![Jump { after: time(at - 1), before: time(at + FOLD_GAP), size: Some(own_length(-size)) }]
             }
             None => edge
                 .jumps

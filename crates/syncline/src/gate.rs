@@ -26,7 +26,7 @@ pub fn enforce(limit: Length, inputs: &[Input], alignment: &Alignment) -> Result
     let limit = limit.in_unit(unit)?.unsigned_abs();
     let timed = inputs.iter().zip(&alignment.inputs).filter(|(_, aligned)| aligned.survey.span.is_some());
     let faults = timed.filter_map(|(input, aligned)| {
-        let fault = match aligned.errors() {
+        let fault = match aligned.finding.error {
             None => "has events whose error has no bound".into(),
             Some(error) if error.max > limit => format!("may be off by {}", unit.bound(error.max)),
             Some(_) => return None,

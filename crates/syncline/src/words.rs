@@ -10,7 +10,7 @@ pub fn label(input: &Input) -> String {
 
 /// How well an input is placed, in a few words.
 pub fn verdict(unit: Unit, aligned: &Aligned) -> String {
-    match (aligned.finding.basis, aligned.errors()) {
+    match (aligned.finding.basis, aligned.finding.error) {
         (Basis::Reference, _) => "reference".into(),
         (Basis::Unplaced, _) => "cannot be placed".into(),
         _ if aligned.survey.span.is_none() => "no times".into(),
@@ -43,7 +43,7 @@ pub fn caveat(unit: Unit, aligned: &Aligned) -> Option<String> {
                 finding.assumptions.iter().map(|assumption| format!(" It assumes that {assumption}."));
             format!("No event could check its place.{}", assumed.collect::<String>())
         }
-        _ if aligned.errors().is_none() => {
+        _ if aligned.finding.error.is_none() => {
             "Not all of its times have a bound. `syncline check` says why.".into()
         }
         _ => return None,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use syncline_clock::Stamp;
 use syncline_event::{About, Block, Format, Source};
 use syncline_kernel::{KernelEvent, Topic, Vocabulary};
 
@@ -119,11 +120,11 @@ impl Builder {
             folds.push(Fold { ordinal: first, cpu: run.cpu, added, set_back: None });
         }
         for (ordinal, stamp) in (first..).zip(&mut run.stamps) {
-            *stamp = (*stamp + added).min(syncline_clock::Stamp::LIMIT - 1);
+            *stamp = (*stamp + added).min(Stamp::LIMIT - 1);
             if let Some(latest) = latest.filter(|&latest| latest - *stamp > DISORDER) {
                 added = (added + (latest - *stamp).min(1 << 60) + FOLD_GAP).min(1 << 61);
                 folds.push(Fold { ordinal, cpu: run.cpu, added, set_back: Some((latest, latest - *stamp)) });
-                *stamp = (latest + FOLD_GAP).min(syncline_clock::Stamp::LIMIT - 1);
+                *stamp = (latest + FOLD_GAP).min(Stamp::LIMIT - 1);
             }
             latest = Some(*stamp);
         }

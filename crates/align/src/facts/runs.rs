@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use syncline_clock::merged;
 use syncline_clock::windows::Windows;
-use syncline_event::{Block, ReadError, Tid, scan};
+use syncline_event::{Block, EventKind, ReadError, Tid, scan};
 use syncline_kernel::{Run, Schedule, Switch, Topic};
 
 use super::Trace;
@@ -115,7 +115,7 @@ fn crossings_by_kind(trace: &Trace<'_>) -> Vec<Option<Crossing>> {
     };
     let stem = |name: &str| name.replace("enter", "").replace("entry", "").replace("exit", "");
     let stems: Vec<String> = present().map(|kind| stem(&kind.name)).collect();
-    let crossing = |(id, kind): (u32, &syncline_event::EventKind)| {
+    let crossing = |(id, kind): (u32, &EventKind)| {
         let crossing = match trace.vocabulary.topic(id)? {
             Topic::SyscallEnter => Crossing::Call,
             Topic::SyscallExit => Crossing::Return,

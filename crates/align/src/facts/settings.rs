@@ -1,5 +1,6 @@
 //! The system calls that set the wall clock. They show when it was set, but not by how much.
 
+use syncline_clock::merged;
 use syncline_event::{Block, Source, Tid};
 use syncline_kernel::{KernelEvent, Syscall, Vocabulary};
 
@@ -48,5 +49,5 @@ pub(super) fn spans(mut calls: Vec<Call>, rate: f64) -> Vec<(i64, i64)> {
             }
         }
     }
-    syncline_clock::merged(spans)
+    merged(spans)
 }

@@ -1,7 +1,7 @@
 //! Readings of the monotonic clock that a kernel trace carries: `hrtimer_expire_entry` holds one, taken
 //! just before its own stamp.
 
-use syncline_clock::{Evidence, Model, Rates, fit};
+use syncline_clock::{Evidence, Model, Rates, Stamp, fit};
 use syncline_event::{Block, Source};
 use syncline_kernel::{KernelEvent, Topic, Vocabulary};
 
@@ -56,7 +56,7 @@ pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) 
             }
             Topic::TimerExpired => {
                 if let Some(KernelEvent::TimerExpired { now }) = vocabulary.read(source, event)
-                    && (1..syncline_clock::Stamp::LIMIT).contains(&now)
+                    && (1..Stamp::LIMIT).contains(&now)
                     && readings.last().is_none_or(|last| last.now < now || (last.now - now) as f64 > STRAY)
                 {
                     let after = before.filter(|&(cpu, at)| cpu == event.record.cpu && at <= stamp.get());

@@ -1,7 +1,7 @@
 //! Places a log by the marks that its own lines left in a kernel trace.
 
 use syncline_clock::windows::Spot;
-use syncline_clock::{Chain, Evidence};
+use syncline_clock::{Chain, Evidence, merged};
 use syncline_event::ReadError;
 use syncline_kernel::Topic;
 
@@ -151,7 +151,7 @@ impl Examiner<'_> {
                 epochs.insert(0, u32::MAX);
             }
         }
-        history.delimit(&syncline_clock::merged(settings));
+        history.delimit(&merged(settings));
         let (mut on, mut placed) = (kernel, place(&lines.all, &history, Some(&epochs), true));
         finding.impossible = count_impossible(lines, &placed.runs, &witnessed);
 

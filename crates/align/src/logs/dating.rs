@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Timestamp, ToSpan};
 use syncline_clock::Stamp;
-use syncline_event::{Calendar, Completion, Dater, Dating, Undated, Zoning};
+use syncline_event::{Calendar, Completion, Dater, Dating, Instants, Undated, Zoning};
 
 use super::lines::Line;
 use crate::case::Case;
@@ -114,8 +114,7 @@ impl Gaps {
             let completion =
                 Completion { zone, year: year.or(self.given.year), date: date.or(self.given.date) };
             let instant = |raw: i64| match self.calendar.instants(Stamp::new(raw)?, &completion).ok()? {
-                syncline_event::Instants::One(instant)
-                | syncline_event::Instants::Two { earlier: instant, .. } => Some(instant),
+                Instants::One(instant) | Instants::Two { earlier: instant, .. } => Some(instant),
             };
             let Some((first, last)) = instant(span.0).zip(instant(span.1)) else { continue };
             let shift = first - span.0;

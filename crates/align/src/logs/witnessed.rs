@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use syncline_clock::windows::{Allowed, Margin, Tracker, Windows, follow};
-use syncline_clock::{Evidence, Fit, Model, Side, fit};
+use syncline_clock::{Break, Evidence, Fit, Model, Side, fit, merged};
 use syncline_event::{ClockKind, ReadError, Tid};
 use syncline_kernel::{Threads, Topic};
 
@@ -248,16 +248,13 @@ impl Gathered {
     /// set, by however little.
     fn add_cuts(&mut self, model: Model, settings: &[(i64, i64)]) {
         self.evidence.sort();
-        let suspected = self.cuts.iter().map(|&(after, before)| syncline_clock::Break {
-            after,
-            before,
-            likely: (after, before),
-        });
+        let suspected =
+            self.cuts.iter().map(|&(after, before)| Break { after, before, likely: (after, before) });
         let Some(whole) = fit(self.evidence.clone(), model, &suspected.collect::<Vec<_>>()) else { return };
         let Some(bounds) = whole.link.inverse().bounds else { return };
         self.cuts = whole.jumps.iter().map(|jump| (jump.after, jump.before)).collect();
         let set = settings.iter().map(|&(after, before)| (bounds.lower.at(after), bounds.upper.at(before)));
-        self.cuts = syncline_clock::merged(self.cuts.iter().copied().chain(set).collect());
+        self.cuts = merged(self.cuts.iter().copied().chain(set).collect());
     }
 }
 
@@ -270,7 +267,7 @@ fn steps_in_writes(lines: &[Line], carried: &[Carried], rate: f64) -> Vec<(i64, 
     let steps = (1..carried.len()).filter(|&index| {
         delay(&carried[index]) < least(&carried[index.saturating_sub(PROMPT_AMONG)..index]) - SMALLEST_STEP
     });
-    syncline_clock::merged(
+    merged(
         steps.map(|index| (lines[carried[index - 1].line].wall, lines[carried[index].line].wall)).collect(),
     )
 }

@@ -1,6 +1,6 @@
 //! What the inputs themselves say of the wall clock.
 
-use syncline_clock::{Curve, Evidence, Link, Model, Rate, fit};
+use syncline_clock::{Curve, Evidence, Link, Model, Rate, Stamp, fit};
 use syncline_event::{ClockKind, Format};
 
 use super::{History, Stretch, Worth};
@@ -76,8 +76,7 @@ fn watched(case: &Case<'_>, input: usize) -> Option<History> {
     // A reading in the midst of a step could be of either side.
     let is_clear =
         |pair: &Pair| settings.iter().all(|&(after, before)| pair.1.1 <= after || before <= pair.1.0);
-    let pairs: Vec<Pair> =
-        pairs.filter(|pair| syncline_clock::Stamp::new(pair.0.0).is_some()).filter(is_clear).collect();
+    let pairs: Vec<Pair> = pairs.filter(|pair| Stamp::new(pair.0.0).is_some()).filter(is_clear).collect();
     history(case, input, Worth::Watched, case.name(input), locked_stretches(&pairs, &settings), &settings)
 }
 
@@ -92,7 +91,7 @@ fn sampled(case: &Case<'_>, journal: usize, on: usize) -> Option<History> {
     }
     let readings = about.declared.readings.iter().filter(|reading| reading.clock == ClockKind::Monotonic);
     let pairs = readings.filter_map(|each| {
-        let value = syncline_clock::Stamp::new(each.value)?.get();
+        let value = Stamp::new(each.value)?.get();
         Some(((each.before.get(), each.after.get()), (value, value)))
     });
     let pairs: Vec<Pair> = pairs.collect();

@@ -5,6 +5,7 @@ use syncline_event::{ClockKind, Format};
 
 use super::declared::{may_share_boot, overlap};
 use crate::case::Case;
+use crate::drift::median_slope;
 use crate::edge::{Edge, Relation};
 use crate::fitting::fit_loosening;
 
@@ -40,10 +41,7 @@ pub(crate) fn link(case: &Case<'_>, log: usize, to: usize) -> Option<Edge> {
         let drift = case.drift(log, to);
         let model = match kind {
             ClockKind::Boot | ClockKind::Tai | ClockKind::Realtime => Model::locked(1.0),
-            _ => drift
-                .models()
-                .pop()
-                .or_else(|| Some(drift.model_near(crate::drift::median_slope(&points)?, 1e-4)))?,
+            _ => drift.models().pop().or_else(|| Some(drift.model_near(median_slope(&points)?, 1e-4)))?,
         };
         let mut edge = Edge::found(
             log,

@@ -1,7 +1,7 @@
 //! What the files or the user say, for inputs that no events have linked. Each function is weaker than
 //! the one before.
 
-use syncline_clock::{Chain, Link};
+use syncline_clock::{Chain, Curve, Link, Rate};
 use syncline_event::{ClockKind, Domain};
 
 use crate::case::Case;
@@ -97,11 +97,8 @@ fn same_host_in_agent_records(case: &Case<'_>, from: usize, to: usize) -> Option
     let (first, last) = case.traces[from].span().filter(|_| own_host == other_host)?;
     let corners = own.common.points().map(|(x, _)| x).filter(|x| (first..last).contains(x));
     let points = [first].into_iter().chain(corners).chain([last]).map(|x| (x, onward.map(x).estimate));
-    let rate = syncline_clock::Rate::from_f64(
-        own.common.end_rates().1.to_f64() / other.common.end_rates().1.to_f64(),
-    );
-    let claim =
-        Claim::new(&own.method, ClaimKind::Offset, syncline_clock::Curve::through(points, rate, rate));
+    let rate = Rate::from_f64(own.common.end_rates().1.to_f64() / other.common.end_rates().1.to_f64());
+    let claim = Claim::new(&own.method, ClaimKind::Offset, Curve::through(points, rate, rate));
     let assumption =
         "both guests' recorded offsets are right: their host's file is needed to check them".into();
     Some(Edge::assumed(from, to, Relation::Separate, claim, assumption))

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use syncline_clock::windows::{Allowed, NoMatch, Windows};
-use syncline_clock::{Evidence, fit};
+use syncline_clock::windows::{Allowed, Found, NoMatch, Windows};
+use syncline_clock::{Evidence, Fit, Model, fit};
 use syncline_event::{Block, ClockKind, ReadError, Tid, scan};
 use syncline_kernel::Topic;
 
@@ -85,77 +85,80 @@ pub(crate) fn testify(case: &Case<'_>, user: usize, kernel: usize, effort: Effor
     let sequences: Vec<_> = views.iter().map(|view| [Sequence::new(0, &stamps, view.allowed())]).collect();
 
     let claim = Claim::given(case, user, kernel).or_else(|| Claim::same_kind_of_clock(case, user, kernel));
-    let verdicts = claim
-        .iter()
-        .flat_map(|claim| sequences.iter().map(move |sequence| (sequence, Verdict::on(claim, sequence))));
-    let verdict = verdicts.min_by_key(|(_, verdict)| verdict.contradicts());
-    if let Some((sequence, verdict)) = &verdict
-        && case.same_boot(user, kernel) == Some(true)
-        && claim.as_ref().is_some_and(|claim| claim.kind == ClaimKind::SameClock)
-        && verdict.checked >= FEWEST_CHECKED
-        && !verdict.contradicts()
-    {
-        let mut edge = Edge::same_clock(user, kernel);
-        count_impossible(&mut edge, *sequence, None);
-        return Ok(edge.into());
-    }
+    let verdicts: Vec<_> =
+        claim.iter().flat_map(|claim| sequences.iter().map(|each| Verdict::on(claim, each))).collect();
+    let is_one_clock = case.same_boot(user, kernel) == Some(true)
+        && claim.as_ref().is_some_and(|claim| claim.kind == ClaimKind::SameClock);
 
     let mut closest = NoMatch::default();
-    for sequence in &sequences {
+    for (view, sequence) in sequences.iter().enumerate() {
+        let bears_out = |verdict: &Verdict| verdict.checked >= FEWEST_CHECKED && !verdict.contradicts();
+        // A busy CPU bears out any shift, so its word counts only once the threads have been searched.
+        if is_one_clock && bears_out(&verdicts[view]) && (view == 0 || effort > Effort::Clues) {
+            let mut edge = Edge::same_clock(user, kernel);
+            count_impossible(&mut edge, sequence, None);
+            return Ok(edge.into());
+        }
         let suspect = Suspect { stamps: &stamps, candidates: &[sequence[0].allowed] };
-        let (found, model) = match search_anywhere(&[suspect], drift, effort) {
-            Ok((_, found, model)) => (found, model),
-            Err(failure) => {
-                closest = closest.or(failure);
-                continue;
+        match search_anywhere(&[suspect], drift, effort) {
+            Ok((_, found, model)) => {
+                if let Some(edge) =
+                    follow_match(case, (user, kernel), sequence, (found, model), claim.clone())
+                {
+                    return Ok(edge.into());
+                }
             }
-        };
-        let Some(mut tracked) = sequence[0].track(&[found.seed], &[], model, drift) else { continue };
-        let readings = carried_readings(case, user, kernel, &tracked.fit.fit);
-        if let Some(tighter) = (!readings.is_empty())
-            .then(|| sequence[0].track(&[found.seed], &readings, model, drift))
-            .flatten()
-        {
-            tracked = tighter;
+            Err(failure) => closest = closest.or(failure),
         }
-        tracked.fit.fit.doubt(tracked.lapses.iter().map(|lapse| lapse.stretch).collect());
-        let Some(mut fitted) = Fitted::pool(vec![tracked.fit], model, false) else { continue };
-        steer_into_windows(&mut fitted, sequence);
-
-        let verdict = claim.as_ref().map(|claim| Verdict::on(claim, sequence));
-        let agrees = claim.as_ref().is_some_and(|claim| fitted.allows(claim));
-        let mut edge = fitted.into_edge(user, kernel, Relation::SameMachine);
-        // Without a boot id, that both name one kind of clock claims nothing until the events bear it out.
-        let claim = claim.filter(|claim| agrees || claim.binding || case.same_boot(user, kernel).is_some());
-        if claim.as_ref().is_some_and(|claim| !agrees && !claim.binding) {
-            edge.notes.push(
-                "it names the kernel's clock, but is shifted against it, as in a time namespace".into(),
-            );
-        }
-        claim.into_iter().for_each(|claim| edge.weigh(claim, agrees));
-        let verdict = verdict.filter(|_| edge.claim.is_some());
-        count_impossible(&mut edge, sequence, verdict);
-        edge.witnesses
-            .push(("run window", sequence[0].allowed.sets().iter().map(|set| set.count() as u64).sum()));
-        edge.witnesses.extend((!readings.is_empty()).then_some(("timer reading", readings.len() as u64)));
-        edge.notes.push(describe(found.margin));
-        return Ok(edge.into());
     }
-    Ok(match claim.zip(verdict).filter(|(_, (_, verdict))| verdict.contradicts()) {
-        Some((claim, (_, Verdict { checked, impossible, .. }))) => {
+    Ok(match claim.zip(verdicts.last()).filter(|_| verdicts.iter().all(Verdict::contradicts)) {
+        Some((claim, &Verdict { checked, impossible, .. })) => {
             Testimony::Contradicts { method: claim.method, checked, impossible }
         }
         None => Testimony::NoMatch(closest),
     })
 }
 
-/// The kernel's readings of the monotonic clock, if that is the application's clock and they agree with `found`.
-fn carried_readings(
+fn follow_match(
     case: &Case<'_>,
-    user: usize,
-    kernel: usize,
-    found: &syncline_clock::Fit,
-) -> Vec<Evidence> {
+    (user, kernel): (usize, usize),
+    sequences: &[Sequence<'_>; 1],
+    (found, model): (Found, Model),
+    claim: Option<Claim>,
+) -> Option<Edge> {
+    let ([sequence], drift) = (sequences, case.drift(user, kernel));
+    let mut tracked = sequence.track(&[found.seed], &[], model, drift)?;
+    let readings = carried_readings(case, user, kernel, &tracked.fit.fit);
+    if !readings.is_empty() {
+        tracked = sequence.track(&[found.seed], &readings, model, drift).unwrap_or(tracked);
+    }
+    tracked.fit.fit.doubt(tracked.lapses.iter().map(|lapse| lapse.stretch).collect());
+    let mut fitted = Fitted::pool(vec![tracked.fit], model, false)?;
+    steer_into_windows(&mut fitted, sequences);
+
+    let agrees = claim.as_ref().is_some_and(|claim| fitted.allows(claim));
+    let mut edge = fitted.into_edge(user, kernel, Relation::SameMachine);
+    // Without a boot id, that both name one kind of clock claims nothing until the events bear it out.
+    if let Some(claim) =
+        claim.filter(|claim| agrees || claim.binding || case.same_boot(user, kernel).is_some())
+    {
+        if !agrees && !claim.binding {
+            edge.notes.push(
+                "it names the kernel's clock, but is shifted against it, as in a time namespace".into(),
+            );
+        }
+        edge.weigh(claim, agrees);
+    }
+    let verdict = edge.claim.as_ref().map(|claim| Verdict::on(claim, sequences));
+    count_impossible(&mut edge, sequences, verdict);
+    edge.witnesses.push(("run window", sequence.allowed.sets().iter().map(|set| set.count() as u64).sum()));
+    edge.witnesses.extend((!readings.is_empty()).then_some(("timer reading", readings.len() as u64)));
+    edge.notes.push(describe(found.margin));
+    Some(edge)
+}
+
+/// The kernel's readings of the monotonic clock, if that is the application's clock and they agree with `found`.
+fn carried_readings(case: &Case<'_>, user: usize, kernel: usize, found: &Fit) -> Vec<Evidence> {
     let trace = &case.traces[kernel];
     let readings = (case.paces[user].kind == ClockKind::Monotonic)
         .then(|| fit(trace.timers.evidence(trace.slack()), found.model, &[]));

@@ -1,7 +1,7 @@
 //! How hard to search for a match among windows, and at which rates.
 
-use syncline_clock::Model;
 use syncline_clock::windows::{Allowed, Found, Margin, NoMatch, Search};
+use syncline_clock::{Curve, Model};
 
 use crate::drift::Drift;
 
@@ -89,7 +89,7 @@ pub(crate) fn search_anywhere(
 pub(crate) fn search_near(
     suspect: &Suspect<'_>,
     model: Model,
-    expected: &syncline_clock::Curve,
+    expected: &Curve,
     reach: i64,
 ) -> Result<Found, NoMatch> {
     let Suspect { stamps, candidates } = *suspect;

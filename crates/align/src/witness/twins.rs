@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use syncline_clock::{Curve, Evidence, Fit, Rate};
-use syncline_event::{Block, ReadError, scan};
+use syncline_event::{Block, EventKind, ReadError, scan};
 use syncline_kernel::{KernelEvent, Topic};
 
 use super::{Heard, Testimony};
@@ -39,7 +39,7 @@ impl Switches {
     pub fn read(trace: &Trace<'_>) -> Result<Self, ReadError> {
         let (source, vocabulary) = (&*trace.input.source, &trace.vocabulary);
         // Left out: what a probe can cause itself, and what an NMI can record in the midst of one.
-        let is_landmark = |(id, kind): (u32, &syncline_event::EventKind)| {
+        let is_landmark = |(id, kind): (u32, &EventKind)| {
             kind.name.starts_with("sched_")
                 || vocabulary.topic(id).is_some_and(|topic| topic != Topic::GuestMsrWrite)
         };

@@ -11,7 +11,7 @@ use crate::Impossible;
 use crate::claim::Claim;
 use crate::drift::Drift;
 use crate::edge::Edge;
-use crate::fitting::{CpuFit, Fitted, least_troubled};
+use crate::fitting::{CpuFit, Fitted, SUSPICIOUS_JUMPS, preferring};
 
 /// For all of an input's CPUs together. In a recording of ten minutes, thinning then adds up to 9 µs to the
 /// bound between steered clocks, and nothing between unsteered ones.
@@ -39,6 +39,8 @@ pub(super) struct Tracked {
     pub fit: CpuFit,
     /// Still to be taken into account by the witness, which may know them for holes.
     pub lapses: Vec<Lapse>,
+    /// A model that is too strict loses the alignment again and again, or for good.
+    pub fits_its_model: bool,
 }
 
 #[derive(Default)]
@@ -60,42 +62,35 @@ impl<'a> Sequence<'a> {
 
     /// Follows the alignment from `seeds` through all events. `known` is sorted evidence from elsewhere.
     pub fn track(&self, seeds: &[Seed], known: &[Evidence], model: Model, drift: Drift) -> Option<Tracked> {
-        let attempt = |model: Model| {
-            let followed = follow(
-                &Tracker {
-                    stamps: self.stamps,
-                    allowed: self.allowed,
-                    known,
-                    rates: model.rates,
-                    slots: self.slots,
-                },
-                seeds,
-            )?;
-            let evidence = followed.evidence.into_iter().chain(known.iter().copied()).collect();
-            let fit = fit(evidence, model, &followed.breaks).filter(|fit| fit.link.bounds.is_some())?;
-            let (first, last) = followed.explained.into_inner();
-            let index_of = |x: i64| self.stamps.partition_point(|&stamp| stamp < x);
-            let unexplained = index_of(first) + (self.stamps.len() - index_of(last));
-            let lost = unexplained > MOST_UNEXPLAINED || followed.strays > MOST_STRAYS;
-            // A model that is too strict loses the alignment again and again, or for good.
-            let trouble = followed.breaks.len().max(fit.jumps.len()) + if lost { usize::MAX / 2 } else { 0 };
-            let mut fit = CpuFit { cpu: self.cpu, fit, breaks: followed.breaks };
-            let vouched = known.first().zip(known.last()).map_or((first, last), |(a, b)| (a.x, b.x));
-            fit.limit_to(first.min(vouched.0)..=last.max(vouched.1));
-            Some((trouble, Tracked { fit, lapses: followed.lapses }))
-        };
-        let tracked = least_troubled(drift.loosened(model), attempt)?;
+        let attempts = drift.loosened(model).filter_map(|model| self.track_under(model, seeds, known));
+        let tracked = preferring(attempts, |tracked| tracked.fits_its_model)?;
         // Once the rate is known better, more windows can be told from their neighbours.
         let narrowed = tracked.fit.fit.model;
         let width = |model: Model| model.rates.most - model.rates.least;
-        let again = (model.nominal.is_none() && width(narrowed) < width(model) / 1.5)
-            .then(|| attempt(Model { rates: narrowed.rates.widened(1e-6), ..narrowed }));
-        Some(
-            again
-                .flatten()
-                .filter(|(trouble, _)| *trouble <= tracked.fit.breaks.len())
-                .map_or(tracked, |(_, again)| again),
-        )
+        if model.nominal.is_some() || width(narrowed) > width(model) / 1.5 {
+            return Some(tracked);
+        }
+        let again = self.track_under(Model { rates: narrowed.rates.widened(1e-6), ..narrowed }, seeds, known);
+        let is_no_worse =
+            |again: &Tracked| again.fits_its_model && again.fit.breaks.len() <= tracked.fit.breaks.len();
+        again.filter(is_no_worse).or(Some(tracked))
+    }
+
+    fn track_under(&self, model: Model, seeds: &[Seed], known: &[Evidence]) -> Option<Tracked> {
+        let Self { cpu, stamps, allowed, slots, .. } = *self;
+        let followed = follow(&Tracker { stamps, allowed, known, rates: model.rates, slots }, seeds)?;
+        let evidence = followed.evidence.into_iter().chain(known.iter().copied()).collect();
+        let fit = fit(evidence, model, &followed.breaks).filter(|fit| fit.link.bounds.is_some())?;
+
+        let (first, last) = followed.explained.into_inner();
+        let index_of = |x: i64| stamps.partition_point(|&stamp| stamp < x);
+        let fits_its_model = followed.breaks.len().max(fit.jumps.len()) < SUSPICIOUS_JUMPS
+            && index_of(first) + (stamps.len() - index_of(last)) <= MOST_UNEXPLAINED
+            && followed.strays <= MOST_STRAYS;
+        let mut fit = CpuFit { cpu, fit, breaks: followed.breaks };
+        let vouched = known.first().zip(known.last()).map_or((first, last), |(a, b)| (a.x, b.x));
+        fit.limit_to(first.min(vouched.0)..=last.max(vouched.1));
+        Some(Tracked { fit, lapses: followed.lapses, fits_its_model })
     }
 
     fn count(&self, curve: &Curve) -> Count {

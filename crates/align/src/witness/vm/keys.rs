@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use syncline_clock::windows::Seed;
-use syncline_clock::{Evidence, Fit, Jump};
+use syncline_clock::{Evidence, Fit, Jump, Model};
 use syncline_event::Tid;
 
 use crate::case::Case;
@@ -23,7 +23,7 @@ pub(super) struct Keyed {
     pub tid: Tid,
     pub fit: Fit,
     /// The model that `fit` started from, which leaves the windows room to narrow it their own way.
-    pub model: syncline_clock::Model,
+    pub model: Model,
     pub keys: u64,
 }
 

@@ -118,7 +118,7 @@ impl<'a> Pairing<'a> {
                         .and_then(|other| other.fit.fit.link.bounds)
                         .into_iter()
                         .for_each(|bounds| fit.limit_to(bounds.valid));
-                    Tracked { fit, lapses: Vec::new() }
+                    Tracked { fit, lapses: Vec::new(), fits_its_model: true }
                 }
             };
             tracked.fit.fit.doubt(doubted);

@@ -45,7 +45,7 @@ fn file_row(checked: &Checked, parts: &[usize]) -> Value {
         });
     let errors = all()
         .filter(|part| part.survey.span.is_some())
-        .map(|part| part.errors().filter(|_| part.finding.basis != Basis::Unplaced));
+        .map(|part| part.finding.error.filter(|_| part.finding.basis != Basis::Unplaced));
     file["error"] = match errors.collect::<Option<Vec<_>>>().filter(|errors| !errors.is_empty()) {
         Some(errors) => json!({
             "median": errors.iter().map(|error| error.median).max(),
@@ -78,7 +78,7 @@ fn row(checked: &Checked, index: usize) -> Value {
         "via": finding.via.map(|via| &inputs[via].name),
         "first": span.map(|span| span.0.0),
         "last": span.map(|span| span.1.0),
-        "error": aligned.errors().filter(|_| is_placed).map(|error| json!({"median": error.median, "max": error.max})),
+        "error": aligned.finding.error.filter(|_| is_placed).map(|error| json!({"median": error.median, "max": error.max})),
         "impossible": impossible(finding.impossible),
         "recorded": finding.recorded.as_ref().map(|recorded| json!({"method": recorded.method, "worst_off": recorded.worst_off})),
         "witnesses": finding.witnesses.iter().copied().collect::<Value>(),
