@@ -14,10 +14,16 @@ use crate::facts::{FOLD_GAP, Fold};
 /// A clock that seems to jump this often is more likely being slewed faster than was allowed for.
 pub(crate) const SUSPICIOUS_JUMPS: usize = 3;
 
+/// So many points can be set aside around one jump that is too near an end to measure.
+const MOST_IN_RUNS: u64 = 12;
+
 /// The fit of `evidence` under the first of `model` and its looser forms that explains it.
 pub(crate) fn fit_loosening(evidence: &[Evidence], model: Model, drift: Drift) -> Option<Fit> {
-    let explains =
-        |fit: &Fit| fit.jumps.len() < SUSPICIOUS_JUMPS && fit.set_aside <= evidence.len() as u64 / 20 + 2;
+    let explains = |fit: &Fit| {
+        // Outliers are scattered. Contradictions that come in runs are a rate beyond the limit.
+        let is_strained = !fit.doubted.is_empty() && fit.set_aside > MOST_IN_RUNS;
+        fit.jumps.len() < SUSPICIOUS_JUMPS && fit.set_aside <= evidence.len() as u64 / 20 + 2 && !is_strained
+    };
     preferring(drift.loosened(model).filter_map(|model| fit(evidence.to_vec(), model, &[])), explains)
 }
 

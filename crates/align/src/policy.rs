@@ -75,6 +75,7 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
     let own = histories.iter().filter(|history| hearing.machines.together(history.on, reference));
     let wall = own.filter_map(|history| Some((history, routes[history.on].as_ref()?)));
     let wall = wall.min_by_key(|(history, _)| (!history.is_utc, history.worth, history.on != reference));
+    placed[reference].1.notes.extend(wall.iter().flat_map(|(history, _)| wall::caveats(&case, history)));
     let wall = wall.map_or_else(WallClock::default, |(history, route)| WallClock::new(history, route, scale));
     let (machines, machine_of) = machines::describe(&case, &hearing, reference);
     refusals.sort_by_key(|refusal| case.rank(refusal.input));

@@ -85,14 +85,16 @@ impl Phrase {
             },
             "task_rename" => Self::Rename { tid: tid() },
             "kvm_entry" | "kvm_x86_entry" => Self::VmEntry { vcpu: vcpu() },
-            "kvm_exit" | "kvm_x86_exit" => match any(&["esr_ec", "hsr_ec", "HSR_EC"]) {
-                Some(class) => Self::ArmExit { ret: any(&["ret", "idx"]), class },
-                None => Self::X86Exit {
-                    reason: any(&["exit_reason", "reason"]),
-                    isa: field("isa"),
-                    info1: any(&["info1", "info"]),
-                },
-            },
+            "kvm_exit" | "kvm_x86_exit" => {
+                match any(&["esr_ec", "hsr_ec", "HSR_EC"]).or(field("vcpu_pc").and(field("exit_reason"))) {
+                    Some(class) => Self::ArmExit { ret: any(&["ret", "idx"]), class },
+                    None => Self::X86Exit {
+                        reason: any(&["exit_reason", "reason"]),
+                        isa: field("isa"),
+                        info1: any(&["info1", "info"]),
+                    },
+                }
+            }
             "kvm_nested_vmenter" | "kvm_nested_vmrun" | "kvm_x86_nested_vmenter" | "kvm_x86_nested_vmrun" => {
                 Self::NestedEntry
             }

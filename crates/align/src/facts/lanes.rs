@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 
 use syncline_clock::Stamp;
-use syncline_event::{About, Block, Format, Source};
+use syncline_event::{About, Block, EventKind, Format, Record, Source};
 use syncline_kernel::{KernelEvent, Topic, Vocabulary};
 
 use super::is_timer_register;
 
 /// A CPU's stamps can be a little out of order around an interrupt. More than this is a clock set back.
 const DISORDER: i64 = 100_000;
+/// So many events before a key are searched for one that brackets it.
+const LOOK_BACK: usize = 512;
 /// Unfolding leaves a gap this wide, so that what follows is aligned afresh, as after a leap ahead.
 pub(crate) const FOLD_GAP: i64 = 1 << 33;
 
@@ -57,8 +59,8 @@ struct CpuRun {
     cpu: u32,
     first: u64,
     stamps: Vec<i64>,
-    /// Indices into `stamps`, with the values written.
-    keys: Vec<(usize, u64)>,
+    /// Indices into `stamps`, each with the value written and how long before the previous event was.
+    keys: Vec<(usize, u64, i64)>,
 }
 
 pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) -> Part {
@@ -72,12 +74,26 @@ pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) 
         if vocabulary.topic(event.record.kind) == Some(Topic::GuestMsrWrite)
             && let Some(KernelEvent::GuestMsrWrite { msr, value }) = vocabulary.read(source, event)
             && is_timer_register(msr)
+            && let Some(previous) = surely_before(source.about(), &block.records[..first as usize], cpu)
+                .filter(|&previous| previous <= stamp)
         {
-            run.keys.push((run.stamps.len(), value));
+            run.keys.push((run.stamps.len(), value, stamp.get() - previous.get()));
         }
         run.stamps.push(stamp.get());
     }
     Part { stream: block.stream, events: block.records.len() as u64, runs }
+}
+
+/// The stamp of the last of `earlier` on `cpu` that cannot have come between a WRMSR and its tracepoint,
+/// as the function tracer's entries and a sample from an NMI can.
+fn surely_before(about: &About, earlier: &[Record], cpu: u32) -> Option<Stamp> {
+    let can_intrude = |kind: &EventKind| {
+        kind.name.starts_with("func")
+            || kind.name.ends_with("_stack")
+            || (about.format == Format::Perf && kind.system.is_empty())
+    };
+    let mut own = earlier.iter().rev().take(LOOK_BACK).filter(|record| record.cpu == Some(cpu));
+    own.find(|record| !can_intrude(&about.kinds[record.kind as usize]))?.stamp
 }
 
 pub(super) struct Builder {
@@ -101,9 +117,9 @@ impl Builder {
                 self.unfold(part.stream, &mut run);
             }
             let lane = self.lanes.cpus.entry(run.cpu).or_default();
-            let keys = run.keys.iter().map(|&(index, value)| GuestKey {
+            let keys = run.keys.iter().map(|&(index, value, since)| GuestKey {
                 value,
-                previous: 0,
+                previous: run.stamps[index].saturating_sub(since).max(1 - Stamp::LIMIT),
                 stamp: run.stamps[index],
             });
             lane.keys.extend(keys);
@@ -140,11 +156,6 @@ impl Builder {
             stamps.shrink_to_fit();
             super::keep_unique(keys, |key| key.value);
             keys.sort_unstable_by_key(|key| key.stamp);
-            let mut index = 0;
-            keys.retain_mut(|key| {
-                index += stamps[index..].iter().take_while(|&&stamp| stamp < key.stamp).count();
-                index.checked_sub(1).map(|previous| key.previous = stamps[previous]).is_some()
-            });
         }
         self.lanes
     }

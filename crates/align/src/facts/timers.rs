@@ -40,12 +40,18 @@ pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) 
     if !vocabulary.knows(Topic::TimerExpired) {
         return readings;
     }
-    let mut before = None;
+    let (mut before, mut in_softirq) = (None, false);
     for event in block.events() {
         let (Some(topic), Some(stamp)) = (vocabulary.topic(event.record.kind), event.record.stamp) else {
             continue;
         };
         match topic {
+            // A soft timer's clock is read once the softirq has begun, and interrupts can come after that.
+            Topic::InterruptExit => {
+                in_softirq &=
+                    vocabulary.read(source, event) != Some(KernelEvent::InterruptExit { soft: true })
+            }
+            Topic::InterruptEnter if in_softirq => {}
             // None of these can come between the reading and the first timer that it expires.
             Topic::Switch
             | Topic::Idle
@@ -53,6 +59,11 @@ pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) 
             | Topic::SyscallExit
             | Topic::InterruptEnter => {
                 before = Some((event.record.cpu, stamp.get()));
+                in_softirq = topic == Topic::InterruptEnter
+                    && matches!(
+                        vocabulary.read(source, event),
+                        Some(KernelEvent::InterruptEnter { soft: true, .. })
+                    );
             }
             Topic::TimerExpired => {
                 if let Some(KernelEvent::TimerExpired { now }) = vocabulary.read(source, event)

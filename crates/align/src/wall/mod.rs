@@ -4,7 +4,7 @@ mod history;
 mod sources;
 
 pub(crate) use history::{History, Stretch, Worth};
-pub(crate) use sources::histories;
+pub(crate) use sources::{caveats, histories};
 use syncline_clock::{Chain, Curve, Link, Rate, Time, Wall};
 
 use crate::Jump;

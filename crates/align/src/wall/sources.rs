@@ -12,6 +12,10 @@ const DECLARED_AGREE: f64 = 1e6;
 /// A timer's reading can come this long before its stamp.
 const TIMERS_AGREE: f64 = 2e7;
 
+const TIMERS: &str = "its realtime timers, if they were not on TAI";
+/// In seconds: how far TAI has been ahead of UTC, and some more.
+const LEAP_SECONDS: std::ops::RangeInclusive<f64> = 10.0..=45.0;
+
 /// The wall clock showed something between the first two values at a time between the second two.
 type Pair = ((i64, i64), (i64, i64));
 
@@ -126,8 +130,8 @@ fn declared(case: &Case<'_>, input: usize) -> Option<History> {
         }
         Some(offset) if !readings.is_empty() => (offset.origin, DECLARED_AGREE),
         _ => {
-            readings.clone_from(&trace.timers.realtime);
-            ("realtime timers", TIMERS_AGREE)
+            readings = without_tai(&trace.timers.realtime, rate);
+            (TIMERS, TIMERS_AGREE)
         }
     };
     readings.sort_unstable();
@@ -145,4 +149,28 @@ fn declared(case: &Case<'_>, input: usize) -> Option<History> {
         });
     let settings = if about.clock.kind == ClockKind::Realtime { &[][..] } else { &trace.clock_settings };
     history(case, input, Worth::Declared, origin, stretches.collect(), settings)
+}
+
+/// A timer's reading does not say which clock it is of, but TAI is a whole number of seconds ahead.
+fn without_tai(readings: &[(i64, i64)], rate: Rate) -> Vec<(i64, i64)> {
+    let offset = |&(stamp, wall): &(i64, i64)| wall.saturating_sub(rate.apply(stamp));
+    let least = readings.iter().map(offset).min().unwrap_or_default();
+    let is_tai = |reading: &&(i64, i64)| {
+        let ahead = offset(reading).saturating_sub(least) as f64 / 1e9;
+        LEAP_SECONDS.contains(&ahead.round()) && (ahead - ahead.round()).abs() < TIMERS_AGREE / 1e9
+    };
+    readings.iter().filter(|reading| !is_tai(reading)).copied().collect()
+}
+
+/// What the user should know of a time of day that rests on single readings.
+pub(crate) fn caveats(case: &Case<'_>, history: &History) -> Vec<String> {
+    let trace = &case.traces[history.on];
+    let counts = trace.about().kinds.iter().zip(&trace.survey.events_by_kind);
+    let is_adjusted = counts.into_iter().any(|(kind, &count)| count > 0 && kind.name.contains("adjtime"));
+    let adjusted = "adjtimex or clock_adjtime was called, which can step the wall clock unseen; `syncline clocks` would see it";
+    let from_timers = (history.origin == TIMERS).then(|| format!("the time of day is from {TIMERS}"));
+    from_timers
+        .into_iter()
+        .chain((history.worth == Worth::Declared && is_adjusted).then(|| adjusted.into()))
+        .collect()
 }

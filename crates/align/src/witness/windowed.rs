@@ -21,6 +21,8 @@ const MOST_OFFENDERS: usize = 10_000;
 const MOST_STRAYS: usize = 32;
 /// Fewer events than this, beyond where the alignment was lost, could fit a looser model by chance.
 const MOST_UNEXPLAINED: usize = 256;
+/// Windows that miss the events more often than this are not just missing a stretch or two.
+pub(super) const MOST_LAPSES: usize = 8;
 const STEERING_ROUNDS: usize = 4;
 
 /// A sequence of events, and the windows that they must lie in.
@@ -86,7 +88,8 @@ impl<'a> Sequence<'a> {
         let index_of = |x: i64| stamps.partition_point(|&stamp| stamp < x);
         let fits_its_model = followed.breaks.len().max(fit.jumps.len()) < SUSPICIOUS_JUMPS
             && index_of(first) + (stamps.len() - index_of(last)) <= MOST_UNEXPLAINED
-            && followed.strays <= MOST_STRAYS;
+            && followed.strays <= MOST_STRAYS
+            && followed.lapses.len() <= MOST_LAPSES;
         let mut fit = CpuFit { cpu, fit, breaks: followed.breaks };
         let vouched = known.first().zip(known.last()).map_or((first, last), |(a, b)| (a.x, b.x));
         fit.limit_to(first.min(vouched.0)..=last.max(vouched.1));

@@ -258,3 +258,13 @@ fn a_jump_too_near_the_end_to_measure_leaves_no_wrong_bound() {
         }
     }
 }
+
+#[test]
+fn a_limit_on_drift_that_is_too_strict_is_widened_and_costs_nothing() {
+    for (seed, events, timing, length) in variants(2) {
+        let guest = changing(guest(2, events), length / 3, Change::Drift(-170.0));
+        let recording = Scenario { timing, ..Scenario::pair(seed, 3 * length, guest) }.run();
+        let (_, figures) = holds(&recording, &Options { max_drift_ppm: Some(10.0), ..Options::default() });
+        assert!(figures.median_bound < 4 * timing.entry as u64, "{seed} {events:?}: {figures:?}");
+    }
+}

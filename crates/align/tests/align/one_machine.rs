@@ -1,7 +1,7 @@
 use syncline_align::{Basis, Options, align};
-use syncline_clock::Rate;
+use syncline_clock::{Rate, Time, Wall};
 use syncline_event::{Clock, ClockKind, Domain, Format, Input};
-use syncline_sim::{MS, SECOND, Script};
+use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE};
 
 use crate::judge::{judge, places, refusal};
 use crate::workload::{Request, about, kernel, monotonic, requests};
@@ -99,4 +99,43 @@ fn two_tracers_of_one_kernel_are_tied_by_the_switches_that_both_saw() {
     let figures = judge(&places(&inputs, &alignment, 1), truth);
     assert!(figures.median_off < 1_000 && figures.median_bound < 10_000, "{figures:?}");
     assert_eq!((alignment.machines.len(), alignment.inputs[1].finding.basis), (1, Basis::Found));
+}
+
+#[test]
+fn realtime_timers_give_the_time_of_day_and_those_on_tai_do_not() {
+    const WALL: i64 = 1_772_366_400 * SECOND;
+    let requests = requests(7);
+    let timers = |script: &mut Script, index: usize| {
+        let (stamp, ahead) = (requests[index].stamp, [0, 37 * SECOND][index % 2]);
+        script.hrtimer_expire_entry(stamp, 0, requests[index].tid, WALL + stamp + ahead - 900);
+    };
+    let inputs = [kernel(
+        about(Format::TraceDat, Domain::Kernel, monotonic(), "box", None),
+        &requests,
+        |time| time,
+        timers,
+    )
+    .input()];
+    let wall = align(&inputs, &Options::default()).unwrap().wall;
+    assert_eq!(
+        (wall.at(Time(requests[9].end)), wall.steps().len()),
+        (Some(Wall(WALL + requests[9].end - 900)), 0)
+    );
+}
+
+#[test]
+fn keys_alone_align_a_guest_under_the_function_tracer() {
+    let (requests, mut host, mut guest) = (requests(8), Script::kernel("host"), Script::kernel("guest"));
+    for (value, request) in (0..).zip(&requests) {
+        host.kvm_msr(request.stamp, 0, 100, TSC_DEADLINE, value);
+        guest.sched_switch(request.start - SECOND, 0, 0, 0, request.tid);
+        guest.event(request.end - SECOND - 1, Some(0), request.tid, "ftrace:function");
+        guest.write_msr(request.end - SECOND, 0, request.tid, TSC_DEADLINE, value);
+    }
+    let inputs = [host.input(), guest.input()];
+    let truth = requests.iter().flat_map(|request| [request.start, request.end - 1, request.end]);
+    assert!(
+        judge(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth).median_bound
+            < 80_000
+    );
 }

@@ -11,11 +11,9 @@ use crate::case::Case;
 use crate::drift::median_slope;
 use crate::facts::{GuestKey, HostKey, Lane};
 use crate::fitting::fit_loosening;
-use crate::witness::windowed::Tracked;
+use crate::witness::windowed::{MOST_LAPSES, Tracked};
 
 const FEWEST_KEYS: usize = 6;
-/// Windows that miss the events more often than this are not just missing a stretch or two.
-const MOST_LAPSES: usize = 8;
 
 type SharedKey = (GuestKey, HostKey);
 
