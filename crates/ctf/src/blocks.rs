@@ -189,6 +189,7 @@ impl PacketReader<'_> {
             if cursor.at == before {
                 return Err(Fault::EmptyEvent);
             }
+            cursor.check_empty_fields(before)?;
             let notes = &cursor.notes;
             let stamp = self.class.clock.as_ref().map(|_| Stamp::new(notes.clock).ok_or(Fault::HugeStamp));
             records.push(Record {

@@ -32,7 +32,8 @@ impl fmt::Display for Fault {
             Self::NoOption => write!(f, "a variant's selector matches none of its options"),
             Self::LongInteger => write!(f, "a variable-length integer has more than 64 bits"),
             Self::EmptyFields => {
-                write!(f, "an event has more than {} empty fields", limits::EMPTY_FIELDS)
+                let (all, each) = (limits::EMPTY_FIELDS, limits::EMPTY_FIELDS_PER_BIT);
+                write!(f, "an event has more than {all} empty fields, or {each} for each of its bits")
             }
             Self::UnknownStream => write!(f, "the metadata does not declare this packet's stream id"),
             Self::UnknownEvent => write!(f, "the metadata does not declare this event's id"),
@@ -229,6 +230,13 @@ impl<'a, 'n> Cursor<'a, 'n> {
         })
     }
 
+    /// Checks the event or packet head that began at `start`.
+    #[inline]
+    pub fn check_empty_fields(&self, start: u64) -> Result<(), Fault> {
+        let allowed = (self.at - start).max(1) * limits::EMPTY_FIELDS_PER_BIT;
+        if u64::from(self.notes.empty_fields) > allowed { Err(Fault::EmptyFields) } else { Ok(()) }
+    }
+
     #[inline]
     fn count_if_empty(&mut self, start: u64) -> Result<(), Fault> {
         self.notes.empty_fields += u32::from(self.at == start);
@@ -285,11 +293,13 @@ impl<'a, 'n> Cursor<'a, 'n> {
 
     /// Moves past a packet's header and context, and returns the class of its stream.
     pub fn packet_head(&mut self) -> Result<(u64, &'a StreamLayout), Fault> {
+        let start = self.at;
         self.notes.begin_event();
         self.layout.packet_header.map_or(Ok(()), |header| self.skip(header))?;
         let (id, stream) =
             self.layout.stream(self.notes.role(Role::StreamClass)).ok_or(Fault::UnknownStream)?;
         stream.packet_context.map_or(Ok(()), |context| self.skip(context))?;
+        self.check_empty_fields(start)?;
         Ok((id, stream))
     }
 }

@@ -21,3 +21,5 @@ pub const EVENT_BYTES: u64 = 64 << 20;
 
 /// Fields and array elements of one event that take no room, which the file's size does not limit.
 pub const EMPTY_FIELDS: u32 = 1 << 14;
+/// The same for each bit of a small event or packet head, so that time grows with the file's size.
+pub const EMPTY_FIELDS_PER_BIT: u64 = 64;

@@ -108,6 +108,15 @@ fn empty_fields_are_counted_wherever_they_lie() {
 }
 
 #[test]
+fn a_small_event_or_packet_may_have_only_few_empty_fields() {
+    assert_eq!(read_all(&trace(tsdl(&event("u8 n; struct { } e[n];")), &[255; 3])), Ok(3));
+    assert_refused(&event("u8 x; struct { } e[1000];"), &[0], "64 for each of its bits");
+    let packets = "stream { packet.context := struct { u8 packet_size; struct { } e[1000]; }; };";
+    let dir = trace(tsdl(&(event("u8 x;") + packets)), &[8; 3]);
+    assert!(open(&dir).about().notices[0].contains("64 for each of its bits"));
+}
+
+#[test]
 fn tiny_packets_with_a_wide_alignment_give_blocks_of_the_usual_size() {
     let packets = "stream { packet.context := struct { u8 packet_size; }; };";
     let dir = trace(tsdl(&(event("integer { size = 8; align = 32768; } x;") + packets)), &[8; 500]);
