@@ -1,24 +1,35 @@
-//! Writing a timeline. Each thread decodes a few blocks, then formats and writes the events that they
-//! release. So an event mostly stays in one core's cache, and threads meet only to merge and to write.
+//! Writing a timeline. Each worker decodes a few blocks and formats the events that they release, so an
+//! event mostly stays in one core's cache. The calling thread writes the lines in order.
 
 use std::io::Write;
 use std::panic::resume_unwind;
+use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Mutex, MutexGuard};
+
+use syncline_event::ReadError;
 
 use super::LineFormat;
 use super::turns::Turns;
 use crate::{Error, Merge, Selection, Timeline};
 
-/// These keep what a thread works on within its core's cache.
+/// These keep what a worker has in hand within its core's cache.
 const BLOCKS_PER_TURN: usize = 4;
-const MOST_EVENTS_PER_TURN: usize = 8 << 10;
-/// More would only wait for the merge, and each holds a turn's lines.
-const MOST_THREADS: usize = 16;
+const MOST_EVENTS_PER_BATCH: usize = 4 << 10;
+/// More would only wait for the merge.
+const MOST_WORKERS: usize = 16;
+/// So that the workers go on during a slow write.
+const SPARE_BATCHES: usize = 6;
+/// Larger writes to a file make the kernel find large runs of free memory, which is slower.
+const BYTES_PER_WRITE: usize = 64 << 10;
 
-struct Shared<'t, W> {
+/// A batch's lines, which some worker may still be formatting.
+type Promised = Receiver<Vec<u8>>;
+
+struct Shared<'t> {
     merge: Merge<'t>,
-    opening: Turns<()>,
-    writing: Turns<W>,
+    opening: Turns,
+    /// Buffers that have been written.
+    emptied: Receiver<Vec<u8>>,
 }
 
 impl Timeline<'_> {
@@ -27,54 +38,69 @@ impl Timeline<'_> {
         &self,
         selection: &Selection,
         format: &impl LineFormat,
-        out: &mut (impl Write + Send),
+        out: &mut impl Write,
     ) -> Result<u64, Error> {
-        let shared =
-            Shared { merge: self.merge(selection), opening: Turns::new(()), writing: Turns::new(out) };
-        let shared = Mutex::new(shared);
-        let work = || self.write_share(selection, format, &shared);
+        let count = rayon::current_num_threads().min(MOST_WORKERS);
+        let ((promise, promised), (empty, emptied)) = (sync_channel(count + SPARE_BATCHES), channel());
+        let shared = &Mutex::new(Shared { merge: self.merge(selection), opening: Turns::new(), emptied });
         // Not in rayon's pool, whose threads must not wait for one another.
         std::thread::scope(|scope| {
-            let count = rayon::current_num_threads().min(MOST_THREADS);
-            let threads: Vec<_> = (0..count).map(|_| scope.spawn(work)).collect();
-            threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).sum()
+            let spawn = |promise| scope.spawn(move || self.work(selection, format, shared, promise));
+            let workers: Vec<_> = std::iter::repeat_n(promise, count).map(spawn).collect();
+            write_in_order(promised, empty, out).map_err(Error::Write)?;
+            let counts = workers.into_iter().map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic)));
+            counts.sum::<Result<_, _>>().map_err(Error::Read)
         })
     }
 
-    /// Works until no block is left or some thread has failed, and returns how many events it wrote.
-    fn write_share(
+    /// Goes on until no block is left or some thread has failed. Returns how many events it formatted.
+    fn work(
         &self,
         selection: &Selection,
         format: &impl LineFormat,
-        shared: &Mutex<Shared<impl Write>>,
-    ) -> Result<u64, Error> {
-        let (mut count, mut lines) = (0, Vec::new());
+        shared: &Mutex<Shared>,
+        promise: SyncSender<Promised>,
+    ) -> Result<u64, ReadError> {
+        let mut count = 0;
         loop {
             let mut held = lock(shared);
-            let batch = held.merge.take_ready(MOST_EVENTS_PER_TURN);
-            let goes_on = if batch.is_empty() {
+            let batch = held.merge.take_ready(MOST_EVENTS_PER_BATCH);
+            if batch.is_empty() {
                 drop(batch);
                 let (mut blocks, turn) = (held.merge.claim(BLOCKS_PER_TURN), held.opening.take());
                 drop(held);
-                if blocks.is_empty() {
+                blocks.iter_mut().try_for_each(|block| block.read(self, selection, block.plan))?;
+                if blocks.is_empty() || !turn.run(|| lock(shared).merge.open(blocks)) {
                     return Ok(count);
                 }
-                let read = blocks.iter_mut().try_for_each(|block| block.read(self, selection, block.plan));
-                turn.run(|()| read.map(|()| lock(shared).merge.open(blocks))).map_err(Error::Read)?
             } else {
-                let turn = held.writing.take();
+                // Promised under the lock, so in the order of the batches.
+                let (deliver, promised) = sync_channel(1);
+                if promise.send(promised).is_err() {
+                    return Ok(count);
+                }
+                let mut lines = held.emptied.try_recv().unwrap_or_default();
                 drop(held);
-                count += batch.len() as u64;
-                lines.clear();
                 format.append(batch.entries(), &mut lines);
-                drop(batch);
-                turn.run(|out| out.write_all(&lines)).map_err(Error::Write)?
-            };
-            if !goes_on {
-                return Ok(count);
+                count += batch.len() as u64;
+                _ = deliver.send(lines);
             }
         }
     }
+}
+
+/// Drops `promised` when it ends, which stops the workers.
+fn write_in_order(
+    promised: Receiver<Promised>,
+    empty: Sender<Vec<u8>>,
+    out: &mut impl Write,
+) -> std::io::Result<()> {
+    for mut lines in promised.iter().map_while(|lines| lines.recv().ok()) {
+        lines.chunks(BYTES_PER_WRITE).try_for_each(|piece| out.write_all(piece))?;
+        lines.clear();
+        _ = empty.send(lines);
+    }
+    Ok(())
 }
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
