@@ -55,7 +55,7 @@ def compressed_pages(files: Sequence[Path]) -> bytes:
     """The zstd frames of the files' event data. Each follows its own size and that of its pages."""
     frames = []
     for data in (file.read_bytes() for file in files):
-        for magic in re.finditer(b"\x28\xb5\x2f\xfd", data):
+        for magic in re.finditer(re.escape(b"\x28\xb5\x2f\xfd"), data):
             packed, plain = struct.unpack_from("<II", data, magic.start() - 8)
             if plain % 4096 == 0 and packed < plain:
                 frames.append(data[magic.start() : magic.start() + packed])

@@ -3,6 +3,7 @@
 use syncline_clock::{Placed, Time};
 use syncline_event::text::duration;
 use syncline_event::{Block, LostSpan, Survey, Tid};
+use syncline_kernel::{BlockThreads, Threads};
 
 use crate::{Finding, Placement, WallClock};
 
@@ -66,6 +67,8 @@ pub struct Aligned {
     pub survey: Survey,
     pub placement: Placement,
     pub finding: Finding,
+    /// Who ran at the edges of each block, and their names, if aligning has already gathered that.
+    pub threads: Option<(BlockThreads, Threads)>,
 }
 
 impl Aligned {

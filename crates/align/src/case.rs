@@ -8,6 +8,9 @@ use crate::drift::{Drift, Pace};
 use crate::facts::Trace;
 use crate::{AlignError, Options};
 
+/// In blocks: some millions of events.
+const LARGE: usize = 1000;
+
 pub(crate) struct Case<'a> {
     pub options: &'a Options,
     pub traces: Vec<Trace<'a>>,
@@ -21,7 +24,7 @@ impl<'a> Case<'a> {
     pub fn read(inputs: &'a [Input], options: &'a Options) -> Result<Self, ReadError> {
         let vocabularies: Vec<_> = inputs.iter().map(|input| Vocabulary::of(&*input.source)).collect();
         let hosts = vocabularies.iter().filter(|vocabulary| vocabulary.knows(Topic::VmEntry)).count();
-        let traces = inputs.par_iter().zip(vocabularies).map(|(input, vocabulary)| {
+        let read = |(input, vocabulary): (&'a Input, Vocabulary)| {
             let about = input.about();
             let is_guest = about.declared.host_shift.is_some() || !vocabulary.knows(Topic::VmEntry);
             Trace::read(
@@ -29,8 +32,19 @@ impl<'a> Case<'a> {
                 vocabulary,
                 hosts > 0 && inputs.len() > 1 && about.domain == Domain::Kernel && is_guest,
             )
-        });
-        let traces: Vec<_> = traces.collect::<Vec<_>>().into_iter().collect::<Result<_, _>>()?;
+        };
+        // A large host needs twice its windows' memory for a moment, so it is read before the others.
+        let is_large = |(input, vocabulary): (&Input, &Vocabulary)| {
+            vocabulary.knows(Topic::VmEntry) && input.source.block_count() > LARGE
+        };
+        let large = inputs
+            .iter()
+            .zip(&vocabularies)
+            .map(|each| is_large(each).then(|| read((each.0, each.1.clone()))));
+        let large: Vec<_> = large.collect();
+        let each = inputs.par_iter().zip(vocabularies).zip(large);
+        let traces: Vec<_> = each.map(|(unread, done)| done.unwrap_or_else(|| read(unread))).collect();
+        let traces: Vec<_> = traces.into_iter().collect::<Result<_, _>>()?;
 
         let given_rate =
             |index| options.rates.iter().rfind(|(input, _)| *input == index).map(|&(_, hertz)| hertz);

@@ -83,6 +83,7 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
     let inputs = each.map(|((trace, machine), (placement, finding))| Aligned {
         machine,
         survey: trace.survey,
+        threads: trace.threads,
         placement,
         finding,
     });

@@ -101,26 +101,49 @@ impl Break {
     }
 }
 
+/// What some blocks say of who ran: a share of [`BlockThreads`] that any thread can work out.
+#[derive(Debug, Default)]
+pub struct Switching {
+    edges: Vec<Edges>,
+    seen: Sightings,
+}
+
+impl Switching {
+    pub fn of(source: &dyn Source, vocabulary: &Vocabulary, index: usize, block: &Block) -> Self {
+        Self {
+            edges: Edges::all_in(source, vocabulary, index, block),
+            seen: Sightings::of(source, vocabulary, block),
+        }
+    }
+
+    /// Adds that of the next block.
+    pub fn add(&mut self, later: Self) {
+        self.edges.extend(later.edges);
+        self.seen.add(later.seen);
+    }
+}
+
 impl BlockThreads {
     /// Reads the whole source. The same pass gives the names of the threads.
     pub fn of(source: &dyn Source) -> Result<(Self, Threads), ReadError> {
-        let vocabulary = Vocabulary::of(source);
-        let (mut own, mut seen) = (Vec::new(), Sightings::default());
+        let (vocabulary, mut all) = (Vocabulary::of(source), Switching::default());
         if vocabulary.knows(Topic::Switch) {
             scan(
                 source,
-                |index, block| {
-                    (
-                        Edges::all_in(source, &vocabulary, index, block),
-                        Sightings::of(source, &vocabulary, block),
-                    )
-                },
-                |(edges, sightings)| {
-                    own.extend(edges);
-                    seen.add(sightings);
-                },
+                |index, block| Switching::of(source, &vocabulary, index, block),
+                |part| all.add(part),
             )?;
         }
+        Self::from_switching(source, vocabulary, all)
+    }
+
+    /// For a pass that does other work too.
+    pub fn from_switching(
+        source: &dyn Source,
+        vocabulary: Vocabulary,
+        all: Switching,
+    ) -> Result<(Self, Threads), ReadError> {
+        let Switching { edges: own, seen } = all;
         let mut edges = own.clone();
         let (mut earlier, mut later) = (BTreeMap::new(), BTreeMap::new());
         for (edge, own) in edges.iter_mut().zip(&own) {

@@ -14,7 +14,7 @@ mod task_state;
 mod threads;
 mod vocabulary;
 
-pub use block_threads::BlockThreads;
+pub use block_threads::{BlockThreads, Switching};
 pub use event::{KernelEvent, Topic, WakeStage};
 pub use exit_reason::ExitReason;
 pub use schedule::{Run, Schedule, Switch};

@@ -11,8 +11,8 @@ use std::sync::OnceLock;
 pub(crate) use host::{Host, HostKey};
 pub(crate) use lanes::{FOLD_GAP, Fold, GuestKey, Lane, Lanes};
 pub(crate) use runs::RunWindows;
-use syncline_event::{About, Block, Domain, Input, ReadError, Rounding, Survey, Tally, scan};
-use syncline_kernel::{KernelEvent, Segment, Topic, Vocabulary};
+use syncline_event::{About, Block, Domain, Format, Input, ReadError, Rounding, Survey, Tally, scan};
+use syncline_kernel::{BlockThreads, KernelEvent, Segment, Switching, Threads, Topic, Vocabulary};
 pub(crate) use timers::Timers;
 
 /// One input and its facts.
@@ -21,6 +21,8 @@ pub(crate) struct Trace<'a> {
     pub survey: Survey,
     pub vocabulary: Vocabulary,
     pub host: Host,
+    /// For LTTng, whose events name no thread. Only the timeline uses them, but this pass has them cheaply.
+    pub threads: Option<(BlockThreads, Threads)>,
     pub timers: Timers,
     pub packets: Vec<Packet>,
     /// The sorted times within which a system call set the wall clock.
@@ -43,24 +45,35 @@ impl<'a> Trace<'a> {
         let mut survey = Survey::empty(source);
         let (mut host, mut timers, mut packets) = (host::Builder::default(), Vec::new(), Vec::new());
         let (mut lanes, mut calls) = (lanes::Builder::new(input.about()), Vec::new());
-        let work = |_, block: &Block| {
+        let omits_threads = input.about().format == Format::Ctf && vocabulary.knows(Topic::Switch);
+        let mut switching = omits_threads.then(Switching::default);
+        let work = |index, block: &Block| {
+            let switching = omits_threads.then(|| Switching::of(source, &vocabulary, index, block));
             let lanes = likely_guest.then(|| lanes::part(source, &vocabulary, block));
             let (host, timers) =
                 (host::part(source, &vocabulary, block), timers::part(source, &vocabulary, block));
             let (packets, calls) =
                 (packets_in(input, &vocabulary, block), settings::part(source, &vocabulary, block));
-            (Tally::of(source, block), host, timers, packets, calls, lanes)
+            (Tally::of(source, block), host, timers, packets, calls, lanes, switching)
         };
-        scan(source, work, |(tally, host_part, timers_part, packets_part, calls_part, lanes_part)| {
-            survey.add(tally);
-            host.add(host_part);
-            timers.extend(timers_part);
-            packets.extend(packets_part);
-            calls.extend(calls_part);
-            lanes_part.into_iter().for_each(|part| lanes.add(part));
-        })?;
+        scan(
+            source,
+            work,
+            |(tally, host_part, timers_part, packets_part, calls_part, lanes_part, switching_part)| {
+                switching.iter_mut().zip(switching_part).for_each(|(all, part)| all.add(part));
+                survey.add(tally);
+                host.add(host_part);
+                timers.extend(timers_part);
+                packets.extend(packets_part);
+                calls.extend(calls_part);
+                lanes_part.into_iter().for_each(|part| lanes.add(part));
+            },
+        )?;
         Ok(Self {
             host: host.finish(&survey, slack(input.about())),
+            threads: switching
+                .map(|all| BlockThreads::from_switching(source, vocabulary.clone(), all))
+                .transpose()?,
             timers: Timers::new(timers),
             clock_settings: settings::spans(
                 calls,

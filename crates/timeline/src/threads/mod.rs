@@ -64,7 +64,8 @@ impl Threads {
         for (index, (input, aligned)) in inputs.iter().zip(&alignment.inputs).enumerate() {
             let source = &*input.source;
             let needs_threads = switches[index] > 0 && omits_threads(source, aligned)?;
-            let (threads, names) = needs_threads.then(|| BlockThreads::of(source)).transpose()?.unzip();
+            let gather = || aligned.threads.clone().map_or_else(|| BlockThreads::of(source), Ok);
+            let (threads, names) = needs_threads.then(gather).transpose()?.unzip();
             own.push(threads);
             known.push(names.map_or_else(OnceLock::new, |names| Known::new(names).into()));
             let asks = |(other, kernel): (&Input, &Option<usize>)| {

@@ -25,6 +25,7 @@ impl Recording {
             .map(|(script, offset, error)| {
                 let input = script.input();
                 let aligned = Aligned {
+                    threads: None,
                     machine: 0,
                     survey: Survey::of(&*input.source).unwrap(),
                     placement: Chain::from(Link::within(Curve::offset(offset), error, error)).into(),
