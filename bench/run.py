@@ -34,6 +34,7 @@ class Cost(NamedTuple):
 
 
 def run_once(command: Command) -> Cost:
+    """The memory is never less than this script's own, which the child starts with."""
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
