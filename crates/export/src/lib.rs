@@ -16,6 +16,7 @@
 
 mod lift;
 mod perfetto;
+mod relay;
 mod table;
 mod trace_dat;
 

@@ -14,6 +14,7 @@ use parquet::schema::parser::parse_message_type;
 use syncline_timeline::{Entry, Error, Selection, Timeline, push_fields, push_stack};
 
 use crate::Summary;
+use crate::relay::Relay;
 
 /// Spark reads no timestamps in nanoseconds, and DuckDB rounds those with a zone: hence `wall_ns`.
 const SCHEMA: &str = "message event {
@@ -35,10 +36,12 @@ const SCHEMA: &str = "message event {
     optional binary fields (JSON);
     optional binary stack (JSON);
 }";
-const COLUMNS: usize = 17;
 const GROUP_ROWS: usize = 64 << 10;
 const GROUP_TEXT_BYTES: usize = 16 << 20;
 const VALUES_PER_WRITE: usize = 4096;
+
+/// The rows that are compressed together, with a column for each of [`SCHEMA`].
+type Group = [Column; 17];
 
 /// The values of one column of a row group.
 #[derive(Default)]
@@ -56,22 +59,24 @@ pub fn write_parquet(
     selection: &Selection,
     out: impl Write + Send,
 ) -> Result<Summary, Error> {
+    let failed = |error| Error::Write(system_error(error));
     let schema = Arc::new(parse_message_type(SCHEMA).map_err(failed)?);
     let mut file = SerializedFileWriter::new(out, schema, Arc::new(properties(timeline))).map_err(failed)?;
-    let mut columns: [Column; COLUMNS] = Default::default();
     let mut summary = Summary::default();
-    timeline.visit(selection, |entry| {
-        summary.events += 1;
-        add_row(&mut columns, timeline, &entry);
-        let text_bytes: usize = columns.iter().map(|column| column.text.len()).sum();
-        if columns[0].present.len() == GROUP_ROWS || text_bytes >= GROUP_TEXT_BYTES {
-            write_group(&mut file, &mut columns).map_err(failed)?;
-        }
-        Ok::<(), Error>(())
-    })?;
-    if !columns[0].present.is_empty() {
-        write_group(&mut file, &mut columns).map_err(failed)?;
-    }
+    Relay::run(
+        |columns: &mut Group| write_group(&mut file, columns).map_err(system_error),
+        |relay| {
+            let mut columns = Group::default();
+            timeline.visit(selection, |entry| {
+                summary.events += 1;
+                add_row(&mut columns, timeline, &entry);
+                let text_bytes: usize = columns.iter().map(|column| column.text.len()).sum();
+                let is_full = columns[0].present.len() == GROUP_ROWS || text_bytes >= GROUP_TEXT_BYTES;
+                if is_full { relay.pass(&mut columns) } else { Ok(()) }
+            })?;
+            if columns[0].present.is_empty() { Ok(()) } else { relay.pass(&mut columns) }
+        },
+    )?;
     file.close().map_err(failed)?;
     Ok(summary)
 }
@@ -81,7 +86,8 @@ fn properties(timeline: &Timeline) -> WriterProperties {
     let alignment = timeline.alignment;
     let mut properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
-        .set_statistics_enabled(EnabledStatistics::Chunk)
+        // Rows are in order of time, so only the extremes of times let a reader skip a group.
+        .set_statistics_enabled(EnabledStatistics::None)
         .set_key_value_metadata(Some(vec![
             entry("version", "1"),
             entry("unit", alignment.unit.name()),
@@ -90,17 +96,16 @@ fn properties(timeline: &Timeline) -> WriterProperties {
     for name in ["time", "error", "wall", "wall_ns", "raw"] {
         properties = properties
             .set_column_dictionary_enabled(name.into(), false)
+            .set_column_statistics_enabled(name.into(), EnabledStatistics::Chunk)
             .set_column_encoding(name.into(), Encoding::DELTA_BINARY_PACKED);
     }
     for name in ["fields", "stack"] {
-        properties = properties
-            .set_column_dictionary_enabled(name.into(), false)
-            .set_column_statistics_enabled(name.into(), EnabledStatistics::None);
+        properties = properties.set_column_dictionary_enabled(name.into(), false);
     }
     properties.build()
 }
 
-fn add_row(columns: &mut [Column; COLUMNS], timeline: &Timeline, entry: &Entry) {
+fn add_row(columns: &mut Group, timeline: &Timeline, entry: &Entry) {
     #[rustfmt::skip]
     let [
         time, error, wall, wall_ns, input, part, raw, machine, cpu, tid, pid, comm, thread_uncertain,
@@ -134,7 +139,7 @@ fn add_row(columns: &mut [Column; COLUMNS], timeline: &Timeline, entry: &Entry) 
 
 fn write_group(
     file: &mut SerializedFileWriter<impl Write + Send>,
-    columns: &mut [Column],
+    columns: &mut Group,
 ) -> Result<(), ParquetError> {
     let mut group = file.next_row_group()?;
     for column in columns {
@@ -195,9 +200,9 @@ impl Column {
 }
 
 /// Keeps the system's own error, such as a full disk.
-fn failed(error: ParquetError) -> Error {
-    Error::Write(match error {
+fn system_error(error: ParquetError) -> io::Error {
+    match error {
         ParquetError::External(cause) => cause.downcast().map_or_else(io::Error::other, |cause| *cause),
         other => io::Error::other(other),
-    })
+    }
 }

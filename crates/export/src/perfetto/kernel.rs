@@ -172,9 +172,7 @@ fn switch<'m>(
     [prev, next]: [Tid; 2],
     state: TaskState,
 ) -> &'m mut Message {
-    let field = |name| {
-        entry.kind().field_index(name).map_or(Value::Null, |index| entry.source().field(entry.event, index))
-    };
+    let field = |name| super::field(entry, name);
     // These bits have meant the same in every release.
     let state = field("prev_state").as_integer().filter(|_| dialect.has_raw_states).unwrap_or(match state {
         TaskState::Runnable => 0,

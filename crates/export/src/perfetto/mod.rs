@@ -22,6 +22,7 @@ use syncline_timeline::{Entry, Error, Selection, Thread, Timeline};
 
 use crate::Summary;
 use crate::lift::Lift;
+use crate::relay::Relay;
 use accuracy::{Bound, Hole};
 use kernel::{Bundles, CPU_LIMIT, Located};
 use packets::{Packets, Track, annotate, as_text};
@@ -34,32 +35,35 @@ use schema::{
 use threads::Threads;
 use vcpus::Vcpus;
 
-const WRITE_BYTES: usize = 256 << 10;
+const BUFFER_BYTES: usize = 1 << 20;
+/// Larger writes make the kernel find large runs of free memory, which is slower.
+const BYTES_PER_WRITE: usize = 64 << 10;
 const LONGEST_NAME: usize = 120;
 
 /// Writes the selected events as a trace for Perfetto's UI and its trace processor.
 pub fn write_perfetto(
     timeline: &Timeline,
     selection: &Selection,
-    mut out: impl Write,
+    mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
+    let write = |bytes: &mut Vec<u8>| {
+        bytes.chunks(BYTES_PER_WRITE).try_for_each(|piece| out.write_all(piece)).map(|()| bytes.clear())
+    };
     let (mut trace, mut unstamped) = (None, 0);
-    timeline.visit(selection, |entry| {
-        let Some(placed) = entry.placed else {
-            unstamped += 1;
-            return Ok(());
-        };
-        let trace = trace.get_or_insert_with(|| Trace::start(timeline, selection, placed.time));
-        trace.add(&entry, placed);
-        let bytes = &mut trace.packets.bytes.0;
-        if bytes.len() >= WRITE_BYTES {
-            out.write_all(bytes).map_err(Error::Write)?;
-            bytes.clear();
-        }
-        Ok::<(), Error>(())
+    let mut summary = Relay::run(write, |relay| {
+        timeline.visit(selection, |entry| {
+            let Some(placed) = entry.placed else {
+                unstamped += 1;
+                return Ok(());
+            };
+            let trace = trace.get_or_insert_with(|| Trace::start(timeline, selection, placed.time));
+            trace.add(&entry, placed);
+            let bytes = &mut trace.packets.bytes.0;
+            if bytes.len() >= BUFFER_BYTES { relay.pass(bytes) } else { Ok(()) }
+        })?;
+        let (mut rest, summary) = trace.map(Trace::finish).unwrap_or_default();
+        relay.pass(&mut rest).map(|()| summary)
     })?;
-    let (rest, mut summary) = trace.map(Trace::finish).unwrap_or_default();
-    out.write_all(&rest).map_err(Error::Write)?;
     if unstamped > 0 {
         summary.notices.push(format!("The export lacks {} with no time.", counted(unstamped, "event")));
     }
@@ -181,8 +185,7 @@ impl<'t> Trace<'t> {
 
     /// A mark on the log's track, and a row in Perfetto's panel of logs, which goes by the wall clock.
     fn add_log_record(&mut self, entry: &Entry, placed: Placed, thread: &Thread) {
-        let message = entry.kind().field_index("message");
-        let message = message.map_or(Value::Null, |index| entry.source().field(entry.event, index));
+        let message = field(entry, "message");
         let message = as_text(&message);
         let line = message.lines().next().unwrap_or_default();
         self.add_instant(entry, placed, None, &line[..line.floor_char_boundary(LONGEST_NAME)], thread);
@@ -234,6 +237,11 @@ impl<'t> Trace<'t> {
         let notices = notices.chain(self.packets.lift.notice()).collect();
         (self.packets.bytes.0, Summary { events: self.events, notices })
     }
+}
+
+/// Null if the event has no field of this name.
+fn field<'a>(entry: &Entry<'a>, name: &str) -> Value<'a> {
+    entry.kind().field_index(name).map_or(Value::Null, |index| entry.source().field(entry.event, index))
 }
 
 /// Every machine gets the same snapshot: with its own wall clock, Perfetto would shift it a second time.

@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
-use syncline_event::{Frame, Value};
+use syncline_event::Frame;
 use syncline_timeline::{Entry, Thread};
 
 use super::packets::Packets;
@@ -38,12 +38,7 @@ pub(super) struct Samples {
 
 impl Samples {
     pub fn add(&mut self, packets: &mut Packets, entry: &Entry, time: Time, thread: &Thread) {
-        let field = |name| {
-            entry
-                .kind()
-                .field_index(name)
-                .map_or(Value::Null, |index| entry.source().field(entry.event, index))
-        };
+        let field = |name| super::field(entry, name);
         let mut frames = entry.source().stack(entry.event);
         let (module, function);
         if frames.is_empty() {

@@ -104,9 +104,7 @@ impl Drawn {
 }
 
 fn push_next_name(name: &mut String, event: &Located, next: Tid) {
-    let entry = event.entry;
-    let comm = entry.kind().field_index("next_comm").map(|index| entry.source().field(entry.event, index));
-    match comm.as_ref().and_then(|comm| comm.as_text()) {
+    match super::field(event.entry, "next_comm").as_text() {
         Some(comm) => name.push_str(comm),
         None => name.push_str(&next.to_string()),
     }

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use syncline_align::Unit;
+use syncline_align::{Aligned, Unit};
 use syncline_clock::{Rate, Time};
 use syncline_event::text::counted;
 use syncline_event::{Guest, Input, LostSpan};
@@ -24,14 +24,17 @@ use crate::Summary;
 use crate::lift::Lift;
 use copy::FileCopy;
 
+/// The ordinals from which an input's events go to each copy, or to none.
+type Route = Vec<(u64, Option<usize>)>;
+
 /// The files that an export consists of. Finding them takes one pass, and writing them another.
 pub struct TraceDatCopies<'t> {
     timeline: &'t Timeline<'t>,
     selection: &'t Selection,
     /// Hosts before their guests.
     copies: Vec<FileCopy<'t>>,
-    /// For each input, the copy that each of its streams goes to.
-    routes: Vec<Vec<Option<usize>>>,
+    /// One for each input.
+    routes: Vec<Route>,
     lift: Lift,
     /// For each input, its selected events that no copy can hold.
     left_out: Vec<u64>,
@@ -47,7 +50,8 @@ impl<'t> TraceDatCopies<'t> {
         timeline.visit(selection, |entry| {
             match plan.destination(&entry) {
                 Some((index, cpu, stamp, time)) => {
-                    plan.copies[index].add(cpu, stamp, lift.get_or_insert(Lift::for_first(time)).apply(time));
+                    let lift = lift.get_or_insert_with(|| Lift::for_first(time));
+                    plan.copies[index].add(cpu, stamp, lift.apply(time));
                     plan.copies[index].vm_entries += u64::from(entry.kind().name == "kvm_entry");
                 }
                 None => plan.left_out[entry.position.input] += 1,
@@ -119,9 +123,8 @@ impl<'t> TraceDatCopies<'t> {
     }
 
     fn copy_of(&self, input: usize, ordinal: u64) -> Option<usize> {
-        let blocks = &self.timeline.alignment.inputs[input].survey.blocks;
-        let block = blocks.partition_point(|block| block.first_ordinal <= ordinal).checked_sub(1)?;
-        *self.routes[input].get(blocks[block].stream as usize)?
+        let route = &self.routes[input];
+        route[..route.partition_point(|&(first, _)| first <= ordinal)].last()?.1
     }
 
     /// The losses in the selected times, by copy and CPU, the last first.
@@ -201,12 +204,16 @@ fn blank_copies<'t>(timeline: &Timeline<'t>) -> Vec<FileCopy<'t>> {
     copies
 }
 
-fn routes(timeline: &Timeline, copies: &[FileCopy]) -> Vec<Vec<Option<usize>>> {
-    let of_input = |(input, aligned): (usize, &syncline_align::Aligned)| {
-        let streams = aligned.survey.blocks.last().map_or(0, |block| block.stream + 1);
+fn routes(timeline: &Timeline, copies: &[FileCopy]) -> Vec<Route> {
+    let of_input = |(input, aligned): (usize, &Aligned)| {
         let takes =
             |copy: &FileCopy, stream| copy.input == input && copy.instance() == copy.trace.instance(stream);
-        (0..streams).map(|stream| copies.iter().position(|copy| takes(copy, stream))).collect()
+        let firsts = aligned.survey.blocks.chunk_by(|a, b| a.stream == b.stream).map(|stream| &stream[0]);
+        let mut route: Route = firsts
+            .map(|block| (block.first_ordinal, copies.iter().position(|copy| takes(copy, block.stream))))
+            .collect();
+        route.dedup_by_key(|(_, copy)| *copy);
+        route
     };
     timeline.alignment.inputs.iter().enumerate().map(of_input).collect()
 }
