@@ -45,6 +45,6 @@ impl Page<'_> {
             shown.iter().map(|change| change.difference().map_or("?".into(), |it| format!("{it:+.2}")));
         table.column(Align::Right, "change", differences);
         table.column(Align::Right, "", shown.iter().map(|change| ratio(change).unwrap_or_default()));
-        table.write(unshown, &mut self.out);
+        self.add(table, unshown);
     }
 }

@@ -112,7 +112,7 @@ impl Page<'_> {
             self.names(names)
         });
         table.column(Align::Left, "ran", ran);
-        table.write(unshown, &mut self.out);
+        self.add(table, unshown);
     }
 
     fn vcpus(&mut self, machine: &MachineReport) {
@@ -130,7 +130,7 @@ impl Page<'_> {
         self.part(&mut table, &rows, "woken", SHARE, |row| row.parts.woken);
         self.part(&mut table, &rows, "halted", SHARE, |row| Some(row.parts.halted));
         self.part(&mut table, &rows, "not recorded", OPTIONAL_SHARE, |row| Some(row.parts.not_recorded));
-        table.write(unshown, &mut self.out);
+        self.add(table, unshown);
     }
 
     fn losses(&mut self, machine: &MachineReport) {
@@ -170,7 +170,7 @@ impl Page<'_> {
             exits => format!("{} × {}", grouped(exits), scale.length(loss.length / exits)),
         });
         table.column(Align::Left, "", details);
-        table.write(unshown, &mut self.out);
+        self.add(table, unshown);
     }
 
     fn tasks(&mut self, machine: &MachineReport) {
@@ -202,7 +202,7 @@ impl Page<'_> {
             self.main_cause(&machine.name, &lost)
         });
         table.column(Align::Left, "main cause", causes);
-        table.write(unshown, &mut self.out);
+        self.add(table, unshown);
     }
 }
 

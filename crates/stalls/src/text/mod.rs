@@ -7,8 +7,9 @@ mod table;
 
 use std::collections::BTreeMap;
 
+use syncline_align::Unit;
 use syncline_clock::Time;
-use syncline_event::text::{duration, grouped, printable};
+use syncline_event::text::{grouped, printable};
 
 pub use self::document::{Document, Section};
 pub use self::table::{Align, Table};
@@ -27,6 +28,7 @@ pub struct Style<'a> {
 /// The unit of every length in the tables, so that they compare at a glance.
 #[derive(Clone, Copy)]
 struct Scale {
+    unit: Unit,
     name: &'static str,
     /// `None` for ticks, which are written whole.
     nanoseconds: Option<u64>,
@@ -34,11 +36,12 @@ struct Scale {
 
 impl Scale {
     fn of(report: &Report) -> Self {
-        match (report.unit.as_str(), report.length) {
-            ("ticks", _) => Self { name: "ticks", nanoseconds: None },
-            (_, ..=2_000_000) => Self { name: "µs", nanoseconds: Some(1_000) },
-            _ => Self { name: "ms", nanoseconds: Some(1_000_000) },
-        }
+        let (unit, name, nanoseconds) = match report.length {
+            _ if report.unit == Unit::Ticks.name() => (Unit::Ticks, "ticks", None),
+            ..=2_000_000 => (Unit::Nanoseconds, "µs", Some(1_000)),
+            _ => (Unit::Nanoseconds, "ms", Some(1_000_000)),
+        };
+        Self { unit, name, nanoseconds }
     }
 
     fn figure(self, length: u64) -> String {
@@ -51,16 +54,13 @@ impl Scale {
 
     /// With a unit of its own.
     fn length(self, length: u64) -> String {
-        match self.nanoseconds {
-            Some(_) => duration(length as f64),
-            None => format!("{} ticks", grouped(length)),
-        }
+        self.unit.length(length as f64)
     }
 
     fn bound(self, error: Option<u64>) -> String {
         match error {
             Some(0) => "exact".into(),
-            Some(error) => format!("±{}", self.length(error)),
+            Some(error) => format!("±{}", self.unit.bound(error)),
             None => "no bound".into(),
         }
     }
@@ -123,6 +123,13 @@ impl<'a> Page<'a> {
 
     fn heading(&mut self, text: &str) {
         self.out.sections.push(Section { heading: printable(text).into(), tables: Vec::new() });
+    }
+
+    /// Adds a table to the last section, with the number of rows that were left `unshown`.
+    fn add(&mut self, table: Table, unshown: usize) {
+        if let Some(section) = self.out.sections.last_mut().filter(|_| !table.columns.is_empty()) {
+            section.tables.push(Table { unshown, ..table });
+        }
     }
 
     /// The first few, and how many are left.

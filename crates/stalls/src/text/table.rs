@@ -4,8 +4,6 @@ use std::fmt::{self, Display};
 
 use syncline_event::text::printable;
 
-use super::Document;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Align {
     Left,
@@ -22,18 +20,11 @@ pub struct Table {
 }
 
 impl Table {
-    pub(super) fn column(&mut self, align: Align, heading: &str, cells: impl IntoIterator<Item = String>) {
+    pub fn column(&mut self, align: Align, heading: &str, cells: impl IntoIterator<Item = String>) {
         let cells = [heading.into()].into_iter().chain(cells);
         let cells: Vec<String> = cells.map(|cell| printable(&cell).replace('\t', "\\t")).collect();
         if cells[1..].iter().any(|cell| !cell.is_empty()) {
             self.columns.push((align, cells));
-        }
-    }
-
-    /// Adds it to the last section, with the number of rows that were left `unshown`.
-    pub(super) fn write(self, unshown: usize, out: &mut Document) {
-        if let Some(section) = out.sections.last_mut().filter(|_| !self.columns.is_empty()) {
-            section.tables.push(Self { unshown, ..self });
         }
     }
 }

@@ -23,3 +23,14 @@ fn a_baseline_is_the_json_of_an_earlier_run_and_nothing_else() {
     std::fs::write(&path, "[1, 2]").unwrap();
     assert!(fail(2, &compare).contains("before.json"));
 }
+
+#[test]
+fn a_bound_is_rounded_up() {
+    let report = json(&["stalls", "--json", "kvm-two-guests"]);
+    let table = succeed(&["stalls", "kvm-two-guests"]);
+    let shown = table.split_once("Longest stalls").unwrap().1.split('±').skip(1);
+    let shown: Vec<f64> = shown.map(|rest| rest.split_once(" µs").unwrap().0.parse().unwrap()).collect();
+    let exact =
+        report["stalls"].as_array().unwrap().iter().map(|stall| stall["error"].as_f64().unwrap() / 1e3);
+    assert!(shown.len() == 8 && shown.iter().zip(exact).all(|(&shown, exact)| shown >= exact), "{table}");
+}
