@@ -1,7 +1,7 @@
 //! An opened clock log, as a source of events.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -47,8 +47,12 @@ impl Source for ClockLog {
         let Range { start, end } = self.blocks[index];
         block.reset(0);
         block.bytes.resize((end - start) as usize, 0);
-        self.file.read_exact_at(&mut block.bytes, start).map_err(|error| {
-            ReadError::new(&self.path, Place::Byte(start), format!("it can no longer be read: {error}"))
+        let place = Place::Byte(start);
+        self.file.read_exact_at(&mut block.bytes, start).map_err(|error| match error.kind() {
+            ErrorKind::UnexpectedEof => {
+                ReadError::new(&self.path, place, "the file shrank while it was being read")
+            }
+            _ => ReadError::new(&self.path, place, error),
         })?;
         let mut offset = 0;
         for line in block.bytes.split_inclusive(|&byte| byte == b'\n') {

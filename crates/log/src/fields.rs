@@ -8,7 +8,7 @@ use syncline_event::{Event, Value};
 use crate::entry::{Entry, Role};
 use crate::layout::{Anchor, Layout};
 use crate::members::{Member, Structure};
-use crate::origin::{Header, Origin};
+use crate::origin::Header;
 
 /// The fields of every log, ahead of a structured one's own keys.
 pub const COMMON_FIELDS: [&str; 4] = ["message", "level", "host", "pid"];
@@ -98,10 +98,7 @@ impl<'a> Fields<'a> {
 
     pub fn comm(&self) -> Option<Cow<'a, str>> {
         match self {
-            Self::Text { header, first_line, .. } => {
-                let Origin { comm, .. } = header.origin(first_line);
-                comm.map(utf8)
-            }
+            Self::Text { header, first_line, .. } => header.origin(first_line).comm.map(utf8),
             Self::Structured { entry, .. } => entry.comm(),
         }
     }

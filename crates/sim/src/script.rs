@@ -111,14 +111,15 @@ impl Script {
 
     /// Says that events of `cpu` were lost between its last one so far and its next.
     pub fn lost(&mut self, cpu: u32, count: Option<u64>) -> &mut Self {
-        self.loss(Loss { cpu: Some(cpu), after: None, before: None, position: 0, count })
-    }
-
-    /// Adds any notice of loss at the end of its stream, whatever its `position` says.
-    pub fn loss(&mut self, loss: Loss) -> &mut Self {
-        let stream = self.stream_of(loss.cpu);
+        let stream = self.stream_of(Some(cpu));
         let block = open_block(&mut self.streams, stream, self.events_per_block);
-        block.losses.push(Loss { position: block.records.len(), ..loss });
+        block.losses.push(Loss {
+            cpu: Some(cpu),
+            after: None,
+            before: None,
+            position: block.records.len(),
+            count,
+        });
         self
     }
 

@@ -58,7 +58,7 @@ fn describe(stage: &Stage, index: usize) -> Value {
         "assumptions": finding.assumptions,
         "notes": finding.notes,
         "notices": about.notices,
-        "error": aligned.finding.error.map(|errors| json!({"median": errors.median, "max": errors.max})),
+        "error": finding.error.map(|errors| json!({"median": errors.median, "max": errors.max})),
         "recorded": finding.recorded.as_ref().map(|claim| json!({"method": claim.method, "worstOff": claim.worst_off})),
         "impossible": {"checked": impossible.checked, "asRecorded": impossible.as_recorded, "aligned": impossible.aligned},
         "setAside": finding.set_aside,
