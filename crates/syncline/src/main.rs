@@ -3,7 +3,6 @@
 mod args;
 mod commands;
 mod draft;
-mod gate;
 mod memory;
 mod output;
 mod progress;
@@ -24,13 +23,14 @@ const UNUSABLE: u8 = 2;
 
 fn main() -> ExitCode {
     memory::return_large_blocks();
+    output::survive_size_limit();
     match Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
             output::notice(format_args!("{error:#}"));
             let not_placed = matches!(error.downcast_ref(), Some(AlignError::Unplaced { .. }))
-                || error.is::<gate::TooUncertain>();
+                || error.is::<args::TooUncertain>();
             ExitCode::from(if not_placed { NOT_PLACED } else { UNUSABLE })
         }
     }

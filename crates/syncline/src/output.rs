@@ -1,16 +1,20 @@
-//! Standard output, standard error, and files that are written whole or not at all.
+//! Standard output and standard error.
 
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use syncline_event::Input;
+use signal_hook::consts::SIGXFSZ;
 use syncline_event::text::printable;
 
-use crate::draft::{Draft, Existing};
+/// Makes a write past `ulimit -f` an error like a full disk. Unlike ignoring the signal, a handler does not
+/// pass to the command that `clocks` runs.
+pub fn survive_size_limit() {
+    signal_hook::flag::register(SIGXFSZ, Arc::default()).expect("the signal can be caught");
+}
 
 /// Standard output with no buffer, so that no failed write goes unseen.
 pub fn stdout() -> Result<File> {
@@ -39,11 +43,4 @@ pub fn notice(message: impl Display) {
     }
     // There is nowhere left to report a failure.
     let _ = io::stderr().write_all(text.as_bytes());
-}
-
-/// Lets `write` fill a temporary file, which then takes the place of `path`. Never replaces an input.
-pub fn write_whole(path: &Path, inputs: &[Input], write: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
-    let mut draft = Draft::create(path, inputs, Existing::Replace)?;
-    write(draft.file())?;
-    Draft::publish(vec![draft])
 }

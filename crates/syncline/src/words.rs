@@ -43,7 +43,7 @@ pub fn caveat(unit: Unit, aligned: &Aligned) -> Option<String> {
                 finding.assumptions.iter().map(|assumption| format!(" It assumes that {assumption}."));
             format!("No event could check its place.{}", assumed.collect::<String>())
         }
-        _ if aligned.finding.error.is_none() => {
+        _ if finding.error.is_none() => {
             "Not all of its times have a bound. `syncline check` says why.".into()
         }
         _ => return None,

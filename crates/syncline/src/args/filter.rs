@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 use syncline_timeline::{Filter, Selection, Timeline};
 
-use super::RangeArgs;
+use super::{RangeArgs, values};
 
 // The filters that apply to stretches of time as well as to events.
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct ScopeArgs {
     pub machine: Vec<String>,
 
     /// Only these CPUs: 0,2-5
-    #[arg(short, long, value_name = "LIST", value_delimiter = ',', value_parser = cpus, help_heading = "Filters")]
+    #[arg(short, long, value_name = "LIST", value_delimiter = ',', value_parser = values::cpus, help_heading = "Filters")]
     pub cpu: Vec<RangeInclusive<u32>>,
 
     /// Only these threads, by id, name or glob
@@ -74,10 +74,4 @@ impl FilterArgs {
             ..self.scope.filter()
         })
     }
-}
-
-fn cpus(text: &str) -> Result<RangeInclusive<u32>, String> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let range = first.trim().parse().ok().zip(last.trim().parse().ok()).map(|(first, last)| first..=last);
-    range.filter(|range| !range.is_empty()).ok_or_else(|| "expected a number, or a range such as 2-5".into())
 }

@@ -9,7 +9,7 @@ use syncline_event::{Domain, Input};
 use crate::words::label;
 
 /// The inputs that `name` stands for: those at or under that path, or else the one whose path ends so.
-pub fn all(inputs: &[Input], option: &str, name: &str) -> Result<Vec<usize>> {
+fn all(inputs: &[Input], option: &str, name: &str) -> Result<Vec<usize>> {
     let matching = |test: &dyn Fn(&Input) -> bool| -> Vec<usize> {
         (0..inputs.len()).filter(|&index| test(&inputs[index])).collect()
     };
@@ -44,6 +44,29 @@ pub fn one(inputs: &[Input], option: &str, name: &str) -> Result<usize> {
         Some(indices) => Ok(indices[0]),
         None => bail!("{option}: `{name}` could be any of {}", listed(inputs, found)),
     }
+}
+
+/// Each value, with every input that its name stands for.
+pub fn for_each<T: Clone>(inputs: &[Input], option: &str, given: &[(String, T)]) -> Result<Vec<(usize, T)>> {
+    let mut values = Vec::new();
+    for (name, value) in given {
+        values.extend(all(inputs, option, name)?.into_iter().map(|index| (index, value.clone())));
+    }
+    Ok(values)
+}
+
+/// The value that names `input`, or else the one that names none.
+pub fn last_for<T: Clone>(
+    inputs: &[Input],
+    input: usize,
+    option: &str,
+    values: &[(Option<String>, T)],
+) -> Result<Option<T>> {
+    let named: Vec<_> =
+        values.iter().filter_map(|(name, value)| Some((name.clone()?, value.clone()))).collect();
+    let own = for_each(inputs, option, &named)?.into_iter().rfind(|(index, _)| *index == input);
+    let general = values.iter().rfind(|(name, _)| name.is_none()).map(|(_, value)| value.clone());
+    Ok(own.map(|(_, value)| value).or(general))
 }
 
 fn is_one_file(inputs: &[Input], indices: &[usize]) -> bool {

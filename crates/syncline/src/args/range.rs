@@ -3,12 +3,12 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail, ensure};
-use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use syncline_clock::Time;
 use syncline_timeline::{Length, Moment, Resolved, Timeline};
 
-use crate::output;
+use super::values;
+use crate::{output, progress};
 
 /// On each side of a line, unless either side is given.
 const USUAL_MARGIN: Length = Length::Nanoseconds(10_000_000);
@@ -29,15 +29,15 @@ pub struct RangeArgs {
     around: Option<String>,
 
     /// How long before each of those lines
-    #[arg(long, value_name = "5ms", requires = "around", value_parser = size, help_heading = "Time")]
+    #[arg(long, value_name = "5ms", requires = "around", value_parser = values::size, help_heading = "Time")]
     before: Option<Length>,
 
     /// How long after each of those lines
-    #[arg(long, value_name = "5ms", requires = "around", value_parser = size, help_heading = "Time")]
+    #[arg(long, value_name = "5ms", requires = "around", value_parser = values::size, help_heading = "Time")]
     after: Option<Length>,
 
     /// The zone of times of day: Asia/Tokyo, +09:00, or local [default: UTC]
-    #[arg(long, value_name = "ZONE", value_parser = zone, allow_hyphen_values = true, help_heading = "Time")]
+    #[arg(long, value_name = "ZONE", value_parser = values::zone, allow_hyphen_values = true, help_heading = "Time")]
     pub tz: Option<TimeZone>,
 }
 
@@ -68,32 +68,11 @@ impl RangeArgs {
 
         let unset = if self.before.or(self.after).is_some() { Length::Nanoseconds(0) } else { USUAL_MARGIN };
         let margin = |length: Option<Length>| length.unwrap_or(unset).in_unit(timeline.alignment.unit);
-        let ranges = timeline.around(pattern, margin(self.before)?, margin(self.after)?)?;
+        let (before, after) = (margin(self.before)?, margin(self.after)?);
+        let ranges = progress::show("searching", |_| timeline.around(pattern, before, after))?;
         let clipped = ranges.into_iter().map(|range| from.max(*range.start())..=to.min(*range.end()));
         let clipped: Vec<_> = clipped.filter(|range| !range.is_empty()).collect();
         ensure!(!clipped.is_empty(), "nothing that matches `{pattern}` lies between --from and --to");
         Ok(Some(clipped))
-    }
-}
-
-/// A length that is not negative.
-pub fn size(text: &str) -> Result<Length, String> {
-    match text.parse()? {
-        Length::Nanoseconds(..0) | Length::Ticks(..0) => Err("the length cannot be negative".into()),
-        length => Ok(length),
-    }
-}
-
-pub fn zone(text: &str) -> Result<TimeZone, String> {
-    match text.to_lowercase().as_str() {
-        "local" => TimeZone::try_system().map_err(|error| error.to_string()),
-        "utc" | "z" => Ok(TimeZone::UTC),
-        // Not POSIX's rules, by which UTC+9 lies west of Greenwich.
-        offset if offset.starts_with(['+', '-']) => DateTimeParser::new()
-            .parse_time_zone(text)
-            .map_err(|_| "expected an offset such as +09:00".into()),
-        _ => {
-            TimeZone::get(text).map_err(|_| "expected a zone such as Asia/Tokyo, +09:00, UTC or local".into())
-        }
     }
 }

@@ -76,6 +76,7 @@ impl Args {
         let (inputs, alignment) = self.align.load()?;
         let timeline = progress::show("finding threads", |_| Timeline::new(&inputs, &alignment))?;
         let selection = self.filter.select(&timeline)?;
+        self.align.gate.judge_ranges(&timeline, selection.ranges())?;
         let mut drafts = vec![self.draft(&self.output, &timeline)?];
         let (summary, paths) = progress::show("writing", |bar| {
             self.write(format, &timeline.with_progress(progress::of_blocks(bar)), &selection, &mut drafts)

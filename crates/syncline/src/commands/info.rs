@@ -1,5 +1,8 @@
 //! `syncline info`.
 
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde_json::{Value, json};
 use syncline_clock::{Rate, Stamp};
@@ -151,7 +154,7 @@ fn span(about: &About, (first, last): (Stamp, Stamp)) -> String {
         Ok(date) if about.clock.kind == ClockKind::Realtime => date.strftime("%F %T%.f").to_string(),
         _ => syncline_timeline::seconds(nanoseconds),
     };
-    format!("{} to {} ({})", show(first), show(last), duration((last - first) as f64))
+    format!("{} to {} ({})", show(first), show(last), duration(last.abs_diff(first) as f64))
 }
 
 /// `0-3, 6`.
@@ -205,13 +208,13 @@ fn declarations(about: &About) -> Vec<String> {
 
 /// The most frequent first. Kinds that share a name count together.
 fn events_by_name<'a>(input: &'a Input, survey: &Survey) -> Vec<(&'a str, u64)> {
-    let mut counts = std::collections::BTreeMap::new();
+    let mut counts = BTreeMap::new();
     for (kind, &count) in
         input.about().kinds.iter().zip(&survey.events_by_kind).filter(|(_, count)| **count > 0)
     {
         *counts.entry(kind.name.as_str()).or_default() += count;
     }
     let mut counts: Vec<(&str, u64)> = counts.into_iter().collect();
-    counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+    counts.sort_by_key(|&(_, count)| Reverse(count));
     counts
 }

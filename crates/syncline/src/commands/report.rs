@@ -1,7 +1,5 @@
 //! `syncline report`.
 
-use std::io::IsTerminal;
-
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use syncline_timeline::{JsonLines, TextLines, TimeStyle, Timeline};
@@ -60,9 +58,10 @@ impl Args {
         let (inputs, alignment) = self.align.load()?;
         let timeline = progress::show("finding threads", |_| Timeline::new(&inputs, &alignment))?;
         let selection = self.filter.select(&timeline)?;
+        self.align.gate.judge_ranges(&timeline, selection.ranges())?;
         let mut out = output::stdout()?;
         // In a pipe the reader may be a pager, which needs the terminal to itself.
-        let to_file = !out.is_terminal() && out.metadata().is_ok_and(|metadata| metadata.is_file());
+        let to_file = out.metadata().is_ok_and(|metadata| metadata.is_file());
         let mut write = |timeline: Timeline| match self.format {
             Format::Jsonl => timeline.write(&selection, &JsonLines::new(&timeline, self.stacks), &mut out),
             Format::Text => timeline.write(

@@ -120,8 +120,13 @@ impl Args {
             },
             stalls: if self.all { MOST_STALLS } else { self.top as usize },
         };
-        let model = progress::show("accounting", |_| Model::build(timeline.inputs, timeline.alignment))?;
-        let report = model.account(&query);
+        self.align.gate.judge_ranges(timeline, query.ranges.as_deref())?;
+        let report = progress::show("accounting", |_| {
+            Model::build(timeline.inputs, timeline.alignment).map(|model| model.account(&query))
+        })?;
+        // A machine's state in a range can rest on events outside it.
+        let bounds = report.machines.iter().map(|machine| (machine.name.clone(), machine.error));
+        self.align.gate.judge(timeline.alignment.unit, bounds)?;
         ensure!(
             !report.machines.is_empty(),
             "no input tells what ran. Record sched:sched_switch and sched:sched_waking, and on a host also \

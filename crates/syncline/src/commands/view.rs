@@ -34,6 +34,7 @@ impl Args {
         let port = self.port.unwrap_or(0);
         let server = Server::bind(port).with_context(|| format!("cannot listen on port {port}"))?;
         let (inputs, aligned) = self.align.load()?;
+        self.align.gate.judge_inputs(&inputs, &aligned)?;
         let recorded = aligned.as_recorded();
         let viewer = Viewer::new(&inputs, &aligned, &recorded, &ReportFilters);
         output::print(format!("{}\n", server.address()))?;

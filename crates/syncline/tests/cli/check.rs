@@ -56,7 +56,26 @@ fn max_error_is_a_gate() {
             && checked.out.contains("└─ web")
             && checked.err.contains("--max-error allows 1 µs")
     );
-    fail(1, &["report", "--max-error", "1us", "ptp-slew"]);
+    for command in [
+        &["report"][..],
+        &["stalls"],
+        &["view", "--no-open"],
+        &["export", "-o", "/dev/null", "--format", "parquet"],
+    ] {
+        fail(1, &[command, &["--max-error", "1us", "ptp-slew"]].concat());
+    }
+}
+
+#[test]
+fn max_error_judges_every_event_in_the_time_range_and_no_other() {
+    let window = ["ptp-slew", "--from", "30.5", "--to", "30.51"];
+    let worst = events(&window).iter().map(|event| event["error"].as_u64().unwrap()).max().unwrap();
+    let [enough, too_little] = [worst, worst - 1].map(|limit| format!("--max-error={limit}ns"));
+    fail(1, &["report", &enough, "ptp-slew"]);
+    succeed(&[&["report", &enough], &window[..]].concat());
+    fail(1, &[&["report", &too_little, "--machine", "host"], &window[..]].concat());
+    // The guest has no event in so short a range, but its state there rests on those around it.
+    fail(1, &["stalls", "--max-error=1us", "ptp-slew", "--from", "30.5", "--to", "30.500000001"]);
 }
 
 #[test]
@@ -102,7 +121,7 @@ fn detail_lists_delays_and_the_worst_offenders() {
 }
 
 #[test]
-fn a_plot_is_written_but_never_over_an_input() {
+fn a_plot_is_written_but_never_over_a_recording() {
     let folder = tempfile::tempdir().unwrap();
     let paths = Scenario::pair(1, 100 * MS, Vm::new("web", 2)).write(folder.path()).unwrap();
     let (svg, link) = (folder.path().join("plot.svg"), folder.path().join("link.svg"));
@@ -119,5 +138,6 @@ fn a_plot_is_written_but_never_over_an_input() {
 
     let before = fs::read(host).unwrap();
     assert!(fail(2, &["check", "--plot", link, host, guest]).contains("would change the input"));
+    assert!(fail(2, &["check", "--plot", host, guest]).contains("ends in .svg"));
     assert_eq!(fs::read(host).unwrap(), before);
 }

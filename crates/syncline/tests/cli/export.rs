@@ -98,7 +98,7 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
         fs::write(folder.path().join(name), "old").unwrap();
         let before = contents(&folder);
         let mut limited = Command::new("sh");
-        limited.args(["-c", r#"trap "" XFSZ; ulimit -f 8; exec "$@""#, "sh", env!("CARGO_BIN_EXE_syncline")]);
+        limited.args(["-c", r#"ulimit -f 8; exec "$@""#, "sh", env!("CARGO_BIN_EXE_syncline")]);
         let failed = outcome(limited.args(["export", "-f", "-o", name]).args(INPUTS).current_dir(&folder));
         assert!(failed.status == 2 && failed.err.contains(&format!("cannot write {name}")), "{}", failed.err);
         assert!(contents(&folder) == before);

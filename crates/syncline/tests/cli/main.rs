@@ -1,7 +1,9 @@
 //! The `syncline` command, run on the recordings in `samples/`.
 
 mod check;
+mod endings;
 mod export;
+mod progress;
 mod report;
 mod stalls;
 mod truth;

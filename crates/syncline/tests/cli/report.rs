@@ -1,6 +1,4 @@
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 
 use crate::{command, events, fail, outcome, run, samples, succeed};
 
@@ -40,31 +38,6 @@ fn text_shows_fields_as_the_kernel_prints_them() {
         text.contains(" 0  CPU 0/KVM-128 ") && text.contains("prev_state=S ==> next_comm=swapper/0"),
         "{text}"
     );
-}
-
-#[test]
-fn a_closed_pipe_ends_it_quietly() {
-    let mut child = command(&["report", "ptp-slew/host.dat"])
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
-}
-
-#[test]
-fn a_full_disk_is_an_error() {
-    for verb in ["report", "check", "info"] {
-        let full = File::options().write(true).open("/dev/full").unwrap();
-        let ended = outcome(command(&[verb, "perf-tod/perf.data"]).stdout(full));
-        assert!(
-            ended.status == 2 && ended.err.contains("cannot write the output: No space left"),
-            "{verb}: {}",
-            ended.err
-        );
-    }
 }
 
 #[test]

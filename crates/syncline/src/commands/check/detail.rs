@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use serde_json::{Value, json};
 use syncline_align::Offender;
 use syncline_event::text::{grouped, printable};
+use syncline_stalls::{Align, Table};
 use syncline_timeline::{Delays, on_timeline};
 
 use super::Checked;
@@ -74,16 +75,11 @@ fn worst_offenders(checked: &Checked, input: usize) -> Vec<Offender> {
 }
 
 /// The first column is set to the left and the others to the right. No rows give no table.
-fn table<const COLUMNS: usize>(heading: [&str; COLUMNS], mut rows: Vec<[String; COLUMNS]>) -> String {
-    if rows.is_empty() {
-        return String::new();
+fn table<const COLUMNS: usize>(headings: [&str; COLUMNS], rows: Vec<[String; COLUMNS]>) -> String {
+    let mut table = Table::default();
+    for (index, heading) in headings.into_iter().enumerate() {
+        let align = if index == 0 { Align::Left } else { Align::Right };
+        table.column(align, heading, rows.iter().map(|row| row[index].clone()));
     }
-    rows.insert(0, heading.map(String::from));
-    let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; COLUMNS]| {
-        let rest = row.iter().zip(widths).skip(1).map(|(cell, width)| format!("   {cell:>width$}"));
-        format!("  {:1$}{2}\n", row[0], widths[0], rest.collect::<String>())
-    };
-    format!("\n{}", rows.iter().map(line).collect::<String>())
+    table.to_string()
 }

@@ -78,7 +78,7 @@ fn row(checked: &Checked, index: usize) -> Value {
         "via": finding.via.map(|via| &inputs[via].name),
         "first": span.map(|span| span.0.0),
         "last": span.map(|span| span.1.0),
-        "error": aligned.finding.error.filter(|_| is_placed).map(|error| json!({"median": error.median, "max": error.max})),
+        "error": finding.error.filter(|_| is_placed).map(|error| json!({"median": error.median, "max": error.max})),
         "impossible": impossible(finding.impossible),
         "recorded": finding.recorded.as_ref().map(|recorded| json!({"method": recorded.method, "worst_off": recorded.worst_off})),
         "witnesses": finding.witnesses.iter().copied().collect::<Value>(),

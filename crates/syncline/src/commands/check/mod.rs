@@ -7,14 +7,15 @@ mod tree;
 mod wording;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use syncline_align::{AlignError, Alignment, Refusal};
 use syncline_event::Input;
 use syncline_timeline::{Delays, Timeline};
 
 use crate::args::AlignArgs;
+use crate::draft::{self, Draft, Existing};
 use crate::{output, progress};
 
 /// Align the inputs, and report how well
@@ -62,18 +63,28 @@ impl Args {
         let checked =
             Checked { inputs: &inputs, alignment, refusals, delays: self.detail.then(measure).transpose()? };
         if let Some(path) = &self.plot {
-            let svg = plot::draw(&checked);
-            output::write_whole(path, &inputs, |file| {
-                file.write_all(svg.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
-            })?;
+            write_plot(path, &checked)?;
         }
         if self.json {
             output::print_json(&json::document(&checked))?;
         } else {
             output::print(tree::draw(&checked) + &detail::as_text(&checked))?;
         }
-        self.align.enforce_max_error(&inputs, &outcome?)
+        self.align.gate.judge_inputs(&inputs, &outcome?)
     }
+}
+
+fn write_plot(path: &Path, checked: &Checked) -> Result<()> {
+    // `--plot host.dat guest.dat` names a recording that is then no input.
+    let is_svg = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
+    ensure!(
+        is_svg || !path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0),
+        "{} exists, and --plot replaces only a file whose name ends in .svg.",
+        path.display()
+    );
+    let mut draft = Draft::create(path, checked.inputs, Existing::Replace)?;
+    draft.file().write_all(plot::draw(checked).as_bytes()).with_context(|| draft::failed(path))?;
+    Draft::publish(vec![draft])
 }
 
 impl Checked<'_> {

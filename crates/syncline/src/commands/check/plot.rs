@@ -29,7 +29,7 @@ pub(super) fn draw(checked: &Checked) -> String {
         |&index: &usize| !matches!(alignment.inputs[index].finding.basis, Basis::Reference | Basis::Unplaced);
     let plots =
         (0..inputs.len()).filter(is_drawn).map(|index| (index, alignment.inputs[index].plot(COLUMNS)));
-    let mut plots: Vec<_> = plots.filter(|(_, plot)| !plot.samples.is_empty()).collect();
+    let mut plots: Vec<_> = plots.filter(|(_, plot)| plot.samples.len() > 1).collect();
     plots.sort_by_key(|&(index, _)| label(&inputs[index]));
 
     let mut body = if plots.is_empty() {
