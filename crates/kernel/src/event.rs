@@ -45,10 +45,6 @@ pub enum KernelEvent {
     VmExit {
         reason: ExitReason,
     },
-    /// The guest is about to run a guest of its own.
-    NestedEntry,
-    /// An exit of the guest's own guest is handed to the guest.
-    NestedExit,
     VmInjection {
         vector: u32,
     },
@@ -61,11 +57,6 @@ pub enum KernelEvent {
     GuestMsrWrite {
         msr: u32,
         value: u64,
-    },
-    TscOffsetWrite {
-        vcpu: Option<u32>,
-        previous: i64,
-        next: i64,
     },
     /// `now` was read from the timer's own clock, before the stamp.
     TimerExpired {
@@ -117,12 +108,9 @@ pub enum Topic {
     Rename,
     VmEntry,
     VmExit,
-    NestedEntry,
-    NestedExit,
     VmInjection,
     HostMsrWrite,
     GuestMsrWrite,
-    TscOffsetWrite,
     TimerExpired,
     TimerSet,
     Idle,

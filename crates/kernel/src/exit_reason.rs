@@ -57,24 +57,30 @@ impl ExitReason {
         Self { isa: Isa::Arm, code }
     }
 
-    /// From the kernel's text.
+    /// The `ret` of arm64's `kvm_exit` for the kernel's text of it, unless that is a trap.
+    pub(crate) fn arm64_exception(text: &str) -> Option<i64> {
+        (0..).zip(["IRQ", "SERROR"]).find(|(_, name)| *name == text).map(|(ret, _)| ret)
+    }
+
+    /// From the text of x86's `kvm_exit`, as the kernel or trace-cmd's plugin prints it.
     pub(crate) fn named(text: &str, info1: Option<i64>) -> Self {
-        let text = text.trim_end_matches(" FAILED_VMENTRY");
-        // trace-cmd's plugin spells AMD's reasons as the manual does.
-        if let Some(name) = text.strip_prefix("EXIT_") {
-            let renamed = [("INTR", "interrupt"), ("IOIO", "io"), ("VMMCALL", "hypercall")];
-            let kernels = renamed.iter().find(|(manuals, _)| *manuals == name).map_or(name, |(_, own)| own);
-            let found = SVM.iter().find(|(_, name)| name.eq_ignore_ascii_case(kernels));
-            return found.map_or(Self::UNKNOWN, |&(code, _)| Self::x86(code, Some(2), info1));
+        let words = text.split_once(' ').unwrap_or((text, ""));
+        // The plugin lacks the newer reasons: AMD's lie above its exceptions, and Intel's do not.
+        if let ("UNKNOWN", number) = words
+            && let Ok(code) = number.trim_matches(['(', ')']).parse::<u32>()
+        {
+            return Self::x86(code, Some(if code & 0xffff < 0x60 { 1 } else { 2 }), info1);
         }
-        let code = |names: &[(u32, &str)]| {
-            let first_word = |name: &str| name.split(' ').next() == Some(text);
-            names.iter().find(|(_, name)| *name == text || first_word(name)).map(|&(code, _)| code)
+        let found = |isa, names: &[(u32, &str)], is_it: &dyn Fn(&str) -> bool| {
+            names.iter().find(|(_, name)| is_it(name)).map(|&(code, _)| Self::x86(code, Some(isa), info1))
         };
-        (code(VMX).map(|code| Self::x86(code, Some(1), info1)))
-            .or_else(|| code(SVM).map(|code| Self::x86(code, Some(2), info1)))
-            .or_else(|| code(ARM).map(|code| Self::arm64(None, code)))
-            .unwrap_or(Self::UNKNOWN)
+        // On Intel, flags can follow the name.
+        let name = if words.0 == "PENDING_INTERRUPT" { "INTERRUPT_WINDOW" } else { words.0 };
+        let reason = match name.strip_prefix("EXIT_") {
+            Some(manuals) => found(2, SVM, &|kernels| is_same_on_amd(kernels, manuals)),
+            None => found(1, VMX, &|own| own == name).or_else(|| found(2, SVM, &|own| own == text)),
+        };
+        reason.unwrap_or(Self::UNKNOWN)
     }
 
     /// The guest has nothing to do until an interrupt comes. On arm64 it may also be a WFE in a spin lock.
@@ -90,10 +96,14 @@ impl ExitReason {
     pub fn is_msr_write(self) -> bool {
         matches!((self.isa, self.code), (Isa::Vmx, 32 | 85) | (Isa::Svm, SVM_MSR_WRITE))
     }
+}
 
-    /// A write to the memory-mapped APIC may be among these, which is how a guest without x2APIC sets timers.
-    pub fn is_apic_access(self) -> bool {
-        matches!((self.isa, self.code), (Isa::Vmx, 44 | 56) | (Isa::Svm, 0x402))
+/// Whether the kernel's name for a reason means the one of AMD's manual, which the plugin prints.
+fn is_same_on_amd(kernels: &str, manuals: &str) -> bool {
+    match (kernels, manuals) {
+        ("interrupt", "INTR") | ("io", "IOIO") | ("hypercall", "VMMCALL") => true,
+        _ if manuals.starts_with("EXCP_") => kernels.strip_suffix(" excp") == manuals.strip_prefix("EXCP_"),
+        _ => kernels.eq_ignore_ascii_case(manuals),
     }
 }
 
@@ -118,8 +128,8 @@ impl Display for ExitReason {
 #[rustfmt::skip]
 const VMX: &[(u32, &str)] = &[
     (0, "EXCEPTION_NMI"), (1, "EXTERNAL_INTERRUPT"), (2, "TRIPLE_FAULT"), (3, "INIT_SIGNAL"),
-    (4, "SIPI_SIGNAL"), (7, "INTERRUPT_WINDOW"), (8, "NMI_WINDOW"), (9, "TASK_SWITCH"), (10, "CPUID"),
-    (12, "HLT"), (13, "INVD"), (14, "INVLPG"), (15, "RDPMC"), (16, "RDTSC"), (18, "VMCALL"),
+    (4, "SIPI_SIGNAL"), (6, "OTHER_SMI"), (7, "INTERRUPT_WINDOW"), (8, "NMI_WINDOW"), (9, "TASK_SWITCH"),
+    (10, "CPUID"), (12, "HLT"), (13, "INVD"), (14, "INVLPG"), (15, "RDPMC"), (16, "RDTSC"), (18, "VMCALL"),
     (19, "VMCLEAR"), (20, "VMLAUNCH"), (21, "VMPTRLD"), (22, "VMPTRST"), (23, "VMREAD"), (24, "VMRESUME"),
     (25, "VMWRITE"), (26, "VMOFF"), (27, "VMON"), (28, "CR_ACCESS"), (29, "DR_ACCESS"),
     (30, "IO_INSTRUCTION"), (31, "MSR_READ"), (32, "MSR_WRITE"), (33, "INVALID_STATE"),
@@ -130,13 +140,15 @@ const VMX: &[(u32, &str)] = &[
     (52, "PREEMPTION_TIMER"), (53, "INVVPID"), (54, "WBINVD"), (55, "XSETBV"), (56, "APIC_WRITE"),
     (57, "RDRAND"), (58, "INVPCID"), (59, "VMFUNC"), (60, "ENCLS"), (61, "RDSEED"), (62, "PML_FULL"),
     (63, "XSAVES"), (64, "XRSTORS"), (67, "UMWAIT"), (68, "TPAUSE"), (74, "BUS_LOCK"), (75, "NOTIFY"),
-    (77, "TDCALL"), (84, "MSR_READ_IMM"), (85, "MSR_WRITE_IMM"),
+    (76, "SEAMCALL"), (77, "TDCALL"), (84, "MSR_READ_IMM"), (85, "MSR_WRITE_IMM"),
 ];
 
 #[rustfmt::skip]
 const SVM: &[(u32, &str)] = &[
     (0x00, "read_cr0"), (0x03, "read_cr3"), (0x04, "read_cr4"), (0x08, "read_cr8"), (0x10, "write_cr0"),
-    (0x13, "write_cr3"), (0x14, "write_cr4"), (0x18, "write_cr8"), (0x26, "read_dr6"), (0x27, "read_dr7"),
+    (0x13, "write_cr3"), (0x14, "write_cr4"), (0x18, "write_cr8"),
+    (0x20, "read_dr0"), (0x21, "read_dr1"), (0x22, "read_dr2"), (0x23, "read_dr3"), (0x26, "read_dr6"),
+    (0x27, "read_dr7"), (0x30, "write_dr0"), (0x31, "write_dr1"), (0x32, "write_dr2"), (0x33, "write_dr3"),
     (0x36, "write_dr6"), (0x37, "write_dr7"), (0x41, "DB excp"), (0x43, "BP excp"), (0x46, "UD excp"),
     (0x47, "NM excp"), (0x4d, "GP excp"), (0x4e, "PF excp"), (0x51, "AC excp"), (0x52, "MC excp"),
     (0x60, "interrupt"), (0x61, "nmi"), (0x62, "smi"), (0x63, "init"), (0x64, "vintr"),
@@ -148,11 +160,13 @@ const SVM: &[(u32, &str)] = &[
     (0x8d, "xsetbv"), (0x8f, "write_efer_trap"), (0x90, "write_cr0_trap"), (0x94, "write_cr4_trap"),
     (0x98, "write_cr8_trap"), (0xa2, "invpcid"), (0xa5, "buslock"), (0xa6, "idle-halt"), (0x400, "npf"),
     (0x401, "avic_incomplete_ipi"), (0x402, "avic_unaccelerated_access"), (0x403, "vmgexit"),
+    (u32::MAX, "invalid_guest_state"),
 ];
 
 #[rustfmt::skip]
 const ARM: &[(u32, &str)] = &[
-    (0x01, "WFx"), (0x03, "CP15_32"), (0x04, "CP15_64"), (0x07, "FP_ASIMD"), (0x09, "PAC"), (0x12, "HVC32"),
+    (0x00, "UNKNOWN"), (0x01, "WFx"), (0x03, "CP15_32"), (0x04, "CP15_64"), (0x05, "CP14_MR"),
+    (0x06, "CP14_LS"), (0x07, "FP_ASIMD"), (0x08, "CP10_ID"), (0x09, "PAC"), (0x0c, "CP14_64"), (0x12, "HVC32"),
     (0x13, "SMC32"), (0x16, "HVC64"), (0x17, "SMC64"), (0x18, "SYS64"), (0x19, "SVE"), (0x1a, "ERET"),
     (0x20, "IABT_LOW"), (0x24, "DABT_LOW"), (0x30, "BREAKPT_LOW"), (0x32, "SOFTSTP_LOW"),
     (0x34, "WATCHPT_LOW"), (0x3c, "BRK64"), (ARM_IRQ, "IRQ"), (ARM_SERROR, "SERROR"),
@@ -190,5 +204,12 @@ mod tests {
         assert!(ExitReason::named("EXIT_MSR", Some(1)).is_msr_write());
         assert_eq!(ExitReason::named("EXIT_INTR", None), ExitReason::x86(0x60, Some(2), None));
         assert_eq!(ExitReason::named("NEW_THING", None).to_string(), "unknown");
+    }
+
+    #[test]
+    fn the_plugins_own_spellings_are_understood() {
+        let texts = ["PENDING_INTERRUPT", "EXIT_EXCP_PF", "UNKNOWN (85)", "UNKNOWN (166)", "HLT 0x4000000"];
+        let names = texts.map(|text| ExitReason::named(text, None).to_string());
+        assert_eq!(names, ["INTERRUPT_WINDOW", "PF excp", "MSR_WRITE_IMM", "idle-halt", "HLT"]);
     }
 }

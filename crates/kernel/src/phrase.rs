@@ -8,8 +8,8 @@ use crate::{Topic, WakeStage};
 /// An index into a kind's fields.
 pub(crate) type Field = usize;
 
-/// The fields that hold a thread's id and its name. With no id, it is the event's own thread.
-pub(crate) type NameFields = [Option<(Option<Field>, Field)>; 2];
+/// The fields that hold a thread's id and its name.
+pub(crate) type NameFields = [Option<(Field, Field)>; 2];
 
 /// A kind of event that is understood, with the places of the fields that matter.
 #[derive(Clone, Copy, Debug)]
@@ -19,16 +19,13 @@ pub(crate) enum Phrase {
     Migrate { tid: Field, cpu: Field },
     Fork { parent: Field, child: Field, process: Option<Field>, vtids: Option<Field> },
     ProcessState { tid: Field, process: Option<Field>, vtid: Option<Field>, level: Option<Field> },
-    Rename { tid: Option<Field> },
+    Rename { tid: Field },
     VmEntry { vcpu: Option<Field> },
     X86Exit { reason: Option<Field>, isa: Option<Field>, info1: Option<Field> },
     ArmExit { ret: Option<Field>, class: Field },
-    NestedEntry,
-    NestedExit,
     VmInjection { vector: Field },
     HostMsr { write: Field, msr: Field, value: Field },
     GuestMsrWrite { msr: Field, value: Field },
-    TscOffsetWrite { vcpu: Option<Field>, previous: Field, next: Field },
     TimerExpired { now: Field },
     TimerSet,
     Idle { state: Field },
@@ -59,7 +56,6 @@ impl Phrase {
         let any = |names| find(kind, names);
         let tid = || any(&["tid", "pid"]);
         let waking = |stage| Some(Self::Waking { tid: tid()?, cpu: any(&["target_cpu", "cpu"]), stage });
-        let vcpu = || any(&["vcpu_id", "vcpu"]);
         let name = bare_name(kind);
         Some(match name {
             "sched_switch" => Self::Switch {
@@ -83,8 +79,9 @@ impl Phrase {
                 vtid: field("vtid"),
                 level: field("ns_level"),
             },
-            "task_rename" => Self::Rename { tid: tid() },
-            "kvm_entry" | "kvm_x86_entry" => Self::VmEntry { vcpu: vcpu() },
+            // Some kernels leave the id out, though a thread can rename another.
+            "task_rename" => Self::Rename { tid: tid()? },
+            "kvm_entry" | "kvm_x86_entry" => Self::VmEntry { vcpu: any(&["vcpu_id", "vcpu"]) },
             "kvm_exit" | "kvm_x86_exit" => {
                 match any(&["esr_ec", "hsr_ec", "HSR_EC"]).or(field("vcpu_pc").and(field("exit_reason"))) {
                     Some(class) => Self::ArmExit { ret: any(&["ret", "idx"]), class },
@@ -95,20 +92,11 @@ impl Phrase {
                     },
                 }
             }
-            "kvm_nested_vmenter" | "kvm_nested_vmrun" | "kvm_x86_nested_vmenter" | "kvm_x86_nested_vmrun" => {
-                Self::NestedEntry
-            }
-            "kvm_nested_vmexit_inject" | "kvm_x86_nested_vmexit_inject" => Self::NestedExit,
             "kvm_inj_virq" | "kvm_x86_inj_virq" => Self::VmInjection { vector: any(&["vector", "irq"])? },
             "kvm_msr" | "kvm_x86_msr" => {
                 Self::HostMsr { write: field("write")?, msr: field("ecx")?, value: field("data")? }
             }
             "write_msr" | "msr_write_msr" => Self::GuestMsrWrite { msr: field("msr")?, value: field("val")? },
-            "kvm_write_tsc_offset" | "kvm_x86_write_tsc_offset" => Self::TscOffsetWrite {
-                vcpu: vcpu(),
-                previous: any(&["previous_tsc_offset", "prev"])?,
-                next: any(&["next_tsc_offset", "next"])?,
-            },
             "cpu_idle" | "power_cpu_idle" => Self::Idle { state: field("state")? },
             "irq_handler_entry" => Self::InterruptEnter { vector: None, soft: false },
             "irq_handler_exit" => Self::InterruptExit { soft: false },
@@ -170,12 +158,9 @@ impl Phrase {
             Self::Rename { .. } => Topic::Rename,
             Self::VmEntry { .. } => Topic::VmEntry,
             Self::X86Exit { .. } | Self::ArmExit { .. } => Topic::VmExit,
-            Self::NestedEntry => Topic::NestedEntry,
-            Self::NestedExit => Topic::NestedExit,
             Self::VmInjection { .. } => Topic::VmInjection,
             Self::HostMsr { .. } => Topic::HostMsrWrite,
             Self::GuestMsrWrite { .. } => Topic::GuestMsrWrite,
-            Self::TscOffsetWrite { .. } => Topic::TscOffsetWrite,
             Self::TimerExpired { .. } => Topic::TimerExpired,
             Self::TimerSet => Topic::TimerSet,
             Self::Idle { .. } => Topic::Idle,
@@ -189,13 +174,13 @@ impl Phrase {
     }
 
     pub fn names(self, kind: &EventKind) -> NameFields {
-        let pair = |tid, name| Some((Some(tid), kind.field_index(name)?));
+        let pair = |tid, name| Some((tid, kind.field_index(name)?));
         match self {
             Self::Switch { prev, next, .. } => [pair(prev, "prev_comm"), pair(next, "next_comm")],
             Self::Waking { tid, .. } | Self::Migrate { tid, .. } => [pair(tid, "comm"), None],
             Self::Fork { child, .. } => [pair(child, "child_comm"), None],
             Self::ProcessState { tid, .. } => [pair(tid, "name"), None],
-            Self::Rename { tid } => [kind.field_index("newcomm").map(|name| (tid, name)), None],
+            Self::Rename { tid } => [pair(tid, "newcomm"), None],
             _ => [None, None],
         }
     }

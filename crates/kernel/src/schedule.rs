@@ -124,14 +124,11 @@ impl Schedule {
         self.cpus.get(&cpu).map_or(&[], |runs| runs)
     }
 
-    /// `None` in a hole. At the very stamp of a switch it is the run that ends, as for the switch itself.
-    pub fn run_at(&self, cpu: u32, stamp: Stamp) -> Option<&Run> {
-        let runs = self.runs(cpu);
-        runs.get(runs.partition_point(|run| run.end < stamp)).filter(|run| run.start <= stamp)
-    }
-
+    /// `None` in a hole. At the very stamp of a switch it is the thread that leaves, as for the switch itself.
     pub fn running(&self, cpu: u32, stamp: Stamp) -> Option<Tid> {
-        self.run_at(cpu, stamp).map(|run| run.tid)
+        let runs = self.runs(cpu);
+        let run = runs.get(runs.partition_point(|run| run.end < stamp))?;
+        (run.start <= stamp).then_some(run.tid)
     }
 }
 

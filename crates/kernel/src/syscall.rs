@@ -9,8 +9,6 @@ pub enum Syscall {
     },
     /// `clock_settime`, `settimeofday` or `stime`.
     SetClock,
-    /// `adjtimex` or `clock_adjtime`, which can step or slew the clock but mostly just read.
-    AdjustClock,
     Other,
 }
 
@@ -20,7 +18,6 @@ pub(crate) enum Call {
     Write,
     WriteVector,
     SetClock,
-    AdjustClock,
     Other,
 }
 
@@ -32,29 +29,21 @@ impl Call {
         match name {
             "write" | "pwrite64" => Self::Write,
             "writev" => Self::WriteVector,
-            "clock_settime" | "clock_settime32" | "clock_settime64" | "settimeofday" | "stime" => {
-                Self::SetClock
-            }
-            "adjtimex" | "adjtimex_time32" | "clock_adjtime" | "clock_adjtime32" => Self::AdjustClock,
+            "clock_settime" | "clock_settime32" | "clock_settime64" => Self::SetClock,
+            "settimeofday" | "stime" | "stime32" => Self::SetClock,
             _ => Self::Other,
         }
     }
 
     pub fn numbers(architecture: Option<&str>) -> Numbers {
         use Call::*;
-        #[rustfmt::skip]
-        let numbers: Numbers = match architecture {
-            Some("x86_64") => &[
-                (1, Write), (18, Write), (20, WriteVector), (227, SetClock), (164, SetClock),
-                (159, AdjustClock), (305, AdjustClock),
-            ],
-            Some("aarch64" | "arm64" | "riscv64" | "loongarch64") => &[
-                (64, Write), (68, Write), (66, WriteVector), (112, SetClock), (170, SetClock),
-                (171, AdjustClock), (266, AdjustClock),
-            ],
+        match architecture.unwrap_or_default() {
+            "x86_64" => &[(1, Write), (18, Write), (20, WriteVector), (227, SetClock), (164, SetClock)],
+            "aarch64" | "arm64" | "riscv64" | "loongarch64" => {
+                &[(64, Write), (68, Write), (66, WriteVector), (112, SetClock), (170, SetClock)]
+            }
             _ => &[],
-        };
-        numbers
+        }
     }
 
     pub fn numbered(numbers: Numbers, number: i64) -> Self {
@@ -70,7 +59,6 @@ impl Call {
                 Syscall::Write { fd: fd.map(|fd| fd as i32), bytes }
             }
             Self::SetClock => Syscall::SetClock,
-            Self::AdjustClock => Syscall::AdjustClock,
             Self::Other => Syscall::Other,
         }
     }

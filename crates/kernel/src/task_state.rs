@@ -19,7 +19,8 @@ pub enum TaskState {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum StateBits {
     /// The task's own state word: 0x40 is dead, and 0x400 beside `D` is idle.
-    Raw,
+    /// `parks` from 3.9 on: 0x200 is then a parked thread, and no longer the mark of preemption.
+    Raw { parks: bool },
     /// One bit for each letter that `ps` shows: 0x40 is parked, and 0x80 is idle.
     Reported,
     /// `Reported`, but each state has the next one's bit and letter: a fault of Linux 4.14 to 4.19.
@@ -35,7 +36,7 @@ impl StateBits {
             numbers.next()?.ok().zip(numbers.next()?.ok())
         });
         match version {
-            Some(version) if version < (4, 14) => Self::Raw,
+            Some(version) if version < (4, 14) => Self::Raw { parks: version >= (3, 9) },
             _ if version < Some((4, 20)) && idle_sleeps() => Self::Shifted,
             _ => Self::Reported,
         }
@@ -48,9 +49,10 @@ impl StateBits {
         }
         // The mark of preemption has moved from bit to bit, but always above the low byte.
         match bits & 0xff {
+            0 if bits == 0x200 && self == (Self::Raw { parks: true }) => TaskState::Sleeping,
             0 => TaskState::Runnable,
             low if low & 0x30 != 0 => TaskState::Dead,
-            0x40 if self == Self::Raw => TaskState::Dead,
+            0x40 if matches!(self, Self::Raw { .. }) => TaskState::Dead,
             low if low & 0x0c != 0 => TaskState::Stopped,
             low if low & 0x02 != 0 && bits & 0x400 == 0 => TaskState::Blocked,
             _ => TaskState::Sleeping,
@@ -60,7 +62,7 @@ impl StateBits {
     /// From the kernel's text: `R+`, `S`, `D|K`.
     pub fn state_of_letters(self, letters: &str) -> TaskState {
         let bits = match letters.as_bytes().first() {
-            Some(b'R' | b'W') => 0x100,
+            Some(b'R') => 0x100,
             Some(b'S') => 0x01,
             Some(b'D') if !letters.contains('N') => 0x02,
             Some(b'T') => 0x04,
@@ -68,10 +70,11 @@ impl StateBits {
             Some(b'X' | b'x') => 0x10,
             Some(b'Z') => 0x20,
             Some(b'P') => 0x40,
-            Some(b'I' | b'D') => 0x80,
+            // trace-cmd's plugin printed an idle kernel thread as `W` until libtraceevent 1.8.
+            Some(b'I' | b'D' | b'W') => 0x80,
             _ => return TaskState::Unknown,
         };
-        (if self == Self::Raw { Self::Reported } else { self }).state(bits)
+        (if self == Self::Shifted { self } else { Self::Reported }).state(bits)
     }
 }
 
@@ -92,16 +95,16 @@ mod tests {
     fn the_same_bit_is_read_by_the_kernel_version() {
         let (old, new) =
             (StateBits::of(Some("4.9.0-3-amd64"), || false), StateBits::of(Some("4.14.2"), || false));
-        assert_eq!([64, 130, 1026].map(|bits| old.state(bits)), [Dead, Blocked, Sleeping]);
+        assert_eq!([64, 130, 512, 1026].map(|bits| old.state(bits)), [Dead, Blocked, Sleeping, Sleeping]);
         assert_eq!([64, 128, 2, 32].map(|bits| new.state(bits)), [Sleeping, Sleeping, Blocked, Dead]);
     }
 
     #[test]
     fn letters_give_the_same_states() {
         assert_eq!(
-            ["R+", "S", "D|K", "D|N", "I", "t", "x", ""]
+            ["R+", "S", "D|K", "D|N", "I", "W", "t", "x", ""]
                 .map(|letters| StateBits::Reported.state_of_letters(letters)),
-            [Runnable, Sleeping, Blocked, Sleeping, Sleeping, Stopped, Dead, Unknown]
+            [Runnable, Sleeping, Blocked, Sleeping, Sleeping, Sleeping, Stopped, Dead, Unknown]
         );
     }
 }

@@ -127,15 +127,6 @@ impl Threads {
         at(&self.threads.get(&tid)?.names, stamp).map(|name| &**name)
     }
 
-    /// Each name that it had, with the stamp from which it is known.
-    pub fn names(&self, tid: Tid) -> impl Iterator<Item = (Stamp, &str)> {
-        self.threads
-            .get(&tid)
-            .into_iter()
-            .flat_map(|thread| &thread.names)
-            .map(|(since, name)| (*since, &**name))
-    }
-
     pub fn process(&self, tid: Tid, stamp: Stamp) -> Option<Tid> {
         at(&self.threads.get(&tid)?.processes, stamp).copied()
     }

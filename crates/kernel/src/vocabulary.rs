@@ -78,7 +78,7 @@ impl Vocabulary {
     /// Calls `visit` with each thread that the event names, and that name.
     pub fn names(&self, source: &dyn Source, event: Event<'_>, mut visit: impl FnMut(Tid, &str)) {
         for &(tid, name) in self.names.get(event.record.kind as usize).into_iter().flatten().flatten() {
-            let tid = tid.map_or(event.record.tid, |tid| Fields { source, event }.tid(tid));
+            let tid = Fields { source, event }.tid(tid);
             if let Some((tid, name)) = tid.zip(source.field(event, name).as_text()) {
                 visit(tid, name);
             }
@@ -147,19 +147,18 @@ impl Vocabulary {
                 vtid: maybe_tid(vtid),
                 level: index(level).unwrap_or(0),
             },
-            Phrase::Rename { tid } => KernelEvent::Rename { tid: maybe_tid(tid).or(event.record.tid)? },
+            Phrase::Rename { tid } => KernelEvent::Rename { tid: fields.tid(tid)? },
             Phrase::VmEntry { vcpu } => KernelEvent::VmEntry { vcpu: index(vcpu) },
             Phrase::X86Exit { reason, isa, info1 } => KernelEvent::VmExit {
                 reason: (maybe(reason).map(|code| ExitReason::x86(code as u32, maybe(isa), maybe(info1))))
                     .or_else(|| fields.text(reason?, |name| ExitReason::named(name, maybe(info1))))
                     .unwrap_or(ExitReason::UNKNOWN),
             },
-            Phrase::ArmExit { ret, class } => KernelEvent::VmExit {
-                reason: number(class)
-                    .map_or(ExitReason::UNKNOWN, |class| ExitReason::arm64(maybe(ret), class as u32)),
-            },
-            Phrase::NestedEntry => KernelEvent::NestedEntry,
-            Phrase::NestedExit => KernelEvent::NestedExit,
+            Phrase::ArmExit { ret, class } => {
+                let ret = maybe(ret).or_else(|| fields.text(ret?, ExitReason::arm64_exception)?);
+                let reason = number(class).map(|class| ExitReason::arm64(ret, class as u32));
+                KernelEvent::VmExit { reason: reason.unwrap_or(ExitReason::UNKNOWN) }
+            }
             Phrase::VmInjection { vector } => KernelEvent::VmInjection { vector: index(Some(vector))? },
             Phrase::HostMsr { write, msr, value } => {
                 number(write).filter(|&write| write != 0)?;
@@ -168,11 +167,6 @@ impl Vocabulary {
             Phrase::GuestMsrWrite { msr, value } => {
                 KernelEvent::GuestMsrWrite { msr: number(msr)? as u32, value: number(value)? as u64 }
             }
-            Phrase::TscOffsetWrite { vcpu, previous, next } => KernelEvent::TscOffsetWrite {
-                vcpu: index(vcpu),
-                previous: number(previous)?,
-                next: number(next)?,
-            },
             Phrase::TimerExpired { now } => KernelEvent::TimerExpired { now: number(now)? },
             Phrase::TimerSet => KernelEvent::TimerSet,
             Phrase::Idle { state } => KernelEvent::Idle { entering: number(state)? as u32 != u32::MAX },

@@ -35,6 +35,23 @@ fn ftrace_lttng_and_text_spell_one_exit() {
 }
 
 #[test]
+fn the_text_of_an_arm64_exit_tells_an_interrupt_from_a_trap() {
+    let mut trace = Script::kernel("trace");
+    trace.event(1, 0, 7, "kvm_exit").text("ret", "IRQ").int("esr_ec", 0);
+    trace.event(2, 0, 7, "kvm_exit").text("ret", "TRAP").int("esr_ec", 1);
+    let exit = |ret, class| Some(VmExit { reason: ExitReason::arm64(Some(ret), class) });
+    assert_eq!(meanings(trace), [exit(0, 0), exit(2, 1)]);
+}
+
+#[test]
+fn a_rename_that_names_no_thread_is_not_given_to_the_running_one() {
+    let mut traces = [(); 2].map(|()| Script::kernel("trace"));
+    traces[0].event(1, 0, 7, "task_rename").int("pid", 8).text("newcomm", "worker");
+    traces[1].event(1, 0, 7, "task_rename").text("newcomm", "worker");
+    assert_eq!(traces.map(meanings), [[Some(Rename { tid: 8 })], [None]]);
+}
+
+#[test]
 fn child_pid_is_a_thread_to_ftrace_and_a_process_to_lttng() {
     let mut traces = [(); 2].map(|()| Script::kernel("trace"));
     traces[0].event(1, 0, 7, "sched_process_fork").int("parent_pid", 7).int("child_pid", 9);
