@@ -69,13 +69,23 @@ fn every_layout_of_the_columns_gives_the_same_event() {
         ("           a: b-1-42    [007]     5.000001: ", 5_000_001_000_i64),
         ("           a: b-1-42    [007] d.h1     5.000001002: ", 5_000_001_002),
         ("inner:           a: b-1-42    [007]227398864677: ", 227_398_864_677),
-        ("          a: b-1-42    [007] d..12227398864677: ", 227_398_864_677),
+        ("          a: b-1-42    [007] d..1.227398864677: ", 227_398_864_677),
+        ("          a: b-1-42    [007]-0x2d     5.000001: ", 5_000_001_000),
+        ("  a: b-1-42      7-0x1     5.000001: ", 5_000_001_000),
+        ("          a: b-1-42    [007] d..h211     5.000001: ", 5_000_001_000),
+        ("          a: b-1-42    [007] (   40) d..1     5.000001: ", 5_000_001_000),
         ("inner:   a: b-1-42      7d.h3.    5.000001: (+296)   ", 5_000_001_000),
         ("  a: b-1-42       7d..1.  123us!: ", 123_000),
         ("  a: b-1-42       7dN.1   12us : ", 12_000),
     ] {
         assert_eq!(lines(format!("{columns}event:   x=1\n")), [format!("7 {stamp} a: b-1-42 event: x=1")]);
     }
+}
+
+#[test]
+fn one_line_with_five_plain_flags_shows_where_all_stamps_begin() {
+    let text = "a-1 [000] d..12227398864677: e: x\na-1 [000] d..1.227398864678: e: x\n";
+    assert_eq!(lines(text), ["0 227398864677 a-1 e: x", "0 227398864678 a-1 e: x"]);
 }
 
 #[test]
@@ -105,6 +115,10 @@ fn fields_have_the_names_and_types_of_the_binary_formats() {
             "kvm_exit exit_reason='EXIT_MSR' guest_rip=16 info1=1 info2=10",
         ),
         ("kvm_exit: TRAP: HSR_EC: 0x0001 (WFx), PC: 0x10", "kvm_exit ret='TRAP' esr_ec=1 vcpu_pc=16"),
+        (
+            "kvm_exit: <CANT FIND FIELD exit_reason>IRQ: HSR_EC: 0x0000 (UNKNOWN), PC: 0x10",
+            "kvm_exit ret='IRQ' esr_ec=0 vcpu_pc=16",
+        ),
         ("kvm_msr: msr_write 6e0 = 0x10 (#GP)", "kvm_msr write=1 ecx=1760 data=16 exception=1"),
         ("write_msr: 830, value 100", "write_msr msr=2096 val=256 failed=0"),
         ("irq_handler_exit: irq=27 ret=handled", "irq_handler_exit irq=27 ret=1"),
@@ -112,6 +126,7 @@ fn fields_have_the_names_and_types_of_the_binary_formats() {
         ("any: comm=a b runtime=5 [ns], p=0000000000000010", "any comm='a b' runtime=5 p=16"),
         ("sys_write(fd: 3, count: 10)", "sys_enter_write fd=3 count=16"),
         ("sys_enter_write: fd: 0x00000003, count: 0x10", "sys_enter_write fd=3 count=16"),
+        ("sys_enter_write: __syscall_nr=1 fd=0x3 count=0x10", "sys_enter_write __syscall_nr=1 fd=3 count=16"),
         ("sys_write -> 0xfffffffffffffff5", "sys_exit_write ret=-11"),
         ("sys_enter: NR 1 (3, 10)", "sys_enter id=1 args=List([Unsigned(3), Unsigned(16)])"),
         ("tracing_mark_write: B|1|a=b", "print ip='tracing_mark_write' buf='B|1|a=b'"),
@@ -138,6 +153,8 @@ fn what_would_give_wrong_times_is_refused_with_the_cause() {
         ),
         ("a-1 [000] 1.5: e: x\na-1 [000] 15: e: x\n", "line 2: some stamps are in seconds"),
         ("a-1 [000] 99999999999.5: e: x\n", "no clock shows"),
+        ("a-1   0d..1227398864677: e: x\n", "where a stamp begins"),
+        ("a-1 [000]-0x11227398864677: e: x\n", "where a stamp begins"),
         ("# tracer: function_graph\n 0)   1.2 us    |  f();\n", "function_graph"),
     ] {
         assert!(recognises_text(text.as_bytes()));

@@ -14,7 +14,7 @@ const MOST_HOLES: usize = 8;
 /// How one kind's text is laid out.
 pub(super) struct Grammar {
     spellings: Vec<Vec<Part>>,
-    /// A system call's arguments read `fd: 3, count: 1f`.
+    /// A system call's arguments read `fd: 3, count: 1f`, unless they are printed raw.
     has_arguments: bool,
 }
 
@@ -55,7 +55,8 @@ impl Grammar {
     ) -> Option<T> {
         let text = text[..memchr::memchr(b'\n', text).unwrap_or(text.len())].trim_ascii_end();
         let mut found = [Found { name: b"", text: b"", form: Form::Short }; MOST_HOLES];
-        let flow = if self.has_arguments {
+        let is_raw = || text.iter().find(|byte| !is_name_byte(byte)) == Some(&b'=');
+        let flow = if self.has_arguments && !is_raw() {
             arguments(text).try_for_each(visit)
         } else if let Some(count) = self.spellings.iter().find_map(|parts| fit(parts, text, &mut found, 0)) {
             found[..count].iter().filter(|field| !field.name.is_empty()).try_for_each(|field| visit(*field))

@@ -12,6 +12,7 @@ const HEAD_BYTES: usize = 300;
 const COMM_BYTES: usize = 16;
 /// The latency format cuts a thread's name to this.
 const SHORT_COMM_BYTES: usize = 8;
+/// What trace-cmd prints since 2023. Before, it was 4.
 const FLAG_COUNT: usize = 5;
 
 pub(super) enum Line<'a> {
@@ -38,11 +39,22 @@ pub(super) struct EventLine<'a> {
     pub tid: Tid,
     pub tgid: Option<Tid>,
     pub cpu: u32,
+    pub flags: Flags,
     pub stamp: u64,
     /// The nanoseconds that the stamp's last digit stands for; `None` for ticks.
     pub step: Option<u64>,
     /// What follows the stamp, to the line's end.
     pub body: &'a [u8],
+}
+
+/// What the column of flags tells of where the stamp begins. trace-cmd leaves no space before a long
+/// count of ticks, and a flag can be a digit.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Flags {
+    /// The stamp was taken to begin after [`FLAG_COUNT`] flags.
+    pub touch_stamp: bool,
+    /// The last of so many flags is there, and cannot be a part of the stamp.
+    pub have_last: bool,
 }
 
 impl<'a> Line<'a> {
@@ -106,18 +118,15 @@ impl<'a> EventLine<'a> {
     fn parse_at(head: &'a [u8], mut columns: Columns<'a>) -> Option<Self> {
         let tid = columns.number()?;
         columns.take(b" ")?;
-        let mut tgid = None;
-        if columns.spaces().take(b"(").is_some() {
-            tgid = columns.spaces().number();
-            columns.run(|byte| byte == b'-');
-            columns.take(b")")?;
-        }
+        let mut tgid = columns.tgid();
         let bracketed = columns.spaces().take(b"[").is_some();
         let cpu = columns.number()?;
         if bracketed {
             columns.take(b"]")?;
+            // Linux 4.13 to 4.17 put it here.
+            tgid = tgid.or_else(|| columns.tgid());
         }
-        let (stamp, step) = columns.flags_and_stamp(bracketed)?;
+        let (flags, (stamp, step)) = columns.flags_and_stamp(bracketed)?;
         if columns.spaces().take(b"(+").is_some() {
             columns.number::<u64>();
             columns.take(b")")?;
@@ -125,7 +134,7 @@ impl<'a> EventLine<'a> {
         let comm =
             without_instance(head, if bracketed { COMM_BYTES } else { SHORT_COMM_BYTES }).trim_ascii_start();
         let plausible = comm.len() <= COMM_BYTES && !head.starts_with(b"#");
-        plausible.then(|| Self { comm, tid, tgid, cpu, stamp, step, body: columns.spaces().0 })
+        plausible.then(|| Self { comm, tid, tgid, cpu, flags, stamp, step, body: columns.spaces().0 })
     }
 
     /// The event's name as the binary formats have it, in two parts, and its text.
@@ -179,22 +188,37 @@ impl<'a> Columns<'a> {
         unsigned(self.run(|byte| byte.is_ascii_digit()), 10)?.try_into().ok()
     }
 
-    fn flags_and_stamp(&mut self, flags_optional: bool) -> Option<(u64, Option<u64>)> {
-        if flags_optional {
-            let mut ahead = *self.spaces();
-            if let Some(stamp) = ahead.stamp() {
-                *self = ahead;
-                return Some(stamp);
-            }
+    /// Takes `(  170)` or `(-----)`, if it is there.
+    fn tgid(&mut self) -> Option<Tid> {
+        let mut ahead = *self.spaces();
+        ahead.take(b"(")?;
+        let tgid = ahead.spaces().number();
+        ahead.run(|byte| byte == b'-');
+        ahead.take(b")")?;
+        *self = ahead;
+        tgid
+    }
+
+    fn flags_and_stamp(&mut self, flags_optional: bool) -> Option<(Flags, (u64, Option<u64>))> {
+        let mut ahead = *self.spaces();
+        if flags_optional && let Some(stamp) = ahead.stamp() {
+            *self = ahead;
+            return Some((Flags::default(), stamp));
         }
+        // `report -R` prints them as a number.
+        let is_raw = self.take(b"-0x").is_some();
         let start = self.0;
-        match self.run(|byte| byte.is_ascii_alphanumeric() || byte == b'.').len() {
-            4..=6 => {}
-            // trace-cmd leaves no space before a long count of ticks.
-            7.. => self.0 = &start[FLAG_COUNT..],
+        let run = self.run(|byte| byte.is_ascii_alphanumeric() || byte == b'.');
+        let touch_stamp = !self.0.starts_with(b" ");
+        match (run.len(), touch_stamp) {
+            (1..=2, false) if is_raw => {}
+            // PREEMPT_RT adds flags of its own.
+            (4..=7, false) => {}
+            (7.., true) => self.0 = &start[FLAG_COUNT..],
             _ => return None,
         }
-        self.spaces().stamp()
+        let have_last = run.get(FLAG_COUNT - 1) == Some(&b'.');
+        Some((Flags { touch_stamp, have_last }, self.spaces().stamp()?))
     }
 
     /// Seconds with a fraction, ticks, or the latency format's microseconds; then a colon.

@@ -29,6 +29,7 @@ pub(super) fn of(event: &str) -> &'static [&'static str] {
             "vcpu {vcpu_id} reason {exit_reason:s} rip {guest_rip} info {info1:x} {info2:x}",
             "reason {exit_reason:s} rip {guest_rip} info {info1:x} {info2:x}",
             "reason {exit_reason:s} rip {guest_rip}",
+            "<CANT FIND FIELD exit_reason>{ret:s}: HSR_EC: {esr_ec} ({:s}), PC: {vcpu_pc}",
             "{ret:s}: HSR_EC: {esr_ec} ({:s}), PC: {vcpu_pc}",
             "{ret:s}: ESR_EC: {esr_ec} ({:s}), PC: {vcpu_pc}",
         ],

@@ -9,7 +9,7 @@ use syncline_event::text::{counted, grouped};
 use syncline_event::{About, Block, Clock, Domain, EventKind, Format, KindId, Place, Rounding, Tid};
 
 use super::fields::Grammar;
-use super::line::{EventLine, Line};
+use super::line::{EventLine, Flags, Line};
 use super::{UNNAMED, without_ending};
 use crate::{clock, limits};
 
@@ -27,6 +27,8 @@ pub(super) struct Survey {
     files: usize,
     /// Set by the first event: the coarsest step of the stamps, or `None` for ticks.
     step: Option<Option<u64>>,
+    /// What holds of any line.
+    flags: Flags,
     is_call_graph: bool,
     unknown_lines: u64,
     first_unknown_line: u64,
@@ -91,6 +93,10 @@ impl Survey {
                 "this is trace-cmd's report of several files, whose machines and clocks it mixes; \
                  give those files instead, or a report of each",
             ),
+            _ if self.flags.touch_stamp && !self.flags.have_last => Some(
+                "its flags run into its stamps, so it does not show where a stamp begins; \
+                 give the trace.dat instead, or a report without -l and -R",
+            ),
             None if self.is_call_graph => Some(
                 "this is the function_graph tracer's text, which does not have a stamp and a thread \
                  on each line; record it with trace-cmd instead",
@@ -138,6 +144,8 @@ impl Survey {
             );
         }
         *step = event.step.max(*step);
+        self.flags.touch_stamp |= event.flags.touch_stamp;
+        self.flags.have_last |= event.flags.have_last;
         if u64::from(event.cpu) > limits::CPUS {
             return Err(format!("its CPU passes the limit of {}", limits::CPUS));
         }
