@@ -212,3 +212,46 @@ fn the_largest_event_fills_a_page_and_a_larger_one_is_refused() {
     assert_eq!(events(&source), [(String::new(), 0, 1, vec![1; 4072])]);
     assert_eq!(Survey::of(&source).unwrap().losses[0].count, None);
 }
+
+fn refusal(writer: Writer) -> String {
+    let mut file = tempfile::tempfile().unwrap();
+    writer.finish(&mut file).unwrap();
+    TraceDat::open(Path::new("written.dat"), file).err().unwrap().cause
+}
+
+#[test]
+fn formats_that_would_fill_memory_are_refused() {
+    let abi = Header::default().abi;
+    let format = |system: &str, fields| {
+        let text = format!("name: a\nID: 1\n{}", "field:int a;offset:0;size:4\n".repeat(fields));
+        EventFormat::parse(system, &text, abi).unwrap()
+    };
+    let long_names = Header { formats: vec![format(&"s".repeat(4000), 0); 9000], ..Header::default() };
+    assert!(refusal(writer(&long_names)).contains("limit of 32 MiB"));
+
+    // Each clock needs a copy of them.
+    let mut many_fields = Header { formats: vec![format("s", 500); 300], ..Header::default() };
+    many_fields.buffers.push(Buffer::new("timers", "mono"));
+    let on_clocks = |clocks| {
+        let mut writer = writer(&many_fields);
+        (0..clocks).try_for_each(|buffer| writer.event(buffer, 0, 5, &[0; 8])).unwrap();
+        writer
+    };
+    assert_eq!(reopen(on_clocks(1)).len(), 1);
+    assert!(refusal(on_clocks(2)).contains("fields pass the limit"));
+}
+
+#[test]
+fn nearly_empty_pages_may_expand_to_a_thousand_times_the_file() {
+    let with_padding = |bytes| {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut header = Header::default();
+        header.buffers[0].page_bytes = 1 << 20;
+        header.tables.symbols = (0..bytes).map(|_| random.u8(..)).collect();
+        let mut writer = writer(&header);
+        (0..32).try_for_each(|cpu| writer.event(0, cpu, 5, &[0; 8])).unwrap();
+        writer
+    };
+    assert_eq!(reopen(with_padding(20_000))[0].block_count(), 32);
+    assert!(refusal(with_padding(0)).contains("expand over 1000 times"));
+}

@@ -50,6 +50,8 @@ impl Preamble {
 pub struct TracingData {
     pub abi: Abi,
     pub formats: Vec<EventFormat>,
+    format_bytes: usize,
+    field_count: usize,
 }
 
 impl TracingData {
@@ -93,7 +95,7 @@ impl TracingData {
                 ));
             }
         };
-        Ok(Self { abi, formats: Vec::new() })
+        Ok(Self { abi, formats: Vec::new(), format_bytes: 0, field_count: 0 })
     }
 
     /// Reads the formats of ftrace's own events, such as `function` and `print`.
@@ -116,6 +118,20 @@ impl TracingData {
         Ok(())
     }
 
+    /// Whether so many copies of the formats stay within the limits on all formats together.
+    pub fn check_size(&self, copies: usize) -> Result<(), String> {
+        if self.format_bytes * copies > limits::ALL_FORMAT_BYTES {
+            return Err(format!(
+                "the formats' text passes the limit of {} MiB",
+                limits::ALL_FORMAT_BYTES >> 20
+            ));
+        }
+        if self.field_count * copies > limits::ALL_FIELDS {
+            return Err(format!("the events' fields pass the limit of {}", limits::ALL_FIELDS));
+        }
+        Ok(())
+    }
+
     fn read_system(
         &mut self,
         system: &str,
@@ -128,7 +144,11 @@ impl TracingData {
             if !text.is_empty() {
                 let format = EventFormat::parse(system, &String::from_utf8_lossy(&text), self.abi);
                 let nameless = || Malformed::new(start, format!("a format in {system} has no name or no id"));
-                self.formats.push(format.ok_or_else(nameless)?);
+                let format = format.ok_or_else(nameless)?;
+                self.format_bytes += format.system.len() + format.text.len();
+                self.field_count += format.common.len() + format.fields.len();
+                self.formats.push(format);
+                self.check_size(1).map_err(|cause| Malformed::new(start, cause))?;
             }
         }
         Ok(())

@@ -5,17 +5,19 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use syncline_event::Tid;
 
-use crate::limits::TABLE_ENTRIES;
+use crate::limits::{STRINGS, TABLE_ENTRIES, THREAD_LINE_BYTES};
 
 pub type ThreadNames = FxHashMap<Tid, String>;
 
 /// Parses `saved_cmdlines`: a thread id and a name on each line.
 pub fn parse_thread_names(text: &[u8]) -> ThreadNames {
-    let entry = |line: &str| {
+    let entry = |line: &[u8]| {
+        let line = String::from_utf8_lossy(line);
         let (tid, name) = line.split_once(' ')?;
         Some((tid.parse().ok()?, name.to_owned()))
     };
-    String::from_utf8_lossy(text).lines().filter_map(entry).take(TABLE_ENTRIES).collect()
+    let lines = text.split(|&byte| byte == b'\n').take(TABLE_ENTRIES);
+    lines.filter(|line| line.len() <= THREAD_LINE_BYTES).filter_map(entry).collect()
 }
 
 /// The text of `/proc/kallsyms`, indexed by address.
@@ -67,7 +69,7 @@ fn hexadecimal(text: &[u8]) -> (u64, usize) {
 
 /// Parses `printk_formats`, whose lines read `0xffffffff82000000 : "text\n"`. Escapes stay as they are.
 pub(crate) fn parse_strings(text: &[u8]) -> impl Iterator<Item = (u64, &[u8])> {
-    text.split(|&byte| byte == b'\n').take(TABLE_ENTRIES).filter_map(|line| {
+    text.split(|&byte| byte == b'\n').take(STRINGS).filter_map(|line| {
         let line = line.strip_prefix(b"0x")?;
         let (address, digits) = hexadecimal(line);
         let quoted = line[digits..].strip_prefix(b" : ")?;

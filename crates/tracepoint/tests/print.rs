@@ -20,7 +20,7 @@ fn text(tracepoints: Tracepoints, event: &[u8]) -> String {
     let tracepoints = tracepoints
         .with_symbols(|| b"00002000 T last\n00001000 t first\t[module]\n00001008 A absolute\n".to_vec())
         .with_strings(|| {
-            b"0x1010 : \"a \\\"constant\\\"\"\n0x20 : \"%c %lld %s %*hd %pI4 %ps\\n\"\n".to_vec()
+            b"0x1010 : \"a \\\"constant\\\"\"\n0x20 : \"%c %lld %s %*hd %pI4 %pB %ps\\n\"\n".to_vec()
         });
     let mut out = Vec::new();
     tracepoints.write_text(0, event, &mut out);
@@ -128,12 +128,12 @@ fn trace_printk_unpacks_its_arguments() {
             &pack(abi, &[(-7, 8)]),
             b"hi\0\0",
             &pack(abi, &[(3, 4), (-1, 2)]),
-            b"10.0.0.10\0",
+            b"10.0.0.10\0f+0x1/8\0",
             &pack(abi, &[(0x2000, long)]),
         ];
         assert_eq!(
             text(kind(abi, "ftrace:bprint", &fields, ""), &event.concat()),
-            "first: x -7 hi  -1 10.0.0.10 last"
+            "first: x -7 hi  -1 10.0.0.10 f+0x1/8 last"
         );
     }
 }

@@ -56,6 +56,13 @@ pub(super) struct Section {
     pub body: Range<u64>,
 }
 
+impl Buffer {
+    /// What a message adds to say where something is. Nothing for the top instance.
+    pub fn mention(&self) -> String {
+        if self.name.is_empty() { String::new() } else { format!(" in buffer {}", self.name) }
+    }
+}
+
 impl Table {
     fn new(extent: Extent, prefix: usize) -> Option<Self> {
         (extent.plain_bytes <= TABLE_BYTES).then_some(Self { extent, prefix })

@@ -38,18 +38,24 @@ pub(super) struct Indexer<'a> {
     file: &'a File,
     length: u64,
     order: ByteOrder,
+    streams: usize,
     stored_bytes: u64,
     plain_bytes: u64,
 }
 
 impl<'a> Indexer<'a> {
     pub fn new(file: &'a File, length: u64, order: ByteOrder) -> Self {
-        Self { file, length, order, stored_bytes: 0, plain_bytes: 0 }
+        Self { file, length, order, streams: 0, stored_bytes: 0, plain_bytes: 0 }
     }
 
     pub fn add(&mut self, buffer: &Buffer, index: &mut Index) -> Result<(), Malformed> {
         let mut missing = Vec::new();
         for (cpu, place) in buffer.cpus.iter().filter(|(_, place)| !place.is_empty()) {
+            self.streams += 1;
+            if self.streams > limits::STREAMS {
+                let cause = format!("the CPUs of all its buffers pass the limit of {}", limits::STREAMS);
+                return Err(Malformed::new(place.start, cause));
+            }
             if place.start >= self.length {
                 missing.push(cpu.to_string());
                 continue;
@@ -67,14 +73,14 @@ impl<'a> Indexer<'a> {
                 index.notices.push(format!(
                     "CPU {cpu}'s data{} ends at byte {}, inside {unit}; the file was cut short. \
                      The events before that were read.",
-                    of_buffer(buffer),
+                    buffer.mention(),
                     grouped(self.length)
                 ));
             }
             index.add_stream(buffer, *cpu, first)?;
         }
         if !missing.is_empty() {
-            let (cpus, buffer) = (missing.join(", "), of_buffer(buffer));
+            let (cpus, buffer) = (missing.join(", "), buffer.mention());
             index.notices.push(format!("The file was cut short before the events of CPU {cpus}{buffer}."));
         }
         Ok(())
@@ -117,6 +123,7 @@ impl<'a> Indexer<'a> {
             if offset > self.length {
                 return Ok(false);
             }
+            self.stored_bytes += 8;
             self.push(extent, index)?;
         }
         Ok(true)
@@ -138,7 +145,7 @@ impl<'a> Indexer<'a> {
         if self.stored_bytes > self.length {
             return Err(Malformed::new(extent.offset, "the data of two CPUs overlaps"));
         }
-        if self.plain_bytes > limits::FREE_EXPANSION_BYTES + self.stored_bytes * limits::EXPANSION {
+        if self.plain_bytes > limits::FREE_EXPANSION_BYTES + self.length * limits::EXPANSION {
             let cause =
                 format!("the data claims to expand over {} times, which is the limit", limits::EXPANSION);
             return Err(Malformed::new(extent.offset, cause));
@@ -174,8 +181,4 @@ impl Index {
         }
         Ok(())
     }
-}
-
-pub(super) fn of_buffer(buffer: &Buffer) -> String {
-    if buffer.name.is_empty() { String::new() } else { format!(" in buffer {}", buffer.name) }
 }

@@ -2,11 +2,13 @@
 
 pub(crate) mod compression;
 mod describe;
+mod groups;
 mod header;
 mod index;
 pub(crate) mod options;
 pub(crate) mod page;
 mod salvage;
+mod statistics;
 
 use std::fs::File;
 use std::io::{BufReader, Seek};
@@ -79,14 +81,15 @@ impl TraceDat {
     fn read(path: &Path, file: Arc<File>, length: u64) -> Result<Vec<Self>, Malformed> {
         let mut header =
             Header::read(&file, &mut Scanner::new(BufReader::new(&*file), length, ByteOrder::Little))?;
-        let formats = std::mem::take(&mut header.data.formats);
-        let groups = describe::group_by_clock(&header);
+        let groups = groups::by_clock(&header.buffers, &header.options);
         if groups.len() > limits::CLOCKS {
             return Err(Malformed::new(
                 0,
                 format!("its buffers' clocks pass the limit of {}", limits::CLOCKS),
             ));
         }
+        header.data.check_size(groups.len()).map_err(|cause| Malformed::new(0, cause))?;
+        let formats = std::mem::take(&mut header.data.formats);
         let loader = |table: Option<Table>| {
             let file = Arc::clone(&file);
             move || table.map_or_else(Vec::new, |table| table.load(&file))
@@ -105,7 +108,7 @@ impl TraceDat {
                 .with_symbols(loader(symbol_tables[0]))
                 .with_strings(loader(symbol_tables[1]));
 
-            let mut about = group.describe(&header, sources.is_empty(), groups.len() == 1);
+            let mut about = describe::about(group, &header, sources.is_empty(), groups.len() == 1);
             about.notices.append(&mut index.notices);
             about.kinds = tracepoints.kinds();
             about.kinds.push(EventKind { name: "unknown".to_owned(), ..EventKind::default() });

@@ -9,6 +9,7 @@ use syncline_tracepoint::{Malformed, Scanner};
 
 use super::compression::Compression;
 use super::header::Buffer;
+use super::statistics::{self, Statistics};
 use crate::limits;
 
 pub(crate) const DATE: u16 = 1;
@@ -31,6 +32,9 @@ pub(crate) const THREAD_NAMES: u16 = 21;
 const BUFFER_TEXT: u16 = 22;
 const LAST_BOOT_INFO: u16 = 24;
 
+/// All that is needed of an option that holds text lies well within this.
+const USED_TEXT_BYTES: usize = 1024;
+
 type Body<'a> = Scanner<Cursor<&'a [u8]>>;
 
 #[derive(Default)]
@@ -40,10 +44,10 @@ pub(super) struct Options {
     pub cpu_count: Option<u32>,
     /// Nanoseconds from a stamp to the time of day.
     pub date: Option<i64>,
-    /// The top instance's `trace_clock`.
+    /// The `trace_clock` of the first instance that was recorded.
     pub trace_clock: Option<String>,
     pub tsc_rate: Option<Rate>,
-    pub statistics: Vec<CpuStatistics>,
+    pub statistics: Vec<Statistics>,
     /// The instances that hold events of an earlier boot.
     pub earlier_boots: Vec<String>,
     /// Version 6: each instance's place and name.
@@ -52,19 +56,7 @@ pub(super) struct Options {
     pub buffers: Vec<(u64, Buffer)>,
     pub has_latency_text: bool,
     pub(super) sections: [Option<u64>; 6],
-    pub(super) statistics_of: String,
     pub(super) bytes_read: u64,
-}
-
-/// What the kernel's `per_cpu/cpuN/stats` showed when the recording ended.
-pub(super) struct CpuStatistics {
-    pub buffer: String,
-    pub cpu: u32,
-    /// The kernel prints a stamp with a decimal point only if its clock counts nanoseconds.
-    pub in_ticks: Option<bool>,
-    pub events: u64,
-    /// Events that found no room, and of which no page tells.
-    pub dropped: u64,
 }
 
 impl Options {
@@ -79,15 +71,18 @@ impl Options {
         let bytes = scanner.sized(4, limits::SECTION_BYTES, "an option")?;
         // Even an empty option takes time and memory.
         self.spend(bytes.len() as u64 + 64).ok_or_else(|| scanner.error("the options are too large"))?;
-        let outcome = match id {
-            DATE | CPUSTAT | TRACECLOCK | UNAME | OFFSET | LAST_BOOT_INFO => {
-                let text = String::from_utf8_lossy(&bytes);
-                self.read_text(id, text.trim_end_matches('\0'))
-                    .ok_or_else(|| scanner.error("it is not a number"))
-            }
-            _ => self.read_binary(id, version, &mut Scanner::of_bytes(&bytes, scanner.order)),
-        };
-        outcome.map_err(|error| Malformed::new(start, format!("option {id} is damaged: {error}")))
+        if let DATE | CPUSTAT | TRACECLOCK | UNAME | OFFSET | LAST_BOOT_INFO = id {
+            let text = String::from_utf8_lossy(&bytes[..bytes.len().min(USED_TEXT_BYTES)]);
+            self.read_text(id, text.trim_end_matches('\0'));
+        } else {
+            self.read_binary(id, version, &mut Scanner::of_bytes(&bytes, scanner.order))
+                .map_err(|error| Malformed::new(start, format!("option {id} is damaged: {error}")))?;
+        }
+        let listed = self.flyrecords.len() + self.buffers.len();
+        if listed.max(self.statistics.len()).max(self.earlier_boots.len()) > limits::BUFFERS {
+            return Err(Malformed::new(start, format!("the file has more than {} buffers", limits::BUFFERS)));
+        }
+        Ok(())
     }
 
     /// Counts `bytes` against the limit on all options together.
@@ -101,14 +96,17 @@ impl Options {
         self.sections[usize::from(id - HEADER_INFO)]
     }
 
-    fn read_text(&mut self, id: u16, text: &str) -> Option<()> {
+    pub fn statistics_of(&self, buffer: &str) -> Option<&Statistics> {
+        self.statistics.iter().find(|statistics| statistics.buffer == buffer)
+    }
+
+    fn read_text(&mut self, id: u16, text: &str) {
         match id {
-            DATE => {
-                self.date = Some(c_integer(text)?.checked_mul(1000)?.checked_add(self.date.unwrap_or(0))?)
-            }
-            OFFSET => self.declared.offset = self.declared.offset.checked_add(c_integer(text)?)?,
-            TRACECLOCK => self.trace_clock = Some(text.chars().take(1024).collect()),
-            CPUSTAT => self.read_statistics(text),
+            // A negative difference, as `tai` gives, was divided as an unsigned number.
+            DATE => self.date = Some(c_integer(text).wrapping_mul(1000).wrapping_add(self.date.unwrap_or(0))),
+            OFFSET => self.declared.offset = self.declared.offset.saturating_add(c_integer(text)),
+            TRACECLOCK => self.trace_clock = Some(text.to_owned()),
+            CPUSTAT => statistics::read(text, &mut self.statistics),
             LAST_BOOT_INFO => {
                 self.earlier_boots.extend(text.split_once(':').map(|(name, _)| name.to_owned()))
             }
@@ -120,34 +118,11 @@ impl Options {
                 }
             }
         }
-        Some(())
-    }
-
-    fn read_statistics(&mut self, text: &str) {
-        let entry = |key: &str| text.lines().find_map(|line| Some(line.strip_prefix(key)?.trim()));
-        let count = |key| entry(key).and_then(|count| count.parse::<u64>().ok()).unwrap_or(0);
-        if let Some(name) = entry("Buffer:") {
-            self.statistics_of = name.chars().take(255).collect();
-        }
-        if let Some(cpu) = entry("CPU:").and_then(|cpu| cpu.parse().ok()) {
-            self.statistics.push(CpuStatistics {
-                buffer: self.statistics_of.clone(),
-                cpu,
-                in_ticks: entry("now ts:").map(|stamp| !stamp.contains('.')),
-                events: count("entries:").saturating_add(count("read events:")),
-                dropped: count("dropped events:").saturating_add(count("commit overrun:")),
-            });
-        }
     }
 
     fn read_binary(&mut self, id: u16, version: u8, body: &mut Body) -> Result<(), Malformed> {
         match id {
-            BUFFER if self.flyrecords.len() + self.buffers.len() >= limits::BUFFERS => {
-                return Err(body.error(format!("the file has more than {} buffers", limits::BUFFERS)));
-            }
-            BUFFER if version == 6 => {
-                self.flyrecords.push((body.number(8, "a place")?, body.name("a name")?))
-            }
+            BUFFER if version == 6 => self.flyrecords.push((body.number(8, "a place")?, buffer_name(body)?)),
             BUFFER => self.buffers.push((body.number(8, "a place")?, buffer(body)?)),
             BUFFER_TEXT => self.has_latency_text = true,
             CPUCOUNT => self.cpu_count = Some(cpu_count(body)?),
@@ -181,8 +156,13 @@ pub(super) fn place(scanner: &mut Scanner<impl BufRead + Seek>) -> Result<Range<
     Ok(offset..offset.saturating_add(scanner.number(8, "the table of CPUs")?))
 }
 
+fn buffer_name(body: &mut Body) -> Result<String, Malformed> {
+    let name = Some(body.name("a name")?).filter(|name| name.len() <= limits::BUFFER_NAME_BYTES);
+    name.ok_or_else(|| body.error(format!("a name passes the limit of {} bytes", limits::BUFFER_NAME_BYTES)))
+}
+
 fn buffer(body: &mut Body) -> Result<Buffer, Malformed> {
-    let (name, clock) = (body.name("a name")?, body.name("a clock")?);
+    let (name, clock) = (buffer_name(body)?, body.name("a clock")?);
     let page_bytes = body.number(4, "the page size")?;
     let cpus =
         (0..cpu_count(body)?).map(|_| Ok((cpu_count(body)?, place(body)?))).collect::<Result<_, _>>()?;
@@ -232,13 +212,54 @@ fn host_shift(body: &mut Body) -> Result<HostShift, Malformed> {
     Ok(HostShift { host_trace_id, interpolate, cpus })
 }
 
-/// A number as C writes it: decimal, hexadecimal or octal.
-fn c_integer(text: &str) -> Option<i64> {
-    let text = text.trim();
-    let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
-    let magnitude = match digits.strip_prefix("0x").or(digits.strip_prefix("0X")) {
-        Some(digits) => u64::from_str_radix(digits, 16),
-        None => u64::from_str_radix(digits, if digits.starts_with('0') { 8 } else { 10 }),
+/// The number that `text` starts with, as C's `strtoll` reads it: decimal, hexadecimal or octal, else 0.
+fn c_integer(text: &str) -> i64 {
+    let text = text.trim_start();
+    let sign = if text.starts_with('-') { -1 } else { 1 };
+    let text = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let (radix, text) = match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
+        Some(digits) => (16, digits),
+        None => (if text.starts_with('0') { 8 } else { 10 }, text),
     };
-    Some((magnitude.ok()? as i64).wrapping_mul(sign))
+    let digits = text.chars().map_while(|digit| digit.to_digit(radix));
+    digits.fold(0, |number: i64, digit| {
+        number.saturating_mul(radix.into()).saturating_add(sign * i64::from(digit))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use syncline_tracepoint::ByteOrder;
+
+    use super::*;
+
+    fn read(id: u16, bodies: &[&[u8]]) -> Result<Options, Malformed> {
+        let mut options = Options::default();
+        for body in bodies {
+            let bytes = [&(body.len() as u32).to_le_bytes(), *body].concat();
+            options.read(&mut Scanner::of_bytes(&bytes, ByteOrder::Little), id, 7)?;
+        }
+        Ok(options)
+    }
+
+    #[test]
+    fn a_date_behind_the_clock_is_negative() {
+        let text = format!("{:#x}\0", -37_000_000_000_i64 as u64 / 1000);
+        assert_eq!(read(DATE, &[text.as_bytes()]).unwrap().date, Some(-37_000_000_616));
+    }
+
+    #[test]
+    fn an_offset_is_read_as_far_as_trace_cmd_reads_it() {
+        for (text, offset) in [("-0x10", -16), ("+010", 8), (" 1500ns", 1500), ("2.5", 2), ("none", 0)] {
+            assert_eq!(read(OFFSET, &[text.as_bytes()]).unwrap().declared.offset, offset, "{text}");
+        }
+    }
+
+    #[test]
+    fn buffers_count_against_the_limit_whichever_option_names_them() {
+        for (id, body) in [(CPUSTAT, &b"Buffer: a"[..]), (LAST_BOOT_INFO, b"a:")] {
+            assert!(read(id, &[body; limits::BUFFERS]).is_ok());
+            assert!(read(id, &[body; limits::BUFFERS + 1]).err().unwrap().cause.contains("more than 256"));
+        }
+    }
 }

@@ -42,8 +42,8 @@ pub(super) fn find_buffers(
             buffer.compression = Compression::None;
             page_runs(scanner, data, blank.page_bytes)
         };
-        let busy = options.statistics.iter().filter(|cpu| cpu.buffer == buffer.name && cpu.events > 0);
-        let mut numbers: Vec<u32> = busy.map(|statistics| statistics.cpu).collect();
+        let statistics = options.statistics_of(&buffer.name);
+        let mut numbers = statistics.map_or_else(Vec::new, |statistics| statistics.busy_cpus.clone());
         if numbers.len() < places.len() {
             guessed |= options.cpu_count != Some(places.len() as u32);
             numbers = (0..places.len() as u32).collect();

@@ -29,6 +29,10 @@ impl KernelString {
     }
 }
 
+fn is_formatted_at_once(extension: &[u8]) -> bool {
+    pointer::dereferences(extension) || extension.starts_with(b"B")
+}
+
 struct Packed<'a> {
     bytes: &'a [u8],
     offset: usize,
@@ -47,7 +51,7 @@ impl Packed<'_> {
             }
             // Since Linux 4.17 the kernel formats these at once, and stores the text. Before, it stored
             // the pointer, and nothing but its look tells the two apart.
-            b'p' if pointer::dereferences(&conversion.extension) && self.text_follows() => {
+            b'p' if is_formatted_at_once(&conversion.extension) && self.text_follows() => {
                 self.write_string(out)?
             }
             b'p' => pointer::write_address(
