@@ -67,8 +67,10 @@ pub struct Aligned {
     pub survey: Survey,
     pub placement: Placement,
     pub finding: Finding,
-    /// Who ran at the edges of each block, and their names, if aligning has already gathered that.
-    pub threads: Option<(BlockThreads, Threads)>,
+    /// What a kernel trace's events say of its threads.
+    pub threads: Threads,
+    /// Who ran at the edges of each block, for a kernel trace whose events do not name their thread.
+    pub block_threads: Option<BlockThreads>,
 }
 
 impl Aligned {

@@ -8,9 +8,6 @@ use crate::drift::{Drift, Pace};
 use crate::facts::Trace;
 use crate::{AlignError, Options};
 
-/// In blocks: some millions of events.
-const LARGE: usize = 1000;
-
 pub(crate) struct Case<'a> {
     pub options: &'a Options,
     pub traces: Vec<Trace<'a>>,
@@ -27,23 +24,11 @@ impl<'a> Case<'a> {
         let read = |(input, vocabulary): (&'a Input, Vocabulary)| {
             let about = input.about();
             let is_guest = about.declared.host_shift.is_some() || !vocabulary.knows(Topic::VmEntry);
-            Trace::read(
-                input,
-                vocabulary,
-                hosts > 0 && inputs.len() > 1 && about.domain == Domain::Kernel && is_guest,
-            )
+            let likely_guest = hosts > 0 && inputs.len() > 1 && about.domain == Domain::Kernel && is_guest;
+            Trace::read(input, vocabulary, likely_guest)
         };
-        // A large host needs twice its windows' memory for a moment, so it is read before the others.
-        let is_large = |(input, vocabulary): (&Input, &Vocabulary)| {
-            vocabulary.knows(Topic::VmEntry) && input.source.block_count() > LARGE
-        };
-        let large = inputs
-            .iter()
-            .zip(&vocabularies)
-            .map(|each| is_large(each).then(|| read((each.0, each.1.clone()))));
-        let large: Vec<_> = large.collect();
-        let each = inputs.par_iter().zip(vocabularies).zip(large);
-        let traces: Vec<_> = each.map(|(unread, done)| done.unwrap_or_else(|| read(unread))).collect();
+        // Collected in two steps, so that the error is always that of the first input which has one.
+        let traces: Vec<_> = inputs.par_iter().zip(vocabularies).map(read).collect();
         let traces: Vec<_> = traces.into_iter().collect::<Result<_, _>>()?;
 
         let given_rate =

@@ -84,6 +84,7 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
         machine,
         survey: trace.survey,
         threads: trace.threads,
+        block_threads: trace.block_threads,
         placement,
         finding,
     });

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use syncline_event::{Block, ReadError, Record, Source, Tid, scan};
 
-use crate::{Schedule, Sightings, Threads, Topic, Vocabulary};
+use crate::{Schedule, Vocabulary};
 
 /// The threads at the edges of each block, from which the switches inside it give the rest.
 ///
@@ -105,45 +105,20 @@ impl Break {
 #[derive(Debug, Default)]
 pub struct Switching {
     edges: Vec<Edges>,
-    seen: Sightings,
 }
 
 impl Switching {
     pub fn of(source: &dyn Source, vocabulary: &Vocabulary, index: usize, block: &Block) -> Self {
-        Self {
-            edges: Edges::all_in(source, vocabulary, index, block),
-            seen: Sightings::of(source, vocabulary, block),
-        }
+        Self { edges: Edges::all_in(source, vocabulary, index, block) }
     }
 
     /// Adds that of the next block.
     pub fn add(&mut self, later: Self) {
         self.edges.extend(later.edges);
-        self.seen.add(later.seen);
-    }
-}
-
-impl BlockThreads {
-    /// Reads the whole source. The same pass gives the names of the threads.
-    pub fn of(source: &dyn Source) -> Result<(Self, Threads), ReadError> {
-        let (vocabulary, mut all) = (Vocabulary::of(source), Switching::default());
-        if vocabulary.knows(Topic::Switch) {
-            scan(
-                source,
-                |index, block| Switching::of(source, &vocabulary, index, block),
-                |part| all.add(part),
-            )?;
-        }
-        Self::from_switching(source, vocabulary, all)
     }
 
-    /// For a pass that does other work too.
-    pub fn from_switching(
-        source: &dyn Source,
-        vocabulary: Vocabulary,
-        all: Switching,
-    ) -> Result<(Self, Threads), ReadError> {
-        let Switching { edges: own, seen } = all;
+    pub fn finish(self, source: &dyn Source, vocabulary: Vocabulary) -> Result<BlockThreads, ReadError> {
+        let own = self.edges;
         let mut edges = own.clone();
         let (mut earlier, mut later) = (BTreeMap::new(), BTreeMap::new());
         for (edge, own) in edges.iter_mut().zip(&own) {
@@ -161,7 +136,16 @@ impl BlockThreads {
         let has_switches = |cpu| earlier.iter().any(|(&(_, its), &(_, switches))| its == cpu && switches);
         let apart = earlier.iter().any(|(&(_, cpu), &(_, switches))| !switches && has_switches(cpu));
         let schedule = if apart { Schedule::of(source)? } else { Schedule::default() };
-        Ok((Self { vocabulary, edges, schedule }, seen.finish(source)))
+        Ok(BlockThreads { vocabulary, edges, schedule })
+    }
+}
+
+impl BlockThreads {
+    /// Reads the whole source.
+    pub fn of(source: &dyn Source) -> Result<Self, ReadError> {
+        let (vocabulary, mut all) = (Vocabulary::of(source), Switching::default());
+        scan(source, |index, block| Switching::of(source, &vocabulary, index, block), |part| all.add(part))?;
+        all.finish(source, vocabulary)
     }
 
     /// Gives each record of block `index` that names no thread the one that was running.

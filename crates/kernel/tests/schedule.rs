@@ -84,7 +84,7 @@ fn events_with_no_thread_get_the_same_ones_however_the_blocks_are_cut() {
             }
         }
         let (source, mut block, mut tids) = (trace.input().source, Block::default(), Vec::new());
-        let (threads, _) = BlockThreads::of(&*source).unwrap();
+        let threads = BlockThreads::of(&*source).unwrap();
         for index in 0..source.block_count() {
             source.read_block(index, &mut block).unwrap();
             threads.fill(&*source, index, &mut block);

@@ -66,7 +66,9 @@ impl Loaded {
         let aligned = &timeline.alignment.inputs[plan.input];
         let source = &*timeline.inputs[plan.input].source;
         source.read_block(plan.index, &mut self.block)?;
-        timeline.threads.fill(plan.input, source, plan.index, &mut self.block);
+        if let Some(threads) = &aligned.block_threads {
+            threads.fill(source, plan.index, &mut self.block);
+        }
         aligned.place_block(plan.index, &self.block, &mut self.placed);
         self.plan = plan;
         self.first_ordinal = aligned.survey.blocks[plan.index].first_ordinal;

@@ -1,13 +1,12 @@
 //! The merge. Blocks are opened in order of their earliest time, so an event can go out as soon as it
 //! is earlier than the first block that is still closed.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use syncline_clock::Time;
 use syncline_event::ReadError;
 
 use crate::load::{Loaded, Planned};
@@ -59,8 +58,10 @@ pub struct Merge<'t> {
     /// How many blocks of the plan have been given out to be read, and how many have come back.
     claimed: usize,
     opened: usize,
-    /// Each open block, and how much of its order has gone out.
+    /// Each open block, in the order of their turns, and how much of its order has gone out.
     open: Vec<(Arc<Loaded>, usize)>,
+    /// Events that are in order, and wait to be taken.
+    ready: VecDeque<Batch<'t>>,
     /// Finished blocks, whose memory is reused once no batch holds them.
     finished: Vec<Arc<Loaded>>,
 }
@@ -78,6 +79,7 @@ impl<'t> Merge<'t> {
             claimed: 0,
             opened: 0,
             open: Vec::new(),
+            ready: VecDeque::new(),
             finished: Vec::new(),
         }
     }
@@ -100,7 +102,8 @@ impl<'t> Merge<'t> {
             let skipped = self.from.map_or(0, |from| {
                 block.order.partition_point(|&item| timeline.key(block.position(item)) < timeline.key(from))
             });
-            self.open.push((Arc::new(block), skipped));
+            let place = self.open.partition_point(|(other, _)| other.plan.turn < block.plan.turn);
+            self.open.insert(place, (Arc::new(block), skipped));
         }
         if let Some(report) = &timeline.progress {
             report(self.opened, self.plan.len());
@@ -108,31 +111,35 @@ impl<'t> Merge<'t> {
     }
 
     /// Up to `most` of the events that no closed block can precede.
-    pub(crate) fn take_ready(&mut self, most: usize) -> Batch<'t> {
+    pub(crate) fn take_ready(&mut self, most: usize) -> Option<Batch<'t>> {
+        if self.ready.is_empty() {
+            self.release(most);
+        }
+        self.ready.pop_front()
+    }
+
+    fn release(&mut self, batch_size: usize) {
         let horizon = self.plan.get(self.opened).map(|block| (block.first, block.turn));
-        let head = |(block, taken): &(Arc<Loaded>, usize)| {
-            let key = (block.order.get(*taken)?.0, block.plan.turn);
-            horizon.is_none_or(|horizon| key < horizon).then_some(key)
-        };
-        let mut heads: BinaryHeap<_> =
-            (0u32..).zip(&self.open).filter_map(|(slot, open)| Some(Reverse((head(open)?, slot)))).collect();
-        let mut items = Vec::new();
-        while items.len() < most
-            && let Some(mut earliest) = heads.peek_mut()
-        {
-            let Reverse((key, slot)) = &mut *earliest;
-            let open = &mut self.open[*slot as usize];
-            items.push((*slot, open.1 as u32));
-            open.1 += 1;
-            match head(open) {
-                Some(next) => *key = next,
-                None => drop(PeekMut::pop(earliest)),
+        let (mut blocks, mut events) = (Vec::new(), Vec::new());
+        for (block, taken) in &mut self.open {
+            let is_ready = |&(time, _): &(Time, u32)| horizon.is_none_or(|it| (time, block.plan.turn) < it);
+            let end = block.order.partition_point(is_ready);
+            if *taken < end {
+                let slot = blocks.len() as u32;
+                events.extend((*taken..end).map(|item| (block.order[item].0, (slot, item as u32))));
+                blocks.push(Arc::clone(block));
+                *taken = end;
             }
         }
-        let blocks = self.open.iter().map(|(block, _)| Arc::clone(block)).collect();
+        // The stable sort merges the blocks' runs with fewer branches than a heap, and keeps their turns.
+        events.sort_by_key(|&(time, _)| time);
+        self.ready.extend(events.chunks(batch_size).map(|events| Batch {
+            timeline: self.timeline,
+            blocks: blocks.clone(),
+            items: events.iter().map(|&(_, item)| item).collect(),
+        }));
         let finished = self.open.extract_if(.., |(block, taken)| *taken == block.order.len());
         self.finished.extend(finished.map(|(block, _)| block));
-        Batch { timeline: self.timeline, blocks, items }
     }
 }
 
@@ -141,11 +148,9 @@ impl<'t> Iterator for Merge<'t> {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let batch = self.take_ready(MOST_EVENTS_PER_BATCH);
-            if !batch.is_empty() {
+            if let Some(batch) = self.take_ready(MOST_EVENTS_PER_BATCH) {
                 return Some(Ok(batch));
             }
-            drop(batch);
             let count = (BLOCKS_PER_THREAD * rayon::current_num_threads()).min(MOST_BLOCKS_AT_ONCE);
             let mut blocks = self.claim(count);
             if blocks.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rayon::prelude::*;
 use syncline_clock::Stamp;
 use syncline_event::{About, Block, EventKind, Format, Record, Source};
 use syncline_kernel::{KernelEvent, Topic, Vocabulary};
@@ -151,12 +152,12 @@ impl Builder {
         if self.lanes.folds.iter().all(|fold| fold.set_back.is_none()) {
             self.lanes.folds.clear();
         }
-        for Lane { stamps, keys } in self.lanes.cpus.values_mut() {
+        self.lanes.cpus.par_iter_mut().for_each(|(_, Lane { stamps, keys })| {
             stamps.sort_unstable();
             stamps.shrink_to_fit();
             super::keep_unique(keys, |key| key.value);
             keys.sort_unstable_by_key(|key| key.stamp);
-        }
+        });
         self.lanes
     }
 }

@@ -12,7 +12,7 @@ pub(crate) use host::{Host, HostKey};
 pub(crate) use lanes::{FOLD_GAP, Fold, GuestKey, Lane, Lanes};
 pub(crate) use runs::RunWindows;
 use syncline_event::{About, Block, Domain, Format, Input, ReadError, Rounding, Survey, Tally, scan};
-use syncline_kernel::{BlockThreads, KernelEvent, Segment, Switching, Threads, Topic, Vocabulary};
+use syncline_kernel::{BlockThreads, KernelEvent, Segment, Sightings, Switching, Threads, Topic, Vocabulary};
 pub(crate) use timers::Timers;
 
 /// One input and its facts.
@@ -21,8 +21,10 @@ pub(crate) struct Trace<'a> {
     pub survey: Survey,
     pub vocabulary: Vocabulary,
     pub host: Host,
+    /// The names that its events give to threads.
+    pub threads: Threads,
     /// For LTTng, whose events name no thread. Only the timeline uses them, but this pass has them cheaply.
-    pub threads: Option<(BlockThreads, Threads)>,
+    pub block_threads: Option<BlockThreads>,
     pub timers: Timers,
     pub packets: Vec<Packet>,
     /// The sorted times within which a system call set the wall clock.
@@ -38,42 +40,52 @@ pub(crate) struct Packet {
     pub stamp: i64,
 }
 
+/// One block's share of the facts.
+struct Part {
+    tally: Tally,
+    host: Vec<host::Seen>,
+    timers: Vec<timers::Reading>,
+    packets: Vec<Packet>,
+    calls: Vec<settings::Call>,
+    lanes: Option<lanes::Part>,
+    switching: Option<Switching>,
+    sightings: Option<Sightings>,
+}
+
 impl<'a> Trace<'a> {
     /// Reads `input` once. With `likely_guest`, that pass gathers its [`lanes`](Self::lanes) too.
     pub fn read(input: &'a Input, vocabulary: Vocabulary, likely_guest: bool) -> Result<Self, ReadError> {
-        let source = &*input.source;
-        let mut survey = Survey::empty(source);
-        let (mut host, mut timers, mut packets) = (host::Builder::default(), Vec::new(), Vec::new());
-        let (mut lanes, mut calls) = (lanes::Builder::new(input.about()), Vec::new());
-        let omits_threads = input.about().format == Format::Ctf && vocabulary.knows(Topic::Switch);
-        let mut switching = omits_threads.then(Switching::default);
-        let work = |index, block: &Block| {
-            let switching = omits_threads.then(|| Switching::of(source, &vocabulary, index, block));
-            let lanes = likely_guest.then(|| lanes::part(source, &vocabulary, block));
-            let (host, timers) =
-                (host::part(source, &vocabulary, block), timers::part(source, &vocabulary, block));
-            let (packets, calls) =
-                (packets_in(input, &vocabulary, block), settings::part(source, &vocabulary, block));
-            (Tally::of(source, block), host, timers, packets, calls, lanes, switching)
+        let (source, format) = (&*input.source, input.about().format);
+        let has_switches = vocabulary.knows(Topic::Switch);
+        let omits_threads = has_switches && format == Format::Ctf;
+        let work = |index, block: &Block| Part {
+            tally: Tally::of(source, block),
+            host: host::part(source, &vocabulary, block),
+            timers: timers::part(source, &vocabulary, block),
+            packets: packets_in(input, &vocabulary, block),
+            calls: settings::part(source, &vocabulary, block),
+            lanes: likely_guest.then(|| lanes::part(source, &vocabulary, block)),
+            switching: omits_threads.then(|| Switching::of(source, &vocabulary, index, block)),
+            sightings: has_switches.then(|| Sightings::of(source, &vocabulary, block)),
         };
-        scan(
-            source,
-            work,
-            |(tally, host_part, timers_part, packets_part, calls_part, lanes_part, switching_part)| {
-                switching.iter_mut().zip(switching_part).for_each(|(all, part)| all.add(part));
-                survey.add(tally);
-                host.add(host_part);
-                timers.extend(timers_part);
-                packets.extend(packets_part);
-                calls.extend(calls_part);
-                lanes_part.into_iter().for_each(|part| lanes.add(part));
-            },
-        )?;
+        let (mut survey, mut host) = (Survey::empty(source), host::Builder::default());
+        let (mut timers, mut packets, mut calls) = (Vec::new(), Vec::new(), Vec::new());
+        let mut lanes = lanes::Builder::new(input.about());
+        let (mut switching, mut sightings) = (Switching::default(), Sightings::default());
+        scan(source, work, |part| {
+            survey.add(part.tally);
+            host.add(part.host);
+            timers.extend(part.timers);
+            packets.extend(part.packets);
+            calls.extend(part.calls);
+            part.lanes.into_iter().for_each(|part| lanes.add(part));
+            part.switching.into_iter().for_each(|part| switching.add(part));
+            part.sightings.into_iter().for_each(|part| sightings.add(part));
+        })?;
         Ok(Self {
             host: host.finish(&survey, slack(input.about())),
-            threads: switching
-                .map(|all| BlockThreads::from_switching(source, vocabulary.clone(), all))
-                .transpose()?,
+            threads: sightings.finish(source),
+            block_threads: omits_threads.then(|| switching.finish(source, vocabulary.clone())).transpose()?,
             timers: Timers::new(timers),
             clock_settings: settings::spans(
                 calls,

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use syncline_clock::windows::{Allowed, Margin, Tracker, Windows, follow};
 use syncline_clock::{Break, Evidence, Fit, Model, Side, fit, merged};
 use syncline_event::{ClockKind, ReadError, Tid};
-use syncline_kernel::{Threads, Topic};
+use syncline_kernel::Topic;
 
 use super::lines::{Line, Lines};
 use super::writes::{self, Carried};
@@ -57,7 +57,7 @@ fn windows_by_thread(
     }
     let mut named: Vec<(Tid, usize)> = counts.into_iter().collect();
     named.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let (runs, threads) = (trace.run_windows()?, Threads::of(&*trace.input.source)?);
+    let (runs, threads) = (trace.run_windows()?, &trace.threads);
     let end = trace.survey.span.unwrap_or_default().1;
     let slack = case.slack(log, kernel, case.drift(log, kernel).nominal.unwrap_or(1.0)) - trace.slack();
     // A line that names a process may be from any of its threads.

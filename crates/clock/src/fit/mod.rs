@@ -165,23 +165,29 @@ fn narrowed(model: Model, segments: &[Sides]) -> Model {
 impl Segment {
     fn link(&self, model: Model) -> Link {
         let Model { rates, wander, nominal } = model;
-        let Sides { lower, upper } =
-            if wander > 0.0 { self.sides.cones(rates) } else { self.sides.binding(rates) };
-        let (slow, fast) = (Rate::from_f64(rates.least), Rate::from_f64(rates.most));
-        // Stamps are whole ticks, and so are the corners.
-        let tick = 2 + rates.most as i64;
-        let bounds = (!lower.is_empty() && !upper.is_empty()).then(|| {
-            let lower =
-                Curve::through(never_falling(lower).into_iter().map(|(x, y)| (x, y - tick)), fast, slow);
-            Bounds::new(lower, Curve::through(upper.into_iter().map(|(x, y)| (x, y + tick)), slow, fast))
-        });
-        let estimate = estimate::estimate(&self.evidence, rates, nominal, wander == 0.0);
+        let (bounds, estimate) = rayon::join(
+            || self.bounds(model),
+            || estimate::estimate(&self.evidence, rates, nominal, wander == 0.0),
+        );
         let estimate = if wander > 0.0 {
             estimate::bend_to_satisfy(estimate, &self.evidence, bounds.as_ref())
         } else {
             estimate
         };
         Link { estimate, bounds }
+    }
+
+    fn bounds(&self, Model { rates, wander, .. }: Model) -> Option<Bounds> {
+        let Sides { lower, upper } =
+            if wander > 0.0 { self.sides.cones(rates) } else { self.sides.binding(rates) };
+        let (slow, fast) = (Rate::from_f64(rates.least), Rate::from_f64(rates.most));
+        // Stamps are whole ticks, and so are the corners.
+        let tick = 2 + rates.most as i64;
+        (!lower.is_empty() && !upper.is_empty()).then(|| {
+            let lower =
+                Curve::through(never_falling(lower).into_iter().map(|(x, y)| (x, y - tick)), fast, slow);
+            Bounds::new(lower, Curve::through(upper.into_iter().map(|(x, y)| (x, y + tick)), slow, fast))
+        })
     }
 }
 

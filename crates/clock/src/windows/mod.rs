@@ -8,6 +8,7 @@
 //! [`search`] tries that from every window, to find the one alignment that survives. [`follow`] then
 //! carries it through the whole recording, and gives the moves as [`Evidence`](crate::Evidence).
 
+mod anchors;
 mod follow;
 mod search;
 mod track;

@@ -1,9 +1,9 @@
 //! Carries the earliest and the latest possible time along a sequence of events, in one direction.
 
 use std::collections::VecDeque;
-use std::ops::RangeInclusive;
 
 use super::Allowed;
+use super::anchors::Anchors;
 use crate::{Evidence, Rates, Side};
 
 /// A wrong alignment is not expected to earn this many nats between two contradictions.
@@ -69,33 +69,13 @@ struct Doubt {
     gaps: Vec<(usize, (i64, i64))>,
 }
 
-/// The stamps at which a limit was moved. The last one is in force.
-struct Anchors(Vec<(i64, i64)>);
-
-impl Anchors {
-    #[inline]
-    fn last(&self) -> (i64, i64) {
-        self.0[self.0.len() - 1]
-    }
-
-    /// Takes back the moves to the edge of a gap that proved not to be empty.
-    fn retract_from(&mut self, edge: i64) {
-        while self.0.len() > 1 && self.last().1 == edge {
-            self.0.pop();
-        }
-    }
-
-    /// Takes back the last move.
-    fn retract(&mut self) {
-        self.0.truncate(self.0.len().max(2) - 1);
-    }
-}
-
 impl Tracker<'_> {
     /// Tracks from `seed` through `events`, which run forwards or backwards from it.
     pub(super) fn track(&self, seed: Seed, events: impl Iterator<Item = usize>) -> Tracked {
         let rates = self.rates;
-        let (mut earliest, mut latest) = (Anchors(vec![seed.earliest]), Anchors(vec![seed.latest]));
+        let slot = (self.stamps[self.stamps.len() - 1] - self.stamps[0]) / self.slots.max(1) as i64 + 1;
+        let mut earliest = Anchors::new(seed.earliest, Side::Lower, rates.middle(), slot);
+        let mut latest = Anchors::new(seed.latest, Side::Upper, rates.middle(), slot);
         let mut at = vec![(0, 0); self.allowed.sets().len()];
         let (mut visited, mut longest_silence, mut has_leapt) = (vec![false; at.len()], 0, false);
         let mut open_gap = vec![usize::MAX; at.len()];
@@ -122,8 +102,8 @@ impl Tracker<'_> {
                 match point.side {
                     Side::Lower if point.y > most => denied = true,
                     Side::Upper if point.y < least => denied = true,
-                    Side::Lower if point.y > least => earliest.0.push((point.x, point.y)),
-                    Side::Upper if point.y < most => latest.0.push((point.x, point.y)),
+                    Side::Lower if point.y > least => earliest.push((point.x, point.y)),
+                    Side::Upper if point.y < most => latest.push((point.x, point.y)),
                     _ => {}
                 }
                 earned += CORROBORATION;
@@ -167,10 +147,10 @@ impl Tracker<'_> {
             };
             let (start, end) = (windows.spans[spans.0].0, windows.spans[spans.1].1);
             if start > least && open_gap[set] != spans.0 {
-                earliest.0.push((stamp, start));
+                earliest.push((stamp, start));
             }
             if end < most && open_gap[set] != spans.1 + 1 {
-                latest.0.push((stamp, end));
+                latest.push((stamp, end));
             }
             let here = Seed { event, earliest: earliest.last(), latest: latest.last() };
             if windows.recorded[spans.0] || windows.recorded[spans.1] {
@@ -208,33 +188,7 @@ impl Tracker<'_> {
         let (trusted, failed) = doubt.map_or((in_window, has_leapt), |doubt| (doubt.trusted, true));
         let ends = [seed.event, trusted.event].map(|event| self.stamps[event]);
         let within = ends[0].min(ends[1])..=ends[0].max(ends[1]);
-        let lower = self.tightest(&earliest.0[1..], &within, Side::Lower);
-        let upper = self.tightest(&latest.0[1..], &within, Side::Upper);
-        Tracked { evidence: lower.chain(upper).collect(), trusted, failed, first_contradiction, lapses }
-    }
-
-    fn tightest(
-        &self,
-        anchors: &[(i64, i64)],
-        within: &RangeInclusive<i64>,
-        side: Side,
-    ) -> impl Iterator<Item = Evidence> {
-        let slot = (self.stamps[self.stamps.len() - 1] - self.stamps[0]) / self.slots.max(1) as i64 + 1;
-        let rate = self.rates.middle() * if side == Side::Lower { 1.0 } else { -1.0 };
-        let mut slot_start = None;
-        let slots = anchors.chunk_by(move |a, b| {
-            let same = slot_start.get_or_insert(a.0).abs_diff(b.0) < slot as u64;
-            slot_start.take_if(|_| !same).is_none()
-        });
-        slots.filter_map(move |anchors| {
-            let rise =
-                |y: i64| (if side == Side::Lower { y - anchors[0].1 } else { anchors[0].1 - y }) as f64;
-            let height = |&&(x, y): &&(i64, i64)| rise(y) - (x - anchors[0].0) as f64 * rate;
-            let &(x, y) = anchors
-                .iter()
-                .filter(|(x, _)| within.contains(x))
-                .max_by(|a, b| height(a).total_cmp(&height(b)))?;
-            Some(Evidence { x, y, side })
-        })
+        let evidence = earliest.into_evidence(&within).chain(latest.into_evidence(&within)).collect();
+        Tracked { evidence, trusted, failed, first_contradiction, lapses }
     }
 }

@@ -18,7 +18,14 @@ pub fn model_of_inputs(inputs: &[Input], machines: Vec<Machine>) -> Model {
         let chain =
             if machine == 0 { Chain::default() } else { Link::within(Curve::offset(0), error, error).into() };
         let survey = Survey::of(&*input.source).unwrap();
-        Aligned { machine, survey, placement: chain.into(), finding: Finding::default(), threads: None }
+        Aligned {
+            machine,
+            survey,
+            placement: chain.into(),
+            finding: Finding::default(),
+            threads: Default::default(),
+            block_threads: None,
+        }
     });
     let alignment = Alignment {
         unit: Unit::Nanoseconds,

@@ -64,16 +64,7 @@ impl Timeline<'_> {
         let mut count = 0;
         loop {
             let mut held = lock(shared);
-            let batch = held.merge.take_ready(MOST_EVENTS_PER_BATCH);
-            if batch.is_empty() {
-                drop(batch);
-                let (mut blocks, turn) = (held.merge.claim(BLOCKS_PER_TURN), held.opening.take());
-                drop(held);
-                blocks.iter_mut().try_for_each(|block| block.read(self, selection, block.plan))?;
-                if blocks.is_empty() || !turn.run(|| lock(shared).merge.open(blocks)) {
-                    return Ok(count);
-                }
-            } else {
+            if let Some(batch) = held.merge.take_ready(MOST_EVENTS_PER_BATCH) {
                 // Promised under the lock, so in the order of the batches.
                 let (deliver, promised) = sync_channel(1);
                 if promise.send(promised).is_err() {
@@ -84,6 +75,13 @@ impl Timeline<'_> {
                 format.append(batch.entries(), &mut lines);
                 count += batch.len() as u64;
                 _ = deliver.send(lines);
+            } else {
+                let (mut blocks, turn) = (held.merge.claim(BLOCKS_PER_TURN), held.opening.take());
+                drop(held);
+                blocks.iter_mut().try_for_each(|block| block.read(self, selection, block.plan))?;
+                if blocks.is_empty() || !turn.run(|| lock(shared).merge.open(blocks)) {
+                    return Ok(count);
+                }
             }
         }
     }

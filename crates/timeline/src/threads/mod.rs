@@ -4,12 +4,11 @@ mod running;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
 
-use syncline_align::Alignment;
+use syncline_align::{Aligned, Alignment};
 use syncline_clock::Stamp;
-use syncline_event::{Block, Domain, Input, ReadError, Source, Tid};
-use syncline_kernel::{BlockThreads, Threads as Names, Topic, Vocabulary};
+use syncline_event::{Domain, Input, ReadError, Tid};
+use syncline_kernel::{Topic, Vocabulary};
 
 use self::running::Running;
 use crate::Entry;
@@ -27,26 +26,10 @@ pub struct Thread<'a> {
 pub(crate) struct Threads {
     /// For each input: the kernel trace with the most switches of its machine, or itself if it has any.
     kernels: Vec<Option<usize>>,
-    /// By input, as are the others. For kernel traces whose events name no thread.
-    own: Vec<Option<BlockThreads>>,
-    /// For kernel traces that user-space events are looked up in.
+    /// By input, for kernel traces that user-space events are looked up in.
     running: Vec<Option<Running>>,
-    /// Gathered when a file's own tables first lack a name.
-    known: Vec<OnceLock<Known>>,
-}
-
-/// What one kernel trace's events say of its threads.
-#[derive(Default)]
-struct Known {
-    names: Names,
-    /// Every id that some thread has in a PID namespace.
-    vtids: BTreeSet<Tid>,
-}
-
-impl Known {
-    fn new(names: Names) -> Self {
-        Self { vtids: names.tids().flat_map(|tid| names.vtids(tid)).copied().collect(), names }
-    }
+    /// By input, every id that some thread has in a PID namespace.
+    vtids: Vec<BTreeSet<Tid>>,
 }
 
 impl Threads {
@@ -60,29 +43,16 @@ impl Threads {
             candidates.max_by_key(|&other| (other == index, switches[other], &inputs[other].name))
         };
         let kernels: Vec<_> = (0..inputs.len()).map(kernel_of).collect();
-        let (mut own, mut running, mut known) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, (input, aligned)) in inputs.iter().zip(&alignment.inputs).enumerate() {
-            let source = &*input.source;
-            let needs_threads = switches[index] > 0 && omits_threads(source, aligned)?;
-            let gather = || aligned.threads.clone().map_or_else(|| BlockThreads::of(source), Ok);
-            let (threads, names) = needs_threads.then(gather).transpose()?.unzip();
-            own.push(threads);
-            known.push(names.map_or_else(OnceLock::new, |names| Known::new(names).into()));
+        let running = inputs.iter().zip(&alignment.inputs).enumerate().map(|(index, (input, aligned))| {
             let asks = |(other, kernel): (&Input, &Option<usize>)| {
                 *kernel == Some(index) && other.about().domain == Domain::User
             };
-            running.push(
-                inputs.iter().zip(&kernels).any(asks).then(|| Running::of(source, aligned)).transpose()?,
-            );
-        }
-        Ok(Self { kernels, own, running, known })
-    }
-
-    /// Gives a kernel trace's events the thread that the switches of their own stream show.
-    pub fn fill(&self, input: usize, source: &dyn Source, index: usize, block: &mut Block) {
-        if let Some(own) = &self.own[input] {
-            own.fill(source, index, block);
-        }
+            inputs.iter().zip(&kernels).any(asks).then(|| Running::of(&*input.source, aligned)).transpose()
+        });
+        let vtids = alignment.inputs.iter().map(|Aligned { threads, .. }| {
+            threads.tids().flat_map(|tid| threads.vtids(tid)).copied().collect()
+        });
+        Ok(Self { running: running.collect::<Result<_, _>>()?, vtids: vtids.collect(), kernels })
     }
 
     #[inline]
@@ -93,18 +63,13 @@ impl Threads {
         let mut thread = Thread { tid, process, comm: source.comm(entry.event), uncertain: false };
         let lacks_process = with_process && process.is_none();
         let Some(kernel) = self.kernels[input] else { return thread };
+        let names = &entry.timeline.alignment.inputs[kernel].threads;
         let stamp = if kernel == input {
-            // Of the kernel tracers only LTTng records processes, so no other is searched for them.
-            entry
-                .event
-                .record
-                .stamp
-                .filter(|_| thread.comm.is_none() || (lacks_process && self.own[input].is_some()))
+            entry.event.record.stamp.filter(|_| thread.comm.is_none() || lacks_process)
         } else {
             self.locate(entry, kernel, &mut thread, lacks_process)
         };
         if let Some((tid, stamp)) = thread.tid.zip(stamp) {
-            let names = &self.known(entry, kernel).names;
             thread.comm = thread.comm.or_else(|| names.name(tid, stamp).map(Cow::Borrowed));
             thread.process = if lacks_process { names.process(tid, stamp) } else { process };
         }
@@ -129,29 +94,16 @@ impl Threads {
                 let (running, cpu, stamp) = (self.running[kernel].as_ref()?, cpu?, stamp()?);
                 let margin = running::margin(alignment, (input, placed), (kernel, cpu, stamp));
                 (thread.tid, thread.uncertain) =
-                    running.thread(cpu, stamp, margin, thread.tid, &self.known(entry, kernel).names);
+                    running.thread(cpu, stamp, margin, thread.tid, &alignment.inputs[kernel].threads);
                 Some(stamp)
             }
             _ if thread.comm.is_some() && !lacks_process => None,
             // A log from a container numbers threads otherwise. The aligner has seen whether this one does.
             Domain::Log if alignment.inputs[input].finding.impossible.checked == 0 => None,
-            Domain::Log if self.known(entry, kernel).vtids.contains(&thread.tid?) => None,
+            Domain::Log if self.vtids[kernel].contains(&thread.tid?) => None,
             Domain::Log | Domain::Kernel => stamp(),
             Domain::Other => None,
         }
-    }
-
-    fn known(&self, entry: &Entry, kernel: usize) -> &Known {
-        // The callers are threads of the global pool. Were the pass run there, the one that holds the
-        // lock could pick up another caller's work and wait for itself.
-        let in_own_pool = || {
-            let pool = rayon::ThreadPoolBuilder::new().build().ok()?;
-            pool.install(|| Names::of(&*entry.timeline.inputs[kernel].source)).ok().map(Known::new)
-        };
-        // Names are an extra: a block that cannot be read is reported when the merge reaches it.
-        let gather =
-            || std::thread::scope(|scope| scope.spawn(in_own_pool).join()).ok().flatten().unwrap_or_default();
-        self.known[kernel].get_or_init(gather)
     }
 }
 
@@ -159,18 +111,4 @@ fn count_switches(inputs: &[Input], alignment: &Alignment, index: usize) -> u64 
     let vocabulary = Vocabulary::of(&*inputs[index].source);
     let counts = (0..).zip(&alignment.inputs[index].survey.events_by_kind);
     counts.filter(|&(kind, _)| vocabulary.topic(kind) == Some(Topic::Switch)).map(|(_, count)| count).sum()
-}
-
-/// Judged by the first block of each stream, since LTTng's contexts are chosen by channel.
-fn omits_threads(source: &dyn Source, aligned: &syncline_align::Aligned) -> Result<bool, ReadError> {
-    let (mut block, mut stream) = (Block::default(), None);
-    for (index, survey) in aligned.survey.blocks.iter().enumerate().filter(|(_, block)| block.events > 0) {
-        if stream.replace(survey.stream) != Some(survey.stream) {
-            source.read_block(index, &mut block)?;
-            if block.records.iter().any(|record| record.tid.is_none() && record.cpu.is_some()) {
-                return Ok(true);
-            }
-        }
-    }
-    Ok(false)
 }

@@ -9,6 +9,7 @@ mod threads;
 use syncline_align::{Aligned, Alignment, Basis, Finding, Machine, Unit, WallClock};
 use syncline_clock::{Chain, Curve, Link};
 use syncline_event::{Input, ReadError, Survey};
+use syncline_kernel::{BlockThreads, Threads};
 use syncline_sim::Script;
 use syncline_timeline::{Entry, Filter, Timeline};
 
@@ -25,7 +26,8 @@ impl Recording {
             .map(|(script, offset, error)| {
                 let input = script.input();
                 let aligned = Aligned {
-                    threads: None,
+                    threads: Threads::of(&*input.source).unwrap(),
+                    block_threads: Some(BlockThreads::of(&*input.source).unwrap()),
                     machine: 0,
                     survey: Survey::of(&*input.source).unwrap(),
                     placement: Chain::from(Link::within(Curve::offset(offset), error, error)).into(),
