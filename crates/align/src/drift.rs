@@ -68,7 +68,7 @@ impl Pace {
 
     /// Whether two CPUs can show different values at one instant.
     pub fn is_per_cpu(&self) -> bool {
-        matches!(self.kind, ClockKind::Cycles | ClockKind::Local | ClockKind::Unknown)
+        matches!(self.kind, ClockKind::Cycles | ClockKind::Local | ClockKind::Perf | ClockKind::Unknown)
     }
 
     /// The nanoseconds per unit that it could really have.
@@ -114,7 +114,8 @@ impl Drift {
             limit: limit_ppm.unwrap_or(DEFAULT_DRIFT_PPM) * 1e-6,
             doubt: doubt(from) + doubt(to),
             steered: [from.is_steered(), to.is_steered()],
-            local: [from, to].map(|pace| matches!(pace.kind, ClockKind::Local | ClockKind::Global)),
+            local: [from, to]
+                .map(|pace| matches!(pace.kind, ClockKind::Local | ClockKind::Perf | ClockKind::Global)),
             both_counters: from.kind == ClockKind::Cycles && to.kind == ClockKind::Cycles,
             plausible,
         }

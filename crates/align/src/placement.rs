@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use syncline_clock::{Chain, Hints, Placed, Rate, Stamp, Time};
+use syncline_clock::{Chain, Mapped, Placed, Rate, Stamp, Time};
 use syncline_event::{Block, BlockSurvey, ReadError, Record, Source, Survey, scan};
 
 use crate::scale::Scale;
 
 const LANDMARKS: u64 = 1024;
+/// So many events stay in the cache while one link after another maps them.
+const AT_ONCE: usize = 512;
 
 /// Carries each event's stamp to another clock.
 ///
@@ -79,21 +81,49 @@ impl Placement {
 
     /// The place of the event with this ordinal, CPU and stamp.
     pub fn place(&self, ordinal: u64, cpu: Option<u32>, stamp: Stamp) -> Placed {
-        self.through(self.chain(ordinal, cpu), stamp, &mut Hints::default())
+        self.on_timeline(self.chain(ordinal, cpu).map(stamp.get()))
     }
 
     /// Replaces what `placed` holds with the places of consecutive records.
     pub fn place_records(&self, first_ordinal: u64, records: &[Record], placed: &mut Vec<Option<Placed>>) {
-        let mut hints = Hints::default();
         placed.clear();
-        placed.extend((first_ordinal..).zip(records).map(|(ordinal, record)| {
-            record.stamp.map(|stamp| self.through(self.chain(ordinal, record.cpu), stamp, &mut hints))
-        }));
+        let (mut rest, mut mapped) = (records, Vec::new());
+        while let Some(first) = rest.first() {
+            let ordinal = first_ordinal + placed.len() as u64;
+            let run = rest.split_off(..self.run_length(ordinal, rest).min(AT_ONCE)).unwrap_or_default();
+            mapped.clear();
+            mapped.extend(run.iter().map(|record| Mapped::exact(record.stamp.unwrap_or_default().get())));
+            self.chain(ordinal, first.cpu).map_all(&mut mapped);
+            let both = run.iter().zip(&mapped);
+            placed.extend(both.map(|(record, &mapped)| record.stamp.map(|_| self.on_timeline(mapped))));
+        }
+    }
+
+    /// How many of `records`, of which the first has this ordinal, have the first one's chain.
+    fn run_length(&self, ordinal: u64, records: &[Record]) -> usize {
+        match &self.choice {
+            Choice::ByCpu { cpus, .. } if cpus.is_empty() => records.len(),
+            Choice::ByCpu { .. } => {
+                records.iter().take(AT_ONCE).take_while(|each| each.cpu == records[0].cpu).count()
+            }
+            Choice::ByOrdinal(runs) => {
+                let next = runs.get(runs.partition_point(|&(first, _)| first <= ordinal));
+                next.map_or(records.len(), |&(first, _)| records.len().min((first - ordinal) as usize))
+            }
+        }
+    }
+
+    /// The errors of one CPU's `stamps`.
+    pub(crate) fn errors(&self, cpu: u32, stamps: &[i64]) -> impl Iterator<Item = Option<u64>> {
+        stamps.chunks(AT_ONCE).flat_map(move |stamps| {
+            let mut mapped: Vec<_> = stamps.iter().copied().map(Mapped::exact).collect();
+            self.chain(0, Some(cpu)).map_all(&mut mapped);
+            mapped.into_iter().map(|mapped| self.on_timeline(mapped).error)
+        })
     }
 
     #[inline]
-    pub(crate) fn through(&self, chain: &Chain, stamp: Stamp, hints: &mut Hints) -> Placed {
-        let mapped = chain.map_near(stamp.get(), hints);
+    fn on_timeline(&self, mapped: Mapped) -> Placed {
         let error = mapped.error().map(|error| match error {
             error if error == 0 || self.scale == Rate::ONE => error,
             // Both the time and the error are rounded down by the scaling.
@@ -135,7 +165,7 @@ impl Placement {
             (_, cpu) => vec![self.chain(block.first_ordinal, cpu)],
         };
         let times =
-            |stamp| chains.iter().map(move |chain| self.through(chain, stamp, &mut Hints::default()).time);
+            |stamp: Stamp| chains.iter().map(move |chain| self.on_timeline(chain.map(stamp.get())).time);
         times(first).min().zip(times(last).max())
     }
 }

@@ -41,7 +41,8 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
     }
 
     let mut routes = routes::find(&case, &hearing.edges, reference);
-    let disputes = routes::cross_check(&case, &hearing.edges, &mut routes);
+    let spare = logs.values().flatten().filter_map(LogPlace::spare);
+    let disputes = routes::cross_check(&case, &hearing.edges, spare, &mut routes);
     let scale = Scale::of(&case, &routes, reference);
     let summary = Summary { case: &case, edges: &hearing.edges, routes: &routes, scale };
     let (mut placed, mut refusals) = (Vec::new(), Vec::new());

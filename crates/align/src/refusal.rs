@@ -2,7 +2,7 @@
 
 use syncline_clock::windows::{Margin, NoMatch};
 use syncline_event::text::grouped;
-use syncline_event::{ClockKind, Domain};
+use syncline_event::{ClockKind, Domain, Format};
 use syncline_kernel::Topic;
 
 use crate::Refusal;
@@ -10,6 +10,7 @@ use crate::case::Case;
 use crate::claim::Claim;
 use crate::hearing::Hearing;
 use crate::witness::Testimony;
+use crate::witness::declared::may_share_boot;
 
 const RECORD_KVM: &str = "Record both at the same time, the host with `trace-cmd record -e kvm:kvm_entry -e kvm:kvm_exit -e kvm:kvm_msr` and the guest with `trace-cmd record -e sched -e msr:write_msr -e timer:hrtimer_expire_entry`";
 const RECORD_PACKETS: &str = "Separate machines are aligned by LTTng's net_dev_queue and net_if_receive_skb events, or roughly by their wall clocks with `trace-cmd record --date`";
@@ -64,6 +65,16 @@ fn reason(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) ->
     {
         return (format!("It is a guest of {}, which cannot be placed.", case.name(host)), RECORD_PACKETS);
     }
+    let is_local =
+        |&&each: &&usize| case.paces[each].kind == ClockKind::Local && may_share_boot(case, input, each);
+    if trace.about().format == Format::ClockLog
+        && let Some(&local) = case.order.iter().find(is_local)
+    {
+        return (
+            format!("{} is on ftrace's default clock, `local`, which no program can read.", case.name(local)),
+            "Record with `trace-cmd record -C mono`, or add `-e timer:hrtimer_expire_entry -e sched:sched_switch`",
+        );
+    }
     if trace.about().domain == Domain::Log {
         let reason = format!(
             "Its stamps count from a boot, on a clock ({}) that no other input has at those times.",
@@ -71,7 +82,7 @@ fn reason(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) ->
         );
         return (
             reason,
-            "dmesg has the default clock of perf and ftrace, and `journalctl -o short-monotonic` that of `-k mono` and `-C mono`",
+            "dmesg has the clock of plain `perf record` and `trace-cmd record -C perf`, and `journalctl -o short-monotonic` that of `-k mono` and `-C mono`",
         );
     }
     if [input, reference].iter().all(|&host| case.order.iter().any(|&guest| hearing.runs_inside(guest, host)))

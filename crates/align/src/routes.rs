@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use syncline_clock::{Chain, Curve, Link, Side};
+use syncline_clock::{Chain, Curve, Evidence, Link, Side};
 
 use crate::Placement;
 use crate::case::Case;
@@ -170,9 +170,17 @@ pub(crate) fn find(case: &Case<'_>, edges: &[Edge], reference: usize) -> Vec<Opt
     }
 }
 
-/// Whether the evidence of an edge that no route uses agrees with the routes of its two ends.
-fn agrees(edge: &Edge, from: &Route, to: &Route) -> bool {
-    edge.evidence.iter().step_by(edge.evidence.len() / 1024 + 1).all(|point| {
+/// Evidence between two inputs that no route rests on.
+#[derive(Clone, Copy)]
+pub(crate) struct Spare<'a> {
+    pub from: usize,
+    pub to: usize,
+    pub evidence: &'a [Evidence],
+}
+
+/// Whether `evidence` agrees with the routes of its two ends.
+fn agrees(evidence: &[Evidence], from: &Route, to: &Route) -> bool {
+    evidence.iter().step_by(evidence.len() / 1024 + 1).all(|point| {
         let Some((own, other)) = from.common.map(point.x).bounds.zip(to.common.map(point.y).bounds) else {
             return true;
         };
@@ -183,11 +191,12 @@ fn agrees(edge: &Edge, from: &Route, to: &Route) -> bool {
     })
 }
 
-/// Holds each edge that no route uses against the routes. Where they disagree an assumption has failed
-/// somewhere on the loop, so the inputs on it lose their bounds. Returns a note for each of them.
-pub(crate) fn cross_check(
+/// Holds each edge that no route uses, and all `other` evidence, against the routes. Where they disagree an
+/// assumption has failed somewhere on the loop, so the inputs on it lose their bounds. Returns their notes.
+pub(crate) fn cross_check<'a>(
     case: &Case<'_>,
-    edges: &[Edge],
+    edges: &'a [Edge],
+    other: impl Iterator<Item = Spare<'a>>,
     routes: &mut [Option<Route>],
 ) -> Vec<(usize, String)> {
     let way = |start: usize| -> Vec<usize> {
@@ -198,17 +207,20 @@ pub(crate) fn cross_check(
         std::iter::successors(Some(start), next).collect()
     };
     let mut disputes = Vec::new();
-    for (index, edge) in edges.iter().enumerate() {
-        let (Some(from), Some(to)) = (&routes[edge.from], &routes[edge.to]) else { continue };
-        if from.edge == Some(index) || to.edge == Some(index) || agrees(edge, from, to) {
+    let is_used = |index: usize| routes.iter().flatten().any(|route| route.edge == Some(index));
+    let unused = edges.iter().enumerate().filter(|&(index, _)| !is_used(index));
+    let unused = unused.map(|(_, edge)| Spare { from: edge.from, to: edge.to, evidence: &edge.evidence });
+    for spare in unused.chain(other) {
+        let (Some(from), Some(to)) = (&routes[spare.from], &routes[spare.to]) else { continue };
+        if agrees(spare.evidence, from, to) {
             continue;
         }
-        let (own, other) = (way(edge.from), way(edge.to));
+        let (own, other) = (way(spare.from), way(spare.to));
         let on_loop = |input: &usize| own.contains(input) != other.contains(input);
         let note = format!(
             "two ways of aligning {} with {} contradict each other, so it has no bound",
-            case.name(edge.from),
-            case.name(edge.to)
+            case.name(spare.from),
+            case.name(spare.to)
         );
         disputes.extend(
             (0..routes.len())

@@ -1,7 +1,7 @@
 //! Turns the edges of an input into its [`Finding`], in the timeline's terms.
 
 use rayon::prelude::*;
-use syncline_clock::{Evidence, Hints, Link, Stamp};
+use syncline_clock::{Evidence, Link, Stamp};
 use syncline_event::text::{counted, grouped};
 use syncline_event::{Block, Domain, ReadError, scan};
 
@@ -179,14 +179,7 @@ impl Summary<'_> {
                 .cpus
                 .par_iter()
                 .flat_map(|(&cpu, lane)| lane.stamps.par_chunks(1 << 16).map(move |stamps| (cpu, stamps)));
-            let part = |(cpu, stamps): (u32, &[i64])| {
-                let (chain, mut hints) = (placement.chain(0, Some(cpu)), Hints::default());
-                stamps
-                    .iter()
-                    .filter_map(|&stamp| Stamp::new(stamp))
-                    .map(|stamp| placement.through(chain, stamp, &mut hints).error)
-                    .collect()
-            };
+            let part = |(cpu, stamps)| placement.errors(cpu, stamps).collect();
             spread = parts.map(part).reduce(Default::default, Spread::merged);
         } else {
             let work = |index: usize, block: &Block| {

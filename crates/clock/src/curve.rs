@@ -1,6 +1,7 @@
 //! A function from one clock's readings to another's, made of line segments. It never decreases, so
 //! mapping through it never reorders a stream.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::{Rate, Stamp};
@@ -8,7 +9,7 @@ use crate::{Rate, Stamp};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Curve {
     /// Never empty. Two knots with one `x` make a jump.
-    knots: Arc<[Knot]>,
+    knots: Arc<Vec<Knot>>,
     rate_before: Rate,
 }
 
@@ -44,7 +45,8 @@ impl Curve {
         rate_before: Rate,
         rate_after: Rate,
     ) -> Self {
-        let mut knots: Vec<Knot> = Vec::new();
+        let points = points.into_iter();
+        let mut knots: Vec<Knot> = Vec::with_capacity(points.size_hint().0);
         for (x, y) in points {
             let (mut x, mut y) = (in_range(x), in_range(y));
             if let Some(last) = knots.last_mut() {
@@ -63,28 +65,18 @@ impl Curve {
     }
 
     pub fn at(&self, x: i64) -> i64 {
-        self.at_near(x, &mut 0)
+        self.cursor().at(x)
     }
 
-    /// Like [`at`](Self::at), but in constant time when `x` is near the one last given with this `hint`.
+    /// For many readings, each most often a little after the one before.
     #[inline]
-    pub fn at_near(&self, x: i64, hint: &mut usize) -> i64 {
-        let x = in_range(x);
-        let covers = |index: usize| {
-            (index == 0 || self.knots.get(index).is_some_and(|knot| knot.x <= x))
-                && self.knots.get(index + 1).is_none_or(|next| x < next.x)
-        };
-        if !covers(*hint) {
-            *hint = self.find(x, *hint);
-        }
-        let knot = &self.knots[*hint];
-        let rate = if x < knot.x { self.rate_before } else { knot.rate };
-        in_range(knot.y + rate.apply(x - knot.x))
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor { curve: self, index: 0, span: 0..0, from: self.knots[0] }
     }
 
     /// The index of the last knot that is not after `x`, or 0. It is most often a little after `hint`.
     fn find(&self, x: i64, hint: usize) -> usize {
-        const NEAR: usize = 64;
+        const NEAR: usize = 8;
         let near = self.knots.get(hint..(hint + NEAR).min(self.knots.len())).unwrap_or_default();
         match near.iter().position(|knot| x < knot.x).filter(|&steps| steps > 0) {
             Some(steps) => hint + steps - 1,
@@ -116,6 +108,37 @@ impl Curve {
     }
 }
 
+/// A curve, and the piece of it that the last reading fell on.
+#[derive(Clone, Debug)]
+pub struct Cursor<'a> {
+    curve: &'a Curve,
+    index: usize,
+    span: Range<i64>,
+    from: Knot,
+}
+
+impl Cursor<'_> {
+    #[inline]
+    pub fn at(&mut self, mut x: i64) -> i64 {
+        if !self.span.contains(&x) {
+            x = in_range(x);
+            self.seek(x);
+        }
+        in_range(self.from.y + self.from.rate.apply(x - self.from.x))
+    }
+
+    #[inline]
+    fn seek(&mut self, x: i64) {
+        self.index = self.curve.find(x, self.index);
+        let (knot, next) = (self.curve.knots[self.index], self.curve.knots.get(self.index + 1));
+        (self.span, self.from) = if x < knot.x {
+            (1 - Stamp::LIMIT..knot.x, Knot { rate: self.curve.rate_before, ..knot })
+        } else {
+            (knot.x..next.map_or(Stamp::LIMIT, |next| next.x), knot)
+        };
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -125,6 +148,16 @@ mod tests {
         let curve = Curve::through([(10, 100), (20, 130), (20, 500)], Rate::ONE, Rate::from_f64(2.0));
         assert_eq!([0, 10, 15, 19, 20, 25].map(|x| curve.at(x)), [90, 100, 115, 127, 500, 510]);
         assert_eq!([90, 115, 300, 510].map(|y| curve.inverse().at(y)), [0, 15, 20, 25]);
+    }
+
+    #[test]
+    fn a_cursor_gives_the_same_in_any_order() {
+        let points = (0..40).map(|step| (step / 2 * 10, step * 7));
+        let curve = Curve::through(points, Rate::ONE, Rate::from_f64(2.0));
+        let mut cursor = curve.cursor();
+        for x in (-20..220).chain((0..500).map(|step| step * 37 % 240 - 20)).chain([i64::MAX, i64::MIN]) {
+            assert_eq!(cursor.at(x), curve.at(x), "{x}");
+        }
     }
 
     #[test]

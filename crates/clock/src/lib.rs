@@ -27,10 +27,10 @@ mod spans;
 mod stamp;
 pub mod windows;
 
-pub use curve::Curve;
+pub use curve::{Cursor, Curve};
 pub use evidence::{Evidence, Side};
 pub use fit::{Break, Fit, Jump, fit};
-pub use link::{Bounds, Chain, Hints, Link, Mapped};
+pub use link::{Bounds, Chain, Link, Mapped};
 pub use model::{Model, Rates};
 pub use rate::Rate;
 pub use spans::merged;

@@ -71,6 +71,12 @@ pub struct Mapped {
 }
 
 impl Mapped {
+    /// A reading before any link has carried it.
+    #[inline]
+    pub fn exact(reading: i64) -> Self {
+        Self { estimate: reading, bounds: Some((reading, reading)) }
+    }
+
     /// The distance from the estimate to the farther bound.
     #[inline]
     pub fn error(self) -> Option<u64> {
@@ -81,10 +87,6 @@ impl Mapped {
 /// Links applied one after another. Their errors add up. With no links it is the identity.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Chain(Vec<Arc<Link>>);
-
-/// Where the last reading fell on each curve, which makes mapping a stream linear in time.
-#[derive(Clone, Debug, Default)]
-pub struct Hints([[usize; 3]; 8]);
 
 impl From<Link> for Chain {
     fn from(link: Link) -> Self {
@@ -107,22 +109,26 @@ impl Chain {
     }
 
     pub fn map(&self, reading: i64) -> Mapped {
-        self.map_near(reading, &mut Hints::default())
+        let mut mapped = [Mapped::exact(reading)];
+        self.map_all(&mut mapped);
+        mapped[0]
     }
 
-    #[inline]
-    pub fn map_near(&self, reading: i64, hints: &mut Hints) -> Mapped {
-        let mut mapped = Mapped { estimate: reading, bounds: Some((reading, reading)) };
-        for (depth, link) in self.0.iter().enumerate() {
-            let [estimate, lower, upper] = &mut hints.0[depth % 8];
-            mapped = Mapped {
-                estimate: link.estimate.at_near(mapped.estimate, estimate),
-                bounds: mapped.bounds.zip(link.bounds.as_ref()).and_then(|((least, most), bounds)| {
-                    let valid = *bounds.valid.start() <= least && most <= *bounds.valid.end();
-                    valid.then(|| (bounds.lower.at_near(least, lower), bounds.upper.at_near(most, upper)))
-                }),
+    /// Carries each of `readings` along the chain. It takes linear time if they are in order.
+    pub fn map_all(&self, readings: &mut [Mapped]) {
+        for link in &self.0 {
+            let mut estimate = link.estimate.cursor();
+            readings.iter_mut().for_each(|each| each.estimate = estimate.at(each.estimate));
+            let Some(Bounds { lower, upper, valid }) = &link.bounds else {
+                readings.iter_mut().for_each(|each| each.bounds = None);
+                continue;
             };
+            let (mut lower, mut upper) = (lower.cursor(), upper.cursor());
+            for each in &mut *readings {
+                let bounds =
+                    each.bounds.filter(|(least, most)| valid.start() <= least && most <= valid.end());
+                each.bounds = bounds.map(|(least, most)| (lower.at(least), upper.at(most)));
+            }
         }
-        mapped
     }
 }

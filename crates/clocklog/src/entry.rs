@@ -20,7 +20,7 @@ const CLOCKS: [(&str, ClockKind); 6] = [
     ("raw", ClockKind::MonotonicRaw),
     ("boot", ClockKind::Boot),
     ("tai", ClockKind::Tai),
-    ("perf", ClockKind::Local),
+    ("perf", ClockKind::Perf),
     ("counter", ClockKind::Cycles),
 ];
 

@@ -111,7 +111,7 @@ fn declare(declared: &mut Declared, Entry { from, to, fact }: Entry) {
         Fact::Step { clock, .. } => declared.steps.push(step(clock)),
         // Through a suspend the counter may run on, stop or start again, and perf's clock follows it.
         Fact::Suspend { .. } => {
-            declared.steps.extend([ClockKind::Boot, ClockKind::Local, ClockKind::Cycles].map(step));
+            declared.steps.extend([ClockKind::Boot, ClockKind::Perf, ClockKind::Cycles].map(step));
         }
         Fact::Rate { .. } => {}
         Fact::Vcpu(VcpuState { process, index, tsc_offset, scaling, fraction_bits, tid }) => {

@@ -74,14 +74,14 @@ fn readings_steps_and_vcpus_are_declared() {
     let log = open(VERSION_1).unwrap();
     let declared = &log.about().declared;
     let perf =
-        Reading { clock: ClockKind::Local, cpu: Some(3), value: 512, before: stamp(200), after: stamp(900) };
+        Reading { clock: ClockKind::Perf, cpu: Some(3), value: 512, before: stamp(200), after: stamp(900) };
     assert_eq!(declared.readings[1], perf);
     assert_eq!(
         declared.steps[0],
         ClockStep { clock: ClockKind::Realtime, after: stamp(950), before: stamp(5000) }
     );
     let suspended: Vec<_> = declared.steps[1..].iter().map(|step| step.clock).collect();
-    assert_eq!(suspended, [ClockKind::Boot, ClockKind::Local, ClockKind::Cycles]);
+    assert_eq!(suspended, [ClockKind::Boot, ClockKind::Perf, ClockKind::Cycles]);
     assert_eq!(declared.vcpus.iter().map(|vcpu| vcpu.tid).collect::<Vec<_>>(), [Some(315), None]);
 }
 

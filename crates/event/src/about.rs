@@ -121,9 +121,12 @@ pub enum ClockKind {
     Boot,
     Tai,
     Realtime,
-    /// The scheduler's clock: ftrace's `local` and `perf`, perf's default, printk's.
+    /// ftrace's default, `local`: the kernel's `sched_clock()`, which user space cannot read.
     Local,
-    /// ftrace's `global`: the scheduler's clock, forced into order across CPUs.
+    /// perf's default, ftrace's `perf`, and printk's: the kernel's `local_clock()`. On x86 that is
+    /// [`Local`](Self::Local) plus a constant that is fixed at boot, and can be seconds.
+    Perf,
+    /// ftrace's `global`: [`Perf`](Self::Perf), forced into order across CPUs.
     Global,
     /// The CPU's counter: the TSC, or PowerPC's time base.
     Cycles,

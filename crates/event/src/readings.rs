@@ -7,7 +7,7 @@ use crate::{ClockKind, Tid};
 /// `clock` showed `value` at some instant between the source's own stamps `before` and `after`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reading {
-    /// [`ClockKind::Local`] is perf's default clock, and [`ClockKind::Cycles`] the CPU's counter.
+    /// [`ClockKind::Perf`] is perf's default clock, and [`ClockKind::Cycles`] the CPU's counter.
     pub clock: ClockKind,
     /// Where it was read, for the clocks that can differ between CPUs.
     pub cpu: Option<u32>,

@@ -9,7 +9,8 @@ pub(crate) const UNKNOWN: &str = "unknown";
 pub(crate) fn named(name: &str) -> Clock {
     let nanoseconds = Some(Rate::ONE);
     let (kind, rate) = match name {
-        "local" | "perf" => (ClockKind::Local, nanoseconds),
+        "local" => (ClockKind::Local, nanoseconds),
+        "perf" => (ClockKind::Perf, nanoseconds),
         "global" => (ClockKind::Global, nanoseconds),
         "mono" => (ClockKind::Monotonic, nanoseconds),
         "mono_raw" => (ClockKind::MonotonicRaw, nanoseconds),

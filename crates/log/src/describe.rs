@@ -54,7 +54,7 @@ fn clock(layout: &Layout, index: &Index) -> Clock {
         (Some(Day::Origin), _) if layout.header == Header::Tagged => ("seconds", ClockKind::Unknown),
         // The kernel prints six decimals. Programs that copy its brackets, such as Xorg, print three.
         (Some(Day::Origin), Notation::Known(Spelling::Uptime | Spelling::Kmsg)) if resolution < 1_000_000 => {
-            ("printk", ClockKind::Local)
+            ("printk", ClockKind::Perf)
         }
         (Some(Day::Origin), _) => ("seconds", ClockKind::Unknown),
         _ => ("realtime", ClockKind::Realtime),

@@ -102,7 +102,7 @@ impl Attr {
 
     pub fn clock(&self) -> Clock {
         let (name, kind) = match self.clock_id {
-            None => ("perf", ClockKind::Local),
+            None => ("perf", ClockKind::Perf),
             Some(0) => ("realtime", ClockKind::Realtime),
             Some(1) => ("monotonic", ClockKind::Monotonic),
             Some(4) => ("monotonic_raw", ClockKind::MonotonicRaw),

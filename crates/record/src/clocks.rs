@@ -50,7 +50,7 @@ impl Clocks {
     }
 
     fn read_once(&mut self, clock: ClockKind) -> Option<Reading> {
-        let per_cpu = matches!(clock, ClockKind::Local | ClockKind::Cycles);
+        let per_cpu = matches!(clock, ClockKind::Perf | ClockKind::Cycles);
         let current_cpu = || per_cpu.then(|| sched_getcpu() as u32);
         let system = |id, shift| self.bracket(|| Stamp::new(nanoseconds(id) - shift));
         let cpu = current_cpu();
@@ -62,7 +62,7 @@ impl Clocks {
             ClockKind::Boot => system(ClockId::Boottime, self.boot_shift),
             ClockKind::MonotonicRaw => system(ClockId::MonotonicRaw, self.monotonic_shift),
             ClockKind::Cycles => self.bracket(|| Stamp::new(sys::counter()?)),
-            ClockKind::Local => {
+            ClockKind::Perf => {
                 let probe = self.perf.as_ref().ok()?;
                 let (before, (), after) = self.bracket(|| probe.fault());
                 let time = probe.collect().filter(|&time| time != self.last_perf_sample)?;

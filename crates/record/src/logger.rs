@@ -14,7 +14,7 @@ use crate::steps::{LOCKED_CLOCKS, StepWatch};
 use crate::{kvm, machine};
 
 /// The monotonic clock is steered against these, so they are logged at every wake-up.
-const FREE_CLOCKS: [ClockKind; 3] = [ClockKind::MonotonicRaw, ClockKind::Cycles, ClockKind::Local];
+const FREE_CLOCKS: [ClockKind; 3] = [ClockKind::MonotonicRaw, ClockKind::Cycles, ClockKind::Perf];
 
 /// How often the locked clocks are logged and the file is written, unless something happens.
 const FULL_ROUND: Duration = Duration::from_secs(1);

@@ -46,7 +46,7 @@ fn the_log_covers_the_command_whose_status_is_returned() {
             .all(|&clock| of(clock).count() >= 2)
     );
     let perf_was_refused = String::from_utf8_lossy(&run.stderr).contains("perf's default clock is left out");
-    assert_eq!(of(ClockKind::Local).count() == 0, perf_was_refused);
+    assert_eq!(of(ClockKind::Perf).count() == 0, perf_was_refused);
     assert!(log.machine.boot_id.is_some() && log.notices.is_empty());
 }
 

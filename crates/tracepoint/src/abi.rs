@@ -14,20 +14,20 @@ pub enum ByteOrder {
 }
 
 impl ByteOrder {
-    /// The unsigned number of `size` bytes (1, 2, 4 or 8) at `offset`, if `bytes` reaches that far.
-    #[inline]
+    /// The unsigned number of `size` bytes (1 to 8) at `offset`, if `bytes` reaches that far.
+    #[inline(always)]
     pub fn unsigned(self, bytes: &[u8], offset: usize, size: usize) -> Option<u64> {
-        let bytes = bytes.get(offset..)?;
-        let little = match size {
-            1 => u64::from(*bytes.first()?),
-            2 => u64::from(u16::from_le_bytes(*bytes.first_chunk()?)),
-            4 => u64::from(u32::from_le_bytes(*bytes.first_chunk()?)),
-            8 => u64::from_le_bytes(*bytes.first_chunk()?),
-            _ => return None,
-        };
+        // Loading the eight bytes that end with it spares a branch on the size, which is seldom predicted.
+        let unused = 8 * 8usize.checked_sub(size).filter(|&bytes| bytes < 8)?;
+        let upto = bytes.get(..offset.checked_add(size)?)?;
+        let word = upto.last_chunk().copied().unwrap_or_else(|| {
+            let mut word = [0; 8];
+            word[8 - upto.len()..].copy_from_slice(upto);
+            word
+        });
         Some(match self {
-            Self::Little => little,
-            Self::Big => little.swap_bytes() >> (64 - 8 * size),
+            Self::Little => u64::from_le_bytes(word) >> unused,
+            Self::Big => u64::from_be_bytes(word) << unused >> unused,
         })
     }
 }

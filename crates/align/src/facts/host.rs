@@ -150,7 +150,10 @@ impl Builder {
 fn windows(mut edges: Vec<i64>, lost: &[(i64, i64)], slack: i64) -> Option<Windows> {
     edges.sort_by_key(|edge| edge >> 1);
     let mut any = false;
-    let spans = edges.array_windows().filter_map(|&[from, to]| {
+    let mut edges = draining(edges);
+    let mut previous = edges.next()?;
+    let spans = edges.filter_map(|to| {
+        let from = std::mem::replace(&mut previous, to);
         let span = (from >> 1, to >> 1);
         // A thread that is out of sight can be on any CPU, so a loss on any of them makes a hole.
         let is_lost =
@@ -166,4 +169,15 @@ fn windows(mut edges: Vec<i64>, lost: &[(i64, i64)], slack: i64) -> Option<Windo
     });
     let windows = Windows::new(spans, slack);
     any.then_some(windows)
+}
+
+/// The items in order. Their memory is given back on the way, as the windows take as much again.
+fn draining(mut items: Vec<i64>) -> impl Iterator<Item = i64> {
+    items.reverse();
+    std::iter::from_fn(move || {
+        if items.len().is_multiple_of(1 << 17) {
+            items.shrink_to_fit();
+        }
+        items.pop()
+    })
 }

@@ -50,6 +50,7 @@ impl Examiner<'_> {
             same_machine: !is_elsewhere,
             runs: placed.runs,
             single: placed.single,
+            second_way: None,
             finding,
         }))
     }

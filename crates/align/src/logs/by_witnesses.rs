@@ -1,13 +1,13 @@
 //! Places a log by the marks that its own lines left in a kernel trace.
 
 use syncline_clock::windows::Spot;
-use syncline_clock::{Chain, Evidence, merged};
+use syncline_clock::{Evidence, merged};
 use syncline_event::ReadError;
 use syncline_kernel::Topic;
 
 use super::dating::{Choice, Gaps};
 use super::lines::Lines;
-use super::place::place;
+use super::place::{Placed, place};
 use super::witnessed::Witnessed;
 use super::{Examiner, LogPlace};
 use crate::drift::assumption;
@@ -20,6 +20,9 @@ const HALF_A_ZONE: i64 = 450_000_000_000;
 
 /// In nanoseconds: a tracer's one reading of the wall clock is not off by more.
 const READINGS_AGREE: f64 = 5e6;
+
+/// So many lines are enough to hold one placement against another.
+const MOST_TIES: usize = 256;
 
 impl Examiner<'_> {
     /// `None` if they have left none.
@@ -153,22 +156,24 @@ impl Examiner<'_> {
         }
         history.delimit(&merged(settings));
         let (mut on, mut placed) = (kernel, place(&lines.all, &history, Some(&epochs), true));
-        finding.impossible = count_impossible(lines, &placed.runs, &witnessed);
+        finding.impossible = count_impossible(lines, &placed, &witnessed);
 
         finding.witnesses = vec![("run window", finding.impossible.checked), ("write", witnessed.writes)];
         history.narrow(&placed.seen);
 
+        let mut second_way = None;
         let best = self.best_history(kernel).map(|index| &mut self.histories[index]);
         if let Some(watched) = best.filter(|best| best.worth == Worth::Watched && history.is_utc) {
             let exact = place(&lines.all, watched, None, true);
             if exact.runs.iter().all(|(_, chain)| chain.is_bounded()) {
                 watched.narrow(&exact.seen);
+                second_way = Some((kernel, tie(lines, &exact, &placed)));
                 (on, placed) = (watched.on, exact);
                 (finding.via, finding.basis, finding.evidence) = (Some(on), Basis::Found, Vec::new());
             }
         }
         self.histories.push(history);
-        LogPlace { on, same_machine: true, runs: placed.runs, single: placed.single, finding }
+        LogPlace { on, same_machine: true, runs: placed.runs, single: placed.single, finding, second_way }
     }
 }
 
@@ -199,10 +204,18 @@ fn finding(witnessed: &Witnessed, kernel: usize, shift: i64) -> Finding {
     finding
 }
 
-fn count_impossible(lines: &Lines, runs: &[(u64, Chain)], witnessed: &Witnessed) -> Impossible {
+/// What two placements of the same lines say of the first one's clock against the second's.
+fn tie(lines: &Lines, first: &Placed, second: &Placed) -> Vec<Evidence> {
+    let some = (0..).zip(&lines.all).step_by(lines.all.len() / MOST_TIES + 1);
+    let both = some
+        .filter_map(|(ordinal, line)| first.map(ordinal, line).bounds.zip(second.map(ordinal, line).bounds));
+    both.flat_map(|(x, y)| [Evidence::at_least(x.1, y.0), Evidence::at_most(x.0, y.1)]).collect()
+}
+
+fn count_impossible(lines: &Lines, placed: &Placed, witnessed: &Witnessed) -> Impossible {
     let mut impossible = Impossible::default();
     for (ordinal, line) in (0..).zip(&lines.all) {
-        let mapped = runs[runs.partition_point(|run| run.0 <= ordinal) - 1].1.map(line.raw);
+        let mapped = placed.map(ordinal, line);
         let own = line.tid.and_then(|tid| witnessed.windows.get(&tid)).filter(|_| mapped.bounds.is_some());
         let spot = own.map_or(Spot::Unknown, |windows| windows.spot(mapped.estimate, &mut 0));
         impossible.checked += u64::from(spot != Spot::Unknown);

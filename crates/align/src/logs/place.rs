@@ -1,6 +1,6 @@
 //! Gives each line of a log the stretch of the wall clock that stamped it.
 
-use syncline_clock::{Chain, Curve, Link};
+use syncline_clock::{Chain, Curve, Link, Mapped};
 
 use super::lines::Line;
 use crate::wall::{History, Worth};
@@ -29,6 +29,12 @@ pub(super) struct Placed {
     pub unexplained: Vec<i64>,
     /// For each stretch, the times of the first and the last line that can only be of it.
     pub seen: Vec<Option<(i64, i64)>>,
+}
+
+impl Placed {
+    pub fn map(&self, ordinal: u64, line: &Line) -> Mapped {
+        self.runs[self.runs.partition_point(|run| run.0 <= ordinal) - 1].1.map(line.raw)
+    }
 }
 
 /// The line before, in the latest epoch.

@@ -44,5 +44,12 @@ pub(crate) fn as_timeline(
     let runs = shifts
         .into_iter()
         .map(|(ordinal, shift)| (ordinal, Link::exact(Curve::offset(shift - first)).into()));
-    Ok(LogPlace { on: log, same_machine: true, runs: runs.collect(), single: None, finding })
+    Ok(LogPlace {
+        on: log,
+        same_machine: true,
+        runs: runs.collect(),
+        single: None,
+        finding,
+        second_way: None,
+    })
 }

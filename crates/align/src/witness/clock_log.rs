@@ -18,7 +18,7 @@ pub(crate) fn link(case: &Case<'_>, log: usize, to: usize) -> Option<Edge> {
         return None;
     }
     let kind = match case.paces[to].kind {
-        ClockKind::Global => ClockKind::Local,
+        ClockKind::Global => ClockKind::Perf,
         kind => kind,
     };
     let readings = || {
@@ -53,13 +53,14 @@ pub(crate) fn link(case: &Case<'_>, log: usize, to: usize) -> Option<Edge> {
         (edge, Some((points.first()?.1, points.last()?.1)))
     };
     if case.same_boot(log, to).is_none() {
-        edge.assumptions.push(format!(
-            "{} is from the boot that it logged: their host name and their times agree",
-            case.name(to)
-        ));
+        edge.assumptions.push(same_boot_assumption(case, to));
         (overlap(covered, other.span()) && walls_agree(case, &edge.common, log, to)).then_some(())?;
     }
     Some(edge)
+}
+
+pub(super) fn same_boot_assumption(case: &Case<'_>, trace: usize) -> String {
+    format!("{} is from the boot that it logged: their host name and their times agree", case.name(trace))
 }
 
 /// Whether the time of day that `to` declares, if any, is one that the log saw at about that time.

@@ -2,7 +2,7 @@
 //! the one before.
 
 use syncline_clock::{Chain, Curve, Link, Rate};
-use syncline_event::{ClockKind, Domain};
+use syncline_event::{ClockKind, Domain, Format};
 
 use crate::case::Case;
 use crate::claim::{Claim, ClaimKind, in_nanoseconds};
@@ -12,12 +12,13 @@ use crate::{Basis, drift};
 
 pub(crate) type Witness = fn(&Case<'_>, usize, usize) -> Option<Edge>;
 
-pub(crate) const STRONGEST_FIRST: [Witness; 6] = [
+pub(crate) const STRONGEST_FIRST: [Witness; 7] = [
     same_boot,
     super::clock_log::link,
     carried_readings,
     same_host_in_agent_records,
     same_hostname,
+    super::printk::link,
     wall_clocks,
 ];
 
@@ -52,7 +53,7 @@ pub(crate) fn may_share_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
     case.same_boot(a, b).or(case.same_hostname(a, b)).unwrap_or(has_log)
 }
 
-fn may_be_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
+pub(super) fn may_be_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
     case.same_boot(a, b).is_none() && may_share_boot(case, a, b)
 }
 
@@ -80,7 +81,11 @@ fn carried_readings(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {
     let readings = fit.evidence.first().zip(fit.evidence.last()).map(|(first, last)| (first.x, last.x));
     let mut edge = Edge::found(from, to, Relation::SameMachine, fit);
     edge.witnesses.push(("timer reading", evidence.len() as u64));
-    if !certain || edge.common.bounds.is_none() {
+    let is_logged = case.traces[from].about().format == Format::ClockLog;
+    if is_logged && !certain {
+        edge.assumptions.push(super::clock_log::same_boot_assumption(case, to));
+    }
+    if !(certain || is_logged) || edge.common.bounds.is_none() {
         (edge.basis, edge.common.bounds) = (Basis::Assumed, None);
         edge.assumptions =
             vec!["both are from one boot, which only their clocks and their times suggest".into()];

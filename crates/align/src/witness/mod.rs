@@ -4,6 +4,7 @@
 mod clock_log;
 pub(crate) mod declared;
 pub(crate) mod packets;
+mod printk;
 pub(crate) mod runs;
 pub(crate) mod searching;
 pub(crate) mod twins;

@@ -8,7 +8,7 @@ use syncline_event::{Block, ClockKind, ReadError, Tid, scan};
 use syncline_kernel::Topic;
 
 use super::searching::{Effort, Suspect, describe, search_anywhere};
-use super::windowed::{Sequence, Verdict, count_impossible, steer_into_windows};
+use super::windowed::{Sequence, Tally, Verdict, count_impossible, steer_into_windows};
 use super::{Heard, Testimony};
 use crate::case::Case;
 use crate::claim::{Claim, ClaimKind};
@@ -92,11 +92,11 @@ pub(crate) fn testify(case: &Case<'_>, user: usize, kernel: usize, effort: Effor
 
     let mut closest = NoMatch::default();
     for (view, sequence) in sequences.iter().enumerate() {
-        let bears_out = |verdict: &Verdict| verdict.checked >= FEWEST_CHECKED && !verdict.contradicts();
+        let bears_out = |verdict: &Verdict| verdict.tally.checked >= FEWEST_CHECKED && !verdict.contradicts();
         // A busy CPU bears out any shift, so its word counts only once the threads have been searched.
         if is_one_clock && bears_out(&verdicts[view]) && (view == 0 || effort > Effort::Clues) {
             let mut edge = Edge::same_clock(user, kernel);
-            count_impossible(&mut edge, sequence, None);
+            count_impossible(&mut edge, sequence, None, None);
             return Ok(edge.into());
         }
         let suspect = Suspect { stamps: &stamps, candidates: &[sequence[0].allowed] };
@@ -112,7 +112,7 @@ pub(crate) fn testify(case: &Case<'_>, user: usize, kernel: usize, effort: Effor
         }
     }
     Ok(match claim.zip(verdicts.last()).filter(|_| verdicts.iter().all(Verdict::contradicts)) {
-        Some((claim, &Verdict { checked, impossible, .. })) => {
+        Some((claim, &Verdict { tally: Tally { checked, impossible }, .. })) => {
             Testimony::Contradicts { method: claim.method, checked, impossible }
         }
         None => Testimony::NoMatch(closest),
@@ -134,7 +134,7 @@ fn follow_match(
     }
     tracked.fit.fit.doubt(tracked.lapses.iter().map(|lapse| lapse.stretch).collect());
     let mut fitted = Fitted::pool(vec![tracked.fit], model, false)?;
-    steer_into_windows(&mut fitted, sequences);
+    let steered = steer_into_windows(&mut fitted, sequences);
 
     let agrees = claim.as_ref().is_some_and(|claim| fitted.allows(claim));
     let mut edge = fitted.into_edge(user, kernel, Relation::SameMachine);
@@ -150,7 +150,7 @@ fn follow_match(
         edge.weigh(claim, agrees);
     }
     let verdict = edge.claim.as_ref().map(|claim| Verdict::on(claim, sequences));
-    count_impossible(&mut edge, sequences, verdict);
+    count_impossible(&mut edge, sequences, verdict, steered);
     edge.witnesses.push(("run window", sequence.allowed.sets().iter().map(|set| set.count() as u64).sum()));
     edge.witnesses.extend((!readings.is_empty()).then_some(("timer reading", readings.len() as u64)));
     edge.notes.push(describe(found.margin));

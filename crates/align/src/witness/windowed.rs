@@ -2,6 +2,7 @@
 //! that an alignment makes impossible.
 
 use std::collections::BTreeMap;
+use std::iter::Sum;
 
 use rayon::prelude::*;
 use syncline_clock::windows::{Allowed, Lapse, Seed, Spot, Tracker, follow};
@@ -45,10 +46,24 @@ pub(super) struct Tracked {
     pub fits_its_model: bool,
 }
 
-#[derive(Default)]
+/// How many events could be checked under some curve, and how many of them it makes impossible.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub checked: u64,
+    pub impossible: u64,
+}
+
+impl Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |a, b| Self {
+            checked: a.checked + b.checked,
+            impossible: a.impossible + b.impossible,
+        })
+    }
+}
+
 struct Count {
-    checked: u64,
-    impossible: u64,
+    tally: Tally,
     /// The worst of each run of impossible events: its stamp, its time, and the gap that it is in.
     worst: Vec<(i64, i64, (i64, i64))>,
 }
@@ -97,37 +112,35 @@ impl<'a> Sequence<'a> {
     }
 
     fn count(&self, curve: &Curve) -> Count {
-        let mut count = Count::default();
-        let (mut curve_hint, mut hints, mut in_run) = (0, vec![0; self.allowed.sets().len()], false);
+        let (mut tally, mut worst) = (Tally::default(), Vec::<(i64, i64, (i64, i64))>::new());
+        let (mut curve, mut hints, mut in_run) = (curve.cursor(), vec![0; self.allowed.sets().len()], false);
         for (event, &stamp) in self.stamps.iter().enumerate() {
-            let (time, (set, windows)) = (curve.at_near(stamp, &mut curve_hint), self.allowed.of(event));
+            let (time, (set, windows)) = (curve.at(stamp), self.allowed.of(event));
             match windows.spot(time, &mut hints[set]) {
-                Spot::Window => (count.checked, in_run) = (count.checked + 1, false),
+                Spot::Window => (tally.checked, in_run) = (tally.checked + 1, false),
                 Spot::Gap { after, before } if self.holes.binary_search(&(set, (after, before))).is_err() => {
-                    (count.checked, count.impossible) = (count.checked + 1, count.impossible + 1);
+                    (tally.checked, tally.impossible) = (tally.checked + 1, tally.impossible + 1);
                     let this = (stamp, time, (after, before));
-                    match count.worst.last_mut().filter(|worst| in_run && worst.2 == this.2) {
+                    match worst.last_mut().filter(|worst| in_run && worst.2 == this.2) {
                         Some(worst) => *worst = std::cmp::max_by_key(*worst, this, outside),
-                        None => count.worst.push(this),
+                        None => worst.push(this),
                     }
                     in_run = true;
                 }
                 _ => {}
             }
         }
-        count
+        Count { tally, worst }
     }
 
-    /// How many events could be checked under `curve`, and how many of them it makes impossible.
-    pub fn impossible(&self, curve: &Curve) -> (u64, u64) {
-        let count = self.count(curve);
-        (count.checked, count.impossible)
+    pub fn tally(&self, curve: &Curve) -> Tally {
+        self.count(curve).tally
     }
 }
 
 /// Where the evidence leaves it open which window an event is in, the estimate can fall between two.
-/// This bends it into the nearer one that the bounds allow.
-pub(super) fn steer_into_windows(fitted: &mut Fitted, sequences: &[Sequence<'_>]) {
+/// This bends it into the nearer one that the bounds allow. Gives the counts of the result, if it has them.
+pub(super) fn steer_into_windows(fitted: &mut Fitted, sequences: &[Sequence<'_>]) -> Option<Tally> {
     let mut wishes: BTreeMap<u32, Vec<Evidence>> = BTreeMap::new();
     for _ in 0..STEERING_ROUNDS {
         let fresh = sequences.par_iter().map(|sequence| {
@@ -146,21 +159,22 @@ pub(super) fn steer_into_windows(fitted: &mut Fitted, sequences: &[Sequence<'_>]
                 let later = (before <= bounds.upper.at(stamp)).then_some(Evidence::at_least(stamp, before));
                 if time - after <= before - time { earlier.or(later) } else { later.or(earlier) }
             };
-            (sequence.cpu, sequence.count(&link.estimate).worst.into_iter().filter_map(wish).collect())
+            let Count { tally, worst } = sequence.count(&link.estimate);
+            (tally, (sequence.cpu, worst.into_iter().filter_map(wish).collect()))
         });
-        let fresh: Vec<(u32, Vec<Evidence>)> = fresh.collect();
+        let (tallies, fresh): (Vec<Tally>, Vec<(u32, Vec<Evidence>)>) = fresh.unzip();
         if fresh.iter().all(|(_, wishes)| wishes.is_empty()) {
-            return;
+            return Some(tallies.into_iter().sum());
         }
         fresh.into_iter().for_each(|(cpu, fresh)| wishes.entry(cpu).or_default().extend(fresh));
         fitted.steer(wishes.clone());
     }
+    None
 }
 
 /// What a claim makes of the events.
 pub(super) struct Verdict {
-    pub checked: u64,
-    pub impossible: u64,
+    pub tally: Tally,
     offenders: Vec<(u32, i64, i64)>,
 }
 
@@ -178,30 +192,30 @@ impl Verdict {
             offenders.truncate(MOST_OFFENDERS);
         }
         offenders.sort_unstable_by_key(|offender| offender.1);
-        let sum = |of: fn(&Count) -> u64| counts.iter().map(of).sum();
-        Self { checked: sum(|count| count.checked), impossible: sum(|count| count.impossible), offenders }
+        Self { tally: counts.iter().map(|count| count.tally).sum(), offenders }
     }
 
     /// A thread can move to another CPU in the midst of writing an event, so a few mean nothing.
     pub fn contradicts(&self) -> bool {
-        self.impossible > 2 + self.checked / 200
+        self.tally.impossible > 2 + self.tally.checked / 200
     }
 }
 
-/// Fills in the edge's counts of impossible events. `verdict` is on its claim.
-pub(super) fn count_impossible(edge: &mut Edge, sequences: &[Sequence<'_>], verdict: Option<Verdict>) {
+/// Fills in the edge's counts of impossible events. `verdict` is on its claim, and `steered` on the estimate
+/// that the events gave.
+pub(super) fn count_impossible(
+    edge: &mut Edge,
+    sequences: &[Sequence<'_>],
+    verdict: Option<Verdict>,
+    steered: Option<Tally>,
+) {
     let kept = edge.claim.as_ref().is_some_and(|claim| {
         sequences.iter().all(|each| edge.link(each.cpu).estimate == *claim.curve(each.cpu))
     });
-    let (checked, aligned) = match &verdict {
-        Some(verdict) if kept => (verdict.checked, verdict.impossible),
-        _ => {
-            let counts =
-                sequences.par_iter().map(|sequence| sequence.impossible(&edge.link(sequence.cpu).estimate));
-            counts.reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1))
-        }
-    };
+    let claimed = verdict.as_ref().map(|verdict| verdict.tally);
+    let count = || sequences.par_iter().map(|each| each.tally(&edge.link(each.cpu).estimate)).sum();
+    let Tally { checked, impossible } = if kept { claimed } else { steered }.unwrap_or_else(count);
     edge.impossible =
-        Impossible { checked, aligned, as_recorded: verdict.as_ref().map(|verdict| verdict.impossible) };
+        Impossible { checked, aligned: impossible, as_recorded: claimed.map(|tally| tally.impossible) };
     edge.offenders = verdict.map(|verdict| verdict.offenders).unwrap_or_default();
 }

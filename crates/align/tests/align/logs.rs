@@ -11,7 +11,7 @@ use crate::judge::{Figures, judge, places, refusal};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
 /// 2026-03-01T12:00:00Z, at the boot.
-const WALL: i64 = 1_772_366_400 * SECOND;
+pub const WALL: i64 = 1_772_366_400 * SECOND;
 const HOUR: i64 = 3_600 * SECOND;
 const BACK_AND_FORTH: [(i64, i64); 2] = [(BOOT + SECOND, -700 * MS), (BOOT + 2 * SECOND, 30 * SECOND)];
 
@@ -23,7 +23,7 @@ fn message(index: usize) -> String {
     format!("served request {index} of {}", "x".repeat(index * 7 % 5))
 }
 
-fn log(
+pub fn log(
     requests: &[Request],
     stamp: impl Fn(i64) -> i64,
     tid: impl Fn(Tid) -> Option<Tid>,
@@ -210,7 +210,7 @@ fn a_zone_that_the_overlap_cannot_settle_is_asked_for() {
 fn with_no_reading_of_the_wall_clock_threads_place_a_log_and_nothing_else_does() {
     let requests = requests(13);
     let local =
-        || about(Format::Perf, Domain::Kernel, Clock::nanoseconds("perf", ClockKind::Local), "box", None);
+        || about(Format::Perf, Domain::Kernel, Clock::nanoseconds("perf", ClockKind::Perf), "box", None);
     let trace = || kernel(local(), &requests, |time| time, |_, _| {});
     let slewed = |time: i64| WALL + time + time / 3_000;
     let (alignment, figures) = aligned(trace(), log(&requests, slewed, Some, Zoning::Missing), &requests);

@@ -4,6 +4,7 @@ mod ctf_host;
 mod damage;
 mod guests;
 mod judge;
+mod kernel_clocks;
 mod logs;
 mod nonsense;
 mod one_machine;

@@ -83,7 +83,7 @@ fn a_cloned_machine_is_refused_though_it_has_the_boot_id() {
 #[test]
 fn two_tracers_of_one_kernel_are_tied_by_the_switches_that_both_saw() {
     let requests = requests(6);
-    let local = Clock::nanoseconds("perf", ClockKind::Local);
+    let local = Clock::nanoseconds("perf", ClockKind::Perf);
     let stamp = |time: i64| time + time / 5_000 - 7 * SECOND;
     let perf = kernel(
         about(Format::Perf, Domain::Kernel, local, "box", None),

@@ -116,8 +116,8 @@ pub(super) fn excess(point: Evidence, y: i64) -> i64 {
 
 /// Adds corners to `curve` until it satisfies all of `sorted`.
 pub(super) fn bend_to_satisfy(curve: Curve, sorted: &[Evidence], bounds: Option<&Bounds>) -> Curve {
-    let mut hint = 0;
-    if sorted.iter().all(|&point| excess(point, curve.at_near(point.x, &mut hint)) <= 0) {
+    let mut cursor = curve.cursor();
+    if sorted.iter().all(|&point| excess(point, cursor.at(point.x)) <= 0) {
         return curve;
     }
     let inside = |x: i64| {

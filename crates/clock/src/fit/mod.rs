@@ -249,8 +249,8 @@ fn joined(links: &[Link], breaks: &[Break]) -> Link {
 impl Fit {
     /// Whether `curve` satisfies every point of the evidence.
     pub fn allows(&self, curve: &Curve) -> bool {
-        let mut hint = 0;
-        self.evidence.iter().all(|&point| estimate::excess(point, curve.at_near(point.x, &mut hint)) <= 1)
+        let mut curve = curve.cursor();
+        self.evidence.iter().all(|&point| estimate::excess(point, curve.at(point.x)) <= 1)
     }
 
     /// Opens the bounds over `stretches`, so that all they say there is: after its start, and before its end.

@@ -113,6 +113,9 @@ impl Tracker<'_> {
             let step = std::mem::replace(&mut previous, stamp).abs_diff(stamp);
             let (start, end) = windows.spans[at[set].0];
             if start <= least && most <= end && earned == 0.0 {
+                if windows.recorded[at[set].0] {
+                    in_window = Seed { event, earliest: earliest.last(), latest: latest.last() };
+                }
                 continue;
             }
             let spans = match windows.touched(least, most.max(least), at[set].0) {

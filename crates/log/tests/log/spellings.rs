@@ -134,7 +134,7 @@ fn the_resolution_is_the_coarsest_that_is_true() {
 fn the_clock_is_named_only_where_the_form_shows_it() {
     let kind = |log| read(log).0.clock.kind;
     assert_eq!(kind("Jun  7 08:09:10 up\n"), ClockKind::Realtime);
-    assert_eq!(kind("[    1.000007] usb 1-1: new device\n"), ClockKind::Local);
+    assert_eq!(kind("[    1.000007] usb 1-1: new device\n"), ClockKind::Perf);
     assert_eq!(kind("[    1.000007] box cron[5]: up\n"), ClockKind::Monotonic);
     assert_eq!(kind("[    1.000007] cron[5]: up\n[    1.000009] init[1]: up\n"), ClockKind::Unknown);
     assert_eq!(kind("[    12.345] (II) Loading\n"), ClockKind::Unknown);

@@ -3,6 +3,7 @@
 use jiff::tz::TimeZone;
 use syncline_align::Unit;
 use syncline_clock::{Time, Wall};
+use syncline_event::Snippet;
 use syncline_event::text::printable;
 
 use super::LineFormat;
@@ -38,7 +39,7 @@ pub struct TextLines {
     /// Padded, by input.
     machines: Vec<String>,
     /// Padded, by input and kind.
-    events: Vec<Vec<String>>,
+    events: Vec<Vec<Snippet>>,
     stacks: bool,
 }
 
@@ -70,7 +71,9 @@ impl TextLines {
         let machine = |input: &syncline_align::Aligned| {
             format!("  {:machine_width$} ", printable(&alignment.machines[input.machine].name))
         };
-        let event = |kind: &syncline_event::EventKind| format!(" {:event_width$} ", printable(&kind.name));
+        let event = |kind: &syncline_event::EventKind| {
+            Snippet::new(format!(" {:event_width$} ", printable(&kind.name)).as_bytes())
+        };
         Ok(Self {
             time,
             unit: alignment.unit,
@@ -134,7 +137,7 @@ impl TextLines {
             *key = Some((input, record.cpu, thread));
         }
         out.extend_from_slice(text);
-        out.extend_from_slice(self.events[input][record.kind as usize].as_bytes());
+        self.events[input][record.kind as usize].append_to(out);
 
         let start = out.len();
         entry.source().write_text(entry.event, out);
@@ -163,7 +166,7 @@ impl TimeColumn {
             TimeStyle::Clock => Ok(Self::Since(Time(0))),
             TimeStyle::TimeOfDay(zone) if timeline.has_time_of_day() => Ok(Self::TimeOfDay(zone)),
             TimeStyle::TimeOfDay(_) => Err(Error::usage(
-                "nothing in the inputs gives the time of day. Add a log of the same run, or record with `trace-cmd record --date`, `perf record -k mono` or beside `syncline clocks`.",
+                "nothing in the inputs gives the time of day. Add a log of the same run (with --log-tz if it names no zone), or record with `trace-cmd record --date`, `perf record -k mono` or beside `syncline clocks`.",
             )),
         }
     }

@@ -95,18 +95,18 @@ impl Expression {
     }
 
     /// The value as an integer. What the event is too short for counts as 0.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, scope: &Scope) -> i64 {
         match self {
-            Self::Number(value, _) => *value,
             Self::Field(field) => field.integer(scope.event).unwrap_or(0),
-            Self::Stored(element, offset) => element.read(scope.event, *offset, scope.abi),
+            Self::Number(value, _) => *value,
             _ => self.compute(scope),
         }
     }
 
     fn compute(&self, scope: &Scope) -> i64 {
         match self {
+            Self::Stored(element, offset) => element.read(scope.event, *offset, scope.abi),
             Self::Binary(operator, working, operands) => {
                 operator.apply(*working, operands[0].number(scope), operands[1].number(scope))
             }

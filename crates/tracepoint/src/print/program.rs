@@ -1,5 +1,7 @@
 //! One kind's print format, compiled.
 
+use syncline_event::Snippet;
+
 use super::conversion::{Conversion, Plain, Style, parse_template};
 use super::expression::Expression;
 use super::parser::{Parser, split_arguments};
@@ -16,6 +18,7 @@ pub(super) struct Program {
 }
 
 struct Step {
+    before: Snippet,
     conversion: Conversion,
     /// What its `*`s stand for.
     stars: Vec<Expression>,
@@ -81,7 +84,13 @@ impl Program {
                 }
             }
             let plain = conversion.style.plain().filter(|_| conversion.starred == [false; 2]);
-            program.steps.push(Step { conversion, stars, value, plain });
+            program.steps.push(Step {
+                before: Snippet::new(&conversion.before),
+                conversion,
+                stars,
+                value,
+                plain,
+            });
         }
         let is_shown = |field: &Field| {
             program
@@ -96,13 +105,15 @@ impl Program {
     pub fn write(&self, scope: &Scope, out: &mut Vec<u8>) {
         let start = out.len();
         for step in &self.steps {
-            out.extend_from_slice(&step.conversion.before);
+            step.before.append_to(out);
             match (&step.value, step.plain) {
                 (Argument::Value(value), Some(plain)) => plain.write(value.number(scope), out),
                 _ => step.write(scope, out),
             }
         }
-        out.extend_from_slice(&self.tail);
+        if !self.tail.is_empty() {
+            out.extend_from_slice(&self.tail);
+        }
         while out.len() > start && out.last() == Some(&b'\n') {
             out.pop();
         }

@@ -11,7 +11,7 @@ use crate::claim::Claim;
 use crate::edge::{Edge, Relation};
 use crate::fitting::Fitted;
 use crate::witness::searching::describe;
-use crate::witness::windowed::{Sequence, Verdict, count_impossible, steer_into_windows};
+use crate::witness::windowed::{Sequence, Tally, Verdict, count_impossible, steer_into_windows};
 
 /// Beyond this many, gaps that hold events are not looked into, and count against the alignment.
 const MOST_HOLES: usize = 256;
@@ -37,10 +37,9 @@ pub(super) fn edge(mut pairing: Pairing<'_>, claim: Option<Claim>) -> Result<Opt
     let allowed = claim.as_ref().filter(|claim| fitted.allows(claim));
     let stragglers = unpaired.into_iter().map(|(cpu, tids)| {
         let curve = allowed.map_or(&fitted.common.link.estimate, |claim| claim.curve(cpu));
-        let counts =
-            tids.into_iter().filter_map(|tid| Some((tid, pairing.sequence(cpu, tid)?.impossible(curve))));
-        let fitting: Vec<_> = counts.filter(|(_, (_, impossible))| *impossible == 0).take(2).collect();
-        let only = if let [(tid, (1.., _))] = fitting[..] { Some(tid) } else { None };
+        let counts = tids.into_iter().filter_map(|tid| Some((tid, pairing.sequence(cpu, tid)?.tally(curve))));
+        let fitting: Vec<_> = counts.filter(|(_, tally)| tally.impossible == 0).take(2).collect();
+        let only = if let [(tid, Tally { checked: 1.., .. })] = fitting[..] { Some(tid) } else { None };
         let fits = !fitting.is_empty() && fitted.agree && pairing.lanes.folds.is_empty();
         Straggler { cpu, tid: pairing.named.get(&cpu).copied().or(only), fits }
     });
@@ -53,19 +52,19 @@ pub(super) fn edge(mut pairing: Pairing<'_>, claim: Option<Claim>) -> Result<Opt
     }
 
     let verdict = claim.as_ref().map(|claim| Verdict::on(claim, &sequences));
-    let found_impossible =
-        || sequences.iter().map(|each| each.impossible(&fitted.estimating(each.cpu).link.estimate).1).sum();
-    let is_no_worse = |verdict: &Verdict| verdict.impossible == 0 || verdict.impossible <= found_impossible();
+    let found_impossible = || {
+        sequences.iter().map(|each| each.tally(&fitted.estimating(each.cpu).link.estimate).impossible).sum()
+    };
+    let is_no_worse =
+        |Verdict { tally, .. }: &Verdict| tally.impossible == 0 || tally.impossible <= found_impossible();
     let agrees = allowed.is_some() && verdict.as_ref().is_some_and(is_no_worse);
-    if !agrees {
-        steer_into_windows(&mut fitted, &sequences);
-    }
+    let steered = if agrees { None } else { steer_into_windows(&mut fitted, &sequences) };
     let mut edge = fitted.into_edge(pairing.guest, pairing.host, Relation::Guest(vcpus));
     if pairing.has_own_clocks() {
         account_for(&stragglers, &mut edge);
     }
     claim.into_iter().for_each(|claim| edge.weigh(claim, agrees));
-    count_impossible(&mut edge, &sequences, verdict);
+    count_impossible(&mut edge, &sequences, verdict, steered);
     let windows = sequences.iter().flat_map(|each| each.allowed.sets()).map(|set| set.count() as u64).sum();
     edge.witnesses = vec![("VM window", windows), ("MSR key", keys)];
     edge.witnesses.retain(|(_, count)| *count > 0);

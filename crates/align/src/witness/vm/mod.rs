@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use pairing::Pairing;
 use syncline_clock::windows::{Allowed, NoMatch};
-use syncline_clock::{Chain, Curve, Hints};
+use syncline_clock::{Chain, Curve, Mapped};
 use syncline_event::{ClockKind, Guest, ReadError, Tid};
 
 use super::windowed::{Sequence, Verdict, count_impossible};
@@ -80,8 +80,8 @@ fn unmatched(mut pairing: Pairing<'_>, claim: Claim) -> Heard {
         let Some(mut edge) = matched::edge(pairing, Some(claim))? else {
             return Ok(Testimony::Contradicts {
                 method,
-                checked: verdict.checked,
-                impossible: verdict.impossible,
+                checked: verdict.tally.checked,
+                impossible: verdict.tally.impossible,
             });
         };
         edge.cpus.values_mut().chain([&mut edge.common]).for_each(|link| link.bounds = None);
@@ -104,7 +104,7 @@ fn unmatched(mut pairing: Pairing<'_>, claim: Claim) -> Heard {
         format!("the given offsets ({}) are right: the events cannot tell them from others", claim.method)
     };
     let mut edge = Edge::assumed(guest, host, Relation::Guest(pairing.named.clone()), claim, assumption);
-    count_impossible(&mut edge, &sequences, Some(verdict));
+    count_impossible(&mut edge, &sequences, Some(verdict), None);
     Ok(edge.into())
 }
 
@@ -123,16 +123,11 @@ pub(crate) fn recount(
     let Relation::Guest(vcpus) = &edge.relation else { return Ok(0) };
     let (lanes, threads) = (case.traces[edge.from].lanes()?, &case.traces[edge.to].host.threads);
     let impossible = vcpus.iter().filter_map(|(&cpu, tid)| {
-        let (chain, mut hints) = (to_host(cpu), Hints::default());
-        let times: Vec<i64> = lanes
-            .cpus
-            .get(&cpu)?
-            .stamps
-            .iter()
-            .map(|&stamp| chain.map_near(stamp, &mut hints).estimate)
-            .collect();
+        let mut mapped: Vec<_> = lanes.cpus.get(&cpu)?.stamps.iter().copied().map(Mapped::exact).collect();
+        to_host(cpu).map_all(&mut mapped);
+        let times: Vec<i64> = mapped.into_iter().map(|each| each.estimate).collect();
         let allowed = Allowed::Same(&threads.get(tid)?.windows);
-        Some(Sequence::new(cpu, &times, allowed).impossible(&Curve::offset(0)).1)
+        Some(Sequence::new(cpu, &times, allowed).tally(&Curve::offset(0)).impossible)
     });
     Ok(impossible.sum())
 }
