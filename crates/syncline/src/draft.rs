@@ -4,17 +4,22 @@
 //! file system cannot do that, it has a hidden name.
 
 use std::fs::{self, File, Permissions};
-use std::io;
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use rustix::fs::{Advice, AtFlags, CWD, Mode, OFlags, fadvise, linkat};
 use syncline_event::Input;
 use tempfile::{Builder, TempPath};
 
 const HIDDEN_PREFIX: &str = ".syncline-";
 /// Before the umask.
 const NEW_FILE_MODE: u32 = 0o666;
+/// After so much, the kernel is asked to store and forget what it has. Filling the page cache instead can
+/// take several times as long in a virtual machine, whose host must first supply the memory.
+const MOST_CACHED_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Existing {
@@ -30,6 +35,7 @@ pub struct Draft {
     /// `None` for a pipe or a device, which is written directly.
     target: Option<PathBuf>,
     existing: Existing,
+    cached_bytes: usize,
 }
 
 impl Draft {
@@ -42,7 +48,14 @@ impl Draft {
         let found = fs::metadata(path).ok();
         if found.as_ref().is_some_and(|metadata| !metadata.is_file()) {
             let file = File::options().write(true).open(path).with_context(|| failed(path))?;
-            return Ok(Self { path: path.into(), file, hidden_name: None, target: None, existing });
+            return Ok(Self {
+                path: path.into(),
+                file,
+                hidden_name: None,
+                target: None,
+                existing,
+                cached_bytes: 0,
+            });
         }
         ensure!(
             found.is_none() || existing == Existing::Replace,
@@ -53,11 +66,7 @@ impl Draft {
         if let Some(metadata) = found {
             file.set_permissions(metadata.permissions()).with_context(|| failed(path))?;
         }
-        Ok(Self { path: path.into(), file, hidden_name, target: Some(target), existing })
-    }
-
-    pub fn file(&mut self) -> &mut File {
-        &mut self.file
+        Ok(Self { path: path.into(), file, hidden_name, target: Some(target), existing, cached_bytes: 0 })
     }
 
     /// Where the file will be. `None` for a pipe or a device.
@@ -71,9 +80,9 @@ impl Draft {
             draft.file.sync_data().with_context(|| failed(&draft.path))?;
         }
         let mut ready = Vec::new();
-        for Self { path, file, hidden_name, target, existing } in drafts {
+        for Self { path, file, hidden_name, target, existing, .. } in drafts {
             let Some(target) = target else { continue };
-            let name = hidden_name.map_or_else(|| nameless::link(&file, folder_of(&target)), Ok);
+            let name = hidden_name.map_or_else(|| link_nameless(&file, folder_of(&target)), Ok);
             ready.push((name.with_context(|| failed(&path))?, target, path, existing));
         }
         ready.into_iter().try_for_each(|(name, target, path, existing)| {
@@ -83,6 +92,23 @@ impl Draft {
             };
             renamed.map_err(io::Error::from).with_context(|| failed(&path))
         })
+    }
+}
+
+impl Write for Draft {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.file.write(bytes)?;
+        self.cached_bytes += written;
+        if self.cached_bytes >= MOST_CACHED_BYTES {
+            self.cached_bytes = 0;
+            // It is only advice, which a pipe refuses.
+            _ = fadvise(&self.file, 0, None, Advice::DontNeed);
+        }
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }
 
@@ -111,7 +137,7 @@ fn protect(inputs: &[Input], path: &Path, target: &Path) -> Result<()> {
 }
 
 fn open_unseen(folder: &Path) -> io::Result<(File, Option<TempPath>)> {
-    if let Some(file) = nameless::open(folder) {
+    if let Some(file) = open_nameless(folder) {
         return Ok((file, None));
     }
     let mode = Permissions::from_mode(NEW_FILE_MODE);
@@ -120,33 +146,18 @@ fn open_unseen(folder: &Path) -> io::Result<(File, Option<TempPath>)> {
     Ok((file, Some(name)))
 }
 
-mod nameless {
-    use std::os::fd::AsRawFd;
+fn open_nameless(folder: &Path) -> Option<File> {
+    let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+    let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(NEW_FILE_MODE)).ok()?);
+    in_proc(&file).exists().then_some(file)
+}
 
-    use rustix::fs::{AtFlags, CWD, linkat};
+/// Gives it a hidden name, since a link cannot replace a file.
+fn link_nameless(file: &File, folder: &Path) -> io::Result<TempPath> {
+    let link = |name: &Path| Ok(linkat(CWD, in_proc(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?);
+    Ok(Builder::new().prefix(HIDDEN_PREFIX).make_in(folder, link)?.into_temp_path())
+}
 
-    use super::*;
-
-    #[cfg(target_os = "linux")]
-    pub fn open(folder: &Path) -> Option<File> {
-        use rustix::fs::{Mode, OFlags};
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let file = File::from(rustix::fs::open(folder, flags, Mode::from_raw_mode(NEW_FILE_MODE)).ok()?);
-        in_proc(&file).exists().then_some(file)
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    pub fn open(_: &Path) -> Option<File> {
-        None
-    }
-
-    /// Gives it a hidden name, since a link cannot replace a file.
-    pub fn link(file: &File, folder: &Path) -> io::Result<TempPath> {
-        let link = |name: &Path| Ok(linkat(CWD, in_proc(file), CWD, name, AtFlags::SYMLINK_FOLLOW)?);
-        Ok(Builder::new().prefix(HIDDEN_PREFIX).make_in(folder, link)?.into_temp_path())
-    }
-
-    fn in_proc(file: &File) -> PathBuf {
-        format!("/proc/self/fd/{}", file.as_raw_fd()).into()
-    }
+fn in_proc(file: &File) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
 }

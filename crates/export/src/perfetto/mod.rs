@@ -36,8 +36,6 @@ use threads::Threads;
 use vcpus::Vcpus;
 
 const BUFFER_BYTES: usize = 1 << 20;
-/// Larger writes make the kernel find large runs of free memory, which is slower.
-const BYTES_PER_WRITE: usize = 64 << 10;
 const LONGEST_NAME: usize = 120;
 
 /// Writes the selected events as a trace for Perfetto's UI and its trace processor.
@@ -46,9 +44,7 @@ pub fn write_perfetto(
     selection: &Selection,
     mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
-    let write = |bytes: &mut Vec<u8>| {
-        bytes.chunks(BYTES_PER_WRITE).try_for_each(|piece| out.write_all(piece)).map(|()| bytes.clear())
-    };
+    let write = |bytes: &mut Vec<u8>| out.write_all(bytes).map(|()| bytes.clear());
     let (mut trace, mut unstamped) = (None, 0);
     let mut summary = Relay::run(write, |relay| {
         timeline.visit(selection, |entry| {

@@ -107,8 +107,8 @@ impl Args {
     ) -> Result<(Summary, Vec<PathBuf>)> {
         let mut paths = vec![self.output.clone()];
         let written = match format {
-            Format::Perfetto => write_perfetto(timeline, selection, drafts[0].file()),
-            Format::Parquet => write_parquet(timeline, selection, drafts[0].file()),
+            Format::Perfetto => write_perfetto(timeline, selection, &mut drafts[0]),
+            Format::Parquet => write_parquet(timeline, selection, &mut drafts[0]),
             Format::TraceDat => {
                 let folder = drafts[0]
                     .folder()
@@ -120,7 +120,7 @@ impl Args {
                     drafts.push(self.draft(&path, timeline)?);
                     paths.push(path);
                 }
-                let mut files: Vec<_> = drafts.iter_mut().map(|draft| BufWriter::new(draft.file())).collect();
+                let mut files: Vec<_> = drafts.iter_mut().map(BufWriter::new).collect();
                 copies.write(&mut files, &folder).and_then(|summary| {
                     files.iter_mut().try_for_each(Write::flush).map(|()| summary).map_err(Error::Write)
                 })

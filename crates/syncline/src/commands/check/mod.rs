@@ -83,7 +83,7 @@ fn write_plot(path: &Path, checked: &Checked) -> Result<()> {
         path.display()
     );
     let mut draft = Draft::create(path, checked.inputs, Existing::Replace)?;
-    draft.file().write_all(plot::draw(checked).as_bytes()).with_context(|| draft::failed(path))?;
+    draft.write_all(plot::draw(checked).as_bytes()).with_context(|| draft::failed(path))?;
     Draft::publish(vec![draft])
 }
 
