@@ -1,7 +1,7 @@
 //! Spans of readings, with both ends included.
 
 /// Sorted, disjoint spans that cover the same as `spans`.
-pub fn merged(mut spans: Vec<(i64, i64)>) -> Vec<(i64, i64)> {
+pub fn merged<T: Copy + Ord>(mut spans: Vec<(T, T)>) -> Vec<(T, T)> {
     spans.sort_unstable();
     spans.dedup_by(|next, kept| {
         let overlaps = next.0 <= kept.1;

@@ -121,3 +121,9 @@ pub enum Topic {
     TcpSent,
     TcpReceived,
 }
+
+/// Whether a write to this MSR sets a timer, to a value that is nearly unique: the TSC deadline, and the
+/// x2APIC's initial count.
+pub fn is_timer_register(msr: u32) -> bool {
+    matches!(msr, 0x6e0 | 0x838)
+}

@@ -15,7 +15,7 @@ mod threads;
 mod vocabulary;
 
 pub use block_threads::{BlockThreads, Switching};
-pub use event::{KernelEvent, Topic, WakeStage};
+pub use event::{KernelEvent, Topic, WakeStage, is_timer_register};
 pub use exit_reason::ExitReason;
 pub use schedule::{Run, Schedule, Switch};
 pub use segment::Segment;

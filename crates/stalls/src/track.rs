@@ -1,6 +1,6 @@
 //! Values that change over time.
 
-use syncline_clock::Time;
+use syncline_clock::{Time, merged};
 
 /// From `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,16 +39,8 @@ impl Span {
 
     /// The same instants, in order and apart from each other.
     pub fn united(spans: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let mut spans: Vec<Self> = spans.into_iter().filter(|span| !span.is_empty()).collect();
-        spans.sort_unstable();
-        spans.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            if touches {
-                *kept = kept.hull(*next);
-            }
-            touches
-        });
-        spans
+        let ends = spans.into_iter().filter(|span| !span.is_empty()).map(|span| (span.start, span.end));
+        merged(ends.collect()).into_iter().map(|(start, end)| Self::new(start, end)).collect()
     }
 }
 

@@ -8,13 +8,11 @@ use std::collections::{BTreeMap, HashMap};
 use syncline_align::Basis;
 use syncline_clock::Time;
 use syncline_event::ReadError;
-use syncline_kernel::{KernelEvent, Topic, Vocabulary};
+use syncline_kernel::{KernelEvent, Topic, Vocabulary, is_timer_register};
 
 use crate::filter::united;
 use crate::{Selection, Timeline};
 
-/// The TSC deadline, and x2APIC's initial count.
-const TIMER_MSRS: [u32; 2] = [0x6e0, 0x838];
 const GUEST_TOPICS: [Topic; 5] =
     [Topic::TimerSet, Topic::Idle, Topic::InterruptEnter, Topic::Switch, Topic::GuestMsrWrite];
 const HOST_TOPICS: [Topic; 3] = [Topic::VmExit, Topic::HostMsrWrite, Topic::VmInjection];
@@ -81,7 +79,7 @@ impl Pending {
         match event {
             KernelEvent::VmInjection { vector } => self.injection = Some((vector, time)),
             KernelEvent::HostMsrWrite { msr, .. } => {
-                let (set, exit) = msr_exit.filter(|_| TIMER_MSRS.contains(&msr))?;
+                let (set, exit) = msr_exit.filter(|_| is_timer_register(msr))?;
                 return Some((Cause::TimerSet, set, exit));
             }
             // A delay that holds another exit measures the host's work, not the way out of the guest.

@@ -14,7 +14,7 @@ pub struct Entry<'a> {
     pub placed: Option<Placed>,
 }
 
-/// Names an event, or a place between events, for paging.
+/// Names an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
     /// An event with no stamp takes the time of the one before it in its file.

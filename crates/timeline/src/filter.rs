@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use regex::bytes::Regex;
-use syncline_clock::Time;
+use syncline_clock::{Time, merged};
 use syncline_event::{EventKind, KindId, Tid};
 
 use crate::expression::Expression;
@@ -147,17 +147,9 @@ fn names(glob: &Regex, kind: &EventKind) -> bool {
 }
 
 /// The same instants, as ranges in order that do not overlap.
-pub(crate) fn united(mut ranges: Vec<RangeInclusive<Time>>) -> Vec<RangeInclusive<Time>> {
-    ranges.retain(|range| !range.is_empty());
-    ranges.sort_by_key(|range| *range.start());
-    ranges.dedup_by(|next, kept| {
-        let overlaps = next.start() <= kept.end();
-        if overlaps {
-            *kept = *kept.start()..=*kept.end().max(next.end());
-        }
-        overlaps
-    });
-    ranges
+pub(crate) fn united(ranges: Vec<RangeInclusive<Time>>) -> Vec<RangeInclusive<Time>> {
+    let ends = ranges.into_iter().filter(|range| !range.is_empty()).map(RangeInclusive::into_inner);
+    merged(ends.collect()).into_iter().map(|(start, end)| start..=end).collect()
 }
 
 impl Selection {

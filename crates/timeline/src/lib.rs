@@ -1,8 +1,8 @@
 //! Merges aligned recordings into one filtered stream of events.
 //!
 //! A [`Timeline`] joins inputs with their alignment. It compiles a [`Filter`] into a [`Selection`], whose
-//! events can be visited in order, paged through, or written as lines. Only the blocks that overlap the
-//! current instant are in memory.
+//! events can be visited in order or written as lines. Only the blocks that overlap the current instant
+//! are in memory.
 
 mod around;
 mod delays;
@@ -14,8 +14,8 @@ mod lines;
 mod load;
 mod merge;
 mod moment;
-mod page;
 mod pattern;
+mod pick;
 mod quantity;
 mod threads;
 mod timeline;

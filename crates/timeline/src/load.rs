@@ -13,7 +13,6 @@ pub(crate) struct Planned {
     /// Its turn among blocks whose events have equal times. It keeps each stream in order.
     pub turn: u32,
     pub first: Time,
-    pub last: Time,
 }
 
 /// A decoded block. Its buffers are reused.
@@ -43,16 +42,11 @@ impl Timeline<'_> {
                 let (first, last) = span.unwrap_or((latest, latest));
                 latest = last;
                 if selection.wants_block(span, survey.only_cpu) {
-                    plan.push(Planned { input, index, turn: plan.len() as u32, first, last });
+                    plan.push(Planned { input, index, turn: plan.len() as u32, first });
                 }
             }
         }
         plan
-    }
-
-    /// Positions compare as their keys do.
-    pub(crate) fn key(&self, position: Position) -> (Time, u32, u64) {
-        (position.time, self.ranks.get(position.input).copied().unwrap_or(u32::MAX), position.ordinal)
     }
 }
 

@@ -10,7 +10,7 @@ use syncline_clock::Time;
 use syncline_event::ReadError;
 
 use crate::load::{Loaded, Planned};
-use crate::{Entry, Position, Selection, Timeline};
+use crate::{Entry, Selection, Timeline};
 
 const BLOCKS_PER_THREAD: usize = 4;
 const MOST_BLOCKS_AT_ONCE: usize = 32;
@@ -53,7 +53,6 @@ impl Batch<'_> {
 pub struct Merge<'t> {
     timeline: &'t Timeline<'t>,
     selection: &'t Selection,
-    from: Option<Position>,
     plan: Vec<Planned>,
     /// How many blocks of the plan have been given out to be read, and how many have come back.
     claimed: usize,
@@ -67,14 +66,12 @@ pub struct Merge<'t> {
 }
 
 impl<'t> Merge<'t> {
-    pub(crate) fn new(timeline: &'t Timeline<'t>, selection: &'t Selection, from: Option<Position>) -> Self {
+    pub(crate) fn new(timeline: &'t Timeline<'t>, selection: &'t Selection) -> Self {
         let mut plan = timeline.plan(selection);
-        plan.retain(|block| from.is_none_or(|from| block.last >= from.time));
         plan.sort_unstable_by_key(|block| (block.first, block.turn));
         Self {
             timeline,
             selection,
-            from,
             plan,
             claimed: 0,
             opened: 0,
@@ -96,16 +93,12 @@ impl<'t> Merge<'t> {
     }
 
     pub(crate) fn open(&mut self, blocks: Vec<Loaded>) {
-        let timeline = self.timeline;
         self.opened += blocks.len();
         for block in blocks {
-            let skipped = self.from.map_or(0, |from| {
-                block.order.partition_point(|&item| timeline.key(block.position(item)) < timeline.key(from))
-            });
             let place = self.open.partition_point(|(other, _)| other.plan.turn < block.plan.turn);
-            self.open.insert(place, (Arc::new(block), skipped));
+            self.open.insert(place, (Arc::new(block), 0));
         }
-        if let Some(report) = &timeline.progress {
+        if let Some(report) = &self.timeline.progress {
             report(self.opened, self.plan.len());
         }
     }

@@ -37,7 +37,7 @@ impl<'a> Timeline<'a> {
 
     /// The selected events in time order, in batches that can be shared between threads.
     pub fn merge<'t>(&'t self, selection: &'t Selection) -> Merge<'t> {
-        Merge::new(self, selection, None)
+        Merge::new(self, selection)
     }
 
     /// Calls `visit` with each selected event in time order, while other threads decode ahead.

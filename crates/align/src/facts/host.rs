@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use syncline_clock::windows::Windows;
 use syncline_clock::{Stamp, merged};
 use syncline_event::{Block, Source, Survey, Tid};
-use syncline_kernel::{KernelEvent, Topic, Vocabulary};
+use syncline_kernel::{KernelEvent, Topic, Vocabulary, is_timer_register};
 
-use super::{is_timer_register, keep_unique};
+use super::keep_unique;
 
 #[derive(Debug, Default)]
 pub(crate) struct Host {

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use syncline_clock::Stamp;
 use syncline_event::{About, Block, EventKind, Format, Record, Source};
-use syncline_kernel::{KernelEvent, Topic, Vocabulary};
-
-use super::is_timer_register;
+use syncline_kernel::{KernelEvent, Topic, Vocabulary, is_timer_register};
 
 /// A CPU's stamps can be a little out of order around an interrupt. More than this is a clock set back.
 const DISORDER: i64 = 100_000;

@@ -184,12 +184,6 @@ fn packets_in(input: &Input, vocabulary: &Vocabulary, block: &Block) -> Vec<Pack
     packets.collect()
 }
 
-/// Whether a write to this register sets a timer, to a value that is nearly unique: the TSC deadline,
-/// and the x2APIC's initial count.
-fn is_timer_register(msr: u32) -> bool {
-    matches!(msr, 0x6e0 | 0x838)
-}
-
 /// Keeps the items whose key no other has, sorted by it.
 pub(crate) fn keep_unique<T: Copy, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
     items.sort_unstable_by_key(&key);

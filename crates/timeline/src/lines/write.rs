@@ -19,8 +19,6 @@ const MOST_EVENTS_PER_BATCH: usize = 4 << 10;
 const MOST_WORKERS: usize = 16;
 /// So that the workers go on during a slow write.
 const SPARE_BATCHES: usize = 6;
-/// Larger writes to a file make the kernel find large runs of free memory, which is slower.
-const BYTES_PER_WRITE: usize = 64 << 10;
 
 /// A batch's lines, which some worker may still be formatting.
 type Promised = Receiver<Vec<u8>>;
@@ -94,7 +92,7 @@ fn write_in_order(
     out: &mut impl Write,
 ) -> std::io::Result<()> {
     for mut lines in promised.iter().map_while(|lines| lines.recv().ok()) {
-        lines.chunks(BYTES_PER_WRITE).try_for_each(|piece| out.write_all(piece))?;
+        out.write_all(&lines)?;
         lines.clear();
         _ = empty.send(lines);
     }

@@ -1,6 +1,6 @@
 use syncline_clock::Time;
 use syncline_sim::Script;
-use syncline_timeline::{Batch, Filter, Position, Selection};
+use syncline_timeline::{Filter, Selection};
 
 use crate::Recording;
 
@@ -23,10 +23,6 @@ fn scripts(seed: u64) -> Vec<(Script, i64, i64)> {
         scripts.push((script, random.i64(-50..50), 0));
     }
     scripts
-}
-
-fn positions(batch: &Batch) -> Vec<Position> {
-    batch.entries().map(|entry| entry.position).collect()
 }
 
 #[test]
@@ -62,33 +58,6 @@ fn ranges_give_exactly_the_events_inside_them() {
         let mut expected = recording.times(&Filter::default());
         expected.retain(|&time| ranges.iter().any(|range| range.contains(&Time(time))));
         assert_eq!(recording.times(&Filter { ranges: Some(ranges), ..Filter::default() }), expected);
-    }
-}
-
-#[test]
-fn pages_in_either_direction_join_up_to_the_whole() {
-    for seed in 0..10 {
-        let recording = Recording::new(scripts(seed));
-        let whole = recording.collect(&Filter::default(), |entry| entry.position);
-        let (timeline, all) = (recording.timeline(), Selection::default());
-
-        let (mut forward, mut from) = (Vec::new(), timeline.position_at(Time(i64::MIN)));
-        while let page = positions(&timeline.page_from(&all, from, 97).unwrap())
-            && let Some(last) = page.last()
-        {
-            from = last.following();
-            forward.extend(page);
-        }
-        assert_eq!(forward, whole);
-
-        let (mut backward, mut end) = (Vec::new(), timeline.position_at(Time(i64::MAX)));
-        while let page = positions(&timeline.page_before(&all, end, 97).unwrap())
-            && let Some(&first) = page.first()
-        {
-            end = first;
-            backward.splice(..0, page);
-        }
-        assert_eq!(backward, whole);
     }
 }
 

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use regex::bytes::RegexBuilder;
 use serde_json::{Value, json};
+use syncline_clock::Time;
 use syncline_event::text::printable;
 use syncline_timeline::{Entry, Filter};
 
@@ -103,10 +104,16 @@ pub fn locate(
 
 pub fn nearest(stage: &Stage, input: usize, cpu: u32, time: Offset) -> Result<Value, Error> {
     let timeline = stage.timeline()?;
-    let selection =
-        timeline.select(&Filter { inputs: vec![input], cpus: vec![cpu..=cpu], ..Filter::default() })?;
-    let page = timeline.page_from(&selection, timeline.position_at(stage.time(time)), 1)?;
-    Ok(json!(page.entries().next().map(|entry| json!({"input": input, "ordinal": entry.position.ordinal}))))
+    let ranges = Some(vec![stage.time(time)..=Time(i64::MAX)]);
+    let selection = timeline.select(&Filter {
+        ranges,
+        inputs: vec![input],
+        cpus: vec![cpu..=cpu],
+        ..Filter::default()
+    })?;
+    let batch = timeline.merge(&selection).next().transpose()?;
+    let first = batch.and_then(|batch| Some(batch.entries().next()?.position.ordinal));
+    Ok(json!(first.map(|ordinal| json!({"input": input, "ordinal": ordinal}))))
 }
 
 /// The next match from a place that [`locate`] gave. It goes round at the ends.

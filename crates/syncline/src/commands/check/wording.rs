@@ -93,6 +93,9 @@ impl Checked<'_> {
             Basis::Assumed if finding.error.is_some() || finding.impossible.aligned > 0 => {
                 format!("placed as claimed{against}")
             }
+            Basis::Assumed if finding.impossible.checked == 0 && !witnesses.is_empty() => {
+                format!("estimated{}{against}, with no bound", from(" from"))
+            }
             Basis::Assumed => format!("placed on a claim that no event could check{against}"),
         })
     }
