@@ -74,14 +74,18 @@ impl Notes {
         *self.registers.get(register).or_else(|| self.more_registers.get(register)).unwrap_or(&0)
     }
 
-    #[inline]
+    #[cold]
+    fn set_high_register(&mut self, register: Register, value: u64) {
+        self.more_registers.resize(self.more_registers.len().max(register + 1), 0);
+        self.more_registers[register] = value;
+    }
+
+    #[inline(always)]
     fn note(&mut self, scalar: &Scalar, value: u64, bits: u32) {
         for &register in &scalar.registers {
-            if let Some(slot) = self.registers.get_mut(register) {
-                *slot = value;
-            } else {
-                self.more_registers.resize(self.more_registers.len().max(register + 1), 0);
-                self.more_registers[register] = value;
+            match self.registers.get_mut(register) {
+                Some(slot) => *slot = value,
+                None => self.set_high_register(register, value),
             }
         }
         for &role in &scalar.roles {
@@ -260,12 +264,22 @@ impl<'a, 'n> Cursor<'a, 'n> {
                     self.align(align);
                     match &self.layout.nodes[node].shape {
                         Shape::Number(scalar) => self.number(scalar).map(drop)?,
+                        Shape::Variant(variant) => self.pass_variant(variant)?,
                         shape => self.pass(shape)?,
                     }
                 }
             }
         }
         Ok(())
+    }
+
+    /// Apart from [`pass`](Self::pass), since each of LTTng's event headers has a variant.
+    fn pass_variant(&mut self, variant: &'a Variant) -> Result<(), Fault> {
+        let before = self.at;
+        if let Some(option) = self.choose(variant)? {
+            self.skip(option.node)?;
+        }
+        self.count_if_empty(before)
     }
 
     fn pass(&mut self, shape: &'a Shape) -> Result<(), Fault> {
@@ -283,10 +297,7 @@ impl<'a, 'n> Cursor<'a, 'n> {
             }
             // Plans spell out every structure that has members.
             Shape::Struct(_) => self.advance(0).map(drop),
-            Shape::Variant(variant) => match self.choose(variant)? {
-                Some(option) => self.skip(option.node),
-                None => Ok(()),
-            },
+            Shape::Variant(variant) => return self.pass_variant(variant),
         }?;
         self.count_if_empty(before)
     }

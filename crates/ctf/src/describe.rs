@@ -12,16 +12,17 @@ pub fn about(metadata: &Metadata, clock: Option<&ClockClass>) -> About {
         _ => Domain::Other,
     };
     let described = Clock {
-        name: clock.map_or("none", |clock| &clock.name).to_owned(),
+        name: clock.map_or("none", |clock| perfs_clock(metadata, clock).unwrap_or(&clock.name)).to_owned(),
         kind: clock.map_or(ClockKind::Unknown, |clock| kind(metadata, clock)),
         rate: clock.and_then(|clock| Rate::from_hertz(clock.hertz)),
         resolution: 1,
         rounding: Rounding::Down,
     };
     let first_of = |names: &[&str]| names.iter().find_map(|name| metadata.env(name)).map(str::to_owned);
-    // A clock plugin chooses its own UUID, which says nothing about the boot.
-    let boot =
-        clock.filter(|_| described.kind == ClockKind::Monotonic).and_then(|clock| clock.uid.as_deref());
+    // perf and clock plugins choose their own UUID, which says nothing about the boot.
+    let boot = clock
+        .filter(|_| described.kind == ClockKind::Monotonic && metadata.is_lttng())
+        .and_then(|clock| clock.uid.as_deref());
     let machine = Machine {
         hostname: first_of(&["hostname", "host"]),
         boot_id: boot.and_then(parse_uuid).map(|id| format!("{id:032x}")),
@@ -46,10 +47,16 @@ fn detail(metadata: &Metadata) -> String {
     detail
 }
 
+/// `perf data convert` calls every clock `perf_clock`. With `--tod` it describes it by its real name.
+fn perfs_clock<'a>(metadata: &Metadata, clock: &'a ClockClass) -> Option<&'a str> {
+    clock.description.as_deref().filter(|&text| metadata.is_from_perf() && text != "perf clock")
+}
+
 fn kind(metadata: &Metadata, clock: &ClockClass) -> ClockKind {
-    match (clock.name.to_ascii_lowercase().as_str(), clock.hertz == 1_000_000_000) {
+    let name = perfs_clock(metadata, clock).unwrap_or(&clock.name);
+    match (name.to_ascii_lowercase().as_str(), clock.hertz == 1_000_000_000) {
         ("tsc", _) => ClockKind::Cycles,
-        ("monotonic", true) if metadata.is_lttng() => ClockKind::Monotonic,
+        ("monotonic", true) if metadata.is_lttng() || metadata.is_from_perf() => ClockKind::Monotonic,
         ("monotonic_raw", true) => ClockKind::MonotonicRaw,
         ("boottime", true) => ClockKind::Boot,
         ("realtime", true) => ClockKind::Realtime,
@@ -81,8 +88,7 @@ pub fn wall_offsets<'a>(
 fn epoch_offset(metadata: &Metadata, clock: &ClockClass) -> Option<i64> {
     // In CTF 1.8, LTTng and `perf data convert --tod` count from the epoch without saying so.
     let implied = metadata.language == Language::Tsdl
-        && (metadata.is_lttng()
-            || (metadata.env("tracer_name") == Some("perf") && clock.name != "perf_clock"));
+        && (metadata.is_lttng() || perfs_clock(metadata, clock).is_some());
     let cycles = clock.offset_cycles.checked_mul(1_000_000_000)?.checked_div_euclid(clock.hertz.into())?;
     let nanoseconds = clock.offset_seconds.checked_mul(1_000_000_000)?.checked_add(cycles)?;
     Stamp::new(nanoseconds).filter(|_| clock.from_unix_epoch || implied).map(Stamp::get)

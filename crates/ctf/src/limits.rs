@@ -6,11 +6,15 @@ pub const METADATA_BYTES: u64 = 64 << 20;
 /// Structures, arrays and variants inside each other.
 pub const NESTING: usize = 40;
 
-/// Fields of all kinds of event together, once aliases are expanded.
+/// Fields of all kinds of event together, once aliases are expanded. Each counts once for every
+/// structure that it lies in.
 pub const FIELDS: usize = 1_000_000;
 
 /// A field counts once more for each this many bytes of its name, which every kind copies.
 pub const NAME_BYTES_PER_FIELD: usize = 32;
+
+/// A search for a field, a label or a clock counts as a field for each this many that it passes.
+pub const COMPARISONS_PER_FIELD: usize = 64;
 
 pub const ALIGNMENT_BITS: u64 = 8 << 12;
 

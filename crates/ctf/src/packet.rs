@@ -131,6 +131,11 @@ impl Scanner<'_> {
                 Err(fault) => return Err(Stop::Damaged(fault.to_string())),
             }
         };
+        if [Role::Compression, Role::Encryption].iter().any(|&role| notes.role(role).unwrap_or(0) != 0) {
+            return Err(Stop::Unreadable(io::Error::other(
+                "it is compressed or encrypted, which is not supported",
+            )));
+        }
         let left_bits = left.saturating_mul(8);
         let content_bits =
             notes.role(Role::ContentBits).or(notes.role(Role::PacketBits)).unwrap_or(left_bits);

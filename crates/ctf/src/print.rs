@@ -12,14 +12,15 @@ use crate::value;
 const DIGITS: &[u8; 16] = b"0123456789abcdef";
 
 impl<'a> Cursor<'a, '_> {
-    #[inline]
+    #[inline(always)]
     pub fn print(&mut self, node: NodeId, out: &mut Vec<u8>) -> Result<(), Fault> {
         let node = &self.layout.nodes[node];
         self.align(node.align);
         match &node.shape {
-            Shape::Number(scalar) => self.number(scalar).map(|raw| number(scalar, raw, out)),
-            shape => self.print_shape(shape, out),
+            Shape::Number(scalar) => number(scalar, self.number(scalar)?, out),
+            shape => self.print_shape(shape, out)?,
         }
+        Ok(())
     }
 
     fn print_shape(&mut self, shape: &'a Shape, out: &mut Vec<u8>) -> Result<(), Fault> {
@@ -78,7 +79,7 @@ fn quoted(bytes: &[u8], encoding: Encoding, out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-#[inline]
+#[inline(always)]
 fn number(scalar: &Scalar, raw: u64, out: &mut Vec<u8>) {
     match scalar.meaning {
         Meaning::Decimal => decimal(scalar, raw, out),

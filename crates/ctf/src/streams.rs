@@ -33,6 +33,7 @@ impl Stream {
                 same
             });
         }
+        packets.dedup_by(|packet, previous| ends_snapshot(packet, previous));
         Self { packets }
     }
 
@@ -94,6 +95,16 @@ impl Stream {
             count: counted.then_some(count),
         })
     }
+}
+
+/// To end a snapshot of an idle stream, LTTng makes up an empty packet. It counts no discarded events
+/// and its number need not be the next, either of which would look like a loss.
+fn ends_snapshot(packet: &Packet, previous: &Packet) -> bool {
+    let is_instant = packet.begin.is_some() && packet.begin == packet.end;
+    let is_empty = packet.content_bits == packet.head_bits && !packet.last_readable;
+    let is_behind = packet.discarded < previous.discarded
+        || (packet.number.is_some() && packet.number <= previous.number);
+    is_instant && is_empty && packet.discarded == Some(0) && is_behind
 }
 
 /// The packets of one block.

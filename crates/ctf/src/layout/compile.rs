@@ -1,5 +1,6 @@
 //! Turns declared types into nodes, and finds the field that each length and selector names.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -31,6 +32,8 @@ pub struct Compiler<'a> {
     /// which keeps the numbers low.
     next_register: [Register; 2],
     spent: usize,
+    /// How many members and options the current reference has searched.
+    searched: Cell<usize>,
 }
 
 impl<'a> Compiler<'a> {
@@ -46,6 +49,7 @@ impl<'a> Compiler<'a> {
             registers: HashMap::new(),
             next_register: [0, 1],
             spent: 0,
+            searched: Cell::new(0),
         }
     }
 
@@ -75,7 +79,8 @@ impl<'a> Compiler<'a> {
     }
 
     fn node(&mut self, class: &Class) -> Result<NodeId, String> {
-        self.spend(1)?;
+        // The plan of each structure around it repeats it.
+        self.spend(self.open.len().max(1))?;
         let shape = match &class.form {
             Form::Number(number) => Shape::Number(self.scalar(number)),
             Form::String(encoding) => Shape::String(*encoding),
@@ -143,6 +148,12 @@ impl<'a> Compiler<'a> {
             (Scope::PacketContext, "timestamp_end") => Role::EndStamp,
             (Scope::PacketContext, "events_discarded") => Role::Discarded,
             (Scope::PacketContext, "packet_seq_num") => Role::PacketNumber,
+            (Scope::PacketContext, "compression_scheme") => Role::Compression,
+            (Scope::PacketContext, "encryption_scheme") => Role::Encryption,
+            (Scope::PacketContext, name) if number.clock.is_some() && name.ends_with("_begin") => Role::Stamp,
+            (Scope::PacketContext, name) if number.clock.is_some() && name.ends_with("_end") => {
+                Role::EndStamp
+            }
             _ => return None,
         })
     }
@@ -162,7 +173,7 @@ impl<'a> Compiler<'a> {
                 (Selection::Ranges(ranges), _) => ranges.clone(),
                 (Selection::Label(written), Meaning::Enum(labels)) => {
                     // Each option searches all labels.
-                    self.spend(labels.len() / 64)?;
+                    self.spend(labels.len() / limits::COMPARISONS_PER_FIELD)?;
                     let labelled = |wanted: &str| -> Ranges {
                         let matching = labels.iter().filter(|(label, _)| label == wanted);
                         matching.map(|(_, range)| range.clone()).collect()
@@ -182,6 +193,7 @@ impl<'a> Compiler<'a> {
     /// Makes the field at `location` keep its value in a register.
     fn refer(&mut self, location: &Location) -> Result<(Register, Storage, Meaning), String> {
         let (scope, targets) = self.locate(location);
+        self.spend(self.searched.take() / limits::COMPARISONS_PER_FIELD)?;
         self.earliest_named = self.earliest_named.min(scope);
         let next = &mut self.next_register[usize::from(scope < Scope::SpecificContext)];
         let register = *self.registers.entry(targets.clone()).or_insert_with(|| {
@@ -223,6 +235,7 @@ impl<'a> Compiler<'a> {
 
     fn find_in_open(&self, level: usize, path: &[String]) -> Vec<NodeId> {
         let (Some(open), [name, rest @ ..]) = (self.open.get(level), path) else { return Vec::new() };
+        self.searched.update(|count| count + open.members.len());
         match open.members.iter().rfind(|(member, _)| **member == **name) {
             Some((_, node)) => self.find(*node, rest),
             None if *open.current == **name => self.find_in_open(level + 1, rest),
@@ -233,6 +246,7 @@ impl<'a> Compiler<'a> {
     fn find(&self, node: NodeId, path: &[String]) -> Vec<NodeId> {
         match (&self.nodes[node].shape, path) {
             (Shape::Variant(variant), _) => {
+                self.searched.update(|count| count + variant.options.len());
                 // TSDL spells out the option in a path; CTF 2 does not.
                 let inside = |option: &Choice| match path {
                     [name, rest @ ..]
@@ -245,6 +259,7 @@ impl<'a> Compiler<'a> {
                 variant.options.iter().flat_map(inside).collect()
             }
             (Shape::Struct(members), [name, rest @ ..]) => {
+                self.searched.update(|count| count + members.len());
                 let member = members.iter().find(|(member, _)| **member == **name);
                 member.map(|(_, node)| self.find(*node, rest)).unwrap_or_default()
             }

@@ -133,9 +133,7 @@ pub fn members(scope: &Node) -> &[(Arc<str>, NodeId)] {
 pub fn is_shown(scope: Scope, name: &str, node: &Node) -> bool {
     match (scope, &node.shape) {
         (Scope::PacketHeader | Scope::EventHeader, _) => false,
-        (Scope::PacketContext, Shape::Number(scalar)) => {
-            scalar.roles.is_empty() && !name.ends_with("_scheme")
-        }
+        (Scope::PacketContext, Shape::Number(scalar)) => scalar.roles.is_empty() && name != "checksum_scheme",
         _ => true,
     }
 }

@@ -182,6 +182,7 @@ impl<'a> Builder<'a> {
 
     fn clock(&mut self, class: &StreamClass, first_node: NodeId) -> Result<Option<ClockClass>, String> {
         let mapped = self.compiler.clock.take();
+        self.compiler.spend(self.metadata.clocks.len() / limits::COMPARISONS_PER_FIELD)?;
         if !self.roles_from(first_node).any(|(role, _)| role == Role::Stamp) {
             return Ok(None);
         }

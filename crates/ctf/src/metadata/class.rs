@@ -179,6 +179,9 @@ pub enum Role {
     EndStamp,
     Discarded,
     PacketNumber,
+    /// TSDL: 0 if the packet's content is stored as it is.
+    Compression,
+    Encryption,
     EventClass,
     Cpu,
     Tid,

@@ -61,6 +61,7 @@ impl Parser {
                 self.metadata.clocks.push(ClockClass {
                     name: owned("name").unwrap_or_else(|| id.clone()),
                     id,
+                    description: owned("description"),
                     uid: owned("uid"),
                     hertz: required(json, "frequency", Value::as_u64)?,
                     offset_seconds: optional(offset, "seconds", integer)?.unwrap_or(0),

@@ -36,6 +36,10 @@ impl Metadata {
         self.env("tracer_name").is_some_and(|name| name.starts_with("lttng"))
     }
 
+    pub fn is_from_perf(&self) -> bool {
+        self.env("tracer_name") == Some("perf")
+    }
+
     pub fn is_kernel(&self) -> bool {
         self.env("domain") == Some("kernel")
     }
@@ -55,6 +59,7 @@ pub struct ClockClass {
     /// What streams call it.
     pub id: String,
     pub name: String,
+    pub description: Option<String>,
     pub uid: Option<String>,
     pub hertz: u64,
     pub offset_seconds: i128,
@@ -67,6 +72,7 @@ impl ClockClass {
         Self {
             id: name.to_owned(),
             name: name.to_owned(),
+            description: None,
             uid: None,
             hertz: 1_000_000_000,
             offset_seconds: 0,

@@ -93,6 +93,7 @@ impl Parser<'_> {
             "clock" => {
                 let default = ClockClass::named(attributes.text("name").ok_or("a clock has no `name`")?);
                 metadata.clocks.push(ClockClass {
+                    description: attributes.text("description").map(str::to_owned),
                     uid: attributes.text("uuid").map(str::to_owned),
                     hertz: attributes.number("freq")?.unwrap_or(default.hertz),
                     offset_seconds: attributes.number("offset_s")?.unwrap_or(0),

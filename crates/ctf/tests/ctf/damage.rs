@@ -94,6 +94,23 @@ fn what_would_never_end_is_refused() {
 }
 
 #[test]
+fn small_metadata_that_would_take_much_memory_or_time_is_refused() {
+    let doubling: String =
+        (0..14).map(|level| format!("struct s{} {{ struct s{level} a, b; }};", level + 1)).collect();
+    let deep = format!("struct s0 {{ string a, b, c, d, e; }}; {doubling} {}", event("struct s14 s;"));
+    assert_refused(&deep, &[], "more than 1000000 fields");
+    let searching: String = (0..12_000).map(|index| format!("u8 s{index}[n];")).collect();
+    assert_refused(&event(&format!("u8 n; {searching}")), &[], "more than 1000000 fields");
+}
+
+#[test]
+fn a_compressed_packet_is_refused() {
+    let declarations = event("u8 x;") + "stream { packet.context := struct { u8 compression_scheme; }; };";
+    assert_eq!(read(&open(&trace(tsdl(&declarations), &[0, 7]))).texts(), ["x=7"]);
+    assert_refused(&declarations, &[2, 7], "compressed");
+}
+
+#[test]
 fn empty_fields_are_counted_wherever_they_lie() {
     for empty in ["struct { } e", "u8 e[0]", "u8 e[n]", "integer { size = 8; encoding = UTF8; } e[0]"] {
         let doubling: String =

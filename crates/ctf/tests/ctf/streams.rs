@@ -2,7 +2,7 @@
 
 use syncline_clock::Stamp;
 use syncline_ctf::Ctf;
-use syncline_event::{Block, Source};
+use syncline_event::{Block, ClockKind, Source};
 use tempfile::TempDir;
 
 use crate::build::{Packet, lttng, open, read, read_blocks, stream, trace, tsdl, write};
@@ -180,4 +180,39 @@ fn each_clock_is_a_source() {
         (about.part.as_deref().unwrap(), read(source).stamps(), about.declared.wall_offsets[0].nanoseconds)
     });
     assert_eq!(Vec::from_iter(seen), [("left", vec![10], 999_000_000), ("right", vec![20], 1_999_000_000)]);
+}
+
+#[test]
+fn the_empty_packet_that_ends_a_snapshot_is_no_loss() {
+    let empty = |number, at| Packet { begin: at, end: at, number, ..Packet::default() };
+    assert_eq!(losses([Packet::numbered(8), empty(3, 900), empty(3, 900), Packet::numbered(9)]), []);
+    assert_eq!(losses([discarding(0, 7), empty(1, 100), discarding(1, 7)]), losses([discarding(0, 7)]));
+    assert_eq!(losses([Packet::numbered(0), empty(1, 100), Packet::numbered(2)]), [], "a real one");
+}
+
+#[test]
+fn any_clock_field_whose_name_ends_in_begin_starts_the_packet() {
+    let metadata = tsdl(
+        "clock { name = c; }; typealias integer { size = 64; map = clock.c.value; } := cycles;
+        stream { packet.context := struct { cycles c_begin, c_end; }; event.header := struct { u8 timestamp; }; };
+        event { name = e; };",
+    );
+    let bytes = [&0x1280_u64.to_le_bytes()[..], &0x1400_u64.to_le_bytes(), &[0x90, 0x10]].concat();
+    assert_eq!(read(&open(&trace(metadata, &bytes))).stamps(), [0x1290, 0x1310]);
+}
+
+#[test]
+fn perfs_converter_gives_the_clock_and_the_time_of_day_only_with_tod() {
+    let described = |description: &str| {
+        let metadata = tsdl(&format!(
+            r#"env {{ tracer_name = "perf"; }};
+            clock {{ name = perf_clock; description = "{description}"; uuid = "{:032}"; offset = 7; }};"#,
+            1
+        ));
+        let about = open(&trace(metadata, &[])).about().clone();
+        let offset = about.declared.wall_offsets.first().map(|offset| offset.nanoseconds);
+        (about.clock.kind, offset, about.machine.boot_id)
+    };
+    assert_eq!(described("monotonic"), (ClockKind::Monotonic, Some(7), None));
+    assert_eq!(described("perf clock"), (ClockKind::Unknown, None, None));
 }
