@@ -1,12 +1,18 @@
 //! `perf_event_attr`: what was sampled, on which clock, and where a sample keeps each value.
 
 use rustc_hash::FxHashMap;
+use syncline_clock::Stamp;
 use syncline_event::{Clock, ClockKind};
 use syncline_tracepoint::ByteOrder;
 
 use crate::cursor::Cursor;
 use crate::limits;
 use crate::record::RawRecord;
+
+// The values of `type`.
+pub const HARDWARE: u32 = 0;
+pub const SOFTWARE: u32 = 1;
+pub const TRACEPOINT: u32 = 2;
 
 // The bits of `sample_type`.
 pub const IP: u64 = 1 << 0;
@@ -15,12 +21,12 @@ pub const TIME: u64 = 1 << 2;
 pub const ADDR: u64 = 1 << 3;
 pub const READ: u64 = 1 << 4;
 pub const CALLCHAIN: u64 = 1 << 5;
-pub const ID: u64 = 1 << 6;
-pub const CPU: u64 = 1 << 7;
+const ID: u64 = 1 << 6;
+const CPU: u64 = 1 << 7;
 pub const PERIOD: u64 = 1 << 8;
-pub const STREAM_ID: u64 = 1 << 9;
+const STREAM_ID: u64 = 1 << 9;
 pub const RAW: u64 = 1 << 10;
-pub const IDENTIFIER: u64 = 1 << 16;
+const IDENTIFIER: u64 = 1 << 16;
 
 /// The eight-byte values that open a sample, and those that close any other record, in their order.
 const SAMPLE_SLOTS: &[u64] = &[IDENTIFIER, IP, TID, TIME, ADDR, ID, STREAM_ID, CPU, PERIOD];
@@ -28,6 +34,8 @@ const TRAILER_SLOTS: &[u64] = &[TID, TIME, ID, STREAM_ID, CPU, IDENTIFIER];
 
 /// The size of the structure's first version, which is also what a size of 0 means.
 const FIRST_SIZE: u32 = 64;
+
+const SHORTCUTS: usize = 4096;
 
 /// Where each eight-byte value lies, for those that are present.
 #[derive(Clone, Copy, Default)]
@@ -68,8 +76,12 @@ pub struct Attr {
     pub sample_type: u64,
     pub read_format: u64,
     pub clock_id: Option<u32>,
+    /// Its buffer is filled from the end and stored newest first: `--overwrite`.
+    pub backward: bool,
+    /// A tracepoint of which the kernel records one hit in each period, and not every hit.
+    pub counts_hits: bool,
     pub sample: Slots,
-    pub trailer: Slots,
+    trailer: Slots,
 }
 
 impl Attr {
@@ -81,15 +93,18 @@ impl Attr {
         let number = |offset, size| order.unsigned(bytes, offset, size);
         // A big-endian compiler fills bit fields from the top.
         let flags = if order == ByteOrder::Big { number(40, 8)?.reverse_bits() } else { number(40, 8)? };
-        let [frequency, sample_id_all, use_clockid] = [10, 18, 25].map(|bit| flags >> bit & 1 == 1);
-        let sample_type = number(24, 8)?;
+        let [frequency, sample_id_all, use_clockid, backward] =
+            [10, 18, 25, 27].map(|bit| flags >> bit & 1 == 1);
+        let (unit, sample_type) = (number(0, 4)? as u32, number(24, 8)?);
         Some(Self {
-            unit: number(0, 4)? as u32,
+            unit,
             config: number(8, 8)?,
             fixed_period: number(16, 8).filter(|_| !frequency),
             sample_type,
             read_format: number(32, 8)?,
             clock_id: if use_clockid { Some(number(92, 4)? as u32) } else { None },
+            backward,
+            counts_hits: unit == TRACEPOINT && (frequency || sample_type & PERIOD == 0),
             sample: Slots::new(SAMPLE_SLOTS, sample_type),
             trailer: Slots::new(TRAILER_SLOTS, if sample_id_all { sample_type } else { 0 }),
         })
@@ -119,6 +134,8 @@ impl Attr {
 pub struct Attrs {
     pub list: Vec<Attr>,
     by_id: FxHashMap<u64, usize>,
+    /// A shortcut past `by_id`, by an id's low bits. The kernel numbers events in turn, so few clash.
+    by_low_bits: Vec<Option<(u64, usize)>>,
 }
 
 impl Attrs {
@@ -132,14 +149,22 @@ impl Attrs {
         if self.list.first().is_some_and(|first| first.clock_id != attr.clock_id) {
             return Err("its events were stamped by different clocks".into());
         }
-        self.by_id.extend(std::iter::from_fn(|| ids.u64()).map(|id| (id, self.list.len())));
+        self.by_low_bits.resize(SHORTCUTS, None);
+        while let Some(id) = ids.u64() {
+            self.by_id.insert(id, self.list.len());
+            self.by_low_bits[id as usize % SHORTCUTS] = Some((id, self.list.len()));
+        }
         self.list.push(attr);
         Ok(())
     }
 
+    #[inline]
     pub fn index_of_id(&self, id: u64) -> Option<usize> {
-        // Records that perf makes up itself carry 0, and are laid out for the first attribute.
-        self.by_id.get(&id).copied().or((id == 0).then_some(0))
+        match *self.by_low_bits.get(id as usize % SHORTCUTS)? {
+            Some((known, index)) if known == id => Some(index),
+            // Records that perf makes up itself carry 0, and are laid out for the first attribute.
+            _ => self.by_id.get(&id).copied().or((id == 0).then_some(0)),
+        }
     }
 
     /// The index of a sample's attribute.
@@ -151,8 +176,8 @@ impl Attrs {
         }
     }
 
-    /// The time and CPU at the end of a kernel record other than a sample, where it has them.
-    pub fn time_and_cpu(&self, record: RawRecord) -> (Option<u64>, Option<u32>) {
+    /// What ends a kernel record other than a sample.
+    pub fn trailer(&self, record: RawRecord) -> Trailer {
         let Cursor { rest, order } = record.body;
         let read = |slots: &Slots, offset: Option<usize>, size| {
             order.unsigned(rest, rest.len().checked_sub(slots.size)? + offset?, size)
@@ -161,11 +186,24 @@ impl Attrs {
             [first, _, ..] => read(&first.trailer, first.trailer.id, 8).and_then(|id| self.index_of_id(id)),
             _ => Some(0),
         };
-        let Some(Attr { trailer, .. }) = index.and_then(|index| self.list.get(index)) else {
-            return (None, None);
+        let Some(Attr { trailer, backward, .. }) = index.and_then(|index| self.list.get(index)) else {
+            return Trailer::default();
         };
-        (read(trailer, trailer.time, 8), read(trailer, trailer.cpu, 4).and_then(cpu_number))
+        Trailer {
+            time: read(trailer, trailer.time, 8).and_then(Stamp::new),
+            cpu: read(trailer, trailer.cpu, 4).and_then(cpu_number),
+            backward: *backward,
+        }
     }
+}
+
+#[derive(Default)]
+pub struct Trailer {
+    /// 0 in the records that perf makes up itself.
+    pub time: Option<Stamp>,
+    pub cpu: Option<u32>,
+    /// As in its attribute.
+    pub backward: bool,
 }
 
 #[inline]

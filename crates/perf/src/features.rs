@@ -78,7 +78,8 @@ impl Features {
             Self::EVENT_DESC => {
                 self.event_names.extend(event_names(content).into_iter().flatten().enumerate())
             }
-            Self::DIR_FORMAT => self.in_folder = true,
+            // An empty feature ends a pipe's list, and older versions of perf gave it this number.
+            Self::DIR_FORMAT if !content.rest.is_empty() => self.in_folder = true,
             Self::CLOCK_DATA => self.wall_offset = wall_offset(content),
             _ => {}
         }

@@ -1,18 +1,15 @@
 //! The start of the file, and the sections that the file form points to from there.
 
-use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 
+use syncline_event::ReadError;
 use syncline_event::text::grouped;
-use syncline_event::{Place, ReadError};
 use syncline_tracepoint::ByteOrder;
 
 use crate::attr::{Attr, Attrs};
 use crate::cursor::Cursor;
+use crate::data_file::DataFile;
 use crate::features::Features;
-use crate::limits;
 
 const PIPE_HEADER_BYTES: u64 = 16;
 const FILE_HEADER_BYTES: u64 = 104;
@@ -29,51 +26,6 @@ fn byte_order(head: &[u8]) -> Option<ByteOrder> {
         b"PERFILE2" => Some(ByteOrder::Little),
         b"2ELIFREP" => Some(ByteOrder::Big),
         _ => None,
-    }
-}
-
-/// An open file of records.
-pub struct DataFile {
-    pub path: PathBuf,
-    pub file: File,
-    pub length: u64,
-}
-
-impl DataFile {
-    pub fn new(path: PathBuf, file: File) -> Result<Self, ReadError> {
-        let length = file.metadata().map_err(|error| ReadError::new(&path, Place::File, error))?.len();
-        Ok(Self { path, file, length })
-    }
-
-    pub fn error(&self, offset: u64, cause: impl std::fmt::Display) -> ReadError {
-        ReadError::new(&self.path, Place::Byte(offset), cause)
-    }
-
-    pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
-        self.file.read_exact_at(buffer, offset).map_err(|error| match error.kind() {
-            std::io::ErrorKind::UnexpectedEof => {
-                self.error(offset, "the file shrank while it was being read")
-            }
-            _ => self.error(offset, error),
-        })
-    }
-
-    /// The bytes of a section whose place and size the file merely claims.
-    pub fn section(&self, range: Range<u64>, what: &str) -> Result<Vec<u8>, ReadError> {
-        let size = range.end - range.start;
-        if range.end > self.length {
-            let cause = format!("the file ends before the end of {what}; it was cut short or is damaged");
-            return Err(self.error(self.length, cause));
-        }
-        if size > limits::SECTION_BYTES {
-            let limit = grouped(limits::SECTION_BYTES);
-            return Err(
-                self.error(range.start, format!("the size of {what} passes the limit of {limit} bytes"))
-            );
-        }
-        let mut bytes = vec![0; size as usize];
-        self.read_into(range.start, &mut bytes)?;
-        Ok(bytes)
     }
 }
 

@@ -3,41 +3,30 @@
 use std::ops::Range;
 
 use syncline_clock::Stamp;
+use syncline_event::ReadError;
 use syncline_event::text::{counted, grouped};
-use syncline_event::{Block, Loss, ReadError};
 
-use crate::attr::{Attr, Attrs};
+use crate::attr::Attr;
 use crate::counter::CounterFormula;
 use crate::cursor::Cursor;
+use crate::data_file::DataFile;
 use crate::features::Features;
-use crate::header::{DataFile, Header};
-use crate::limits;
+use crate::header::Header;
+use crate::loss::Lost;
 use crate::record::{self, RawRecord};
-use crate::sample::Sample;
 use crate::side_band::SideBand;
-use crate::spool::{Failure, Spool};
-use crate::walk::{End, walk};
-
-/// A run of whole records, which becomes one block.
-pub struct Chunk {
-    /// An index into [`Index::files`], and the block's stream.
-    pub file: u32,
-    pub size: u32,
-    pub start: u64,
-}
+use crate::spool::Spool;
+use crate::stretch::{Chunk, Fault, Reader, Samples, Stretch};
 
 pub struct Index {
     pub header: Header,
+    /// Those that hold events.
     pub files: Vec<DataFile>,
-    pub chunks: Vec<Chunk>,
+    /// Each with the index of its file.
+    pub chunks: Vec<(u32, Chunk)>,
     pub side_band: SideBand,
     pub compressed: bool,
-    /// The earliest and the latest stamp of a sample.
-    pub span: Option<[Stamp; 2]>,
-    /// Whether the last chunk may take in the next event.
-    chunk_is_open: bool,
-    previous_sample: Stamp,
-    unreadable_samples: u64,
+    pub samples: Samples,
     lost_in_place: u64,
     lost_in_all: u64,
 }
@@ -50,10 +39,7 @@ impl Index {
             chunks: Vec::new(),
             side_band: SideBand::default(),
             compressed: false,
-            span: None,
-            chunk_is_open: false,
-            previous_sample: Stamp::default(),
-            unreadable_samples: 0,
+            samples: Samples::default(),
             lost_in_place: 0,
             lost_in_all: 0,
         }
@@ -62,84 +48,101 @@ impl Index {
     /// Takes in the records in `range` of a file. Notices call it `name`.
     pub fn add_file(&mut self, data: DataFile, range: Range<u64>, name: &str) -> Result<(), ReadError> {
         let mut spool: Option<Spool> = None;
-        let mut damaged_at = None;
-        let end = walk(&data, range, self.header.order, |offset, record| {
-            let Some(packed) = packed_bytes(record) else { return self.add_record(&data, offset, record) };
-            let disk = |error| data.error(offset, format!("cannot unpack it to a temporary file: {error}"));
-            let spool = match &mut spool {
-                _ if damaged_at.is_some() => return Ok(()),
-                Some(spool) => spool,
-                None => spool.insert(Spool::new().map_err(disk)?),
-            };
-            match spool.unpack(packed) {
-                Ok(()) => {}
-                Err(Failure::Damaged) => damaged_at = Some(offset),
-                Err(Failure::Disk(error)) => return Err(disk(error)),
-                Err(Failure::Bomb) => {
-                    let cause = format!("it unpacks to more than {} times its size", limits::EXPANSION);
-                    return Err(data.error(offset, cause));
-                }
-            }
-            Ok(())
+        let fault = self.add_records(&data, range, |offset, packed| match &mut spool {
+            Some(spool) => spool.unpack(offset, packed),
+            None => spool.insert(Spool::new()?).unpack(offset, packed),
         })?;
-        let end = damaged_at.map_or(end, End::Damaged);
+        let fault = spool.as_ref().and_then(|spool| spool.damaged_at).map(Fault::Damaged).or(fault);
         let path = data.path.clone();
-        self.close_file(data, &end, name);
+        self.close_file(data, fault, name);
 
         let Some(spool) = spool else { return Ok(()) };
         self.compressed = true;
         let unpacked = DataFile::new(path, spool.file)?;
-        let inner_end = walk(&unpacked, 0..unpacked.length, self.header.order, |offset, record| {
-            self.add_record(&unpacked, offset, record)
-        })?;
-        let inner_end = if matches!(end, End::Whole) { inner_end } else { End::Whole };
-        self.close_file(unpacked, &inner_end, &format!("{name}, once unpacked,"));
+        let inner_fault = self.add_records(&unpacked, 0..unpacked.length, |_, _| Ok(()))?;
+        self.close_file(
+            unpacked,
+            inner_fault.filter(|_| fault.is_none()),
+            &format!("{name}, once unpacked,"),
+        );
         Ok(())
     }
 
-    fn close_file(&mut self, data: DataFile, end: &End, name: &str) {
-        self.files.push(data);
-        self.chunk_is_open = false;
-        let (fault, offset) = match *end {
-            End::Whole => return,
-            End::Cut(offset) => ("ends inside the record", offset),
-            End::Damaged(offset) => ("has a damaged record", offset),
+    /// `unpack` is given the offset and the content of each compressed record.
+    fn add_records(
+        &mut self,
+        data: &DataFile,
+        Range { start: mut next, end }: Range<u64>,
+        mut unpack: impl FnMut(u64, &[u8]) -> Result<(), String>,
+    ) -> Result<Option<Fault>, ReadError> {
+        while next < end {
+            let known_attrs = self.header.attrs.list.len();
+            for (cell_end, mut guess) in (Reader { data, header: &self.header, end }).read_ahead(next) {
+                while next < cell_end {
+                    let is_current = self.header.attrs.list.len() == known_attrs;
+                    let stretch = match guess.take_if(|guess| is_current && guess.range.start == next) {
+                        Some(stretch) => stretch,
+                        None => Reader { data, header: &self.header, end }.read(next)?,
+                    };
+                    self.add_stretch(data, &stretch, &mut unpack)?;
+                    if stretch.fault.is_some() {
+                        return Ok(stretch.fault);
+                    }
+                    next = stretch.range.end;
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn add_stretch(
+        &mut self,
+        data: &DataFile,
+        stretch: &Stretch,
+        mut unpack: impl FnMut(u64, &[u8]) -> Result<(), String>,
+    ) -> Result<(), ReadError> {
+        let others = RawRecord::all(&stretch.others, self.header.order).zip(&stretch.places);
+        for ((_, record), &(offset, previous)) in others {
+            match record.packed_bytes() {
+                Some(packed) => unpack(offset, packed).map_err(|cause| data.error(offset, cause))?,
+                None => self.add_other(data, offset, record, previous.or(self.samples.last))?,
+            }
+        }
+        self.samples.add(stretch.samples);
+        self.chunks.extend(stretch.chunks.iter().map(|&chunk| (self.files.len() as u32, chunk)));
+        Ok(())
+    }
+
+    fn close_file(&mut self, data: DataFile, fault: Option<Fault>, name: &str) {
+        // With a packed and an unpacked file for each CPU, a large machine would need too many open.
+        if self.chunks.last().is_some_and(|&(file, _)| file as usize == self.files.len()) {
+            self.files.push(data);
+        }
+        let (fault, offset) = match fault {
+            None => return,
+            Some(Fault::Cut(offset)) => ("ends inside the record", offset),
+            Some(Fault::Damaged(offset)) => ("has a damaged record", offset),
         };
         let offset = grouped(offset);
         self.header.notices.push(format!("{name} {fault} at byte {offset}. The events before it were read."));
     }
 
-    #[inline(always)]
-    fn add_record(&mut self, data: &DataFile, offset: u64, record: RawRecord) -> Result<(), ReadError> {
-        if record.kind != record::SAMPLE {
-            return self.add_other(data, offset, record);
-        }
-        match Sample::checked(&self.header.attrs, record) {
-            Some((_, sample)) => {
-                if let Some(stamp) = sample.stamp() {
-                    let [first, last] = self.span.unwrap_or([stamp; 2]);
-                    (self.span, self.previous_sample) = (Some([first.min(stamp), last.max(stamp)]), stamp);
-                }
-                self.add_to_chunk(offset, record);
-            }
-            None => self.unreadable_samples += 1,
-        }
-        Ok(())
-    }
-
-    fn add_other(&mut self, data: &DataFile, offset: u64, record: RawRecord) -> Result<(), ReadError> {
+    fn add_other(
+        &mut self,
+        data: &DataFile,
+        offset: u64,
+        record: RawRecord,
+        previous_sample: Option<Stamp>,
+    ) -> Result<(), ReadError> {
         let Header { attrs, features, order, piped, .. } = &mut self.header;
         let mut body = record.body;
-        // A block is decoded from its records' sizes alone.
-        self.chunk_is_open &= record.trailing_bytes() == 0;
         match record.kind {
-            record::LOST | record::LOST_SAMPLES => match lost(attrs, record, 0) {
-                Some(Lost::Here(loss)) => {
+            record::LOST | record::LOST_SAMPLES => match Lost::read(attrs, record) {
+                Some(Lost::Overflow(loss)) => {
                     self.lost_in_place = self.lost_in_place.saturating_add(loss.count.unwrap_or(0));
-                    self.add_to_chunk(offset, record);
                 }
-                Some(Lost::InAll(count)) => self.lost_in_all = self.lost_in_all.saturating_add(count),
-                None => {}
+                Some(Lost::Total(count)) => self.lost_in_all = self.lost_in_all.saturating_add(count),
+                Some(Lost::Dropped(_)) | None => {}
             },
             record::ATTR if *piped => {
                 let attr = Attr::read(&mut body);
@@ -170,72 +173,22 @@ impl Index {
             }
             _ => {
                 // Before Linux 2.6.38 only samples had a time.
-                let time = attrs.time_and_cpu(record).0.and_then(Stamp::new).unwrap_or(self.previous_sample);
+                let time = attrs.trailer(record).time.or(previous_sample).unwrap_or_default();
                 self.side_band.add(time, record);
             }
         }
         Ok(())
     }
 
-    #[inline]
-    fn add_to_chunk(&mut self, offset: u64, record: RawRecord) {
-        let end = offset + record.size() as u64;
-        match self.chunks.last_mut() {
-            Some(chunk) if self.chunk_is_open && end - chunk.start <= Block::TYPICAL_BYTES as u64 => {
-                chunk.size = (end - chunk.start) as u32;
-            }
-            _ => {
-                self.chunks.push(Chunk {
-                    file: self.files.len() as u32,
-                    size: record.size() as u32,
-                    start: offset,
-                });
-                self.chunk_is_open = true;
-            }
-        }
-    }
-
     /// What the blocks will not show.
     pub fn omissions(&self) -> impl Iterator<Item = String> + use<> {
         let unplaced = self.lost_in_all.saturating_sub(self.lost_in_place);
         [
-            (self.unreadable_samples, "Left out as damaged, or of an event that the file does not describe"),
+            (self.samples.unreadable, "Left out as damaged, with no real time, or of an unknown event"),
             (unplaced, "Lost by perf at times that the file does not give"),
         ]
         .into_iter()
         .filter(|&(count, _)| count > 0)
         .map(|(count, what)| format!("{what}: {}.", counted(count, "sample")))
     }
-}
-
-fn packed_bytes<'a>(mut record: RawRecord<'a>) -> Option<&'a [u8]> {
-    match record.kind {
-        record::COMPRESSED => Some(record.body.rest),
-        // This form is padded to eight bytes, and so carries its true size.
-        record::COMPRESSED2 => {
-            record.body.u64().and_then(|size| record.body.take(size)).or(Some(record.body.rest))
-        }
-        _ => None,
-    }
-}
-
-pub enum Lost {
-    Here(Loss),
-    /// A total that perf adds when it ends, which counts the losses above again.
-    InAll(u64),
-}
-
-/// What a record says of lost samples, when `position` events of its block precede it.
-pub fn lost(attrs: &Attrs, mut record: RawRecord, position: usize) -> Option<Lost> {
-    const DROPPED_BY_FILTER: u16 = 1 << 15;
-    let (time, cpu) = attrs.time_and_cpu(record);
-    let before = time.filter(|&time| time != 0).and_then(Stamp::new);
-    match record.kind {
-        record::LOST => _ = record.body.u64()?,
-        record::LOST_SAMPLES if record.misc & DROPPED_BY_FILTER != 0 => return None,
-        record::LOST_SAMPLES if before.is_none() => return record.body.u64().map(Lost::InAll),
-        record::LOST_SAMPLES => {}
-        _ => return None,
-    }
-    Some(Lost::Here(Loss { cpu, after: None, before, position, count: Some(record.body.u64()?) }))
 }

@@ -3,12 +3,8 @@
 use rustc_hash::FxHashMap;
 use syncline_event::{EventKind, KindId};
 
-use crate::attr::{self, Attr};
+use crate::attr::{self, Attr, HARDWARE, SOFTWARE, TRACEPOINT};
 use crate::features::Features;
-
-const HARDWARE: u32 = 0;
-const SOFTWARE: u32 = 1;
-const TRACEPOINT: u32 = 2;
 
 /// The generic events' names, by `config`.
 const HARDWARE_NAMES: &[&str] = &[

@@ -23,11 +23,13 @@
 mod attr;
 mod counter;
 mod cursor;
+mod data_file;
 mod features;
 mod header;
 mod index;
 mod kinds;
-pub mod limits;
+mod limits;
+mod loss;
 mod maps;
 mod open;
 mod record;
@@ -35,9 +37,9 @@ mod sample;
 mod side_band;
 mod source;
 mod spool;
+mod stretch;
 mod symbols;
 mod threads;
-mod walk;
 
 pub use header::recognises;
 pub use open::{Options, recognises_folder};

@@ -9,8 +9,8 @@ pub const EVENT_IDS: usize = 1 << 22;
 /// One section of the header, such as the tracepoints' formats.
 pub const SECTION_BYTES: u64 = 64 << 20;
 
-/// Compressed data may unpack to [`EXPANSION_ALLOWANCE`] plus this many times its size. Repeated copies
-/// of a stack (`--call-graph dwarf`) are what compresses best.
+/// Any part of the compressed data may unpack to [`EXPANSION_ALLOWANCE`] plus this many times its size.
+/// Repeated copies of a stack (`--call-graph dwarf`) are what compresses best.
 pub const EXPANSION: u64 = 4096;
 pub const EXPANSION_ALLOWANCE: u64 = 32 << 20;
 

@@ -4,9 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use syncline_event::{About, Domain, Format, Place, ReadError};
+use syncline_event::{About, Domain, Format, Loss, Place, ReadError};
 
-use crate::header::{DataFile, Header};
+use crate::data_file::{DataFile, open_regular};
+use crate::header::Header;
 use crate::index::Index;
 use crate::symbols::Symbols;
 use crate::{Perf, kinds, recognises};
@@ -25,11 +26,6 @@ pub fn recognises_folder(folder: &Path) -> bool {
     let mut magic = [0; 8];
     let head = open_regular(&folder.join("data")).and_then(|mut file| file.read_exact(&mut magic));
     head.is_ok() && recognises(&magic) && thread_files(folder).is_ok_and(|names| !names.is_empty())
-}
-
-/// Opening a FIFO or a device could block, or act on it.
-pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
-    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("not a regular file")) }
 }
 
 /// `data.0`, `data.1` and so on, in that order.
@@ -107,15 +103,28 @@ impl Perf {
         if features.has_aux_trace {
             about.notices.push("Its hardware trace is not decoded; only the samples are read.".into());
         }
+        let thinning = index.samples.thinned.map(|kind| {
+            about.notices.push(format!(
+                "Only some {} events were recorded, since -F and -c apply to tracepoints too. The whole \
+                recording counts as a hole. Give the rate to the sampled event alone: \
+                -e cpu-clock/freq=999/.",
+                about.kinds[kind].name
+            ));
+            let [after, before] = index.samples.span.map_or([None; 2], |span| span.map(Some));
+            Loss { cpu: None, after, before, position: 0, count: None }
+        });
         // On Arm perf saves the formula even when the samples are on another clock.
-        if let (None, Some(counter), Some(span)) = (first.clock_id, features.counter, index.span) {
+        if let (None, Some(counter), Some(span)) = (first.clock_id, features.counter, index.samples.span) {
             about.declared.readings.extend(span.into_iter().filter_map(|stamp| counter.reading(stamp)));
         }
         let wall_offset = features.wall_offset.filter(|(clock_id, _)| Some(*clock_id) == first.clock_id);
         about.declared.wall_offsets.extend(wall_offset.map(|(_, offset)| offset));
 
         let symbols = Symbols::new(maps, modules, &features.build_ids, options)?;
-        let (files, chunks, tracepoints) = (index.files, index.chunks, features.tracepoints);
-        Ok(Self { about, order, files, chunks, attrs, fields, tracepoints, threads, symbols })
+        let (backward, mut chunks): (Vec<_>, _) =
+            index.chunks.into_iter().partition(|(_, chunk)| chunk.backward);
+        chunks.extend(backward.into_iter().rev());
+        let (files, tracepoints) = (index.files, features.tracepoints);
+        Ok(Self { about, order, files, chunks, thinning, attrs, fields, tracepoints, threads, symbols })
     }
 }

@@ -22,8 +22,11 @@ pub const AUXTRACE: u32 = 71;
 pub const EVENT_UPDATE: u32 = 78;
 pub const TIME_CONV: u32 = 79;
 pub const FEATURE: u32 = 80;
-pub const COMPRESSED: u32 = 81;
-pub const COMPRESSED2: u32 = 83;
+const COMPRESSED: u32 = 81;
+const COMPRESSED2: u32 = 83;
+
+/// With room for those to come.
+pub const KINDS: std::ops::Range<u32> = 1..128;
 
 pub const HEADER_BYTES: usize = 8;
 
@@ -82,6 +85,16 @@ impl<'a> RawRecord<'a> {
             TRACING_DATA => self.body.u32().map_or(0, |size| u64::from(size).next_multiple_of(8)),
             AUXTRACE => self.body.u64().unwrap_or(0),
             _ => 0,
+        }
+    }
+
+    /// The piece of a zstd stream in a compressed record.
+    pub fn packed_bytes(mut self) -> Option<&'a [u8]> {
+        match self.kind {
+            COMPRESSED => Some(self.body.rest),
+            // This form is padded to eight bytes, and so carries its true size.
+            COMPRESSED2 => self.body.u64().and_then(|size| self.body.take(size)).or(Some(self.body.rest)),
+            _ => None,
         }
     }
 

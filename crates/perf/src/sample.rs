@@ -56,8 +56,15 @@ impl<'a> Sample<'a> {
         self.number(self.attr.sample.addr, 8)
     }
 
+    #[inline]
     pub fn period(self) -> Option<u64> {
         self.number(self.attr.sample.period, 8).or(self.attr.fixed_period)
+    }
+
+    /// Whether it stands for several hits of a tracepoint, of which the others were not recorded.
+    #[inline]
+    pub fn skips_hits(self) -> bool {
+        self.attr.counts_hits && self.period().is_some_and(|period| period > 1)
     }
 
     /// The counters that were read with the sample: one, or a group's.

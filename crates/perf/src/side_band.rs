@@ -61,6 +61,8 @@ impl SideBand {
             }
             record::FORK => {
                 let [pid, parent_pid, tid, parent_tid] = [body.i32()?, body.i32()?, body.i32()?, body.i32()?];
+                // For a thread that was there before it started, perf makes up a fork with no time.
+                body.u64().filter(|&time| time != 0)?;
                 Some(Change::Forked {
                     child: Task { pid, tid },
                     parent: Task { pid: parent_pid, tid: parent_tid },
@@ -105,8 +107,6 @@ impl SideBand {
                         maps.start_process(task.pid, time, None);
                     }
                 }
-                // For a thread that was there before it started, perf makes up a fork at time 0.
-                Change::Forked { .. } if time == Stamp::default() => {}
                 Change::Forked { child, parent } => {
                     threads.fork(child, time, parent.tid);
                     if child.pid != parent.pid {

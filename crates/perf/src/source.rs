@@ -3,15 +3,16 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use syncline_event::{About, Block, Event, Frame, KindId, ReadError, Record, Source, Tid, Value};
+use syncline_event::{About, Block, Event, Frame, KindId, Loss, ReadError, Record, Source, Tid, Value};
 use syncline_tracepoint::{ByteOrder, Tracepoints};
 
 use crate::attr::Attrs;
-use crate::header::DataFile;
-use crate::index::{Chunk, Lost, lost};
+use crate::data_file::DataFile;
 use crate::kinds::{Fields, SampleField};
+use crate::loss::Lost;
 use crate::record::{self, Mode, RawRecord};
 use crate::sample::Sample;
+use crate::stretch::Chunk;
 use crate::symbols::{Location, Symbols};
 use crate::threads::Threads;
 
@@ -20,7 +21,10 @@ pub struct Perf {
     pub(crate) about: About,
     pub(crate) order: ByteOrder,
     pub(crate) files: Vec<DataFile>,
-    pub(crate) chunks: Vec<Chunk>,
+    /// Each with the index of its file. Those that are stored backward come last, and in reverse.
+    pub(crate) chunks: Vec<(u32, Chunk)>,
+    /// Covers the whole recording, if the kernel skipped some hits of a tracepoint.
+    pub(crate) thinning: Option<Loss>,
     /// An event's kind is the index of its attribute, and of its entry in `fields`.
     pub(crate) attrs: Attrs,
     pub(crate) fields: Vec<Fields>,
@@ -36,6 +40,45 @@ enum Content<'a> {
 }
 
 impl Perf {
+    /// Lists the events and losses in a block's bytes, and returns where the last whole record ends.
+    #[inline(always)]
+    fn find_events(&self, order: ByteOrder, block: &mut Block) -> u32 {
+        let mut end = 0;
+        for (offset, record) in RawRecord::all(&block.bytes, order) {
+            end = (offset + record.size()) as u32;
+            if record.kind != record::SAMPLE {
+                block.losses.extend(self.loss(&block.bytes[offset..], block.records.len()));
+            } else if let Some((kind, sample)) = Sample::checked(&self.attrs, record) {
+                block.records.push(Record {
+                    stamp: sample.stamp(),
+                    kind: kind as KindId,
+                    cpu: sample.cpu(),
+                    tid: match sample.tid() {
+                        None => self.traced_thread(kind, &block.bytes[offset..]),
+                        tid => tid,
+                    },
+                    payload: offset as u32..end,
+                });
+            }
+        }
+        end
+    }
+
+    /// This and the next read the record again, so that the loop above can keep it in registers.
+    #[cold]
+    fn loss(&self, record: &[u8], position: usize) -> Option<Loss> {
+        let loss = Lost::read(&self.attrs, RawRecord::first(record, self.order)?)?.placed()?;
+        Some(Loss { position, ..loss })
+    }
+
+    /// A thread's last `sched_switch` has no thread in the sample, but has one in its own data.
+    #[cold]
+    fn traced_thread(&self, kind: usize, record: &[u8]) -> Option<Tid> {
+        let Fields::Tracepoint(_) = self.fields[kind] else { return None };
+        let sample = Sample { attr: &self.attrs.list[kind], record: RawRecord::first(record, self.order)? };
+        self.tracepoints.as_ref()?.identify(sample.raw()?)?.1
+    }
+
     #[inline]
     fn sample<'a>(&'a self, event: Event<'a>) -> Option<Sample<'a>> {
         let record = RawRecord::first(event.payload(), self.order)?;
@@ -49,12 +92,6 @@ impl Perf {
             Fields::Tracepoint(kind) => Content::Tracepoint(self.tracepoints.as_ref()?, *kind, sample.raw()?),
             Fields::Sample(fields) => Content::Sample(sample, fields),
         })
-    }
-
-    /// A thread's last `sched_switch` has no thread in the sample, but has one in its own data.
-    fn traced_thread(&self, kind: usize, sample: Sample) -> Option<Tid> {
-        let Fields::Tracepoint(_) = self.fields[kind] else { return None };
-        self.tracepoints.as_ref()?.identify(sample.raw()?)?.1
     }
 
     fn locate(&self, sample: Sample, mode: Mode, address: u64) -> Option<Location<'_>> {
@@ -120,29 +157,22 @@ impl Source for Perf {
     }
 
     fn read_block(&self, index: usize, block: &mut Block) -> Result<(), ReadError> {
-        let chunk = &self.chunks[index];
-        let data = &self.files[chunk.file as usize];
-        block.reset(chunk.file);
-        block.bytes.resize(chunk.size as usize, 0);
-        data.read_into(chunk.start, &mut block.bytes)?;
-        let mut end = 0;
-        for (offset, record) in RawRecord::all(&block.bytes, self.order) {
-            end = (offset + record.size()) as u32;
-            if matches!(record.kind, record::LOST | record::LOST_SAMPLES) {
-                if let Some(Lost::Here(loss)) = lost(&self.attrs, record, block.records.len()) {
-                    block.losses.push(loss);
-                }
-            } else if record.kind == record::SAMPLE
-                && let Some((kind, sample)) = Sample::checked(&self.attrs, record)
-            {
-                block.records.push(Record {
-                    stamp: sample.stamp(),
-                    kind: kind as KindId,
-                    cpu: sample.cpu(),
-                    tid: sample.tid().or_else(|| self.traced_thread(kind, sample)),
-                    payload: offset as u32..end,
-                });
-            }
+        let (file, chunk) = self.chunks[index];
+        let data = &self.files[file as usize];
+        // The old bytes are about to be overwritten, and need not be zeroed first.
+        let mut bytes = std::mem::take(&mut block.bytes);
+        block.reset(if chunk.backward { self.files.len() as u32 + file } else { file });
+        bytes.resize(chunk.size as usize, 0);
+        data.read_into(chunk.start, &mut bytes)?;
+        block.bytes = bytes;
+        block.losses.extend(self.thinning.clone().filter(|_| index == 0));
+        // Each byte order gets a loop of its own.
+        let end = match self.order {
+            ByteOrder::Little => self.find_events(ByteOrder::Little, block),
+            ByteOrder::Big => self.find_events(ByteOrder::Big, block),
+        };
+        if chunk.backward {
+            block.records.reverse();
         }
         if end != chunk.size {
             return Err(data.error(chunk.start + u64::from(end), "the file changed while it was being read"));

@@ -9,37 +9,49 @@ use zstd::stream::raw::{Decoder, Operation};
 
 use crate::limits;
 
-pub enum Failure {
-    Damaged,
-    Bomb,
-    Disk(io::Error),
-}
-
 pub struct Spool {
     decoder: Decoder<'static>,
     buffer: Vec<u8>,
     pub file: File,
     /// How many more bytes the input so far may unpack to.
     allowance: u64,
+    /// The offset of the record that could not be unpacked. Those after it are passed over.
+    pub damaged_at: Option<u64>,
 }
 
 impl Spool {
-    pub fn new() -> io::Result<Self> {
-        let (decoder, file) = (Decoder::new()?, tempfile::tempfile()?);
-        Ok(Self { decoder, buffer: vec![0; 256 << 10], file, allowance: limits::EXPANSION_ALLOWANCE })
+    pub fn new() -> Result<Self, String> {
+        Ok(Self {
+            decoder: Decoder::new().map_err(cannot_unpack)?,
+            buffer: vec![0; 256 << 10],
+            file: tempfile::tempfile().map_err(cannot_unpack)?,
+            allowance: limits::EXPANSION_ALLOWANCE,
+            damaged_at: None,
+        })
     }
 
-    pub fn unpack(&mut self, mut packed: &[u8]) -> Result<(), Failure> {
-        loop {
-            let status =
-                self.decoder.run_on_buffers(packed, &mut self.buffer).map_err(|_| Failure::Damaged)?;
+    /// Takes in what the record at `offset` holds.
+    pub fn unpack(&mut self, offset: u64, mut packed: &[u8]) -> Result<(), String> {
+        while self.damaged_at.is_none() {
+            let Ok(status) = self.decoder.run_on_buffers(packed, &mut self.buffer) else {
+                self.damaged_at = Some(offset);
+                break;
+            };
             packed = &packed[status.bytes_read..];
-            let earned = self.allowance.saturating_add(status.bytes_read as u64 * limits::EXPANSION);
-            self.allowance = earned.checked_sub(status.bytes_written as u64).ok_or(Failure::Bomb)?;
-            self.file.write_all(&self.buffer[..status.bytes_written]).map_err(Failure::Disk)?;
+            // Nothing is saved up, or ordinary data would pay for a bomb behind it.
+            self.allowance = (self.allowance + status.bytes_read as u64 * limits::EXPANSION)
+                .checked_sub(status.bytes_written as u64)
+                .ok_or_else(|| format!("it unpacks to more than {} times its size", limits::EXPANSION))?
+                .min(limits::EXPANSION_ALLOWANCE);
+            self.file.write_all(&self.buffer[..status.bytes_written]).map_err(cannot_unpack)?;
             if packed.is_empty() && status.bytes_written < self.buffer.len() {
-                return Ok(());
+                break;
             }
         }
+        Ok(())
     }
+}
+
+fn cannot_unpack(error: io::Error) -> String {
+    format!("cannot unpack it to a temporary file: {error}")
 }

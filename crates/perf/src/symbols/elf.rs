@@ -9,7 +9,7 @@ use object::read::elf::{ElfFile, FileHeader, SectionHeader, Sym};
 use object::{Endianness, Object, ObjectSegment, ReadCache, elf};
 
 use super::BuildId;
-use crate::open::open_regular;
+use crate::data_file::open_regular;
 
 struct Function {
     addresses: Range<u64>,

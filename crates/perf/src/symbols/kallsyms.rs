@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
+use crate::data_file::open_regular;
 use crate::limits;
-use crate::open::open_regular;
 
 /// Where the recorded boot had one symbol. Each boot puts the kernel somewhere else.
 pub struct Anchor {

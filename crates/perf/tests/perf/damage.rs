@@ -85,6 +85,14 @@ fn a_compression_bomb_is_refused() {
 }
 
 #[test]
+fn ordinary_data_does_not_pay_for_a_bomb_behind_it() {
+    let mut writer = Writer { records: vec![0; 48 << 20], ..Writer::new() };
+    fastrand::Rng::with_seed(3).fill(&mut writer.records[..1 << 20]);
+    let error = open_with(&writer.compress(81, 60_000).pipe_form(), &Options::default()).err().unwrap();
+    assert_eq!(error.cause, "it unpacks to more than 4096 times its size");
+}
+
+#[test]
 fn a_file_that_shrinks_gives_an_error() {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(&Writer::new().sample(1, 7, 0).pipe_form()).unwrap();

@@ -122,3 +122,73 @@ fn the_counters_formula_is_declared_at_both_ends() {
     let readings: Vec<_> = readings.map(|at| (at.before.get(), at.value, at.after.get())).collect();
     assert_eq!(readings, [(999, 3000, 1001), (1001, 3004, 1003)]);
 }
+
+#[test]
+fn records_are_found_whatever_their_size_and_whatever_looks_like_one_inside_them() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let (mut writer, lookalike) = (Writer::new(), with_samples(Writer::new(), 8..9).records);
+    for time in 1..3000 {
+        let most = if random.u8(..8) == 0 { 1364 } else { 3 };
+        writer.sample(time, 7, 0).record(200, 0, &[&lookalike.repeat(random.usize(..most))]);
+        if time % 1000 == 0 {
+            writer.record(200, 0, &[b"odd"]);
+        }
+    }
+    for bytes in [writer.file_form(), writer.pipe_form()] {
+        let perf = open(&bytes);
+        assert_eq!((stamps(&perf), perf.about().notices.len()), (Vec::from_iter(1..3000), 0));
+    }
+}
+
+#[test]
+fn an_overwritten_buffer_is_read_oldest_first() {
+    let mut writer = Writer::new();
+    writer.flags |= 1 << 27;
+    for time in (2..4000).rev() {
+        writer.sample(time, 7, 0);
+    }
+    let perf = open(&writer.side_band(2, 0, 1, &[(0, 8), (30, 8)], "").sample(1, 7, 0).file_form());
+    assert_eq!(stamps(&perf), Vec::from_iter(1..4000));
+    assert!(blocks(&perf).all(|block| block.losses.is_empty()));
+}
+
+#[test]
+fn a_tracepoint_that_was_recorded_only_now_and_then_leaves_a_hole() {
+    let (frequency, period_in_sample) = (1 << 10, 1 << 8);
+    let losses = |flags, sample_type, period| {
+        let mut writer = Writer { unit: 2, ..Writer::new() };
+        (writer.flags, writer.sample_type) = (writer.flags | flags, writer.sample_type | sample_type);
+        let perf = open(&writer.sample_with(5, 7, 0, &[1, 0]).sample_with(9, 7, 0, &[period, 0]).file_form());
+        let losses: Vec<_> = blocks(&perf).flat_map(|block| block.losses).collect();
+        assert_eq!(perf.about().notices.len(), losses.len());
+        losses
+    };
+    let hole = [Loss { cpu: None, after: Stamp::new(5), before: Stamp::new(9), position: 0, count: None }];
+    assert_eq!(losses(frequency, period_in_sample, 3), hole);
+    assert_eq!(losses(0, 0, 0), hole, "one hit in 1,000");
+    assert_eq!(losses(frequency, period_in_sample, 1), []);
+    assert_eq!(losses(0, period_in_sample, 3), [], "this period is the hit's weight");
+}
+
+#[test]
+fn samples_that_the_hardware_dropped_are_not_part_of_perfs_total() {
+    let mut writer = Writer::new();
+    writer.sample(1, 7, 0).side_band(13, 0, 9, &[(30, 8)], "").side_band(13, 0, 0, &[(4, 8)], "");
+    let perf = open(&writer.file_form());
+    assert_eq!(blocks(&perf).next().unwrap().losses[0].count, Some(30));
+    assert_eq!(perf.about().notices, ["Lost by perf at times that the file does not give: 4 samples."]);
+}
+
+#[test]
+fn a_fork_is_followed_in_a_recording_without_times() {
+    let mut writer = Writer { flags: 0, ..Writer::new() };
+    let perf = open(&writer.comm(0, 7, "sh", false).fork(20, 7, 8).fork(0, 7, 9).pipe_form());
+    assert_eq!([8, 9].map(|tid| perf.thread_name(tid)), [Some("sh"), None]);
+}
+
+#[test]
+fn the_mark_that_ends_a_pipes_features_is_not_a_feature() {
+    let mut writer = Writer::new();
+    let mark = writer.words(&[24]);
+    assert_eq!(open(&writer.record(80, 0, &[&mark]).pipe_form()).about().notices, [""; 0]);
+}

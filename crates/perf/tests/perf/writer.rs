@@ -5,11 +5,15 @@ pub const USER: u16 = 2;
 
 /// IP, TID, TIME, CALLCHAIN and CPU.
 const SAMPLE_TYPE: u64 = 0b1010_0111;
+const SAMPLE_ID_ALL: u64 = 1 << 18;
 
 #[derive(Clone)]
 pub struct Writer {
     pub big_endian: bool,
     pub attr_size: u64,
+    /// The attribute's `type`, and its bit fields.
+    pub unit: u64,
+    pub flags: u64,
     pub sample_type: u64,
     pub read_format: u64,
     pub records: Vec<u8>,
@@ -20,6 +24,8 @@ impl Writer {
         Self {
             big_endian: false,
             attr_size: 128,
+            unit: 1,
+            flags: SAMPLE_ID_ALL,
             sample_type: SAMPLE_TYPE,
             read_format: 0,
             records: Vec::new(),
@@ -101,9 +107,8 @@ impl Writer {
     }
 
     fn attr(&self) -> Vec<u8> {
-        let sample_id_all: u64 = 1 << 18;
-        let flags = if self.big_endian { sample_id_all.reverse_bits() } else { sample_id_all };
-        let mut attr = self.pack(&[(1, 4), (self.attr_size, 4)]);
+        let flags = if self.big_endian { self.flags.reverse_bits() } else { self.flags };
+        let mut attr = self.pack(&[(self.unit, 4), (self.attr_size, 4)]);
         attr.extend(self.words(&[0, 1000, self.sample_type, self.read_format, flags]));
         attr.resize(self.attr_size as usize, 0);
         attr
