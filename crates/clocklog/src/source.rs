@@ -1,12 +1,11 @@
 //! An opened clock log, as a source of events.
 
 use std::fs::File;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use syncline_event::{About, Block, Event, EventKind, Place, ReadError, Record, Source, Value};
+use syncline_event::{About, Block, Event, EventKind, Place, ReadError, Record, Source, Value, read_at};
 
 use crate::entry::{Entry, KINDS};
 
@@ -47,13 +46,8 @@ impl Source for ClockLog {
         let Range { start, end } = self.blocks[index];
         block.reset(0);
         block.bytes.resize((end - start) as usize, 0);
-        let place = Place::Byte(start);
-        self.file.read_exact_at(&mut block.bytes, start).map_err(|error| match error.kind() {
-            ErrorKind::UnexpectedEof => {
-                ReadError::new(&self.path, place, "the file shrank while it was being read")
-            }
-            _ => ReadError::new(&self.path, place, error),
-        })?;
+        read_at(&self.file, &mut block.bytes, start)
+            .map_err(|error| ReadError::new(&self.path, Place::Byte(start), error))?;
         let mut offset = 0;
         for line in block.bytes.split_inclusive(|&byte| byte == b'\n') {
             let payload = offset..offset + line.len() as u32;

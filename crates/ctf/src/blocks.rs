@@ -4,14 +4,12 @@
 //! begin, and `end` is a copy of the packet's header and context.
 
 use std::fs::File;
-use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use syncline_clock::Stamp;
-use syncline_event::{Block, Loss, Place, ReadError, Record};
+use syncline_event::{Block, Loss, Place, ReadError, Record, read_at};
 
 use crate::cursor::{Cursor, Fault, Notes, PADDING};
 use crate::layout::{Layout, StreamLayout};
@@ -157,13 +155,8 @@ impl PacketReader<'_> {
             return Err(Fault::HugeEvent.to_string());
         }
         block.bytes.resize(end + PADDING, 0);
-        match self.file.read_exact_at(&mut block.bytes[start..end], self.packet.offset + range.start) {
-            Ok(()) => Ok(start as u64 * 8),
-            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
-                Err("the file shrank while it was read".into())
-            }
-            Err(cause) => Err(cause.to_string()),
-        }
+        let read = read_at(self.file, &mut block.bytes[start..end], self.packet.offset + range.start);
+        read.map(|()| start as u64 * 8).map_err(|cause| cause.to_string())
     }
 
     /// `shift` turns a position in the packet into one in the block.

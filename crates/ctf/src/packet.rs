@@ -2,12 +2,11 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use syncline_clock::Stamp;
 use syncline_event::text::grouped;
-use syncline_event::{Place, ReadError, Value};
+use syncline_event::{Place, ReadError, Value, read_at};
 
 use crate::cursor::{Cursor, Fault, Notes, PADDING};
 use crate::layout::Layout;
@@ -115,7 +114,7 @@ impl Scanner<'_> {
         let (notes, head_bits, class, stream) = loop {
             let length = wanted.min(left) as usize;
             self.bytes.resize(length + PADDING, 0);
-            self.file.read_exact_at(&mut self.bytes[..length], self.offset).map_err(Stop::Unreadable)?;
+            read_at(&self.file, &mut self.bytes[..length], self.offset).map_err(Stop::Unreadable)?;
             let mut notes = Notes::default();
             let mut cursor = Cursor::new(self.layout, &self.bytes, 0, u64::MAX, &mut notes);
             let (head, head_bits) = (cursor.packet_head(), cursor.at);

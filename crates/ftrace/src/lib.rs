@@ -22,7 +22,6 @@
 
 mod clock;
 mod dat;
-mod file;
 pub mod limits;
 mod text;
 pub mod write;

@@ -39,10 +39,7 @@ mod spelling;
 mod units;
 mod zone;
 
-use std::io;
-use std::path::Path;
-
-use syncline_event::{Place, ReadError};
+use syncline_event::ReadError;
 
 pub use reckon::DateOrder;
 pub use source::{Log, recognises};
@@ -54,13 +51,4 @@ pub struct Options {
     pub time_format: Option<String>,
     /// For dates such as 01/02/2024.
     pub date_order: Option<DateOrder>,
-}
-
-fn unreadable(path: &Path, place: Place, error: &io::Error) -> ReadError {
-    match error.kind() {
-        io::ErrorKind::UnexpectedEof => {
-            ReadError::new(path, place, "the file shrank while it was being read")
-        }
-        _ => ReadError::new(path, place, error),
-    }
 }

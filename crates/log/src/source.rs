@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytes;
 use rustc_hash::FxHashMap;
-use syncline_event::{About, Block, Event, Place, ReadError, Record, Source, Value};
+use syncline_event::{About, Block, Event, Place, ReadError, Record, Source, Value, read_at};
 
 use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES, add_to_stored_length, stored_length};
 use crate::index::{BlockStart, Index};
 use crate::layout::{Head, Layout, Notation};
 use crate::reckon::Convention;
-use crate::{Options, describe, detect, limits, unreadable};
+use crate::{Options, describe, detect, limits};
 
 /// Enough of a file to choose its layout, unless it has a long preamble or long lines.
 const SAMPLE_BYTES: u64 = 256 << 10;
@@ -42,7 +42,7 @@ pub struct Log {
 impl Log {
     /// Reads the stamps of the whole file once. What is appended after that is ignored.
     pub fn open(path: &Path, file: File, options: &Options) -> Result<Self, ReadError> {
-        let failed = |error| unreadable(path, Place::File, &error);
+        let failed = |error| ReadError::new(path, Place::File, error);
         let file = into_utf8(file).map_err(failed)?;
         let length = file.metadata().map_err(failed)?.len();
         let format = options.time_format.as_deref();
@@ -112,7 +112,7 @@ fn into_utf8(mut file: File) -> io::Result<File> {
 fn choose_layout(file: &File, length: u64, format: Option<&str>) -> io::Result<Option<Layout>> {
     for size in [SAMPLE_BYTES, limits::PREAMBLE_BYTES] {
         let mut sample = vec![0; size.min(length) as usize];
-        file.read_exact_at(&mut sample, 0)?;
+        read_at(file, &mut sample, 0)?;
         let detect = |format| detect::layout(&sample, size >= length, format);
         let layout = format.and_then(|_| detect(format)).or_else(|| detect(None));
         if layout.is_some() || size >= length {
@@ -135,9 +135,8 @@ impl Source for Log {
         let BlockStart { offset, mut reckoner } = self.blocks[index];
         let end = self.blocks.get(index + 1).map_or(self.end, |next| next.offset);
         let mut stored = vec![0; (end - offset) as usize];
-        self.file
-            .read_exact_at(&mut stored, offset)
-            .map_err(|error| unreadable(&self.path, Place::Byte(offset), &error))?;
+        read_at(&self.file, &mut stored, offset)
+            .map_err(|error| ReadError::new(&self.path, Place::Byte(offset), error))?;
         block.reset(0);
         let Block { records, bytes, .. } = block;
         let (mut rest, mut scratch) = (&stored[..], Vec::new());

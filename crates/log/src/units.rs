@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 
 use memchr::{memchr, memchr_iter, memchr2, memmem};
+use syncline_event::read_at;
 
 use crate::limits;
 use crate::members::export_field;
@@ -121,7 +121,7 @@ pub fn walk<T>(
     while offset < length {
         let wanted = READ_BYTES.max(buffer.len());
         buffer.resize((length - offset).min(wanted as u64) as usize, 0);
-        file.read_exact_at(&mut buffer, offset).map_err(Stop::Io)?;
+        read_at(file, &mut buffer, offset).map_err(Stop::Io)?;
         let at_end = offset + buffer.len() as u64 == length;
         let mut used = 0;
         while let Some(unit) = framing.unit(&buffer[used..], at_end, &mut scratch) {

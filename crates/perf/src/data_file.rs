@@ -3,11 +3,10 @@
 use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use syncline_event::text::grouped;
-use syncline_event::{Place, ReadError};
+use syncline_event::{Place, ReadError, read_at};
 
 use crate::limits;
 
@@ -34,10 +33,7 @@ impl DataFile {
     }
 
     pub fn read_into(&self, offset: u64, buffer: &mut [u8]) -> Result<(), ReadError> {
-        self.file.read_exact_at(buffer, offset).map_err(|error| match error.kind() {
-            io::ErrorKind::UnexpectedEof => self.error(offset, "the file shrank while it was being read"),
-            _ => self.error(offset, error),
-        })
+        read_at(&self.file, buffer, offset).map_err(|error| self.error(offset, error))
     }
 
     /// The bytes of a section whose place and size the file merely claims.

@@ -25,11 +25,7 @@ impl Timeline<'_> {
                 None => {
                     let (first, _) = aligned.block_span(index).unwrap_or_default();
                     let mut block = Loaded::default();
-                    block.read(
-                        self,
-                        &Selection::default(),
-                        Planned { input, index, turn: 0, first },
-                    )?;
+                    block.read(self, &Selection::default(), Planned { input, index, turn: 0, first })?;
                     Arc::new(block)
                 }
             };

@@ -5,8 +5,7 @@ use std::fs::File;
 use std::io;
 
 use flate2::{Decompress, FlushDecompress, Status};
-
-use crate::file::read_at;
+use syncline_event::read_at;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compression {

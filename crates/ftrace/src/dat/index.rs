@@ -4,12 +4,12 @@ use std::fs::File;
 use std::ops::Range;
 
 use syncline_event::Block;
+use syncline_event::read_at;
 use syncline_event::text::grouped;
 use syncline_tracepoint::{ByteOrder, Malformed};
 
 use super::compression::{Compression, Extent};
 use super::header::Buffer;
-use crate::file::read_at;
 use crate::limits;
 
 /// One CPU's ring buffer in one instance.

@@ -14,9 +14,8 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use syncline_clock::Stamp;
-use syncline_event::{About, Block, Event, Loss, Place, ReadError, Record, Source, Tid, Value};
+use syncline_event::{About, Block, Event, Loss, Place, ReadError, Record, Source, Tid, Value, read_at};
 
-use crate::file::read_at;
 use line::{EventLine, Line};
 use survey::{Survey, kind_named};
 
