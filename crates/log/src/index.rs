@@ -156,7 +156,7 @@ impl Index {
                 Err(Stop::TooLong(line)) => {
                     (line, format!("the line is longer than {} MiB", limits::UNIT_BYTES >> 20))
                 }
-                Err(Stop::Io(error)) => return Err(crate::ReadError::new(path, Place::File, error)),
+                Err(Stop::Io(error)) => return Err(ReadError::new(path, Place::File, error)),
             };
             return Err(ReadError::new(path, Place::Line(line), cause));
         }

@@ -39,8 +39,6 @@ mod spelling;
 mod units;
 mod zone;
 
-use syncline_event::ReadError;
-
 pub use reckon::DateOrder;
 pub use source::{Log, recognises};
 

@@ -1,6 +1,6 @@
 //! The kernel's tables of symbols, constant strings and thread names.
 
-use std::ops::Range;
+use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 use syncline_event::Tid;
@@ -23,7 +23,8 @@ pub fn parse_thread_names(text: &[u8]) -> ThreadNames {
 /// The text of `/proc/kallsyms`, indexed by address.
 pub(crate) struct Symbols {
     text: Vec<u8>,
-    by_address: Vec<(u64, Range<u32>)>,
+    /// Each address, and where its name starts.
+    by_address: Vec<(u64, usize)>,
 }
 
 impl Symbols {
@@ -31,7 +32,7 @@ impl Symbols {
         let mut by_address = Vec::new();
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', &text).chain([text.len()]).take(TABLE_ENTRIES) {
-            by_address.extend(symbol_in(&text[start..end], start));
+            by_address.extend(symbol_in(&text[start..end]).map(|(address, name)| (address, start + name)));
             start = end + 1;
         }
         by_address.sort_by_key(|(address, _)| *address);
@@ -42,28 +43,30 @@ impl Symbols {
     /// The name of the symbol that holds `address`, and the offset into it.
     pub fn find(&self, address: u64) -> Option<(&[u8], u64)> {
         let after = self.by_address.partition_point(|(start, _)| *start <= address);
-        let (start, name) = &self.by_address[after.checked_sub(1)?];
+        let (start, name) = self.by_address[after.checked_sub(1)?];
+        let name = &self.text[name..];
+        let name = &name[..memchr::memchr2(b'\t', b'\n', name).unwrap_or(name.len())];
         // Nothing tells where the last symbol ends.
-        (after < self.by_address.len() || *start == address)
-            .then(|| (&self.text[name.start as usize..name.end as usize], address - start))
+        (after < self.by_address.len() || start == address).then_some((name, address - start))
     }
 }
 
-/// Parses `ffffffff81000000 T _stext\t[module]`, a line that begins at `offset` of its text.
-fn symbol_in(line: &[u8], offset: usize) -> Option<(u64, Range<u32>)> {
+/// The address in `ffffffff81000000 T _stext\t[module]`, and where the name starts.
+fn symbol_in(line: &[u8]) -> Option<(u64, usize)> {
     let (address, digits) = hexadecimal(line);
-    let [b' ', class, b' ', rest @ ..] = &line[digits..] else { return None };
+    let [b' ', class, b' ', first, ..] = line[digits..] else { return None };
     // Hidden addresses read as 0. Absolute symbols and Arm's `$x` markers name no code or data.
-    if address == 0 || matches!(class, b'a' | b'A') || *rest.first()? == b'$' {
-        return None;
-    }
-    let start = u32::try_from(offset + digits + 3).ok()?;
-    Some((address, start..start.checked_add(memchr::memchr(b'\t', rest).unwrap_or(rest.len()) as u32)?))
+    (address != 0 && !matches!(class, b'a' | b'A') && first != b'$').then_some((address, digits + 3))
 }
 
 /// The number that `text` starts with, and how many digits it has.
 fn hexadecimal(text: &[u8]) -> (u64, usize) {
-    let digits = text.iter().map_while(|&digit| char::from(digit).to_digit(16));
+    // A table, since a branch on whether each digit is a letter is mispredicted most of the time.
+    static VALUES: LazyLock<[Option<u8>; 256]> = LazyLock::new(|| {
+        std::array::from_fn(|byte| char::from(byte as u8).to_digit(16).map(|value| value as u8))
+    });
+    let values = &*VALUES;
+    let digits = text.iter().map_while(|&digit| values[usize::from(digit)]);
     digits.fold((0, 0), |(number, count), digit| (number << 4 | u64::from(digit), count + 1))
 }
 

@@ -8,7 +8,7 @@ use syncline_event::text::printable;
 use syncline_event::{Frame, Value};
 
 use super::clock::Calendar;
-use super::{LineFormat, is_plain};
+use super::{LineFormat, Lines, is_plain};
 use crate::{Entry, Timeline};
 
 pub struct JsonLines {
@@ -70,14 +70,14 @@ impl JsonLines {
 }
 
 impl LineFormat for JsonLines {
-    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Vec<u8>) {
+    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Lines) {
         let zone = TimeZone::UTC;
         let mut calendar = Calendar::new(Some(&zone));
         for entry in entries {
-            let start = out.len();
-            self.push_object(&entry, &mut calendar, out);
-            escape_json_controls(out, start);
-            out.push(b'\n');
+            let start = out.text.len();
+            self.push_object(&entry, &mut calendar, &mut out.text);
+            escape_json_controls(&mut out.text, start);
+            out.end_line();
         }
     }
 }

@@ -2,11 +2,13 @@
 
 mod clock;
 mod columns;
+mod interleave;
 mod json;
 mod text;
 mod turns;
 mod write;
 
+use interleave::Lines;
 pub use json::{JsonLines, escape_json_controls, push_fields, push_stack};
 pub use text::{TextLines, TimeStyle};
 
@@ -15,7 +17,7 @@ use crate::Entry;
 /// A way to print events.
 pub trait LineFormat: Sync {
     /// Appends a line for each of `entries`.
-    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Vec<u8>);
+    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Lines);
 }
 
 /// Whether every byte is printable ASCII. Pieces of a fixed size, with no early exit, are vectorised.

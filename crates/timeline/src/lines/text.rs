@@ -6,14 +6,14 @@ use syncline_clock::{Time, Wall};
 use syncline_event::Snippet;
 use syncline_event::text::printable;
 
-use super::LineFormat;
 use super::clock::{BILLION, Calendar, push_fraction};
 use super::columns::{make_printable, push_bound, push_number_right, push_right, push_thread};
+use super::{LineFormat, Lines};
 use crate::{Entry, Error, Thread, Timeline, on_timeline};
 
 const MOST_EVENT_WIDTH: usize = 24;
 /// So many CPUs at once keep their columns from one line to the next.
-const REMEMBERED_CPUS: usize = 64;
+const REMEMBERED_CPUS: usize = 16;
 
 /// How the first column shows an event's time.
 #[derive(Clone, Debug)]
@@ -120,8 +120,7 @@ impl TextLines {
         let (input, record) = (entry.position.input, entry.event.record);
         self.push_time(entry, calendar, out);
         push_bound(out, entry.placed.and_then(|placed| placed.error), self.unit);
-        let Whereabouts { key, text } =
-            &mut recent[(input * 17 + record.cpu.unwrap_or(0) as usize) % REMEMBERED_CPUS];
+        let Whereabouts { key, text } = &mut recent[record.cpu.unwrap_or(0) as usize % REMEMBERED_CPUS];
         let thread = entry.thread_without_process();
         if key.as_ref().is_none_or(|(its_input, cpu, its_thread)| {
             (*its_input, *cpu, its_thread) != (input, record.cpu, &thread)
@@ -146,7 +145,6 @@ impl TextLines {
         }
         make_printable(out, start);
         out.truncate(out.trim_ascii_end().len());
-        out.push(b'\n');
     }
 }
 
@@ -173,11 +171,14 @@ impl TimeColumn {
 }
 
 impl LineFormat for TextLines {
-    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Vec<u8>) {
+    fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Lines) {
         let mut calendar =
             Calendar::new(if let TimeColumn::TimeOfDay(zone) = &self.time { Some(zone) } else { None });
         let mut recent = std::array::from_fn(|_| Whereabouts::default());
-        entries.for_each(|entry| self.push_line(&entry, &mut calendar, &mut recent, out));
+        for entry in entries {
+            self.push_line(&entry, &mut calendar, &mut recent, &mut out.text);
+            out.end_line();
+        }
     }
 }
 

@@ -8,8 +8,8 @@ use std::sync::{Mutex, MutexGuard};
 
 use syncline_event::ReadError;
 
-use super::LineFormat;
 use super::turns::Turns;
+use super::{LineFormat, Lines};
 use crate::{Error, Merge, Selection, Timeline};
 
 /// These keep what a worker has in hand within its core's cache.
@@ -59,7 +59,7 @@ impl Timeline<'_> {
         shared: &Mutex<Shared>,
         promise: SyncSender<Promised>,
     ) -> Result<u64, ReadError> {
-        let mut count = 0;
+        let (mut count, mut scratch) = (0, Lines::default());
         loop {
             let mut held = lock(shared);
             if let Some(batch) = held.merge.take_ready(MOST_EVENTS_PER_BATCH) {
@@ -70,7 +70,7 @@ impl Timeline<'_> {
                 }
                 let mut lines = held.emptied.try_recv().unwrap_or_default();
                 drop(held);
-                format.append(batch.entries(), &mut lines);
+                scratch.format(&batch, format, &mut lines);
                 count += batch.len() as u64;
                 _ = deliver.send(lines);
             } else {
