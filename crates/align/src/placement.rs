@@ -87,6 +87,10 @@ impl Placement {
     /// Replaces what `placed` holds with the places of consecutive records.
     pub fn place_records(&self, first_ordinal: u64, records: &[Record], placed: &mut Vec<Option<Placed>>) {
         placed.clear();
+        if self.is_identity() {
+            let exact = |stamp: Stamp| Placed { time: Time(stamp.get()), error: Some(0) };
+            return placed.extend(records.iter().map(|record| record.stamp.map(exact)));
+        }
         let (mut rest, mut mapped) = (records, Vec::new());
         while let Some(first) = rest.first() {
             let ordinal = first_ordinal + placed.len() as u64;
@@ -97,6 +101,12 @@ impl Placement {
             let both = run.iter().zip(&mapped);
             placed.extend(both.map(|(record, &mapped)| record.stamp.map(|_| self.on_timeline(mapped))));
         }
+    }
+
+    /// Whether the stamps are the timeline's own, as the reference's most often are.
+    fn is_identity(&self) -> bool {
+        matches!(&self.choice, Choice::ByCpu { cpus, others } if cpus.is_empty() && *others == Chain::default())
+            && (self.scale, self.offset) == (Rate::ONE, 0)
     }
 
     /// How many of `records`, of which the first has this ordinal, have the first one's chain.

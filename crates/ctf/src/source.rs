@@ -117,8 +117,10 @@ impl Source for Ctf {
 
     fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {
         self.walk(event, usize::MAX, |cursor, _, step| {
-            let Some(field) = step.field else { return cursor.skip(step.node) };
-            out.extend_from_slice(&step.label[usize::from(field == 0)..]);
+            if step.field.is_none() {
+                return cursor.skip(step.node);
+            }
+            step.label.append_to(out);
             cursor.print(step.node, out)
         });
     }

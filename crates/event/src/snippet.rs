@@ -1,6 +1,6 @@
 //! Short text that is appended to line after line.
 
-const SHORT: usize = 48;
+const SHORT: usize = 32;
 
 /// Copying a fixed size and dropping the surplus is faster than a copy of varying length.
 #[derive(Clone, Debug)]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use syncline_event::EventKind;
+use syncline_event::{EventKind, Snippet};
 
 use super::node::{Node, NodeId, Plan, Scalar, Shape, Storage};
 use crate::metadata::class::{Meaning, Scope};
@@ -20,8 +20,8 @@ pub struct Step {
     pub field: Option<usize>,
     /// Its distance in bits from the event's start, if that never varies.
     pub offset: Option<u64>,
-    /// ` name=`
-    pub label: Box<[u8]>,
+    /// ` name=`, with no space before the first.
+    pub label: Snippet,
 }
 
 /// An integer whose place and width never vary.
@@ -99,7 +99,8 @@ impl Kind {
         rename_hidden(&mut names);
         for (field, (name, step)) in names.iter().zip(&kind.fields).enumerate() {
             kind.steps[*step].field = Some(field);
-            kind.steps[*step].label = format!(" {name}=").into_bytes().into();
+            kind.steps[*step].label =
+                Snippet::new(&format!(" {name}=").as_bytes()[usize::from(field == 0)..]);
         }
         kind.find_offsets(nodes, plans);
         kind.integers = kind.fields.iter().map(|&step| kind.steps[step].fixed_integer(nodes)).collect();
@@ -107,7 +108,7 @@ impl Kind {
     }
 
     fn push(&mut self, align: u64, node: NodeId) {
-        self.steps.push(Step { align, node, field: None, offset: None, label: Box::default() });
+        self.steps.push(Step { align, node, field: None, offset: None, label: Snippet::new(b"") });
     }
 
     fn find_offsets(&mut self, nodes: &[Node], plans: &[Plan]) {

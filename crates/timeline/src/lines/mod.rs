@@ -16,7 +16,7 @@ use crate::Entry;
 
 /// A way to print events.
 pub trait LineFormat: Sync {
-    /// Appends a line for each of `entries`.
+    /// Appends a line for each of `entries`, which are all of one input.
     fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Lines);
 }
 

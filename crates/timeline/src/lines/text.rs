@@ -12,8 +12,8 @@ use super::{LineFormat, Lines};
 use crate::{Entry, Error, Thread, Timeline, on_timeline};
 
 const MOST_EVENT_WIDTH: usize = 24;
-/// So many CPUs at once keep their columns from one line to the next.
-const REMEMBERED_CPUS: usize = 16;
+/// So many threads at once keep their columns from one of their lines to the next.
+const REMEMBERED_THREADS: usize = 16;
 
 /// How the first column shows an event's time.
 #[derive(Clone, Debug)]
@@ -44,10 +44,10 @@ pub struct TextLines {
 }
 
 /// The columns for machine, CPU and thread, which change far less often than events come.
-#[derive(Default)]
 struct Whereabouts<'a> {
-    key: Option<(usize, Option<u32>, Thread<'a>)>,
-    text: Vec<u8>,
+    cpu: Option<u32>,
+    thread: Thread<'a>,
+    text: Snippet,
 }
 
 impl TextLines {
@@ -114,28 +114,28 @@ impl TextLines {
         &self,
         entry: &Entry<'a>,
         calendar: &mut Calendar,
-        recent: &mut [Whereabouts<'a>; REMEMBERED_CPUS],
+        recent: &mut [Option<Whereabouts<'a>>; REMEMBERED_THREADS],
         out: &mut Vec<u8>,
     ) {
         let (input, record) = (entry.position.input, entry.event.record);
         self.push_time(entry, calendar, out);
         push_bound(out, entry.placed.and_then(|placed| placed.error), self.unit);
-        let Whereabouts { key, text } = &mut recent[record.cpu.unwrap_or(0) as usize % REMEMBERED_CPUS];
-        let thread = entry.thread_without_process();
-        if key.as_ref().is_none_or(|(its_input, cpu, its_thread)| {
-            (*its_input, *cpu, its_thread) != (input, record.cpu, &thread)
-        }) {
-            text.clear();
-            text.extend_from_slice(self.machines[input].as_bytes());
-            match record.cpu {
-                Some(cpu) => push_number_right(text, false, cpu.into(), self.cpu_width),
-                None => push_right(text, "-", self.cpu_width),
+        let (cpu, thread) = (record.cpu, entry.thread_without_process());
+        let slot = cpu.unwrap_or(0).wrapping_mul(5).wrapping_add_signed(thread.tid.unwrap_or(0));
+        match &mut recent[slot as usize % REMEMBERED_THREADS] {
+            Some(known) if known.cpu == cpu && is_same(&known.thread, &thread) => known.text.append_to(out),
+            stale => {
+                let start = out.len();
+                out.extend_from_slice(self.machines[input].as_bytes());
+                match cpu {
+                    Some(cpu) => push_number_right(out, false, cpu.into(), self.cpu_width),
+                    None => push_right(out, "-", self.cpu_width),
+                }
+                out.extend_from_slice(b"  ");
+                push_thread(&thread, out);
+                *stale = Some(Whereabouts { cpu, thread, text: Snippet::new(&out[start..]) });
             }
-            text.extend_from_slice(b"  ");
-            push_thread(&thread, text);
-            *key = Some((input, record.cpu, thread));
         }
-        out.extend_from_slice(text);
         self.events[input][record.kind as usize].append_to(out);
 
         let start = out.len();
@@ -174,12 +174,20 @@ impl LineFormat for TextLines {
     fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Lines) {
         let mut calendar =
             Calendar::new(if let TimeColumn::TimeOfDay(zone) = &self.time { Some(zone) } else { None });
-        let mut recent = std::array::from_fn(|_| Whereabouts::default());
+        let mut recent = [const { None }; REMEMBERED_THREADS];
         for entry in entries {
             self.push_line(&entry, &mut calendar, &mut recent, &mut out.text);
             out.end_line();
         }
     }
+}
+
+/// Like `==`, but a name is most often the very same string, which then need not be read.
+#[inline]
+fn is_same(a: &Thread, b: &Thread) -> bool {
+    let names = [a, b].map(|thread| thread.comm.as_deref());
+    (a.tid, a.uncertain) == (b.tid, b.uncertain)
+        && (matches!(names, [Some(a), Some(b)] if std::ptr::eq(a, b)) || names[0] == names[1])
 }
 
 fn push_stack(entry: &Entry, out: &mut Vec<u8>) {

@@ -55,7 +55,7 @@ impl Threads {
         Ok(Self { running: running.collect::<Result<_, _>>()?, vtids: vtids.collect(), kernels })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn of<'a>(&'a self, entry: &Entry<'a>, with_process: bool) -> Thread<'a> {
         let (source, input) = (entry.source(), entry.position.input);
         let tid = entry.event.record.tid;
@@ -78,6 +78,7 @@ impl Threads {
 
     /// Finds a user-space event's thread in another input, the kernel's. Returns that input's stamp at
     /// the event, if it has more to tell of the thread.
+    #[inline(never)]
     fn locate(
         &self,
         entry: &Entry,

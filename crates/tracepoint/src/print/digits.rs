@@ -5,7 +5,7 @@ pub(super) use syncline_event::digits::{push_signed, push_unsigned};
 const HEX: &[u8; 16] = b"0123456789abcdef";
 
 /// At least `least` hexadecimal digits, and at most 16.
-#[inline]
+#[inline(always)]
 pub(super) fn hex(number: u64, least: usize, out: &mut Vec<u8>) {
     let count = (16 - number.leading_zeros() as usize / 4).max(least).clamp(1, 16);
     // Appending eight at a time and dropping the surplus is faster than a copy of varying length.

@@ -100,13 +100,13 @@ impl Expression {
         match self {
             Self::Field(field) => field.integer(scope.event).unwrap_or(0),
             Self::Number(value, _) => *value,
+            Self::Stored(element, offset) => element.read(scope.event, *offset, scope.abi),
             _ => self.compute(scope),
         }
     }
 
     fn compute(&self, scope: &Scope) -> i64 {
         match self {
-            Self::Stored(element, offset) => element.read(scope.event, *offset, scope.abi),
             Self::Binary(operator, working, operands) => {
                 operator.apply(*working, operands[0].number(scope), operands[1].number(scope))
             }
