@@ -1,7 +1,7 @@
 //! The result of aligning: the machines, and where each input's events lie.
 
 use syncline_clock::{Placed, Time};
-use syncline_event::text::duration;
+use syncline_event::text::{duration, grouped};
 use syncline_event::{Block, LostSpan, Survey, Tid};
 use syncline_kernel::{BlockThreads, Threads};
 
@@ -38,7 +38,11 @@ impl Unit {
     pub fn length(self, length: f64) -> String {
         match self {
             Self::Nanoseconds => duration(length),
-            Self::Ticks => format!("{length:.0} ticks"),
+            Self::Ticks => format!(
+                "{}{} ticks",
+                if length <= -0.5 { "-" } else { "" },
+                grouped(length.abs().round() as u64)
+            ),
         }
     }
 

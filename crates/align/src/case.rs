@@ -98,6 +98,20 @@ impl<'a> Case<'a> {
         Some(a? == b?)
     }
 
+    /// Whether both name one release of the kernel. `None` unless both name one.
+    pub fn same_release(&self, a: usize, b: usize) -> Option<bool> {
+        let [a, b] = [a, b].map(|input| self.traces[input].about().machine.kernel_release.as_ref());
+        Some(a? == b?)
+    }
+
+    /// Whether what the two say of themselves rules out one boot. A container has a host name of its own.
+    pub fn are_two_boots(&self, a: usize, b: usize) -> bool {
+        let in_container =
+            |input: usize| matches!(self.traces[input].about().domain, Domain::User | Domain::Log);
+        let same_host = self.same_hostname(a, b).filter(|_| !in_container(a) && !in_container(b));
+        [self.same_boot(a, b).or(same_host), self.same_release(a, b)].contains(&Some(false))
+    }
+
     /// Whether both name one host. `None` unless both name one.
     pub fn same_hostname(&self, a: usize, b: usize) -> Option<bool> {
         let [a, b] = [a, b].map(|input| self.traces[input].about().machine.hostname.as_ref());

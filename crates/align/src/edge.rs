@@ -94,6 +94,12 @@ impl Edge {
         Self { rate: Some(1.0), ..Self::new(from, to, Relation::SameMachine, Basis::SameClock, identity) }
     }
 
+    /// Drops the bounds, as the estimate rests on an `assumption` that nothing can check.
+    pub fn take_on_trust(&mut self, assumption: String) {
+        self.cpus.values_mut().chain([&mut self.common]).for_each(|link| link.bounds = None);
+        (self.basis, self.assumptions) = (Basis::Assumed, vec![assumption]);
+    }
+
     pub fn link(&self, cpu: u32) -> &Link {
         self.cpus.get(&cpu).unwrap_or(&self.common)
     }

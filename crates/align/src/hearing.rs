@@ -217,12 +217,20 @@ impl Hearing {
                 });
                 let is_log = [a, b].iter().any(|&input| is_on_wall_clock(case, input));
                 if !self.linked.together(a, b) && !denied && !is_log {
-                    witness(case, a, b)
-                        .or_else(|| witness(case, b, a))
+                    let edge = witness(case, a, b).or_else(|| witness(case, b, a));
+                    edge.filter(|edge| !self.joins_two_boots(case, edge))
                         .into_iter()
                         .for_each(|edge| self.add(edge));
                 }
             }
         }
+    }
+
+    /// An input that names no machine fits any, and must not tie two of them together.
+    fn joins_two_boots(&self, case: &Case<'_>, edge: &Edge) -> bool {
+        let beside =
+            |end: usize| case.order.iter().copied().filter(move |&each| self.machines.together(each, end));
+        edge.relation == Relation::SameMachine
+            && beside(edge.from).any(|a| beside(edge.to).any(|b| case.are_two_boots(a, b)))
     }
 }

@@ -34,6 +34,7 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
     let anchor = if is_apart { likeliest } else { reference };
     let mut histories = wall::histories(&case);
     let mut logs = place_logs(&case, &mut hearing, &mut histories, anchor)?;
+    let spare: Vec<_> = logs.values_mut().flatten().filter_map(|place| place.second_way.take()).collect();
     if is_apart {
         hearing
             .edges
@@ -41,8 +42,7 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
     }
 
     let mut routes = routes::find(&case, &hearing.edges, reference);
-    let spare = logs.values().flatten().filter_map(LogPlace::spare);
-    let disputes = routes::cross_check(&case, &hearing.edges, spare, &mut routes);
+    let disputes = routes::cross_check(&case, &hearing.edges, &spare, &mut routes);
     let scale = Scale::of(&case, &routes, reference);
     let summary = Summary { case: &case, edges: &hearing.edges, routes: &routes, scale };
     let (mut placed, mut refusals) = (Vec::new(), Vec::new());
@@ -65,6 +65,12 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
             };
             (Chain::from(Link::assumed(Curve::offset(0))).into(), finding)
         });
+        if let Some(assumption) = case.traces[input].about().declared.resemblance
+            && !matches!(finding.basis, Basis::Reference | Basis::Unplaced)
+        {
+            finding.basis = Basis::Assumed;
+            finding.assumptions.push(assumption.into());
+        }
         let placement = summary.finish(input, placement)?;
         summary.add_errors(input, &placement, &mut finding)?;
         finding

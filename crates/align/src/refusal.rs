@@ -75,6 +75,19 @@ fn reason(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) ->
             "Record with `trace-cmd record -C mono`, or add `-e timer:hrtimer_expire_entry -e sched:sched_switch`",
         );
     }
+    if trace.is_kernel() && case.traces[reference].is_kernel() && may_share_boot(case, input, reference) {
+        let heard = hearing.failures.iter().any(|(from, to, _)| *from == input || *to == input);
+        if !heard && case.paces[input].kind != case.paces[reference].kind {
+            let [own, other] = [input, reference].map(|each| &case.traces[each].about().clock.name);
+            let reason = format!(
+                "It names the same host as {reference_name}, but another clock ({own}, not {other}), and they share no context switches."
+            );
+            return (
+                reason,
+                "Record sched:sched_switch with both, or give both one clock: `trace-cmd record -C mono`, `perf record -k mono`",
+            );
+        }
+    }
     if trace.about().domain == Domain::Log {
         let reason = format!(
             "Its stamps count from a boot, on a clock ({}) that no other input has at those times.",

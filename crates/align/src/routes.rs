@@ -93,6 +93,9 @@ impl Route {
     /// The step from an input's stamps, plus `added`, to the readings that they were rounded from.
     pub fn rounding(case: &Case<'_>, input: usize, added: i64) -> Chain {
         match case.traces[input].rounding() {
+            _ if case.traces[input].about().declared.resemblance.is_some() => {
+                Link::assumed(Curve::offset(added)).into()
+            }
             (_, 0) if added == 0 => Chain::default(),
             (below, above) => Link::within(Curve::offset(added), below, above).into(),
         }
@@ -171,11 +174,10 @@ pub(crate) fn find(case: &Case<'_>, edges: &[Edge], reference: usize) -> Vec<Opt
 }
 
 /// Evidence between two inputs that no route rests on.
-#[derive(Clone, Copy)]
-pub(crate) struct Spare<'a> {
+pub(crate) struct Spare {
     pub from: usize,
     pub to: usize,
-    pub evidence: &'a [Evidence],
+    pub evidence: Vec<Evidence>,
 }
 
 /// Whether `evidence` agrees with the routes of its two ends.
@@ -191,12 +193,12 @@ fn agrees(evidence: &[Evidence], from: &Route, to: &Route) -> bool {
     })
 }
 
-/// Holds each edge that no route uses, and all `other` evidence, against the routes. Where they disagree an
+/// Holds each edge that no route uses, and all `spare` evidence, against the routes. Where they disagree an
 /// assumption has failed somewhere on the loop, so the inputs on it lose their bounds. Returns their notes.
-pub(crate) fn cross_check<'a>(
+pub(crate) fn cross_check(
     case: &Case<'_>,
-    edges: &'a [Edge],
-    other: impl Iterator<Item = Spare<'a>>,
+    edges: &[Edge],
+    spare: &[Spare],
     routes: &mut [Option<Route>],
 ) -> Vec<(usize, String)> {
     let way = |start: usize| -> Vec<usize> {
@@ -209,18 +211,18 @@ pub(crate) fn cross_check<'a>(
     let mut disputes = Vec::new();
     let is_used = |index: usize| routes.iter().flatten().any(|route| route.edge == Some(index));
     let unused = edges.iter().enumerate().filter(|&(index, _)| !is_used(index));
-    let unused = unused.map(|(_, edge)| Spare { from: edge.from, to: edge.to, evidence: &edge.evidence });
-    for spare in unused.chain(other) {
-        let (Some(from), Some(to)) = (&routes[spare.from], &routes[spare.to]) else { continue };
-        if agrees(spare.evidence, from, to) {
+    let unused = unused.map(|(_, edge)| (edge.from, edge.to, &edge.evidence));
+    for (from, to, evidence) in unused.chain(spare.iter().map(|each| (each.from, each.to, &each.evidence))) {
+        let ends = routes[from].as_ref().zip(routes[to].as_ref());
+        if ends.is_none_or(|(from, to)| agrees(evidence, from, to)) {
             continue;
         }
-        let (own, other) = (way(spare.from), way(spare.to));
+        let (own, other) = (way(from), way(to));
         let on_loop = |input: &usize| own.contains(input) != other.contains(input);
         let note = format!(
             "two ways of aligning {} with {} contradict each other, so it has no bound",
-            case.name(spare.from),
-            case.name(spare.to)
+            case.name(from),
+            case.name(to)
         );
         disputes.extend(
             (0..routes.len())

@@ -1,9 +1,7 @@
 //! What a log says of itself, from its layout and its index.
 
 use syncline_event::text::counted;
-use syncline_event::{
-    About, Calendar, Clock, ClockKind, Dating, Domain, EventKind, Format, Rounding, Zoning,
-};
+use syncline_event::{About, Calendar, Clock, ClockKind, Dating, Domain, EventKind, Format, Zoning};
 
 use crate::entry::JOURNAL_TIME;
 use crate::fields::COMMON_FIELDS;
@@ -12,7 +10,7 @@ use crate::layout::{Anchor, Layout, Notation};
 use crate::limits;
 use crate::members::Structure;
 use crate::origin::Header;
-use crate::spelling::{Day, SECOND, Spelling};
+use crate::spelling::{Day, Spelling};
 
 pub fn about(layout: &Layout, index: &Index) -> About {
     let mut about = About::new(Format::Log, Domain::Log, clock(layout, index));
@@ -59,12 +57,7 @@ fn clock(layout: &Layout, index: &Index) -> Clock {
         (Some(Day::Origin), _) => ("seconds", ClockKind::Unknown),
         _ => ("realtime", ClockKind::Realtime),
     };
-    // `dmesg -T` adds an estimate of the time of boot, which can be a second off either way.
-    let like_dmesg = layout.notation == Notation::Known(Spelling::MonthName)
-        && layout.anchor == Anchor::Column { index: 0, opener: b'[' }
-        && resolution == SECOND as u64;
-    let rounding = if like_dmesg { Rounding::Either } else { index.precision.rounding() };
-    Clock { resolution, rounding, ..Clock::nanoseconds(name, kind) }
+    Clock { resolution, rounding: index.precision.rounding(), ..Clock::nanoseconds(name, kind) }
 }
 
 fn calendar(index: &Index) -> Option<Calendar> {

@@ -36,6 +36,7 @@ mod precision;
 mod reckon;
 mod source;
 mod spelling;
+mod stamper;
 mod units;
 mod zone;
 

@@ -14,7 +14,7 @@ use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES, add_to_stored_length, s
 use crate::index::{BlockStart, Index};
 use crate::layout::{Head, Layout, Notation};
 use crate::reckon::Convention;
-use crate::{Options, describe, detect, limits};
+use crate::{Options, describe, detect, limits, stamper};
 
 /// Enough of a file to choose its layout, unless it has a long preamble or long lines.
 const SAMPLE_BYTES: u64 = 256 << 10;
@@ -53,6 +53,10 @@ impl Log {
             return Err(no_stamps());
         }
         let mut about = describe::about(&layout, &index);
+        let start = index.blocks[0].offset;
+        let mut first = vec![0; (length - start).min(stamper::TELLING_BYTES) as usize];
+        read_at(&file, &mut first, start).map_err(failed)?;
+        stamper::allow_for(&layout, &first, &mut about);
         if format.is_some() && matches!(layout.notation, Notation::Known(_)) {
             about
                 .notices
@@ -72,13 +76,9 @@ impl Log {
         let (mut block, mut messages) = (Block::default(), Vec::new());
         self.read_block(0, &mut block)?;
         for event in block.events().take(RECORDS) {
-            messages.extend(
-                self.field(event, 0)
-                    .as_text()
-                    .and_then(|text| text.lines().next())
-                    .unwrap_or_default()
-                    .bytes(),
-            );
+            let message = self.field(event, 0);
+            messages
+                .extend(message.as_text().and_then(|text| text.lines().next()).unwrap_or_default().bytes());
             messages.push(b'\n');
         }
         Ok(recognises(&messages))

@@ -1,6 +1,6 @@
 //! Places a log by what other inputs know of the wall clock.
 
-use syncline_event::ReadError;
+use syncline_event::{Format, ReadError};
 
 use super::dating::{Choice, Gaps};
 use super::lines::Lines;
@@ -139,6 +139,15 @@ impl Examiner<'_> {
             return (
                 format!("Its stamps and those of {anchor} leave out different things."),
                 format!("Give {needed}."),
+            );
+        }
+        if let Some(&clocks) =
+            self.case.order.iter().find(|&&each| self.case.traces[each].about().format == Format::ClockLog)
+        {
+            let clocks = self.case.name(clocks);
+            return (
+                format!("It needs {clocks}, which cannot be placed."),
+                format!("See to {clocks} first."),
             );
         }
         let reason = format!(

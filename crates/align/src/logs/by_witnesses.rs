@@ -11,6 +11,7 @@ use super::place::{Placed, place};
 use super::witnessed::Witnessed;
 use super::{Examiner, LogPlace};
 use crate::drift::assumption;
+use crate::routes::Spare;
 use crate::wall::{History, Stretch, Worth};
 use crate::witness::searching::describe;
 use crate::{Basis, Finding, Impossible};
@@ -167,7 +168,8 @@ impl Examiner<'_> {
             let exact = place(&lines.all, watched, None, true);
             if exact.runs.iter().all(|(_, chain)| chain.is_bounded()) {
                 watched.narrow(&exact.seen);
-                second_way = Some((kernel, tie(lines, &exact, &placed)));
+                second_way =
+                    Some(Spare { from: watched.on, to: kernel, evidence: tie(lines, &exact, &placed) });
                 (on, placed) = (watched.on, exact);
                 (finding.via, finding.basis, finding.evidence) = (Some(on), Basis::Found, Vec::new());
             }

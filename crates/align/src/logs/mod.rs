@@ -12,7 +12,7 @@ mod writes;
 
 use dating::Gaps;
 pub(crate) use reference::as_timeline;
-use syncline_clock::{Chain, Evidence, Link};
+use syncline_clock::{Chain, Link};
 use syncline_event::{ClockKind, Domain};
 
 use crate::Finding;
@@ -30,14 +30,8 @@ pub(crate) struct LogPlace {
     pub single: Option<Link>,
     /// Its `evidence` is still against `on`'s stamps.
     pub finding: Finding,
-    /// A kernel trace whose witnesses placed the lines too, and what that says of `on`'s clock against its own.
-    second_way: Option<(usize, Vec<Evidence>)>,
-}
-
-impl LogPlace {
-    pub fn spare(&self) -> Option<Spare<'_>> {
-        self.second_way.as_ref().map(|(kernel, evidence)| Spare { from: self.on, to: *kernel, evidence })
-    }
+    /// What the witnesses say of `on` against a kernel trace, if they placed the lines too.
+    pub second_way: Option<Spare>,
 }
 
 /// Why a log has no place, and what would give it one.

@@ -1,7 +1,7 @@
 //! A clock log: other clocks, read between two readings of the monotonic one.
 
-use syncline_clock::{Curve, Evidence, Link, Model, Stamp};
-use syncline_event::{ClockKind, Format};
+use syncline_clock::{Break, Curve, Evidence, Link, Model, Stamp, fit};
+use syncline_event::{ClockKind, Domain, Format, Reading};
 
 use super::declared::{may_share_boot, overlap};
 use crate::case::Case;
@@ -13,54 +13,87 @@ use crate::fitting::fit_loosening;
 const WALL_AGREES: u64 = 1_000_000_000;
 
 pub(crate) fn link(case: &Case<'_>, log: usize, to: usize) -> Option<Edge> {
-    let (own, other) = (&case.traces[log], &case.traces[to]);
+    let own = &case.traces[log];
     if own.about().format != Format::ClockLog || !may_share_boot(case, log, to) {
         return None;
     }
-    let kind = match case.paces[to].kind {
-        ClockKind::Global => ClockKind::Perf,
-        kind => kind,
+    let (edge, covered) = match case.paces[to].kind {
+        ClockKind::Monotonic => (Edge::same_clock(log, to), own.span()),
+        ClockKind::Global => by_readings(case, log, to, ClockKind::Perf)?,
+        kind => by_readings(case, log, to, kind)?,
     };
-    let readings = || {
-        own.about()
-            .declared
-            .readings
-            .iter()
-            .filter(move |reading| reading.clock == kind && Stamp::new(reading.value).is_some())
-    };
-    let (mut edge, covered) = if kind == ClockKind::Monotonic {
-        (Edge::same_clock(log, to), own.span())
-    } else {
-        let evidence = readings().flat_map(|each| {
-            [
-                Evidence::at_most(each.before.get(), each.value),
-                Evidence::at_least(each.after.get(), each.value),
-            ]
-        });
-        let points: Vec<_> = readings().map(|each| (each.before.get(), each.value)).collect();
-        let drift = case.drift(log, to);
-        let model = match kind {
-            ClockKind::Boot | ClockKind::Tai | ClockKind::Realtime => Model::locked(1.0),
-            _ => drift.models().pop().or_else(|| Some(drift.model_near(median_slope(&points)?, 1e-4)))?,
-        };
-        let mut edge = Edge::found(
-            log,
-            to,
-            Relation::SameMachine,
-            fit_loosening(&evidence.collect::<Vec<_>>(), model, drift)?,
-        );
-        edge.witnesses.push(("clock reading", points.len() as u64));
-        (edge, Some((points.first()?.1, points.last()?.1)))
-    };
-    if case.same_boot(log, to).is_none() {
-        edge.assumptions.push(same_boot_assumption(case, to));
-        (overlap(covered, other.span()) && walls_agree(case, &edge.common, log, to)).then_some(())?;
-    }
-    Some(edge)
+    let is_plausible = case.same_boot(log, to).is_some() || overlap(covered, case.traces[to].span());
+    vouched(case, edge).filter(|_| is_plausible)
 }
 
-pub(super) fn same_boot_assumption(case: &Case<'_>, trace: usize) -> String {
-    format!("{} is from the boot that it logged: their host name and their times agree", case.name(trace))
+/// The edge, and the first and the last reading.
+fn by_readings(
+    case: &Case<'_>,
+    log: usize,
+    to: usize,
+    kind: ClockKind,
+) -> Option<(Edge, Option<(i64, i64)>)> {
+    let declared = &case.traces[log].about().declared;
+    let steps = declared.steps.iter().filter(|step| step.clock == kind);
+    let steps = steps.map(|step| (step.after.get(), step.before.get()));
+    let breaks: Vec<_> =
+        steps.map(|(after, before)| Break { after, before, likely: (after, before) }).collect();
+    let readings: Vec<_> = readings(case, log, kind).collect();
+    let evidence = readings.iter().flat_map(|each| {
+        [Evidence::at_most(each.before.get(), each.value), Evidence::at_least(each.after.get(), each.value)]
+    });
+    let points: Vec<_> = readings.iter().map(|each| (each.before.get(), each.value)).collect();
+    let drift = case.drift(log, to);
+    let model = match kind {
+        ClockKind::Boot | ClockKind::Tai | ClockKind::Realtime => Model::locked(1.0),
+        _ => drift.models().pop().or_else(|| Some(drift.model_near(median_slope(&points)?, 1e-4)))?,
+    };
+    let fit = if breaks.is_empty() {
+        fit_loosening(&evidence.collect::<Vec<_>>(), model, drift)?
+    } else {
+        fit(evidence.collect(), model, &breaks)?
+    };
+    let went_back = fit.jumps.iter().any(|jump| jump.gain < 0);
+    let mut edge = Edge::found(log, to, Relation::SameMachine, fit);
+    edge.witnesses.push(("clock reading", points.len() as u64));
+    if went_back {
+        edge.take_on_trust(format!("{} was not recording when its clock was set back", case.name(to)));
+    }
+    let values = || points.iter().map(|point| point.1);
+    Some((edge, values().min().zip(values().max())))
+}
+
+fn readings<'a>(case: &Case<'a>, log: usize, kind: ClockKind) -> impl Iterator<Item = &'a Reading> {
+    let all = case.traces[log].about().declared.readings.iter();
+    all.filter(move |reading| reading.clock == kind && Stamp::new(reading.value).is_some())
+}
+
+/// An edge from a clock log holds only for the boot that it logged. This says what suggests that, if anything.
+pub(super) fn vouched(case: &Case<'_>, mut edge: Edge) -> Option<Edge> {
+    let (log, to, name) = (edge.from, edge.to, case.name(edge.to));
+    let is_log = |input: usize| case.traces[input].about().domain == Domain::Log;
+    if let Some((bounds, (first, last))) = edge.common.bounds.as_mut().zip(case.traces[log].span())
+        && is_log(to)
+    {
+        // Unlike a trace, a log reaches back to the boot, through suspends that nothing watched.
+        bounds.valid = first.max(*bounds.valid.start())..=last.min(*bounds.valid.end());
+    }
+    if case.same_boot(log, to).is_some() {
+        return Some(edge);
+    }
+    let assumption = format!("{name} is from the boot that {} logged", case.name(log));
+    if case.same_hostname(log, to).is_some() {
+        edge.assumptions.push(format!("{assumption}: their host name and their times agree"));
+    } else if case
+        .order
+        .iter()
+        .all(|&other| other == log || is_log(other) || may_share_boot(case, log, other))
+    {
+        edge.assumptions.push(format!("{assumption}: it names no host, and no input is of another"));
+    } else {
+        edge.take_on_trust(format!("{assumption}, and not from another machine: it names none"));
+    }
+    walls_agree(case, &edge.common, log, to).then_some(edge)
 }
 
 /// Whether the time of day that `to` declares, if any, is one that the log saw at about that time.
@@ -68,13 +101,7 @@ fn walls_agree(case: &Case<'_>, link: &Link, log: usize, to: usize) -> bool {
     let about = case.traces[to].about();
     let Some((offset, rate)) = about.declared.wall_offsets.first().zip(about.clock.rate) else { return true };
     let declared = Curve::line(0, offset.nanoseconds, rate);
-    let mut walls = case.traces[log]
-        .about()
-        .declared
-        .readings
-        .iter()
-        .filter(|reading| reading.clock == ClockKind::Realtime);
-    walls.any(|reading| {
+    readings(case, log, ClockKind::Realtime).any(|reading| {
         declared.at(link.estimate.at(reading.before.get())).abs_diff(reading.value) < WALL_AGREES
     })
 }

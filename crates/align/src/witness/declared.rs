@@ -6,9 +6,9 @@ use syncline_event::{ClockKind, Domain, Format};
 
 use crate::case::Case;
 use crate::claim::{Claim, ClaimKind, in_nanoseconds};
+use crate::drift;
 use crate::edge::{Edge, Relation};
 use crate::fitting::fit_loosening;
-use crate::{Basis, drift};
 
 pub(crate) type Witness = fn(&Case<'_>, usize, usize) -> Option<Edge>;
 
@@ -21,6 +21,8 @@ pub(crate) const STRONGEST_FIRST: [Witness; 7] = [
     super::printk::link,
     wall_clocks,
 ];
+
+const ONE_BOOT: &str = "both are from one boot, which only their clocks and their times suggest";
 
 /// `--offset` and `--same-clock`.
 pub(crate) fn given(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {
@@ -47,10 +49,11 @@ fn is_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
     case.same_boot(a, b) == Some(true) && !clones
 }
 
-/// Whether they name one boot or, where either names none, one host. dmesg names neither.
+/// Whether they name one boot or, where either names none, one host, and no two kernels. dmesg names nothing.
 pub(crate) fn may_share_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
     let has_log = [a, b].iter().any(|&input| case.traces[input].about().domain == Domain::Log);
     case.same_boot(a, b).or(case.same_hostname(a, b)).unwrap_or(has_log)
+        && case.same_release(a, b) != Some(false)
 }
 
 pub(super) fn may_be_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
@@ -81,16 +84,14 @@ fn carried_readings(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {
     let readings = fit.evidence.first().zip(fit.evidence.last()).map(|(first, last)| (first.x, last.x));
     let mut edge = Edge::found(from, to, Relation::SameMachine, fit);
     edge.witnesses.push(("timer reading", evidence.len() as u64));
+    if !certain && !overlap(readings, case.traces[from].span()) {
+        return None;
+    }
     let is_logged = case.traces[from].about().format == Format::ClockLog;
-    if is_logged && !certain {
-        edge.assumptions.push(super::clock_log::same_boot_assumption(case, to));
-    }
     if !(certain || is_logged) || edge.common.bounds.is_none() {
-        (edge.basis, edge.common.bounds) = (Basis::Assumed, None);
-        edge.assumptions =
-            vec!["both are from one boot, which only their clocks and their times suggest".into()];
+        edge.take_on_trust(ONE_BOOT.into());
     }
-    (certain || overlap(readings, case.traces[from].span())).then_some(edge)
+    if is_logged { super::clock_log::vouched(case, edge) } else { Some(edge) }
 }
 
 /// Two guests whose recorded offsets lead to one host, whose own file was not given.
@@ -113,8 +114,7 @@ fn same_hostname(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {
     let plausible =
         may_be_one_boot(case, from, to) && overlap(case.traces[from].span(), case.traces[to].span());
     let claim = Claim::same_kind_of_clock(case, from, to).filter(|_| plausible)?;
-    let assumption = "both are from one boot, which only their clocks and their times suggest".into();
-    Some(Edge::assumed(from, to, Relation::SameMachine, claim, assumption))
+    Some(Edge::assumed(from, to, Relation::SameMachine, claim, ONE_BOOT.into()))
 }
 
 fn wall_clocks(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {

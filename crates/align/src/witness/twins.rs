@@ -98,11 +98,8 @@ impl Switches {
 /// Whether two inputs could be kernel traces of one machine, and have the events to tell.
 pub(crate) fn applies(case: &Case<'_>, a: usize, b: usize) -> bool {
     let [own, other] = [a, b].map(|input| &case.traces[input]);
-    let releases =
-        own.about().machine.kernel_release.as_ref().zip(other.about().machine.kernel_release.as_ref());
     [own, other].iter().all(|trace| trace.is_kernel() && trace.recorded(Topic::Switch))
-        && ![case.same_boot(a, b), case.same_hostname(a, b), releases.map(|(a, b)| a == b)]
-            .contains(&Some(false))
+        && ![case.same_boot(a, b), case.same_hostname(a, b), case.same_release(a, b)].contains(&Some(false))
 }
 
 /// The pairs of switches that are one and the same.

@@ -268,3 +268,20 @@ fn a_limit_on_drift_that_is_too_strict_is_widened_and_costs_nothing() {
         assert!(figures.median_bound < 4 * timing.entry as u64, "{seed} {events:?}: {figures:?}");
     }
 }
+
+#[test]
+fn a_guest_with_256_cpus_and_a_host_with_50_guests_are_found() {
+    let quiet = |name: &str, cpus, number: i64| Vm {
+        load: Load::Idle,
+        tick: 4 * MS,
+        clock: ClockModel { drift_ppm: 13.0 - number as f64, ..ClockModel::at((9 + 3601 * number) * SECOND) },
+        ..Vm::new(name, cpus)
+    };
+    let many = (0..50).map(|number| quiet(&format!("vm{number}"), 2, number)).collect();
+    for (cpus, guests) in [(256, vec![quiet("web", 256, 0)]), (32, many)] {
+        let host = Vm { guests, load: Load::Idle, ..Vm::new("host", cpus) };
+        let scenario = Scenario { seed: 1, length: 300 * MS, timing: Timing::HARDWARE, host };
+        let (_, figures) = holds(&scenario.run(), &Options::default());
+        assert!(figures.median_bound < 10_000 && figures.unbounded == 0, "{figures:?}");
+    }
+}

@@ -1,8 +1,10 @@
-//! ftrace's `local` and perf's default clock tick together, but x86 sets them a constant apart.
+//! Which of the kernel's clocks a clock log or dmesg can be tied to, and in which boot.
 
-use syncline_align::{Basis, Options, align};
+use syncline_align::{AlignError, Basis, Options, align};
 use syncline_clock::Stamp;
-use syncline_event::{Clock, ClockKind, Domain, Format, Input, Reading};
+use syncline_event::{
+    About, Clock, ClockKind, ClockStep, Domain, Format, Input, Reading, WallOffset, Zoning,
+};
 use syncline_sim::{MS, SECOND, Script, US};
 
 use crate::judge::{judge, places, refusal};
@@ -28,6 +30,10 @@ fn clock_times() -> impl Iterator<Item = i64> {
 }
 
 fn clock_log() -> Input {
+    clock_log_with(|_| {})
+}
+
+fn clock_log_with(change: impl FnOnce(&mut About)) -> Input {
     let mut about = about(Format::ClockLog, Domain::Other, monotonic(), "box", None);
     let [before, after] = [-50, 50].map(|by| move |time: i64| Stamp::new(time + by).unwrap());
     let both = |time: i64| {
@@ -40,6 +46,7 @@ fn clock_log() -> Input {
         })
     };
     about.declared.readings = clock_times().flat_map(both).collect();
+    change(&mut about);
     let mut script = Script::new("clocks.log", about);
     clock_times().for_each(|time| _ = script.event(time, None, None, "reading"));
     script.input()
@@ -47,7 +54,7 @@ fn clock_log() -> Input {
 
 fn dmesg(boot_line: &str) -> Input {
     let clock = Clock { resolution: 1_000, ..Clock::nanoseconds("printk", ClockKind::Perf) };
-    let mut script = Script::new("dmesg", syncline_event::About::new(Format::Log, Domain::Log, clock));
+    let mut script = Script::new("dmesg", About::new(Format::Log, Domain::Log, clock));
     script.line(SECOND, None, boot_line).line(BOOT + SECOND, None, "nvme0: I/O timeout");
     script.input()
 }
@@ -69,7 +76,7 @@ fn timers_tie_a_clock_log_to_a_trace_on_local() {
 #[test]
 fn a_clock_log_that_the_run_windows_contradict_gives_no_bound() {
     let requests = requests(3);
-    let lines = || log(&requests, |time| WALL + time, Some, syncline_event::Zoning::Written);
+    let lines = || log(&requests, |time| WALL + time, Some, Zoning::Written);
     // The trace names perf's clock, and is not on it.
     let inputs = [trace(ClockKind::Perf, &requests, false), lines(), clock_log()];
     let alignment = align(&inputs, &Options::default()).unwrap();
@@ -89,4 +96,108 @@ fn dmesg_is_moved_by_what_the_kernel_said_at_boot() {
     assert!(time.abs_diff(BOOT + SECOND + AHEAD) < US as u64);
     let (time, assumption) = place("Booting Linux on physical CPU 0x0");
     assert!(time == BOOT + SECOND && assumption.contains("-C perf"));
+}
+
+fn on_perfs_clock(change: impl FnOnce(&mut About)) -> Input {
+    let mut about =
+        about(Format::Perf, Domain::Kernel, Clock::nanoseconds("perf", ClockKind::Perf), "box", None);
+    change(&mut about);
+    kernel(about, &requests(5), |time| time, |_, _| {}).input()
+}
+
+#[test]
+fn dmesg_is_bounded_only_while_the_clock_log_of_the_only_machine_ran() {
+    let inputs = [on_perfs_clock(|_| {}), dmesg("up"), clock_log()];
+    let lines = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+    assert!(lines[0].error.is_none() && lines[1].error.is_some_and(|error| error < 200_000), "{lines:?}");
+}
+
+#[test]
+fn dmesg_does_not_join_two_machines() {
+    let other = clock_log_with(|about| about.machine.hostname = Some("other".into()));
+    let inputs = [on_perfs_clock(|_| {}), dmesg("up"), clock_log(), other];
+    let Err(AlignError::Unplaced { refusals, partial }) = align(&inputs, &Options::default()) else {
+        panic!("placed")
+    };
+    assert_eq!(refusals.iter().map(|refusal| refusal.input).collect::<Vec<_>>(), [3]);
+    assert!(places(&inputs, &partial, 1).iter().all(|line| line.error.is_none()));
+}
+
+#[test]
+fn a_clock_log_of_another_kernel_is_refused() {
+    let release =
+        |name: &'static str| move |about: &mut About| about.machine.kernel_release = Some(name.into());
+    let inputs = |logged| [on_perfs_clock(release("6.1.0")), clock_log_with(release(logged))];
+    assert!(align(&inputs("6.1.0"), &Options::default()).is_ok());
+    assert_eq!(refusal(&inputs("7.2.0"), &Options::default()).input, 1);
+}
+
+#[test]
+fn timers_do_not_tie_a_clock_log_of_another_day() {
+    let requests = requests(6);
+    let mut about =
+        about(Format::TraceDat, Domain::Kernel, Clock::nanoseconds("local", ClockKind::Local), "box", None);
+    about.declared.wall_offsets.push(WallOffset {
+        nanoseconds: WALL / 2,
+        measured_at: None,
+        origin: "--date",
+    });
+    let timer = |script: &mut Script, index: usize| {
+        script.hrtimer_expire_entry(
+            requests[index].stamp,
+            0,
+            requests[index].tid,
+            requests[index].stamp - 500,
+        );
+    };
+    let inputs = [kernel(about, &requests, |time| time, timer).input(), clock_log()];
+    assert_eq!(refusal(&inputs, &Options::default()).input, 1);
+}
+
+#[test]
+fn a_trace_on_tai_follows_each_logged_step() {
+    for size in [300 * US, 5 * MS, -300 * US] {
+        let steps = [0, 1, 2, 3].map(|step| BOOT + 400 * MS + step * 300 * MS);
+        let tai = |time: i64| time + size * steps.partition_point(|&at| at <= time) as i64;
+        let stamp = |time: i64| Stamp::new(time).unwrap();
+        let clocks = clock_log_with(|about| {
+            let reading = |time| Reading {
+                clock: ClockKind::Tai,
+                cpu: None,
+                value: tai(time),
+                before: stamp(time - 50),
+                after: stamp(time + 50),
+            };
+            about.declared.readings = clock_times().step_by(2).map(reading).collect();
+            let step = |at| ClockStep {
+                clock: ClockKind::Tai,
+                after: stamp(at - 20 * US),
+                before: stamp(at + 20 * US),
+            };
+            about.declared.steps = steps.map(step).to_vec();
+        });
+        let requests = requests(7);
+        let about =
+            about(Format::TraceDat, Domain::Kernel, Clock::nanoseconds("tai", ClockKind::Tai), "box", None);
+        let inputs = [kernel(about, &requests, tai, |_, _| {}).input(), clocks];
+        let alignment = align(&inputs, &Options { reference: Some(1), ..Options::default() }).unwrap();
+        let truth = requests.iter().flat_map(|request| [request.start - 3 * US, request.start, request.end]);
+        let figures = judge(&places(&inputs, &alignment, 0), truth);
+        assert!(
+            if size > 0 { figures.median_bound < 200 } else { figures.median_bound == u64::MAX },
+            "{size}: {figures:?}"
+        );
+    }
+}
+
+#[test]
+fn stamps_that_only_resemble_the_wall_clock_get_no_bound() {
+    let mut about = About::new(Format::Log, Domain::Log, Clock::nanoseconds("realtime", ClockKind::Realtime));
+    about.declared.resemblance = Some("its dates are right");
+    let mut script = Script::new("dmesg", about);
+    script.line(WALL + BOOT + SECOND, None, "up");
+    let inputs = [on_perfs_clock(|_| {}), script.input(), clock_log()];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert_eq!(places(&inputs, &alignment, 1)[0].error, None);
+    assert!(alignment.inputs[1].finding.assumptions.contains(&"its dates are right".into()));
 }

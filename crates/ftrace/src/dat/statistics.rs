@@ -45,10 +45,11 @@ pub(super) fn read(text: &str, all: &mut Vec<Statistics>) {
 impl Now {
     /// Whether the same clock can have shown this, `instances` instances after it showed `earlier`.
     pub fn can_follow(self, earlier: Self, instances: usize) -> bool {
-        // The reader may move to a CPU whose clock is a little behind, or wait long for one.
+        // The reader may move to a CPU whose clock is a little behind, or wait for one.
         const MOST_SKEW: f64 = 1e6;
-        const MOST_PER_INSTANCE: f64 = 1e9;
+        // `local`, `perf` and `mono` are often only a tenth of a second apart. Counters are never close.
+        let most_per_instance = if self.in_ticks { 1e9 } else { 3e7 };
         self.in_ticks == earlier.in_ticks
-            && (-MOST_SKEW..=MOST_PER_INSTANCE * instances as f64).contains(&(self.value - earlier.value))
+            && (-MOST_SKEW..=most_per_instance * instances as f64).contains(&(self.value - earlier.value))
     }
 }

@@ -140,3 +140,16 @@ fn the_clock_is_named_only_where_the_form_shows_it() {
     assert_eq!(kind("[    12.345] (II) Loading\n"), ClockKind::Unknown);
     assert_eq!(kind("1.000007 up\n2.000007 down\n"), ClockKind::Unknown);
 }
+
+#[test]
+fn stamps_that_only_resemble_a_clocks_readings_are_declared() {
+    let resembles = |log| read(log).0.declared.resemblance.is_some();
+    assert!(resembles("[    1.000007] box kernel: up\n"));
+    assert!(resembles("[Wed Jun  7 08:09:10 2023] usb 1-1: new device\n"));
+    assert!(resembles("2023-06-07T08:09:10,165149+00:00 usb 1-1: new device\n"));
+    assert!(!resembles("2023-06-07T08:09:10.165149+00:00 up\n"));
+    assert!(!resembles("2023-06-07T08:09:10,165149123+00:00 up\n"));
+    assert!(!resembles("[    1.000007] usb 1-1: new device\n"));
+    let audit = read("type=SYSCALL msg=audit(1686125350.134:4393): arch=c000003e\n").0.clock;
+    assert_eq!((audit.resolution, audit.rounding), (11_000_000, Rounding::Down));
+}

@@ -14,7 +14,6 @@ use syncline_event::{ClockKind, Guest, ReadError, Tid};
 
 use super::windowed::{Sequence, Verdict, count_impossible};
 use super::{Effort, Heard, Testimony};
-use crate::Basis;
 use crate::case::Case;
 use crate::claim::Claim;
 use crate::edge::{Edge, Relation};
@@ -84,11 +83,9 @@ fn unmatched(mut pairing: Pairing<'_>, claim: Claim) -> Heard {
                 impossible: verdict.tally.impossible,
             });
         };
-        edge.cpus.values_mut().chain([&mut edge.common]).for_each(|link| link.bounds = None);
-        edge.assumptions = vec![format!(
+        edge.take_on_trust(format!(
             "of several alignments that fit, the one nearest to the recorded ({method}) is right"
-        )];
-        edge.basis = Basis::Assumed;
+        ));
         return Ok(edge.into());
     }
     if !is_declared(case, guest, host) && pairing.named.is_empty() {
