@@ -15,6 +15,8 @@ pub(crate) struct Case<'a> {
     pub paces: Vec<Pace>,
     /// The inputs' indices, likeliest reference first, in an order that does not depend on how they were given.
     pub order: Vec<usize>,
+    /// Whether some two inputs say that they are not of one boot.
+    pub has_several_boots: bool,
 }
 
 impl<'a> Case<'a> {
@@ -41,7 +43,11 @@ impl<'a> Case<'a> {
             let size = std::cmp::Reverse(trace.survey.events);
             (trace.survey.span.is_none(), trace.about().domain as u8, size, trace.span(), &trace.input.name)
         });
-        Ok(Self { options, traces, paces, order })
+        let case = Self { options, traces, paces, order, has_several_boots: false };
+        Ok(Self {
+            has_several_boots: case.pairs().into_iter().any(|(a, b)| case.are_two_boots(a, b)),
+            ..case
+        })
     }
 
     /// `--vcpu` must name a CPU that the guest has, and a thread that some host ran a guest on.

@@ -75,6 +75,17 @@ fn reason(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) ->
             "Record with `trace-cmd record -C mono`, or add `-e timer:hrtimer_expire_entry -e sched:sched_switch`",
         );
     }
+    if trace.about().format == Format::ClockLog {
+        let reason = "No trace on the timeline is from the boot that it logged: their host names, kernels or times differ.";
+        return (reason.into(), "Run `syncline clocks` around the tracer, on the same machine");
+    }
+    if trace.about().domain == Domain::Log
+        && trace.about().machine.hostname.is_none()
+        && case.has_several_boots
+    {
+        let reason = "Its stamps count from a boot, and it does not say of which of the machines.";
+        return (reason.into(), "Give that machine's host name with `--name`");
+    }
     if trace.is_kernel() && case.traces[reference].is_kernel() && may_share_boot(case, input, reference) {
         let heard = hearing.failures.iter().any(|(from, to, _)| *from == input || *to == input);
         if !heard && case.paces[input].kind != case.paces[reference].kind {

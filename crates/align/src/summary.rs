@@ -200,7 +200,7 @@ impl Summary<'_> {
             let (those, median) =
                 (counted(spread.unbounded, "event"), self.scale.unit.bound(spread.summary().median));
             let why = if trace.about().domain == Domain::Log {
-                ", since nothing gives the wall clock at their time"
+                ", since nothing ties its clock to the others at their time"
             } else {
                 ""
             };

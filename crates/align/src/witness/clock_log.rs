@@ -70,10 +70,9 @@ fn readings<'a>(case: &Case<'a>, log: usize, kind: ClockKind) -> impl Iterator<I
 
 /// An edge from a clock log holds only for the boot that it logged. This says what suggests that, if anything.
 pub(super) fn vouched(case: &Case<'_>, mut edge: Edge) -> Option<Edge> {
-    let (log, to, name) = (edge.from, edge.to, case.name(edge.to));
-    let is_log = |input: usize| case.traces[input].about().domain == Domain::Log;
+    let (log, to) = (edge.from, edge.to);
     if let Some((bounds, (first, last))) = edge.common.bounds.as_mut().zip(case.traces[log].span())
-        && is_log(to)
+        && case.traces[to].about().domain == Domain::Log
     {
         // Unlike a trace, a log reaches back to the boot, through suspends that nothing watched.
         bounds.valid = first.max(*bounds.valid.start())..=last.min(*bounds.valid.end());
@@ -81,18 +80,15 @@ pub(super) fn vouched(case: &Case<'_>, mut edge: Edge) -> Option<Edge> {
     if case.same_boot(log, to).is_some() {
         return Some(edge);
     }
-    let assumption = format!("{name} is from the boot that {} logged", case.name(log));
-    if case.same_hostname(log, to).is_some() {
-        edge.assumptions.push(format!("{assumption}: their host name and their times agree"));
-    } else if case
-        .order
-        .iter()
-        .all(|&other| other == log || is_log(other) || may_share_boot(case, log, other))
-    {
-        edge.assumptions.push(format!("{assumption}: it names no host, and no input is of another"));
-    } else {
-        edge.take_on_trust(format!("{assumption}, and not from another machine: it names none"));
-    }
+    let why = match case.same_hostname(log, to) {
+        Some(_) => "their host name and their times agree",
+        None => "their times agree, and it names no other machine",
+    };
+    edge.assumptions.push(format!(
+        "{} is from the boot that {} logged: {why}",
+        case.name(to),
+        case.name(log)
+    ));
     walls_agree(case, &edge.common, log, to).then_some(edge)
 }
 

@@ -113,14 +113,16 @@ fn dmesg_is_bounded_only_while_the_clock_log_of_the_only_machine_ran() {
 }
 
 #[test]
-fn dmesg_does_not_join_two_machines() {
+fn dmesg_among_several_machines_needs_a_name_and_does_not_join_them() {
     let other = clock_log_with(|about| about.machine.hostname = Some("other".into()));
     let inputs = [on_perfs_clock(|_| {}), dmesg("up"), clock_log(), other];
-    let Err(AlignError::Unplaced { refusals, partial }) = align(&inputs, &Options::default()) else {
-        panic!("placed")
+    let refused = |options: &Options| match align(&inputs, options) {
+        Err(AlignError::Unplaced { refusals, .. }) => refusals.iter().map(|refusal| refusal.input).collect(),
+        _ => Vec::new(),
     };
-    assert_eq!(refusals.iter().map(|refusal| refusal.input).collect::<Vec<_>>(), [3]);
-    assert!(places(&inputs, &partial, 1).iter().all(|line| line.error.is_none()));
+    assert_eq!(refused(&Options::default()), [1, 3]);
+    assert!(refusal(&inputs, &Options::default()).remedy.contains("--name"));
+    assert_eq!(refused(&Options { names: vec![(1, "box".into())], ..Options::default() }), [3]);
 }
 
 #[test]
