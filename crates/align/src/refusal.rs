@@ -65,49 +65,8 @@ fn reason(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) ->
     {
         return (format!("It is a guest of {}, which cannot be placed.", case.name(host)), RECORD_PACKETS);
     }
-    let is_local =
-        |&&each: &&usize| case.paces[each].kind == ClockKind::Local && may_share_boot(case, input, each);
-    if trace.about().format == Format::ClockLog
-        && let Some(&local) = case.order.iter().find(is_local)
-    {
-        return (
-            format!("{} is on ftrace's default clock, `local`, which no program can read.", case.name(local)),
-            "Record with `trace-cmd record -C mono`, or add `-e timer:hrtimer_expire_entry -e sched:sched_switch`",
-        );
-    }
-    if trace.about().format == Format::ClockLog {
-        let reason = "No trace on the timeline is from the boot that it logged: their host names, kernels or times differ.";
-        return (reason.into(), "Run `syncline clocks` around the tracer, on the same machine");
-    }
-    if trace.about().domain == Domain::Log
-        && trace.about().machine.hostname.is_none()
-        && case.has_several_boots
-    {
-        let reason = "Its stamps count from a boot, and it does not say of which of the machines.";
-        return (reason.into(), "Give that machine's host name with `--name`");
-    }
-    if trace.is_kernel() && case.traces[reference].is_kernel() && may_share_boot(case, input, reference) {
-        let heard = hearing.failures.iter().any(|(from, to, _)| *from == input || *to == input);
-        if !heard && case.paces[input].kind != case.paces[reference].kind {
-            let [own, other] = [input, reference].map(|each| &case.traces[each].about().clock.name);
-            let reason = format!(
-                "It names the same host as {reference_name}, but another clock ({own}, not {other}), and they share no context switches."
-            );
-            return (
-                reason,
-                "Record sched:sched_switch with both, or give both one clock: `trace-cmd record -C mono`, `perf record -k mono`",
-            );
-        }
-    }
-    if trace.about().domain == Domain::Log {
-        let reason = format!(
-            "Its stamps count from a boot, on a clock ({}) that no other input has at those times.",
-            trace.about().clock.name
-        );
-        return (
-            reason,
-            "dmesg has the clock of plain `perf record` and `trace-cmd record -C perf`, and `journalctl -o short-monotonic` that of `-k mono` and `-C mono`",
-        );
+    if let Some(reason) = by_its_clock(case, hearing, input, reference) {
+        return reason;
     }
     if [input, reference].iter().all(|&host| case.order.iter().any(|&guest| hearing.runs_inside(guest, host)))
     {
@@ -163,4 +122,50 @@ fn reason(case: &Case<'_>, hearing: &Hearing, input: usize, reference: usize) ->
         ),
     };
     (preface + &finding, how_to_record)
+}
+
+/// For an input that only its clock could place: a clock log, a log that counts from a boot, or a second tracer.
+fn by_its_clock(
+    case: &Case<'_>,
+    hearing: &Hearing,
+    input: usize,
+    reference: usize,
+) -> Option<(String, &'static str)> {
+    let (about, other) = (case.traces[input].about(), case.traces[reference].about());
+    let is_local =
+        |&each: &usize| case.paces[each].kind == ClockKind::Local && may_share_boot(case, input, each);
+    let is_second_tracer = || {
+        other.domain == Domain::Kernel
+            && may_share_boot(case, input, reference)
+            && case.paces[input].kind != case.paces[reference].kind
+            && hearing.failures.iter().all(|(from, to, _)| *from != input && *to != input)
+    };
+    Some(match about.domain {
+        _ if about.format == Format::ClockLog => match case.order.iter().copied().find(is_local) {
+            Some(local) => (
+                format!("{} is on ftrace's default clock, `local`, which no program can read.", case.name(local)),
+                "Record with `trace-cmd record -C mono`, or add `-e timer:hrtimer_expire_entry -e sched:sched_switch`",
+            ),
+            None => (
+                "No trace on the timeline is from the boot that it logged: their host names, kernels or times differ.".into(),
+                "Run `syncline clocks` around the tracer, on the same machine",
+            ),
+        },
+        Domain::Log if about.machine.hostname.is_none() && case.has_several_boots => (
+            "Its stamps count from a boot, and it does not say of which of the machines.".into(),
+            "Give that machine's host name with `--name`",
+        ),
+        Domain::Log => (
+            format!("Its stamps count from a boot, on a clock ({}) that no other input has at those times.", about.clock.name),
+            "dmesg has the clock of plain `perf record` and `trace-cmd record -C perf`, and `journalctl -o short-monotonic` that of `-k mono` and `-C mono`",
+        ),
+        Domain::Kernel if is_second_tracer() => (
+            format!(
+                "It names the same host as {}, but another clock ({}, not {}), and they share no context switches.",
+                case.name(reference), about.clock.name, other.clock.name
+            ),
+            "Record sched:sched_switch with both, or give both one clock: `trace-cmd record -C mono`, `perf record -k mono`",
+        ),
+        _ => return None,
+    })
 }

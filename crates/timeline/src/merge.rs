@@ -103,7 +103,7 @@ impl<'t> Merge<'t> {
         }
     }
 
-    /// Up to `most` of the events that no closed block can precede.
+    /// Up to `most` of the events that no closed block can precede. Each call must give the same `most`.
     pub(crate) fn take_ready(&mut self, most: usize) -> Option<Batch<'t>> {
         if self.ready.is_empty() {
             self.release(most);
@@ -113,24 +113,27 @@ impl<'t> Merge<'t> {
 
     fn release(&mut self, batch_size: usize) {
         let horizon = self.plan.get(self.opened).map(|block| (block.first, block.turn));
-        let (mut blocks, mut events) = (Vec::new(), Vec::new());
-        for (block, taken) in &mut self.open {
+        let mut events = Vec::new();
+        for (slot, (block, taken)) in (0u32..).zip(&mut self.open) {
             let is_ready = |&(time, _): &(Time, u32)| horizon.is_none_or(|it| (time, block.plan.turn) < it);
             let end = block.order.partition_point(is_ready);
-            if *taken < end {
-                let slot = blocks.len() as u32;
-                events.extend((*taken..end).map(|item| (block.order[item].0, (slot, item as u32))));
-                blocks.push(Arc::clone(block));
-                *taken = end;
-            }
+            events.extend((*taken..end).map(|item| (block.order[item].0, slot, item as u32)));
+            *taken = end;
         }
         // The stable sort merges the blocks' runs with fewer branches than a heap, and keeps their turns.
-        events.sort_by_key(|&(time, _)| time);
-        self.ready.extend(events.chunks(batch_size).map(|events| Batch {
-            timeline: self.timeline,
-            blocks: blocks.clone(),
-            items: events.iter().map(|&(_, item)| item).collect(),
-        }));
+        events.sort_by_key(|&(time, ..)| time);
+        for events in events.chunks(batch_size) {
+            // A batch holds only the blocks that it has events of.
+            let (mut blocks, mut slots) = (Vec::new(), vec![None; self.open.len()]);
+            let items = events.iter().map(|&(_, open, item)| {
+                let slot = slots[open as usize].get_or_insert_with(|| {
+                    blocks.push(Arc::clone(&self.open[open as usize].0));
+                    blocks.len() as u32 - 1
+                });
+                (*slot, item)
+            });
+            self.ready.push_back(Batch { timeline: self.timeline, items: items.collect(), blocks });
+        }
         let finished = self.open.extract_if(.., |(block, taken)| *taken == block.order.len());
         self.finished.extend(finished.map(|(block, _)| block));
     }
