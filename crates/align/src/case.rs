@@ -15,8 +15,6 @@ pub(crate) struct Case<'a> {
     pub paces: Vec<Pace>,
     /// The inputs' indices, likeliest reference first, in an order that does not depend on how they were given.
     pub order: Vec<usize>,
-    /// Whether some two inputs say that they are not of one boot.
-    pub has_several_boots: bool,
 }
 
 impl<'a> Case<'a> {
@@ -43,11 +41,7 @@ impl<'a> Case<'a> {
             let size = std::cmp::Reverse(trace.survey.events);
             (trace.survey.span.is_none(), trace.about().domain as u8, size, trace.span(), &trace.input.name)
         });
-        let case = Self { options, traces, paces, order, has_several_boots: false };
-        Ok(Self {
-            has_several_boots: case.pairs().into_iter().any(|(a, b)| case.are_two_boots(a, b)),
-            ..case
-        })
+        Ok(Self { options, traces, paces, order })
     }
 
     /// `--vcpu` must name a CPU that the guest has, and a thread that some host ran a guest on.
@@ -116,6 +110,20 @@ impl<'a> Case<'a> {
             |input: usize| matches!(self.traces[input].about().domain, Domain::User | Domain::Log);
         let same_host = self.same_hostname(a, b).filter(|_| !in_container(a) && !in_container(b));
         [self.same_boot(a, b).or(same_host), self.same_release(a, b)].contains(&Some(false))
+    }
+
+    /// Whether an input is a log that does not say which machine it is of, as dmesg does not.
+    pub fn is_nameless_log(&self, input: usize) -> bool {
+        let about = self.traces[input].about();
+        about.domain == Domain::Log && about.machine.hostname.is_none() && about.machine.boot_id.is_none()
+    }
+
+    /// Whether `--name` gives `log` the name of `other`'s machine.
+    pub fn is_named_after(&self, log: usize, other: usize) -> bool {
+        let given =
+            |input: usize| self.options.names.iter().rfind(|each| each.0 == input).map(|each| &each.1);
+        given(log).is_some()
+            && [self.traces[other].about().machine.hostname.as_ref(), given(other)].contains(&given(log))
     }
 
     /// Whether both name one host. `None` unless both name one.

@@ -132,6 +132,11 @@ impl Drift {
         Self { steered: [0, 1].map(|side| self.steered[side] && !self.local[side]), ..self }
     }
 
+    /// Whether the clocks could have this ratio, however they were slewed.
+    pub fn is_plausible(self, rate: f64) -> bool {
+        self.plausible.widened(FASTEST_SLEW / 2.0).contains(rate)
+    }
+
     /// How much the ratio can change during a recording.
     fn wander(self) -> f64 {
         self.steered.iter().filter(|&&steered| steered).count() as f64 * self.limit

@@ -209,6 +209,8 @@ impl Hearing {
                 self.add(edge);
             }
         }
+        let several = self.has_several_machines(case);
+        let is_guess = |log, other| several && case.is_nameless_log(log) && !case.is_named_after(log, other);
         for witness in declared::STRONGEST_FIRST {
             for (a, b) in case.pairs() {
                 let denied = self.failures.iter().any(|(from, to, failure)| {
@@ -216,7 +218,7 @@ impl Hearing {
                     matches!(failure, Testimony::Contradicts { .. }) && (across(a, b) || across(b, a))
                 });
                 let is_log = [a, b].iter().any(|&input| is_on_wall_clock(case, input));
-                if !self.linked.together(a, b) && !denied && !is_log {
+                if !self.linked.together(a, b) && !denied && !is_log && !is_guess(a, b) && !is_guess(b, a) {
                     let edge = witness(case, a, b).or_else(|| witness(case, b, a));
                     edge.filter(|edge| !self.joins_two_boots(case, edge))
                         .into_iter()
@@ -224,6 +226,13 @@ impl Hearing {
                 }
             }
         }
+    }
+
+    /// Whether the events, or what the inputs say of themselves, show more than one.
+    pub fn has_several_machines(&self, case: &Case<'_>) -> bool {
+        let is_of_trace = |edge: &Edge| !case.is_nameless_log(edge.from) && !case.is_nameless_log(edge.to);
+        self.edges.iter().any(|edge| edge.relation != Relation::SameMachine && is_of_trace(edge))
+            || case.pairs().into_iter().any(|(a, b)| case.are_two_boots(a, b))
     }
 
     /// An input that names no machine fits any, and must not tie two of them together.

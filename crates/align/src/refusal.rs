@@ -147,13 +147,13 @@ fn by_its_clock(
                 "Record with `trace-cmd record -C mono`, or add `-e timer:hrtimer_expire_entry -e sched:sched_switch`",
             ),
             None => (
-                "No trace on the timeline is from the boot that it logged: their host names, kernels or times differ.".into(),
-                "Run `syncline clocks` around the tracer, on the same machine",
+                "Nothing shows a trace to be from the boot that it logged: their host names, kernels or times differ, or the clock log of another boot fits as well.".into(),
+                "Give only the log that `syncline clocks` wrote beside the tracer, on the same machine",
             ),
         },
-        Domain::Log if about.machine.hostname.is_none() && case.has_several_boots => (
+        Domain::Log if case.is_nameless_log(input) && hearing.has_several_machines(case) && case.options.names.iter().all(|each| each.0 != input) => (
             "Its stamps count from a boot, and it does not say of which of the machines.".into(),
-            "Give that machine's host name with `--name`",
+            "Say whose it is with `--name INPUT=HOSTNAME`",
         ),
         Domain::Log => (
             format!("Its stamps count from a boot, on a clock ({}) that no other input has at those times.", about.clock.name),

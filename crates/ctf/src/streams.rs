@@ -67,7 +67,18 @@ impl Stream {
                 Loss { cpu: packet.cpu, after: previous.end, before: packet.begin, position: 0, count: None };
             (step > 1).then_some(loss)
         });
-        missing.into_iter().chain(self.discarded(index, class).filter(|loss| loss.before.is_some()))
+        // A snapshot's buffers wrap at different times, so this stream may start long after the others.
+        let overwritten = (index == 0 && packet.number.is_some_and(|number| number > 0)).then_some(Loss {
+            cpu: packet.cpu,
+            after: None,
+            before: packet.begin,
+            position: 0,
+            count: None,
+        });
+        overwritten
+            .or(missing)
+            .into_iter()
+            .chain(self.discarded(index, class).filter(|loss| loss.before.is_some()))
     }
 
     /// The losses to give after the events of a packet, since nothing says how late they were.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytes;
 use rustc_hash::FxHashMap;
-use syncline_event::{About, Block, Event, Place, ReadError, Record, Source, Value, read_at};
+use syncline_event::{About, Block, ClockKind, Event, Place, ReadError, Record, Source, Value, read_at};
 
 use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES, add_to_stored_length, stored_length};
 use crate::index::{BlockStart, Index};
@@ -67,6 +67,9 @@ impl Log {
         let Index { convention, blocks, end, .. } = index;
         let mut log = Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys };
         log.about.declared.relayed |= log.wraps_another_log()?;
+        if log.about.clock.kind == ClockKind::Monotonic {
+            log.about.declared.resemblance = stamper::of_journal(&log)?;
+        }
         Ok(log)
     }
 

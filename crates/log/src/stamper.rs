@@ -1,26 +1,27 @@
 //! Programs whose stamps look like plain readings of a clock, and are not.
 
-use syncline_event::{About, ClockKind, Rounding};
+use syncline_event::{About, Block, ClockKind, ReadError, Rounding, Source, scan};
 
 use crate::layout::{Anchor, Layout, Notation};
 use crate::spelling::{SECOND, Spelling};
 
-const DMESG: &str = "dmesg's dates are right. It adds printk's clock to a guess at the time of boot, which can be seconds off";
+const DMESG: &str = "its dates are right. They look like those of dmesg, which adds printk's clock to a guess at the time of boot, which can be seconds off";
 const JOURNAL: &str =
     "its stamps are monotonic. journalctl gives the kernel's lines printk's clock, which can be a second off";
 /// In nanoseconds: the longest tick of the kernel, which audit's clock moves by.
 const LONGEST_TICK: u64 = 10_000_000;
 
-/// So much of the first record shows who wrote it.
-pub const TELLING_BYTES: u64 = 128;
+/// So much of a log's start shows who wrote it.
+pub const TELLING_BYTES: u64 = 512;
 
-/// Corrects what `about` says of the clock, if the start of the `first` record shows such a program.
-pub fn allow_for(layout: &Layout, first: &[u8], about: &mut About) {
+/// Corrects what `about` says of the clock, if the log's `start`, from its first record on, shows such a program.
+pub fn allow_for(layout: &Layout, start: &[u8], about: &mut About) {
+    let first = start.split(|&byte| byte == b'\n').next().unwrap_or_default();
     let is_dmesg_t = layout.notation == Notation::Known(Spelling::MonthName)
         && layout.anchor == Anchor::Column { index: 0, opener: b'[' }
         && about.clock.resolution == SECOND as u64;
     match about.clock.kind {
-        ClockKind::Monotonic => about.declared.resemblance = Some(JOURNAL),
+        ClockKind::Perf => about.machine.kernel_release = release_in_banner(start),
         ClockKind::Realtime if is_dmesg_t || first.split(u8::is_ascii_whitespace).any(is_dmesg_iso) => {
             (about.declared.resemblance, about.clock.rounding) = (Some(DMESG), Rounding::Either);
         }
@@ -29,6 +30,21 @@ pub fn allow_for(layout: &Layout, first: &[u8], about: &mut About) {
         }
         _ => {}
     }
+}
+
+/// What [`Declared::resemblance`](syncline_event::Declared::resemblance) is for a journal in monotonic time.
+pub fn of_journal(log: &dyn Source) -> Result<Option<&'static str>, ReadError> {
+    let mut has_kernel_lines = false;
+    let is_kernels = |message: &str| message.split_whitespace().nth(1) == Some("kernel:");
+    let work =
+        |_, block: &Block| block.events().any(|event| log.field(event, 0).as_text().is_some_and(is_kernels));
+    scan(log, work, |found| has_kernel_lines |= found)?;
+    Ok(has_kernel_lines.then_some(JOURNAL))
+}
+
+/// From `Linux version 6.1.0-50-amd64 (…`, which tells a dmesg from that of another kernel.
+fn release_in_banner(start: &[u8]) -> Option<String> {
+    Some(String::from_utf8_lossy(start).split_once("Linux version ")?.1.split_once(' ')?.0.into())
 }
 
 /// Only `dmesg --time-format iso` writes `2023-06-07T08:09:10,123456+00:00`.

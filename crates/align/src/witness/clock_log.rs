@@ -80,6 +80,16 @@ pub(super) fn vouched(case: &Case<'_>, mut edge: Edge) -> Option<Edge> {
     if case.same_boot(log, to).is_some() {
         return Some(edge);
     }
+    let is_rival = |&other: &usize| {
+        case.traces[other].about().format == Format::ClockLog
+            && case.same_boot(log, other) == Some(false)
+            && case.same_hostname(log, other) == Some(true)
+            && may_share_boot(case, other, to)
+            && overlap(case.traces[log].span(), case.traces[other].span())
+    };
+    if case.traces[to].about().declared.wall_offsets.is_empty() && case.order.iter().any(is_rival) {
+        return None;
+    }
     let why = match case.same_hostname(log, to) {
         Some(_) => "their host name and their times agree",
         None => "their times agree, and it names no other machine",

@@ -49,19 +49,11 @@ fn is_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
     case.same_boot(a, b) == Some(true) && !clones
 }
 
-/// Whether they name one boot or, where either names none, one host, and no two kernels.
+/// Whether they name one boot or, where either names none, one host, and no two kernels. dmesg names no host.
 pub(crate) fn may_share_boot(case: &Case<'_>, a: usize, b: usize) -> bool {
-    let nameless = || is_log_of(case, a, b) || is_log_of(case, b, a);
-    case.same_boot(a, b).or(case.same_hostname(a, b)).unwrap_or_else(nameless)
+    let has_log = [a, b].iter().any(|&input| case.traces[input].about().domain == Domain::Log);
+    case.same_boot(a, b).or(case.same_hostname(a, b)).unwrap_or(has_log)
         && case.same_release(a, b) != Some(false)
-}
-
-/// dmesg names no machine. It is of the only one, or of the one that `--name` gives it.
-fn is_log_of(case: &Case<'_>, log: usize, other: usize) -> bool {
-    let given = |input: usize| case.options.names.iter().rfind(|each| each.0 == input).map(|each| &each.1);
-    let names = [case.traces[other].about().machine.hostname.as_ref(), given(other)];
-    case.traces[log].about().domain == Domain::Log
-        && (given(log).is_some_and(|name| names.contains(&Some(name))) || !case.has_several_boots)
 }
 
 pub(super) fn may_be_one_boot(case: &Case<'_>, a: usize, b: usize) -> bool {

@@ -20,6 +20,8 @@ use crate::fitting::{CpuFit, Fitted, fit_loosening};
 /// So many switches in a row make a phrase, and a phrase that each trace has once anchors a match.
 const PHRASE: usize = 8;
 const FEWEST_TWINS: usize = 24;
+/// In nanoseconds: most twins are nearer to each other than this.
+const TRAIL: f64 = 3e5;
 
 #[derive(Clone, Copy, Debug)]
 struct Switch {
@@ -152,11 +154,13 @@ pub(crate) fn testify(
         lanes.iter().flat_map(|(_, pairs)| pairs).map(|(a, b)| (a.stamp, b.stamp)).collect();
     points.sort_unstable();
     let claim = Claim::given(case, from, to).or_else(|| Claim::same_kind_of_clock(case, from, to));
-    let Some(rate) = median_slope(&points).filter(|_| points.len() >= FEWEST_TWINS) else {
+    let drift = case.drift(from, to).in_one_kernel();
+    let is_sound = |&rate: &f64| points.len() >= FEWEST_TWINS && drift.is_plausible(rate);
+    let Some(rate) = median_slope(&points).filter(is_sound) else {
         return Ok(without_twins(case, claim, own, other, from, to));
     };
 
-    let (drift, slack) = (case.drift(from, to).in_one_kernel(), case.slack(from, to, rate));
+    let slack = case.slack(from, to, rate);
     let length = (points[points.len() - 1].0 - points[0].0) as f64;
     let model = drift.model_near(rate, (4.0 / points.len() as f64).min(2e5 / length).max(1e-5));
     let fits = lanes.iter().filter_map(|(cpu, pairs)| {
@@ -175,12 +179,44 @@ pub(crate) fn testify(
         return Ok(without_twins(case, claim, own, other, from, to));
     };
     centre_on_twins(&mut fitted.common, &points);
+    let reach = slack + (TRAIL / case.paces[to].rate.map_or(0.25, Rate::to_f64)) as i64;
+    if !explains_overlap(&fitted, own, other, reach) {
+        return Ok(without_twins(case, claim, own, other, from, to));
+    }
 
     let agrees = claim.as_ref().is_some_and(|claim| fitted.allows(claim));
     let mut edge = fitted.into_edge(from, to, Relation::SameMachine);
     claim.into_iter().filter(|claim| agrees || claim.binding).for_each(|claim| edge.weigh(claim, agrees));
     edge.witnesses.push(("shared context switch", points.len() as u64));
     Ok(edge.into())
+}
+
+/// Whether most switches of the sparser trace have a twin within `reach`, where the two overlap. In a filtered
+/// trace a few phrases match by chance, at times that the rest of it belies.
+fn explains_overlap(fitted: &Fitted, own: &Switches, other: &Switches, reach: i64) -> bool {
+    let (mut echoed, mut expected) = (0, 0);
+    for (cpu, own) in &own.0 {
+        let (Some(first), Some(last), Some(theirs)) = (own.first(), own.last(), other.0.get(cpu)) else {
+            continue;
+        };
+        let mut estimate = fitted.estimating(*cpu).link.estimate.cursor();
+        let theirs = around(theirs, estimate.at(first.stamp), estimate.at(last.stamp), reach);
+        let Some((start, end)) = theirs.first().zip(theirs.last()) else { continue };
+        let placed = own.iter().map(|switch| (estimate.at(switch.stamp), switch.key));
+        let placed: Vec<_> =
+            placed.filter(|(time, _)| (start.stamp - reach..=end.stamp + reach).contains(time)).collect();
+        let has_twin = |&&(time, key): &&(i64, u64)| {
+            around(theirs, time, time, reach).iter().any(|their| their.key == key)
+        };
+        echoed += placed.iter().filter(has_twin).count();
+        expected += placed.len().min(theirs.len());
+    }
+    2 * echoed >= expected
+}
+
+fn around(switches: &[Switch], from: i64, to: i64, reach: i64) -> &[Switch] {
+    let index_of = |time: i64| switches.partition_point(|switch| switch.stamp < time);
+    &switches[index_of(from.saturating_sub(reach))..index_of(to.saturating_add(reach))]
 }
 
 /// Traces of one machine on one clock would have had twins, if they overlap on it.

@@ -5,7 +5,7 @@ use syncline_clock::Stamp;
 use syncline_event::{
     About, Clock, ClockKind, ClockStep, Domain, Format, Input, Reading, WallOffset, Zoning,
 };
-use syncline_sim::{MS, SECOND, Script, US};
+use syncline_sim::{MS, SECOND, Scenario, Script, US, Vm};
 
 use crate::judge::{judge, places, refusal};
 use crate::logs::{WALL, log};
@@ -202,4 +202,21 @@ fn stamps_that_only_resemble_the_wall_clock_get_no_bound() {
     let alignment = align(&inputs, &Options::default()).unwrap();
     assert_eq!(places(&inputs, &alignment, 1)[0].error, None);
     assert!(alignment.inputs[1].finding.assumptions.contains(&"its dates are right".into()));
+}
+
+#[test]
+fn dmesg_beside_a_guest_that_names_no_host_needs_a_name() {
+    let mut inputs = Scenario::pair(1, SECOND, Vm::new("guest", 1)).run().inputs;
+    inputs.push(dmesg("up"));
+    assert!(refusal(&inputs, &Options::default()).remedy.contains("--name"));
+}
+
+#[test]
+fn of_two_boots_clock_logs_that_fit_alike_neither_is_used() {
+    let of_boot = |id: &'static str| clock_log_with(move |about| about.machine.boot_id = Some(id.into()));
+    let inputs = [on_perfs_clock(|_| {}), of_boot("1"), of_boot("2")];
+    let Err(AlignError::Unplaced { refusals, .. }) = align(&inputs, &Options::default()) else {
+        panic!("placed")
+    };
+    assert_eq!(refusals.len(), 2);
 }

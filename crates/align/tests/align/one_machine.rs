@@ -139,3 +139,37 @@ fn keys_alone_align_a_guest_under_the_function_tracer() {
             < 80_000
     );
 }
+
+#[test]
+fn a_stretch_of_switches_that_recurs_at_another_pace_is_no_twin() {
+    let requests = requests(9);
+    let trace = |stamp: fn(i64) -> i64| {
+        kernel(
+            about(Format::TraceDat, Domain::Kernel, monotonic(), "box", None),
+            &requests[..60],
+            stamp,
+            |_, _| {},
+        )
+        .input()
+    };
+    refusal(&[trace(|time| time), trace(|time| time * 3 / 2)], &Options::default());
+}
+
+#[test]
+fn twins_that_the_rest_of_the_overlap_belies_are_a_coincidence() {
+    let (own, other) = (requests(9), requests(10));
+    let trace = |rest: &[Request], shift: i64| {
+        let mut script = kernel(
+            about(Format::TraceDat, Domain::Kernel, monotonic(), "box", None),
+            &own[..20],
+            |time| time + shift,
+            |_, _| {},
+        );
+        for request in &rest[40..] {
+            script.sched_switch(request.start + shift, 0, 7, 0, request.tid);
+        }
+        script.input()
+    };
+    assert!(align(&[trace(&own, 0), trace(&own, 9 * SECOND)], &Options::default()).is_ok());
+    refusal(&[trace(&own, 0), trace(&other, 9 * SECOND)], &Options::default());
+}

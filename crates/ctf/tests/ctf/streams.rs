@@ -98,12 +98,17 @@ fn discarded_events_lie_between_the_ends_of_two_packets() {
 #[test]
 fn a_discard_counter_may_wrap_and_may_have_run_before_a_snapshot() {
     let packets = [discarding(5, u32::MAX), discarding(6, 2)];
-    assert_eq!(losses(packets), [(0, Some(500), Some(599), None), (1, Some(599), Some(699), Some(3))]);
+    assert_eq!(losses(packets)[1..], [(0, Some(500), Some(599), None), (1, Some(599), Some(699), Some(3))]);
 }
 
 #[test]
 fn a_gap_in_packet_numbers_is_a_loss() {
-    assert_eq!(losses([4, 5, 8].map(Packet::numbered)), [(2, Some(599), Some(800), None)]);
+    assert_eq!(losses([0, 1, 8].map(Packet::numbered)), [(2, Some(199), Some(800), None)]);
+}
+
+#[test]
+fn a_stream_that_lacks_its_first_packets_starts_with_a_loss() {
+    assert_eq!(losses([4, 5].map(Packet::numbered)), [(0, None, Some(400), None)]);
 }
 
 #[test]
@@ -185,7 +190,7 @@ fn each_clock_is_a_source() {
 #[test]
 fn the_empty_packet_that_ends_a_snapshot_is_no_loss() {
     let empty = |number, at| Packet { begin: at, end: at, number, ..Packet::default() };
-    assert_eq!(losses([Packet::numbered(8), empty(3, 900), empty(3, 900), Packet::numbered(9)]), []);
+    assert_eq!(losses([Packet::numbered(8), empty(3, 900), empty(3, 900), Packet::numbered(9)])[1..], []);
     assert_eq!(losses([discarding(0, 7), empty(1, 100), discarding(1, 7)]), losses([discarding(0, 7)]));
     assert_eq!(losses([Packet::numbered(0), empty(1, 100), Packet::numbered(2)]), [], "a real one");
 }

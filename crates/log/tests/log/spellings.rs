@@ -144,7 +144,8 @@ fn the_clock_is_named_only_where_the_form_shows_it() {
 #[test]
 fn stamps_that_only_resemble_a_clocks_readings_are_declared() {
     let resembles = |log| read(log).0.declared.resemblance.is_some();
-    assert!(resembles("[    1.000007] box kernel: up\n"));
+    assert!(resembles("[    1.000007] box cron[5]: up\n[    1.000009] box kernel: up\n"));
+    assert!(!resembles("[    1.000007] box cron[5]: up\n"));
     assert!(resembles("[Wed Jun  7 08:09:10 2023] usb 1-1: new device\n"));
     assert!(resembles("2023-06-07T08:09:10,165149+00:00 usb 1-1: new device\n"));
     assert!(!resembles("2023-06-07T08:09:10.165149+00:00 up\n"));
@@ -152,4 +153,10 @@ fn stamps_that_only_resemble_a_clocks_readings_are_declared() {
     assert!(!resembles("[    1.000007] usb 1-1: new device\n"));
     let audit = read("type=SYSCALL msg=audit(1686125350.134:4393): arch=c000003e\n").0.clock;
     assert_eq!(audit.resolution, 11_000_000);
+}
+
+#[test]
+fn dmesg_names_its_kernel_if_it_has_the_banner() {
+    let log = "[    0.000000] Booting Linux on physical CPU 0x0\n[    0.000001] Linux version 6.1.0-50-arm64 (a@b) #1\n";
+    assert_eq!(read(log).0.machine.kernel_release.as_deref(), Some("6.1.0-50-arm64"));
 }

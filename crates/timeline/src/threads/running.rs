@@ -1,5 +1,7 @@
 //! Who was on a CPU when a user-space event was stamped.
 
+use std::collections::BTreeMap;
+
 use syncline_align::{Aligned, Alignment, Basis};
 use syncline_clock::{Placed, Stamp, Time};
 use syncline_event::{ReadError, Source, Tid};
@@ -13,13 +15,15 @@ const IDLE: Tid = 0;
 pub(super) struct Running {
     schedule: Schedule,
     span: Option<(Stamp, Stamp)>,
+    /// Beyond its own events, a CPU's thread is only the likeliest: its buffer may have wrapped unannounced.
+    cpu_spans: BTreeMap<u32, (Stamp, Stamp)>,
 }
 
 impl Running {
     pub fn of(source: &dyn Source, aligned: &Aligned) -> Result<Self, ReadError> {
         let mut schedule = Schedule::of(source)?;
         schedule.extend_to_whole_span(&aligned.survey);
-        Ok(Self { schedule, span: aligned.survey.span })
+        Ok(Self { schedule, span: aligned.survey.span, cpu_spans: aligned.survey.cpus.clone() })
     }
 
     /// The thread of an event within `margin` of `stamp`, and whether that is uncertain. `named` is the
@@ -56,7 +60,9 @@ impl Running {
         let nearest = near(cpu).min_by_key(|run| distance(run));
         let holds_the_bound = |run: &&Run| {
             let room = (stamp.get() - run.start.get()).min(run.end.get() - stamp.get());
-            u64::try_from(room).is_ok_and(|room| room >= margin)
+            let is_recorded =
+                self.cpu_spans.get(&cpu).is_some_and(|&(first, last)| (first..=last).contains(&stamp));
+            is_recorded && u64::try_from(room).is_ok_and(|room| room >= margin)
         };
         match nearest.filter(holds_the_bound) {
             Some(run) => (Some(run.tid), false),
