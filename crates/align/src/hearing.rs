@@ -9,7 +9,7 @@ use crate::case::Case;
 use crate::edge::{Edge, Relation};
 use crate::logs::is_on_wall_clock;
 use crate::witness::twins::Switches;
-use crate::witness::{Effort, Testimony, declared, packets, runs, twins, vm};
+use crate::witness::{Effort, Testimony, clock_log, declared, packets, runs, twins, vm};
 
 /// Sets of inputs that grow together.
 #[derive(Clone, Debug)]
@@ -210,7 +210,10 @@ impl Hearing {
             }
         }
         let several = self.has_several_machines(case);
-        let is_guess = |log, other| several && case.is_nameless_log(log) && !case.is_named_after(log, other);
+        let is_guess = |log, other| {
+            (several && case.is_nameless_log(log) && !case.is_named_after(log, other))
+                || clock_log::has_rival(case, log, other)
+        };
         for witness in declared::STRONGEST_FIRST {
             for (a, b) in case.pairs() {
                 let denied = self.failures.iter().any(|(from, to, failure)| {
@@ -230,9 +233,9 @@ impl Hearing {
 
     /// Whether the events, or what the inputs say of themselves, show more than one.
     pub fn has_several_machines(&self, case: &Case<'_>) -> bool {
-        let is_of_trace = |edge: &Edge| !case.is_nameless_log(edge.from) && !case.is_nameless_log(edge.to);
-        self.edges.iter().any(|edge| edge.relation != Relation::SameMachine && is_of_trace(edge))
-            || case.pairs().into_iter().any(|(a, b)| case.are_two_boots(a, b))
+        let are_named = |a, b| !case.is_nameless_log(a) && !case.is_nameless_log(b);
+        self.edges.iter().any(|edge| edge.relation != Relation::SameMachine && are_named(edge.from, edge.to))
+            || case.pairs().into_iter().any(|(a, b)| are_named(a, b) && case.are_two_boots(a, b))
     }
 
     /// An input that names no machine fits any, and must not tie two of them together.

@@ -155,6 +155,10 @@ fn by_its_clock(
             "Its stamps count from a boot, and it does not say of which of the machines.".into(),
             "Say whose it is with `--name INPUT=HOSTNAME`",
         ),
+        Domain::Log if case.same_release(input, reference) == Some(false) => (
+            format!("It is from another kernel than {}.", case.name(reference)),
+            "Save dmesg in the boot that was recorded",
+        ),
         Domain::Log => (
             format!("Its stamps count from a boot, on a clock ({}) that no other input has at those times.", about.clock.name),
             "dmesg has the clock of plain `perf record` and `trace-cmd record -C perf`, and `journalctl -o short-monotonic` that of `-k mono` and `-C mono`",

@@ -80,16 +80,6 @@ pub(super) fn vouched(case: &Case<'_>, mut edge: Edge) -> Option<Edge> {
     if case.same_boot(log, to).is_some() {
         return Some(edge);
     }
-    let is_rival = |&other: &usize| {
-        case.traces[other].about().format == Format::ClockLog
-            && case.same_boot(log, other) == Some(false)
-            && case.same_hostname(log, other) == Some(true)
-            && may_share_boot(case, other, to)
-            && overlap(case.traces[log].span(), case.traces[other].span())
-    };
-    if case.traces[to].about().declared.wall_offsets.is_empty() && case.order.iter().any(is_rival) {
-        return None;
-    }
     let why = match case.same_hostname(log, to) {
         Some(_) => "their host name and their times agree",
         None => "their times agree, and it names no other machine",
@@ -100,6 +90,21 @@ pub(super) fn vouched(case: &Case<'_>, mut edge: Edge) -> Option<Edge> {
         case.name(log)
     ));
     walls_agree(case, &edge.common, log, to).then_some(edge)
+}
+
+/// Whether `log` is a clock log, and that of another boot fits `trace` just as well.
+pub(crate) fn has_rival(case: &Case<'_>, log: usize, trace: usize) -> bool {
+    let is_clock_log = |input: usize| case.traces[input].about().format == Format::ClockLog;
+    let is_rival = |&other: &usize| {
+        is_clock_log(other)
+            && case.same_boot(log, other) == Some(false)
+            && case.same_hostname(log, other) == Some(true)
+            && may_share_boot(case, other, trace)
+            && overlap(case.traces[log].span(), case.traces[other].span())
+    };
+    let can_tell =
+        case.same_boot(log, trace).is_some() || !case.traces[trace].about().declared.wall_offsets.is_empty();
+    is_clock_log(log) && !can_tell && case.order.iter().any(is_rival)
 }
 
 /// Whether the time of day that `to` declares, if any, is one that the log saw at about that time.

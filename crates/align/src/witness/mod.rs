@@ -1,7 +1,7 @@
 //! Witnesses turn the events of two inputs into an [`Edge`] between them. Each knows one thing about
 //! how events cause each other, and none knows how a link is fitted.
 
-mod clock_log;
+pub(crate) mod clock_log;
 pub(crate) mod declared;
 pub(crate) mod packets;
 mod printk;

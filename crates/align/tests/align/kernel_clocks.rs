@@ -214,7 +214,7 @@ fn dmesg_beside_a_guest_that_names_no_host_needs_a_name() {
 #[test]
 fn of_two_boots_clock_logs_that_fit_alike_neither_is_used() {
     let of_boot = |id: &'static str| clock_log_with(move |about| about.machine.boot_id = Some(id.into()));
-    let inputs = [on_perfs_clock(|_| {}), of_boot("1"), of_boot("2")];
+    let inputs = [trace(ClockKind::Monotonic, &requests(5), false), of_boot("1"), of_boot("2")];
     let Err(AlignError::Unplaced { refusals, .. }) = align(&inputs, &Options::default()) else {
         panic!("placed")
     };
