@@ -8,7 +8,7 @@ use crate::facts::Trace;
 /// The kernel lets NTP set a clock's rate within 500 ppm, and two clocks can be set opposite ways.
 const DEFAULT_DRIFT_PPM: f64 = 1000.0;
 /// chrony slews at up to a twelfth.
-const FASTEST_SLEW: f64 = 0.1;
+pub(crate) const FASTEST_SLEW: f64 = 0.1;
 /// Nanoseconds per tick of a CPU's counter, from 6.5 GHz to 0.5 GHz.
 const COUNTERS: Rates = Rates { least: 1.0 / 6.5, most: 2.0 };
 /// A declared rate that its own events put off by more than this is wrong.
@@ -130,11 +130,6 @@ impl Drift {
     /// not, the evidence breaks the constant ratio, and the fit lets it wander after all.
     pub fn in_one_kernel(self) -> Self {
         Self { steered: [0, 1].map(|side| self.steered[side] && !self.local[side]), ..self }
-    }
-
-    /// Whether the clocks could have this ratio, however they were slewed.
-    pub fn is_plausible(self, rate: f64) -> bool {
-        self.plausible.widened(FASTEST_SLEW / 2.0).contains(rate)
     }
 
     /// How much the ratio can change during a recording.

@@ -65,7 +65,7 @@ pub fn align(inputs: &[Input], options: &Options) -> Result<Alignment, AlignErro
             };
             (Chain::from(Link::assumed(Curve::offset(0))).into(), finding)
         });
-        if let Some(assumption) = case.traces[input].about().declared.resemblance
+        if let Some(assumption) = case.traces[input].about().declared.doubt
             && !matches!(finding.basis, Basis::Reference | Basis::Unplaced)
         {
             finding.basis = Basis::Assumed;
@@ -118,7 +118,7 @@ fn place_logs(
     let is_pending =
         |&log: &usize| logs::is_on_wall_clock(case, log) && !hearing.linked.together(log, anchor);
     let pending: Vec<usize> = case.order.iter().copied().filter(is_pending).collect();
-    let mut examiner = Examiner { case, hearing, histories, anchor };
+    let mut examiner = Examiner::new(case, hearing, histories, anchor);
     for &log in &pending {
         placed.extend(examiner.by_witnesses(log)?.map(|place| (log, Ok(place))));
     }

@@ -93,7 +93,7 @@ impl Route {
     /// The step from an input's stamps, plus `added`, to the readings that they were rounded from.
     pub fn rounding(case: &Case<'_>, input: usize, added: i64) -> Chain {
         match case.traces[input].rounding() {
-            _ if case.traces[input].about().declared.resemblance.is_some() => {
+            _ if case.traces[input].about().declared.doubt.is_some() => {
                 Link::assumed(Curve::offset(added)).into()
             }
             (_, 0) if added == 0 => Chain::default(),

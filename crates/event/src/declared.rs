@@ -14,8 +14,8 @@ pub struct Declared {
     pub offset: i64,
     /// A log's stamps were taken by a daemon or a tracer, and not by the threads that its lines name.
     pub relayed: bool,
-    /// Set if a log's stamps only resemble readings of its clock. It completes "assumes that …".
-    pub resemblance: Option<&'static str>,
+    /// Set if a log's stamps may not all be readings of its clock. It completes "assumes that …".
+    pub doubt: Option<&'static str>,
     pub wall_offsets: Vec<WallOffset>,
     /// In the order of their stamps, as are `steps` and `vcpus`.
     pub readings: Vec<Reading>,

@@ -21,6 +21,8 @@ pub fn about(layout: &Layout, index: &Index) -> About {
     if about.machine.boot_id.is_some() {
         about.declared.readings = index.pairs.readings();
     }
+    about.declared.doubt =
+        (index.host == Agreed::Differs).then_some("the hosts that its lines name all show one time");
     about.declared.calendar = calendar(index);
     about.declared.relayed = matches!(layout.header, Header::Syslog | Header::Rfc5424 | Header::Strace)
         || about.format_detail.starts_with("journal");
@@ -126,7 +128,7 @@ fn notices(index: &Index, calendar: Option<Calendar>) -> Vec<String> {
             index.convention.order.name()
         ));
     }
-    if index.boot_id == Agreed::Differs && !index.pairs.readings().is_empty() {
+    if matches!(index.boot_id, Agreed::Partly(_) | Agreed::Differs) && !index.pairs.readings().is_empty() {
         notices.push("The entries are not all of one boot, so their monotonic times are not used; `journalctl -b` selects one boot.".into());
     }
     if index.keys.len() == limits::KEYS {

@@ -31,15 +31,25 @@ pub enum Agreed {
     #[default]
     Unseen,
     On(Vec<u8>),
+    /// Some record lacks it. The first value is kept, to tell this from the next.
+    Partly(Option<Vec<u8>>),
     Differs,
 }
 
 impl Agreed {
     #[inline]
     fn add<'a>(&mut self, value: impl FnOnce() -> Option<&'a [u8]>) {
-        match self {
-            Self::Unseen => *self = value().map_or(Self::Differs, |value| Self::On(value.to_vec())),
-            Self::On(agreed) if value() != Some(agreed) => *self = Self::Differs,
+        if *self == Self::Differs {
+            return;
+        }
+        match (&mut *self, value()) {
+            (Self::Unseen, Some(value)) => *self = Self::On(value.to_vec()),
+            (Self::Unseen, None) => *self = Self::Partly(None),
+            (Self::On(first), None) => *self = Self::Partly(Some(std::mem::take(first))),
+            (Self::Partly(first @ None), Some(value)) => *first = Some(value.to_vec()),
+            (Self::On(first) | Self::Partly(Some(first)), Some(value)) if first != value => {
+                *self = Self::Differs
+            }
             _ => {}
         }
     }

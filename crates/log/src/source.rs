@@ -68,7 +68,7 @@ impl Log {
         let mut log = Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys };
         log.about.declared.relayed |= log.wraps_another_log()?;
         if log.about.clock.kind == ClockKind::Monotonic {
-            log.about.declared.resemblance = stamper::of_journal(&log)?;
+            log.about.declared.doubt = log.about.declared.doubt.or(stamper::of_journal(&log)?);
         }
         Ok(log)
     }

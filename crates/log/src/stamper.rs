@@ -23,7 +23,7 @@ pub fn allow_for(layout: &Layout, start: &[u8], about: &mut About) {
     match about.clock.kind {
         ClockKind::Perf => about.machine.kernel_release = release_in_banner(start),
         ClockKind::Realtime if is_dmesg_t || first.split(u8::is_ascii_whitespace).any(is_dmesg_iso) => {
-            (about.declared.resemblance, about.clock.rounding) = (Some(DMESG), Rounding::Either);
+            (about.declared.doubt, about.clock.rounding) = (Some(DMESG), Rounding::Either);
         }
         ClockKind::Realtime if memchr::memmem::find(first, b"msg=audit(").is_some() => {
             about.clock.resolution += LONGEST_TICK;
@@ -32,7 +32,7 @@ pub fn allow_for(layout: &Layout, start: &[u8], about: &mut About) {
     }
 }
 
-/// What [`Declared::resemblance`](syncline_event::Declared::resemblance) is for a journal in monotonic time.
+/// What [`Declared::doubt`](syncline_event::Declared::doubt) is for a journal in monotonic time.
 pub fn of_journal(log: &dyn Source) -> Result<Option<&'static str>, ReadError> {
     let mut has_kernel_lines = false;
     let is_kernels = |message: &str| message.split_whitespace().nth(1) == Some("kernel:");

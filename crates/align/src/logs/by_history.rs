@@ -20,7 +20,12 @@ impl Examiner<'_> {
         let mut finding = Finding { via: Some(history.on), ..Finding::default() };
         if history.is_utc {
             match self.date(log, &gaps, history, &mut lines) {
-                Ok(choice) => finding.notes.extend(choice.as_ref().map(Choice::note)),
+                Ok(None) => {}
+                Ok(Some(choice)) => {
+                    finding.notes.push(choice.note());
+                    finding.assumptions.push("it has lines from the time of the recording".into());
+                    self.choices.push((log, history.on, choice));
+                }
                 Err(refused) => return Ok(Err(refused)),
             }
         } else {
@@ -29,7 +34,13 @@ impl Examiner<'_> {
         lines.number_epochs();
 
         let (on, is_elsewhere) = (history.on, self.names_machine_of(log, history.on) == Some(false));
-        let placed = place(&lines.all, history, None, self.vouches_for(history, log));
+        // With no dates, a log that goes back more often than its clock did holds several days.
+        let steps_back = history.steps.iter().filter(|step| step.size.is_none_or(|size| size < 0)).count();
+        let has_several_days = gaps.is_dateless() && lines.epochs() as usize > 1 + steps_back;
+        if has_several_days {
+            finding.notes.push("it has no dates and goes back, so it may hold several days".into());
+        }
+        let placed = place(&lines.all, history, None, self.vouches_for(history, log) && !has_several_days);
         let is_bounded = placed.runs.iter().any(|(_, chain)| chain.is_bounded());
         let clock = format!("the wall clock known from {}", history.origin);
         finding.basis = if is_bounded { Basis::Found } else { Basis::Assumed };
@@ -120,6 +131,15 @@ impl Examiner<'_> {
                 return Err((reason, format!("Give {needed}.")));
             }
             choice = choices.pop();
+            if let Some(sibling) =
+                choice.as_ref().and_then(|choice| self.in_another_zone(log, history.on, choice))
+            {
+                let reason = format!(
+                    "Only another zone than that of {}, which is written alike, makes it overlap the traces. It may be older, as a rotated log is.",
+                    self.case.name(sibling)
+                );
+                return Err((reason, format!("Give {needed}.")));
+            }
         }
         let undated = |why| {
             (
@@ -128,6 +148,18 @@ impl Examiner<'_> {
             )
         };
         gaps.date(&mut lines.all, choice.as_ref()).map(|()| choice).map_err(undated)
+    }
+
+    /// A log of the same machine and layout for which the overlap gave another zone.
+    fn in_another_zone(&self, log: usize, on: usize, choice: &Choice) -> Option<usize> {
+        let layout = |log: usize| &self.case.traces[log].about().format_detail;
+        let differs = |(other, its_on, its): &&(usize, usize, Choice)| {
+            self.hearing.machines.together(on, *its_on)
+                && layout(log) == layout(*other)
+                && Gaps::of(self.case, log).lacks_the_same_as(&Gaps::of(self.case, *other))
+                && its.zone() != choice.zone()
+        };
+        self.choices.iter().find(differs).map(|&(other, ..)| other)
     }
 
     fn without_history(&self, log: usize, gaps: &Gaps) -> Refused {

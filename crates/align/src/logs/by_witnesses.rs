@@ -56,7 +56,9 @@ impl Examiner<'_> {
             let correction = if is_dated {
                 self.wrong_zone(kernel, &witnessed)
             } else {
-                self.complete(&gaps, kernel, &witnessed).map(|choice| (choice.shift, choice.note()))
+                let choice = self.complete(&gaps, kernel, &witnessed);
+                self.choices.extend(choice.clone().map(|choice| (log, kernel, choice)));
+                choice.map(|choice| (choice.shift, choice.note()))
             };
             if let Some((shift, note)) = &correction {
                 finding.notes.push(note.clone());

@@ -11,8 +11,9 @@ use super::lines::Line;
 use crate::case::Case;
 
 const SECOND: i64 = 1_000_000_000;
-/// Zones lie whole quarter hours from UTC, from 12 hours behind to 14 ahead.
-const QUARTERS: std::ops::RangeInclusive<i32> = -48..=56;
+/// Every zone is one of these many hours or minutes from UTC. Any other could only fit by chance.
+const HOURS: std::ops::RangeInclusive<i32> = -12..=14;
+const ODD_MINUTES: [i32; 13] = [-570, -210, -150, 210, 270, 330, 345, 390, 525, 570, 630, 765, 825];
 /// A log can end just before its trace starts, and still be of the same run.
 const NEARBY: i64 = 5 * SECOND;
 /// A log without dates is taken to have begun at most so many days before the trace.
@@ -34,6 +35,10 @@ pub(super) struct Choice {
 }
 
 impl Choice {
+    pub fn zone(&self) -> Option<&TimeZone> {
+        self.completion.zone.as_ref()
+    }
+
     pub fn note(&self) -> String {
         format!("its stamps are taken to be {}, by the overlap", self.chosen)
     }
@@ -51,6 +56,10 @@ impl Gaps {
 
     pub fn lacks_the_same_as(&self, other: &Self) -> bool {
         (self.calendar, &self.given) == (other.calendar, &other.given)
+    }
+
+    pub fn is_dateless(&self) -> bool {
+        self.calendar.date == Dating::NoDate
     }
 
     fn lacks_zone(&self) -> bool {
@@ -102,7 +111,11 @@ impl Gaps {
         let mut offsets: Vec<Option<Offset>> = match self.calendar.zone {
             _ if !self.lacks_zone() => vec![None],
             Zoning::Mixed => vec![Some(Offset::UTC)],
-            _ => QUARTERS.map(|quarters| Offset::from_seconds(quarters * 900).ok()).collect(),
+            _ => HOURS
+                .map(|hours| 60 * hours)
+                .chain(ODD_MINUTES)
+                .map(|minutes| Offset::from_seconds(60 * minutes).ok())
+                .collect(),
         };
         offsets.sort_by_key(|offset| offset.map(|offset| offset.seconds().abs()));
 

@@ -10,7 +10,7 @@ mod reference;
 mod witnessed;
 mod writes;
 
-use dating::Gaps;
+use dating::{Choice, Gaps};
 pub(crate) use reference::as_timeline;
 use syncline_clock::{Chain, Link};
 use syncline_event::{ClockKind, Domain};
@@ -55,9 +55,20 @@ pub(crate) struct Examiner<'a> {
     pub histories: &'a mut Vec<History>,
     /// An input of the machine that a log is taken to be from, if nothing says which.
     pub anchor: usize,
+    /// Each log whose gaps the overlap has filled, the input that it was dated against, and how.
+    choices: Vec<(usize, usize, Choice)>,
 }
 
-impl Examiner<'_> {
+impl<'a> Examiner<'a> {
+    pub fn new(
+        case: &'a Case<'a>,
+        hearing: &'a Hearing,
+        histories: &'a mut Vec<History>,
+        anchor: usize,
+    ) -> Self {
+        Self { case, hearing, histories, anchor, choices: Vec::new() }
+    }
+
     /// The best of the histories of `input`'s machine that are in UTC, as an index.
     fn best_history(&self, input: usize) -> Option<usize> {
         let own = self

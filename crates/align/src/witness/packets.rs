@@ -45,7 +45,7 @@ fn passages(packets: &[Packet]) -> Vec<Passage> {
             stamp: first.stamp,
             arrives: !first.sent,
             leaves: last.sent,
-            can_recur: flags & SYN_OR_FIN == 0 && length.is_some_and(|length| length <= 1),
+            can_recur: flags & SYN_OR_FIN == 0 && length == Some(0),
         })
     };
     packets.chunk_by(|a, b| key(a) == key(b)).filter_map(passage).collect()

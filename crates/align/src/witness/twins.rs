@@ -12,7 +12,7 @@ use syncline_kernel::{KernelEvent, Topic};
 use super::{Heard, Testimony};
 use crate::case::Case;
 use crate::claim::Claim;
-use crate::drift::median_slope;
+use crate::drift::{FASTEST_SLEW, median_slope};
 use crate::edge::Relation;
 use crate::facts::{Trace, keep_unique};
 use crate::fitting::{CpuFit, Fitted, fit_loosening};
@@ -32,6 +32,8 @@ struct Switch {
     next: Option<i64>,
     /// Whether switches may be missing between the one before and this.
     after_hole: bool,
+    /// Whether the tracer said so.
+    after_loss: bool,
 }
 
 /// Each CPU's context switches.
@@ -74,9 +76,10 @@ impl Switches {
             let mut switches: Vec<Switch> = Vec::new();
             for (index, &(stamp, key)) in events.iter().enumerate().filter(|(_, event)| event.1 != 0) {
                 let losses_before = |stamp| lost.partition_point(|&loss| loss < stamp);
-                let after_hole = switches.last().is_none_or(|last| {
-                    last.key as u32 != (key >> 32) as u32 || losses_before(last.stamp) != losses_before(stamp)
-                });
+                let after_loss =
+                    switches.last().is_some_and(|last| losses_before(last.stamp) != losses_before(stamp));
+                let after_hole =
+                    after_loss || switches.last().is_none_or(|last| last.key as u32 != (key >> 32) as u32);
                 let other = |event: &&(i64, u64)| event.1 != key;
                 let previous = index
                     .checked_sub(1)
@@ -89,6 +92,7 @@ impl Switches {
                     previous,
                     next: events.get(index + 1).filter(other).map(|event| event.0),
                     after_hole,
+                    after_loss,
                 });
             }
             (cpu, switches)
@@ -155,7 +159,9 @@ pub(crate) fn testify(
     points.sort_unstable();
     let claim = Claim::given(case, from, to).or_else(|| Claim::same_kind_of_clock(case, from, to));
     let drift = case.drift(from, to).in_one_kernel();
-    let is_sound = |&rate: &f64| points.len() >= FEWEST_TWINS && drift.is_plausible(rate);
+    let is_one_kind = Claim::same_kind_of_clock(case, from, to).is_some();
+    let is_sound =
+        |&rate: &f64| points.len() >= FEWEST_TWINS && (!is_one_kind || (rate - 1.0).abs() < FASTEST_SLEW);
     let Some(rate) = median_slope(&points).filter(is_sound) else {
         return Ok(without_twins(case, claim, own, other, from, to));
     };
@@ -196,27 +202,31 @@ pub(crate) fn testify(
 fn explains_overlap(fitted: &Fitted, own: &Switches, other: &Switches, reach: i64) -> bool {
     let (mut echoed, mut expected) = (0, 0);
     for (cpu, own) in &own.0 {
-        let (Some(first), Some(last), Some(theirs)) = (own.first(), own.last(), other.0.get(cpu)) else {
-            continue;
+        let (mut estimate, theirs) =
+            (fitted.estimating(*cpu).link.estimate.cursor(), other.0.get(cpu).map_or(&[][..], Vec::as_slice));
+        let own: Vec<_> =
+            own.iter().map(|&switch| Switch { stamp: estimate.at(switch.stamp), ..switch }).collect();
+        let has_twin = |switch: &&Switch| {
+            around(theirs, switch.stamp, reach).iter().any(|their| their.key == switch.key)
         };
-        let mut estimate = fitted.estimating(*cpu).link.estimate.cursor();
-        let theirs = around(theirs, estimate.at(first.stamp), estimate.at(last.stamp), reach);
-        let Some((start, end)) = theirs.first().zip(theirs.last()) else { continue };
-        let placed = own.iter().map(|switch| (estimate.at(switch.stamp), switch.key));
-        let placed: Vec<_> =
-            placed.filter(|(time, _)| (start.stamp - reach..=end.stamp + reach).contains(time)).collect();
-        let has_twin = |&&(time, key): &&(i64, u64)| {
-            around(theirs, time, time, reach).iter().any(|their| their.key == key)
-        };
-        echoed += placed.iter().filter(has_twin).count();
-        expected += placed.len().min(theirs.len());
+        echoed += own.iter().filter(has_twin).count();
+        expected += while_recording(&own, theirs).min(while_recording(theirs, &own));
     }
     2 * echoed >= expected
 }
 
-fn around(switches: &[Switch], from: i64, to: i64, reach: i64) -> &[Switch] {
+fn around(switches: &[Switch], time: i64, reach: i64) -> &[Switch] {
     let index_of = |time: i64| switches.partition_point(|switch| switch.stamp < time);
-    &switches[index_of(from.saturating_sub(reach))..index_of(to.saturating_add(reach))]
+    &switches[index_of(time.saturating_sub(reach))..index_of(time.saturating_add(reach))]
+}
+
+/// How many of `own` lie between two of `theirs` with no loss announced between them.
+fn while_recording(own: &[Switch], theirs: &[Switch]) -> usize {
+    let is_recorded = |switch: &&Switch| {
+        let next = theirs.partition_point(|their| their.stamp < switch.stamp);
+        next > 0 && theirs.get(next).is_some_and(|next| !next.after_loss)
+    };
+    own.iter().filter(is_recorded).count()
 }
 
 /// Traces of one machine on one clock would have had twins, if they overlap on it.

@@ -1,9 +1,11 @@
 //! Which of the kernel's clocks a clock log or dmesg can be tied to, and in which boot.
 
+use jiff::tz::TimeZone;
 use syncline_align::{AlignError, Basis, Options, align};
 use syncline_clock::Stamp;
 use syncline_event::{
-    About, Clock, ClockKind, ClockStep, Domain, Format, Input, Reading, WallOffset, Zoning,
+    About, Calendar, Clock, ClockKind, ClockStep, Completion, Dating, Domain, Format, Input, Reading,
+    WallOffset, Zoning,
 };
 use syncline_sim::{MS, SECOND, Scenario, Script, US, Vm};
 
@@ -195,7 +197,7 @@ fn a_trace_on_tai_follows_each_logged_step() {
 #[test]
 fn stamps_that_only_resemble_the_wall_clock_get_no_bound() {
     let mut about = About::new(Format::Log, Domain::Log, Clock::nanoseconds("realtime", ClockKind::Realtime));
-    about.declared.resemblance = Some("its dates are right");
+    about.declared.doubt = Some("its dates are right");
     let mut script = Script::new("dmesg", about);
     script.line(WALL + BOOT + SECOND, None, "up");
     let inputs = [on_perfs_clock(|_| {}), script.input(), clock_log()];
@@ -219,4 +221,45 @@ fn of_two_boots_clock_logs_that_fit_alike_neither_is_used() {
         panic!("placed")
     };
     assert_eq!(refusals.len(), 2);
+}
+
+fn incomplete(name: &str, date: Dating, stamps: impl IntoIterator<Item = i64>) -> Input {
+    let mut about = About::new(Format::Log, Domain::Log, Clock::nanoseconds("realtime", ClockKind::Realtime));
+    about.declared.calendar = Some(Calendar { zone: Zoning::Missing, date });
+    let mut script = Script::new(name, about);
+    stamps.into_iter().for_each(|stamp| _ = script.line(stamp, None, "up"));
+    script.input()
+}
+
+#[test]
+fn an_older_log_is_given_no_zone_that_does_not_exist_or_that_its_successor_lacks() {
+    let log = |name, minutes_ago: i64, lines| {
+        incomplete(
+            name,
+            Dating::Written,
+            clock_times().take(lines).map(|time| WALL + time - minutes_ago * 60 * SECOND),
+        )
+    };
+    let alone = [on_perfs_clock(|_| {}), clock_log(), log("old", 15, 9)];
+    assert_eq!(refusal(&alone, &Options::default()).remedy, "Give --log-tz.");
+    let both = [on_perfs_clock(|_| {}), clock_log(), log("new", 0, 20), log("old", 180, 9)];
+    assert!(refusal(&both, &Options::default()).reason.contains("rotated"));
+}
+
+#[test]
+fn a_log_with_no_dates_that_goes_back_has_no_bound() {
+    let day = || clock_times().skip(1).take(20).map(|time| (WALL + time) % (86_400 * SECOND));
+    let options = Options {
+        log_calendars: vec![(2, Completion { zone: Some(TimeZone::UTC), ..Completion::default() })],
+        ..Options::default()
+    };
+    let bounded = |log: Input| {
+        let inputs = [on_perfs_clock(|_| {}), clock_log(), log];
+        places(&inputs, &align(&inputs, &options).unwrap(), 2)
+            .iter()
+            .filter(|line| line.error.is_some())
+            .count()
+    };
+    assert_eq!(bounded(incomplete("today", Dating::NoDate, day())), 20);
+    assert_eq!(bounded(incomplete("two days", Dating::NoDate, day().chain(day()))), 0);
 }

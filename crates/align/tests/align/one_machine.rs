@@ -173,3 +173,25 @@ fn twins_that_the_rest_of_the_overlap_belies_are_a_coincidence() {
     assert!(align(&[trace(&own, 0), trace(&own, 9 * SECOND)], &Options::default()).is_ok());
     refusal(&[trace(&own, 0), trace(&other, 9 * SECOND)], &Options::default());
 }
+
+#[test]
+fn twins_are_found_though_each_tracer_lost_what_the_other_kept() {
+    let requests = requests(11);
+    let trace = |lost: usize, clock, stamp: fn(i64) -> i64| {
+        let mut script = Script::new("kernel", about(Format::TraceDat, Domain::Kernel, clock, "box", None));
+        for (index, chunk) in requests.chunks(40).enumerate() {
+            if index % 5 / 2 == lost {
+                script.lost(0, None);
+                continue;
+            }
+            for request in chunk {
+                script.sched_switch(stamp(request.start), 0, 0, 0, request.tid);
+                script.sched_switch(stamp(request.end), 0, request.tid, 1, 0);
+            }
+        }
+        script.input()
+    };
+    let slow = Clock { rate: None, ..Clock::nanoseconds("counter", ClockKind::Cycles) };
+    let inputs = [trace(0, monotonic(), |time| time), trace(1, slow, |time| time / 40)];
+    assert_eq!(align(&inputs, &Options::default()).unwrap().machines.len(), 1);
+}

@@ -143,7 +143,7 @@ fn the_clock_is_named_only_where_the_form_shows_it() {
 
 #[test]
 fn stamps_that_only_resemble_a_clocks_readings_are_declared() {
-    let resembles = |log| read(log).0.declared.resemblance.is_some();
+    let resembles = |log| read(log).0.declared.doubt.is_some();
     assert!(resembles("[    1.000007] box cron[5]: up\n[    1.000009] box kernel: up\n"));
     assert!(!resembles("[    1.000007] box cron[5]: up\n"));
     assert!(resembles("[Wed Jun  7 08:09:10 2023] usb 1-1: new device\n"));
@@ -159,4 +159,17 @@ fn stamps_that_only_resemble_a_clocks_readings_are_declared() {
 fn dmesg_names_its_kernel_if_it_has_the_banner() {
     let log = "[    0.000000] Booting Linux on physical CPU 0x0\n[    0.000001] Linux version 6.1.0-50-arm64 (a@b) #1\n";
     assert_eq!(read(log).0.machine.kernel_release.as_deref(), Some("6.1.0-50-arm64"));
+}
+
+#[test]
+fn lines_of_several_hosts_are_not_of_one_clock() {
+    let is_doubted = |hosts: [&str; 3]| {
+        let lines = hosts.map(|host| format!("{{\"ts\":1686125350.315409{host}}}\n"));
+        read(lines.concat()).0.declared.doubt.is_some()
+    };
+    let [web, db] = [r#","hostname":"web""#, r#","hostname":"db""#];
+    assert_eq!(
+        [[web, web, db], ["", web, db], [web, "", web], ["", "", ""]].map(is_doubted),
+        [true, true, false, false]
+    );
 }

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use anyhow::Result;
 use syncline_align::{Alignment, Unit};
-use syncline_clock::Time;
+use syncline_clock::{Placed, Time};
 use syncline_event::{Input, ReadError};
-use syncline_timeline::{Filter, Length, Timeline};
+use syncline_timeline::{Length, Selection, Timeline};
 
 use super::values;
 use crate::progress;
@@ -32,19 +32,34 @@ impl Gate {
         self.judge(alignment.unit, bounds)
     }
 
-    /// Judges every event in `ranges`, since one that a filter hides may still have set a range or a thread.
+    /// Judges every event that can lie in the sorted `ranges`, since one that a filter hides may still have set
+    /// a range or a thread. An input with no bound at all can lie anywhere.
     pub fn judge_ranges(&self, timeline: &Timeline, ranges: Option<&[RangeInclusive<Time>]>) -> Result<()> {
         let whole = self.judge_inputs(timeline.inputs, timeline.alignment);
         let Some(ranges) = ranges.filter(|_| whole.is_err()) else { return whole };
-        let selection = timeline.select(&Filter { ranges: Some(ranges.to_vec()), ..Filter::default() })?;
-        let mut bounds = vec![Some(0); timeline.inputs.len()];
+        // For each input: the greatest error in the ranges, and whether any event at all has a bound.
+        let mut seen = vec![(Some(0), false); timeline.inputs.len()];
         progress::show("checking bounds", |_| {
-            timeline.visit(&selection, |entry| {
-                let bound = &mut bounds[entry.position.input];
-                *bound = bound.zip(entry.placed.and_then(|placed| placed.error)).map(|(a, b)| a.max(b));
+            timeline.visit(&Selection::default(), |entry| {
+                let (worst, is_bounded) = &mut seen[entry.position.input];
+                if let Some(Placed { time, error }) = entry.placed {
+                    let reach = error.unwrap_or(0);
+                    let (from, to) =
+                        (time.0.saturating_sub_unsigned(reach), time.0.saturating_add_unsigned(reach));
+                    let next = ranges.get(ranges.partition_point(|range| range.end().0 < from));
+                    if next.is_some_and(|range| range.start().0 <= to) {
+                        *worst = worst.zip(error).map(|(a, b)| a.max(b));
+                    }
+                    *is_bounded |= error.is_some();
+                }
                 Ok::<(), ReadError>(())
             })
         })?;
+        let timed = timeline.alignment.inputs.iter().map(|aligned| aligned.survey.span.is_some());
+        let bounds = seen
+            .into_iter()
+            .zip(timed)
+            .map(|((worst, is_bounded), timed)| worst.filter(|_| is_bounded || !timed));
         self.judge(timeline.alignment.unit, timeline.inputs.iter().map(label).zip(bounds))
     }
 

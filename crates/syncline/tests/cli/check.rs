@@ -84,6 +84,8 @@ fn an_offset_that_nothing_checks_is_named_and_has_no_bound() {
     let log = folder.path().join("dmesg.txt");
     fs::write(&log, "[    5.000000] one\n[    6.000000] two\n").unwrap();
     let given = ["--offset", "dmesg.txt=23s", "ptp-slew/host.dat", log.to_str().unwrap()];
+    // Its lines could be anywhere, so a range that seems to leave them out does not pass the gate.
+    fail(1, &[&["report", "--max-error=1s", "--from", "30.5", "--to", "30.51"], &given[..]].concat());
     let lines = events(&[&["-e", "log"], &given[..]].concat());
     assert!(
         lines[0]["time"].as_i64().unwrap().abs_diff(28_000_000_000) < 1_000 && lines[0]["error"].is_null(),
