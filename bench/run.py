@@ -102,15 +102,16 @@ def simulated(preset: str, scale: float) -> Iterator[Path]:
 def growth(runs: int) -> None:
     exports = ["out.pftrace", "out.parquet", "out.dat"]
     names = ["check", "report", *(f"export {Path(name).suffix}" for name in exports)]
-    costs = []
-    for scale in (0.1, 1):
-        with simulated("big", scale) as folder:
-            commands: list[Command] = [[SYNCLINE, verb, folder] for verb in names[:2]]
-            commands += [
-                [SYNCLINE, "export", "--force", "-o", folder.parent / name, folder] for name in exports
-            ]
-            costs.append(measure(commands, runs))
-    for name, small, large in zip(names, *costs, strict=True):
+
+    def commands(folder: Path) -> list[Command]:
+        verbs: list[Command] = [[SYNCLINE, verb, folder] for verb in names[:2]]
+        return verbs + [
+            [SYNCLINE, "export", "--force", "-o", folder.parent / name, folder] for name in exports
+        ]
+
+    with simulated("big", 0.1) as tenth, simulated("big", 1) as whole:
+        costs = [measure(pair, runs) for pair in zip(commands(tenth), commands(whole), strict=True)]
+    for name, (small, large) in zip(names, costs, strict=True):
         print(
             f"{name:16} {small.seconds:6.2f} s {small.mebibytes:4.0f} MiB   tenfold: {large.seconds:6.2f} s "
             f"{large.mebibytes:4.0f} MiB, {large.seconds / small.seconds:.1f} times as long"

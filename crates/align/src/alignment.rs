@@ -71,7 +71,7 @@ pub struct Aligned {
     pub survey: Survey,
     pub placement: Placement,
     pub finding: Finding,
-    /// What a kernel trace's events say of its threads.
+    /// What a kernel trace's events say of its threads, as far as some input's own tables do not.
     pub threads: Threads,
     /// Who ran at the edges of each block, for a kernel trace whose events do not name their thread.
     pub block_threads: Option<BlockThreads>,

@@ -25,7 +25,8 @@ impl<'a> Case<'a> {
             let about = input.about();
             let is_guest = about.declared.host_shift.is_some() || !vocabulary.knows(Topic::VmEntry);
             let likely_guest = hosts > 0 && inputs.len() > 1 && about.domain == Domain::Kernel && is_guest;
-            Trace::read(input, vocabulary, likely_guest)
+            let has_other_tracers = inputs.iter().any(|other| other.about().format != about.format);
+            Trace::read(input, vocabulary, likely_guest, has_other_tracers)
         };
         // Collected in two steps, so that the error is always that of the first input which has one.
         let traces: Vec<_> = inputs.par_iter().zip(vocabularies).map(read).collect();

@@ -11,7 +11,9 @@ use std::sync::OnceLock;
 pub(crate) use host::{Host, HostKey};
 pub(crate) use lanes::{FOLD_GAP, Fold, GuestKey, Lane, Lanes};
 pub(crate) use runs::RunWindows;
-use syncline_event::{About, Block, Domain, Format, Input, ReadError, Rounding, Survey, Tally, scan};
+use syncline_event::{
+    About, Block, Domain, Event, Format, Input, ReadError, Rounding, Source, Survey, Tally, scan,
+};
 use syncline_kernel::{BlockThreads, KernelEvent, Segment, Sightings, Switching, Threads, Topic, Vocabulary};
 pub(crate) use timers::Timers;
 
@@ -53,8 +55,14 @@ struct Part {
 }
 
 impl<'a> Trace<'a> {
-    /// Reads `input` once. With `likely_guest`, that pass gathers its [`lanes`](Self::lanes) too.
-    pub fn read(input: &'a Input, vocabulary: Vocabulary, likely_guest: bool) -> Result<Self, ReadError> {
+    /// Reads `input` once. With `likely_guest`, that pass gathers its [`lanes`](Self::lanes) too. Unless it
+    /// `names_others`' threads, it gathers names only where its own tables lack one.
+    pub fn read(
+        input: &'a Input,
+        vocabulary: Vocabulary,
+        likely_guest: bool,
+        names_others: bool,
+    ) -> Result<Self, ReadError> {
         let (source, format) = (&*input.source, input.about().format);
         let has_switches = vocabulary.knows(Topic::Switch);
         let omits_threads = has_switches && format == Format::Ctf;
@@ -66,7 +74,8 @@ impl<'a> Trace<'a> {
             calls: settings::part(source, &vocabulary, block),
             lanes: likely_guest.then(|| lanes::part(source, &vocabulary, block)),
             switching: omits_threads.then(|| Switching::of(source, &vocabulary, index, block)),
-            sightings: has_switches.then(|| Sightings::of(source, &vocabulary, block)),
+            sightings: (has_switches && (names_others || omits_threads || has_unnamed(source, block)))
+                .then(|| Sightings::of(source, &vocabulary, block)),
         };
         let (mut survey, mut host) = (Survey::empty(source), host::Builder::default());
         let (mut timers, mut packets, mut calls) = (Vec::new(), Vec::new(), Vec::new());
@@ -163,6 +172,11 @@ fn once<T>(
         cell.get_or_init(|| result)
     });
     result.as_ref().map_err(Clone::clone)
+}
+
+fn has_unnamed(source: &dyn Source, block: &Block) -> bool {
+    let mut firsts = block.records.chunk_by(|a, b| a.tid == b.tid).map(|run| &run[0]);
+    firsts.any(|record| source.comm(Event { record, bytes: &block.bytes }).is_none())
 }
 
 fn slack(about: &About) -> i64 {
