@@ -1,7 +1,7 @@
 //! The inputs with their facts, and what the user said about them.
 
 use rayon::prelude::*;
-use syncline_event::{Domain, Input, ReadError, Tid};
+use syncline_event::{Domain, Format, Input, ReadError, Tid};
 use syncline_kernel::{Topic, Vocabulary};
 
 use crate::drift::{Drift, Pace};
@@ -111,6 +111,10 @@ impl<'a> Case<'a> {
             |input: usize| matches!(self.traces[input].about().domain, Domain::User | Domain::Log);
         let same_host = self.same_hostname(a, b).filter(|_| !in_container(a) && !in_container(b));
         [self.same_boot(a, b).or(same_host), self.same_release(a, b)].contains(&Some(false))
+    }
+
+    pub fn is_clock_log(&self, input: usize) -> bool {
+        self.traces[input].about().format == Format::ClockLog
     }
 
     /// Whether an input is a log that does not say which machine it is of, as dmesg does not.

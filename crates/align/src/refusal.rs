@@ -2,7 +2,7 @@
 
 use syncline_clock::windows::{Margin, NoMatch};
 use syncline_event::text::grouped;
-use syncline_event::{ClockKind, Domain, Format};
+use syncline_event::{ClockKind, Domain};
 use syncline_kernel::Topic;
 
 use crate::Refusal;
@@ -141,7 +141,7 @@ fn by_its_clock(
             && hearing.failures.iter().all(|(from, to, _)| *from != input && *to != input)
     };
     Some(match about.domain {
-        _ if about.format == Format::ClockLog => match case.order.iter().copied().find(is_local) {
+        _ if case.is_clock_log(input) => match case.order.iter().copied().find(is_local) {
             Some(local) => (
                 format!("{} is on ftrace's default clock, `local`, which no program can read.", case.name(local)),
                 "Record with `trace-cmd record -C mono`, or add `-e timer:hrtimer_expire_entry -e sched:sched_switch`",

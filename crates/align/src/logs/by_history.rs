@@ -1,6 +1,6 @@
 //! Places a log by what other inputs know of the wall clock.
 
-use syncline_event::{Format, ReadError};
+use syncline_event::ReadError;
 
 use super::dating::{Choice, Gaps};
 use super::lines::Lines;
@@ -173,9 +173,7 @@ impl Examiner<'_> {
                 format!("Give {needed}."),
             );
         }
-        if let Some(&clocks) =
-            self.case.order.iter().find(|&&each| self.case.traces[each].about().format == Format::ClockLog)
-        {
+        if let Some(&clocks) = self.case.order.iter().find(|&&each| self.case.is_clock_log(each)) {
             let clocks = self.case.name(clocks);
             return (
                 format!("It needs {clocks}, which cannot be placed."),

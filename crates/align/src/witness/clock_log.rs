@@ -1,7 +1,7 @@
 //! A clock log: other clocks, read between two readings of the monotonic one.
 
 use syncline_clock::{Break, Curve, Evidence, Link, Model, Stamp, fit};
-use syncline_event::{ClockKind, Domain, Format, Reading};
+use syncline_event::{ClockKind, Domain, Reading};
 
 use super::declared::{may_share_boot, overlap};
 use crate::case::Case;
@@ -13,12 +13,11 @@ use crate::fitting::fit_loosening;
 const WALL_AGREES: u64 = 1_000_000_000;
 
 pub(crate) fn link(case: &Case<'_>, log: usize, to: usize) -> Option<Edge> {
-    let own = &case.traces[log];
-    if own.about().format != Format::ClockLog || !may_share_boot(case, log, to) {
+    if !case.is_clock_log(log) || !may_share_boot(case, log, to) {
         return None;
     }
     let (edge, covered) = match case.paces[to].kind {
-        ClockKind::Monotonic => (Edge::same_clock(log, to), own.span()),
+        ClockKind::Monotonic => (Edge::same_clock(log, to), case.traces[log].span()),
         ClockKind::Global => by_readings(case, log, to, ClockKind::Perf)?,
         kind => by_readings(case, log, to, kind)?,
     };
@@ -94,9 +93,8 @@ pub(super) fn vouched(case: &Case<'_>, mut edge: Edge) -> Option<Edge> {
 
 /// Whether `log` is a clock log, and that of another boot fits `trace` just as well.
 pub(crate) fn has_rival(case: &Case<'_>, log: usize, trace: usize) -> bool {
-    let is_clock_log = |input: usize| case.traces[input].about().format == Format::ClockLog;
     let is_rival = |&other: &usize| {
-        is_clock_log(other)
+        case.is_clock_log(other)
             && case.same_boot(log, other) == Some(false)
             && case.same_hostname(log, other) == Some(true)
             && may_share_boot(case, other, trace)
@@ -104,7 +102,7 @@ pub(crate) fn has_rival(case: &Case<'_>, log: usize, trace: usize) -> bool {
     };
     let can_tell =
         case.same_boot(log, trace).is_some() || !case.traces[trace].about().declared.wall_offsets.is_empty();
-    is_clock_log(log) && !can_tell && case.order.iter().any(is_rival)
+    case.is_clock_log(log) && !can_tell && case.order.iter().any(is_rival)
 }
 
 /// Whether the time of day that `to` declares, if any, is one that the log saw at about that time.

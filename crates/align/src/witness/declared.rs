@@ -2,7 +2,7 @@
 //! the one before.
 
 use syncline_clock::{Chain, Curve, Link, Rate};
-use syncline_event::{ClockKind, Domain, Format};
+use syncline_event::{ClockKind, Domain};
 
 use crate::case::Case;
 use crate::claim::{Claim, ClaimKind, in_nanoseconds};
@@ -87,7 +87,7 @@ fn carried_readings(case: &Case<'_>, from: usize, to: usize) -> Option<Edge> {
     if !certain && !overlap(readings, case.traces[from].span()) {
         return None;
     }
-    let is_logged = case.traces[from].about().format == Format::ClockLog;
+    let is_logged = case.is_clock_log(from);
     if !(certain || is_logged) || edge.common.bounds.is_none() {
         edge.take_on_trust(ONE_BOOT.into());
     }
