@@ -1,13 +1,15 @@
-//! The lines that open a log: its version, and the machine.
+//! The lines that open a log: its version, the machine and its zone.
 
 use std::fmt::{self, Display};
 
 use syncline_event::Machine;
 use syncline_event::text::printable;
 
+use crate::Zone;
+
 const MAGIC: &str = "syncline-clock-log";
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Whether a file that starts with `head` is a clock log.
 pub fn recognises(head: &[u8]) -> bool {
@@ -20,11 +22,14 @@ pub fn version(line: &str) -> Option<u32> {
 }
 
 /// Displays as the first lines of a log of this machine, each with its newline.
-pub struct Header<'a>(pub &'a Machine);
+pub struct Header<'a> {
+    pub machine: &'a Machine,
+    pub zone: Option<Zone>,
+}
 
 impl Display for Header<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Machine { hostname, boot_id, kernel_release, architecture, cpus } = self.0;
+        let Machine { hostname, boot_id, kernel_release, architecture, cpus } = self.machine;
         let cpus = &cpus.map(|cpus| cpus.to_string());
         writeln!(f, "{MAGIC} {VERSION}")?;
         let facts = [
@@ -39,7 +44,7 @@ impl Display for Header<'_> {
                 writeln!(f, "{key} {}", printable(value))?;
             }
         }
-        Ok(())
+        self.zone.iter().try_for_each(|zone| writeln!(f, "{zone}"))
     }
 }
 

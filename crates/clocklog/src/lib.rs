@@ -14,7 +14,7 @@
 //! assert_eq!(entry.to_string(), "reading 1000 1040 boot 5020");
 //!
 //! let mut file = tempfile::tempfile()?;
-//! writeln!(file, "{}{entry}", Header(&Machine::default()))?;
+//! writeln!(file, "{}{entry}", Header { machine: &Machine::default(), zone: None })?;
 //! let log = ClockLog::open("clocks.log".as_ref(), file)?;
 //! assert_eq!(log.about().declared.readings[0].value, 5020);
 //! # Ok(()) }
@@ -25,7 +25,9 @@ mod header;
 pub mod limits;
 mod open;
 mod source;
+mod zone;
 
 pub use entry::{Entry, Fact, VcpuState};
 pub use header::{Header, recognises};
 pub use source::ClockLog;
+pub use zone::Zone;

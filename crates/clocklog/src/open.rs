@@ -5,13 +5,15 @@ use std::io::{BufRead, BufReader, Read, Seek};
 use std::ops::Range;
 use std::path::Path;
 
+use jiff::Timestamp;
 use syncline_clock::Stamp;
 use syncline_event::{
-    About, Block, Clock, ClockKind, ClockStep, Declared, Domain, Format, Place, ReadError, Reading, Vcpu,
+    About, Block, Clock, ClockKind, ClockStep, Declared, Domain, Format, Place, RateChange, ReadError,
+    Reading, Vcpu,
 };
 
 use crate::entry::{Entry, Fact, VcpuState};
-use crate::{ClockLog, header, limits, source};
+use crate::{ClockLog, Zone, header, limits, source};
 
 impl ClockLog {
     /// `path` only names the file in messages.
@@ -44,6 +46,9 @@ impl ClockLog {
         if !scan.has_version {
             return Err(ReadError::new(path, Place::File, "it lacks the first line of a clock log"));
         }
+        let first = scan.about.declared.readings.iter().find(|reading| reading.clock == ClockKind::Realtime);
+        let start = first.and_then(|reading| Timestamp::from_nanosecond(reading.value.into()).ok());
+        scan.about.declared.zone = scan.zone.map(|zone| zone.resolve(start));
         Ok(Self { about: scan.about, path: path.to_owned(), file, blocks: scan.blocks })
     }
 }
@@ -52,6 +57,7 @@ struct Scan {
     about: About,
     blocks: Vec<Range<u64>>,
     has_version: bool,
+    zone: Option<Zone>,
     latest: Option<Stamp>,
 }
 
@@ -59,7 +65,7 @@ impl Scan {
     fn new() -> Self {
         let clock = Clock::nanoseconds("monotonic", ClockKind::Monotonic);
         let about = About { kinds: source::kinds(), ..About::new(Format::ClockLog, Domain::Other, clock) };
-        Self { about, blocks: Vec::new(), has_version: false, latest: None }
+        Self { about, blocks: Vec::new(), has_version: false, zone: None, latest: None }
     }
 
     fn add(&mut self, line: &[u8], place: Range<u64>) -> Result<(), String> {
@@ -75,6 +81,10 @@ impl Scan {
         }
         // Skipping a damaged line could hide a step of the clock.
         let Some(entry) = Entry::parse(&line) else {
+            if let Some(zone) = Zone::parse(&line) {
+                self.zone = Some(zone);
+                return Ok(());
+            }
             return header::describe(&mut self.about.machine, &line)
                 .ok_or_else(|| "the line is damaged; to use the lines before it, cut the log there".into());
         };
@@ -93,7 +103,7 @@ impl Scan {
         if self.has_version {
             return Err("a second clock log starts here; give each as a file of its own".into());
         }
-        if version != header::VERSION {
+        if !(1..=header::VERSION).contains(&version) {
             return Err(format!("version {version} of the clock log needs a newer release of Syncline"));
         }
         self.has_version = true;
@@ -113,7 +123,7 @@ fn declare(declared: &mut Declared, Entry { from, to, fact }: Entry) {
         Fact::Suspend { .. } => {
             declared.steps.extend([ClockKind::Boot, ClockKind::Perf, ClockKind::Cycles].map(step));
         }
-        Fact::Rate { .. } => {}
+        Fact::Rate { ppb } => declared.rate_changes.push(RateChange { after: from, before: to, ppb }),
         Fact::Vcpu(VcpuState { process, index, tsc_offset, scaling, fraction_bits, tid }) => {
             declared.vcpus.push(Vcpu { at: to, process, index, tid, tsc_offset, scaling, fraction_bits });
         }

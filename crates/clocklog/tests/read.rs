@@ -1,8 +1,10 @@
 use std::io::Write;
 
+use jiff::Timestamp;
+use jiff::tz::{TimeZone, offset};
 use syncline_clock::Stamp;
-use syncline_clocklog::{ClockLog, Entry, Fact, Header, VcpuState, recognises};
-use syncline_event::{Block, ClockKind, ClockStep, Machine, ReadError, Reading, Source, Value};
+use syncline_clocklog::{ClockLog, Entry, Fact, Header, VcpuState, Zone, recognises};
+use syncline_event::{Block, ClockKind, ClockStep, Machine, RateChange, ReadError, Reading, Source, Value};
 
 /// Every later release must read this.
 const VERSION_1: &str = "\
@@ -83,12 +85,39 @@ fn readings_steps_and_vcpus_are_declared() {
     let suspended: Vec<_> = declared.steps[1..].iter().map(|step| step.clock).collect();
     assert_eq!(suspended, [ClockKind::Boot, ClockKind::Perf, ClockKind::Cycles]);
     assert_eq!(declared.vcpus.iter().map(|vcpu| vcpu.tid).collect::<Vec<_>>(), [Some(315), None]);
+    assert_eq!(
+        declared.rate_changes,
+        [RateChange { after: stamp(6000), before: stamp(7000), ppb: -400_000 }]
+    );
+    assert_eq!(declared.zone, None);
+}
+
+fn version_2(zone: &str) -> String {
+    VERSION_1.replace("log 1", "log 2").replace("cpus 4\n", &format!("cpus 4\nzone {zone}\n"))
 }
 
 #[test]
-fn the_writer_spells_version_1() {
-    let header = Header(&open(VERSION_1).unwrap().about().machine).to_string();
-    assert_eq!(header.lines().collect::<Vec<_>>(), VERSION_1.lines().take(6).collect::<Vec<_>>());
+fn version_2_adds_the_zone_and_nothing_else() {
+    let (old, new) = (open(VERSION_1).unwrap(), open(version_2("3600 Europe/Berlin")).unwrap());
+    let mut declared = new.about().declared.clone();
+    let summer = "2024-07-01T00:00:00Z".parse().unwrap();
+    assert_eq!(declared.zone.take().unwrap().to_offset(summer), offset(2));
+    assert_eq!((events(&new), &declared), (events(&old), &old.about().declared));
+}
+
+#[test]
+fn the_offset_stands_in_for_a_name_that_is_missing_unknown_or_at_odds_with_it() {
+    for zone in ["-18000", "-18000 Mars/Olympus", "-18000 Europe/Berlin"] {
+        assert_eq!(open(version_2(zone)).unwrap().about().declared.zone, Some(TimeZone::fixed(offset(-5))));
+    }
+    assert!(open(version_2("east")).err().unwrap().to_string().contains("line 7: the line is damaged"));
+}
+
+#[test]
+fn the_writer_spells_version_2() {
+    let zone = Some(Zone::new(&TimeZone::get("Asia/Tokyo").unwrap(), Timestamp::UNIX_EPOCH));
+    let header = Header { machine: &open(VERSION_1).unwrap().about().machine, zone }.to_string();
+    assert_eq!(Some(&*header), version_2("32400 Asia/Tokyo").split("reading").next());
     let vcpu =
         VcpuState { process: 310, index: 2, tsc_offset: -7000, scaling: 1, fraction_bits: 0, tid: None };
     let entry = Entry { from: stamp(7000), to: stamp(8000), fact: Fact::Vcpu(vcpu) };
@@ -98,7 +127,7 @@ fn the_writer_spells_version_1() {
 #[test]
 fn a_host_name_cannot_add_lines() {
     let machine = Machine { hostname: Some("a\nsuspend 1 2 3".into()), ..Machine::default() };
-    assert!(events(&open(Header(&machine).to_string()).unwrap()).is_empty());
+    assert!(events(&open(Header { machine: &machine, zone: None }.to_string()).unwrap()).is_empty());
 }
 
 #[test]
@@ -130,7 +159,7 @@ fn what_cannot_be_trusted_is_refused_by_its_line() {
     let error = |text: String| open(text).err().unwrap().to_string();
     assert!(error(VERSION_1.replace("step", "stop")).starts_with("clocks.log, line 9: the line is damaged"));
     assert!(error(VERSION_1.replace("7000 8000", "70 80")).contains("line 12: the line is earlier"));
-    assert!(error(VERSION_1.replace("log 1", "log 2")).contains("version 2 of the clock log needs a newer"));
+    assert!(error(VERSION_1.replace("log 1", "log 3")).contains("version 3 of the clock log needs a newer"));
     assert!(error(VERSION_1.repeat(2)).contains("line 14: a second clock log"));
     assert!(error(VERSION_1.to_owned() + &"x".repeat(9000)).contains("line 14: the line passes the limit"));
 }

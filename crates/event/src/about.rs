@@ -94,7 +94,8 @@ pub struct Clock {
     pub kind: ClockKind,
     /// Nanoseconds per unit of a stamp. `None` for a counter whose rate the file does not give.
     pub rate: Option<Rate>,
-    /// The step of the stored stamps, in their own unit: 1000 for text with microseconds.
+    /// The step of the stored stamps, in their own unit: 1000 for text with microseconds. For
+    /// [`Rounding::Stale`], the most that a stamp can lag.
     pub resolution: u64,
     pub rounding: Rounding,
 }
@@ -112,6 +113,9 @@ pub enum Rounding {
     Down,
     /// To the nearest step, or in a way that the file does not reveal.
     Either,
+    /// The reading was already old, by up to the resolution, when the program took it: the clock moves only
+    /// at the kernel's tick.
+    Stale,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -1,8 +1,9 @@
 //! What a file claims about its clock and its peers. Files lie, so none of it is taken on trust.
 
+use jiff::tz::TimeZone;
 use syncline_clock::Stamp;
 
-use crate::{Calendar, ClockStep, Reading, Tid, Vcpu};
+use crate::{Calendar, ClockStep, RateChange, Reading, Tid, Vcpu};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Declared {
@@ -16,11 +17,16 @@ pub struct Declared {
     pub relayed: bool,
     /// Set if a log's stamps may not all be readings of its clock. It completes "assumes that …".
     pub doubt: Option<&'static str>,
+    /// A log's stamps are bare numbers, whose unit and origin were only guessed from their size.
+    pub unit_is_guessed: bool,
     pub wall_offsets: Vec<WallOffset>,
-    /// In the order of their stamps, as are `steps` and `vcpus`.
+    /// In the order of their stamps, as are `steps`, `rate_changes` and `vcpus`.
     pub readings: Vec<Reading>,
     pub steps: Vec<ClockStep>,
+    pub rate_changes: Vec<RateChange>,
     pub vcpus: Vec<Vcpu>,
+    /// The zone that the machine was set to.
+    pub zone: Option<TimeZone>,
     /// Set for a log whose times of day lack a zone, a year or a date.
     pub calendar: Option<Calendar>,
 }

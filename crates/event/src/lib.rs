@@ -24,7 +24,7 @@ pub use calendar::{Calendar, Completion, Dater, Dating, Instants, Undated, Zonin
 pub use declared::{Declared, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};
 pub use file::read_at;
-pub use readings::{ClockStep, Reading, Vcpu};
+pub use readings::{ClockStep, RateChange, Reading, Vcpu};
 pub use scan::scan;
 pub use snippet::Snippet;
 pub use source::{Frame, Input, Source};

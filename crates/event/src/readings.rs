@@ -27,6 +27,15 @@ pub struct ClockStep {
     pub before: Stamp,
 }
 
+/// The monotonic clock changed its rate, later than the stamp `after` and earlier than `before`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RateChange {
+    pub after: Stamp,
+    pub before: Stamp,
+    /// It now runs this many parts per billion faster than the raw clock.
+    pub ppb: i64,
+}
+
 /// What KVM said of a virtual CPU at the stamp `at`. It is listed again whenever that changes.
 ///
 /// The guest's counter is `(host's counter * scaling >> fraction_bits) + tsc_offset`. While the vCPU runs

@@ -28,7 +28,9 @@ pub fn open(path: &Path, named: bool, options: &Options) -> Result<Opened, ReadE
                 "it is from LTT or LTTng 0.x, whose format came before CTF and is not read. Record with LTTng 2.",
             );
         }
-        Content::OtherText if !named && options.log.time_format.is_none() => return Ok(Opened::default()),
+        Content::OtherText if !named && options.log.time_format.is_none() && options.log.unit.is_none() => {
+            return Ok(Opened::default());
+        }
         Content::Foreign(_) | Content::Gzip | Content::Zstd if !named => {
             return Ok(Opened::default());
         }

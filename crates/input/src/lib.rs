@@ -10,6 +10,7 @@
 mod content;
 mod file;
 pub mod limits;
+pub mod naming;
 mod search;
 mod spool;
 
@@ -18,10 +19,10 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use syncline_ctf::Ctf;
 use syncline_event::text::printable;
-use syncline_event::{Input, Place, ReadError, Source};
+use syncline_event::{ClockKind, Input, Place, ReadError, Source};
 use syncline_perf::Perf;
 
-pub use syncline_log::DateOrder;
+pub use syncline_log::{CLOCKS as LOG_CLOCKS, DateOrder, TimeUnit};
 
 use crate::search::{Found, Shape};
 
@@ -29,7 +30,29 @@ use crate::search::{Found, Shape};
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub log: syncline_log::Options,
+    /// The units of single logs, each with a [name](naming) of its file.
+    pub log_units: Vec<(String, TimeUnit)>,
+    /// Their clocks, likewise.
+    pub log_clocks: Vec<(String, ClockKind)>,
     pub perf: syncline_perf::Options,
+}
+
+impl Options {
+    /// The options as they apply to each file.
+    fn for_each(&self, found: &[Found]) -> Vec<Self> {
+        let paths: Vec<&Path> = found.iter().map(|found| &*found.path).collect();
+        let stated =
+            naming::assign(&paths, &self.log_units).into_iter().zip(naming::assign(&paths, &self.log_clocks));
+        let own = |(unit, clock): (Option<_>, Option<_>)| {
+            let log = syncline_log::Options {
+                unit: unit.or(self.log.unit),
+                clock: clock.or(self.log.clock),
+                ..self.log.clone()
+            };
+            Self { log, perf: self.perf.clone(), ..Self::default() }
+        };
+        stated.map(own).collect()
+    }
 }
 
 /// Opens files, CTF traces, and all recordings under folders. `-` is standard input.
@@ -49,7 +72,13 @@ pub fn open_with_notices(
     let found = search::search(&paths)?;
     let (traces, others) = rayon::join(
         || open_traces(&found),
-        || found.par_iter().map(|found| open_other(found, options)).collect::<Vec<_>>(),
+        || {
+            found
+                .par_iter()
+                .zip(options.for_each(&found))
+                .map(|(found, own)| open_other(found, &own))
+                .collect::<Vec<_>>()
+        },
     );
     let mut traces = traces?;
     let (mut inputs, mut notices) = (Vec::new(), Vec::new());

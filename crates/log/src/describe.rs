@@ -3,16 +3,25 @@
 use syncline_event::text::counted;
 use syncline_event::{About, Calendar, Clock, ClockKind, Dating, Domain, EventKind, Format, Zoning};
 
-use crate::entry::JOURNAL_TIME;
 use crate::fields::COMMON_FIELDS;
 use crate::index::{Agreed, Index, Lines};
 use crate::layout::{Anchor, Layout, Notation};
-use crate::limits;
 use crate::members::Structure;
 use crate::origin::Header;
 use crate::spelling::{Day, Spelling};
+use crate::{Options, limits};
 
-pub fn about(layout: &Layout, index: &Index) -> About {
+/// The clocks that a program can stamp its lines with, by the names that users give them.
+pub const CLOCKS: [(&str, ClockKind); 6] = [
+    ("realtime", ClockKind::Realtime),
+    ("monotonic", ClockKind::Monotonic),
+    ("boot", ClockKind::Boot),
+    ("raw", ClockKind::MonotonicRaw),
+    ("tai", ClockKind::Tai),
+    ("perf", ClockKind::Perf),
+];
+
+pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     let mut about = About::new(Format::Log, Domain::Log, clock(layout, index));
     about.format_detail = detail(layout);
     about.machine.hostname = index.host.text();
@@ -24,12 +33,36 @@ pub fn about(layout: &Layout, index: &Index) -> About {
     about.declared.doubt =
         (index.host == Agreed::Differs).then_some("the hosts that its lines name all show one time");
     about.declared.calendar = calendar(index);
-    about.declared.relayed = matches!(layout.header, Header::Syslog | Header::Rfc5424 | Header::Strace)
-        || about.format_detail.starts_with("journal");
+    about.declared.relayed =
+        matches!(layout.header, Header::Syslog | Header::Rfc5424 | Header::Strace) || layout.is_journal();
     about.kinds =
         vec![EventKind { system: String::new(), name: "log".into(), fields: fields(layout, index) }];
     about.notices = notices(index, about.declared.calendar);
+    about.declared.unit_is_guessed = layout.guesses_unit();
+    if layout.notation == Notation::Known(Spelling::Count) {
+        about.notices.push("Its lines start with numbers that were taken for time stamps. If they are, --log-unit gives their unit.".into());
+    }
+    let is_number = layout.guesses_unit() || matches!(layout.notation, Notation::Known(Spelling::Number(_)));
+    let names_no_clock = is_number || about.clock.kind == ClockKind::Unknown;
+    if let Some(kind) = options.clock.or(options.default_clock.filter(|_| names_no_clock)) {
+        state_clock(kind, index, &mut about);
+    } else if options.default_clock.is_some_and(|kind| kind != about.clock.kind) {
+        about
+            .notices
+            .push("Its stamps show their clock, so --log-clock applies only if it names this log.".into());
+    }
     about
+}
+
+fn state_clock(kind: ClockKind, index: &Index, about: &mut About) {
+    let name = CLOCKS.iter().find(|(_, named)| *named == kind).map_or("stated", |(name, _)| name);
+    (about.clock.name, about.clock.kind) = (name.into(), kind);
+    if !matches!(kind, ClockKind::Realtime | ClockKind::Tai) {
+        about.declared.calendar = None;
+    } else if index.day == Some(Day::Epoch) {
+        // Only one unit makes such a number a date of this century.
+        about.declared.unit_is_guessed = false;
+    }
 }
 
 fn detail(layout: &Layout) -> String {
@@ -39,7 +72,7 @@ fn detail(layout: &Layout) -> String {
     };
     match &layout.anchor {
         Anchor::Member(Structure::Export, _) => "journal export".into(),
-        Anchor::Member(_, key) if key == JOURNAL_TIME => "journal JSON".into(),
+        _ if layout.is_journal() => "journal JSON".into(),
         Anchor::Member(..) => format!("JSON, {spelling}"),
         Anchor::Column { .. } | Anchor::Key(_) => format!("text, {spelling}"),
     }
@@ -50,6 +83,9 @@ fn clock(layout: &Layout, index: &Index) -> Clock {
     let (name, kind) = match (index.day, &layout.notation) {
         (Some(Day::Origin), Notation::Known(Spelling::Uptime)) if layout.header == Header::Syslog => {
             ("monotonic", ClockKind::Monotonic)
+        }
+        (Some(Day::Origin), Notation::Known(Spelling::Count | Spelling::Number(_))) => {
+            ("unknown", ClockKind::Unknown)
         }
         (Some(Day::Origin), _) if layout.header == Header::Tagged => ("seconds", ClockKind::Unknown),
         // The kernel prints six decimals. Programs that copy its brackets, such as Xorg, print three.

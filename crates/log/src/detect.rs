@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::Options;
 use crate::entry::JOURNAL_TIME;
 use crate::layout::{Anchor, Head, Layout, Notation, Starts, key_before, priority_length};
 use crate::members::Structure;
@@ -29,11 +30,18 @@ const TIME_KEYS: [&str; 13] = [
 ];
 
 /// The layout of the log that starts with `sample`, if it has stamps.
-pub fn layout(sample: &[u8], at_end: bool, time_format: Option<&str>) -> Option<Layout> {
-    let notations: Vec<Notation> = match time_format {
-        Some(format) => vec![Notation::Custom(format.to_owned())],
-        None => Spelling::ALL.map(Notation::Known).into(),
-    };
+pub fn layout(sample: &[u8], at_end: bool, options: &Options) -> Option<Layout> {
+    let among = |notations: &[Notation]| best(sample, at_end, notations);
+    let custom = options.time_format.as_ref().and_then(|format| among(&[Notation::Custom(format.clone())]));
+    // A whole number is the last resort, since many logs start with a line number or a process id.
+    let [usual @ .., count] = Spelling::ALL.map(Notation::Known);
+    let stated = options.unit.map(Spelling::Number);
+    let layout =
+        custom.or_else(|| among(&usual)).or_else(|| among(&[stated.map_or(count, Notation::Known)]))?;
+    Some(stated.filter(|_| layout.guesses_unit()).map_or(layout.clone(), |stated| layout.spelled(stated)))
+}
+
+fn best(sample: &[u8], at_end: bool, notations: &[Notation]) -> Option<Layout> {
     let framing = framing(sample);
     let mut votes = BTreeMap::<_, Vec<Vec<u8>>>::new();
     let (mut rest, mut scratch, mut units, mut voters) = (sample, Vec::new(), 0, 0);
@@ -44,7 +52,7 @@ pub fn layout(sample: &[u8], at_end: bool, time_format: Option<&str>) -> Option<
         }
         rest = &rest[unit.stored..];
         units += usize::from(!unit.text.trim_ascii().is_empty());
-        if let Some(vote) = vote(framing, unit.text, &notations) {
+        if let Some(vote) = vote(framing, unit.text, notations) {
             voters += 1;
             votes.entry(vote).or_default().push(unit.text.to_vec());
         }
@@ -104,7 +112,10 @@ fn vote(framing: Framing, text: &[u8], notations: &[Notation]) -> Option<(Notati
 fn leftmost(line: &[u8], notations: &[Notation]) -> Option<(Notation, Anchor)> {
     let (notation, start) = Starts::of(line).find_map(|start| {
         let reads = |notation: &&Notation| {
-            let only_first = matches!(notation, Notation::Known(Spelling::Seconds | Spelling::Kmsg));
+            let only_first = matches!(
+                notation,
+                Notation::Known(Spelling::Seconds | Spelling::Kmsg | Spelling::Count | Spelling::Number(_))
+            );
             (start.column == 0 || !only_first) && notation.read(&line[start.at..], Trailers::ANY).is_some()
         };
         notations.iter().find(reads).map(|notation| (notation, start))
@@ -164,13 +175,14 @@ fn score(layout: &Layout, stamps: &[Written], units: usize) -> Option<usize> {
     };
     let believable = match (&layout.notation, leads) {
         // `strace -r` prints the time since the previous line in the same way.
-        (Notation::Known(Spelling::Seconds), _) => {
+        (Notation::Known(spelling @ (Spelling::Seconds | Spelling::Count | Spelling::Number(_))), _) => {
             let backwards =
                 stamps.windows(2).filter(|pair| pair[1].nanoseconds < pair[0].nanoseconds).count();
             count >= 2
                 && count * 2 > units
                 && backwards * 10 < count
                 && !(layout.indented && stamps[0].nanoseconds == 0)
+                && (*spelling != Spelling::Count || !resemble_ids(stamps))
         }
         (Notation::Custom(_), _) => true,
         (notation, true) => !is_weak(notation) || count * 50 > units,
@@ -185,6 +197,12 @@ fn score(layout: &Layout, stamps: &[Written], units: usize) -> Option<usize> {
         2
     } * if is_weak(&layout.notation) { 1 } else { 2 };
     (believable && count > 0).then_some(count * weight)
+}
+
+/// Line numbers and ids are small, or go up by little or not at all.
+fn resemble_ids(numbers: &[Written]) -> bool {
+    let leaps = numbers.windows(2).filter(|pair| pair[1].nanoseconds - pair[0].nanoseconds > 2).count();
+    numbers[numbers.len() / 2].nanoseconds < 10_000 || leaps < 2 || leaps * 4 < numbers.len()
 }
 
 fn header(layout: &Layout, lines: &[Vec<u8>]) -> Header {

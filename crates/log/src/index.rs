@@ -9,11 +9,12 @@ use syncline_event::{Block, Place, ReadError};
 
 use crate::entry::Role;
 use crate::journal::Pairs;
-use crate::layout::{Anchor, Head, Layout};
+use crate::layout::{Anchor, Head, Layout, Notation};
 use crate::limits;
 use crate::precision::Precision;
 use crate::reckon::{Convention, DateOrder, Reckoner};
-use crate::spelling::{DAY, Day, SECOND, Written};
+use crate::spelling::{DAY, Day, SECOND, Spelling, Written};
+use crate::staleness::Gaps;
 use crate::units::{self, Stop, Unit};
 use crate::zone::Zone;
 
@@ -83,6 +84,11 @@ pub struct Index {
     /// The first record's.
     pub day: Option<Day>,
     pub precision: Precision,
+    pub gaps: Gaps,
+    /// How many stamps are behind the one before.
+    pub backwards: u64,
+    /// Whether a line that is no record has a long whole number where the Unix times are.
+    pub has_other_numbers: bool,
     pub zoned: Lines,
     pub unzoned: Lines,
     /// Lines that seem to have a stamp, but not one that fits the layout.
@@ -172,6 +178,10 @@ impl Index {
         }
     }
 
+    pub fn records(&self) -> u64 {
+        self.zoned.count + self.unzoned.count
+    }
+
     fn new(convention: Convention, orders: &[DateOrder], end: u64) -> Self {
         Self {
             convention,
@@ -179,6 +189,9 @@ impl Index {
             end,
             day: None,
             precision: Precision::new(),
+            gaps: Gaps::default(),
+            backwards: 0,
+            has_other_numbers: false,
             zoned: Lines::default(),
             unzoned: Lines::default(),
             strays: Lines::default(),
@@ -209,6 +222,11 @@ impl Index {
         self.keys = keys;
         if let Some(result) = added {
             return result;
+        }
+        if layout.notation == Notation::Known(Spelling::Epoch) && !self.has_other_numbers && unit.ended {
+            let is_long = |written: Written, _: Head| Some(written.nanoseconds >= SECOND / 10);
+            self.has_other_numbers =
+                layout.spelled(Spelling::Count).head(unit.text, |_| (), is_long) == Some(true);
         }
         let Some(previous) = self.previous else {
             if unit.text.starts_with(b"{") || shows_a_time(unit.text) {
@@ -250,6 +268,10 @@ impl Index {
             self.blocks.push(BlockStart { offset, reckoner });
         }
         let setback = self.previous.map_or(0, |previous| previous.stamp.get() - stamp.get());
+        if self.previous.is_some() {
+            self.gaps.add(setback.unsigned_abs());
+            self.backwards += u64::from(setback > 0);
+        }
         match written.day {
             Day::NoYear { .. } if setback > DAY => self.setbacks.add(line),
             Day::Origin if setback > REBOOT => self.setbacks.add(line),

@@ -4,13 +4,12 @@
 use std::ops::Range;
 
 use crate::cursor::Cursor;
-use crate::entry::Entry;
+use crate::entry::{Entry, JOURNAL_TIME};
 use crate::limits;
 use crate::members::Structure;
 use crate::origin::Header;
 use crate::spelling::{self, Day, Spelling, Trailers, Written};
 use crate::units::Framing;
-use crate::zone::Zone;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Notation {
@@ -62,6 +61,19 @@ impl Notation {
 }
 
 impl Layout {
+    pub fn is_journal(&self) -> bool {
+        matches!(&self.anchor, Anchor::Member(_, key) if key == JOURNAL_TIME)
+    }
+
+    /// Whether the stamps are bare numbers, whose size is all that tells their unit.
+    pub fn guesses_unit(&self) -> bool {
+        matches!(self.notation, Notation::Known(spelling) if spelling.guesses_unit()) && !self.is_journal()
+    }
+
+    pub fn spelled(&self, spelling: Spelling) -> Self {
+        Self { notation: Notation::Known(spelling), ..self.clone() }
+    }
+
     /// If `text` begins a record, calls `found` with its stamp. Keys of structured text go to `each_key`.
     #[inline]
     pub fn head<T>(
@@ -79,7 +91,7 @@ impl Layout {
                 let time = entry.time()?;
                 let written = if entry.is_journal {
                     let nanoseconds = i64::try_from(time.number()?).ok()?.checked_mul(1000)?;
-                    Written { day: Day::Epoch, nanoseconds, decimals: 6, float: false, zone: Zone::Absent }
+                    Written::count(Day::Epoch, nanoseconds, 6)
                 } else {
                     self.notation.read(time.bare(), Trailers::ANY)?.0
                 };

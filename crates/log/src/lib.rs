@@ -31,15 +31,21 @@ mod journal;
 mod layout;
 mod limits;
 mod members;
+mod number;
 mod origin;
 mod precision;
 mod reckon;
 mod source;
 mod spelling;
+mod staleness;
 mod stamper;
 mod units;
 mod zone;
 
+use syncline_event::ClockKind;
+
+pub use describe::CLOCKS;
+pub use number::TimeUnit;
 pub use reckon::DateOrder;
 pub use source::{Log, recognises};
 
@@ -50,4 +56,10 @@ pub struct Options {
     pub time_format: Option<String>,
     /// For dates such as 01/02/2024.
     pub date_order: Option<DateOrder>,
+    /// For stamps that are bare numbers.
+    pub unit: Option<TimeUnit>,
+    /// The clock that the stamps were read from, whatever they look like.
+    pub clock: Option<ClockKind>,
+    /// The same, for bare numbers and other stamps whose form names no clock.
+    pub default_clock: Option<ClockKind>,
 }

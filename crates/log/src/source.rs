@@ -13,7 +13,9 @@ use syncline_event::{About, Block, ClockKind, Event, Place, ReadError, Record, S
 use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES, add_to_stored_length, stored_length};
 use crate::index::{BlockStart, Index};
 use crate::layout::{Head, Layout, Notation};
+use crate::origin::Header;
 use crate::reckon::Convention;
+use crate::spelling::Spelling;
 use crate::{Options, describe, detect, limits, stamper};
 
 /// Enough of a file to choose its layout, unless it has a long preamble or long lines.
@@ -23,7 +25,7 @@ const SAMPLE_BYTES: u64 = 256 << 10;
 pub fn recognises(head: &[u8]) -> bool {
     let mut text = Vec::new();
     let decoded = DecodeReaderBytes::new(head).read_to_end(&mut text);
-    decoded.is_ok() && detect::layout(&text, true, None).is_some()
+    decoded.is_ok() && detect::layout(&text, true, &Options::default()).is_some()
 }
 
 /// A log: one stream of events of the kind `log`, in the order of the file.
@@ -47,16 +49,17 @@ impl Log {
         let length = file.metadata().map_err(failed)?.len();
         let format = options.time_format.as_deref();
         let no_stamps = || ReadError::new(path, Place::File, no_stamps(format));
-        let layout = choose_layout(&file, length, format).map_err(failed)?.ok_or_else(no_stamps)?;
-        let index = Index::build(path, &file, length, &layout, options.date_order)?;
+        let layout = choose_layout(&file, length, options).map_err(failed)?.ok_or_else(no_stamps)?;
+        let (layout, index) = build_index(path, &file, length, layout, options)?;
         if index.blocks.is_empty() {
             return Err(no_stamps());
         }
-        let mut about = describe::about(&layout, &index);
+        let mut about = describe::about(&layout, &index, options);
         let start = index.blocks[0].offset;
         let mut first = vec![0; (length - start).min(stamper::TELLING_BYTES) as usize];
         read_at(&file, &mut first, start).map_err(failed)?;
         stamper::allow_for(&layout, &first, &mut about);
+        stamper::allow_for_staleness(&index.gaps, &mut about);
         if format.is_some() && matches!(layout.notation, Notation::Known(_)) {
             about
                 .notices
@@ -67,7 +70,7 @@ impl Log {
         let Index { convention, blocks, end, .. } = index;
         let mut log = Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys };
         log.about.declared.relayed |= log.wraps_another_log()?;
-        if log.about.clock.kind == ClockKind::Monotonic {
+        if log.about.clock.kind == ClockKind::Monotonic && log.layout.header == Header::Syslog {
             log.about.declared.doubt = log.about.declared.doubt.or(stamper::of_journal(&log)?);
         }
         Ok(log)
@@ -94,7 +97,7 @@ fn no_stamps(format: Option<&str>) -> String {
             "no line has a time that fits --time-format '{format}', which must reach down to seconds (%S or %s)"
         ),
         None => "not a known kind of trace, and no time stamps were found in it. If it is a log, describe its stamps \
-                 with --time-format, such as '%d.%m.%Y %H:%M:%S%.f'"
+                 with --time-format, such as '%d.%m.%Y %H:%M:%S%.f', or with --log-unit if they are bare numbers"
             .into(),
     }
 }
@@ -112,17 +115,39 @@ fn into_utf8(mut file: File) -> io::Result<File> {
     Ok(converted)
 }
 
-fn choose_layout(file: &File, length: u64, format: Option<&str>) -> io::Result<Option<Layout>> {
+fn choose_layout(file: &File, length: u64, options: &Options) -> io::Result<Option<Layout>> {
     for size in [SAMPLE_BYTES, limits::PREAMBLE_BYTES] {
         let mut sample = vec![0; size.min(length) as usize];
         read_at(file, &mut sample, 0)?;
-        let detect = |format| detect::layout(&sample, size >= length, format);
-        let layout = format.and_then(|_| detect(format)).or_else(|| detect(None));
+        let layout = detect::layout(&sample, size >= length, options);
         if layout.is_some() || size >= length {
             return Ok(layout);
         }
     }
     Ok(None)
+}
+
+/// Numbers that pass into or out of the range of Unix times were never Unix times.
+fn build_index(
+    path: &Path,
+    file: &File,
+    length: u64,
+    layout: Layout,
+    options: &Options,
+) -> Result<(Layout, Index), ReadError> {
+    let build =
+        |layout| Index::build(path, file, length, &layout, options.date_order).map(|index| (layout, index));
+    let counts = layout.spelled(Spelling::Count);
+    let first = build(layout)?;
+    if !first.1.has_other_numbers || first.0.is_journal() {
+        return Ok(first);
+    }
+    let second = build(counts)?;
+    Ok(if second.1.backwards <= first.1.backwards && second.1.records() > first.1.records() {
+        second
+    } else {
+        first
+    })
 }
 
 impl Source for Log {

@@ -4,12 +4,11 @@ use jiff::civil::Date;
 use jiff::fmt::strtime::BrokenDownTime;
 
 use crate::cursor::{Cursor, decimal};
+use crate::number::{Number, TimeUnit};
 use crate::zone::{self, Zone};
 
 pub const SECOND: i64 = 1_000_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
-/// A bare number is a Unix time if it falls between 2001 and 2100.
-const EPOCH_RANGE: std::ops::Range<i64> = 1_000_000_000 * SECOND..4_102_444_800 * SECOND;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Spelling {
@@ -24,6 +23,10 @@ pub enum Spelling {
     TimeOfDay,
     Epoch,
     Seconds,
+    /// A whole number that is no Unix time.
+    Count,
+    /// Any number, in a unit that is known.
+    Number(TimeUnit),
 }
 
 /// The day that [`Written::nanoseconds`] count from.
@@ -53,6 +56,12 @@ pub struct Written {
     pub zone: Zone,
 }
 
+impl Written {
+    pub fn count(day: Day, nanoseconds: i64, decimals: u8) -> Self {
+        Self { day, nanoseconds, decimals, float: false, zone: Zone::Absent }
+    }
+}
+
 /// The words after a time that belong to it. They are fixed for a file, since a message can start alike.
 #[derive(Clone, Copy, Debug)]
 pub struct Trailers {
@@ -66,7 +75,7 @@ impl Trailers {
 
 impl Spelling {
     /// Those that say more come first.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::YearFirst,
         Self::MonthName,
         Self::Syslog,
@@ -78,6 +87,7 @@ impl Spelling {
         Self::TimeOfDay,
         Self::Epoch,
         Self::Seconds,
+        Self::Count,
     ];
 
     pub fn name(self) -> &'static str {
@@ -92,12 +102,18 @@ impl Spelling {
             Self::TimeOfDay => "times of day",
             Self::Epoch => "Unix times",
             Self::Seconds => "seconds",
+            Self::Count => "whole numbers",
+            Self::Number(unit) => unit.name(),
         }
     }
 
     /// Whether ordinary text often holds something that looks like it.
     pub fn is_weak(self) -> bool {
-        matches!(self, Self::TimeOfDay | Self::Epoch | Self::Seconds)
+        matches!(self, Self::TimeOfDay | Self::Number(_)) || self.guesses_unit()
+    }
+
+    pub fn guesses_unit(self) -> bool {
+        matches!(self, Self::Epoch | Self::Seconds | Self::Count)
     }
 
     /// Reads a stamp from the front of `text`.
@@ -119,7 +135,13 @@ impl Spelling {
             Self::TimeOfDay => Day::Missing,
             Self::Uptime => return uptime(text),
             Self::Kmsg => return kmsg(text),
-            Self::Epoch => return epoch(text),
+            Self::Epoch => return Number::read(text)?.as_unix_time(),
+            Self::Count => {
+                let is_whole = |number: &Number| number.decimals() == 0;
+                let written = Number::read(text).filter(is_whole)?.counting(TimeUnit::Nanoseconds)?;
+                return Some(Written { day: Day::Origin, ..written });
+            }
+            Self::Number(unit) => return Number::read(text)?.counting(unit),
             Self::Seconds => return seconds(text).filter(|written| written.decimals >= 3),
         };
         time(text, day, trailers)
@@ -291,15 +313,11 @@ fn nanoseconds(digits: &[u8]) -> (i64, u8) {
     (decimal(&digits[..count]) as i64 * SCALE[count], count as u8)
 }
 
-fn count(day: Day, nanoseconds: i64, decimals: u8) -> Written {
-    Written { day, nanoseconds, decimals, float: false, zone: Zone::Absent }
-}
-
 fn seconds(text: &mut Cursor) -> Option<Written> {
     let (whole, _) = (text.number(1, 9)?, text.one_of(b".")?);
     let (fraction, decimals) = nanoseconds(text.digits());
     (decimals > 0 && text.peek() != b'.')
-        .then(|| count(Day::Origin, i64::from(whole) * SECOND + fraction, decimals))
+        .then(|| Written::count(Day::Origin, i64::from(whole) * SECOND + fraction, decimals))
 }
 
 /// `[ 1564.184904]`, or with the time since the last line: `[ 1564.184904 <    0.000012>]`.
@@ -321,28 +339,5 @@ fn kmsg(text: &mut Cursor) -> Option<Written> {
     let microseconds = Some(text.digits()).filter(|digits| (1..=15).contains(&digits.len()))?;
     let _ =
         (text.one_of(b",")?, text.one_of(b"-c+")?, text.take_while(|&byte| byte != b';'), text.one_of(b";")?);
-    Some(count(Day::Origin, decimal(microseconds) as i64 * 1000, 6))
-}
-
-/// Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their size.
-fn epoch(text: &mut Cursor) -> Option<Written> {
-    let whole = text.digits();
-    let fraction =
-        text.attempt(|text| text.one_of(b".").map(|_| text.digits()).filter(|digits| !digits.is_empty()));
-    let exponent = text.attempt(|text| {
-        let _ = (text.one_of(b"eE")?, text.one_of(b"+"));
-        text.number(1, 2)
-    });
-    let places = whole.len() + exponent.unwrap_or(0) as usize;
-    if !matches!(places, 10 | 13 | 16 | 19) || text.peek().is_ascii_alphabetic() {
-        return None;
-    }
-    let mut digits = [b'0'; 19];
-    let printed = digits
-        .iter_mut()
-        .zip(whole.iter().chain(fraction.unwrap_or_default()))
-        .map(|(to, from)| *to = *from)
-        .count();
-    let value = i64::try_from(decimal(&digits)).ok().filter(|value| EPOCH_RANGE.contains(value))?;
-    Some(Written { float: fraction.is_some(), ..count(Day::Epoch, value, printed.saturating_sub(10) as u8) })
+    Some(Written::count(Day::Origin, decimal(microseconds) as i64 * 1000, 6))
 }

@@ -1,13 +1,15 @@
 //! Programs whose stamps look like plain readings of a clock, and are not.
 
-use syncline_event::{About, Block, ClockKind, ReadError, Rounding, Source, scan};
+use syncline_event::{About, Block, Clock, ClockKind, ReadError, Rounding, Source, scan};
 
 use crate::layout::{Anchor, Layout, Notation};
 use crate::spelling::{SECOND, Spelling};
+use crate::staleness::Gaps;
 
 const DMESG: &str = "its dates are right. They look like those of dmesg, which adds printk's clock to a guess at the time of boot, which can be seconds off";
 const JOURNAL: &str =
     "its stamps are monotonic. journalctl gives the kernel's lines printk's clock, which can be a second off";
+const CACHED: &str = "its stamps are fresh readings. Many lines share one to the microsecond, so the program seems to reuse a time that it read earlier";
 /// In nanoseconds: the longest tick of the kernel, which audit's clock moves by.
 const LONGEST_TICK: u64 = 10_000_000;
 
@@ -26,10 +28,37 @@ pub fn allow_for(layout: &Layout, start: &[u8], about: &mut About) {
             (about.declared.doubt, about.clock.rounding) = (Some(DMESG), Rounding::Either);
         }
         ClockKind::Realtime if memchr::memmem::find(first, b"msg=audit(").is_some() => {
-            about.clock.resolution += LONGEST_TICK;
+            about.declared.unit_is_guessed = false;
+            moves_by(LONGEST_TICK, &mut about.clock);
         }
         _ => {}
     }
+}
+
+/// Corrects what `about` says of the clock, if the `gaps` between the stamps show that they are not fresh.
+pub fn allow_for_staleness(gaps: &Gaps, about: &mut About) {
+    let resolution = about.clock.resolution;
+    // If the unit is a guess, so is the length of a tick. But Unix times in seconds are often round numbers.
+    let coarsest = if about.clock.kind == ClockKind::Realtime { 1e3 } else { 1e6 };
+    let is_possible = |scale: &f64| {
+        about.declared.unit_is_guessed && (0.9..coarsest * 1.1).contains(&(resolution as f64 * scale))
+    };
+    let other_scales = [1e3, 1e6, 1e-3, 1e-6, 1e-9].into_iter().filter(is_possible);
+    if let Some(tick) =
+        [1.0].into_iter().chain(other_scales).filter_map(|scale| gaps.grid(resolution, scale)).max()
+    {
+        moves_by(tick, &mut about.clock);
+    // printk stamps all the lines of one message alike.
+    } else if gaps.show_a_cached_time(resolution) && about.clock.name != "printk" {
+        about.declared.doubt.get_or_insert(CACHED);
+    }
+}
+
+/// At each tick the kernel adds whole ticks to its coarse clocks, which leaves them up to one behind. They
+/// then stand still for another.
+fn moves_by(tick: u64, clock: &mut Clock) {
+    (clock.resolution, clock.rounding) =
+        (clock.resolution.saturating_add(tick.saturating_mul(2)), Rounding::Stale);
 }
 
 /// What [`Declared::doubt`](syncline_event::Declared::doubt) is for a journal in monotonic time.

@@ -4,8 +4,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use rustix::time::ClockId;
-use syncline_clocklog::{Entry, Fact, Header, VcpuState};
+use syncline_clocklog::{Entry, Fact, Header, VcpuState, Zone};
 use syncline_event::{ClockKind, Reading};
 
 use crate::clocks::{Clocks, nanoseconds};
@@ -47,7 +49,8 @@ pub struct Logger {
 
 impl Logger {
     pub fn start(mut file: File) -> io::Result<Self> {
-        file.write_all(Header(&machine::this_machine()).to_string().as_bytes())?;
+        let zone = Some(Zone::new(&TimeZone::system(), Timestamp::now()));
+        file.write_all(Header { machine: &machine::this_machine(), zone }.to_string().as_bytes())?;
         let mut logger = Self {
             file,
             unwritten: Vec::new(),

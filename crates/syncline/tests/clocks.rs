@@ -51,6 +51,17 @@ fn the_log_covers_the_command_whose_status_is_returned() {
 }
 
 #[test]
+fn the_zone_is_logged_by_its_name_or_else_by_its_offset() {
+    let zone = |name| {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(clocks(folder.path(), &["--", "true"]).env("TZ", name).output().unwrap().status.success());
+        log_in(folder.path()).declared.zone.unwrap()
+    };
+    assert_eq!(zone("America/New_York").iana_name(), Some("America/New_York"));
+    assert_eq!(zone("XYZ-5:45").to_fixed_offset().unwrap().seconds(), 20_700);
+}
+
+#[test]
 fn a_signal_is_passed_on_to_the_command() {
     let folder = tempfile::tempdir().unwrap();
     let mut command = clocks(folder.path(), &["--", "sh", "-c", "echo started; exec sleep 60"]);

@@ -2,9 +2,11 @@
 
 mod calendar;
 mod damage;
+mod numbers;
 mod records;
 mod saved;
 mod spellings;
+mod staleness;
 mod structured;
 
 use std::io::Write;

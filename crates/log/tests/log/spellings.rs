@@ -152,7 +152,7 @@ fn stamps_that_only_resemble_a_clocks_readings_are_declared() {
     assert!(!resembles("2023-06-07T08:09:10,165149123+00:00 up\n"));
     assert!(!resembles("[    1.000007] usb 1-1: new device\n"));
     let audit = read("type=SYSCALL msg=audit(1686125350.134:4393): arch=c000003e\n").0.clock;
-    assert_eq!(audit.resolution, 11_000_000);
+    assert_eq!((audit.resolution, audit.rounding), (21_000_000, Rounding::Stale));
 }
 
 #[test]

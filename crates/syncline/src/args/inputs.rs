@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use syncline_event::Input;
-use syncline_input::DateOrder;
+use syncline_event::{ClockKind, Input};
+use syncline_input::{DateOrder, LOG_CLOCKS, TimeUnit};
 
+use super::naming;
+use super::values::maybe_named;
 use crate::{output, progress};
 
 #[derive(clap::Args)]
@@ -32,6 +34,14 @@ pub struct InputArgs {
     #[arg(long, value_name = "ORDER", help_heading = "Reading")]
     date_order: Option<DateOrder>,
 
+    /// What a log's stamps count, if they are bare numbers: s, ms, us or ns
+    #[arg(long, value_name = "[INPUT=]UNIT", value_parser = log_unit, help_heading = "Reading")]
+    log_unit: Vec<(Option<String>, TimeUnit)>,
+
+    /// The clock that stamped a log: realtime, monotonic, boot, raw, tai or perf
+    #[arg(long, value_name = "[INPUT=]CLOCK", value_parser = log_clock, help_heading = "Reading")]
+    log_clock: Vec<(Option<String>, ClockKind)>,
+
     /// A copy of the recorded machine's files, to name the functions in perf's samples
     #[arg(long, value_name = "FOLDER", help_heading = "Reading")]
     symfs: Option<PathBuf>,
@@ -47,12 +57,32 @@ impl InputArgs {
         let mut options = syncline_input::Options::default();
         options.log.time_format.clone_from(&self.time_format);
         options.log.date_order = self.date_order;
+        (options.log.unit, options.log_units) = general_and_named(&self.log_unit);
+        (options.log.default_clock, options.log_clocks) = general_and_named(&self.log_clock);
         options.perf.symfs.clone_from(&self.symfs);
         options.perf.kallsyms.clone_from(&self.kallsyms);
         let paths: Vec<&PathBuf> = self.flagged.iter().chain(&self.paths).collect();
         let (inputs, notices) =
             progress::show("opening", |_| syncline_input::open_with_notices(&paths, &options))?;
+        naming::for_each(&inputs, "--log-unit", &options.log_units)?;
+        naming::for_each(&inputs, "--log-clock", &options.log_clocks)?;
         notices.iter().for_each(output::notice);
         Ok(inputs)
     }
+}
+
+fn general_and_named<T: Copy>(values: &[(Option<String>, T)]) -> (Option<T>, Vec<(String, T)>) {
+    let general = values.iter().rfind(|(name, _)| name.is_none()).map(|(_, value)| *value);
+    (general, values.iter().filter_map(|(name, value)| Some((name.clone()?, *value))).collect())
+}
+
+fn log_unit(text: &str) -> Result<(Option<String>, TimeUnit), String> {
+    maybe_named(text, |unit| Ok(unit.parse()?))
+}
+
+fn log_clock(text: &str) -> Result<(Option<String>, ClockKind), String> {
+    maybe_named(text, |clock| {
+        let known = LOG_CLOCKS.iter().find(|(name, _)| name.eq_ignore_ascii_case(clock));
+        known.map(|(_, kind)| *kind).ok_or("expected realtime, monotonic, boot, raw, tai or perf".into())
+    })
 }

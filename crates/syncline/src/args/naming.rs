@@ -1,30 +1,25 @@
 //! How an option names an input.
 
-use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use syncline_event::{Domain, Input};
+use syncline_input::naming::{at_or_under, ending_in};
 
 use crate::words::label;
 
 /// The inputs that `name` stands for: those at or under that path, or else the one whose path ends so.
 fn all(inputs: &[Input], option: &str, name: &str) -> Result<Vec<usize>> {
-    let matching = |test: &dyn Fn(&Input) -> bool| -> Vec<usize> {
-        (0..inputs.len()).filter(|&index| test(&inputs[index])).collect()
+    let paths: Vec<&Path> = inputs.iter().map(|input| &*input.path).collect();
+    let under = at_or_under(&paths, name);
+    let is_named = |index: &usize| {
+        inputs[*index].name == name || label(&inputs[*index]) == name || under.contains(index)
     };
-    let real = fs::canonicalize(name).ok();
-    let is_under = |input: &Input| {
-        real.as_ref()
-            .is_some_and(|real| fs::canonicalize(&input.path).is_ok_and(|path| path.starts_with(real)))
-    };
-    let exact = matching(&|input| input.name == name || label(input) == name || is_under(input));
+    let exact: Vec<usize> = (0..inputs.len()).filter(is_named).collect();
     if !exact.is_empty() {
         return Ok(exact);
     }
-    let by_ending = matching(&|input| {
-        !name.is_empty() && input.path.ancestors().any(|path| path.ends_with(Path::new(name)))
-    });
+    let by_ending = ending_in(&paths, name);
     match &by_ending[..] {
         [] => {
             bail!("{option}: `{name}` is none of the inputs, which are {}", listed(inputs, 0..inputs.len()))

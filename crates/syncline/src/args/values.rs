@@ -57,7 +57,7 @@ pub fn drift(text: &str) -> Result<f64, String> {
     ppm.map_err(|_| "expected parts per million, such as 50ppm".into())
 }
 
-fn maybe_named<T>(
+pub fn maybe_named<T>(
     text: &str,
     parse: impl Fn(&str) -> Result<T, String>,
 ) -> Result<(Option<String>, T), String> {

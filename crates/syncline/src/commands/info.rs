@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use syncline_clock::{Rate, Stamp};
 use syncline_event::text::{counted, duration, grouped, printable};
-use syncline_event::{About, ClockKind, Input, Survey};
+use syncline_event::{About, ClockKind, Input, Rounding, Survey};
 
 use crate::args::InputArgs;
 use crate::words::label;
@@ -65,7 +67,7 @@ fn as_json(input: &Input, survey: &Survey) -> Value {
             "architecture": machine.architecture,
             "cpus": machine.cpus,
         },
-        "clock": {"name": clock.name, "hertz": clock.rate.map(hertz), "resolution": clock.resolution},
+        "clock": {"name": clock.name, "hertz": clock.rate.map(hertz), "resolution": clock.resolution, "unit_is_guessed": declared.unit_is_guessed},
         "first_raw": survey.span.map(|span| span.0.get()),
         "last_raw": survey.span.map(|span| span.1.get()),
         "cpus": survey.cpus.keys().collect::<Vec<_>>(),
@@ -80,6 +82,8 @@ fn as_json(input: &Input, survey: &Survey) -> Value {
             "wall_offsets": wall_offsets.collect::<Value>(),
             "clock_readings": declared.readings.len(),
             "clock_steps": declared.steps.len(),
+            "rate_changes": declared.rate_changes.len(),
+            "zone": declared.zone.as_ref().map(zone_name),
         },
         "notices": notices,
     })
@@ -133,11 +137,18 @@ fn clock(about: &About) -> String {
     let clock = &about.clock;
     let unit = match clock.rate {
         None => "ticks of an unknown rate".into(),
+        Some(Rate::ONE) if clock.rounding == Rounding::Stale => {
+            format!("moves by ticks and lags by up to {}", duration(clock.resolution as f64))
+        }
         Some(Rate::ONE) if clock.resolution > 1 => format!("steps of {}", duration(clock.resolution as f64)),
         Some(Rate::ONE) => "nanoseconds".into(),
         Some(rate) => format!("declared at {} Hz", grouped(hertz(rate).round() as u64)),
     };
-    joined([Some(clock.name.clone()), Some(unit)])
+    joined([
+        Some(clock.name.clone()),
+        Some(unit),
+        about.declared.unit_is_guessed.then(|| "unit and origin guessed".into()),
+    ])
 }
 
 fn span(about: &About, (first, last): (Stamp, Stamp)) -> String {
@@ -150,7 +161,7 @@ fn span(about: &About, (first, last): (Stamp, Stamp)) -> String {
         );
     };
     let [first, last] = [first, last].map(|stamp| rate.apply(stamp.get()));
-    let show = |nanoseconds: i64| match jiff::Timestamp::from_nanosecond(nanoseconds.into()) {
+    let show = |nanoseconds: i64| match Timestamp::from_nanosecond(nanoseconds.into()) {
         Ok(date) if about.clock.kind == ClockKind::Realtime => date.strftime("%F %T%.f").to_string(),
         _ => syncline_timeline::seconds(nanoseconds),
     };
@@ -199,11 +210,20 @@ fn declarations(about: &About) -> Vec<String> {
     lines
         .extend((declared.offset != 0).then(|| format!("an offset of {}", duration(declared.offset as f64))));
     lines.extend(declared.wall_offsets.iter().map(|offset| format!("the time of day, by {}", offset.origin)));
-    for (count, noun) in [(declared.readings.len(), "clock reading"), (declared.steps.len(), "clock step")] {
+    for (count, noun) in [
+        (declared.readings.len(), "clock reading"),
+        (declared.steps.len(), "clock step"),
+        (declared.rate_changes.len(), "rate change"),
+    ] {
         lines.extend((count > 0).then(|| counted(count as u64, noun)));
     }
+    lines.extend(declared.zone.iter().map(|zone| format!("the zone {}", zone_name(zone))));
     lines.dedup();
     lines
+}
+
+fn zone_name(zone: &TimeZone) -> String {
+    Timestamp::UNIX_EPOCH.to_zoned(zone.clone()).strftime("%:Q").to_string()
 }
 
 /// The most frequent first. Kinds that share a name count together.

@@ -3,6 +3,7 @@
 mod check;
 mod endings;
 mod export;
+mod logs;
 mod progress;
 mod report;
 mod stalls;

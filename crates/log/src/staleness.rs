@@ -1,0 +1,170 @@
+//! Stamps that are older than their decimals suggest: those of a clock that moves only at the kernel's tick,
+//! and those of a time that the program cached.
+//!
+//! Both show in the gaps between stamps, of which a fixed number is kept, from all parts of the file.
+
+use rustc_hash::FxHashMap;
+
+/// In nanoseconds, longest first: Windows' two, and Linux's at 100, 128, 200, 250, 300, 1000 and 1024 Hz.
+const TICKS: [f64; 9] = [15_625e3, 15_600e3, 10e6, 1e9 / 128.0, 5e6, 4e6, 1e9 / 300.0, 1e6, 1e9 / 1024.0];
+/// How far NTP moves the tick's length: 500 ppm, and a margin.
+const MOST_DRIFT: f64 = 550e-6;
+/// How much the drift changes within a series of gaps.
+const WANDER: f64 = 1e-6;
+/// The share of gaps that may be off the grid, as when the clock is set or its rate changes.
+const OUTLIERS: f64 = 0.125;
+/// A grid must explain the gaps this many times better than chance does.
+const ODDS: f64 = 1e6;
+/// In nanoseconds. No program wakes this evenly for long, and few write two lines this close together.
+const MICROSECOND: f64 = 1000.0;
+
+const SERIES_GAPS: usize = 32;
+const SERIES: usize = 16;
+
+/// From one stamp to the next that differs.
+#[derive(Clone, Copy)]
+struct Gap {
+    length: u64,
+    /// How many more lines had the first of the two stamps.
+    repeats: u64,
+}
+
+#[derive(Default)]
+pub struct Gaps {
+    /// Series of successive gaps. One series in `1 << thinned` is kept.
+    kept: Vec<Gap>,
+    thinned: u32,
+    count: u64,
+    /// Lines with the stamp of the line before: in all, and since the last gap.
+    repeats: u64,
+    latest_repeats: u64,
+    /// Gaps of a microsecond or less.
+    tiny: u64,
+}
+
+impl Gaps {
+    /// `length` is the distance between the stamps of two successive records.
+    #[inline]
+    pub fn add(&mut self, length: u64) {
+        if length == 0 {
+            self.repeats += 1;
+            self.latest_repeats += 1;
+            return;
+        }
+        let gap = Gap { length, repeats: std::mem::take(&mut self.latest_repeats) };
+        if (self.count / SERIES_GAPS as u64).trailing_zeros() >= self.thinned {
+            if self.kept.len() == SERIES * SERIES_GAPS {
+                self.kept = self.kept.chunks(SERIES_GAPS).step_by(2).flatten().copied().collect();
+                self.thinned += 1;
+            }
+            self.kept.push(gap);
+        }
+        self.count += 1;
+        self.tiny += u64::from(length <= MICROSECOND as u64);
+    }
+
+    /// Whether lines share a stamp far more often than fresh readings, cut to `resolution` nanoseconds, could.
+    ///
+    /// Lines that come fast enough to share a microsecond also often fall in neighbouring ones.
+    pub fn show_a_cached_time(&self, resolution: u64) -> bool {
+        resolution <= MICROSECOND as u64 && self.repeats >= (self.count / 20).max(10 + 20 * self.tiny)
+    }
+
+    /// The step of the grid that the stamps lie on, if they do. It is in their unit, as is `resolution`.
+    ///
+    /// That unit is taken to last `scale` nanoseconds.
+    pub fn grid(&self, resolution: u64, scale: f64) -> Option<u64> {
+        let cut = resolution as f64 * scale;
+        let step = TICKS.into_iter().find_map(|tick| self.step_on(Grid { tick, cut, scale }))?;
+        Some((step * (1.0 + MOST_DRIFT) / scale).ceil() as u64)
+    }
+
+    /// In nanoseconds: the tick, or the multiple of it that the stamps keep to.
+    fn step_on(&self, grid: Grid) -> Option<f64> {
+        let (mut odds, mut common) = (1.0, 0);
+        // The latest length after each pair of sorts of gap.
+        let mut seen = FxHashMap::default();
+        for series in self.kept.chunks(SERIES_GAPS) {
+            let series: Vec<Gap> = series.iter().copied().filter(|&gap| grid.can_judge(gap)).collect();
+            let Some((drift, trials)) = grid.best_drift(&series) else { continue };
+            let (mut series_odds, mut earlier) = (1.0 / trials, None);
+            for gap in series {
+                let Some((ticks, likelihood)) = grid.fit(gap, drift) else {
+                    series_odds *= OUTLIERS;
+                    continue;
+                };
+                // A periodic program repeats its gaps, so only a new pair of them could have fallen anywhere.
+                // A busy one has lines at every tick, and only their number varies.
+                let sort = (ticks, if ticks == 1 { gap.repeats } else { 0 });
+                series_odds *= match seen.insert((earlier.replace(sort).unwrap_or(sort), sort), gap.length) {
+                    None => likelihood,
+                    Some(_) if grid.cut > MICROSECOND || grid.scale != 1.0 => 1.0,
+                    Some(length) if length.abs_diff(gap.length) <= MICROSECOND as u64 => 2.0,
+                    Some(_) => OUTLIERS,
+                };
+                common = greatest_common_divisor(common, ticks);
+            }
+            odds *= f64::midpoint(1.0, series_odds);
+        }
+        let is_programs_period = seen.len() == 1 && self.repeats == 0;
+        (odds > ODDS).then_some(grid.tick * if is_programs_period { 1.0 } else { common as f64 })
+    }
+}
+
+/// All in nanoseconds.
+#[derive(Clone, Copy)]
+struct Grid {
+    tick: f64,
+    /// What printing cuts from a stamp is less than this.
+    cut: f64,
+    /// One unit of a stamp.
+    scale: f64,
+}
+
+impl Grid {
+    fn length(self, gap: Gap) -> f64 {
+        gap.length as f64 * self.scale
+    }
+
+    fn tolerance(self, gap: Gap) -> f64 {
+        self.cut + self.length(gap) * WANDER
+    }
+
+    fn can_judge(self, gap: Gap) -> bool {
+        self.tolerance(gap) * 2.5 < self.tick
+    }
+
+    /// The gap in ticks if it is a whole number of them, and how much likelier that is on the grid than off it.
+    fn fit(self, gap: Gap, drift: f64) -> Option<(u64, f64)> {
+        let tick = self.tick * (1.0 + drift);
+        let ticks = (self.length(gap) / tick + 0.5) as u64;
+        let closeness = 1.0 - (self.length(gap) - ticks as f64 * tick).abs() / self.tolerance(gap);
+        let likelihood = OUTLIERS + (1.0 - OUTLIERS) * closeness * tick / self.tolerance(gap);
+        (ticks > 0 && closeness > 0.0).then_some((ticks, likelihood))
+    }
+
+    /// The drift that best puts nearly all of `series` on the grid, and how many were tried.
+    fn best_drift(self, series: &[Gap]) -> Option<(f64, f64)> {
+        let spacing =
+            series.iter().map(|&gap| self.tolerance(gap) / self.length(gap) / 2.0).reduce(f64::min)?;
+        let most = (MOST_DRIFT / spacing) as i32;
+        let likelihood = |drift| {
+            let mut spare = (series.len() as f64 * OUTLIERS) as usize;
+            series.iter().try_fold(1.0, |product, &gap| match self.fit(gap, drift) {
+                Some((_, likelihood)) => Some(product * likelihood),
+                None => {
+                    spare = spare.checked_sub(1)?;
+                    Some(product * OUTLIERS)
+                }
+            })
+        };
+        let drifts = (-most..=most).map(|index| f64::from(index) * spacing);
+        let fitting = drifts.filter_map(|drift| Some((drift, likelihood(drift)?)));
+        let (drift, _) = fitting.max_by(|a, b| a.1.total_cmp(&b.1))?;
+        Some((drift, f64::from(2 * most + 1)))
+    }
+}
+
+fn greatest_common_divisor(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { greatest_common_divisor(b, a % b) }
+}

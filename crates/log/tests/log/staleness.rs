@@ -1,0 +1,124 @@
+use fastrand::Rng;
+use jiff::Timestamp;
+use syncline_event::{About, Rounding, Source};
+
+use crate::open;
+
+const MS: f64 = 1e6;
+const TICKS: [f64; 5] = [MS, 10.0 * MS / 3.0, 4.0 * MS, 10.0 * MS, 15.625 * MS];
+
+fn about(moments: impl IntoIterator<Item = f64>, decimals: usize) -> About {
+    let line = |moment: f64| {
+        let instant = Timestamp::from_nanosecond(1_686_125_350_000_000_000 + moment as i128).unwrap();
+        format!("{instant:.decimals$} up\n")
+    };
+    open(moments.into_iter().map(line).collect::<String>(), &Default::default()).unwrap().about().clone()
+}
+
+fn at_random(random: &mut Rng, lines: usize, mean_gap: f64) -> Vec<f64> {
+    let mut now = 0.0;
+    let next = |_| {
+        now -= mean_gap * (1.0 - random.f64()).ln();
+        now
+    };
+    (0..lines).map(next).collect()
+}
+
+fn on_grid(random: &mut Rng, moments: &[f64], tick: f64) -> Vec<f64> {
+    let (tick, phase) = (tick * (1.0 + (random.f64() - 0.5) * 1e-3), random.f64() * tick);
+    moments.iter().map(|moment| (moment / tick).floor() * tick + phase).collect()
+}
+
+fn assert_lags_two_ticks(about: &About, tick: f64, case: impl std::fmt::Debug) {
+    assert_eq!((about.clock.rounding, about.declared.doubt), (Rounding::Stale, None), "{case:?}");
+    let resolution = about.clock.resolution as f64;
+    assert!((2.0 * tick..2.01 * tick + MS).contains(&resolution), "{case:?}: {resolution}");
+}
+
+#[test]
+fn a_grid_is_found_at_any_tick_phase_drift_and_density() {
+    let mut random = Rng::with_seed(1);
+    for tick in TICKS {
+        for decimals in [3, 6, 9].into_iter().filter(|&decimals| decimals > 3 || tick > MS) {
+            for (lines, mean_gap) in
+                [(6000, tick / 10.0), (1500, tick), (200, 20.0 * MS), (100, 20_000.0 * MS)]
+            {
+                let moments = at_random(&mut random, lines, mean_gap);
+                let about = about(on_grid(&mut random, &moments, tick), decimals);
+                assert_lags_two_ticks(&about, tick, (tick, decimals, mean_gap));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_grid_is_found_in_a_few_lines_and_through_steps_and_slews() {
+    let mut random = Rng::with_seed(2);
+    let few = at_random(&mut random, 8, 100.0 * MS);
+    assert_lags_two_ticks(&about(on_grid(&mut random, &few, 4.0 * MS), 6), 4.0 * MS, "few");
+    let moments = at_random(&mut random, 100, 50.0 * MS);
+    let parts: Vec<f64> = (0..20).flat_map(|_| on_grid(&mut random, &moments, 4.0 * MS)).collect();
+    assert_lags_two_ticks(&about(parts, 9), 4.0 * MS, "steps");
+}
+
+#[test]
+fn a_grid_of_several_ticks_lags_by_its_own_step() {
+    let mut random = Rng::with_seed(3);
+    let moments = at_random(&mut random, 2000, 6.0 * MS);
+    for step in [2.0 * MS, 7.0 * MS, 50.0 * MS] {
+        assert_lags_two_ticks(&about(on_grid(&mut random, &moments, step), 6), step, step);
+    }
+}
+
+#[test]
+fn a_grid_is_found_in_numbers_of_an_unknown_unit() {
+    let mut random = Rng::with_seed(4);
+    let moments = at_random(&mut random, 300, 6.0 * MS);
+    let line = |moment: &f64| format!("{} up\n", 100_000_000 + *moment as u64 / 1000);
+    let log: String = on_grid(&mut random, &moments, 4.0 * MS).iter().map(line).collect();
+    let clock = open(log, &Default::default()).unwrap().about().clock.clone();
+    assert_eq!((clock.rounding, clock.resolution / 10), (Rounding::Stale, 800));
+}
+
+#[test]
+fn fresh_readings_are_not_stale() {
+    let mut random = Rng::with_seed(5);
+    for decimals in [3, 6, 9] {
+        let mut logs = Vec::new();
+        for mean_gap in [300.0, 0.1 * MS, 4.0 * MS, 1000.0 * MS, 60_000.0 * MS] {
+            logs.extend([5, 20, 1000].map(|lines| at_random(&mut random, lines, mean_gap)));
+        }
+        for period in [MS, 4.0 * MS, 10.0 * MS, 1000.0 * MS, 60_000.0 * MS] {
+            for jitter in [8e3, 100e3] {
+                let phase = random.f64() * MS;
+                logs.push(
+                    (0..600).map(|turn| f64::from(turn) * period + phase + random.f64() * jitter).collect(),
+                );
+            }
+        }
+        for (index, moments) in logs.into_iter().enumerate() {
+            let about = about(moments, decimals);
+            assert_eq!(
+                (about.clock.rounding, about.declared.doubt),
+                (Rounding::Down, None),
+                "{decimals}, {index}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_periodic_program_with_no_jitter_at_all_reads_a_coarse_clock() {
+    let about = about((0..100).map(|turn| f64::from(turn) * 100.001 * MS + 123e3), 6);
+    assert_lags_two_ticks(&about, 10.0 * MS, "periodic");
+}
+
+#[test]
+fn a_cached_time_is_doubted() {
+    let mut random = Rng::with_seed(6);
+    let readings = at_random(&mut random, 100, 5.0 * MS);
+    let moments: Vec<f64> =
+        readings.into_iter().flat_map(|reading| vec![reading; random.usize(1..4)]).collect();
+    assert!(about(moments.clone(), 6).declared.doubt.is_some());
+    assert!(about(moments, 3).declared.doubt.is_none(), "fresh readings often share a millisecond");
+}
