@@ -70,12 +70,14 @@ fn read_ctf(files: [&[u8]; 3]) {
     accepted(Ctf::open(&[folder])).iter().flatten().for_each(|source| read_all(source));
 }
 
-/// The log, `--time-format` and `--date-order`.
+/// The log, `--time-format`, and `--date-order` or `--log-unit`.
 pub fn log(input: &[u8]) {
-    let [text, format, order] = parts(input);
+    let [text, format, word] = parts(input);
     let options = syncline_log::Options {
         time_format: (!format.is_empty()).then(|| String::from_utf8_lossy(format).into_owned()),
-        date_order: String::from_utf8_lossy(order).parse().ok(),
+        date_order: String::from_utf8_lossy(word).parse().ok(),
+        unit: String::from_utf8_lossy(word).parse().ok(),
+        ..Default::default()
     };
     black_box(syncline_log::recognises(text));
     accepted(Log::open(Path::new("app.log"), in_memory(text), &options)).inspect(|log| read_all(log));
