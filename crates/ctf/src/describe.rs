@@ -1,9 +1,9 @@
 //! What a trace's environment and clock say about the recording.
 
 use syncline_clock::{Rate, Stamp};
-use syncline_event::{About, Clock, ClockKind, Domain, Format, Machine, Rounding, WallOffset};
+use syncline_event::{About, Clock, ClockKind, ClockOrigin, Domain, Format, Machine, Rounding, WallOffset};
 
-use crate::metadata::{ClockClass, Language, Metadata, parse_uuid};
+use crate::metadata::{ClockClass, Language, Metadata, Origin, parse_uuid};
 
 pub fn about(metadata: &Metadata, clock: Option<&ClockClass>) -> About {
     let domain = match metadata.env("domain") {
@@ -11,12 +11,13 @@ pub fn about(metadata: &Metadata, clock: Option<&ClockClass>) -> About {
         Some("ust") => Domain::User,
         _ => Domain::Other,
     };
+    let precision = clock.map_or(0, |clock| clock.precision);
     let described = Clock {
         name: clock.map_or("none", |clock| perfs_clock(metadata, clock).unwrap_or(&clock.name)).to_owned(),
         kind: clock.map_or(ClockKind::Unknown, |clock| kind(metadata, clock)),
         rate: clock.and_then(|clock| Rate::from_hertz(clock.hertz)),
-        resolution: 1,
-        rounding: Rounding::Down,
+        resolution: precision.saturating_add(1),
+        rounding: if precision == 0 { Rounding::Down } else { Rounding::Either },
     };
     let first_of = |names: &[&str]| names.iter().find_map(|name| metadata.env(name)).map(str::to_owned);
     // perf and clock plugins choose their own UUID, which says nothing about the boot.
@@ -89,7 +90,24 @@ fn epoch_offset(metadata: &Metadata, clock: &ClockClass) -> Option<i64> {
     // In CTF 1.8, LTTng and `perf data convert --tod` count from the epoch without saying so.
     let implied = metadata.language == Language::Tsdl
         && (metadata.is_lttng() || perfs_clock(metadata, clock).is_some());
+    offset(clock).filter(|_| clock.origin == Origin::UnixEpoch || implied)
+}
+
+/// Nanoseconds from the clock's origin to its value 0.
+fn offset(clock: &ClockClass) -> Option<i64> {
     let cycles = clock.offset_cycles.checked_mul(1_000_000_000)?.checked_div_euclid(clock.hertz.into())?;
-    let nanoseconds = clock.offset_seconds.checked_mul(1_000_000_000)?.checked_add(cycles)?;
-    Stamp::new(nanoseconds).filter(|_| clock.from_unix_epoch || implied).map(Stamp::get)
+    Stamp::new(clock.offset_seconds.checked_mul(1_000_000_000)?.checked_add(cycles)?).map(Stamp::get)
+}
+
+/// In CTF 2, clocks can be compared if they have one origin, or if they have none and are one clock.
+pub fn origin(clock: &ClockClass) -> Option<ClockOrigin> {
+    let id = match &clock.origin {
+        Origin::Custom(identity) => format!("origin {identity}"),
+        Origin::Unknown => format!("clock {}", clock.identity.as_ref()?),
+        Origin::UnixEpoch => return None,
+    };
+    let offset = offset(clock)?;
+    let nanoseconds = |cycles| (u128::from(cycles) * 1_000_000_000).div_ceil(clock.hertz.into());
+    let accuracy = clock.accuracy.map(|cycles| nanoseconds(cycles).try_into().unwrap_or(u64::MAX));
+    Some(ClockOrigin { id, clock: clock.identity.clone(), offset, accuracy })
 }

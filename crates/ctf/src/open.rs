@@ -115,6 +115,7 @@ fn open_trace(chunks: &[Chunk], path: &Path, part: Option<String>) -> Result<Vec
         let dated = chunks.iter().map(|chunk| &chunk.metadata).zip(index.first_stamps.iter().copied());
         about.declared.wall_offsets =
             clock.map(|clock| describe::wall_offsets(dated, clock)).unwrap_or_default();
+        about.declared.origin = clock.and_then(describe::origin);
         Ctf { path: path.to_owned(), about, blocks: Blocks::new(layout.clone(), files.clone(), streams) }
     });
     Ok(sources.collect())

@@ -17,6 +17,7 @@ pub struct Declared {
     /// Set if a log's stamps may not all be readings of its clock. It completes "assumes that …".
     pub doubt: Option<&'static str>,
     pub wall_offsets: Vec<WallOffset>,
+    pub origin: Option<ClockOrigin>,
     /// In the order of their stamps, as are `steps` and `vcpus`.
     pub readings: Vec<Reading>,
     pub steps: Vec<ClockStep>,
@@ -53,6 +54,20 @@ pub struct Guest {
     pub trace_id: u64,
     /// Each guest CPU's number and its host thread, where the file knows one.
     pub vcpus: Vec<(u32, Tid)>,
+}
+
+/// The instant that a clock counts from, where other inputs can name it too. The Unix epoch is a
+/// [`WallOffset`] instead.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClockOrigin {
+    /// Equal for two inputs exactly when their clocks name one origin, or name none and are one clock.
+    pub id: String,
+    /// Equal for two inputs exactly when they have one clock.
+    pub clock: Option<String>,
+    /// Nanoseconds from the origin to stamp 0, rounded down.
+    pub offset: i64,
+    /// How many nanoseconds the clock may be off, either way, as a count from the origin.
+    pub accuracy: Option<u64>,
 }
 
 /// One measurement of the wall clock against the input's clock.

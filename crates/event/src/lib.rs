@@ -21,7 +21,7 @@ mod value;
 pub use about::{About, Clock, ClockKind, Domain, EventKind, Format, Machine, Rounding};
 pub use block::{Block, Event, KindId, Loss, Record, Tid};
 pub use calendar::{Calendar, Completion, Dater, Dating, Instants, Undated, Zoning};
-pub use declared::{Declared, Guest, HostShift, ShiftSample, WallOffset};
+pub use declared::{ClockOrigin, Declared, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};
 pub use file::read_at;
 pub use readings::{ClockStep, Reading, Vcpu};

@@ -10,7 +10,7 @@ use super::class::{
     Alternative, Class, Encoding, Form, Labels, Length, Location, Meaning, Number, Role, Scope, Selection,
     Start,
 };
-use super::{ClockClass, EventClass, Language, Metadata, StreamClass};
+use super::{ClockClass, EventClass, Identity, Language, Metadata, Origin, StreamClass};
 
 /// Begins each fragment.
 pub const SEPARATOR: char = '\u{1e}';
@@ -66,7 +66,13 @@ impl Parser {
                     hertz: required(json, "frequency", Value::as_u64)?,
                     offset_seconds: optional(offset, "seconds", integer)?.unwrap_or(0),
                     offset_cycles: optional(offset, "cycles", integer)?.unwrap_or(0),
-                    from_unix_epoch: json["origin"] == "unix-epoch",
+                    origin: match &json["origin"] {
+                        origin if origin == "unix-epoch" => Origin::UnixEpoch,
+                        origin => identity(origin).map_or(Origin::Unknown, Origin::Custom),
+                    },
+                    identity: identity(json),
+                    precision: optional(json, "precision", Value::as_u64)?.unwrap_or(0),
+                    accuracy: optional(json, "accuracy", Value::as_u64)?,
                 });
             }
             "data-stream-class" => self.metadata.streams.push(StreamClass {
@@ -226,6 +232,13 @@ fn labels(json: &Value) -> Option<Labels> {
         labels.extend(ranges(values)?.into_iter().map(|range| (label.clone(), range)));
     }
     Some(labels.into())
+}
+
+/// A clock or an origin is identified only if it has both a name and a unique id.
+fn identity(json: &Value) -> Option<Identity> {
+    let (name, uid) = (json["name"].as_str()?, json["uid"].as_str()?);
+    let namespace = json["namespace"].as_str().map(|namespace| format!("{namespace:?} "));
+    Some(format!("{}{name:?} {uid:?}", namespace.unwrap_or_default()))
 }
 
 fn encoding(json: &Value) -> Result<Encoding, String> {

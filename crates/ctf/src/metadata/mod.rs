@@ -64,8 +64,23 @@ pub struct ClockClass {
     pub hertz: u64,
     pub offset_seconds: i128,
     pub offset_cycles: i128,
-    pub from_unix_epoch: bool,
+    pub origin: Origin,
+    /// CTF 2 only: many producers of CTF 1.8 give every boot the same UUID.
+    pub identity: Option<Identity>,
+    /// In cycles, either way, as is `accuracy`.
+    pub precision: u64,
+    pub accuracy: Option<u64>,
 }
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Unknown,
+    UnixEpoch,
+    Custom(Identity),
+}
+
+/// A namespace, a name and a unique id, spelled so that different ones never give the same text.
+pub type Identity = String;
 
 impl ClockClass {
     pub fn named(name: &str) -> Self {
@@ -77,7 +92,10 @@ impl ClockClass {
             hertz: 1_000_000_000,
             offset_seconds: 0,
             offset_cycles: 0,
-            from_unix_epoch: false,
+            origin: Origin::Unknown,
+            identity: None,
+            precision: 0,
+            accuracy: None,
         }
     }
 }

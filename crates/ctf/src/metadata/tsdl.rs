@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::class::Class;
 use super::lexer::{Lexer, Token};
-use super::{ClockClass, EventClass, Metadata, StreamClass, parse_uuid};
+use super::{ClockClass, EventClass, Metadata, Origin, StreamClass, parse_uuid};
 
 pub struct Parser<'a> {
     pub lexer: Lexer<'a>,
@@ -98,7 +98,8 @@ impl Parser<'_> {
                     hertz: attributes.number("freq")?.unwrap_or(default.hertz),
                     offset_seconds: attributes.number("offset_s")?.unwrap_or(0),
                     offset_cycles: attributes.number("offset")?.unwrap_or(0),
-                    from_unix_epoch: attributes.flag("absolute"),
+                    origin: if attributes.flag("absolute") { Origin::UnixEpoch } else { Origin::Unknown },
+                    precision: attributes.number("precision")?.unwrap_or(0),
                     ..default
                 });
             }

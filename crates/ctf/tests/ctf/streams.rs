@@ -221,3 +221,37 @@ fn perfs_converter_gives_the_clock_and_the_time_of_day_only_with_tod() {
     assert_eq!(described("monotonic"), (ClockKind::Monotonic, Some(7), None));
     assert_eq!(described("perf clock"), (ClockKind::Unknown, None, None));
 }
+
+/// A CTF 2 trace with no events, whose clock counts milliseconds.
+fn described_clock(properties: &str) -> syncline_event::About {
+    let metadata = format!(
+        "\u{1e}{{\"type\": \"preamble\", \"version\": 2}}\n\
+         \u{1e}{{\"type\": \"clock-class\", \"id\": \"c\", \"frequency\": 1000, {properties}}}\n"
+    );
+    open(&trace(metadata, &[])).about().clone()
+}
+
+#[test]
+fn a_clocks_precision_widens_its_stamps_both_ways() {
+    let old = open(&trace(tsdl("clock { name = c; precision = 40; };"), &[])).about().clone();
+    for about in [old, described_clock(r#""precision": 40"#)] {
+        assert_eq!((about.clock.resolution, about.clock.rounding), (41, syncline_event::Rounding::Either));
+    }
+}
+
+#[test]
+fn clocks_share_an_origin_only_if_it_or_they_are_identified_alike() {
+    let origin = |properties: &str| described_clock(properties).declared.origin;
+    let power_on = r#""origin": {"name": "power-on", "uid": "7"}"#;
+    let offset = r#""offset-from-origin": {"seconds": -2, "cycles": 5}, "accuracy": 3"#;
+    let a = origin(&format!(r#""name": "a", "uid": "1", {power_on}, {offset}"#)).unwrap();
+    let b = origin(power_on).unwrap();
+    assert_eq!((&a.id, a.offset, a.accuracy), (&b.id, -1_995_000_000, Some(3_000_000)));
+    assert!(a.clock.is_some() && b.clock.is_none() && b.accuracy.is_none());
+
+    let alone = origin(r#""name": "power-on", "uid": "7""#).unwrap();
+    assert_ne!(alone.id, b.id, "a clock is not an origin of the same name");
+    assert_ne!(alone.id, origin(r#""namespace": "x", "name": "power-on", "uid": "7""#).unwrap().id);
+    assert_eq!(origin(r#""uid": "7""#), None);
+    assert_eq!(origin(r#""name": "a", "uid": "7", "origin": "unix-epoch""#), None);
+}
