@@ -38,13 +38,18 @@ pub enum KernelEvent {
     Rename {
         tid: Tid,
     },
-    /// `vcpu` is KVM's id, which need not be the guest's CPU number.
+    /// The guest runs only between this and the next exit, but need not run all that time: POWER's PR KVM
+    /// traces it before a return to QEMU too. `vcpu` is KVM's id, which need not be the guest's CPU number.
     VmEntry {
         vcpu: Option<u32>,
     },
     VmExit {
         reason: ExitReason,
     },
+    /// The last exit turned out to be a halt. MIPS and LoongArch tell it so.
+    VmHalt,
+    /// A guest enters or leaves a guest of its own.
+    NestedVmExit,
     VmInjection {
         vector: u32,
     },
@@ -107,7 +112,10 @@ pub enum Topic {
     ProcessState,
     Rename,
     VmEntry,
+    /// MIPS repeats the event while it handles an exit, so only the first after an entry ends the guest's run.
     VmExit,
+    VmHalt,
+    NestedVmExit,
     VmInjection,
     HostMsrWrite,
     GuestMsrWrite,

@@ -1,4 +1,4 @@
-//! Why a virtual CPU left its guest, on Intel, AMD and arm64.
+//! Why a virtual CPU left its guest.
 
 use std::fmt::{self, Display};
 
@@ -10,10 +10,15 @@ pub struct ExitReason {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Isa {
+pub(crate) enum Isa {
     Vmx,
     Svm,
     Arm,
+    S390,
+    Power,
+    RiscV,
+    Mips,
+    LoongArch,
     Unknown,
 }
 
@@ -23,10 +28,55 @@ const SVM_MSR_READ: u32 = 0x1_0000;
 const SVM_MSR_WRITE: u32 = 0x1_0001;
 const ARM_IRQ: u32 = 0x100;
 const ARM_SERROR: u32 = 0x101;
+const POWER_CEDED: u32 = 0x1_0000;
+const RISCV_INTERRUPT: u32 = 0x1_0000;
+const RISCV_WFI: u32 = 0x1_0001;
+const LOONGARCH_IDLE: u32 = 64;
+const MIPS_WAIT: u32 = 32;
+
+impl Isa {
+    fn names(self) -> &'static [(u32, &'static str)] {
+        match self {
+            Self::Vmx => VMX,
+            Self::Svm => SVM,
+            Self::Arm => ARM,
+            Self::S390 => S390,
+            Self::Power => POWER,
+            Self::RiscV => &[(RISCV_INTERRUPT, "interrupt"), (RISCV_WFI, "WFI")],
+            Self::Mips => MIPS,
+            Self::LoongArch => &[(0, "interrupt"), (LOONGARCH_IDLE, "IDLE")],
+            Self::Unknown => &[],
+        }
+    }
+}
 
 impl ExitReason {
     /// The event does not say, or says it in a way that is not known here.
     pub const UNKNOWN: Self = Self { isa: Isa::Unknown, code: u32::MAX };
+    /// The reason of a [`VmHalt`](crate::KernelEvent::VmHalt).
+    pub const IDLE: Self = Self::new(Isa::LoongArch, LOONGARCH_IDLE);
+    /// A POWER guest gave up its CPU.
+    pub(crate) const CEDED: Self = Self::new(Isa::Power, POWER_CEDED);
+
+    pub(crate) const fn new(isa: Isa, code: u32) -> Self {
+        Self { isa, code }
+    }
+
+    pub(crate) fn in_table(isa: Isa, name: &str) -> Option<Self> {
+        isa.names().iter().find(|(_, own)| *own == name).map(|&(code, _)| Self { isa, code })
+    }
+
+    /// From `scause`, whose top bit marks an interrupt, and `stval`, which holds a trapped instruction.
+    pub(crate) fn riscv(cause: i64, instruction: Option<i64>) -> Self {
+        const VIRTUAL_INSTRUCTION: i64 = 22;
+        const WFI: i64 = 0x1050_0073;
+        let code = match (cause, instruction) {
+            (VIRTUAL_INSTRUCTION, Some(WFI)) => RISCV_WFI,
+            (0..0x8000_0000, _) => cause as u32,
+            _ => RISCV_INTERRUPT,
+        };
+        Self::new(Isa::RiscV, code)
+    }
 
     /// From the fields of x86's `kvm_exit`. Kernels before 2.6.38 have no `isa`.
     pub fn x86(code: u32, isa: Option<i64>, info1: Option<i64>) -> Self {
@@ -85,12 +135,35 @@ impl ExitReason {
 
     /// The guest has nothing to do until an interrupt comes. On arm64 it may also be a WFE in a spin lock.
     pub fn is_halt(self) -> bool {
-        matches!((self.isa, self.code), (Isa::Vmx, 12) | (Isa::Svm, 0x78 | 0xa6) | (Isa::Arm, 0x01))
+        matches!(
+            (self.isa, self.code),
+            (Isa::Vmx, 12)
+                | (Isa::Svm, 0x78 | 0xa6)
+                | (Isa::Arm, 0x01)
+                | (Isa::S390, 0x1c)
+                | (Isa::Power, POWER_CEDED)
+                | (Isa::RiscV, RISCV_WFI)
+                | (Isa::Mips | Isa::LoongArch, MIPS_WAIT)
+                | (Isa::LoongArch, LOONGARCH_IDLE)
+        )
+    }
+
+    /// KVM gives this reason while it handles an exit that it has already traced.
+    pub fn follows_an_exit(self) -> bool {
+        matches!((self.isa, self.code), (Isa::Mips | Isa::LoongArch, MIPS_WAIT..))
     }
 
     /// An interrupt of the host's, which the guest did nothing to cause.
     pub fn is_interrupt(self) -> bool {
-        matches!((self.isa, self.code), (Isa::Vmx, 1) | (Isa::Svm, 0x60) | (Isa::Arm, ARM_IRQ))
+        matches!(
+            (self.isa, self.code),
+            (Isa::Vmx, 1)
+                | (Isa::Svm, 0x60)
+                | (Isa::Arm, ARM_IRQ)
+                | (Isa::S390 | Isa::Mips | Isa::LoongArch, 0)
+                | (Isa::Power, 0x500 | 0x980 | 0xe80 | 0xea0)
+                | (Isa::RiscV, RISCV_INTERRUPT)
+        )
     }
 
     pub fn is_msr_write(self) -> bool {
@@ -113,10 +186,7 @@ impl Display for ExitReason {
             _ if *self == Self::UNKNOWN => return f.write_str("unknown"),
             (Isa::Svm, SVM_MSR_READ) => return f.write_str("msr read"),
             (Isa::Svm, SVM_MSR_WRITE) => return f.write_str("msr write"),
-            (Isa::Vmx, _) => VMX,
-            (Isa::Svm, _) => SVM,
-            (Isa::Arm, _) => ARM,
-            (Isa::Unknown, _) => &[],
+            (isa, _) => isa.names(),
         };
         match names.iter().find(|(code, _)| *code == self.code) {
             Some((_, name)) => f.write_str(name),
@@ -170,6 +240,34 @@ const ARM: &[(u32, &str)] = &[
     (0x13, "SMC32"), (0x16, "HVC64"), (0x17, "SMC64"), (0x18, "SYS64"), (0x19, "SVE"), (0x1a, "ERET"),
     (0x20, "IABT_LOW"), (0x24, "DABT_LOW"), (0x30, "BREAKPT_LOW"), (0x32, "SOFTSTP_LOW"),
     (0x34, "WATCHPT_LOW"), (0x3c, "BRK64"), (ARM_IRQ, "IRQ"), (ARM_SERROR, "SERROR"),
+];
+
+#[rustfmt::skip]
+const S390: &[(u32, &str)] = &[
+    (0x00, "Host interruption"), (0x04, "Instruction"), (0x08, "Program interruption"),
+    (0x0c, "Instruction and program interruption"), (0x10, "External request"), (0x14, "External interruption"),
+    (0x18, "I/O request"), (0x1c, "Wait state"), (0x20, "Validity"), (0x28, "Stop request"),
+    (0x2c, "Operation exception"), (0x38, "Partial-execution"), (0x3c, "I/O interruption"),
+    (0x40, "I/O instruction"), (0x48, "Timing subset"),
+];
+
+#[rustfmt::skip]
+const POWER: &[(u32, &str)] = &[
+    (0x100, "SYSTEM_RESET"), (0x200, "MACHINE_CHECK"), (0x300, "DATA_STORAGE"), (0x380, "DATA_SEGMENT"),
+    (0x400, "INST_STORAGE"), (0x480, "INST_SEGMENT"), (0x500, "EXTERNAL"), (0x502, "EXTERNAL_HV"),
+    (0x600, "ALIGNMENT"), (0x700, "PROGRAM"), (0x800, "FP_UNAVAIL"), (0x900, "DECREMENTER"),
+    (0x980, "HV_DECREMENTER"), (0xc00, "SYSCALL"), (0xd00, "TRACE"), (0xe00, "H_DATA_STORAGE"),
+    (0xe20, "H_INST_STORAGE"), (0xe40, "H_EMUL_ASSIST"), (0xea0, "H_VIRT"), (0xf00, "PERFMON"),
+    (0xf20, "ALTIVEC"), (0xf40, "VSX"), (POWER_CEDED, "ceded"),
+];
+
+#[rustfmt::skip]
+const MIPS: &[(u32, &str)] = &[
+    (0, "Interrupt"), (1, "TLB Mod"), (2, "TLB Miss (LD)"), (3, "TLB Miss (ST)"), (4, "Address Error (LD)"),
+    (5, "Address Err (ST)"), (8, "System Call"), (9, "Break Inst"), (10, "Reserved Inst"),
+    (11, "COP0/1 Unusable"), (13, "Trap Inst"), (14, "MSA FPE"), (15, "FPE"), (21, "MSA Disabled"),
+    (27, "Guest Exit"), (MIPS_WAIT, "WAIT"), (33, "CACHE"), (34, "Signal"), (64, "GPSI"), (65, "GSFC"),
+    (66, "HC"), (67, "GRR"), (72, "GVA"), (73, "GHFC"), (74, "GPA"),
 ];
 
 #[cfg(test)]

@@ -3,8 +3,10 @@
 //! ftrace, perf and LTTng record the same tracepoints under different names and in different forms.
 //! A [`Vocabulary`] reads them all as [`KernelEvent`]s.
 
+mod architecture;
 mod block_threads;
 mod event;
+mod exit_fields;
 mod exit_reason;
 mod phrase;
 mod schedule;
@@ -14,6 +16,7 @@ mod task_state;
 mod threads;
 mod vocabulary;
 
+pub use architecture::{KvmEvents, kvm_events};
 pub use block_threads::{BlockThreads, Switching};
 pub use event::{KernelEvent, Topic, WakeStage, is_timer_register};
 pub use exit_reason::ExitReason;

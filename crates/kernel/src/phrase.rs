@@ -2,6 +2,7 @@
 
 use syncline_event::EventKind;
 
+use crate::exit_fields::ExitFields;
 use crate::syscall::Call;
 use crate::{Topic, WakeStage};
 
@@ -21,8 +22,9 @@ pub(crate) enum Phrase {
     ProcessState { tid: Field, process: Option<Field>, vtid: Option<Field>, level: Option<Field> },
     Rename { tid: Field },
     VmEntry { vcpu: Option<Field> },
-    X86Exit { reason: Option<Field>, isa: Option<Field>, info1: Option<Field> },
-    ArmExit { ret: Option<Field>, class: Field },
+    VmExit(ExitFields),
+    VmHalt,
+    NestedVmExit,
     VmInjection { vector: Field },
     HostMsr { write: Field, msr: Field, value: Field },
     GuestMsrWrite { msr: Field, value: Field },
@@ -40,12 +42,12 @@ pub(crate) enum Phrase {
 }
 
 /// Without the subsystem, which a perf file converted to CTF keeps in the name.
-fn bare_name(kind: &EventKind) -> &str {
+pub(crate) fn bare_name(kind: &EventKind) -> &str {
     kind.name.rsplit(':').next().unwrap_or_default()
 }
 
 /// The first of these fields that the kind has. LTTng's names come first, since its `pid` is a process.
-fn find(kind: &EventKind, names: &[&str]) -> Option<Field> {
+pub(crate) fn find(kind: &EventKind, names: &[&str]) -> Option<Field> {
     names.iter().find_map(|name| kind.field_index(name))
 }
 
@@ -81,17 +83,20 @@ impl Phrase {
             },
             // Some kernels leave the id out, though a thread can rename another.
             "task_rename" => Self::Rename { tid: tid()? },
-            "kvm_entry" | "kvm_x86_entry" => Self::VmEntry { vcpu: any(&["vcpu_id", "vcpu"]) },
-            "kvm_exit" | "kvm_x86_exit" => {
-                match any(&["esr_ec", "hsr_ec", "HSR_EC"]).or(field("vcpu_pc").and(field("exit_reason"))) {
-                    Some(class) => Self::ArmExit { ret: any(&["ret", "idx"]), class },
-                    None => Self::X86Exit {
-                        reason: any(&["exit_reason", "reason"]),
-                        isa: field("isa"),
-                        info1: any(&["info1", "info"]),
-                    },
-                }
+            "kvm_entry" | "kvm_x86_entry" | "kvm_enter" | "kvm_reenter" | "kvm_guest_enter"
+            | "kvm_book3s_reenter" => Self::VmEntry { vcpu: any(&["vcpu_id", "vcpu"]) },
+            "kvm_s390_sie_enter" => Self::VmEntry { vcpu: field("id") },
+            "kvm_exit" | "kvm_x86_exit" => Self::VmExit(ExitFields::of_kvm_exit(kind)),
+            "kvm_s390_sie_exit" => Self::VmExit(ExitFields::S390 { code: field("icptcode") }),
+            "kvm_guest_exit" => {
+                Self::VmExit(ExitFields::Power { trap: field("trap"), ceded: field("ceded") })
             }
+            "kvm_exit_idle" => Self::VmHalt,
+            "kvm_nested_vmexit"
+            | "kvm_nested_vmrun"
+            | "kvm_nested_vmenter"
+            | "kvm_x86_nested_vmexit"
+            | "kvm_x86_nested_vmrun" => Self::NestedVmExit,
             "kvm_inj_virq" | "kvm_x86_inj_virq" => Self::VmInjection { vector: any(&["vector", "irq"])? },
             "kvm_msr" | "kvm_x86_msr" => {
                 Self::HostMsr { write: field("write")?, msr: field("ecx")?, value: field("data")? }
@@ -157,7 +162,9 @@ impl Phrase {
             Self::ProcessState { .. } => Topic::ProcessState,
             Self::Rename { .. } => Topic::Rename,
             Self::VmEntry { .. } => Topic::VmEntry,
-            Self::X86Exit { .. } | Self::ArmExit { .. } => Topic::VmExit,
+            Self::VmExit(_) => Topic::VmExit,
+            Self::VmHalt => Topic::VmHalt,
+            Self::NestedVmExit => Topic::NestedVmExit,
             Self::VmInjection { .. } => Topic::VmInjection,
             Self::HostMsr { .. } => Topic::HostMsrWrite,
             Self::GuestMsrWrite { .. } => Topic::GuestMsrWrite,

@@ -5,7 +5,7 @@ use syncline_event::{Block, Domain, Event, KindId, Source, Survey, Tid, Value};
 use crate::phrase::{Field, NameFields, Phrase};
 use crate::syscall::{Call, Numbers};
 use crate::task_state::StateBits;
-use crate::{ExitReason, KernelEvent, Segment, Switch, TaskState, Topic};
+use crate::{KernelEvent, Segment, Switch, TaskState, Topic, architecture};
 
 /// What each of a source's kinds of event means. It serves only the source that it was made of.
 #[derive(Clone, Debug)]
@@ -16,6 +16,7 @@ pub struct Vocabulary {
     names: Vec<NameFields>,
     state_bits: StateBits,
     syscalls: Numbers,
+    architecture: Option<&'static str>,
 }
 
 impl Vocabulary {
@@ -33,6 +34,7 @@ impl Vocabulary {
             phrases,
             state_bits: StateBits::Reported,
             syscalls: Call::numbers(about.machine.architecture.as_deref()),
+            architecture: architecture::of(about),
         };
         vocabulary.state_bits =
             StateBits::of(about.machine.kernel_release.as_deref(), || vocabulary.idle_sleeps(source));
@@ -52,6 +54,12 @@ impl Vocabulary {
                 .map(|switch| switch.prev_state)
         });
         state == Some(TaskState::Sleeping)
+    }
+
+    /// The architecture that the file names, or else the only one that has its kinds of event. It is spelled
+    /// as `uname -m` prints it on that family's usual machine: `i686` gives `x86_64`.
+    pub fn architecture(&self) -> Option<&'static str> {
+        self.architecture
     }
 
     /// What [`read`](Self::read) gives for events of this kind, if anything. It decodes nothing.
@@ -117,7 +125,7 @@ impl Vocabulary {
     /// a raw `write`'s arguments and LTTng's fork.
     pub fn read(&self, source: &dyn Source, event: Event<'_>) -> Option<KernelEvent> {
         let fields = Fields { source, event };
-        let number = |field| source.integer(event, field);
+        let number = |field| fields.number(field);
         let maybe = |field: Option<Field>| number(field?);
         let index = |field| maybe(field).and_then(|value| u32::try_from(value).ok());
         let maybe_tid = |field: Option<Field>| fields.tid(field?);
@@ -149,16 +157,9 @@ impl Vocabulary {
             },
             Phrase::Rename { tid } => KernelEvent::Rename { tid: fields.tid(tid)? },
             Phrase::VmEntry { vcpu } => KernelEvent::VmEntry { vcpu: index(vcpu) },
-            Phrase::X86Exit { reason, isa, info1 } => KernelEvent::VmExit {
-                reason: (maybe(reason).map(|code| ExitReason::x86(code as u32, maybe(isa), maybe(info1))))
-                    .or_else(|| fields.text(reason?, |name| ExitReason::named(name, maybe(info1))))
-                    .unwrap_or(ExitReason::UNKNOWN),
-            },
-            Phrase::ArmExit { ret, class } => {
-                let ret = maybe(ret).or_else(|| fields.text(ret?, ExitReason::arm64_exception)?);
-                let reason = number(class).map(|class| ExitReason::arm64(ret, class as u32));
-                KernelEvent::VmExit { reason: reason.unwrap_or(ExitReason::UNKNOWN) }
-            }
+            Phrase::VmExit(exit) => exit.read(fields, self.architecture)?,
+            Phrase::VmHalt => KernelEvent::VmHalt,
+            Phrase::NestedVmExit => KernelEvent::NestedVmExit,
             Phrase::VmInjection { vector } => KernelEvent::VmInjection { vector: index(Some(vector))? },
             Phrase::HostMsr { write, msr, value } => {
                 number(write).filter(|&write| write != 0)?;
@@ -207,17 +208,22 @@ fn tcp(sent: bool, segment: Segment) -> KernelEvent {
 }
 
 #[derive(Clone, Copy)]
-struct Fields<'a> {
+pub(crate) struct Fields<'a> {
     source: &'a dyn Source,
     event: Event<'a>,
 }
 
 impl Fields<'_> {
-    fn tid(self, field: Field) -> Option<Tid> {
-        self.source.integer(self.event, field)?.try_into().ok()
+    #[inline]
+    pub fn number(self, field: Field) -> Option<i64> {
+        self.source.integer(self.event, field)
     }
 
-    fn text<T>(self, field: Field, read: impl FnOnce(&str) -> T) -> Option<T> {
+    fn tid(self, field: Field) -> Option<Tid> {
+        self.number(field)?.try_into().ok()
+    }
+
+    pub fn text<T>(self, field: Field, read: impl FnOnce(&str) -> T) -> Option<T> {
         self.source.field(self.event, field).as_text().map(read)
     }
 

@@ -124,3 +124,29 @@ fn calls_that_set_the_clock_are_told_from_others() {
     let sets: Vec<_> = block.events().map(|event| vocabulary.sets_clock(&*source, event)).collect();
     assert_eq!(sets, [true, true, false, true, false]);
 }
+
+#[test]
+fn a_code_of_another_architecture_is_not_taken_for_x86s() {
+    let mut trace = Script::kernel("trace");
+    trace.event(1, 0, 7, "kvm_exit").int("pc", 1).int("reason", 12);
+    trace.event(2, 0, 7, "kvm_exit").int("pc", 1).int("reason", 34);
+    trace.event(3, 0, 7, "kvm_exit").int("pc", 1).int("reason", 32);
+    trace.event(4, 0, 7, "kvm_out").int("pc", 1);
+    let meanings = meanings(trace);
+    assert!(matches!(meanings[0], Some(VmExit { reason }) if !reason.is_halt()));
+    assert_eq!(meanings[1..], [None, Some(VmHalt), None], "these follow the exit");
+}
+
+#[test]
+fn the_events_to_record_are_those_of_the_traces_architecture() {
+    let host_events = |declared: Option<&str>, name, field| {
+        let mut trace = Script::kernel("trace");
+        trace.about.machine.architecture = declared.map(Into::into);
+        trace.event(1, 0, 7, name).int(field, 1);
+        syncline_kernel::kvm_events(Vocabulary::of(&*trace.input().source).architecture()).host.join(" ")
+    };
+    assert_eq!(host_events(None, "tick", "cpu"), "kvm:kvm_entry kvm:kvm_exit kvm:kvm_msr");
+    assert_eq!(host_events(None, "kvm_exit", "vcpu_pc"), "kvm:kvm_entry kvm:kvm_exit");
+    assert_eq!(host_events(None, "kvm_guest_exit", "trap"), "kvm_hv:kvm_guest_enter kvm_hv:kvm_guest_exit");
+    assert_eq!(host_events(Some("s390x"), "tick", "cpu"), "kvm:kvm_s390_sie_enter kvm:kvm_s390_sie_exit");
+}

@@ -108,10 +108,10 @@ impl Found {
                 Some(sample) => *sample = Sample { time, stamp, error: error.max(sample.error) },
                 None => found.samples.push(Sample { time, stamp, error }),
             }
-            use Topic::{Migrate, Switch as Switched, VmEntry, VmExit, Waking};
+            use Topic::{Migrate, Switch as Switched, VmEntry, VmExit, VmHalt, Waking};
             if !matches!(
                 vocabulary.topic(event.record.kind),
-                Some(Switched | Waking | Migrate | VmEntry | VmExit)
+                Some(Switched | Waking | Migrate | VmEntry | VmExit | VmHalt)
             ) {
                 continue;
             }
@@ -126,6 +126,9 @@ impl Found {
                     found.nudges.push(Nudge { tid, time, stage: None, target_cpu: Some(to_cpu), by });
                 }
                 Some(KernelEvent::VmEntry { .. }) => found.crossings.push(Crossing { time, exit: None, by }),
+                Some(KernelEvent::VmHalt) => {
+                    found.crossings.push(Crossing { time, exit: Some(ExitReason::IDLE), by })
+                }
                 Some(KernelEvent::VmExit { reason }) => {
                     found.crossings.push(Crossing { time, exit: Some(reason), by });
                 }

@@ -162,8 +162,8 @@ pub(crate) fn modes(crossings: &[Crossing], statuses: &Track<Status>, holes: &Ho
         let since =
             previous.map_or(Mode::Unknown, |crossing| crossing.exit.map_or(Mode::Guest, Mode::Exited));
         let until = next.map_or(Mode::Unknown, |crossing| match crossing.exit {
-            Some(_) => Mode::Guest,
-            None => Mode::Exited(ExitReason::UNKNOWN),
+            Some(reason) if !reason.follows_an_exit() => Mode::Guest,
+            _ => Mode::Exited(ExitReason::UNKNOWN),
         });
         let unknown =
             statuses.slices(gap).filter(|&(_, status)| status == Status::Unknown).map(|(span, _)| span);

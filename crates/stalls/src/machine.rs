@@ -58,6 +58,7 @@ pub(crate) struct Machine {
     /// `None` if none of its traces is of use.
     pub span: Option<Span>,
     pub recorded: Recorded,
+    pub architecture: Option<&'static str>,
     pub cpus: BTreeMap<u32, Cpu>,
     /// CPUs that tasks were sent to, and of which nothing was recorded.
     pub unseen_cpus: BTreeSet<u32>,
@@ -81,6 +82,12 @@ impl Machine {
         let described = &alignment.machines[index];
         let mut machine = Self { name: described.name.clone(), parent: described.parent, ..Self::default() };
         machine.tasks.push(Task { name: "<idle>".into(), ..Task::default() });
+
+        // A guest has its host's architecture.
+        let is_related = |other: usize| other == index || alignment.machines[other].parent == Some(index);
+        let related = inputs.iter().zip(&alignment.inputs).filter(|(_, aligned)| is_related(aligned.machine));
+        machine.architecture =
+            related.filter_map(|(input, _)| Vocabulary::of(&*input.source).architecture()).min();
 
         let chosen = choose_inputs(inputs, alignment, index);
         let mut traces = BTreeMap::new();

@@ -1,5 +1,7 @@
 //! Which events would have told more.
 
+use syncline_kernel::kvm_events;
+
 use crate::{Group, Missing, Model, Query};
 
 impl Model {
@@ -32,7 +34,8 @@ impl Model {
                 (true, true, _) => {}
             }
             if hosts && !recorded.crossings {
-                add(&["kvm:kvm_entry", "kvm:kvm_exit"], "Time in its hypervisor is counted as running.");
+                let events = Vec::from_iter(kvm_events(machine.architecture).entries_and_exits());
+                add(&events, "Time in its hypervisor is counted as running.");
             }
             let unpaired =
                 machine.cpus.iter().filter(|(_, cpu)| machine.parent.is_some() && cpu.thread.is_none());

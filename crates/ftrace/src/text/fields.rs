@@ -54,6 +54,8 @@ impl Grammar {
         mut visit: impl FnMut(Found<'a>) -> ControlFlow<T>,
     ) -> Option<T> {
         let text = text[..memchr::memchr(b'\n', text).unwrap_or(text.len())].trim_ascii_end();
+        // trace-cmd's plugin for KVM knows only x86, and says so before the kernel's own text.
+        let text = text.strip_prefix(b"<CANT FIND FIELD exit_reason>").unwrap_or(text);
         let mut found = [Found { name: b"", text: b"", form: Form::Short }; MOST_HOLES];
         let is_raw = || text.iter().find(|byte| !is_name_byte(byte)) == Some(&b'=');
         let flow = if self.has_arguments && !is_raw() {
@@ -96,7 +98,9 @@ fn fit<'a>(parts: &[Part], mut text: &'a [u8], found: &mut [Found<'a>], mut coun
             }
             Part::Hole(name, form) => (name.as_bytes(), *form),
         };
-        let run = |wanted: fn(&u8) -> bool| text.iter().take_while(|byte| wanted(byte)).count();
+        let run = |from: usize, wanted: fn(&u8) -> bool| {
+            text[from..].iter().take_while(|byte| wanted(byte)).count()
+        };
         let length = match form {
             // A thread's name can hold anything, so it ends where the rest of the spelling fits.
             Form::Short => {
@@ -107,10 +111,11 @@ fn fit<'a>(parts: &[Part], mut text: &'a [u8], found: &mut [Found<'a>], mut coun
                 });
             }
             Form::Number | Form::Hex => {
-                let length = run(|byte| byte.is_ascii_hexdigit() || matches!(byte, b'x' | b'-'));
+                let sign = usize::from(text.starts_with(b"-"));
+                let length = sign + run(sign, |byte| byte.is_ascii_hexdigit() || *byte == b'x');
                 number(&text[..length], if form == Form::Hex { 16 } else { 10 }).map(|_| length)?
             }
-            Form::HexList => run(|byte| *byte != b')'),
+            Form::HexList => run(0, |byte| *byte != b')'),
             Form::Rest => text.len(),
             Form::Implied(_) => 0,
         };

@@ -20,18 +20,33 @@ pub(super) fn of(event: &str) -> &'static [&'static str] {
         "sched_process_fork" => {
             &["comm={parent_comm:s} pid={parent_pid} child_comm={child_comm:s} child_pid={child_pid}"]
         }
-        "kvm_entry" => {
-            &["vcpu {vcpu_id}, rip {rip}", "vcpu {vcpu_id} rip {rip}", "vcpu {vcpu_id}", "PC: {vcpu_pc}"]
-        }
-        "kvm_exit" | "kvm_nested_vmexit" => &[
+        // RISC-V's format had a stray `016`.
+        "kvm_entry" => &[
+            "vcpu {vcpu_id}, rip {rip}",
+            "vcpu {vcpu_id} rip {rip}",
+            "vcpu {vcpu_id}",
+            "PC: 0x016{pc:x}",
+            "PC: {vcpu_pc}",
+        ],
+        "kvm_enter" | "kvm_reenter" | "kvm_out" => &["vcpu {vcpu_id} PC: {pc}", "PC: {pc}"],
+        "kvm_guest_enter" => &["VCPU {vcpu_id}: pc={pc} pexcp={pending_exceptions} ceded={ceded}"],
+        "kvm_guest_exit" => &["VCPU {vcpu_id}: trap={trap:s} pc={pc} msr={msr}, ceded={ceded}"],
+        "kvm_book3s_reenter" => &["reentry r={r} | pc={pc}"],
+        "kvm_s390_sie_enter" => &["{id}[{pswmask:x}-{pswaddr:x}]: entering sie flags {cpuflags:x}"],
+        "kvm_s390_sie_exit" => &["{id}[{pswmask:x}-{pswaddr:x}]: exit sie icptcode {icptcode}"],
+        "kvm_exit" | "kvm_nested_vmexit" | "kvm_exit_idle" | "kvm_exit_cache" => &[
             "vcpu {vcpu_id} reason {exit_reason:s} rip {guest_rip} info1 {info1} info2 {info2} \
              intr_info {intr_info} error_code {error_code}",
             "vcpu {vcpu_id} reason {exit_reason:s} rip {guest_rip} info {info1:x} {info2:x}",
             "reason {exit_reason:s} rip {guest_rip} info {info1:x} {info2:x}",
             "reason {exit_reason:s} rip {guest_rip}",
-            "<CANT FIND FIELD exit_reason>{ret:s}: HSR_EC: {esr_ec} ({:s}), PC: {vcpu_pc}",
             "{ret:s}: HSR_EC: {esr_ec} ({:s}), PC: {vcpu_pc}",
             "{ret:s}: ESR_EC: {esr_ec} ({:s}), PC: {vcpu_pc}",
+            "vcpu {vcpu_id} [{reason:s}] PC: {pc}",
+            "vcpu {vcpu_id} [{reason:s}]PC: {pc}",
+            "[{reason:s}]PC: {pc}",
+            "SEPC:{sepc}, SCAUSE:{scause}, STVAL:{stval}, HTVAL:{htval}, HTINST:{htinst}",
+            "exit={exit_nr:s} | pc={pc} | msr={msr} | dar={dar} | srr1={srr1} | last_inst={last_inst}",
         ],
         "kvm_msr" => &[
             "msr_write {write=1}{ecx:x} = {data} (#GP){exception=1}",

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use syncline_align::Alignment;
 use syncline_clock::Time;
+use syncline_kernel::{Vocabulary, kvm_events};
 use syncline_stalls::{Group, Model, Query, Report, Style};
 use syncline_timeline::{Timeline, on_timeline};
 
@@ -127,11 +128,14 @@ impl Args {
         // A machine's state in a range can rest on events outside it.
         let bounds = report.machines.iter().map(|machine| (machine.name.clone(), machine.error));
         self.align.gate.judge(timeline.alignment.unit, bounds)?;
-        ensure!(
-            !report.machines.is_empty(),
-            "no input tells what ran. Record sched:sched_switch and sched:sched_waking, and on a host also \
-             kvm:kvm_entry and kvm:kvm_exit."
-        );
+        if report.machines.is_empty() {
+            let architecture =
+                timeline.inputs.iter().find_map(|input| Vocabulary::of(&*input.source).architecture());
+            let on_host = Vec::from_iter(kvm_events(architecture).entries_and_exits()).join(" and ");
+            bail!(
+                "no input tells what ran. Record sched:sched_switch and sched:sched_waking, and on a host also {on_host}."
+            );
+        }
         if query.threads.is_some()
             && query.group != Group::Vcpu
             && report.machines.iter().all(|it| it.tasks.is_empty())

@@ -1,5 +1,6 @@
 //! The `syncline` command, run on the recordings in `samples/`.
 
+mod architectures;
 mod check;
 mod endings;
 mod export;
