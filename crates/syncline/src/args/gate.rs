@@ -1,5 +1,6 @@
 //! `--max-error`.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use anyhow::Result;
@@ -26,6 +27,7 @@ pub struct Gate {
 
 impl Gate {
     pub fn judge_inputs(&self, inputs: &[Input], alignment: &Alignment) -> Result<()> {
+        self.refuse_empty(inputs, alignment)?;
         let timed = inputs.iter().zip(&alignment.inputs).filter(|(_, aligned)| aligned.survey.span.is_some());
         let bounds =
             timed.map(|(input, aligned)| (label(input), aligned.finding.error.map(|error| error.max)));
@@ -35,6 +37,7 @@ impl Gate {
     /// Judges every event that can lie in the sorted `ranges`, since one that a filter hides may still have set
     /// a range or a thread. An input with no bound at all can lie anywhere.
     pub fn judge_ranges(&self, timeline: &Timeline, ranges: Option<&[RangeInclusive<Time>]>) -> Result<()> {
+        self.refuse_empty(timeline.inputs, timeline.alignment)?;
         let whole = self.judge_inputs(timeline.inputs, timeline.alignment);
         let Some(ranges) = ranges.filter(|_| whole.is_err()) else { return whole };
         // For each input: the greatest error in the ranges, and whether any event at all has a bound.
@@ -63,6 +66,17 @@ impl Gate {
         self.judge(timeline.alignment.unit, timeline.inputs.iter().map(label).zip(bounds))
     }
 
+    /// A recording that holds nothing has failed, and must not pass for one that is aligned well.
+    fn refuse_empty(&self, inputs: &[Input], alignment: &Alignment) -> Result<()> {
+        // One buffer of a file may be empty, and a clock log holds readings.
+        let filled = inputs.iter().zip(&alignment.inputs).filter(|(input, aligned)| {
+            aligned.survey.events > 0 || !input.about().declared.readings.is_empty()
+        });
+        let filled: BTreeSet<_> = filled.map(|(input, _)| &input.name).collect();
+        let empty = inputs.iter().filter(|input| self.max_error.is_some() && !filled.contains(&input.name));
+        fail_for(empty.map(|input| format!("{} has no events, so it cannot pass --max-error.", label(input))))
+    }
+
     /// Each of `bounds` has a name, and its greatest error unless nothing limits that.
     pub fn judge(&self, unit: Unit, bounds: impl Iterator<Item = (String, Option<u64>)>) -> Result<()> {
         let Some(limit) = self.max_error else { return Ok(()) };
@@ -75,7 +89,11 @@ impl Gate {
             };
             Some(format!("{name} {fault}, and --max-error allows {}.", unit.length(limit as f64)))
         });
-        let faults: Vec<String> = faults.collect();
-        if faults.is_empty() { Ok(()) } else { Err(TooUncertain(faults).into()) }
+        fail_for(faults)
     }
+}
+
+fn fail_for(faults: impl Iterator<Item = String>) -> Result<()> {
+    let faults: Vec<String> = faults.collect();
+    if faults.is_empty() { Ok(()) } else { Err(TooUncertain(faults).into()) }
 }

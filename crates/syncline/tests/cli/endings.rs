@@ -102,3 +102,14 @@ fn ctrl_c_during_an_export_leaves_nothing() {
     let left: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert_eq!(left, [guest]);
 }
+
+#[test]
+fn an_input_with_no_events_passes_no_gate() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "cpus=1\n").unwrap();
+    let inputs = ["ptp-slew/host.dat", file.path().to_str().unwrap()];
+    for command in [&["check"][..], &["report", "--from", "30.5", "--to", "30.51"]] {
+        let outcome = crate::run(&[command, &["--max-error", "1s"], &inputs].concat());
+        assert!(outcome.status == 1 && outcome.err.contains("no events"), "{}", outcome.err);
+    }
+}
