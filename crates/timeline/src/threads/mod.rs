@@ -1,5 +1,6 @@
 //! Which thread an event belongs to, where its own file does not say.
 
+mod migrations;
 mod running;
 
 use std::borrow::Cow;
@@ -19,7 +20,8 @@ pub struct Thread<'a> {
     pub tid: Option<Tid>,
     pub process: Option<Tid>,
     pub comm: Option<Cow<'a, str>>,
-    /// `tid` was sought in the kernel trace, and the event's bound spans a context switch or lost events.
+    /// `tid` was sought in the kernel trace, and the event's bound spans a context switch or lost events,
+    /// or a thread had just moved away from the event's CPU.
     pub uncertain: bool,
 }
 

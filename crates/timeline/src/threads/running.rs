@@ -7,13 +7,18 @@ use syncline_clock::{Placed, Stamp, Time};
 use syncline_event::{ReadError, Source, Tid};
 use syncline_kernel::{Run, Schedule, Threads};
 
+use super::migrations::{Migrations, RESUME_NANOSECONDS};
+
 /// A wide bound spans more runs than are worth looking through.
 const MOST_RUNS_EACH_WAY: usize = 8;
 const IDLE: Tid = 0;
+/// Nanoseconds to a tick of the fastest counters, for a trace that does not give its rate.
+const SHORTEST_TICK: f64 = 0.2;
 
 /// One kernel trace's schedule, on its own stamps.
 pub(super) struct Running {
     schedule: Schedule,
+    migrations: Migrations,
     span: Option<(Stamp, Stamp)>,
     /// Beyond its own events, a CPU's thread is only the likeliest: its buffer may have wrapped unannounced.
     cpu_spans: BTreeMap<u32, (Stamp, Stamp)>,
@@ -23,7 +28,9 @@ impl Running {
     pub fn of(source: &dyn Source, aligned: &Aligned) -> Result<Self, ReadError> {
         let mut schedule = Schedule::of(source)?;
         schedule.extend_to_whole_span(&aligned.survey);
-        Ok(Self { schedule, span: aligned.survey.span, cpu_spans: aligned.survey.cpus.clone() })
+        let tick = source.about().clock.rate.map_or(SHORTEST_TICK, |rate| rate.to_f64());
+        let migrations = Migrations::of(&schedule, (RESUME_NANOSECONDS / tick).ceil() as i64);
+        Ok(Self { schedule, migrations, span: aligned.survey.span, cpu_spans: aligned.survey.cpus.clone() })
     }
 
     /// The thread of an event within `margin` of `stamp`, and whether that is uncertain. `named` is the
@@ -48,13 +55,18 @@ impl Running {
                 &runs[middle.saturating_sub(MOST_RUNS_EACH_WAY)..runs.len().min(middle + MOST_RUNS_EACH_WAY)];
             around.iter().filter(move |run| run.tid != IDLE && distance(run) <= margin)
         };
+        let just_left = || self.migrations.just_left(cpu, stamp, margin).take(MOST_RUNS_EACH_WAY);
         if let Some(named) = named {
-            let is_named = |run: &&Run| run.tid == named || names.vtids(run.tid).contains(&named);
+            let is_named = |tid: &Tid| *tid == named || names.vtids(*tid).contains(&named);
+            let here = near(cpu).filter(|run| is_named(&run.tid)).min_by_key(|run| distance(run));
             // A thread can move between reading its CPU's number and taking its stamp.
-            let elsewhere =
-                || self.schedule.cpus().find_map(|(cpu, _)| near(cpu).find(|run| run.tid == named));
-            if let Some(run) = near(cpu).filter(is_named).min_by_key(|run| distance(run)).or_else(elsewhere) {
-                return (Some(run.tid), false);
+            let moved = || just_left().find(is_named);
+            let runs_elsewhere =
+                || self.schedule.cpus().any(|(cpu, _)| near(cpu).any(|run| run.tid == named));
+            if let Some(tid) =
+                here.map(|run| run.tid).or_else(moved).or_else(|| runs_elsewhere().then_some(named))
+            {
+                return (Some(tid), false);
             }
         }
         let nearest = near(cpu).min_by_key(|run| distance(run));
@@ -64,10 +76,12 @@ impl Running {
                 self.cpu_spans.get(&cpu).is_some_and(|&(first, last)| (first..=last).contains(&stamp));
             is_recorded && u64::try_from(room).is_ok_and(|room| room >= margin)
         };
+        let moved = just_left().next();
+        let likeliest = nearest.map(|run| run.tid).or(moved);
         match nearest.filter(holds_the_bound) {
-            Some(run) => (Some(run.tid), false),
-            None if named.is_some() => (named, nearest.is_some()),
-            None => (nearest.map(|run| run.tid), true),
+            Some(run) => (Some(run.tid), moved.is_some_and(|moved| moved != run.tid)),
+            None if named.is_some() => (named, likeliest.is_some()),
+            None => (likeliest, true),
         }
     }
 }

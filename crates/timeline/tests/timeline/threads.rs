@@ -90,3 +90,32 @@ fn a_log_line_keeps_the_thread_that_it_names() {
     });
     assert_eq!(threads, [(Some(2), false)]);
 }
+
+/// Thread 7, which is 2 in its namespace, leaves CPU 0 to `next` at 1 ms, and runs on CPU 1 from 4 ms.
+fn thread_after_a_move(state: i64, next: Tid, time: i64, vtid: Option<Tid>) -> (Option<Tid>, bool) {
+    let mut kernel = Script::kernel("kernel");
+    kernel.event(0, 0, None, "lttng_statedump_process_state").int("tid", 7).int("vtid", 2).int("ns_level", 1);
+    kernel.sched_switch(10, 0, 0, 0, 7).sched_switch(1_000_000, 0, 7, state, next);
+    kernel.sched_switch(4_000_000, 1, 0, 0, 7).sched_switch(9_000_000, 1, 7, 1, 0);
+    kernel.sched_switch(9_000_000, 0, next, 1, 9);
+    let mut user = Script::user("ust");
+    user.event(time, 0, vtid, "app:request");
+    Recording::new([(kernel, 0, 0), (user, 0, 100)])
+        .collect(&Filter { inputs: vec![1], ..Filter::default() }, |entry| {
+            (entry.thread().tid, entry.thread().uncertain)
+        })[0]
+}
+
+#[test]
+fn an_event_may_be_from_a_thread_that_was_preempted_on_its_cpu_and_has_just_resumed_on_another() {
+    let (runnable, asleep, soon) = (0, 1, 4_020_000);
+    assert_eq!(thread_after_a_move(runnable, 8, soon, None), (Some(8), true));
+    assert_eq!(thread_after_a_move(runnable, 0, soon, None), (Some(7), true), "CPU 0 is idle");
+    for (vtid, tid) in [(7, 7), (2, 7), (8, 8)] {
+        assert_eq!(thread_after_a_move(runnable, 8, soon, Some(vtid)), (Some(tid), false));
+    }
+    assert_eq!(thread_after_a_move(runnable, 8, soon, Some(3)), (Some(8), true), "nothing tells who 3 is");
+    for (state, time) in [(runnable, 3_900_000), (runnable, 6_000_000), (asleep, soon)] {
+        assert_eq!(thread_after_a_move(state, 8, time, None), (Some(8), false));
+    }
+}
