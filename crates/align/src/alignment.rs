@@ -1,11 +1,13 @@
 //! The result of aligning: the machines, and where each input's events lie.
 
 use syncline_clock::{Placed, Time};
-use syncline_event::text::{duration, grouped};
 use syncline_event::{Block, LostSpan, Survey, Tid};
 use syncline_kernel::{BlockThreads, Threads};
 
-use crate::{Finding, Placement, WallClock};
+use crate::finding::Finding;
+use crate::placement::Placement;
+use crate::time_of_day::WallClock;
+use crate::unit::Unit;
 
 #[derive(Clone, Debug)]
 pub struct Alignment {
@@ -17,40 +19,6 @@ pub struct Alignment {
     /// One for each input, in the order given.
     pub inputs: Vec<Aligned>,
     pub wall: WallClock,
-}
-
-/// What a [`Time`] counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Nanoseconds,
-    Ticks,
-}
-
-impl Unit {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Nanoseconds => "ns",
-            Self::Ticks => "ticks",
-        }
-    }
-
-    /// A length of time, for people.
-    pub fn length(self, length: f64) -> String {
-        match self {
-            Self::Nanoseconds => duration(length),
-            Self::Ticks => format!(
-                "{}{} ticks",
-                if length <= -0.5 { "-" } else { "" },
-                grouped(length.abs().round() as u64)
-            ),
-        }
-    }
-
-    /// An error for people, rounded up to the three figures that are shown, so that it still holds.
-    pub fn bound(self, error: u64) -> String {
-        let step = if self == Self::Ticks { 1 } else { 10u64.pow(error.max(1).ilog10().saturating_sub(2)) };
-        self.length(error.div_ceil(step).saturating_mul(step) as f64)
-    }
 }
 
 /// One boot of one kernel.

@@ -1,14 +1,17 @@
 //! What to assume of two clocks' rates, from what kind of clocks they are.
 
-use syncline_clock::{Model, Rate, Rates};
-use syncline_event::{ClockKind, Domain};
+use syncline_clock::{Model, Point, Rate, Rates};
+use syncline_event::{About, ClockKind, Declared, Domain, Reading};
 
-use crate::facts::Trace;
-
-/// The kernel lets NTP set a clock's rate within 500 ppm, and two clocks can be set opposite ways.
-const DEFAULT_DRIFT_PPM: f64 = 1000.0;
-/// chrony slews at up to a twelfth.
-pub(crate) const FASTEST_SLEW: f64 = 0.1;
+/// The kernel holds the frequency that NTP sets within this fraction. A correction of the phase adds to it.
+const STEERING: f64 = 500e-6;
+/// chrony slews at up to a twelfth, and the kernel's own loop corrects 0.5 s in no less than four.
+const FASTEST_SLEW: f64 = 0.125;
+/// A limit is believed only while the clock is seen to keep within this share of it, since evidence shows the
+/// mean rate between two points and not the peak.
+pub(crate) const HEADROOM: f64 = 0.75;
+/// Each limit that is tried is so many times the one before.
+const LOOSENING: f64 = 5.0;
 /// Nanoseconds per tick of a CPU's counter, from 6.5 GHz to 0.5 GHz.
 const COUNTERS: Rates = Rates { least: 1.0 / 6.5, most: 2.0 };
 /// A declared rate that its own events put off by more than this is wrong.
@@ -23,6 +26,8 @@ pub(crate) struct Pace {
     /// Nanoseconds per unit.
     pub rate: Option<Rate>,
     pub origin: Origin,
+    /// The fraction by which it may be steered.
+    steering: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,28 +41,40 @@ pub(crate) enum Origin {
 }
 
 impl Pace {
-    pub fn of(trace: &Trace<'_>, hertz: Option<f64>) -> Self {
-        let clock = &trace.about().clock;
-        let (kind, rate) = (clock.kind, clock.rate);
-        let is_wrong = |seen: f64, doubt: f64| {
+    /// `measured` is the rate by the trace's timers, and the fraction by which that may be off.
+    pub fn of(about: &About, measured: Option<(f64, f64)>) -> Self {
+        let (kind, rate) = (about.clock.kind, about.clock.rate);
+        let is_trusted = about.domain == Domain::Kernel || kind == ClockKind::Monotonic;
+        let origin = if is_trusted { Origin::Trusted } else { Origin::Declared };
+        let declared = Self { kind, rate, origin, steering: STEERING };
+        let is_wrong = |&(seen, doubt): &(f64, f64)| {
             // The readings are of a clock that may be slewed, so a clock in nanoseconds gets the benefit of that.
             let tolerance = if kind == ClockKind::Cycles { RATE_TOLERANCE + doubt } else { FASTEST_SLEW };
-            rate.is_none_or(|rate| (rate.to_f64() / seen - 1.0).abs() > tolerance)
+            kind != ClockKind::Sequence
+                && rate.is_none_or(|rate| (rate.to_f64() / seen - 1.0).abs() > tolerance)
         };
-        match (hertz, trace.timers.rate) {
-            (Some(hertz), _) => {
-                Self { kind, rate: Some(Rate::from_f64(1e9 / hertz)), origin: Origin::Trusted }
-            }
-            (_, Some((seen, doubt))) if kind != ClockKind::Sequence && is_wrong(seen, doubt) => Self {
-                kind: ClockKind::Cycles,
-                rate: Some(Rate::from_f64(seen)),
-                origin: Origin::Measured(doubt),
-            },
-            _ if trace.about().domain == Domain::Kernel || kind == ClockKind::Monotonic => {
-                Self { kind, rate, origin: Origin::Trusted }
-            }
-            _ => Self { kind, rate, origin: Origin::Declared },
+        measured.filter(is_wrong).map_or(declared.clone(), |(seen, doubt)| Self {
+            kind: ClockKind::Cycles,
+            rate: Some(Rate::from_f64(seen)),
+            origin: Origin::Measured(doubt),
+            ..declared
+        })
+    }
+
+    pub fn set_hertz(&mut self, hertz: f64) {
+        (self.rate, self.origin) = (Some(Rate::from_f64(1e9 / hertz)), Origin::Trusted);
+    }
+
+    /// Allows for its machine's monotonic clock having been slewed by this fraction.
+    pub fn note_slew(&mut self, slew: f64) {
+        if slew > STEERING && (self.follows_ntp() || self.kind == ClockKind::Unknown) {
+            self.steering = self.steering.max((slew / HEADROOM).min(FASTEST_SLEW));
         }
+    }
+
+    /// Whether it ticks with its kernel's monotonic clock.
+    pub fn follows_ntp(&self) -> bool {
+        matches!(self.kind, ClockKind::Monotonic | ClockKind::Boot | ClockKind::Tai | ClockKind::Realtime)
     }
 
     /// The scheduler's clock counts as steered: it follows kvmclock in a guest, and the monotonic clock
@@ -83,6 +100,24 @@ impl Pace {
     }
 }
 
+/// The fraction by which a clock log's monotonic clock certainly ran faster than the raw one, from each
+/// reading of that to the next.
+pub(crate) fn logged_rates(declared: &Declared) -> impl Iterator<Item = f64> {
+    let raw: Vec<&Reading> =
+        declared.readings.iter().filter(|each| each.clock == ClockKind::MonotonicRaw).collect();
+    let rates = raw.array_windows().filter(|[old, new]| old.value < new.value).map(|[old, new]| {
+        let rate = |from: i64, to: i64| Point::new(old.value, from).slope_to(Point::new(new.value, to)) - 1.0;
+        rate(old.after.get(), new.before.get()).max(0.0) + rate(old.before.get(), new.after.get()).min(0.0)
+    });
+    rates.collect::<Vec<_>>().into_iter()
+}
+
+/// The fastest slew that a clock log saw, as a fraction.
+pub(crate) fn logged_slew(declared: &Declared) -> f64 {
+    let listed = declared.rate_changes.iter().map(|change| change.ppb as f64 * 1e-9);
+    listed.chain(logged_rates(declared)).map(f64::abs).fold(0.0, f64::max)
+}
+
 /// How one clock's rate may lie against another's, in the second's units per unit of the first.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Drift {
@@ -95,28 +130,33 @@ pub(crate) struct Drift {
     /// Whether each is the scheduler's clock.
     local: [bool; 2],
     both_counters: bool,
+    is_locked: bool,
+    /// Whether nothing but a slew can put `nominal` off.
+    is_trusted: bool,
     plausible: Rates,
 }
 
 impl Drift {
     pub fn between(from: &Pace, to: &Pace, limit_ppm: Option<f64>) -> Self {
-        let doubt = |pace: &Pace| match pace.origin {
-            Origin::Measured(doubt) => doubt,
-            _ => 0.0,
-        };
+        let doubt = |pace: &Pace| if let Origin::Measured(doubt) = pace.origin { doubt } else { 0.0 };
         let (own, other) = (from.plausible(), to.plausible());
         let plausible = match (from.rate, to.rate) {
             (None, None) => Rates { least: 0.5, most: 2.0 },
             _ => Rates { least: own.least / other.most, most: own.most / other.least },
         };
+        let nominal = from.rate.zip(to.rate).map(|(from, to)| from.to_f64() / to.to_f64());
+        let logged = from.steering + to.steering - 2.0 * STEERING;
         Self {
-            nominal: from.rate.zip(to.rate).map(|(from, to)| from.to_f64() / to.to_f64()),
-            limit: limit_ppm.unwrap_or(DEFAULT_DRIFT_PPM) * 1e-6,
+            nominal,
+            limit: limit_ppm.map_or(2.0 * STEERING, |ppm| ppm * 1e-6) + logged,
             doubt: doubt(from) + doubt(to),
             steered: [from.is_steered(), to.is_steered()],
             local: [from, to]
                 .map(|pace| matches!(pace.kind, ClockKind::Local | ClockKind::Perf | ClockKind::Global)),
             both_counters: from.kind == ClockKind::Cycles && to.kind == ClockKind::Cycles,
+            is_locked: false,
+            is_trusted: nominal.is_some()
+                && [from, to].iter().all(|pace| pace.origin == Origin::Trusted && pace.is_steered()),
             plausible,
         }
     }
@@ -132,27 +172,35 @@ impl Drift {
         Self { steered: [0, 1].map(|side| self.steered[side] && !self.local[side]), ..self }
     }
 
+    /// For clocks that tick together and can only be set, if they `are` that.
+    pub fn locked_if(self, are: bool) -> Self {
+        Self { is_locked: are && self.nominal.is_some(), ..self }
+    }
+
+    /// For stamps whose unit is `factor` times what was taken.
+    pub fn rescaled(self, factor: f64) -> Self {
+        let plausible = Rates { least: self.plausible.least * factor, most: self.plausible.most * factor };
+        Self { nominal: self.nominal.map(|rate| rate * factor), plausible, ..self }
+    }
+
     /// How much the ratio can change during a recording.
     fn wander(self) -> f64 {
         self.steered.iter().filter(|&&steered| steered).count() as f64 * self.limit
     }
 
-    /// The models to try, narrowest first.
+    /// What the clocks' kinds and declared rates suggest, narrowest first.
     pub fn models(self) -> Vec<Model> {
-        let mut models = Vec::new();
-        if self.both_counters
-            && self.nominal.is_none_or(|nominal| (nominal - 1.0).abs() < RATE_TOLERANCE + self.doubt)
-        {
-            models.push(Self::same_counter(1.0));
-        }
-        models.extend(self.nominal.map(|nominal| match self.wander() {
+        let is_one_counter = self.both_counters
+            && self.nominal.is_none_or(|nominal| (nominal - 1.0).abs() < RATE_TOLERANCE + self.doubt);
+        let declared = self.nominal.map(|nominal| match self.wander() {
+            _ if self.is_locked => Model::locked(nominal),
             wander if self.doubt > 0.0 => {
                 Model::unknown_ratio(Rates::around(nominal, self.limit + wander + self.doubt), wander)
             }
-            0.0 => Model::constant_ratio(nominal, self.limit.max(DEFAULT_DRIFT_PPM * 1e-6)),
+            0.0 => Model::constant_ratio(nominal, self.limit.max(2.0 * STEERING)),
             _ => Model::wandering(nominal, self.limit),
-        }));
-        models
+        });
+        is_one_counter.then(|| Self::same_counter(1.0)).into_iter().chain(declared).collect()
     }
 
     /// One counter, which KVM may scale by `ratio`. So narrow a range keeps a bound from slipping
@@ -161,12 +209,15 @@ impl Drift {
         Model::constant_ratio(ratio, 1e-5)
     }
 
-    /// The model for a rate that was seen to be about `rate`, give or take the fraction `doubt`.
-    pub fn model_near(self, rate: f64, doubt: f64) -> Model {
-        let seen = Rates::around(rate, doubt);
-        let fits = |model: &Model| model.rates.least <= seen.most && seen.least <= model.rates.most;
-        let found = || Model::unknown_ratio(seen.widened(self.limit + self.wander()), self.wander());
-        self.models().into_iter().find(fits).unwrap_or_else(found)
+    /// The models for a rate that was `seen`, narrowest first. Empty if these clocks cannot have it.
+    pub fn models_near(self, seen: Rates) -> Vec<Model> {
+        let mut models = self.models();
+        models.retain(|model| self.is_locked || model.rates.overlaps(seen));
+        let is_possible = !self.is_trusted || self.plausible.overlaps(seen);
+        if is_possible && models.iter().all(|&model| model == Self::same_counter(1.0)) {
+            models.push(Model::unknown_ratio(seen.widened(self.limit + self.wander()), self.wander()));
+        }
+        models
     }
 
     /// Ranges of rates that overlap by enough for any plausible clock to stay within one of them.
@@ -181,46 +232,42 @@ impl Drift {
         Model::unknown_ratio(cell.widened(GRID_STEP / 2.0), self.wander())
     }
 
-    /// `model`, and then ever looser ones, for when the evidence shows a clock to be slewed faster.
-    pub fn loosened(self, model: Model) -> impl Iterator<Item = Model> {
-        let limits = [1.0, 10.0, 100.0].map(|times| (times * self.limit.max(1e-4)).min(FASTEST_SLEW));
-        let looser = limits
-            .into_iter()
-            .filter(move |limit| model.rates.middle() * (1.0 + limit * 0.99) > model.rates.most);
-        let looser = looser.map(move |limit| Model {
-            nominal: model.nominal,
-            ..Model::wandering(model.rates.middle(), limit)
-        });
-        [model].into_iter().chain(looser)
+    /// `models`, and then ever looser ones, for when the evidence shows a clock to be slewed faster.
+    pub fn loosened(self, models: &[Model]) -> Vec<Model> {
+        let Some(&last) = models.last().filter(|_| !self.is_locked) else { return models.to_vec() };
+        let next =
+            |&limit: &f64| (limit < FASTEST_SLEW * 0.99).then(|| (limit * LOOSENING).min(FASTEST_SLEW));
+        let limits = std::iter::successors(Some(self.limit.max(STEERING / 2.5)), next);
+        // A slew can have passed for part of the rate that was seen.
+        let rate = self.nominal.filter(|_| self.is_trusted).unwrap_or(last.rates.middle());
+        let looser = limits.map(|limit| Model { nominal: last.nominal, ..Model::wandering(rate, limit) });
+        let holds_more = |model: &Model| {
+            model.rates.least < last.rates.least * 0.999_999 && last.rates.most < model.rates.most
+        };
+        models.iter().copied().chain(looser.filter(holds_more)).collect()
     }
 }
 
-/// The slope of most of `points`, which are sorted. Outliers and a few jumps do not move it.
-pub(crate) fn median_slope(points: &[(i64, i64)]) -> Option<f64> {
-    let pairs = points.iter().zip(&points[points.len().div_ceil(8)..]).filter(|(a, b)| a.0 < b.0);
-    let mut slopes: Vec<f64> = pairs.map(|(a, b)| (b.1 as f64 - a.1 as f64) / (b.0 - a.0) as f64).collect();
-    let middle = slopes.len().checked_sub(1)? / 2;
-    Some(*slopes.select_nth_unstable_by(middle, f64::total_cmp).1).filter(|slope| (1e-9..1e9).contains(slope))
+/// The slopes between points an eighth of `sorted` apart, in order.
+fn slopes(sorted: &[Point]) -> Vec<f64> {
+    const MOST: usize = 4096;
+    let pairs = sorted.iter().zip(&sorted[sorted.len().div_ceil(8)..]).step_by(sorted.len() / MOST + 1);
+    let mut slopes: Vec<f64> = pairs.filter(|(a, b)| a.x < b.x).map(|(a, b)| a.slope_to(*b)).collect();
+    slopes.sort_unstable_by(f64::total_cmp);
+    slopes
 }
 
-/// What a bound that was fitted under `model` assumes, to complete "assumes that …".
-pub(crate) fn assumption(model: Model) -> String {
-    let ppm = (model.rates.most / model.rates.middle() - 1.0) * 1e6;
-    if model.nominal == Some(model.rates.least) && model.wander == 0.0 && ppm == 0.0 {
-        "the two clocks tick together, and were set only where that shows".into()
-    } else if model.wander == 0.0 {
-        "the two clocks keep a constant ratio".into()
-    } else {
-        format!("the clocks' ratio stays within ±{ppm:.0} ppm")
-    }
+/// The slope of most of `sorted`. Outliers and a few jumps do not move it.
+pub(crate) fn median_slope(sorted: &[Point]) -> Option<f64> {
+    rates_seen(sorted).map(Rates::middle)
 }
 
-/// A rate as a frequency: "2.596 GHz".
-pub(crate) fn frequency(nanoseconds_per_tick: f64) -> String {
-    let hertz = 1e9 / nanoseconds_per_tick;
-    let (size, unit) = [(1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz")]
-        .into_iter()
-        .find(|(size, _)| hertz >= size * 0.9995)
-        .unwrap_or((1.0, "Hz"));
-    format!("{} {unit}", (hertz / size * 1e3).round() / 1e3)
+/// The [`median_slope`], give or take what most slopes differ from it by.
+pub(crate) fn rates_seen(sorted: &[Point]) -> Option<Rates> {
+    let slopes = slopes(sorted);
+    let median =
+        *slopes.get(slopes.len().checked_sub(1)? / 2).filter(|slope| (1e-9..1e9).contains(*slope))?;
+    let mut misses: Vec<f64> = slopes.iter().map(|slope| (slope / median - 1.0).abs()).collect();
+    let usual = *misses.select_nth_unstable_by(slopes.len() / 2, f64::total_cmp).1;
+    Some(Rates::around(median, (3.0 * usual).min(FASTEST_SLEW)))
 }

@@ -1,19 +1,20 @@
-//! What a witness found out about two inputs.
+//! What is known of one clock against another, and on what grounds.
 
 use std::collections::BTreeMap;
 
-use syncline_clock::{Curve, Evidence, Fit, Jump, Link};
+use syncline_clock::windows::NoMatch;
+use syncline_clock::{Break, Curve, Evidence, Interval, Jump, Link, Rates};
 use syncline_event::Tid;
 
-use crate::claim::{Claim, ClaimKind};
-use crate::drift::assumption;
-use crate::{Basis, Impossible};
+use crate::claim::{Claim, Weight};
+use crate::events::{Events, Miss, Tally};
+use crate::finding::{Basis, Impossible};
+use crate::ids::Pair;
+use crate::remark::{Note, Remark};
 
-/// A link from the stamps of `from` to those of `to`, and the grounds for it.
 #[derive(Clone, Debug)]
 pub(crate) struct Edge {
-    pub from: usize,
-    pub to: usize,
+    pub pair: Pair,
     pub relation: Relation,
     pub basis: Basis,
     /// For the CPUs that `cpus` does not have.
@@ -21,16 +22,21 @@ pub(crate) struct Edge {
     pub cpus: BTreeMap<u32, Link>,
     /// `to`'s units per unit of `from`, if it was measured.
     pub rate: Option<f64>,
-    pub claim: Option<Claim>,
-    /// What `claim` makes impossible: the CPU, the stamp, and how far outside its windows.
-    pub offenders: Vec<(u32, i64, i64)>,
-    pub impossible: Impossible,
-    pub witnesses: Vec<(&'static str, u64)>,
-    pub assumptions: Vec<String>,
-    pub notes: Vec<String>,
-    pub set_aside: u64,
+    /// The readings of `from` that the evidence spans.
+    pub extent: Option<Interval>,
+    pub breaks: Vec<Break>,
     pub jumps: Vec<Jump>,
+    /// The points that shape the bounds.
     pub evidence: Vec<Evidence>,
+    pub grounds: Vec<Grounds>,
+    pub claim: Option<Claim>,
+    /// What `claim` makes impossible, by CPU.
+    pub offenders: Vec<(u32, Miss)>,
+    pub impossible: Impossible,
+    pub set_aside: u64,
+    /// The evidence against it, if that has taken its bounds.
+    pub disproof: Option<Remark>,
+    pub remarks: Remarks,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,83 +47,116 @@ pub(crate) enum Relation {
     Separate,
 }
 
+/// What is said of an edge in the report.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Remarks {
+    /// Each kind of evidence, by the name of one piece of it, and how much there is.
+    pub counts: Vec<(&'static str, u64)>,
+    pub assumptions: Vec<Remark>,
+    pub notes: Vec<Remark>,
+}
+
+/// All the evidence about one CPU, none left out, for the verifier.
+#[derive(Clone, Debug)]
+pub(crate) struct Grounds {
+    pub cpu: u32,
+    pub events: Option<Events>,
+    /// Sorted.
+    pub pairs: Vec<Evidence>,
+    /// What the bounds assume of the rate, and where they say that it does not hold.
+    pub rates: Rates,
+    pub breaks: Vec<Break>,
+    pub jumps: Vec<Jump>,
+}
+
+/// Why a witness that had the events gave no edge.
+#[derive(Clone, Debug)]
+pub(crate) enum Failure {
+    /// No alignment stands out.
+    NoMatch(NoMatch),
+    /// The rate is not known, and there are too many windows to try every rate in each.
+    SearchTooLarge,
+    /// The events rule out what the files claim.
+    Contradicts { claim: Remark, weight: Weight, tally: Tally },
+    /// A match was found, and then disproved by so many of the events.
+    Disproved(Tally),
+    /// A match was found, but both sides hold at least so many keys there and share few or none.
+    NoSharedKeys(u64),
+}
+
 impl Edge {
-    pub fn new(from: usize, to: usize, relation: Relation, basis: Basis, common: Link) -> Self {
+    pub fn new(pair: Pair, relation: Relation, basis: Basis, common: Link) -> Self {
         Self {
-            from,
-            to,
+            pair,
             relation,
             basis,
             common,
             cpus: BTreeMap::new(),
             rate: None,
+            extent: None,
+            breaks: Vec::new(),
+            jumps: Vec::new(),
+            evidence: Vec::new(),
+            grounds: Vec::new(),
             claim: None,
             offenders: Vec::new(),
             impossible: Impossible::default(),
-            witnesses: Vec::new(),
-            assumptions: Vec::new(),
-            notes: Vec::new(),
             set_aside: 0,
-            jumps: Vec::new(),
-            evidence: Vec::new(),
+            disproof: None,
+            remarks: Remarks::default(),
         }
-    }
-
-    pub fn found(from: usize, to: usize, relation: Relation, fit: Fit) -> Self {
-        Self {
-            rate: Some(fit.rate),
-            assumptions: vec![assumption(fit.model)],
-            notes: (!fit.doubted.is_empty())
-                .then(|| "its bound is wide where events contradict each other".into())
-                .into_iter()
-                .collect(),
-            set_aside: fit.set_aside,
-            jumps: fit.jumps,
-            evidence: fit.evidence,
-            ..Self::new(from, to, relation, Basis::Found, fit.link)
-        }
-    }
-
-    /// An edge that has only `claim` to go by, and so no bound.
-    pub fn assumed(from: usize, to: usize, relation: Relation, claim: Claim, assumption: String) -> Self {
-        Self {
-            cpus: claim.cpus.iter().map(|(&cpu, curve)| (cpu, Link::assumed(curve.clone()))).collect(),
-            assumptions: vec![assumption],
-            claim: Some(claim.clone()).filter(|claim| claim.kind == ClaimKind::Offset),
-            ..Self::new(from, to, relation, Basis::Assumed, Link::assumed(claim.common))
-        }
-    }
-
-    /// The two were stamped by the very same clock.
-    pub fn same_clock(from: usize, to: usize) -> Self {
-        let identity = Link::exact(Curve::offset(0));
-        Self { rate: Some(1.0), ..Self::new(from, to, Relation::SameMachine, Basis::SameClock, identity) }
-    }
-
-    /// Drops the bounds, as the estimate rests on an `assumption` that nothing can check.
-    pub fn take_on_trust(&mut self, assumption: String) {
-        self.cpus.values_mut().chain([&mut self.common]).for_each(|link| link.bounds = None);
-        (self.basis, self.assumptions) = (Basis::Assumed, vec![assumption]);
     }
 
     pub fn link(&self, cpu: u32) -> &Link {
         self.cpus.get(&cpu).unwrap_or(&self.common)
     }
 
+    pub fn links_mut(&mut self) -> impl Iterator<Item = &mut Link> {
+        self.cpus.values_mut().chain([&mut self.common])
+    }
+
     pub fn is_binding(&self) -> bool {
-        self.claim.as_ref().is_some_and(|claim| claim.binding)
+        self.claim.as_ref().is_some_and(Claim::is_binding)
+    }
+
+    pub fn is_hosting(&self) -> bool {
+        matches!(self.relation, Relation::Guest(_))
+    }
+
+    /// Whether `curve` satisfies all of the evidence.
+    pub fn allows(&self, curve: &Curve) -> bool {
+        let mut curve = curve.cursor();
+        self.evidence
+            .iter()
+            .all(|point| point.allowed().widened(syncline_clock::Ticks(1)).contains(curve.at(point.x)))
+    }
+
+    /// Drops the bounds, as the estimate rests on an `assumption` that nothing can check.
+    pub fn take_on_trust(&mut self, assumption: impl Into<Remark>) {
+        self.links_mut().for_each(|link| link.bounds = None);
+        (self.basis, self.remarks.assumptions) = (Basis::Assumed, vec![assumption.into()]);
+    }
+
+    /// Drops the bounds, as there is evidence against them.
+    pub fn disprove(&mut self, why: impl Into<Remark>) {
+        self.links_mut().for_each(|link| link.bounds = None);
+        self.remarks.assumptions.clear();
+        self.disproof = Some(why.into());
     }
 
     /// Takes `claim` for the estimate if the evidence `agrees` with it, or if the user insists.
     /// The bounds stay, so the error is right either way.
     pub fn weigh(&mut self, claim: Claim, agrees: bool) {
-        if agrees && claim.kind == ClaimKind::SameClock {
+        if agrees && claim.is_same_clock {
             (self.common, self.basis) = (Link::exact(claim.common), Basis::SameClock);
             self.cpus.clear();
-            self.assumptions.clear();
+            self.remarks.assumptions.clear();
             return;
         }
-        if agrees || claim.binding {
+        if !agrees && claim.weight == Weight::Suggested {
+            return;
+        }
+        if agrees || claim.is_binding() {
             for (&cpu, curve) in claim.cpus.iter().filter(|(_, curve)| **curve != claim.common) {
                 // The evidence of other CPUs says nothing of a counter that is known to differ from theirs.
                 let shared = self.cpus.is_empty().then(|| self.common.clone());
@@ -126,14 +165,14 @@ impl Edge {
             self.cpus.iter_mut().for_each(|(&cpu, link)| link.estimate = claim.curve(cpu).clone());
             self.common.estimate = claim.common.clone();
         }
-        self.basis = match (agrees, claim.binding) {
+        self.basis = match (agrees, claim.is_binding()) {
             (true, _) => Basis::Confirmed,
             (false, false) => Basis::Repaired,
             (false, true) => {
-                self.notes.push(format!("the events contradict {}; it is used all the same, and the bound shows how far off it is", claim.method));
+                self.remarks.notes.push(Note::Overruled(claim.method.clone()).into());
                 Basis::Assumed
             }
         };
-        self.claim = Some(claim);
+        self.claim = Some(claim).filter(|claim| claim.weight > Weight::Suggested);
     }
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use syncline_event::ReadError;
 use syncline_event::text::printable;
 
-use crate::Alignment;
+use crate::alignment::Alignment;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AlignError {

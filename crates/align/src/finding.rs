@@ -2,7 +2,7 @@
 
 use syncline_clock::{Evidence, Stamp, Time};
 
-use crate::Placement;
+use crate::placement::Placement;
 
 #[derive(Clone, Debug, Default)]
 pub struct Finding {
@@ -17,6 +17,8 @@ pub struct Finding {
     pub assumptions: Vec<String>,
     /// Anything else that the user should know, such as a declared rate that is wrong.
     pub notes: Vec<String>,
+    /// Those of the notes that every command should show: the input may be the wrong one, or one is missing.
+    pub warnings: Vec<String>,
     pub recorded: Option<Recorded>,
     pub impossible: Impossible,
     /// Pieces of evidence that contradicted the rest.
@@ -99,6 +101,16 @@ pub struct Impossible {
     /// `None` without a recorded alignment.
     pub as_recorded: Option<u64>,
     pub aligned: u64,
+}
+
+impl std::iter::Sum for Impossible {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, each| Self {
+            checked: sum.checked + each.checked,
+            as_recorded: [sum.as_recorded, each.as_recorded].into_iter().flatten().reduce(|a, b| a + b),
+            aligned: sum.aligned + each.aligned,
+        })
+    }
 }
 
 /// A break in how a clock lies against the timeline.

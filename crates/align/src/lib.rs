@@ -1,38 +1,46 @@
 //! Aligns recordings from their events, and bounds the error.
 //!
-//! [`align`] reads each input's facts, asks the witnesses about pairs of inputs, which gives *edges*,
-//! routes every input to the reference along the tightest of them, and last places the logs, whose wall
-//! clock can be set. The result is an [`Alignment`]: a [`Placement`] and a [`Finding`] for each input.
+//! [`align`] reads each input once, and asks the witnesses about pairs of clocks. One driver fits each
+//! testimony, and a verifier that does not trust it checks the result, which gives the *edges* of a graph.
+//! Every clock is then routed to the reference along the tightest edges. The result is an [`Alignment`]: a
+//! [`Placement`] and a [`Finding`] for each input.
 
+mod align;
 mod alignment;
-mod case;
 mod claim;
+mod collect;
+mod discover;
 mod drift;
 mod edge;
+mod epochs;
 mod error;
+mod events;
 mod facts;
 mod finding;
-mod fitting;
-mod hearing;
-mod logs;
-mod machines;
+mod graph;
+mod ids;
+mod inputs;
+mod judge;
 mod options;
 mod placement;
 mod plot;
-mod policy;
-mod refusal;
+mod reference;
+mod remark;
+mod report;
 mod routes;
-mod scale;
-mod spread;
-mod summary;
+mod testimony;
+mod time_of_day;
+mod unit;
+mod verify;
 mod wall;
 mod witness;
 
-pub use alignment::{Aligned, Alignment, Machine, Unit};
+pub use align::align;
+pub use alignment::{Aligned, Alignment, Machine};
 pub use error::{AlignError, Refusal};
 pub use finding::{Basis, ErrorSpread, Finding, Impossible, Jump, Offender, Recorded};
 pub use options::Options;
 pub use placement::Placement;
 pub use plot::{Plot, PlotEvidence, PlotSample};
-pub use policy::align;
-pub use wall::WallClock;
+pub use time_of_day::WallClock;
+pub use unit::Unit;

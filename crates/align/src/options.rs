@@ -2,7 +2,7 @@
 
 use syncline_event::{Completion, Input, Tid};
 
-use crate::AlignError;
+use crate::error::AlignError;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -33,6 +33,7 @@ impl Options {
             .chain(self.rates.iter().map(|each| each.0))
             .chain(self.same_clock.iter().flat_map(|each| [each.0, each.1]))
             .chain(self.vcpus.iter().map(|each| each.0))
+            .chain(self.log_calendars.iter().map(|each| each.0))
             .chain(self.names.iter().map(|each| each.0));
         let fault = if inputs.is_empty() {
             "there is no input"

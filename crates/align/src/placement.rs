@@ -2,81 +2,61 @@
 
 use std::collections::BTreeMap;
 
-use syncline_clock::{Chain, Mapped, Placed, Rate, Stamp, Time};
-use syncline_event::{Block, BlockSurvey, ReadError, Record, Source, Survey, scan};
+use syncline_clock::{Chain, Interval, Mapped, Placed, Rate, Stamp, Time};
+use syncline_event::{BlockSurvey, Record};
 
-use crate::scale::Scale;
+use crate::unit::Scale;
 
-const LANDMARKS: u64 = 1024;
 /// So many events stay in the cache while one link after another maps them.
 const AT_ONCE: usize = 512;
 
-/// Carries each event's stamp to another clock.
+/// Each chain holds from an ordinal up to the next one's. The first starts at 0.
+pub(crate) type Runs = Vec<(u64, Chain)>;
+
+/// Carries each event's stamp to the timeline.
 ///
 /// One chain is not always enough: CPUs can have clocks of their own, and a clock that was set back
 /// shows a value twice, so that only an event's position tells which is meant.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placement {
-    choice: Choice,
-    /// From the last clock's units to the timeline's.
-    scale: Rate,
-    offset: i64,
+    cpus: BTreeMap<u32, Runs>,
+    others: Runs,
+    scale: Scale,
     /// Each block's first and last time, where its extreme stamps do not tell them.
-    measured: Vec<Option<(Time, Time)>>,
+    pub(crate) measured: Vec<Option<Interval<Time>>>,
     /// In that case, some events' ordinals and stamps, since a stamp alone has no one place.
     pub(crate) landmarks: Vec<(u64, Stamp)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Choice {
-    ByCpu {
-        cpus: BTreeMap<u32, Chain>,
-        others: Chain,
-    },
-    /// Each chain holds from an ordinal up to the next one's. The first starts at 0.
-    ByOrdinal(Vec<(u64, Chain)>),
-}
-
 impl From<Chain> for Placement {
     fn from(chain: Chain) -> Self {
-        Self::by_cpu(BTreeMap::new(), chain)
+        Self::by_ordinal(chain, [])
     }
 }
 
 impl Placement {
-    pub(crate) fn by_cpu(cpus: BTreeMap<u32, Chain>, others: Chain) -> Self {
-        Self {
-            choice: Choice::ByCpu { cpus, others },
-            scale: Rate::ONE,
-            offset: 0,
-            measured: Vec::new(),
-            landmarks: Vec::new(),
+    /// The chains end in the reference's raw units, which `scale` takes to the timeline's.
+    pub(crate) fn new(mut cpus: BTreeMap<u32, Runs>, mut others: Runs, scale: Scale) -> Self {
+        for runs in cpus.values_mut().chain([&mut others]) {
+            runs.dedup_by(|next, kept| next.1 == kept.1);
         }
+        cpus.retain(|_, runs| *runs != others);
+        Self { cpus, others, scale, measured: Vec::new(), landmarks: Vec::new() }
     }
 
     /// `first` holds from the first event, and each of `later` from its ordinal, in rising order.
     pub fn by_ordinal(first: Chain, later: impl IntoIterator<Item = (u64, Chain)>) -> Self {
-        let runs = [(0, first)].into_iter().chain(later).collect();
-        Self {
-            choice: Choice::ByOrdinal(runs),
-            scale: Rate::ONE,
-            offset: 0,
-            measured: Vec::new(),
-            landmarks: Vec::new(),
-        }
+        Self::new(BTreeMap::new(), [(0, first)].into_iter().chain(later).collect(), Scale::IDENTITY)
     }
 
-    /// The same, but ending on the timeline and not in the reference's raw units.
-    pub(crate) fn scaled(self, scale: Scale) -> Self {
-        Self { scale: scale.rate, offset: scale.offset, ..self }
+    fn runs(&self, cpu: Option<u32>) -> &Runs {
+        cpu.and_then(|cpu| self.cpus.get(&cpu)).unwrap_or(&self.others)
     }
 
     /// The chain for an event. It ends in the other clock's raw units.
     pub fn chain(&self, ordinal: u64, cpu: Option<u32>) -> &Chain {
-        match &self.choice {
-            Choice::ByCpu { cpus, others } => cpu.and_then(|cpu| cpus.get(&cpu)).unwrap_or(others),
-            Choice::ByOrdinal(runs) => &runs[runs.partition_point(|&(first, _)| first <= ordinal) - 1].1,
-        }
+        let runs = self.runs(cpu);
+        &runs[runs.partition_point(|&(first, _)| first <= ordinal) - 1].1
     }
 
     /// The place of the event with this ordinal, CPU and stamp.
@@ -94,7 +74,9 @@ impl Placement {
         let (mut rest, mut mapped) = (records, Vec::new());
         while let Some(first) = rest.first() {
             let ordinal = first_ordinal + placed.len() as u64;
-            let run = rest.split_off(..self.run_length(ordinal, rest).min(AT_ONCE)).unwrap_or_default();
+            let run = rest
+                .split_off(..self.run_length(ordinal, &rest[..rest.len().min(AT_ONCE)]))
+                .unwrap_or_default();
             mapped.clear();
             mapped.extend(run.iter().map(|record| Mapped::exact(record.stamp.unwrap_or_default().get())));
             self.chain(ordinal, first.cpu).map_all(&mut mapped);
@@ -105,22 +87,26 @@ impl Placement {
 
     /// Whether the stamps are the timeline's own, as the reference's most often are.
     fn is_identity(&self) -> bool {
-        matches!(&self.choice, Choice::ByCpu { cpus, others } if cpus.is_empty() && *others == Chain::default())
-            && (self.scale, self.offset) == (Rate::ONE, 0)
+        self.cpus.is_empty()
+            && matches!(&self.others[..], [(_, chain)] if *chain == Chain::default())
+            && (self.scale.rate, self.scale.offset) == (Rate::ONE, 0)
+    }
+
+    /// Whether an event's place depends on its position in the file.
+    pub(crate) fn depends_on_ordinal(&self) -> bool {
+        self.cpus.values().chain([&self.others]).any(|runs| runs.len() > 1)
     }
 
     /// How many of `records`, of which the first has this ordinal, have the first one's chain.
     fn run_length(&self, ordinal: u64, records: &[Record]) -> usize {
-        match &self.choice {
-            Choice::ByCpu { cpus, .. } if cpus.is_empty() => records.len(),
-            Choice::ByCpu { .. } => {
-                records.iter().take(AT_ONCE).take_while(|each| each.cpu == records[0].cpu).count()
-            }
-            Choice::ByOrdinal(runs) => {
-                let next = runs.get(runs.partition_point(|&(first, _)| first <= ordinal));
-                next.map_or(records.len(), |&(first, _)| records.len().min((first - ordinal) as usize))
-            }
-        }
+        let (cpu, runs) = (records[0].cpu, self.runs(records[0].cpu));
+        let on_cpu = if self.cpus.is_empty() {
+            records.len()
+        } else {
+            records.iter().take_while(|each| each.cpu == cpu).count()
+        };
+        let next = runs.get(runs.partition_point(|&(first, _)| first <= ordinal));
+        next.map_or(on_cpu, |&(first, _)| on_cpu.min((first - ordinal) as usize))
     }
 
     /// The errors of one CPU's `stamps`.
@@ -135,47 +121,24 @@ impl Placement {
     #[inline]
     fn on_timeline(&self, mapped: Mapped) -> Placed {
         let error = mapped.error().map(|error| match error {
-            error if error == 0 || self.scale == Rate::ONE => error,
+            error if error == 0 || self.scale.rate == Rate::ONE => error,
             // Both the time and the error are rounded down by the scaling.
-            error => self.scale.apply(error.min(i64::MAX as u64) as i64) as u64 + 2,
+            error => self.scale.rate.apply(error.min(i64::MAX as u64) as i64) as u64 + 2,
         });
-        Placed { time: Time(self.scale.apply(mapped.estimate).saturating_add(self.offset)), error }
-    }
-
-    /// Reads `source` to find each block's span, if an event's position decides its place.
-    pub(crate) fn measure(mut self, source: &dyn Source, survey: &Survey) -> Result<Self, ReadError> {
-        let stride = survey.events / LANDMARKS + 1;
-        let work = |index: usize, block: &Block| {
-            let (first, mut placed) = (survey.blocks[index].first_ordinal, Vec::new());
-            self.place_records(first, &block.records, &mut placed);
-            let times = || placed.iter().flatten().map(|each| each.time);
-            let landmarks = (first..).zip(&block.records).filter(|(ordinal, _)| ordinal % stride == 0);
-            let landmarks: Vec<_> =
-                landmarks.filter_map(|(ordinal, record)| Some((ordinal, record.stamp?))).collect();
-            (times().min().zip(times().max()), landmarks)
-        };
-        let (mut measured, mut landmarks) = (Vec::new(), Vec::new());
-        if matches!(&self.choice, Choice::ByOrdinal(runs) if runs.len() > 1) {
-            scan(source, work, |(span, some)| {
-                measured.push(span);
-                landmarks.extend(some);
-            })?;
-        }
-        (self.measured, self.landmarks) = (measured, landmarks);
-        Ok(self)
+        Placed { time: self.scale.time(mapped.estimate), error }
     }
 
     pub(crate) fn block_span(&self, index: usize, block: &BlockSurvey) -> Option<(Time, Time)> {
-        if let Some(&span) = self.measured.get(index) {
-            return span;
+        if let Some(span) = self.measured.get(index) {
+            return span.map(|span| (span.start, span.end));
         }
         let (first, last) = block.span?;
-        let chains: Vec<&Chain> = match (&self.choice, block.only_cpu) {
-            (Choice::ByCpu { cpus, others }, None) => cpus.values().chain([others]).collect(),
-            (_, cpu) => vec![self.chain(block.first_ordinal, cpu)],
+        let cpus: Vec<Option<u32>> = match block.only_cpu {
+            None => self.cpus.keys().copied().map(Some).chain([None]).collect(),
+            cpu => vec![cpu],
         };
         let times =
-            |stamp: Stamp| chains.iter().map(move |chain| self.on_timeline(chain.map(stamp.get())).time);
+            |stamp: Stamp| cpus.iter().map(move |&cpu| self.place(block.first_ordinal, cpu, stamp).time);
         times(first).min().zip(times(last).max())
     }
 }

@@ -2,7 +2,7 @@
 
 use syncline_clock::{Side, Stamp, Time};
 
-use crate::Aligned;
+use crate::alignment::Aligned;
 
 /// All offsets are in the timeline's unit, measured from a straight line, since on any scale that shows
 /// the whole offset or drift the bound would be invisible.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Rate, Stamp};
+use crate::{Interval, Point, Rate, Stamp};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Curve {
@@ -30,7 +30,7 @@ pub(crate) fn in_range(value: i64) -> i64 {
 impl Curve {
     /// The line through `(x, y)`.
     pub fn line(x: i64, y: i64, rate: Rate) -> Self {
-        Self::through([(x, y)], rate, rate)
+        Self::through([Point::new(x, y)], rate, rate)
     }
 
     /// `y = x + offset`.
@@ -40,14 +40,10 @@ impl Curve {
 
     /// Joins `points`, and continues beyond them at the given rates. A coordinate that is below an
     /// earlier one is raised to it. No points at all count as the origin.
-    pub fn through(
-        points: impl IntoIterator<Item = (i64, i64)>,
-        rate_before: Rate,
-        rate_after: Rate,
-    ) -> Self {
+    pub fn through(points: impl IntoIterator<Item = Point>, rate_before: Rate, rate_after: Rate) -> Self {
         let points = points.into_iter();
         let mut knots: Vec<Knot> = Vec::with_capacity(points.size_hint().0);
-        for (x, y) in points {
+        for Point { x, y } in points {
             let (mut x, mut y) = (in_range(x), in_range(y));
             if let Some(last) = knots.last_mut() {
                 (x, y) = (x.max(last.x), y.max(last.y));
@@ -64,8 +60,35 @@ impl Curve {
         Self { knots: knots.into(), rate_before }
     }
 
+    /// The highest curve that never decreases and is nowhere above the lines between `points`, as a lower
+    /// bound must be.
+    pub fn under(points: Vec<Point>, rate_before: Rate, rate_after: Rate) -> Self {
+        Self::through(never_falling(points), rate_before, rate_after)
+    }
+
+    /// The lowest that is nowhere below them.
+    pub fn over(points: Vec<Point>, rate_before: Rate, rate_after: Rate) -> Self {
+        let mirrored = |points: Vec<Point>| {
+            points.into_iter().rev().map(|point| Point::new(-point.x, -point.y)).collect()
+        };
+        let points: Vec<Point> = mirrored(never_falling(mirrored(points)));
+        Self::through(points, rate_before, rate_after)
+    }
+
     pub fn at(&self, x: i64) -> i64 {
         self.cursor().at(x)
+    }
+
+    pub fn point_at(&self, x: i64) -> Point {
+        Point::new(x, self.at(x))
+    }
+
+    /// Its corners within `range`, with one at each end that is not open.
+    pub fn points_within(&self, range: Interval) -> impl Iterator<Item = Point> {
+        let end = |x: i64| (x == in_range(x)).then(|| self.point_at(x));
+        let first = self.knots.partition_point(|knot| knot.x <= range.start);
+        let inside = self.points().skip(first).take_while(move |point| point.x < range.end);
+        end(range.start).into_iter().chain(inside).chain(end(range.end))
     }
 
     /// For many readings, each most often a little after the one before.
@@ -85,8 +108,8 @@ impl Curve {
     }
 
     /// The corners, in order.
-    pub fn points(&self) -> impl DoubleEndedIterator<Item = (i64, i64)> + ExactSizeIterator + '_ {
-        self.knots.iter().map(|knot| (knot.x, knot.y))
+    pub fn points(&self) -> impl DoubleEndedIterator<Item = Point> + ExactSizeIterator + '_ {
+        self.knots.iter().map(|knot| Point::new(knot.x, knot.y))
     }
 
     /// The slopes before the first corner and after the last.
@@ -97,15 +120,35 @@ impl Curve {
     /// The same curve, moved right by `dx` and up by `dy`.
     pub fn moved(&self, dx: i64, dy: i64) -> Self {
         let (before, after) = self.end_rates();
-        Self::through(self.points().map(|(x, y)| (x.saturating_add(dx), y.saturating_add(dy))), before, after)
+        let moved = |Point { x, y }| Point::new(x.saturating_add(dx), y.saturating_add(dy));
+        Self::through(self.points().map(moved), before, after)
     }
 
     /// The function from `y` to `x`.
     pub fn inverse(&self) -> Self {
         let (before, after) = self.end_rates();
         let invert = |rate: Rate| Rate::from_f64(1.0 / rate.to_f64());
-        Self::through(self.points().map(|(x, y)| (y, x)), invert(before), invert(after))
+        Self::through(self.points().map(|Point { x, y }| Point::new(y, x)), invert(before), invert(after))
     }
+}
+
+/// Cuts off whatever part of the lines between `points` lies above a later point.
+fn never_falling(points: Vec<Point>) -> Vec<Point> {
+    if points.is_sorted_by_key(|point| point.y) {
+        return points;
+    }
+    let mut kept: Vec<Point> = points.last().copied().into_iter().collect();
+    for &[point, next] in points.array_windows().rev() {
+        let level = kept[kept.len() - 1].y;
+        if point.y < level && level < next.y {
+            let run =
+                (i128::from(level - point.y) * i128::from(next.x - point.x)) / i128::from(next.y - point.y);
+            kept.push(Point::new((point.x + run as i64 + 1).min(next.x), level));
+        }
+        kept.push(Point::new(point.x, point.y.min(level)));
+    }
+    kept.reverse();
+    kept
 }
 
 /// A curve, and the piece of it that the last reading fell on.
@@ -143,9 +186,17 @@ impl Cursor<'_> {
 mod tests {
     use super::*;
 
+    fn through(points: impl IntoIterator<Item = (i64, i64)>, rate_after: f64) -> Curve {
+        Curve::through(
+            points.into_iter().map(|(x, y)| Point::new(x, y)),
+            Rate::ONE,
+            Rate::from_f64(rate_after),
+        )
+    }
+
     #[test]
     fn follows_its_points_and_continues_beyond_them() {
-        let curve = Curve::through([(10, 100), (20, 130), (20, 500)], Rate::ONE, Rate::from_f64(2.0));
+        let curve = through([(10, 100), (20, 130), (20, 500)], 2.0);
         assert_eq!([0, 10, 15, 19, 20, 25].map(|x| curve.at(x)), [90, 100, 115, 127, 500, 510]);
         assert_eq!([90, 115, 300, 510].map(|y| curve.inverse().at(y)), [0, 15, 20, 25]);
     }
@@ -153,7 +204,7 @@ mod tests {
     #[test]
     fn a_cursor_gives_the_same_in_any_order() {
         let points = (0..40).map(|step| (step / 2 * 10, step * 7));
-        let curve = Curve::through(points, Rate::ONE, Rate::from_f64(2.0));
+        let curve = through(points, 2.0);
         let mut cursor = curve.cursor();
         for x in (-20..220).chain((0..500).map(|step| step * 37 % 240 - 20)).chain([i64::MAX, i64::MIN]) {
             assert_eq!(cursor.at(x), curve.at(x), "{x}");
@@ -161,8 +212,16 @@ mod tests {
     }
 
     #[test]
+    fn a_bound_gives_way_only_where_its_points_fall() {
+        let points = || [(0, 0), (100, 100), (110, 90), (210, 190)].map(|(x, y)| Point::new(x, y)).to_vec();
+        let [under, over] = [Curve::under, Curve::over].map(|make| make(points(), Rate::ONE, Rate::ONE));
+        assert_eq!([0, 50, 100, 160].map(|x| under.at(x)), [0, 49, 90, 140]);
+        assert_eq!([0, 50, 110, 210].map(|x| over.at(x)), [0, 50, 100, 190]);
+    }
+
+    #[test]
     fn a_point_that_would_reorder_is_raised() {
-        let curve = Curve::through([(0, 50), (10, 40), (20, 60)], Rate::ONE, Rate::ONE);
+        let curve = through([(0, 50), (10, 40), (20, 60)], 1.0);
         assert_eq!([0, 10, 15].map(|x| curve.at(x)), [50, 50, 55]);
     }
 }

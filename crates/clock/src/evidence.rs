@@ -1,5 +1,26 @@
 //! The one form of all that is known about two clocks.
 
+use crate::{Interval, Ticks};
+
+/// A reading `x` of one clock, and a reading `y` of another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Point {
+    pub x: i64,
+    pub y: i64,
+}
+
+impl Point {
+    #[inline]
+    pub const fn new(x: i64, y: i64) -> Self {
+        Self { x, y }
+    }
+
+    /// The rate of the line from here to `other`.
+    pub fn slope_to(self, other: Self) -> f64 {
+        other.y.saturating_sub(self.y) as f64 / other.x.saturating_sub(self.x) as f64
+    }
+}
+
 /// Which way a piece of [`Evidence`] points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Side {
@@ -26,5 +47,28 @@ impl Evidence {
     /// Stamp `x` was not taken after stamp `y`.
     pub fn at_most(x: i64, y: i64) -> Self {
         Self { x, y, side: Side::Upper }
+    }
+
+    #[inline]
+    pub fn point(self) -> Point {
+        Point::new(self.x, self.y)
+    }
+
+    /// What the other clock can have shown at `x`.
+    pub fn allowed(self) -> Interval {
+        match self.side {
+            Side::Lower => Interval::new(self.y, i64::MAX),
+            Side::Upper => Interval::new(i64::MIN, self.y),
+        }
+    }
+
+    /// Weaker by `slack`, for stamps that were rounded.
+    pub fn loosened(self, slack: Ticks) -> Self {
+        let y = if self.side == Side::Lower {
+            self.y.saturating_sub(slack.0)
+        } else {
+            self.y.saturating_add(slack.0)
+        };
+        Self { y, ..self }
     }
 }

@@ -20,18 +20,18 @@
 mod curve;
 mod evidence;
 mod fit;
+mod interval;
 mod link;
 mod model;
 mod rate;
-mod spans;
 mod stamp;
 pub mod windows;
 
 pub use curve::{Cursor, Curve};
-pub use evidence::{Evidence, Side};
-pub use fit::{Break, Fit, Jump, fit};
+pub use evidence::{Evidence, Point, Side};
+pub use fit::{Break, Fit, Jump, excursions, fit};
+pub use interval::Interval;
 pub use link::{Bounds, Chain, Link, Mapped};
 pub use model::{Model, Rates};
 pub use rate::Rate;
-pub use spans::merged;
-pub use stamp::{Placed, Stamp, Time, Wall};
+pub use stamp::{Placed, Stamp, Ticks, Time, Wall};

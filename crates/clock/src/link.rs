@@ -1,10 +1,8 @@
 //! What is known of one clock against another, and of one against a far one through several links.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use crate::Curve;
-use crate::curve::in_range;
+use crate::{Curve, Interval, Point, Ticks};
 
 /// Maps a reading of one clock to the simultaneous reading of another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,24 +18,58 @@ pub struct Bounds {
     pub lower: Curve,
     pub upper: Curve,
     /// The readings for which that holds. Outside, the clock did something that nothing explains.
-    pub valid: RangeInclusive<i64>,
+    pub valid: Interval,
 }
 
 impl Bounds {
     pub fn new(lower: Curve, upper: Curve) -> Self {
-        Self { lower, upper, valid: i64::MIN..=i64::MAX }
+        Self { lower, upper, valid: Interval::ALL }
+    }
+
+    /// Between what the true reading lies at `x`, if that is [`valid`](Self::valid).
+    pub fn at(&self, x: i64) -> Interval {
+        Interval::new(self.lower.at(x), self.upper.at(x))
+    }
+
+    /// Leaves only order over each of `stretches`: its readings are after its start and before its end.
+    /// A stretch that has no start or no end has no bound.
+    pub fn open(&mut self, stretches: impl IntoIterator<Item = Interval>) {
+        let mut stretches = Interval::merged(stretches);
+        if let Some(first) = stretches.first().copied().filter(|first| first.start == i64::MIN) {
+            self.valid.start = self.valid.start.max(first.end);
+        }
+        if let Some(last) = stretches.last().copied().filter(|last| last.end == i64::MAX) {
+            self.valid.end = self.valid.end.min(last.start);
+        }
+        stretches.retain(|each| each.start > i64::MIN && each.end < i64::MAX);
+        if stretches.is_empty() {
+            return;
+        }
+        let opened = |curve: &Curve, corner: fn(Point, Point) -> Point| {
+            let bridges = stretches.iter().flat_map(|each| {
+                let (start, end) = (curve.point_at(each.start), curve.point_at(each.end));
+                [start, corner(start, end), end]
+            });
+            let outside = curve.points().filter(|point| !Interval::at(point.x).overlaps_any(&stretches));
+            let mut points: Vec<Point> = outside.chain(bridges).collect();
+            points.sort_unstable();
+            let (before, after) = curve.end_rates();
+            Curve::through(points, before, after)
+        };
+        self.lower = opened(&self.lower, |start, end| Point::new(end.x, start.y));
+        self.upper = opened(&self.upper, |start, end| Point::new((start.x + 1).min(end.x), end.y));
     }
 }
 
 impl Link {
     /// A link with no error at all.
     pub fn exact(curve: Curve) -> Self {
-        Self::within(curve, 0, 0)
+        Self::within(curve, Ticks(0), Ticks(0))
     }
 
     /// The truth is at most `below` under `estimate`, and at most `above` over it.
-    pub fn within(estimate: Curve, below: i64, above: i64) -> Self {
-        let bounds = Bounds::new(estimate.moved(0, -below), estimate.moved(0, above));
+    pub fn within(estimate: Curve, below: Ticks, above: Ticks) -> Self {
+        let bounds = Bounds::new(estimate.moved(0, -below.0), estimate.moved(0, above.0));
         Self { estimate, bounds: Some(bounds) }
     }
 
@@ -46,16 +78,33 @@ impl Link {
         Self { estimate, bounds: None }
     }
 
+    /// The same link, from readings that are `shift` greater.
+    pub fn shifted(&self, shift: i64) -> Self {
+        let bounds = self.bounds.as_ref().map(|Bounds { lower, upper, valid }| Bounds {
+            lower: lower.moved(shift, 0),
+            upper: upper.moved(shift, 0),
+            valid: valid.map_closed(|x| x.saturating_add(shift)),
+        });
+        Self { estimate: self.estimate.moved(shift, 0), bounds }
+    }
+
+    /// Takes the bound from the readings outside `valid`.
+    pub fn limit_to(&mut self, valid: Interval) {
+        self.bounds.iter_mut().for_each(|bounds| bounds.valid = bounds.valid.intersection(valid));
+    }
+
     /// The link in the other direction.
     pub fn inverse(&self) -> Self {
         let bounds = self.bounds.as_ref().map(|Bounds { lower, upper, valid }| {
             // Curves round down and may jump, so all but an exact link gives way by a tick on each axis.
             let give = i64::from(lower != upper);
-            let carried = |end: i64, curve: &Curve| if end == in_range(end) { curve.at(end) } else { end };
             Bounds {
                 lower: upper.inverse().moved(give, -give),
                 upper: lower.inverse().moved(-give, give),
-                valid: carried(*valid.start(), upper)..=carried(*valid.end(), lower),
+                valid: Interval::new(
+                    valid.map_closed(|x| upper.at(x)).start,
+                    valid.map_closed(|x| lower.at(x)).end,
+                ),
             }
         });
         Self { estimate: self.estimate.inverse(), bounds }
@@ -67,20 +116,20 @@ impl Link {
 pub struct Mapped {
     pub estimate: i64,
     /// The least and the greatest that the true reading can be.
-    pub bounds: Option<(i64, i64)>,
+    pub bounds: Option<Interval>,
 }
 
 impl Mapped {
     /// A reading before any link has carried it.
     #[inline]
     pub fn exact(reading: i64) -> Self {
-        Self { estimate: reading, bounds: Some((reading, reading)) }
+        Self { estimate: reading, bounds: Some(Interval::at(reading)) }
     }
 
     /// The distance from the estimate to the farther bound.
     #[inline]
     pub fn error(self) -> Option<u64> {
-        self.bounds.map(|(least, most)| self.estimate.abs_diff(least).max(self.estimate.abs_diff(most)))
+        self.bounds.map(|bounds| self.estimate.abs_diff(bounds.start).max(self.estimate.abs_diff(bounds.end)))
     }
 }
 
@@ -104,8 +153,9 @@ impl Chain {
         Self(self.0.iter().rev().map(|link| Arc::new(link.inverse())).collect())
     }
 
-    pub fn is_bounded(&self) -> bool {
-        self.0.iter().all(|link| link.bounds.is_some())
+    /// The same estimate, with no bound.
+    pub fn unbounded(&self) -> Self {
+        self.then(&Link::assumed(Curve::offset(0)).into())
     }
 
     pub fn map(&self, reading: i64) -> Mapped {
@@ -125,9 +175,9 @@ impl Chain {
             };
             let (mut lower, mut upper) = (lower.cursor(), upper.cursor());
             for each in &mut *readings {
-                let bounds =
-                    each.bounds.filter(|(least, most)| valid.start() <= least && most <= valid.end());
-                each.bounds = bounds.map(|(least, most)| (lower.at(least), upper.at(most)));
+                let bounds = each.bounds.filter(|&bounds| valid.covers(bounds));
+                each.bounds =
+                    bounds.map(|bounds| Interval::new(lower.at(bounds.start), upper.at(bounds.end)));
             }
         }
     }

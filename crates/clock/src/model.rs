@@ -1,5 +1,6 @@
 //! What is assumed of how two clocks' rates differ. Every bound rests on it.
 
+use crate::Point;
 use crate::curve::in_range;
 
 /// A range of rates, in units of the other clock per unit of this one.
@@ -27,18 +28,27 @@ impl Rates {
         (self.least..=self.most).contains(&rate)
     }
 
-    /// The least that the other clock can show at `x`, if it showed `from.1` at `from.0`.
+    pub fn overlaps(self, other: Self) -> bool {
+        self.least <= other.most && other.least <= self.most
+    }
+
+    /// How far its ends are from its middle, as a fraction of that.
+    pub fn spread(self) -> f64 {
+        self.most / self.middle() - 1.0
+    }
+
+    /// The least that the other clock can show at `x`, if it showed `from.y` at `from.x`.
     #[inline]
-    pub(crate) fn floor(self, from: (i64, i64), x: i64) -> i64 {
-        let dx = x - from.0;
-        in_range(from.1.saturating_add((dx as f64 * if dx > 0 { self.least } else { self.most }) as i64))
+    pub fn floor(self, from: Point, x: i64) -> i64 {
+        let dx = x - from.x;
+        in_range(from.y.saturating_add((dx as f64 * if dx > 0 { self.least } else { self.most }) as i64))
     }
 
     /// The most that it can show.
     #[inline]
-    pub(crate) fn ceiling(self, from: (i64, i64), x: i64) -> i64 {
-        let dx = x - from.0;
-        in_range(from.1.saturating_add((dx as f64 * if dx > 0 { self.most } else { self.least }) as i64))
+    pub fn ceiling(self, from: Point, x: i64) -> i64 {
+        let dx = x - from.x;
+        in_range(from.y.saturating_add((dx as f64 * if dx > 0 { self.most } else { self.least }) as i64))
     }
 }
 
@@ -56,6 +66,10 @@ impl Model {
     /// Clocks that tick together and can only be set, such as one boot's realtime and monotonic clocks.
     pub fn locked(rate: f64) -> Self {
         Self { rates: Rates::around(rate, 0.0), wander: 0.0, nominal: Some(rate) }
+    }
+
+    pub fn is_locked(self) -> bool {
+        self.nominal.is_some_and(|rate| self == Self::locked(rate))
     }
 
     /// Unsteered clocks on one oscillator, whose ratio is within the fraction `spread` of `nominal`.

@@ -22,6 +22,25 @@ impl Stamp {
     }
 }
 
+/// A length of time in one clock's own unit, which may or may not be the nanosecond.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ticks(pub i64);
+
+impl Ticks {
+    /// The same length on a clock that runs `rate` times as fast, rounded up.
+    pub fn scaled(self, rate: f64) -> Self {
+        Self((self.0 as f64 * rate).ceil() as i64)
+    }
+}
+
+impl std::ops::Add for Ticks {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
 /// An instant on the timeline: the reference's clock in nanoseconds, or in ticks if it has no known rate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(pub i64);

@@ -1,8 +1,8 @@
 //! Seeded simulations of two clocks. Whatever the evidence is like, the truth must be inside the bound.
 
 use fastrand::Rng;
-use syncline_clock::windows::{Allowed, Search, Tracker, Windows, follow};
-use syncline_clock::{Chain, Evidence, Fit, Model, Rates, Side, fit};
+use syncline_clock::windows::{Allowed, Excerpt, Origins, Search, Span, Tracker, Windows, follow};
+use syncline_clock::{Chain, Evidence, Fit, Interval, Model, Rates, Side, Ticks, fit};
 
 const SECOND: i64 = 1_000_000_000;
 const LENGTH: i64 = 4 * SECOND;
@@ -179,7 +179,7 @@ fn a_step_splits_the_link_and_is_reported() {
         assert_eq!(fit.jumps.len(), 2, "seed {seed}");
         for (jump, (at, size)) in fit.jumps.iter().zip(steps) {
             assert!(
-                (jump.after..=jump.before).contains(&(START + at)) && jump.gain.abs_diff(size) < 100_000,
+                jump.within.contains(START + at) && jump.gain.0.abs_diff(size) < 100_000,
                 "seed {seed}: {jump:?}"
             );
         }
@@ -191,22 +191,21 @@ fn windows_and_events(rng: &mut Rng, truth: &Truth) -> (Windows, Vec<i64>) {
     let (mut spans, mut stamps, mut x) = (Vec::new(), Vec::new(), START);
     while x < START + LENGTH / 4 {
         let end = x + rng.i64(2_000..12_000);
-        spans.push(((truth.at(x), truth.at(end)), true));
+        spans.push(Span::window(Interval::new(truth.at(x), truth.at(end))));
         stamps.extend((0..rng.usize(0..4)).map(|_| rng.i64(x + 300..end - 300)));
         x = end + if rng.u8(..5) == 0 { rng.i64(50_000..2_000_000) } else { rng.i64(400..1_000) };
     }
     stamps.sort_unstable();
-    (Windows::new(spans, 0), stamps)
+    (Windows::new(spans, Ticks(0)), stamps)
 }
 
 fn search(stamps: &[i64], windows: &Windows) -> Option<Fit> {
     let (allowed, rates) = (Allowed::Same(windows), Rates::around(1.0, 1e-3));
-    let search =
-        Search { stamps, candidates: &[allowed], rates: &[rates], limits: &|_| (i64::MIN, i64::MAX) };
-    let followed = follow(
-        &Tracker { stamps, allowed, known: &[], rates, slots: 1_000 },
-        &[search.run(0..stamps.len(), 8).ok()?.seed],
-    )?;
+    let search = Search { stamps, candidates: &[allowed], rates: &[rates], limits: Interval::ALL };
+    let mut excerpts = (0..8).map(|number| Excerpt::numbered(stamps, 0..stamps.len(), number));
+    let found = excerpts.find_map(|excerpt| search.attempt(&excerpt, |_| Origins::All).ok())?;
+    let followed =
+        follow(&Tracker { stamps, allowed, known: &[], rates, slots: 1_000 }, found.seed, |_| None)?;
     fit(followed.evidence, wandering(), &followed.breaks)
 }
 
@@ -230,7 +229,8 @@ fn events_in_no_window_do_not_bend_the_bound() {
         // As when tracing is off for a moment, with no notice.
         let dark =
             truth.at(START + SECOND / 2)..truth.at(START + SECOND / 2 + rng.i64(1_000_000..100_000_000));
-        let windows = Windows::new(windows.spans().filter(|((start, _), _)| !dark.contains(start)), 0);
+        let windows =
+            Windows::new(windows.spans().filter(|span| !dark.contains(&span.times.start)), Ticks(0));
         let fit = search(&stamps, &windows).unwrap_or_else(|| panic!("seed {seed}: no match"));
         holds(&fit, &truth, stamps.iter().copied(), seed);
         assert!(fit.jumps.is_empty(), "seed {seed}");

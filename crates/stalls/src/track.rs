@@ -1,6 +1,6 @@
 //! Values that change over time.
 
-use syncline_clock::{Time, merged};
+use syncline_clock::{Interval, Time};
 
 /// From `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,8 +39,9 @@ impl Span {
 
     /// The same instants, in order and apart from each other.
     pub fn united(spans: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let ends = spans.into_iter().filter(|span| !span.is_empty()).map(|span| (span.start, span.end));
-        merged(ends.collect()).into_iter().map(|(start, end)| Self::new(start, end)).collect()
+        let ends =
+            spans.into_iter().filter(|span| !span.is_empty()).map(|span| Interval::new(span.start, span.end));
+        Interval::merged(ends).into_iter().map(|span| Self::new(span.start, span.end)).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use syncline_align::{Aligned, Basis, Unit};
 use syncline_event::Input;
+use syncline_event::text::counted;
 
 /// The input's name, and which of the file's clocks it is.
 pub fn label(input: &Input) -> String {
@@ -41,7 +42,16 @@ pub fn caveat(unit: Unit, aligned: &Aligned) -> Option<String> {
         (Basis::Assumed, _) => {
             let assumed =
                 finding.assumptions.iter().map(|assumption| format!(" It assumes that {assumption}."));
-            format!("No event could check its place.{}", assumed.collect::<String>())
+            let finding = match (finding.impossible.aligned, finding.error) {
+                (0, None) => "No event could check its place.".into(),
+                (0, Some(_)) => format!("The events contradict its place ({}).", verdict(unit, aligned)),
+                (count, _) => format!(
+                    "The events contradict its place: it makes {} impossible ({}).",
+                    counted(count, "event"),
+                    verdict(unit, aligned)
+                ),
+            };
+            finding + &assumed.collect::<String>()
         }
         _ if finding.error.is_none() => {
             "Not all of its times have a bound. `syncline check` says why.".into()

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use regex::bytes::Regex;
-use syncline_clock::{Time, merged};
+use syncline_clock::{Interval, Time};
 use syncline_event::{EventKind, KindId, Tid};
 
 use crate::expression::Expression;
@@ -148,8 +148,11 @@ fn names(glob: &Regex, kind: &EventKind) -> bool {
 
 /// The same instants, as ranges in order that do not overlap.
 pub(crate) fn united(ranges: Vec<RangeInclusive<Time>>) -> Vec<RangeInclusive<Time>> {
-    let ends = ranges.into_iter().filter(|range| !range.is_empty()).map(RangeInclusive::into_inner);
-    merged(ends.collect()).into_iter().map(|(start, end)| start..=end).collect()
+    let ends = ranges
+        .into_iter()
+        .filter(|range| !range.is_empty())
+        .map(|range| Interval::new(*range.start(), *range.end()));
+    Interval::merged(ends).into_iter().map(|range| range.start..=range.end).collect()
 }
 
 impl Selection {

@@ -1,15 +1,25 @@
 //! What a KVM host saw of its guests: when each vCPU thread was in one, and the timers that they set.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use syncline_clock::windows::Windows;
-use syncline_clock::{Stamp, merged};
-use syncline_event::{Block, Source, Survey, Tid};
-use syncline_kernel::{KernelEvent, Topic, Vocabulary, is_timer_register};
+use syncline_clock::windows::{Span, Windows};
+use syncline_clock::{Interval, Stamp, Ticks};
+use syncline_event::{Block, Survey, Tid};
+use syncline_kernel::{KernelEvent, Topic, is_timer_register};
 
-use super::keep_unique;
+use super::kinds::keep_unique;
+use crate::collect::{Facts, Reader};
+use crate::epochs::Epochs;
+
+/// A block's silences are noted if they take up one part in so many of it.
+const NOTED_SILENCES: i64 = 32;
+/// A thread's gaps are compared with its longest but so many, since tracing may have paused more than once.
+const PAUSES: usize = 8;
+/// A silence of the whole host that is so many times as long as that gap may be a pause in tracing.
+const PAUSE_FACTOR: i64 = 4;
 
 #[derive(Debug, Default)]
 pub(crate) struct Host {
@@ -21,8 +31,8 @@ pub(crate) struct Host {
 
 #[derive(Debug)]
 pub(crate) struct VcpuThread {
-    /// From each `kvm_entry` to the next `kvm_exit`.
-    pub windows: Windows,
+    /// One set, from each VM entry to the next exit.
+    pub windows: Arc<Vec<Windows>>,
     /// A CPU that it ran on.
     pub cpu: u32,
 }
@@ -37,7 +47,7 @@ pub(crate) struct HostKey {
 
 impl Host {
     pub fn window_count(&self) -> usize {
-        self.threads.values().map(|thread| thread.windows.count()).sum()
+        self.threads.values().map(|thread| thread.windows[0].count()).sum()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -50,57 +60,39 @@ enum Sighting {
     Entry,
     Exit,
     Key(u64),
-    Switch { prev: Tid, next: Tid },
+    Switch {
+        prev: Tid,
+        next: Tid,
+    },
     Loss,
+    /// Events of any kind follow each other closely up to this stamp.
+    ActiveUntil(i64),
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Seen {
+pub(crate) struct Seen {
     what: Sighting,
     stamp: i64,
     cpu: u32,
     tid: Option<Tid>,
 }
 
-pub(super) fn part(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) -> Vec<Seen> {
-    let mut seen = Vec::new();
-    if !vocabulary.knows(Topic::VmEntry) && !vocabulary.knows(Topic::HostMsrWrite) {
-        return seen;
-    }
-    let lost = block.losses.iter().filter_map(|loss| loss.cpu);
-    seen.extend(lost.map(|cpu| Seen { what: Sighting::Loss, stamp: 0, cpu, tid: None }));
-    seen.extend(block.events().filter_map(|event| {
-        let record = event.record;
-        let what = match vocabulary.topic(record.kind)? {
-            Topic::VmEntry => Sighting::Entry,
-            Topic::VmExit => Sighting::Exit,
-            Topic::Switch if record.tid.is_some() => return None,
-            Topic::Switch | Topic::HostMsrWrite => match vocabulary.read(source, event)? {
-                KernelEvent::Switch { prev, next, .. } => Sighting::Switch { prev, next },
-                KernelEvent::HostMsrWrite { msr, value } if is_timer_register(msr) => Sighting::Key(value),
-                _ => return None,
-            },
-            _ => return None,
-        };
-        Some(Seen { what, stamp: record.stamp?.get(), cpu: record.cpu.unwrap_or(0), tid: record.tid })
-    }));
-    seen
-}
-
 #[derive(Default)]
-pub(super) struct Builder {
+pub(crate) struct Builder {
     /// Each thread's CPU, and its stamps doubled, plus one for an entry.
     edges: FxHashMap<Tid, (u32, Vec<i64>)>,
     keys: Vec<HostKey>,
+    active: Vec<Interval>,
     /// For LTTng, whose events name no thread: who runs on each CPU, and what came before that was known.
     running: FxHashMap<u32, Tid>,
     unnamed: FxHashMap<u32, Vec<Seen>>,
 }
 
-impl Builder {
-    pub fn add(&mut self, part: Vec<Seen>) {
+impl Extend<Seen> for Builder {
+    fn extend<I: IntoIterator<Item = Seen>>(&mut self, part: I) {
         for seen in part {
             match (seen.what, seen.tid.or_else(|| self.running.get(&seen.cpu).copied())) {
+                (Sighting::ActiveUntil(end), _) => self.active.push(Interval::new(seen.stamp, end)),
                 (Sighting::Loss, _) => {
                     self.running.remove(&seen.cpu);
                     self.unnamed.remove(&seen.cpu);
@@ -118,53 +110,132 @@ impl Builder {
             }
         }
     }
+}
 
+impl Builder {
     fn note(&mut self, Seen { what, stamp, cpu, .. }: Seen, tid: Tid) {
         match what {
             Sighting::Key(value) => self.keys.push(HostKey { value, stamp, tid }),
-            _ => self
-                .edges
-                .entry(tid)
-                .or_insert((cpu, Vec::new()))
-                .1
-                .push(2 * stamp + i64::from(matches!(what, Sighting::Entry))),
+            _ => {
+                let edge = 2 * stamp + i64::from(matches!(what, Sighting::Entry));
+                self.edges.entry(tid).or_insert((cpu, Vec::new())).1.push(edge);
+            }
         }
-    }
-
-    pub fn finish(mut self, survey: &Survey, slack: i64) -> Host {
-        for (cpu, unnamed) in std::mem::take(&mut self.unnamed) {
-            unnamed.into_iter().for_each(|seen| self.note(seen, -1 - (cpu & 0xffff) as Tid));
-        }
-        keep_unique(&mut self.keys, |key| key.value);
-        let end = |stamp: Option<Stamp>, open: i64| stamp.map_or(open, Stamp::get);
-        let lost = survey.losses.iter().map(|loss| (end(loss.after, i64::MIN), end(loss.before, i64::MAX)));
-        let lost = merged(lost.collect());
-        let threads = self.edges.into_par_iter().filter_map(|(tid, (cpu, edges))| {
-            Some((tid, VcpuThread { windows: windows(edges, &lost, slack)?, cpu }))
-        });
-        Host { threads: threads.collect(), keys: self.keys }
     }
 }
 
+impl Facts for Host {
+    type Item = Seen;
+    type Builder = Builder;
+
+    fn items(reader: &Reader<'_>, _: usize, block: &Block) -> Vec<Seen> {
+        let lost = block.losses.iter().filter_map(|loss| loss.cpu);
+        let mut seen: Vec<_> =
+            lost.map(|cpu| Seen { what: Sighting::Loss, stamp: 0, cpu, tid: None }).collect();
+        seen.extend(block.events().filter_map(|event| {
+            let record = event.record;
+            let what = match reader.topic(event)? {
+                Topic::VmEntry => Sighting::Entry,
+                Topic::VmExit => Sighting::Exit,
+                Topic::Switch if record.tid.is_some() => return None,
+                Topic::Switch | Topic::HostMsrWrite => match reader.read(event)? {
+                    KernelEvent::Switch { prev, next, .. } => Sighting::Switch { prev, next },
+                    KernelEvent::HostMsrWrite { msr, value } if is_timer_register(msr) => {
+                        Sighting::Key(value)
+                    }
+                    _ => return None,
+                },
+                _ => return None,
+            };
+            Some(Seen { what, stamp: record.stamp?.get(), cpu: record.cpu.unwrap_or(0), tid: record.tid })
+        }));
+        let active = |times: Interval| Seen {
+            what: Sighting::ActiveUntil(times.end),
+            stamp: times.start,
+            cpu: 0,
+            tid: None,
+        };
+        seen.extend(activity(block).into_iter().map(active));
+        seen
+    }
+
+    fn finish(mut builder: Builder, reader: &Reader<'_>, survey: &Survey, _: &Epochs) -> Self {
+        for (cpu, unnamed) in std::mem::take(&mut builder.unnamed) {
+            unnamed.into_iter().for_each(|seen| builder.note(seen, -1 - (cpu & 0xffff) as Tid));
+        }
+        keep_unique(&mut builder.keys, |key| key.value);
+        let end = |stamp: Option<Stamp>, open: i64| stamp.map_or(open, Stamp::get);
+        let lost = survey
+            .losses
+            .iter()
+            .map(|loss| Interval::new(end(loss.after, i64::MIN), end(loss.before, i64::MAX)));
+        let (lost, active) = (Interval::merged(lost), Interval::merged(builder.active));
+        let silences: Vec<_> = active.array_windows().map(|[a, b]| Interval::new(a.end, b.start)).collect();
+        let threads = builder.edges.into_par_iter().filter_map(|(tid, (cpu, mut edges))| {
+            edges.sort_by_key(|edge| edge >> 1);
+            let mut pauses = pauses(&edges, &silences);
+            pauses.retain(|pause| !pause.overlaps_any(&lost));
+            let unknown = Interval::merged(lost.iter().chain(&pauses).copied());
+            Some((
+                tid,
+                VcpuThread {
+                    windows: Arc::new(vec![windows(edges, &unknown, reader.slack())?.doubting(pauses)]),
+                    cpu,
+                },
+            ))
+        });
+        Self { threads: threads.collect(), keys: builder.keys }
+    }
+}
+
+/// Intervals that hold all of a block's stamps, and none of its longer silences.
+fn activity(block: &Block) -> Vec<Interval> {
+    let mut stamps = block.records.iter().filter_map(|record| record.stamp).map(Stamp::get);
+    let Some((first, last)) = stamps.clone().next_back().and_then(|last| Some((stamps.next()?, last))) else {
+        return Vec::new();
+    };
+    let (silence, mut all, mut open) =
+        ((last - first).abs() / NOTED_SILENCES, Vec::new(), Interval::at(first));
+    for stamp in stamps {
+        if stamp - open.end > silence {
+            all.push(std::mem::replace(&mut open, Interval::at(stamp)));
+        }
+        open = open.hull(Interval::at(stamp));
+    }
+    all.push(open);
+    all
+}
+
+/// The `silences` of the host that are far longer than this thread otherwise stays out of its guest. Tracing can
+/// be switched off with no notice, though a guest can be paused too. This is settled before any guest is looked at, so it cannot excuse a wrong match.
+fn pauses(edges: &[i64], silences: &[Interval]) -> Vec<Interval> {
+    let mut longest = [0; PAUSES + 1];
+    for [exit, entry] in edges.array_windows().filter(|[exit, _]| exit & 1 == 0) {
+        if (entry >> 1) - (exit >> 1) > longest[0] {
+            longest[0] = (entry >> 1) - (exit >> 1);
+            longest.sort_unstable();
+        }
+    }
+    let is_pause = |silence: &&Interval| longest[0] > 0 && silence.length().0 / PAUSE_FACTOR > longest[0];
+    silences.iter().filter(is_pause).map(|silence| silence.widened(Ticks(-1))).collect()
+}
+
 /// `None` if no entry has its exit.
-fn windows(mut edges: Vec<i64>, lost: &[(i64, i64)], slack: i64) -> Option<Windows> {
-    edges.sort_by_key(|edge| edge >> 1);
+fn windows(edges: Vec<i64>, unknown: &[Interval], slack: Ticks) -> Option<Windows> {
     let mut any = false;
     let mut edges = draining(edges);
     let mut previous = edges.next()?;
     let spans = edges.filter_map(|to| {
         let from = std::mem::replace(&mut previous, to);
-        let span = (from >> 1, to >> 1);
-        // A thread that is out of sight can be on any CPU, so a loss on any of them makes a hole.
-        let is_lost =
-            || lost.get(lost.partition_point(|loss| loss.1 < span.0)).is_some_and(|loss| loss.0 <= span.1);
+        let times = Interval::new(from >> 1, to >> 1);
         match (from & 1 == 1, to & 1 == 1) {
             (true, false) => {
                 any = true;
-                Some((span, true))
+                Some(Span::window(times))
             }
-            (false, true) if !is_lost() => None,
-            _ => Some((span, false)),
+            // A thread that is out of sight can be on any CPU, so a loss on any of them makes a hole.
+            (false, true) if !times.overlaps_any(unknown) => None,
+            _ => Some(Span::hole(times)),
         }
     });
     let windows = Windows::new(spans, slack);

@@ -2,30 +2,39 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
-use syncline_clock::merged;
-use syncline_clock::windows::Windows;
-use syncline_event::{Block, EventKind, ReadError, Tid, scan};
-use syncline_kernel::{Run, Schedule, Switch, Topic};
+use rustc_hash::FxHashMap;
+use syncline_clock::windows::{Span, Windows};
+use syncline_clock::{Interval, Ticks};
+use syncline_event::{Block, EventKind, KindId, Survey, Tid};
+use syncline_kernel::{Run, Schedule, Switch, TaskState, Topic};
 
-use super::Trace;
+use crate::collect::{Facts, Reader};
+use crate::epochs::Epochs;
 
-/// A run of user-space code, or a hole in the record.
+/// A run of user-space code.
 #[derive(Clone, Copy, Debug)]
-struct Stretch {
-    span: (i64, i64),
-    /// `None` in a hole.
-    tid: Option<Tid>,
+struct UserRun {
+    times: Interval,
+    cpu: u32,
+    /// The CPU that its thread was preempted on, if it has made no system call since. A tracer can pick that
+    /// CPU's buffer, and take its stamp only here.
+    came_from: Option<u32>,
 }
 
-#[derive(Debug)]
 pub(crate) struct RunWindows {
-    cpus: BTreeMap<u32, Vec<Stretch>>,
-    slack: i64,
+    cpus: BTreeMap<u32, Cpu>,
+    threads: FxHashMap<Tid, Vec<UserRun>>,
+    slack: Ticks,
+}
+
+struct Cpu {
+    /// From its first switch or event to its last.
+    recorded: Interval,
+    holes: Vec<Interval>,
 }
 
 /// Entering or leaving the kernel.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Crossing {
     Call,
     Return,
@@ -33,122 +42,168 @@ enum Crossing {
     Resume,
 }
 
-impl RunWindows {
-    pub(super) fn read(trace: &Trace<'_>) -> Result<Self, ReadError> {
-        let (source, crossing_of) = (&*trace.input.source, crossings_by_kind(trace));
-        let (mut switches, mut crossings) = (Vec::new(), Vec::new());
-        let work = |_, block: &Block| {
-            let crossings = block.records.iter().filter_map(|record| {
-                Some((record.cpu?, record.stamp?.get(), crossing_of[record.kind as usize]?))
-            });
-            (Switch::all_in(source, &trace.vocabulary, block), crossings.collect::<Vec<_>>())
-        };
-        scan(source, work, |(some_switches, some_crossings)| {
-            switches.extend(some_switches);
-            crossings.extend(some_crossings);
-        })?;
-        crossings.sort_by_key(|&(cpu, stamp, _)| (cpu, stamp));
+#[derive(Clone, Copy)]
+pub(crate) struct Crossed {
+    cpu: u32,
+    kind: KindId,
+    stamp: i64,
+}
 
-        let schedule = Schedule::from_switches(switches, &trace.survey);
-        let cpus = schedule.cpus().map(|(cpu, runs)| {
-            let (mut stretches, mut known_until) = (Vec::new(), None);
-            for run in runs {
-                let (start, end) = (run.start.get(), run.end.get());
-                if let Some(from) = known_until.replace(end).filter(|&from| from < start) {
-                    stretches.push(Stretch { span: (from, start), tid: None });
-                }
-                let index_of = |stamp| crossings.partition_point(|&(on, at, _)| (on, at) < (cpu, stamp));
-                if run.tid != 0 {
-                    add_user_time(run, &crossings[index_of(start)..index_of(end)], &mut stretches);
-                }
+#[derive(Default)]
+pub(crate) struct Builder {
+    switches: Vec<Switch>,
+    crossed: Vec<Crossed>,
+}
+
+impl Extend<Builder> for Builder {
+    fn extend<I: IntoIterator<Item = Self>>(&mut self, parts: I) {
+        for part in parts {
+            self.switches.extend(part.switches);
+            self.crossed.extend(part.crossed);
+        }
+    }
+}
+
+fn crossing(reader: &Reader<'_>, kind: KindId) -> Option<Crossing> {
+    Some(match reader.vocabulary.topic(kind)? {
+        Topic::SyscallEnter => Crossing::Call,
+        Topic::SyscallExit => Crossing::Return,
+        Topic::InterruptEnter => Crossing::Interrupt,
+        Topic::InterruptExit => Crossing::Resume,
+        _ => return None,
+    })
+}
+
+impl Facts for RunWindows {
+    type Item = Builder;
+    type Builder = Builder;
+
+    fn items(reader: &Reader<'_>, _: usize, block: &Block) -> Vec<Builder> {
+        let records = block.records.iter().filter(|record| crossing(reader, record.kind).is_some());
+        let crossed = records
+            .filter_map(|each| Some(Crossed { cpu: each.cpu?, kind: each.kind, stamp: each.stamp?.get() }));
+        vec![Builder {
+            switches: Switch::all_in(reader.source, &reader.vocabulary, block),
+            crossed: crossed.collect(),
+        }]
+    }
+
+    fn finish(
+        Builder { switches, mut crossed }: Builder,
+        reader: &Reader<'_>,
+        survey: &Survey,
+        _: &Epochs,
+    ) -> Self {
+        let crossings = paired_crossings(reader, survey);
+        crossed.retain(|each| crossings[each.kind as usize].is_some());
+        crossed.sort_by_key(|each| (each.cpu, each.stamp));
+        let schedule = Schedule::from_switches(switches, survey);
+        let times = |run: &Run| Interval::new(run.start.get(), run.end.get());
+
+        let (mut cpus, mut runs) = (BTreeMap::new(), FxHashMap::<Tid, Vec<(u32, &Run)>>::default());
+        for (cpu, own) in schedule.cpus() {
+            let holes = own.array_windows().map(|[a, b]| Interval::new(a.end.get(), b.start.get()));
+            let holes = holes.filter(|hole| hole.start < hole.end).collect();
+            cpus.extend(
+                own.iter().map(times).reduce(Interval::hull).map(|recorded| (cpu, Cpu { recorded, holes })),
+            );
+            own.iter()
+                .filter(|run| run.tid != 0)
+                .for_each(|run| runs.entry(run.tid).or_default().push((cpu, run)));
+        }
+        let user_runs = |(tid, mut runs): (Tid, Vec<(u32, &Run)>)| {
+            runs.sort_by_key(|(_, run)| run.start);
+            let (mut user, mut preempted_on) = (Vec::new(), None);
+            for (cpu, run) in runs {
+                let index_of = |stamp| crossed.partition_point(|each| (each.cpu, each.stamp) < (cpu, stamp));
+                let inside = &crossed[index_of(run.start.get())..index_of(run.end.get())];
+                let inside =
+                    || inside.iter().filter_map(|each| Some((each.stamp, crossings[each.kind as usize]?)));
+                let first_call =
+                    inside().find(|each| each.1 == Crossing::Call).map_or(i64::MAX, |each| each.0);
+                user.extend(user_time(run, inside()).into_iter().map(|times| UserRun {
+                    came_from: preempted_on.filter(|&from| from != cpu && times.start < first_call),
+                    times,
+                    cpu,
+                }));
+                preempted_on = (run.switched_out == Some(TaskState::Runnable)).then_some(cpu);
             }
-            (cpu, stretches)
-        });
-        Ok(Self { cpus: cpus.collect(), slack: trace.slack() })
+            (tid, user)
+        };
+        Self { threads: runs.into_iter().map(user_runs).collect(), cpus, slack: reader.slack() }
     }
+}
 
+impl RunWindows {
     /// Those that the trace shows running.
-    pub fn threads(&self) -> FxHashSet<Tid> {
-        self.cpus.values().flatten().filter_map(|stretch| stretch.tid).collect()
+    pub fn threads(&self) -> impl Iterator<Item = Tid> {
+        self.threads.keys().copied()
     }
 
-    /// The thread that made a system call at this stamp.
-    pub fn thread_entering_kernel(&self, cpu: Option<u32>, stamp: i64) -> Option<Tid> {
-        let stretches = self.cpus.get(&cpu?)?;
-        stretches
-            .get(stretches.partition_point(|each| each.span.1 < stamp))
-            .filter(|each| each.span.0 <= stamp)?
-            .tid
+    pub fn has_thread(&self, tid: Tid) -> bool {
+        self.threads.contains_key(&tid)
     }
 
-    /// When user-space code ran on `cpu`, or on any if `None`, in a thread that is `wanted`.
-    pub fn windows(&self, cpu: Option<u32>, wanted: impl Fn(Tid) -> bool, slack: i64) -> Windows {
+    /// When an event can have been stamped in one of `threads`, or in any if `None`, for the buffer of `cpu`.
+    pub fn windows(&self, cpu: Option<u32>, threads: Option<&[Tid]>, slack: Ticks) -> Windows {
+        let runs: Vec<&Vec<UserRun>> = match threads {
+            Some(threads) => threads.iter().filter_map(|tid| self.threads.get(tid)).collect(),
+            None => self.threads.values().collect(),
+        };
+        let is_for_cpu = |run: &&UserRun| cpu.is_none_or(|cpu| run.cpu == cpu || run.came_from == Some(cpu));
+        let mut spans: Vec<_> =
+            runs.into_iter().flatten().filter(is_for_cpu).map(|run| Span::window(run.times)).collect();
+
         let cpus = || {
             self.cpus.iter().filter(|(number, _)| cpu.is_none_or(|cpu| cpu == **number)).map(|(_, each)| each)
         };
-        let mut spans: Vec<_> = cpus()
-            .flatten()
-            .filter(|stretch| stretch.tid.is_none_or(&wanted))
-            .map(|stretch| (stretch.span, stretch.tid.is_some()))
-            .collect();
+        spans.extend(cpus().flat_map(|each| &each.holes).copied().map(Span::hole));
         // Before a CPU's record begins and after it ends, anything may have run there.
-        let ends = || cpus().filter_map(|each| Some((each.first()?.span.0, each.last()?.span.1)));
-        let recorded = ends().reduce(|a, b| (a.0.max(b.0), a.1.min(b.1)));
-        let whole = ends().reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        if let Some((recorded, whole)) = recorded.zip(whole) {
+        let recorded = || cpus().map(|each| each.recorded);
+        if let Some((all, any)) =
+            recorded().reduce(Interval::intersection).zip(recorded().reduce(Interval::hull))
+        {
             spans.extend(
-                merged(vec![(whole.0, recorded.0), (recorded.1, whole.1)])
-                    .into_iter()
-                    .map(|span| (span, false)),
+                [Interval::new(any.start, all.start), Interval::new(all.end, any.end)].map(Span::hole),
             );
         }
         spans.sort_unstable();
-        Windows::new(spans, self.slack.saturating_add(slack))
+        Windows::new(spans, self.slack + slack)
     }
 }
 
 /// Only kinds whose counterpart was recorded too, since an entry alone does not say when the kernel was left.
-fn crossings_by_kind(trace: &Trace<'_>) -> Vec<Option<Crossing>> {
-    let kinds = &trace.about().kinds;
-    let present = || {
-        kinds.iter().zip(&trace.survey.events_by_kind).filter(|(_, count)| **count > 0).map(|(kind, _)| kind)
-    };
+fn paired_crossings(reader: &Reader<'_>, survey: &Survey) -> Vec<Option<Crossing>> {
+    let kinds = &reader.about().kinds;
+    let present = kinds.iter().zip(&survey.events_by_kind).filter(|(_, count)| **count > 0);
     let stem = |name: &str| name.replace("enter", "").replace("entry", "").replace("exit", "");
-    let stems: Vec<String> = present().map(|kind| stem(&kind.name)).collect();
-    let crossing = |(id, kind): (u32, &EventKind)| {
-        let crossing = match trace.vocabulary.topic(id)? {
-            Topic::SyscallEnter => Crossing::Call,
-            Topic::SyscallExit => Crossing::Return,
-            Topic::InterruptEnter => Crossing::Interrupt,
-            Topic::InterruptExit => Crossing::Resume,
-            _ => return None,
-        };
-        let own = stem(&kind.name);
+    let stems: Vec<String> = present.map(|(kind, _)| stem(&kind.name)).collect();
+    let paired = |(id, kind): (u32, &EventKind)| {
+        let (crossing, own) = (crossing(reader, id)?, stem(&kind.name));
         (stems.iter().filter(|other| **other == own).count() >= 2).then_some(crossing)
     };
-    (0..).zip(kinds).map(crossing).collect()
+    (0..).zip(kinds).map(paired).collect()
 }
 
-/// Adds the parts of `run` that its `crossings` do not show to be in the kernel.
-fn add_user_time(run: &Run, crossings: &[(u32, i64, Crossing)], stretches: &mut Vec<Stretch>) {
-    let mut in_kernel = Vec::new();
-    let (mut called, mut interrupted) = (run.switched_in.then_some(run.start.get()), None);
+/// The parts of `run` that its `crossings` do not show to be in the kernel.
+fn user_time(run: &Run, crossings: impl Iterator<Item = (i64, Crossing)>) -> Vec<Interval> {
+    let (start, end) = (run.start.get(), run.end.get());
+    let (mut in_kernel, mut called, mut interrupted) = (Vec::new(), run.switched_in.then_some(start), None);
     let mut in_call = false;
-    for &(_, stamp, crossing) in crossings {
+    for (stamp, crossing) in crossings {
+        let until_now = |since| Interval::new(since, stamp);
         match crossing {
             Crossing::Call => (called, in_call) = (Some(stamp), true),
-            Crossing::Return => in_kernel.extend(called.take().map(|since| (since, stamp))),
+            Crossing::Return => in_kernel.extend(called.take().map(until_now)),
             Crossing::Interrupt => interrupted = Some(stamp),
-            Crossing::Resume => in_kernel.extend(interrupted.take().map(|since| (since, stamp))),
+            Crossing::Resume => in_kernel.extend(interrupted.take().map(until_now)),
         }
     }
-    in_kernel
-        .extend(called.filter(|_| in_call && run.switched_out.is_some()).map(|since| (since, run.end.get())));
-    let mut from = run.start.get();
-    for (entered, left) in merged(in_kernel).into_iter().chain([(run.end.get(), run.end.get())]) {
-        if from < entered {
-            stretches.push(Stretch { span: (from, entered), tid: Some(run.tid) });
-        }
-        from = left;
-    }
+    in_kernel.extend(
+        called.filter(|_| in_call && run.switched_out.is_some()).map(|since| Interval::new(since, end)),
+    );
+    let mut from = start;
+    let kernel = Interval::merged(in_kernel).into_iter().chain([Interval::at(end)]);
+    let user = kernel.map(|kernel| Interval::new(std::mem::replace(&mut from, kernel.end), kernel.start));
+    user.filter(|user| user.start < user.end).collect()
 }

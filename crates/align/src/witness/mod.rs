@@ -1,42 +1,43 @@
-//! Witnesses turn the events of two inputs into an [`Edge`] between them. Each knows one thing about
-//! how events cause each other, and none knows how a link is fitted.
+//! Each witness knows one thing about how the events of two clocks are related, and nothing of how a link is
+//! fitted.
 
-pub(crate) mod clock_log;
-pub(crate) mod declared;
-pub(crate) mod packets;
+mod clock_log;
+mod contract;
+mod declared;
+mod epoch_order;
+mod given;
+mod origin;
+mod packets;
 mod printk;
-pub(crate) mod runs;
-pub(crate) mod searching;
-pub(crate) mod twins;
-pub(crate) mod vm;
-pub(crate) mod windowed;
+mod runs;
+mod same_wall;
+mod timers;
+mod twins;
+mod vm;
+mod vm_keys;
+mod wall_readings;
+mod writes;
 
-use syncline_clock::windows::NoMatch;
-use syncline_event::ReadError;
+pub(crate) use contract::{Context, Witness};
+pub(crate) use vm::declaration;
 
-pub(crate) use searching::Effort;
-
-use crate::edge::Edge;
-
-/// What a witness has to say of two inputs.
-pub(crate) enum Testimony {
-    Linked(Box<Edge>),
-    /// They lack the events that it needs.
-    Silent,
-    /// It looked, and found no alignment that stands out.
-    NoMatch(NoMatch),
-    /// The events rule out what the files claim.
-    Contradicts {
-        method: String,
-        checked: u64,
-        impossible: u64,
-    },
-}
-
-impl From<Edge> for Testimony {
-    fn from(edge: Edge) -> Self {
-        Self::Linked(Box::new(edge))
-    }
-}
-
-pub(crate) type Heard = Result<Testimony, ReadError>;
+/// Within each round they are asked in this order, so the stronger of two stands first.
+pub(crate) const WITNESSES: &[&dyn Witness] = &[
+    &twins::Twins,
+    &vm::VmWindows,
+    &runs::Runs,
+    &writes::Writes,
+    &packets::Packets,
+    &given::Given,
+    &wall_readings::WallReadings,
+    &declared::SameBoot,
+    &origin::SameOrigin,
+    &clock_log::ClockLog,
+    &timers::TimerReadings,
+    &declared::SameHostInAgentRecords,
+    &declared::SameHostname,
+    &printk::Printk,
+    &declared::WallOffsets,
+    &same_wall::SameWallClock,
+    &epoch_order::EpochOrder,
+];

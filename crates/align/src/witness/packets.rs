@@ -1,15 +1,17 @@
 //! Packets: a TCP segment was sent before it was received.
 
-use syncline_clock::{Evidence, Side};
-use syncline_kernel::Segment;
+use syncline_clock::Evidence;
+use syncline_event::{Block, Survey};
+use syncline_kernel::{KernelEvent, Segment, Topic};
 
-use super::Testimony;
-use crate::case::Case;
+use super::contract::{Context, Pairs, Witness};
 use crate::claim::Claim;
-use crate::drift::median_slope;
-use crate::edge::{Edge, Relation};
-use crate::facts::Packet;
-use crate::fitting::fit_loosening;
+use crate::collect::{Facts, Plan, Reader};
+use crate::edge::Relation;
+use crate::epochs::Epochs;
+use crate::ids::Pair;
+use crate::inputs::Inputs;
+use crate::testimony::{Observed, Round, Testimony};
 
 /// In stamps, which for a counter is less time: how long a segment takes through a machine's bridges and bonds.
 const PASSAGE: i64 = 1_000_000;
@@ -20,6 +22,78 @@ const SYN_OR_FIN: u8 = 0b11;
 /// Sequence and acknowledgement numbers. Offloading changes a segment's length and translation its
 /// addresses, but the first piece to arrive keeps these.
 type Key = (u32, u32, u8);
+
+pub(super) struct Packets;
+
+#[derive(Clone, Copy, Debug)]
+struct Packet {
+    segment: Segment,
+    sent: bool,
+    stamp: i64,
+}
+
+struct Segments(Vec<Packet>);
+
+impl Facts for Segments {
+    type Item = Packet;
+    type Builder = Vec<Packet>;
+
+    fn items(reader: &Reader<'_>, _: usize, block: &Block) -> Vec<Packet> {
+        let events = block
+            .events()
+            .filter(|&event| matches!(reader.topic(event), Some(Topic::TcpSent | Topic::TcpReceived)));
+        let packets = events.filter_map(|event| {
+            let (segment, sent) = match reader.read(event)? {
+                KernelEvent::TcpSent(segment) => (segment, true),
+                KernelEvent::TcpReceived(segment) => (segment, false),
+                _ => return None,
+            };
+            Some(Packet { segment, sent, stamp: event.record.stamp?.get() })
+        });
+        packets.collect()
+    }
+
+    fn finish(packets: Vec<Packet>, _: &Reader<'_>, _: &Survey, _: &Epochs) -> Self {
+        Self(packets)
+    }
+}
+
+impl Witness for Packets {
+    fn collect(&self, plan: &mut Plan<'_>) {
+        let knows = |topic| plan.input.vocabulary.knows(topic);
+        plan.add::<Segments>(knows(Topic::TcpSent) || knows(Topic::TcpReceived));
+    }
+
+    fn rounds(&self) -> &'static [Round] {
+        &[Round::Clues]
+    }
+
+    fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
+        Box::new(
+            inputs.pairs(|trace| trace.facts::<Segments>().is_some_and(|segments| !segments.0.is_empty())),
+        )
+    }
+
+    fn is_wanted(&self, context: Context<'_>, pair: Pair) -> bool {
+        !context.graph.are_one_machine(pair)
+    }
+
+    fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+        let (from, to) = inputs.both(pair);
+        let Some((Segments(own), Segments(other))) = from.facts().zip(to.facts()) else { return Vec::new() };
+        let drift = inputs.drift(pair).on_two_oscillators();
+        let slack = inputs.slack(pair, drift.nominal.unwrap_or(1.0));
+        let evidence: Vec<Evidence> =
+            journeys(own, other).into_iter().map(|each| each.loosened(slack)).collect();
+        let count = evidence.len();
+        let testimony = Testimony::of_inputs(inputs, pair, Relation::Separate, Observed::pairs(evidence));
+        vec![Testimony {
+            drift,
+            claim: Claim::given(inputs, pair),
+            ..testimony.counting("TCP segment", count)
+        }]
+    }
+}
 
 /// One segment's way through one machine, where each device that it crosses can record it.
 struct Passage {
@@ -70,35 +144,6 @@ fn journeys(own: &[Packet], other: &[Packet]) -> Vec<Evidence> {
     let Some((first, last)) = certain().min().zip(certain().max()) else { return Vec::new() };
     let all = journeys.into_iter().map(|(evidence, _)| evidence);
     all.filter(|evidence| (first..=last + ACKNOWLEDGING).contains(&evidence.x)).collect()
-}
-
-pub(crate) fn testify(case: &Case<'_>, from: usize, to: usize) -> Testimony {
-    let [own, other] = [from, to].map(|input| &case.traces[input].packets);
-    if own.is_empty() || other.is_empty() {
-        return Testimony::Silent;
-    }
-    let mut evidence = journeys(own, other);
-    let mut points: Vec<_> = evidence.iter().map(|each| (each.x, each.y)).collect();
-    points.sort_unstable();
-    let drift = case.drift(from, to).on_two_oscillators();
-    let model = drift.models().pop().or_else(|| Some(drift.model_near(median_slope(&points)?, 0.01)));
-    let Some(model) = model.filter(|_| !points.is_empty()) else { return Testimony::Silent };
-
-    let slack = case.slack(from, to, model.rates.most);
-    evidence.iter_mut().for_each(|each| each.y += if each.side == Side::Upper { slack } else { -slack });
-    let Some(fit) =
-        fit_loosening(&evidence, model, drift).filter(|fit| fit.set_aside as usize <= evidence.len() / 4)
-    else {
-        return Testimony::Silent;
-    };
-    let claim = Claim::given(case, from, to).map(|claim| (fit.allows(&claim.common), claim));
-    let mut edge = Edge::found(from, to, Relation::Separate, fit);
-    if edge.common.bounds.is_none() {
-        edge.take_on_trust("the quickest packet took no time: packets were seen one way only".into());
-    }
-    claim.into_iter().for_each(|(agrees, claim)| edge.weigh(claim, agrees));
-    edge.witnesses.push(("TCP segment", evidence.len() as u64));
-    edge.into()
 }
 
 #[cfg(test)]

@@ -1,175 +1,279 @@
-//! Run windows: a user-space event lies where a thread was on its CPU, outside system calls and interrupts.
+//! Run windows: a user-space event, or the stamp of a log's line, lies where its thread was on a CPU, outside
+//! system calls and interrupts.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::sync::Arc;
 
-use syncline_clock::windows::{Allowed, Found, NoMatch, Windows};
-use syncline_clock::{Evidence, Fit, Model, fit};
-use syncline_event::{Block, ClockKind, ReadError, Tid, scan};
+use rustc_hash::FxHashMap;
+use syncline_clock::{Curve, Interval, Rate, Ticks};
+use syncline_event::{ClockKind, Domain, Tid};
 use syncline_kernel::Topic;
 
-use super::searching::{Effort, Suspect, describe, search_anywhere};
-use super::windowed::{Sequence, Tally, Verdict, count_impossible, steer_into_windows};
-use super::{Heard, Testimony};
-use crate::case::Case;
-use crate::claim::{Claim, ClaimKind};
-use crate::edge::{Edge, Relation};
-use crate::facts::RunWindows;
-use crate::fitting::Fitted;
+use super::contract::{Context, Pairs, Witness};
+use super::writes;
+use crate::claim::Claim;
+use crate::collect::Plan;
+use crate::edge::{Edge, Failure, Relation};
+use crate::epochs::QUARTER_HOUR;
+use crate::events::{Events, WindowSets};
+use crate::facts::{ClockSettings, Place, RunWindows, Timers, UserEvents};
+use crate::finding::Basis;
+use crate::ids::{InputId, Pair};
+use crate::inputs::{Inputs, Trace};
+use crate::remark::Says;
+use crate::testimony::{Lane, Observed, Round, Testimony, Windowed};
+use crate::wall::{GRACE, READINGS_AGREE};
 
-/// With fewer events than this in the kernel's trace, a time namespace could hide.
-const FEWEST_CHECKED: u64 = 16;
 /// Beyond this many pairs of a CPU and a thread, only the CPU is used.
-const MOST_SETS: usize = 4096;
+const MOST_PLACES: usize = 4096;
+/// Only the lines of so many threads are used, the most talkative ones'.
+const MOST_THREADS: usize = 256;
+/// What the true unit of a bare number can be, as a multiple of the one that its size suggested.
+const UNITS: [f64; 6] = [1e3, 1e-3, 1e-6, 1e6, 1e-9, 1e9];
+/// In nanoseconds: how far from a claimed alignment to look before looking anywhere.
+const NEAR: i64 = 50_000_000;
 
-/// A user-space event: its stamp, its CPU and its thread.
-type Sighting = (i64, Option<u32>, Option<Tid>);
+pub(super) struct Runs;
 
-/// The windows of each event.
-struct Whereabouts {
-    sets: Vec<Windows>,
-    set_of: Vec<u32>,
+#[derive(Debug, displaydoc::Display)]
+enum Said {
+    /// each line's stamp is a fresh reading, taken by the thread or process that it names
+    OwnStamps,
+    /// it names the kernel's clock, but is shifted against it, as in a time namespace
+    TimeNamespace,
+    /// its lines fit their threads' runs only {0:.1} ms from where the tracer's own time of day puts them, and nothing shows that the clock was set, so it has no bound
+    OtherTimeOfDay(f64),
 }
 
-impl Whereabouts {
-    fn new(events: &[Sighting], runs: &RunWindows, by_thread: bool, slack: i64) -> Option<Self> {
-        let mut numbers = BTreeMap::new();
-        let set_of = events.iter().map(|&(_, cpu, tid)| {
-            let next = numbers.len() as u32;
-            *numbers.entry((cpu, tid.filter(|_| by_thread))).or_insert(next)
-        });
-        let set_of = set_of.collect();
-        let mut places: Vec<_> = numbers.into_iter().collect();
-        places.sort_unstable_by_key(|&(_, number)| number);
-        let traced = runs.threads();
-        let usable = !by_thread
-            || (places.len() <= MOST_SETS
-                && places.iter().any(|((_, tid), _)| tid.is_some_and(|tid| traced.contains(&tid))));
-        let windows = |((cpu, tid), _): ((Option<u32>, Option<Tid>), u32)| {
-            runs.windows(cpu, |ran| tid.is_none_or(|tid| tid == ran), slack)
+impl Says for Said {}
+
+impl Witness for Runs {
+    fn collect(&self, plan: &mut Plan<'_>) {
+        let (about, knows) = (plan.input.about(), |topic| plan.input.vocabulary.knows(topic));
+        let (has_switches, has_calls) =
+            (knows(Topic::Switch), knows(Topic::SyscallEnter) || knows(Topic::SyscallExit));
+        // printk's lines are the kernel's own, and a daemon's stamps are not those of the threads that it names.
+        let is_own_log =
+            about.domain == Domain::Log && !about.declared.relayed && about.clock.kind != ClockKind::Perf;
+        plan.add::<RunWindows>(plan.input.is_kernel() && has_switches && plan.company.has_user_space);
+        plan.add::<ClockSettings>(has_calls);
+        plan.add::<UserEvents>(
+            (is_own_log || about.domain == Domain::User) && plan.company.some_kernel_recorded(Topic::Switch),
+        );
+    }
+
+    fn rounds(&self) -> &'static [Round] {
+        &[Round::Clues, Round::AnyOffset, Round::AnyRate]
+    }
+
+    fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
+        let is_kernel =
+            |trace: &Trace<'_>| trace.facts::<RunWindows>().is_some() && trace.recorded(Topic::Switch);
+        let mut kernels = inputs.such(|trace| is_kernel(trace) && !trace.read.epochs.was_set_back());
+        // System calls narrow the windows.
+        kernels.sort_by_key(|&kernel| !inputs[kernel].recorded(Topic::SyscallEnter));
+        let users = inputs.such(|trace| trace.facts::<UserEvents>().is_some());
+        let with = move |kernel: InputId| {
+            users
+                .clone()
+                .into_iter()
+                .flat_map(|user| inputs.clocks(user))
+                .map(move |from| Pair { from, to: kernel.clock() })
         };
-        usable.then(|| Self { sets: places.into_iter().map(windows).collect(), set_of })
+        Box::new(kernels.into_iter().flat_map(with))
     }
 
-    fn allowed(&self) -> Allowed<'_> {
-        Allowed::Each { sets: &self.sets, set_of: &self.set_of }
+    /// A tracer's events are held against every trace of their kernel, and a log's lines against one.
+    fn is_wanted(&self, Context { inputs, graph, round, .. }: Context<'_>, pair: Pair) -> bool {
+        let (user, kernel) = inputs.both(pair);
+        let is_enough = |edge: &Edge| {
+            user.is_log()
+                || round == Round::AnyRate
+                || edge.pair.to == pair.to
+                || !graph.machines.together(edge.pair.to.input, pair.to.input)
+        };
+        user.same_boot(kernel) != Some(false) && !graph.edges_from(pair.from).any(is_enough)
     }
-}
 
-fn sightings(case: &Case<'_>, user: usize) -> Result<Vec<Sighting>, ReadError> {
-    let mut events = Vec::new();
-    let work = |_, block: &Block| {
-        block
-            .records
-            .iter()
-            .filter_map(|record| Some((record.stamp?.get(), record.cpu, record.tid)))
-            .collect::<Vec<_>>()
-    };
-    scan(&*case.traces[user].input.source, work, |some| events.extend(some))?;
-    events.sort_by_key(|event| event.0);
-    Ok(events)
-}
-
-pub(crate) fn testify(case: &Case<'_>, user: usize, kernel: usize, effort: Effort) -> Heard {
-    if !case.traces[kernel].recorded(Topic::Switch) || case.same_boot(user, kernel) == Some(false) {
-        return Ok(Testimony::Silent);
+    fn are_independent(&self, _: &Inputs<'_>, first: Pair, second: Pair) -> bool {
+        first.to == second.to
     }
-    let (events, runs, drift) =
-        (sightings(case, user)?, case.traces[kernel].run_windows()?, case.drift(user, kernel));
-    let stamps: Vec<i64> = events.iter().map(|event| event.0).collect();
-    let slack = (case.traces[user].slack() as f64 * drift.nominal.unwrap_or(1.0)).ceil() as i64;
-    // Thread ids say more than CPUs, unless they are from a PID namespace.
-    let views: Vec<_> = [true, false]
-        .into_iter()
-        .filter_map(|by_thread| Whereabouts::new(&events, runs, by_thread, slack))
-        .collect();
-    let sequences: Vec<_> = views.iter().map(|view| [Sequence::new(0, &stamps, view.allowed())]).collect();
 
-    let claim = Claim::given(case, user, kernel).or_else(|| Claim::same_kind_of_clock(case, user, kernel));
-    let verdicts: Vec<_> =
-        claim.iter().flat_map(|claim| sequences.iter().map(|each| Verdict::on(claim, each))).collect();
-    let is_one_clock = case.same_boot(user, kernel) == Some(true)
-        && claim.as_ref().is_some_and(|claim| claim.kind == ClaimKind::SameClock);
-
-    let mut closest = NoMatch::default();
-    for (view, sequence) in sequences.iter().enumerate() {
-        let bears_out = |verdict: &Verdict| verdict.tally.checked >= FEWEST_CHECKED && !verdict.contradicts();
-        // A busy CPU bears out any shift, so its word counts only once the threads have been searched.
-        if is_one_clock && bears_out(&verdicts[view]) && (view == 0 || effort > Effort::Clues) {
-            let mut edge = Edge::same_clock(user, kernel);
-            count_impossible(&mut edge, sequence, None, None);
-            return Ok(edge.into());
-        }
-        let suspect = Suspect { stamps: &stamps, candidates: &[sequence[0].allowed] };
-        match search_anywhere(&[suspect], drift, effort) {
-            Ok((_, found, model)) => {
-                if let Some(edge) =
-                    follow_match(case, (user, kernel), sequence, (found, model), claim.clone())
-                {
-                    return Ok(edge.into());
-                }
-            }
-            Err(failure) => closest = closest.or(failure),
-        }
+    fn testify(&self, Context { inputs, round, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+        let ((user, kernel), drift) = (inputs.both(pair), inputs.drift(pair));
+        let claim = Claim::given(inputs, pair).or_else(|| Claim::same_kind_of_clock(user, kernel));
+        let may_have_any_rate = !user.is_log() || drift.nominal.is_none();
+        let units: &[f64] = match round {
+            Round::Clues if claim.is_none() => &[],
+            Round::AnyRate if !may_have_any_rate && user.about().declared.unit_is_guessed => &UNITS,
+            Round::AnyRate if !may_have_any_rate => &[],
+            _ => &[1.0],
+        };
+        let testimonies = units.iter().flat_map(|&unit| {
+            let drift = drift
+                .rescaled(unit)
+                .locked_if(unit == 1.0 && user.is_wall_log() && kernel.pace.follows_ntp());
+            let slack = Ticks(user.reader.slack().scaled(drift.nominal.unwrap_or(1.0)).0.min(1 << 50))
+                + Ticks((unit > 1.0).into()).scaled(unit);
+            let views = if user.is_log() {
+                lines(inputs, pair, slack).into_iter().collect()
+            } else {
+                views(inputs, pair, slack, round)
+            };
+            let claim = claim.clone().filter(|_| unit == 1.0);
+            views.into_iter().map(move |Events { stamps, windows }| {
+                let pairs = if unit == 1.0 && user.is_log() {
+                    writes::certain_limits(inputs, pair)
+                } else {
+                    Vec::new()
+                };
+                let timers = kernel.facts::<Timers>().filter(|_| user.pace.kind == ClockKind::Monotonic);
+                let hints = (
+                    "timer reading",
+                    timers.map_or(Vec::new(), |timers| timers.evidence(kernel.reader.slack())),
+                );
+                let writes = pairs.len();
+                let windowed = Windowed {
+                    lanes: vec![Lane { stamps, named: Some((0, true)), pairs, hints, ..Lane::default() }],
+                    candidates: vec![(0, windows)],
+                    names: ["run window", ""],
+                    near: kernel.ticks(NEAR),
+                    is_declared: false,
+                    may_have_any_rate,
+                };
+                let settings = if unit == 1.0 && user.is_wall_log() {
+                    kernel.clock_settings().to_vec()
+                } else {
+                    Vec::new()
+                };
+                let testimony =
+                    Testimony::new(inputs, pair, Relation::SameMachine, Observed::Windows(windowed))
+                        .counting("write", writes);
+                let testimony = if user.is_log() { testimony.assuming(Said::OwnStamps) } else { testimony };
+                Testimony { drift, claim: claim.clone(), settings, ..testimony }
+            })
+        });
+        testimonies.collect()
     }
-    Ok(match claim.zip(verdicts.last()).filter(|_| verdicts.iter().all(Verdict::contradicts)) {
-        Some((claim, &Verdict { tally: Tally { checked, impossible }, .. })) => {
-            Testimony::Contradicts { method: claim.method, checked, impossible }
-        }
-        None => Testimony::NoMatch(closest),
-    })
-}
 
-fn follow_match(
-    case: &Case<'_>,
-    (user, kernel): (usize, usize),
-    sequences: &[Sequence<'_>; 1],
-    (found, model): (Found, Model),
-    claim: Option<Claim>,
-) -> Option<Edge> {
-    let ([sequence], drift) = (sequences, case.drift(user, kernel));
-    let mut tracked = sequence.track(&[found.seed], &[], model, drift)?;
-    let readings = carried_readings(case, user, kernel, &tracked.fit.fit);
-    if !readings.is_empty() {
-        tracked = sequence.track(&[found.seed], &readings, model, drift).unwrap_or(tracked);
-    }
-    tracked.fit.fit.doubt(tracked.lapses.iter().map(|lapse| lapse.stretch).collect());
-    let mut fitted = Fitted::pool(vec![tracked.fit], model, false)?;
-    let steered = steer_into_windows(&mut fitted, sequences);
-
-    let agrees = claim.as_ref().is_some_and(|claim| fitted.allows(claim));
-    let mut edge = fitted.into_edge(user, kernel, Relation::SameMachine);
-    // Without a boot id, that both name one kind of clock claims nothing until the events bear it out.
-    if let Some(claim) =
-        claim.filter(|claim| agrees || claim.binding || case.same_boot(user, kernel).is_some())
-    {
-        if !agrees && !claim.binding {
-            edge.notes.push(
-                "it names the kernel's clock, but is shifted against it, as in a time namespace".into(),
+    fn review(
+        &self,
+        Context { inputs, .. }: Context<'_>,
+        testimony: &Testimony,
+        edge: &mut Edge,
+    ) -> Result<(), Option<Failure>> {
+        let (user, kernel) = inputs.both(edge.pair);
+        edge.remarks.notes.extend((edge.basis == Basis::Repaired).then(|| Said::TimeNamespace.into()));
+        if user.is_wall_log()
+            && testimony.drift.nominal == inputs.drift(edge.pair).nominal
+            && !edge.is_binding()
+        {
+            let back = edge.common.estimate.inverse();
+            edge.common.limit_to(
+                kernel.span().unwrap_or_default().widened(kernel.ticks(GRACE)).map(|time| back.at(time)),
             );
+            weigh_time_of_day(kernel, edge);
         }
-        edge.weigh(claim, agrees);
+        Ok(())
     }
-    let verdict = edge.claim.as_ref().map(|claim| Verdict::on(claim, sequences));
-    count_impossible(&mut edge, sequences, verdict, steered);
-    edge.witnesses.push(("run window", sequence.allowed.sets().iter().map(|set| set.count() as u64).sum()));
-    edge.witnesses.extend((!readings.is_empty()).then_some(("timer reading", readings.len() as u64)));
-    edge.notes.push(describe(found.margin));
-    Some(edge)
 }
 
-/// The kernel's readings of the monotonic clock, if that is the application's clock and they agree with `found`.
-fn carried_readings(case: &Case<'_>, user: usize, kernel: usize, found: &Fit) -> Vec<Evidence> {
-    let trace = &case.traces[kernel];
-    let readings = (case.paces[user].kind == ClockKind::Monotonic)
-        .then(|| fit(trace.timers.evidence(trace.slack()), found.model, &[]));
-    let Some(readings) = readings.flatten().filter(|readings| readings.link.bounds.is_some()) else {
+/// A tracer's events by their threads, and then by their CPUs alone, since thread ids can be from a PID namespace.
+fn views(inputs: &Inputs<'_>, pair: Pair, slack: Ticks, round: Round) -> Vec<Events> {
+    let (user, kernel) = inputs.both(pair);
+    let Some((all, runs)) = user.facts::<UserEvents>().zip(kernel.facts::<RunWindows>()) else {
         return Vec::new();
     };
-    let both = fit([&readings.evidence[..], &found.evidence].concat(), found.model, &[]);
-    let agree = both.is_some_and(|both| both.set_aside == 0 && both.jumps.is_empty());
-    let overlap = readings
-        .evidence
-        .iter()
-        .any(|point| found.evidence[0].x < point.x && point.x < found.evidence[found.evidence.len() - 1].x);
-    if agree && overlap { readings.evidence } else { Vec::new() }
+    let Some(events) = all.epochs.get(&pair.from.epoch) else { return Vec::new() };
+    let view = |sets, set_of| Events {
+        stamps: events.stamps.clone(),
+        windows: WindowSets { sets: Arc::new(sets), set_of: Some(set_of) },
+    };
+    let has_threads = all.places.len() <= MOST_PLACES
+        && all.places.iter().any(|place| place.tid.is_some_and(|tid| runs.has_thread(tid)));
+    let by_thread = has_threads.then(|| {
+        let windows =
+            |&Place { cpu, tid }: &Place| runs.windows(cpu, tid.as_ref().map(std::slice::from_ref), slack);
+        view(all.places.iter().map(windows).collect(), events.places.clone())
+    });
+    // A CPU that is always busy fits any offset, so it counts only once the threads have been searched.
+    let by_cpu = (!has_threads || round > Round::Clues).then(|| {
+        let mut cpus: Vec<Option<u32>> = all.places.iter().map(|place| place.cpu).collect();
+        cpus.sort_unstable();
+        cpus.dedup();
+        let set_of = events
+            .places
+            .iter()
+            .map(|&place| cpus.partition_point(|&cpu| cpu < all.places[place as usize].cpu) as u32);
+        view(cpus.iter().map(|&cpu| runs.windows(cpu, None, slack)).collect(), Arc::new(set_of.collect()))
+    });
+    by_thread.into_iter().chain(by_cpu).collect()
+}
+
+/// The lines that name a thread which the kernel's trace shows running, or its process.
+fn lines(inputs: &Inputs<'_>, pair: Pair, slack: Ticks) -> Option<Events> {
+    let (log, kernel) = inputs.both(pair);
+    let (all, runs) = log.facts::<UserEvents>().zip(kernel.facts::<RunWindows>())?;
+    let (events, (_, end)) = all.epochs.get(&pair.from.epoch).zip(kernel.read.survey.span)?;
+    let mut members: FxHashMap<Tid, Vec<Tid>> = FxHashMap::default();
+    for tid in runs.threads().filter(|_| all.places.iter().any(|place| place.tid.is_some())) {
+        let process = kernel.read.threads.process(tid, end).filter(|&process| process != tid);
+        [tid].into_iter().chain(process).for_each(|id| members.entry(id).or_default().push(tid));
+    }
+    let mut counts = vec![0usize; all.places.len()];
+    events.places.iter().for_each(|&place| counts[place as usize] += 1);
+    let threads_of = |place: usize| members.get(&all.places[place].tid?).filter(|_| counts[place] > 0);
+    let mut used: Vec<(usize, &Vec<Tid>)> =
+        (0..counts.len()).filter_map(|place| Some((place, threads_of(place)?))).collect();
+    used.sort_by_key(|&(place, _)| Reverse(counts[place]));
+    used.truncate(MOST_THREADS);
+    used.sort_by_key(|&(place, _)| place);
+    let sets = Arc::new(used.iter().map(|(_, threads)| runs.windows(None, Some(threads), slack)).collect());
+
+    let (stamps, set_of) = if used.len() == all.places.len() {
+        (events.stamps.clone(), events.places.clone())
+    } else {
+        let set_of = |place: u32| {
+            used.binary_search_by_key(&(place as usize), |each| each.0).ok().map(|set| set as u32)
+        };
+        let kept = events
+            .stamps
+            .iter()
+            .zip(events.places.iter())
+            .filter_map(|(&stamp, &place)| Some((stamp, set_of(place)?)));
+        let (stamps, set_of) = kept.unzip();
+        (Arc::new(stamps), Arc::new(set_of))
+    };
+    (!used.is_empty()).then_some(Events { stamps, windows: WindowSets { sets, set_of: Some(set_of) } })
+}
+
+/// Holds a log's match against the tracer's own reading of the wall clock, in whichever zone comes nearest. That
+/// reading is the better estimate if the lines bear it out, and evidence against them if they are far from it.
+fn weigh_time_of_day(kernel: &Trace<'_>, edge: &mut Edge) -> Option<()> {
+    let (about, span) = (kernel.about(), kernel.span()?);
+    let rate = about.clock.rate.filter(|&rate| Some(rate) == kernel.pace.rate)?;
+    let ([offset], first) = (&about.declared.wall_offsets[..], edge.evidence.first()?.x) else { return None };
+    let time = edge.common.estimate.at(first);
+    let behind = rate.apply(time).saturating_add(offset.nanoseconds).saturating_sub(first);
+    let off = (behind.saturating_add(QUARTER_HOUR / 2)).rem_euclid(QUARTER_HOUR) - QUARTER_HOUR / 2;
+    let claimed =
+        Curve::line(offset.nanoseconds.saturating_sub(behind - off), 0, Rate::from_f64(1.0 / rate.to_f64()));
+    if edge.basis == Basis::Found && edge.allows(&claimed) {
+        (edge.common.estimate, edge.basis) = (claimed, Basis::Confirmed);
+        return Some(());
+    }
+    let since = Interval::new(offset.measured_at.map_or(span.start, |stamp| stamp.get()), time);
+    let drift = if kernel.pace.follows_ntp() {
+        0.0
+    } else {
+        rate.apply(since.length().0.saturating_abs()) as f64 * 1e-3
+    };
+    let width = edge.common.bounds.as_ref().map_or(0, |bounds| rate.apply(bounds.at(first).length().0));
+    let was_set = edge.pair.from.epoch > 0
+        || edge.breaks.iter().any(|each| each.within.start < first)
+        || since.overlaps_any(kernel.clock_settings());
+    if off.abs() as f64 > READINGS_AGREE + drift + width as f64 && !was_set {
+        edge.disprove(Said::OtherTimeOfDay(off.abs() as f64 / 1e6));
+    }
+    Some(())
 }

@@ -5,23 +5,29 @@
 
 use std::collections::BTreeMap;
 
-use syncline_clock::{Curve, Evidence, Fit, Rate};
-use syncline_event::{Block, EventKind, ReadError, scan};
+use syncline_clock::{Evidence, Interval, Point, Ticks};
+use syncline_event::{About, Block, Survey};
 use syncline_kernel::{KernelEvent, Topic};
 
-use super::{Heard, Testimony};
-use crate::case::Case;
-use crate::claim::Claim;
-use crate::drift::{FASTEST_SLEW, median_slope};
-use crate::edge::Relation;
-use crate::facts::{Trace, keep_unique};
-use crate::fitting::{CpuFit, Fitted, fit_loosening};
+use super::contract::{Context, Pairs, Witness};
+use crate::claim::{Claim, Weight};
+use crate::collect::{Facts, Plan, Reader};
+use crate::drift::median_slope;
+use crate::edge::{Edge, Failure, Relation};
+use crate::epochs::Epochs;
+use crate::events::Tally;
+use crate::facts::{is_outside_nmi, keep_unique};
+use crate::ids::Pair;
+use crate::inputs::Inputs;
+use crate::testimony::{self, Observed, Round, Testimony};
 
 /// So many switches in a row make a phrase, and a phrase that each trace has once anchors a match.
 const PHRASE: usize = 8;
 const FEWEST_TWINS: usize = 24;
-/// In nanoseconds: most twins are nearer to each other than this.
-const TRAIL: f64 = 3e5;
+/// In nanoseconds: on one clock, a switch with no twin this near has none.
+const SAME_CLOCK_REACH: i64 = 1_000_000;
+
+pub(super) struct Twins;
 
 #[derive(Clone, Copy, Debug)]
 struct Switch {
@@ -37,40 +43,46 @@ struct Switch {
 }
 
 /// Each CPU's context switches.
-pub(crate) struct Switches(BTreeMap<u32, Vec<Switch>>);
+struct Switches(BTreeMap<u32, Vec<Switch>>);
 
-impl Switches {
-    pub fn read(trace: &Trace<'_>) -> Result<Self, ReadError> {
-        let (source, vocabulary) = (&*trace.input.source, &trace.vocabulary);
-        // Left out: what a probe can cause itself, and what an NMI can record in the midst of one.
-        let is_landmark = |(id, kind): (u32, &EventKind)| {
-            kind.name.starts_with("sched_")
-                || vocabulary.topic(id).is_some_and(|topic| topic != Topic::GuestMsrWrite)
-        };
-        let landmarks: Vec<bool> = (0..).zip(&trace.about().kinds).map(is_landmark).collect();
-        let work = |_, block: &Block| {
-            let events =
-                block.events().filter(|event| landmarks[event.record.kind as usize]).filter_map(|event| {
-                    let switch = (vocabulary.topic(event.record.kind) == Some(Topic::Switch))
-                        .then(|| vocabulary.read(source, event));
-                    let key = match switch.flatten() {
-                        Some(KernelEvent::Switch { prev, next, .. }) => {
-                            u64::from(prev as u32) << 32 | u64::from(next as u32)
-                        }
-                        _ => 0,
-                    };
-                    Some((event.record.cpu?, event.record.stamp?.get(), key))
-                });
-            events.collect::<Vec<_>>()
-        };
-        let mut cpus: BTreeMap<u32, Vec<(i64, u64)>> = BTreeMap::new();
-        scan(source, work, |events| {
-            events.into_iter().for_each(|(cpu, stamp, key)| cpus.entry(cpu).or_default().push((stamp, key)))
-        })?;
+/// Each CPU's events that can bracket a switch: the stamp, and the key or else 0.
+#[derive(Default)]
+struct Landmarks(BTreeMap<u32, Vec<(i64, u64)>>);
 
+impl Extend<(u32, i64, u64)> for Landmarks {
+    fn extend<I: IntoIterator<Item = (u32, i64, u64)>>(&mut self, events: I) {
+        events.into_iter().for_each(|(cpu, stamp, key)| self.0.entry(cpu).or_default().push((stamp, key)));
+    }
+}
+
+impl Facts for Switches {
+    type Item = (u32, i64, u64);
+    type Builder = Landmarks;
+
+    fn items(reader: &Reader<'_>, _: usize, block: &Block) -> Vec<Self::Item> {
+        // A probe can start a timer of its own, so only the scheduler's events count beside those with a meaning.
+        let is_landmark = |kind| {
+            is_outside_nmi(reader, kind)
+                && (reader.vocabulary.topic(kind).is_some()
+                    || reader.about().kinds[kind as usize].name.starts_with("sched_"))
+        };
+        let events = block.events().filter(|event| is_landmark(event.record.kind)).filter_map(|event| {
+            let key = match (reader.topic(event) == Some(Topic::Switch)).then(|| reader.read(event)).flatten()
+            {
+                Some(KernelEvent::Switch { prev, next, .. }) => {
+                    u64::from(prev as u32) << 32 | u64::from(next as u32)
+                }
+                _ => 0,
+            };
+            Some((event.record.cpu?, event.record.stamp?.get(), key))
+        });
+        events.collect()
+    }
+
+    fn finish(landmarks: Landmarks, _: &Reader<'_>, survey: &Survey, _: &Epochs) -> Self {
         let switches = |(cpu, mut events): (u32, Vec<(i64, u64)>)| {
             events.sort_by_key(|event| event.0);
-            let lost = trace.survey.losses.iter().filter(|loss| loss.cpu.is_none_or(|its| its == cpu));
+            let lost = survey.losses.iter().filter(|loss| loss.cpu.is_none_or(|its| its == cpu));
             let mut lost: Vec<i64> = lost.filter_map(|loss| Some(loss.after?.get())).collect();
             lost.sort_unstable();
             let mut switches: Vec<Switch> = Vec::new();
@@ -80,32 +92,169 @@ impl Switches {
                     switches.last().is_some_and(|last| losses_before(last.stamp) != losses_before(stamp));
                 let after_hole =
                     after_loss || switches.last().is_none_or(|last| last.key as u32 != (key >> 32) as u32);
-                let other = |event: &&(i64, u64)| event.1 != key;
-                let previous = index
-                    .checked_sub(1)
-                    .and_then(|index| events.get(index))
-                    .filter(other)
-                    .map(|event| event.0);
-                switches.push(Switch {
-                    key,
-                    stamp,
-                    previous,
-                    next: events.get(index + 1).filter(other).map(|event| event.0),
-                    after_hole,
-                    after_loss,
-                });
+                let other = |index: Option<usize>| Some(events.get(index?).filter(|event| event.1 != key)?.0);
+                let (previous, next) = (other(index.checked_sub(1)), other(Some(index + 1)));
+                switches.push(Switch { key, stamp, previous, next, after_hole, after_loss });
             }
             (cpu, switches)
         };
-        Ok(Self(cpus.into_iter().map(switches).collect()))
+        Self(landmarks.0.into_iter().map(switches).collect())
     }
 }
 
-/// Whether two inputs could be kernel traces of one machine, and have the events to tell.
-pub(crate) fn applies(case: &Case<'_>, a: usize, b: usize) -> bool {
-    let [own, other] = [a, b].map(|input| &case.traces[input]);
-    [own, other].iter().all(|trace| trace.is_kernel() && trace.recorded(Topic::Switch))
-        && ![case.same_boot(a, b), case.same_hostname(a, b), case.same_release(a, b)].contains(&Some(false))
+/// Whether nothing that two kernel traces say of themselves rules out one machine.
+fn may_be_one_machine(a: &About, b: &About) -> bool {
+    let differ = |name: fn(&About) -> &Option<String>| {
+        name(a).as_ref().zip(name(b).as_ref()).is_some_and(|(a, b)| a != b)
+    };
+    let hosts = |host: &About, guest: &About| {
+        let is_its_host = guest
+            .declared
+            .host_shift
+            .as_ref()
+            .is_some_and(|shift| Some(shift.host_trace_id) == host.declared.trace_id);
+        is_its_host || host.declared.guests.iter().any(|each| Some(each.trace_id) == guest.declared.trace_id)
+    };
+    !(differ(|about| &about.machine.boot_id)
+        || differ(|about| &about.machine.hostname)
+        || differ(|about| &about.machine.kernel_release)
+        || hosts(a, b)
+        || hosts(b, a))
+}
+
+impl Witness for Twins {
+    fn collect(&self, plan: &mut Plan<'_>) {
+        let has_switches = |reader: &Reader<'_>| reader.is_kernel() && reader.vocabulary.knows(Topic::Switch);
+        let is_peer =
+            |other: &Reader<'_>| has_switches(other) && may_be_one_machine(plan.input.about(), other.about());
+        plan.add::<Switches>(has_switches(plan.input) && plan.other_kernels().any(is_peer));
+    }
+
+    fn rounds(&self) -> &'static [Round] {
+        &[Round::Clues]
+    }
+
+    fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
+        Box::new(inputs.pairs(|trace| trace.facts::<Switches>().is_some() && trace.recorded(Topic::Switch)))
+    }
+
+    fn is_wanted(&self, context: Context<'_>, pair: Pair) -> bool {
+        let (from, to) = context.inputs.both(pair);
+        may_be_one_machine(from.about(), to.about())
+    }
+
+    fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+        let (from, to) = inputs.both(pair);
+        let Some((Switches(own), Switches(other))) = from.facts().zip(to.facts()) else { return Vec::new() };
+        let lanes: Vec<_> =
+            own.iter().filter_map(|(&cpu, own)| Some((cpu, twins(own, other.get(&cpu)?)))).collect();
+        let point = |(a, b): &(&Switch, &Switch)| Point::new(a.stamp, b.stamp);
+        let mut points: Vec<Point> = lanes.iter().flat_map(|(_, pairs)| pairs).map(point).collect();
+        points.sort_unstable();
+        let Some(rate) = median_slope(&points).filter(|_| points.len() >= FEWEST_TWINS) else {
+            return Vec::new();
+        };
+
+        let slack = inputs.slack(pair, rate);
+        let limits = |(a, b): &(&Switch, &Switch)| {
+            let lower = [
+                b.previous.map(|y| Evidence::at_least(a.stamp, y)),
+                a.next.map(|x| Evidence::at_least(x, b.stamp)),
+            ];
+            let upper = [
+                b.next.map(|y| Evidence::at_most(a.stamp, y)),
+                a.previous.map(|x| Evidence::at_most(x, b.stamp)),
+            ];
+            lower.into_iter().chain(upper).flatten().map(move |each| each.loosened(slack))
+        };
+        let lanes =
+            lanes.iter().filter(|(_, pairs)| !pairs.is_empty()).map(|(cpu, pairs)| testimony::Pairs {
+                cpu: *cpu,
+                evidence: pairs.iter().flat_map(limits).collect(),
+                twins: pairs.iter().map(point).collect(),
+            });
+        let same_kind =
+            Claim::same_kind_of_clock(from, to).map(|claim| Claim { weight: Weight::Suggested, ..claim });
+        let testimony =
+            Testimony::of_inputs(inputs, pair, Relation::SameMachine, Observed::Pairs(lanes.collect()));
+        vec![Testimony {
+            drift: testimony.drift.in_one_kernel(),
+            claim: Claim::given(inputs, pair).or(same_kind),
+            is_per_cpu: from.pace.is_per_cpu() || to.pace.is_per_cpu(),
+            ..testimony.counting("shared context switch", points.len())
+        }]
+    }
+
+    /// Where the two overlap, most switches of the sparser trace must have a twin about as near as the matched ones
+    /// have. In a filtered trace a few phrases match by chance, at times that the rest of it contradicts.
+    fn review(
+        &self,
+        Context { inputs, .. }: Context<'_>,
+        testimony: &Testimony,
+        edge: &mut Edge,
+    ) -> Result<(), Option<Failure>> {
+        let (from, to) = inputs.both(edge.pair);
+        let (Some((Switches(own), Switches(other))), Observed::Pairs(lanes)) =
+            (from.facts().zip(to.facts()), &testimony.observed)
+        else {
+            return Err(None);
+        };
+        if edge.is_binding() {
+            return Ok(());
+        }
+        let misses = lanes.iter().flat_map(|lane| {
+            lane.twins.iter().map(|twin| (edge.link(lane.cpu).estimate.at(twin.x) - twin.y).abs())
+        });
+        let mut misses: Vec<i64> = misses.collect();
+        let most = misses.len() * 9 / 10;
+        let reach = Ticks(misses.select_nth_unstable(most).1.saturating_mul(4))
+            + inputs.slack(edge.pair, edge.rate.unwrap_or(1.0));
+
+        let (mut echoed, mut expected) = (0, 0);
+        for (cpu, own) in own {
+            let (link, theirs) = (edge.link(*cpu), other.get(cpu).map_or(&[][..], Vec::as_slice));
+            let has_twin = |switch: &&Switch| {
+                let time = Interval::at(link.estimate.at(switch.stamp));
+                // Away from the matched twins the estimate is only as good as its bound.
+                let is_matched = edge.extent.is_some_and(|extent| extent.contains(switch.stamp));
+                let times = link
+                    .bounds
+                    .as_ref()
+                    .filter(|_| !is_matched)
+                    .map_or(time, |bounds| bounds.at(switch.stamp));
+                theirs[around(theirs, times.widened(reach))].iter().any(|their| their.key == switch.key)
+            };
+            echoed += own.iter().filter(has_twin).count();
+            let mut estimate = link.estimate.cursor();
+            let own: Vec<_> =
+                own.iter().map(|&switch| Switch { stamp: estimate.at(switch.stamp), ..switch }).collect();
+            expected += while_recording(&own, theirs).min(while_recording(theirs, &own));
+        }
+        (2 * echoed >= expected).then_some(()).ok_or(None)
+    }
+
+    /// Traces of one machine on one clock would have had twins, if they overlap on it.
+    fn objection(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Option<Failure> {
+        let (from, to) = inputs.both(pair);
+        let claim = Claim::given(inputs, pair).or_else(|| Claim::same_kind_of_clock(from, to))?;
+        let (Switches(own), Switches(other)) = from.facts().zip(to.facts())?;
+        let (reach, mut tally) = (inputs.slack(pair, 1.0) + to.ticks(SAME_CLOCK_REACH), Tally::default());
+        for (cpu, own) in own {
+            let theirs = other.get(cpu).map_or(&[][..], Vec::as_slice);
+            for switch in own {
+                let near = around(theirs, Interval::at(claim.common.at(switch.stamp)).widened(reach));
+                if near.start > 0 && theirs.get(near.end).is_some_and(|next| !next.after_hole) {
+                    tally.checked += 1;
+                    tally.impossible += u64::from(!theirs[near].iter().any(|their| their.key == switch.key));
+                }
+            }
+        }
+        (tally.impossible > 2 + tally.checked / 2).then_some(Failure::Contradicts {
+            claim: claim.method,
+            weight: claim.weight,
+            tally,
+        })
+    }
 }
 
 /// The pairs of switches that are one and the same.
@@ -147,77 +296,10 @@ fn twins<'s>(own: &'s [Switch], other: &'s [Switch]) -> Vec<(&'s Switch, &'s Swi
     pairs
 }
 
-pub(crate) fn testify(
-    case: &Case<'_>,
-    (from, own): (usize, &Switches),
-    (to, other): (usize, &Switches),
-) -> Heard {
-    let lanes = own.0.iter().filter_map(|(&cpu, own)| Some((cpu, twins(own, other.0.get(&cpu)?))));
-    let lanes: Vec<_> = lanes.filter(|(_, pairs)| !pairs.is_empty()).collect();
-    let mut points: Vec<(i64, i64)> =
-        lanes.iter().flat_map(|(_, pairs)| pairs).map(|(a, b)| (a.stamp, b.stamp)).collect();
-    points.sort_unstable();
-    let claim = Claim::given(case, from, to).or_else(|| Claim::same_kind_of_clock(case, from, to));
-    let drift = case.drift(from, to).in_one_kernel();
-    let is_one_kind = Claim::same_kind_of_clock(case, from, to).is_some();
-    let is_sound =
-        |&rate: &f64| points.len() >= FEWEST_TWINS && (!is_one_kind || (rate - 1.0).abs() < FASTEST_SLEW);
-    let Some(rate) = median_slope(&points).filter(is_sound) else {
-        return Ok(without_twins(case, claim, own, other, from, to));
-    };
-
-    let slack = case.slack(from, to, rate);
-    let length = (points[points.len() - 1].0 - points[0].0) as f64;
-    let model = drift.model_near(rate, (4.0 / points.len() as f64).min(2e5 / length).max(1e-5));
-    let fits = lanes.iter().filter_map(|(cpu, pairs)| {
-        let evidence = pairs.iter().flat_map(|(a, b)| {
-            let lower = [b.previous.map(|y| (a.stamp, y)), a.next.map(|x| (x, b.stamp))];
-            let upper = [b.next.map(|y| (a.stamp, y)), a.previous.map(|x| (x, b.stamp))];
-            let lower = lower.into_iter().flatten().map(|(x, y)| Evidence::at_least(x, y - slack));
-            lower.chain(upper.into_iter().flatten().map(|(x, y)| Evidence::at_most(x, y + slack)))
-        });
-        let fit = fit_loosening(&evidence.collect::<Vec<_>>(), model, drift)?;
-        let sound = fit.set_aside as usize <= pairs.len() / 8 && fit.jumps.len() <= 1 + pairs.len() / 256;
-        sound.then_some(CpuFit { cpu: *cpu, fit, breaks: Vec::new() })
-    });
-    let per_cpu = case.paces[from].is_per_cpu() || case.paces[to].is_per_cpu();
-    let Some(mut fitted) = Fitted::pool(fits.collect(), model, per_cpu) else {
-        return Ok(without_twins(case, claim, own, other, from, to));
-    };
-    centre_on_twins(&mut fitted.common, &points);
-    let reach = slack + (TRAIL / case.paces[to].rate.map_or(0.25, Rate::to_f64)) as i64;
-    if !explains_overlap(&fitted, own, other, reach) {
-        return Ok(without_twins(case, claim, own, other, from, to));
-    }
-
-    let agrees = claim.as_ref().is_some_and(|claim| fitted.allows(claim));
-    let mut edge = fitted.into_edge(from, to, Relation::SameMachine);
-    claim.into_iter().filter(|claim| agrees || claim.binding).for_each(|claim| edge.weigh(claim, agrees));
-    edge.witnesses.push(("shared context switch", points.len() as u64));
-    Ok(edge.into())
-}
-
-/// Whether most switches of the sparser trace have a twin within `reach`, where the two overlap. In a filtered
-/// trace a few phrases match by chance, at times that the rest of it belies.
-fn explains_overlap(fitted: &Fitted, own: &Switches, other: &Switches, reach: i64) -> bool {
-    let (mut echoed, mut expected) = (0, 0);
-    for (cpu, own) in &own.0 {
-        let (mut estimate, theirs) =
-            (fitted.estimating(*cpu).link.estimate.cursor(), other.0.get(cpu).map_or(&[][..], Vec::as_slice));
-        let own: Vec<_> =
-            own.iter().map(|&switch| Switch { stamp: estimate.at(switch.stamp), ..switch }).collect();
-        let has_twin = |switch: &&Switch| {
-            around(theirs, switch.stamp, reach).iter().any(|their| their.key == switch.key)
-        };
-        echoed += own.iter().filter(has_twin).count();
-        expected += while_recording(&own, theirs).min(while_recording(theirs, &own));
-    }
-    2 * echoed >= expected
-}
-
-fn around(switches: &[Switch], time: i64, reach: i64) -> &[Switch] {
-    let index_of = |time: i64| switches.partition_point(|switch| switch.stamp < time);
-    &switches[index_of(time.saturating_sub(reach))..index_of(time.saturating_add(reach))]
+/// The indices of the switches within `times`.
+fn around(switches: &[Switch], times: Interval) -> std::ops::Range<usize> {
+    let start = switches.partition_point(|switch| switch.stamp < times.start);
+    start..switches.partition_point(|switch| switch.stamp <= times.end).max(start)
 }
 
 /// How many of `own` lie between two of `theirs` with no loss announced between them.
@@ -227,54 +309,4 @@ fn while_recording(own: &[Switch], theirs: &[Switch]) -> usize {
         next > 0 && theirs.get(next).is_some_and(|next| !next.after_loss)
     };
     own.iter().filter(is_recorded).count()
-}
-
-/// Traces of one machine on one clock would have had twins, if they overlap on it.
-fn without_twins(
-    case: &Case<'_>,
-    claim: Option<Claim>,
-    own: &Switches,
-    other: &Switches,
-    from: usize,
-    to: usize,
-) -> Testimony {
-    let (Some(claim), slack) = (claim, case.slack(from, to, 1.0) + 1_000_000) else {
-        return Testimony::Silent;
-    };
-    let (mut checked, mut impossible) = (0, 0);
-    for (cpu, own) in &own.0 {
-        let theirs = other.0.get(cpu).map_or(&[][..], Vec::as_slice);
-        for switch in own {
-            let time = claim.common.at(switch.stamp);
-            let index_of = |time: i64| theirs.partition_point(|their| their.stamp < time);
-            let near = index_of(time.saturating_sub(slack))..index_of(time.saturating_add(slack));
-            if near.start > 0 && theirs.get(near.end).is_some_and(|next| !next.after_hole) {
-                checked += 1;
-                impossible += u64::from(!theirs[near].iter().any(|their| their.key == switch.key));
-            }
-        }
-    }
-    if impossible > 2 + checked / 2 {
-        Testimony::Contradicts { method: claim.method, checked, impossible }
-    } else {
-        Testimony::Silent
-    }
-}
-
-/// The neighbours of a switch are far nearer on one side than on the other, so the middle of the bounds
-/// is a poor estimate. The twins themselves are a good one.
-fn centre_on_twins(fit: &mut Fit, points: &[(i64, i64)]) {
-    const TWINS_PER_CORNER: usize = 512;
-    let estimate = &fit.link.estimate;
-    let corner = |chunk: &[(i64, i64)]| {
-        let mut misses: Vec<i64> = chunk.iter().map(|&(x, y)| y - estimate.at(x)).collect();
-        let x = chunk[chunk.len() / 2].0;
-        (x, estimate.at(x) + *misses.select_nth_unstable(chunk.len() / 2).1)
-    };
-    let size = points.len().div_ceil((points.len() / TWINS_PER_CORNER).max(2));
-    let rate = Rate::from_f64(fit.rate);
-    if fit.jumps.is_empty() {
-        fit.link.estimate = Curve::through(points.chunks(size).map(corner).collect::<Vec<_>>(), rate, rate);
-        fit.steer(&[]);
-    }
 }

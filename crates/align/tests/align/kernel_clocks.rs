@@ -250,7 +250,10 @@ fn an_older_log_is_given_no_zone_that_does_not_exist_or_that_its_successor_lacks
 fn a_log_with_no_dates_that_goes_back_has_no_bound() {
     let day = || clock_times().skip(1).take(20).map(|time| (WALL + time) % (86_400 * SECOND));
     let options = Options {
-        log_calendars: vec![(2, Completion { zone: Some(TimeZone::UTC), ..Completion::default() })],
+        log_calendars: vec![(
+            2,
+            Completion { zone: Some(TimeZone::UTC), date: Some(jiff::civil::date(2026, 3, 1)), year: None },
+        )],
         ..Options::default()
     };
     let bounded = |log: Input| {

@@ -323,6 +323,8 @@ fn a_log_does_not_silently_overrule_the_tracers_time_of_day() {
     let false_zone = with_log_ahead_by(9 * HOUR);
     assert_eq!(false_zone.wall.at(Time(BOOT + SECOND)), Some(Wall(WALL + BOOT + SECOND)));
     assert!(false_zone.inputs[1].finding.notes.iter().any(|note| note.contains("9 h ahead of")));
-    let [step] = with_log_ahead_by(700 * MS).wall.steps()[..] else { panic!("no step is reported") };
-    assert!(step.size.unwrap().abs_diff(700 * MS) < 50_000);
+    let late = with_log_ahead_by(700 * MS);
+    assert_eq!(late.wall.at(Time(BOOT + SECOND)), Some(Wall(WALL + BOOT + SECOND)));
+    let finding = &late.inputs[1].finding;
+    assert!(finding.error.is_none() && finding.notes.iter().any(|note| note.contains("700.0 ms from")));
 }

@@ -3,9 +3,7 @@
 //! Only lower limits are worked out here. Negating both axes turns an upper limit into a lower one and
 //! leaves rates as they are, so upper limits go through the same code, mirrored.
 
-use crate::{Evidence, Rates, Side};
-
-pub(super) type Point = (i64, i64);
+use crate::{Evidence, Point, Rates, Side};
 
 /// Evidence, split by side and sorted by `x`.
 #[derive(Clone, Debug, Default)]
@@ -15,19 +13,20 @@ pub(super) struct Sides {
 }
 
 fn mirrored(points: &[Point]) -> Vec<Point> {
-    points.iter().rev().map(|&(x, y)| (-x, -y)).collect()
+    points.iter().rev().map(|point| Point::new(-point.x, -point.y)).collect()
 }
 
 impl Sides {
     pub fn of(sorted: &[Evidence]) -> Self {
         let side =
-            |side| sorted.iter().filter(|point| point.side == side).map(|point| (point.x, point.y)).collect();
+            |side| sorted.iter().filter(|point| point.side == side).map(|point| point.point()).collect();
         Self { lower: side(Side::Lower), upper: side(Side::Upper) }
     }
 
     pub fn evidence(&self) -> Vec<Evidence> {
-        let lower = self.lower.iter().map(|&(x, y)| Evidence::at_least(x, y));
-        let mut all: Vec<_> = lower.chain(self.upper.iter().map(|&(x, y)| Evidence::at_most(x, y))).collect();
+        let lower = self.lower.iter().map(|&Point { x, y }| Evidence::at_least(x, y));
+        let mut all: Vec<_> =
+            lower.chain(self.upper.iter().map(|&Point { x, y }| Evidence::at_most(x, y))).collect();
         all.sort();
         all
     }
@@ -56,10 +55,10 @@ impl Sides {
     pub fn rates_seen(&self) -> Rates {
         let hulls = self.hulls();
         let mut seen = Rates { least: 0.0, most: f64::INFINITY };
-        for &(x, y) in &hulls.lower {
-            for &(upper_x, upper_y) in hulls.upper.iter().filter(|upper| upper.0 != x) {
-                let slope = (upper_y - y) as f64 / (upper_x - x) as f64;
-                if upper_x > x {
+        for &lower in &hulls.lower {
+            for &upper in hulls.upper.iter().filter(|upper| upper.x != lower.x) {
+                let slope = lower.slope_to(upper);
+                if upper.x > lower.x {
                     seen.most = seen.most.min(slope)
                 } else {
                     seen.least = seen.least.max(slope)
@@ -73,10 +72,10 @@ impl Sides {
 fn binding(points: &[Point], rates: Rates) -> Vec<Point> {
     let mut kept: Vec<Point> = Vec::new();
     for &point in points {
-        if kept.last().is_some_and(|&last| rates.floor(last, point.0) >= point.1) {
+        if kept.last().is_some_and(|&last| rates.floor(last, point.x) >= point.y) {
             continue;
         }
-        while kept.pop_if(|last| rates.floor(point, last.0) >= last.1).is_some() {}
+        while kept.pop_if(|last| rates.floor(point, last.x) >= last.y).is_some() {}
         kept.push(point);
     }
     kept
@@ -84,13 +83,13 @@ fn binding(points: &[Point], rates: Rates) -> Vec<Point> {
 
 fn hull(points: &[Point]) -> Vec<Point> {
     let mut hull: Vec<Point> = Vec::new();
-    for &(x, y) in points {
+    for &Point { x, y } in points {
         while let [.., a, b] = hull[..]
-            && i128::from(b.1 - a.1) * i128::from(x - a.0) <= i128::from(y - a.1) * i128::from(b.0 - a.0)
+            && i128::from(b.y - a.y) * i128::from(x - a.x) <= i128::from(y - a.y) * i128::from(b.x - a.x)
         {
             hull.pop();
         }
-        hull.push((x, y));
+        hull.push(Point::new(x, y));
     }
     hull
 }
@@ -99,11 +98,11 @@ fn cones(points: &[Point], rates: Rates) -> Vec<Point> {
     let mut corners = Vec::with_capacity(2 * points.len());
     for pair in points.windows(2) {
         let (from, to) = (pair[0], pair[1]);
-        let (dx, dy) = (to.0 - from.0, to.1 - from.1);
+        let (dx, dy) = (to.x - from.x, to.y - from.y);
         // The clock runs as slowly as it may from one point, and as fast as it may to reach the next.
         let slow = (rates.most * dx as f64 - dy as f64) / (rates.most - rates.least);
-        let x = from.0 + (slow as i64).clamp(0, dx);
-        corners.extend([from, (x, rates.floor(from, x).min(rates.floor(to, x)))]);
+        let x = from.x + (slow as i64).clamp(0, dx);
+        corners.extend([from, Point::new(x, rates.floor(from, x).min(rates.floor(to, x)))]);
     }
     corners.extend(points.last());
     corners

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::envelope::{Point, Sides};
-use crate::{Bounds, Curve, Evidence, Rate, Rates, Side};
+use super::envelope::Sides;
+use crate::{Bounds, Curve, Evidence, Point, Rate, Rates, Side};
 
 /// Fewer points than this do not justify a bend that the evidence does not force.
 const POINTS_PER_BEND: usize = 16;
@@ -23,23 +23,24 @@ struct Line {
 
 impl Line {
     fn at(self, x: i64) -> Point {
-        (x, self.origin.1.saturating_add(((x - self.origin.0) as f64 * self.slope).round() as i64))
+        Point::new(x, self.origin.y.saturating_add(((x - self.origin.x) as f64 * self.slope).round() as i64))
     }
 
     /// The line of this slope that lies midway between the hulls, or on the only one.
     fn with_slope(hulls: &Sides, origin: Point, slope: f64) -> Self {
-        let height = |&(x, y): &Point| ((y - origin.1) as f64 - (x - origin.0) as f64 * slope, x);
+        let height = |&Point { x, y }: &Point| ((y - origin.y) as f64 - (x - origin.x) as f64 * slope, x);
         let floor = hulls.lower.iter().map(height).max_by(|a, b| a.0.total_cmp(&b.0));
         let ceiling = hulls.upper.iter().map(height).min_by(|a, b| a.0.total_cmp(&b.0));
         let (floor, ceiling) = (floor.or(ceiling).unwrap_or_default(), ceiling.or(floor).unwrap_or_default());
-        let origin = (origin.0, origin.1.saturating_add(((floor.0 + ceiling.0) / 2.0).round() as i64));
+        let origin =
+            Point::new(origin.x, origin.y.saturating_add(((floor.0 + ceiling.0) / 2.0).round() as i64));
         Self { origin, slope, margin: (ceiling.0 - floor.0) / 2.0, touches: [floor.1, ceiling.1] }
     }
 
     /// The line with the widest margin. With evidence on one side only, the one that lies closest to it.
     fn best(points: &[Evidence], rates: Rates, nominal: Option<f64>) -> Self {
         let hulls = Sides::of(points).hulls();
-        let origin = (points[0].x, points[0].y);
+        let origin = points[0].point();
         let centre = points[0].x.midpoint(points[points.len() - 1].x);
         let mut slopes = rates;
         for _ in 0..48 {
@@ -71,14 +72,14 @@ pub(super) fn estimate(points: &[Evidence], rates: Rates, nominal: Option<f64>, 
         split(points, line, rates, &mut pieces)
     }
     if let [(_, line)] = pieces[..] {
-        return Curve::line(line.origin.0, line.origin.1, Rate::from_f64(line.slope));
+        return Curve::line(line.origin.x, line.origin.y, Rate::from_f64(line.slope));
     }
     let mut corners: Vec<Point> = Vec::new();
     for (piece, line) in &pieces {
         let start = line.at(piece[0].x);
         match corners.last_mut() {
-            Some(end) if !rates.contains((start.1 - end.1) as f64 / (start.0 - end.0) as f64) => {
-                end.1 = end.1.midpoint(line.at(end.0).1);
+            Some(end) if !rates.contains(end.slope_to(start)) => {
+                end.y = end.y.midpoint(line.at(end.x).y);
             }
             _ => corners.push(start),
         }
@@ -122,7 +123,7 @@ pub(super) fn bend_to_satisfy(curve: Curve, sorted: &[Evidence], bounds: Option<
     }
     let inside = |x: i64| {
         let y = curve.at(x);
-        (x, bounds.map_or(y, |bounds| y.max(bounds.lower.at(x)).min(bounds.upper.at(x))))
+        Point::new(x, bounds.map_or(y, |bounds| y.max(bounds.lower.at(x)).min(bounds.upper.at(x))))
     };
     let (first, last) = (sorted[0].x - 1, sorted[sorted.len() - 1].x + 1);
     let mut corners: Vec<Point> = curve.points().chain([inside(first), inside(last)]).collect();
@@ -132,19 +133,21 @@ pub(super) fn bend_to_satisfy(curve: Curve, sorted: &[Evidence], bounds: Option<
     while let Some((from, to)) = pending.pop() {
         let index_of = |x: i64| sorted.partition_point(|point| point.x < x);
         let untried = &sorted
-            [index_of(from.0 + i64::from(moved.contains_key(&from.0))).min(index_of(to.0))..index_of(to.0)];
+            [index_of(from.x + i64::from(moved.contains_key(&from.x))).min(index_of(to.x))..index_of(to.x)];
         let chord = Curve::through([from, to], Rate::ZERO, Rate::ZERO);
         let excesses = untried.iter().map(|&point| (excess(point, chord.at(point.x)), point));
         let Some((excess @ 1.., worst)) = excesses.max() else { continue };
         let room = bounds.map_or(0, |bounds| (bounds.upper.at(worst.x) - bounds.lower.at(worst.x)) / 16);
         let clearance = excess.min(room).max(0);
-        let corner =
-            (worst.x, if worst.side == Side::Lower { worst.y + clearance } else { worst.y - clearance });
-        moved.insert(corner.0, corner.1);
+        let corner = Point::new(
+            worst.x,
+            if worst.side == Side::Lower { worst.y + clearance } else { worst.y - clearance },
+        );
+        moved.insert(corner.x, corner.y);
         pending.extend([(from, corner), (corner, to)]);
     }
-    corners.retain(|(x, _)| !moved.contains_key(x));
-    corners.extend(moved);
+    corners.retain(|corner| !moved.contains_key(&corner.x));
+    corners.extend(moved.into_iter().map(|(x, y)| Point::new(x, y)));
     corners.sort_unstable();
     let (before, after) = curve.end_rates();
     Curve::through(corners, before, after)

@@ -2,8 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use super::Break;
-use crate::{Evidence, Rates, Side};
+use crate::{Evidence, Interval, Rates, Side};
 
 /// A contradiction is a jump if most of this many later points of its side share it.
 const JURY: usize = 12;
@@ -15,56 +14,62 @@ const CLUSTER: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Sifted {
-    /// One more than there are breaks. None contradicts itself.
-    pub segments: Vec<Vec<Evidence>>,
-    pub breaks: Vec<Break>,
+    /// Sorted. Between two breaks it does not contradict itself.
+    pub kept: Vec<Evidence>,
+    /// Around each jump, and wherever contradictions came close together. Near an end they are open-ended.
+    pub breaks: Vec<Interval>,
     pub set_aside: u64,
-    /// The stretches in which contradictions came close together, or near an end. Those are open-ended.
-    pub doubted: Vec<(i64, i64)>,
 }
 
 /// Whether `late` is beyond the reach of `early`, which is of the other side.
 fn contradict(early: Evidence, late: Evidence, rates: Rates) -> bool {
     match late.side {
-        Side::Lower => late.y > rates.ceiling((early.x, early.y), late.x) + 1,
-        Side::Upper => late.y < rates.floor((early.x, early.y), late.x) - 1,
+        Side::Lower => late.y > rates.ceiling(early.point(), late.x) + 1,
+        Side::Upper => late.y < rates.floor(early.point(), late.x) - 1,
     }
 }
 
 /// How strongly a point limits everything after it.
 fn strength(point: Evidence, origin: Evidence, rates: Rates) -> i64 {
-    let origin = (origin.x, origin.y);
+    let origin = origin.point();
     match point.side {
         Side::Lower => point.y - rates.floor(origin, point.x),
         Side::Upper => rates.ceiling(origin, point.x) - point.y,
     }
 }
 
-/// Whether one curve can satisfy all of `sorted`.
-pub(super) fn consistent<'a>(sorted: impl IntoIterator<Item = &'a Evidence>, rates: Rates) -> bool {
+/// Each point of `sorted` that the clock cannot have reached within `rates`, starting afresh after each.
+/// A lower limit shows that the other clock ran faster than that, and an upper limit that it ran slower.
+pub fn excursions<'a>(
+    sorted: impl IntoIterator<Item = &'a Evidence>,
+    rates: Rates,
+) -> impl Iterator<Item = Evidence> {
     let mut strongest: [Option<Evidence>; 2] = [None; 2];
-    sorted.into_iter().all(|&point| {
+    sorted.into_iter().copied().filter(move |&point| {
         let own = &mut strongest[point.side as usize];
         if own.is_none_or(|own| strength(point, own, rates) >= 0) {
             *own = Some(point);
         }
-        !strongest[1 - point.side as usize].is_some_and(|other| contradict(other, point, rates))
+        strongest[1 - point.side as usize].take_if(|other| contradict(*other, point, rates)).is_some()
     })
 }
 
+/// Whether one curve can satisfy all of `sorted`.
+pub(super) fn consistent<'a>(sorted: impl IntoIterator<Item = &'a Evidence>, rates: Rates) -> bool {
+    excursions(sorted, rates).next().is_none()
+}
+
 pub(super) fn sift(mut sorted: &[Evidence], rates: Rates) -> Sifted {
-    let mut sifted = Sifted::default();
     if consistent(sorted, rates) {
-        sifted.segments.push(sorted.to_vec());
-        return sifted;
+        return Sifted { kept: sorted.to_vec(), ..Sifted::default() };
     }
+    let (mut sifted, length) = (Sifted::default(), sorted.len());
     loop {
-        let (kept, jump) = until_jump(sorted, rates, sifted.segments.is_empty(), &mut sifted.doubted);
+        let (kept, jump) = until_jump(sorted, rates, sorted.len() == length, &mut sifted.breaks);
         sifted.set_aside += (jump.map_or(sorted.len(), |(last_old, _)| last_old + 1) - kept.len()) as u64;
-        sifted.segments.push(kept);
+        sifted.kept.extend(kept);
         let Some((last_old, first_new)) = jump else { return sifted };
-        let (after, before) = (sorted[last_old].x, sorted[first_new].x);
-        sifted.breaks.push(Break { after, before, likely: (after, before) });
+        sifted.breaks.push(Interval::new(sorted[last_old].x, sorted[first_new].x));
         sorted = &sorted[first_new..];
     }
 }
@@ -74,7 +79,7 @@ fn until_jump(
     sorted: &[Evidence],
     rates: Rates,
     is_start: bool,
-    doubted: &mut Vec<(i64, i64)>,
+    doubted: &mut Vec<Interval>,
 ) -> (Vec<Evidence>, Option<(usize, usize)>) {
     let mut strongest: [BinaryHeap<(i64, usize)>; 2] = Default::default();
     let (mut jump, mut last_contradiction) = (None, None);
@@ -105,7 +110,10 @@ fn until_jump(
         if earlier.is_some() || is_first || is_last {
             let from = sorted[earlier.unwrap_or(index).min(accusers[0].1).saturating_sub(QUORUM)].x;
             let to = sorted[(index + CLUSTER).min(sorted.len() - 1)].x;
-            doubted.push((if is_first { i64::MIN } else { from }, if is_last { i64::MAX } else { to }));
+            doubted.push(Interval::new(
+                if is_first { i64::MIN } else { from },
+                if is_last { i64::MAX } else { to },
+            ));
         }
     }
     let mut kept: Vec<usize> = strongest.iter().flatten().map(|&(_, index)| index).collect();

@@ -1,96 +1,182 @@
-//! Follows an alignment through a whole recording, and finds it again after each jump.
+//! Follows an alignment through a whole recording.
+//!
+//! A *run* is a stretch of events that one alignment explains with no contradiction. Whatever lies beyond
+//! a run has to be matched afresh, against every other offset that order allows, be it after a jump or
+//! after one odd event. So a periodic stretch never inherits the trust that other events earned.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
-use super::track::Tracker;
-use super::{Lapse, Search, Seed};
-use crate::{Break, Evidence};
+use super::excerpt::Excerpt;
+use super::search::{Origins, Search};
+use super::track::{Seed, Tracker};
+use crate::{Break, Evidence, Interval};
 
-/// Fewer events than this cannot tell one alignment from another.
-const FEWEST_EVENTS: usize = 24;
-const EXCERPTS_AFTER_A_JUMP: usize = 5;
-/// A clock that is lost more often than this is not jumping; the model is wrong.
-const MOST_RUNS: usize = 64;
+/// Most often the events go on soon after they stopped fitting, so this many windows are tried first.
+const NEARBY: usize = 2048;
+/// The excerpts that a search of all remaining windows tries.
+const EXCERPTS: usize = 8;
+/// Such searches cost as much as the first, so they end when they have tried each window this often.
+const PATIENCE: usize = 256;
+/// No clock is slewed faster, so a greater gain between two runs was sudden.
+const FASTEST_SLEW: f64 = 0.125;
 
 #[derive(Clone, Debug)]
 pub struct Followed {
     pub evidence: Vec<Evidence>,
-    /// Where the alignment was lost and found again, in order.
+    /// Where the alignment was lost. If it was not found again, the break is open-ended.
     pub breaks: Vec<Break>,
-    /// How many events in the breaks fit neither side. A jump leaves none; a rate beyond the limit does.
-    pub strays: usize,
-    /// Outside these stamps the events contradict the alignment, and fit no other.
-    pub explained: RangeInclusive<i64>,
-    pub lapses: Vec<Lapse>,
+    /// How many events lie in the breaks, apart from those where it just changed sides.
+    pub unexplained: usize,
 }
 
-/// A stretch of events that one alignment explains.
 struct Run {
     first: Seed,
     last: Seed,
-    failed_before: bool,
-    failed_after: bool,
+    /// The events before and after it that it fails at.
+    failures: [Option<usize>; 2],
+    /// The most windows that it passes over between two events.
+    most_passed: usize,
 }
 
-/// Starts from the first of `seeds`, and after a jump takes another or else searches. `None` with no seed.
-pub fn follow(tracker: &Tracker<'_>, seeds: &[Seed]) -> Option<Followed> {
+/// Events that no run explains yet.
+struct Pending {
+    events: Range<usize>,
+    /// Those of them that lie beyond the failures of the runs beside them.
+    beyond: Range<usize>,
+    times: Interval,
+}
+
+/// Starts from `seed`. `reseed` may know where to start again among some events, which spares a search.
+/// `None` if the events contradict it at once, and fit nothing else.
+pub fn follow(
+    tracker: &Tracker<'_>,
+    seed: Seed,
+    reseed: impl Fn(Range<usize>) -> Option<Seed>,
+) -> Option<Followed> {
     let Tracker { stamps, allowed, rates, .. } = *tracker;
-    let (mut evidence, mut lapses, mut runs) = (Vec::new(), Vec::new(), Vec::<Run>::new());
-    // Each unexplained stretch of events, with the times between which it must lie.
-    let mut pending: Vec<(Range<usize>, (i64, i64))> = Vec::new();
-    let (&first_seed, spare_seeds) = seeds.split_first()?;
-    let mut spare_seeds = spare_seeds.to_vec();
-    let mut next = Some((first_seed, 0..stamps.len(), (i64::MIN, i64::MAX)));
+    let (mut evidence, mut runs, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+    let mut tries_left = PATIENCE * allowed.count().max(NEARBY);
+    let all = Pending { events: 0..stamps.len(), beyond: 0..stamps.len(), times: Interval::ALL };
+    let mut next = Some((seed, all));
 
-    while let Some((seed, range, limits)) = next.take() {
-        // Going each way over every event resolves the windows that are ambiguous on leaving a hole.
-        let forwards = tracker.track(seed, seed.event..range.end);
-        let backwards = tracker.track(forwards.trusted, (range.start..=forwards.trusted.event).rev());
-        let (first, last) = (backwards.trusted, forwards.trusted);
-        let opening = tracker.track(first, first.event..seed.event);
-        runs.push(Run { first, last, failed_before: backwards.failed, failed_after: forwards.failed });
-        for tracked in [forwards, backwards, opening] {
-            evidence.extend(tracked.evidence);
-            lapses.extend(tracked.lapses);
-        }
-        pending
-            .push((range.start..first.event, (limits.0, rates.ceiling(first.latest, stamps[first.event]))));
-        pending.push((last.event + 1..range.end, (rates.floor(last.earliest, stamps[last.event]), limits.1)));
-
-        while let Some((range, limits)) = pending.pop().filter(|_| runs.len() < MOST_RUNS) {
-            let search = Search { stamps, candidates: &[allowed], rates: &[rates], limits: &|_| limits };
-            let given = spare_seeds.extract_if(.., |seed| range.contains(&seed.event)).next();
-            let search = || search.run(range.clone(), EXCERPTS_AFTER_A_JUMP).ok().map(|found| found.seed);
-            if let Some(seed) = given.or_else(|| (range.len() >= FEWEST_EVENTS).then(search)?) {
-                next = Some((seed, range, limits));
-                break;
-            }
+    while let Some((seed, Pending { events, beyond, times })) = next.take() {
+        let mut run = run_through(tracker, seed, events.clone(), &mut evidence);
+        let (first, last) = (run.first.event, run.last.event);
+        let is_run = first < last;
+        let [start, end] = [run.first, run.last].map(|seed| seed.times(stamps[seed.event], rates));
+        pending.push(Pending {
+            events: events.start..first,
+            beyond: beyond.start..run.failures[0].unwrap_or(first),
+            times: if is_run { Interval::new(times.start, start.end) } else { times },
+        });
+        pending.push(Pending {
+            events: last + 1..events.end,
+            beyond: run.failures[1].unwrap_or(last) + 1..beyond.end,
+            times: if is_run { Interval::new(end.start, times.end) } else { times },
+        });
+        // Whatever cut these events off from the others, it is no part of this run.
+        run.failures[0] = run.failures[0].or(events.start.checked_sub(1));
+        run.failures[1] = run.failures[1].or(Some(events.end).filter(|&end| end < stamps.len()));
+        runs.extend(is_run.then_some(run));
+        while next.is_none()
+            && let Some(rest) = pending.pop()
+        {
+            let seed = || reseed(rest.beyond.clone()).or_else(|| search(tracker, &rest, &mut tries_left));
+            next = (!rest.beyond.is_empty()).then(seed).flatten().map(|seed| (seed, rest));
         }
     }
 
     runs.sort_by_key(|run| run.first.event);
-    let (first, last) = (&runs[0], &runs[runs.len() - 1]);
-    let start = if first.failed_before { stamps[first.first.event] } else { i64::MIN };
-    let end = if last.failed_after { stamps[last.last.event] } else { i64::MAX };
-    let (breaks, strays): (_, Vec<usize>) =
-        runs.windows(2).map(|pair| between(tracker, &pair[0], &pair[1])).unzip();
-    lapses.sort_unstable();
-    Some(Followed { evidence, breaks, strays: strays.into_iter().sum(), explained: start..=end, lapses })
+    let (first, last) = (runs.first()?, runs.last()?);
+    let (mut breaks, mut unexplained) = (Vec::new(), 0);
+    if first.failures[0].is_some() {
+        breaks.push(Break::suspected(Interval::new(i64::MIN, stamps[first.first.event])));
+        unexplained += first.first.event;
+    }
+    for [early, late] in runs.array_windows() {
+        let Some((between, events)) = between(tracker, early, late) else { continue };
+        breaks.push(between);
+        unexplained += events;
+    }
+    if last.failures[1].is_some() {
+        breaks.push(Break::suspected(Interval::new(stamps[last.last.event], i64::MAX)));
+        unexplained += stamps.len() - 1 - last.last.event;
+    }
+    Some(Followed { evidence, breaks, unexplained })
 }
 
-/// The jump is after the last event that the later alignment cannot explain, and before the first that
-/// the earlier one cannot. Also counts the events that neither explains.
-fn between(tracker: &Tracker<'_>, early: &Run, late: &Run) -> (Break, usize) {
-    let stamps = tracker.stamps;
-    let is_old = tracker.track(late.first, (early.first.event..late.first.event).rev()).first_contradiction;
-    let is_new = tracker.track(early.last, early.last.event + 1..=late.last.event).first_contradiction;
-    let (is_old, is_new) = (is_old.unwrap_or(early.last.event), is_new.unwrap_or(late.first.event));
-    let (from, to) = (is_old.min(is_new - 1), is_new.max(is_old + 1));
-    let quietest = (from..to).max_by_key(|&event| stamps[event + 1] - stamps[event]).unwrap_or(from);
-    let jump = Break {
-        after: stamps[from.min(early.last.event)],
-        before: stamps[to.max(late.first.event)],
-        likely: (stamps[quietest], stamps[quietest + 1]),
+/// The run around `seed`. Going each way over every event resolves the windows that are ambiguous on
+/// leaving a hole.
+fn run_through(tracker: &Tracker<'_>, seed: Seed, events: Range<usize>, evidence: &mut Vec<Evidence>) -> Run {
+    let forwards = tracker.track(seed, seed.event..events.end);
+    let end = if forwards.contradiction.is_some() { forwards.trusted } else { forwards.reached };
+    let backwards = tracker.track(end, (events.start..=end.event).rev());
+    let most_passed = forwards.most_passed.max(backwards.most_passed);
+    let failures = [backwards.failure(most_passed), forwards.failure(most_passed)];
+    let first = if failures[0].is_some() { backwards.trusted } else { backwards.reached };
+    let opening = tracker.track(first, first.event..seed.event);
+    let last = if failures[1].is_some() { forwards.trusted } else { end };
+    let first = if first.event <= last.event { first } else { last };
+
+    let trusted = Interval::new(tracker.stamps[first.event], tracker.stamps[last.event]);
+    // A limit that was set outside the run has hidden the weaker ones inside it.
+    let is_masked = [end, first]
+        .iter()
+        .any(|seed| !trusted.contains(seed.earliest.x) || !trusted.contains(seed.latest.x));
+    let again = is_masked.then(|| tracker.track(tracker.loosened(last), (first.event..=last.event).rev()));
+    let moves = [forwards, backwards, opening].into_iter().chain(again).flat_map(|tracked| tracked.evidence);
+    evidence.extend(moves.filter(|point| first.event < last.event && trusted.contains(point.x)));
+    Run { first, last, failures, most_passed }
+}
+
+fn search(tracker: &Tracker<'_>, pending: &Pending, tries_left: &mut usize) -> Option<Seed> {
+    let Tracker { stamps, allowed, rates, .. } = *tracker;
+    let search = Search { stamps, candidates: &[allowed], rates: &[rates], limits: pending.times };
+    let events = || pending.beyond.clone();
+    let nearby = if pending.times.start > i64::MIN {
+        search.attempt(&Excerpt::forwards(events()), |_| Origins::First(NEARBY))
+    } else {
+        search.attempt(&Excerpt::backwards(events()), |_| Origins::Last(NEARBY))
     };
-    (jump, is_old.saturating_sub(is_new))
+    let windows = allowed.sets().iter().filter_map(|set| set.touched(pending.times, 0).ok());
+    let windows: usize = windows.map(|touched| touched.end - touched.start).sum();
+    let excerpts = (0..EXCERPTS.min(events().len() / 16 + 1)).flat_map(|number| {
+        [Excerpt::numbered, Excerpt::least_regular].into_iter().map(move |cut| cut(stamps, events(), number))
+    });
+    let mut affordable =
+        excerpts.take_while(|_| tries_left.checked_sub(windows).map(|left| *tries_left = left).is_some());
+    let found = nearby
+        .ok()
+        .or_else(|| affordable.find_map(|excerpt| search.attempt(&excerpt, |_| Origins::All).ok()));
+    found.map(|found| found.seed)
+}
+
+/// The change is after the last event that the later alignment cannot explain, and before the first that
+/// the earlier one cannot. Also counts the events of the break, if some fit neither. `None` if the two are one
+/// alignment, on either side of a suspected hole.
+fn between(tracker: &Tracker<'_>, early: &Run, late: &Run) -> Option<(Break, usize)> {
+    let Tracker { stamps, rates, .. } = *tracker;
+    let usual = early.most_passed.max(late.most_passed);
+    let old =
+        tracker.track_or_cross(late.first, (early.first.event..late.first.event).rev(), true).failure(usual);
+    let new = tracker.track_or_cross(early.last, early.last.event + 1..=late.last.event, true).failure(usual);
+    let arrival = stamps[late.first.event];
+    if old.or(new).is_none() && early.last.times(arrival, rates).overlaps(late.first.times(arrival, rates)) {
+        return None;
+    }
+    let is_clean = old.zip(new).is_some_and(|(old, new)| old < new);
+    let (old, new) = (old.unwrap_or(early.last.event), new.unwrap_or(late.first.event));
+    let change = Interval::new(old.min(new - 1), new.max(old + 1));
+    let quietest = (change.start..change.end).max_by_key(|&event| stamps[event + 1] - stamps[event]);
+    let quietest = quietest.unwrap_or(change.start);
+
+    // A slew strains the events before it contradicts one, so only a sudden jump leaves them trusted.
+    let untrusted = Interval::new(early.last.event, late.first.event);
+    let [left, arrived] = [early.last, late.first].map(|seed| seed.times(stamps[seed.event], rates).middle());
+    let elapsed = untrusted.map(|event| stamps[event]).length().scaled(rates.middle());
+    let is_sudden = (arrived.saturating_sub(left) as f64 / elapsed.0 as f64 - 1.0).abs() > FASTEST_SLEW;
+    let within = if is_clean && is_sudden { change } else { change.hull(untrusted) };
+    let likely = Interval::new(stamps[quietest], stamps[quietest + 1]);
+    let unexplained = if is_clean && is_sudden { 0 } else { within.end - within.start };
+    Some((Break { likely, ..Break::suspected(within.map(|event| stamps[event])) }, unexplained))
 }

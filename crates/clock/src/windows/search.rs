@@ -4,22 +4,22 @@
 //! work is linear in the number of windows, whatever the offset. A try earns the surprise of each
 //! window that it meets; the wrong tries show how much chance alone can earn.
 
-use std::ops::Range;
+use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::{Allowed, Seed};
-use crate::Rates;
+use super::excerpt::{Excerpt, LENGTH};
+use super::spans::{Allowed, Touched, Windows};
+use super::track::Seed;
+use crate::{Interval, Point, Rates, Ticks};
 
 /// After how many events the tries are ranked, and how many go on.
-const STAGES: [(usize, usize); 3] = [(24, 4096), (256, 96), (4096, 0)];
+const STAGES: [(usize, usize); 3] = [(24, 4096), (256, 96), (LENGTH, 0)];
 /// The best try must earn this many times what any other alignment does...
 const MARGIN: f32 = 3.0;
 /// ...and this many nats more than twice what the luckiest of so many tries is expected to.
 const CERTAINTY: f32 = 20.0;
-/// Events in the midst of a burst add little, so an excerpt of a long recording keeps only the events
-/// beside its longest silences: one silence in this many.
-const THINNING: usize = 8;
+const NEIGHBOURS: usize = 256;
 const WINDOWS_PER_TASK: usize = 1 << 14;
 
 /// The scores of the best alignment and of the best different one, in nats.
@@ -53,6 +53,22 @@ impl NoMatch {
     }
 }
 
+/// The windows in which an excerpt's first event is tried.
+#[derive(Clone, Copy, Debug)]
+pub enum Origins {
+    All,
+    /// All that overlap these times.
+    Within(Interval),
+    /// Those, and enough on each side to show a periodic workload for what it is.
+    Around(Interval),
+    /// So many of the earliest.
+    First(usize),
+    /// So many of the latest.
+    Last(usize),
+    /// Those that follow so many of the longest gaps.
+    AfterLongestGaps(usize),
+}
+
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
     /// The events' stamps, sorted.
@@ -61,8 +77,8 @@ pub struct Search<'a> {
     pub candidates: &'a [Allowed<'a>],
     /// The ranges of rates to try, each narrow enough to carry a time from one event to the next.
     pub rates: &'a [Rates],
-    /// The earliest and the latest time that a stamp is already known to have.
-    pub limits: &'a (dyn Fn(i64) -> (i64, i64) + Sync),
+    /// The times between which all of the events are known to lie.
+    pub limits: Interval,
 }
 
 #[derive(Clone, Copy)]
@@ -75,47 +91,57 @@ struct Try {
     survived: usize,
     score: f32,
     /// The last stamps at which its earliest and latest time were set, with those times.
-    anchors: [(i64, i64); 2],
+    anchors: [Point; 2],
     /// The set and the spans of its last event.
-    at: (usize, (usize, usize)),
+    at: (usize, Touched),
     /// The last of the excerpt's events that earned it something, and that event's spans.
-    last_earned: (usize, (usize, usize)),
+    last_earned: (usize, Touched),
+}
+
+impl Origins {
+    /// Indices of spans that overlap `limits`, in order.
+    fn among(self, windows: &Windows, limits: Interval) -> Vec<usize> {
+        let limits = limits.intersection(match self {
+            Self::Within(times) => times,
+            Self::Around(times) => windows.near(times.middle(), NEIGHBOURS).fold(times, Interval::hull),
+            _ => limits,
+        });
+        let Ok(Touched { start, end }) = windows.touched(limits, 0) else { return Vec::new() };
+        let all = start.max(1)..end.min(windows.count()) + 1;
+        match self {
+            Self::All | Self::Within(_) | Self::Around(_) => all.collect(),
+            Self::First(count) => all.take(count).collect(),
+            Self::Last(count) => all.clone().skip(all.len().saturating_sub(count)).collect(),
+            Self::AfterLongestGaps(count) => {
+                let mut all: Vec<usize> = all.collect();
+                if all.len() > count {
+                    let gap =
+                        |&index: &usize| Reverse(windows.spans[index].start - windows.spans[index - 1].end);
+                    all.select_nth_unstable_by_key(count, gap);
+                    all.truncate(count);
+                    all.sort_unstable();
+                }
+                all
+            }
+        }
+    }
 }
 
 impl Search<'_> {
-    /// Tries up to `excerpts` excerpts of the events in `range`: its two ends, then ever finer in between.
-    pub fn run(&self, range: Range<usize>, excerpts: usize) -> Result<Found, NoMatch> {
-        let mut closest = NoMatch::default();
-        for number in 0..excerpts.min(range.len() / 16 + 1) {
-            match self.attempt(range.clone(), number) {
-                Ok(found) => return Ok(found),
-                Err(failure) => closest = closest.or(failure),
-            }
-        }
-        Err(closest)
-    }
-
-    /// Tries one excerpt of `range`. They start at the middle, the start, the end (going backwards), and
-    /// then at the quarters, the eighths and so on.
-    pub fn attempt(&self, range: Range<usize>, number: usize) -> Result<Found, NoMatch> {
-        let events = match number {
-            0 => range.start + range.len() / 2..range.end,
-            1 | 2 => range.clone(),
-            _ => {
-                let share = f64::from(((number - 1) as u32).reverse_bits()) / 2f64.powi(32);
-                range.start + (share * range.len() as f64) as usize..range.end
-            }
-        };
-        let excerpt = self.excerpt(events, number == 2, range.len() >= 16 * STAGES[1].0);
+    /// Tries `excerpt` from each of `origins`, which is given the stamp of its first event.
+    pub fn attempt(
+        &self,
+        Excerpt(excerpt): &Excerpt,
+        origins: impl Fn(i64) -> Origins,
+    ) -> Result<Found, NoMatch> {
         let Some(&first) = excerpt.first() else { return Err(NoMatch::default()) };
-
-        let (least, most) = (self.limits)(self.stamps[first]);
+        let origins = origins(self.stamps[first]);
+        let origins: Vec<Vec<usize>> =
+            self.candidates.iter().map(|allowed| origins.among(allowed.of(first).1, self.limits)).collect();
         let mut tasks = Vec::new();
-        for (candidate, allowed) in self.candidates.iter().enumerate() {
-            let Ok((from, to)) = allowed.of(first).1.touched(least, most, 0) else { continue };
-            for start in (from..=to).step_by(WINDOWS_PER_TASK) {
-                let origins = start..(start + WINDOWS_PER_TASK).min(to + 1);
-                tasks.extend((0..self.rates.len()).map(|rates| (candidate, rates, origins.clone())));
+        for (candidate, origins) in origins.iter().enumerate() {
+            for origins in origins.chunks(WINDOWS_PER_TASK) {
+                tasks.extend((0..self.rates.len()).map(|rates| (candidate, rates, origins)));
             }
         }
         let tried: usize = tasks.iter().map(|task| task.2.len()).sum();
@@ -123,63 +149,38 @@ impl Search<'_> {
         let opening = &excerpt[..length.min(excerpt.len())];
         let first_stage = tasks.into_par_iter().map(|(candidate, rates, origins)| {
             let mut hints = vec![0; opening.len()];
-            let tries = origins.filter_map(|origin| {
-                let mut attempt = self.start(candidate, rates, origin, first, (least, most))?;
+            let tries = origins.iter().filter_map(|&origin| {
+                let mut attempt = self.start(candidate, rates, origin, first)?;
                 self.advance(&mut attempt, opening, &mut hints);
                 (attempt.score > 0.0).then_some(attempt)
             });
             best(tries.collect(), kept)
         });
         let mut tries = first_stage.reduce(Vec::new, |a, b| best([a, b].concat(), kept));
+        tries.sort_unstable_by(Try::rank);
 
         for ((reached, kept), (length, _)) in STAGES.into_iter().zip(&STAGES[1..]) {
             let events = &excerpt[..excerpt.len().min(*length)];
             let alive: Vec<_> =
                 tries.iter_mut().filter(|attempt| attempt.survived == reached).take(kept).collect();
             alive.into_par_iter().for_each(|attempt| self.advance(attempt, events, &mut []));
-            tries = best(tries, usize::MAX);
+            tries.sort_unstable_by(Try::rank);
         }
-        self.judge(&tries, &excerpt, tried, (least, most))
+        self.judge(&tries, excerpt, tried)
     }
 
-    /// The indices of the events to use, in the order to use them.
-    fn excerpt(&self, events: Range<usize>, backwards: bool, thin: bool) -> Vec<usize> {
-        let length = STAGES[STAGES.len() - 1].0;
-        let reach = if thin { length * THINNING / 2 } else { length };
-        let all: Vec<usize> =
-            if backwards { events.rev().take(reach).collect() } else { events.take(reach).collect() };
-        let silence = |pair: &[usize]| self.stamps[pair[0]].abs_diff(self.stamps[pair[1]]);
-        let mut silences: Vec<u64> = all.windows(2).map(silence).collect();
-        if !thin || silences.len() < 4 * STAGES[1].0 {
-            return all;
-        }
-        let rank = silences.len() - silences.len() / THINNING;
-        let long = *silences.select_nth_unstable(rank).1;
-        let mut kept: Vec<usize> =
-            all.windows(2).filter(|pair| silence(pair) >= long).flatten().copied().collect();
-        kept.dedup();
-        kept
-    }
-
-    fn start(
-        &self,
-        candidate: usize,
-        rates: usize,
-        origin: usize,
-        event: usize,
-        limits: (i64, i64),
-    ) -> Option<Try> {
+    fn start(&self, candidate: usize, rates: usize, origin: usize, event: usize) -> Option<Try> {
         let (set, windows) = self.candidates[candidate].of(event);
-        let (stamp, (start, end)) = (self.stamps[event], windows.spans[origin]);
+        let (stamp, times) = (self.stamps[event], windows.spans[origin].intersection(self.limits));
         windows.recorded[origin].then_some(Try {
             candidate: candidate as u32,
             rates: rates as u32,
             origin,
             survived: 1,
             score: 0.0,
-            anchors: [(stamp, start.max(limits.0)), (stamp, end.min(limits.1))],
-            at: (set, (origin, origin)),
-            last_earned: (0, (origin, origin)),
+            anchors: [Point::new(stamp, times.start), Point::new(stamp, times.end)],
+            at: (set, Touched::at(origin)),
+            last_earned: (0, Touched::at(origin)),
         })
     }
 
@@ -190,45 +191,44 @@ impl Search<'_> {
             (self.candidates[attempt.candidate as usize], self.rates[attempt.rates as usize]);
         while let Some(&event) = events.get(attempt.survived) {
             let (stamp, (set, windows)) = (self.stamps[event], allowed.of(event));
-            let (least, most) =
-                (rates.floor(attempt.anchors[0], stamp), rates.ceiling(attempt.anchors[1], stamp));
-            let hint = hints.get_mut(attempt.survived);
-            let touched = windows.touched(least, most, hint.as_deref().copied().unwrap_or(attempt.at.1.0));
-            if let Some(hint) = hint {
-                *hint = touched.map_or_else(|next| next, |spans| spans.0);
+            let times = Interval::new(
+                rates.floor(attempt.anchors[0], stamp),
+                rates.ceiling(attempt.anchors[1], stamp),
+            );
+            if times.start > self.limits.end || times.end < self.limits.start {
+                return;
             }
-            let Ok(spans) = touched else { return };
-            if set != attempt.at.0 || spans.0 > attempt.at.1.1 || spans.1 < attempt.at.1.0 {
+            let hint = hints.get_mut(attempt.survived);
+            let touched = windows.touched(times, hint.as_deref().copied().unwrap_or(attempt.at.1.start));
+            if let Some(hint) = hint {
+                *hint = touched.map_or_else(|next| next, |touched| touched.start);
+            }
+            let Ok(touched) = touched else { return };
+            if set != attempt.at.0 || !touched.overlaps(attempt.at.1) {
                 let step = stamp.abs_diff(self.stamps[events[attempt.survived - 1]]) as f64 * rates.most;
-                let earned = windows.surprise(spans, most - least, step as i64);
+                let earned = windows.surprise(touched, times.length(), Ticks(step as i64));
                 if earned > 0.0 {
                     (attempt.score, attempt.last_earned) =
-                        (attempt.score + earned, (attempt.survived, spans));
+                        (attempt.score + earned, (attempt.survived, touched));
                 }
             }
-            let (start, end) = (windows.spans[spans.0].0, windows.spans[spans.1].1);
-            if start > least {
-                attempt.anchors[0] = (stamp, start);
+            let hull = windows.hull(touched);
+            if hull.start > times.start {
+                attempt.anchors[0] = Point::new(stamp, hull.start);
             }
-            if end < most {
-                attempt.anchors[1] = (stamp, end);
+            if hull.end < times.end {
+                attempt.anchors[1] = Point::new(stamp, hull.end);
             }
-            attempt.at = (set, spans);
+            attempt.at = (set, touched);
             attempt.survived += 1;
         }
     }
 
-    fn judge(
-        &self,
-        ranked: &[Try],
-        excerpt: &[usize],
-        tried: usize,
-        limits: (i64, i64),
-    ) -> Result<Found, NoMatch> {
+    fn judge(&self, ranked: &[Try], excerpt: &[usize], tried: usize) -> Result<Found, NoMatch> {
         let Some(winner) = ranked.first() else { return Err(NoMatch::default()) };
         let (candidate, rates) = (winner.candidate as usize, winner.rates as usize);
         let mut path: Vec<Try> =
-            self.start(candidate, rates, winner.origin, excerpt[0], limits).into_iter().collect();
+            self.start(candidate, rates, winner.origin, excerpt[0]).into_iter().collect();
         for length in 2..=winner.survived {
             let mut next = path[length - 2];
             self.advance(&mut next, &excerpt[..length], &mut []);
@@ -237,8 +237,8 @@ impl Search<'_> {
         // Tries from neighbouring windows, or at neighbouring rates, can end up on the winner's path.
         let differs = |other: &&Try| {
             let (event, theirs) = other.last_earned;
-            let is_beside = |own: (usize, usize)| own.0 <= theirs.1 && theirs.0 <= own.1;
-            let same = path.get(event).map_or(other.origin == winner.origin, |step| is_beside(step.at.1));
+            let same =
+                path.get(event).map_or(other.origin == winner.origin, |step| step.at.1.overlaps(theirs));
             other.candidate != winner.candidate || !same
         };
         let runner_up = ranked.iter().find(differs).map_or(0.0, |other| other.score);
@@ -249,28 +249,25 @@ impl Search<'_> {
         }
         // Half way, the try has settled, and whatever ended it is still far off.
         let settled = path[path.partition_point(|step| step.score < winner.score / 2.0)];
-        let seed = Seed {
-            event: excerpt[settled.survived - 1],
-            earliest: settled.anchors[0],
-            latest: settled.anchors[1],
-        };
+        let [earliest, latest] = settled.anchors;
+        let seed = Seed { event: excerpt[settled.survived - 1], earliest, latest };
         Ok(Found { candidate, rates: self.rates[rates], seed, margin })
     }
 }
 
-/// The `count` highest scores, highest first.
+impl Try {
+    /// The highest score first, and equal ones in an order that does not depend on the threads.
+    fn rank(&self, other: &Self) -> std::cmp::Ordering {
+        let place = |attempt: &Self| (attempt.candidate, attempt.origin, attempt.rates);
+        other.score.total_cmp(&self.score).then(place(self).cmp(&place(other)))
+    }
+}
+
+/// The `count` highest scores, in any order.
 fn best(mut tries: Vec<Try>, count: usize) -> Vec<Try> {
-    let rank = |a: &Try, b: &Try| {
-        b.score.total_cmp(&a.score).then((a.candidate, a.origin, a.rates).cmp(&(
-            b.candidate,
-            b.origin,
-            b.rates,
-        )))
-    };
     if tries.len() > count {
-        tries.select_nth_unstable_by(count, rank);
+        tries.select_nth_unstable_by(count, Try::rank);
         tries.truncate(count);
     }
-    tries.sort_unstable_by(rank);
     tries
 }

@@ -1,29 +1,31 @@
-//! Carries the earliest and the latest possible time along a sequence of events, in one direction.
+//! Carries the earliest and the latest possible time along a sequence of events, in one direction, until
+//! an event contradicts it. No contradiction is forgiven.
 
 use std::collections::VecDeque;
 
-use super::Allowed;
 use super::anchors::Anchors;
-use crate::{Evidence, Rates, Side};
+use super::spans::{Allowed, Touched};
+use crate::{Evidence, Interval, Point, Rates, Side, Ticks};
 
-/// A wrong alignment is not expected to earn this many nats between two contradictions.
-const TRUST: f32 = 16.0;
+/// A wrong alignment is not expected to earn this many nats before an event contradicts it.
+const TRUST: f64 = 16.0;
 /// What agreeing with a point from another witness earns.
 const CORROBORATION: f32 = 2.0;
-/// The alignment is lost after so many contradictions that trust was not regained between.
-const PATIENCE: usize = 6;
-/// So few impossible events are faults of their own, and say nothing of the alignment.
-const ODD_EVENTS: u64 = 1;
-/// Events that leave the record after a silence of so many times the most windows that any other spanned,
-/// and so many more, have leapt there: the other clock saw their CPU run on.
-const LEAP: (usize, usize) = (8, 64);
 
 /// Where tracking starts: an event, and for each side a stamp near it with the limit on its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seed {
     pub event: usize,
-    pub earliest: (i64, i64),
-    pub latest: (i64, i64),
+    pub earliest: Point,
+    pub latest: Point,
+}
+
+impl Seed {
+    /// When the stamp `x` can have been taken.
+    #[inline]
+    pub(super) fn times(&self, x: i64, rates: Rates) -> Interval {
+        Interval::new(rates.floor(self.earliest, x), rates.ceiling(self.latest, x))
+    }
 }
 
 /// Events to be tracked among their windows.
@@ -40,54 +42,69 @@ pub struct Tracker<'a> {
     pub slots: usize,
 }
 
-/// A stretch in which more than the odd event contradicted the alignment, though it fits on both sides.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Lapse {
-    /// The stamps between which it cannot be trusted.
-    pub stretch: (i64, i64),
-    /// The gaps that held events: each one's set, and its ends.
-    pub gaps: Vec<(usize, (i64, i64))>,
-}
-
 pub(super) struct Tracked {
-    /// Only from events up to `trusted`.
     pub evidence: Vec<Evidence>,
-    /// The last event that the alignment can be trusted for, with its limits.
+    /// The last event that met a window.
+    pub reached: Seed,
+    /// The last event that the alignment can be trusted for, if it is wrong by the end.
     pub trusted: Seed,
-    /// Whether the events after that contradict it.
-    pub failed: bool,
-    pub first_contradiction: Option<usize>,
-    pub lapses: Vec<Lapse>,
+    /// The event that contradicts it.
+    pub contradiction: Option<usize>,
+    /// The event with which it left the record of the windows, and how many it passed over to do so.
+    pub departure: Option<(usize, usize)>,
+    /// The most windows that it passed over from one event to the next within the record.
+    pub most_passed: usize,
 }
 
-/// Contradictions that the alignment has not yet made up for.
-struct Doubt {
-    trusted: Seed,
-    contradictions: usize,
-    events: u64,
-    earned_since: f32,
-    gaps: Vec<(usize, (i64, i64))>,
+impl Tracked {
+    /// The event that it fails at. Events that pass over far more windows than `usual` to leave the record
+    /// have leapt there, since the other clock saw their thread run on.
+    pub fn failure(&self, usual: usize) -> Option<usize> {
+        let leap = self.departure.filter(|&(_, passed)| passed > 3 * usual + 3);
+        self.contradiction.or(leap.map(|(event, _)| event))
+    }
 }
 
 impl Tracker<'_> {
+    /// `seed`, knowing only which windows its event is in.
+    pub(super) fn loosened(&self, seed: Seed) -> Seed {
+        let (stamp, (_, windows)) = (self.stamps[seed.event], self.allowed.of(seed.event));
+        windows.touched(seed.times(stamp, self.rates), 0).map_or(seed, |touched| {
+            let Interval { start, end } = windows.hull(touched);
+            Seed { earliest: Point::new(stamp, start), latest: Point::new(stamp, end), ..seed }
+        })
+    }
+
     /// Tracks from `seed` through `events`, which run forwards or backwards from it.
     pub(super) fn track(&self, seed: Seed, events: impl Iterator<Item = usize>) -> Tracked {
+        self.track_or_cross(seed, events, false)
+    }
+
+    /// The same, but with `may_cross` a hole that is only suspected does not stop it.
+    pub(super) fn track_or_cross(
+        &self,
+        seed: Seed,
+        events: impl Iterator<Item = usize>,
+        may_cross: bool,
+    ) -> Tracked {
         let rates = self.rates;
-        let slot = (self.stamps[self.stamps.len() - 1] - self.stamps[0]) / self.slots.max(1) as i64 + 1;
+        let slot =
+            Ticks((self.stamps[self.stamps.len() - 1] - self.stamps[0]) / self.slots.max(1) as i64 + 1);
         let mut earliest = Anchors::new(seed.earliest, Side::Lower, rates.middle(), slot);
         let mut latest = Anchors::new(seed.latest, Side::Upper, rates.middle(), slot);
-        let mut at = vec![(0, 0); self.allowed.sets().len()];
-        let (mut visited, mut longest_silence, mut has_leapt) = (vec![false; at.len()], 0, false);
-        let mut open_gap = vec![usize::MAX; at.len()];
-        let mut known = self.known.partition_point(|point| point.x < self.stamps[seed.event]);
+        // Limits on one side only are met by any alignment that errs to the other.
+        let corroboration =
+            if self.known.iter().any(|point| point.side != self.known[0].side) { CORROBORATION } else { 0.0 };
+        let mut at = vec![Touched::at(0); self.allowed.sets().len()];
         let mut previous = self.stamps[seed.event];
+        let mut known = self.known.partition_point(|point| point.x < previous);
         // The events of the last TRUST nats, each with the score up to it.
-        let mut recent = VecDeque::from([(seed, 0.0)]);
-        let (mut score, mut in_window) = (0f64, seed);
-        let (mut doubt, mut lapses, mut first_contradiction) = (None::<Doubt>, Vec::new(), None);
+        let (mut recent, mut score) = (VecDeque::from([(seed, 0.0)]), 0.0);
+        let (mut reached, mut contradiction, mut departure, mut most_passed) = (seed, None, None, 0);
 
         for event in events {
             let (stamp, (set, windows)) = (self.stamps[event], self.allowed.of(event));
+            let last_time = rates.floor(earliest.last, previous);
             let passed = known;
             while self.known.get(known).is_some_and(|point| point.x < stamp) {
                 known += 1;
@@ -95,103 +112,61 @@ impl Tracker<'_> {
             while known > 0 && self.known[known - 1].x >= stamp {
                 known -= 1;
             }
-            let (mut earned, mut denied) = (0.0, false);
+            let (mut earned, mut is_denied) = (0.0, false);
             for point in &self.known[passed.min(known)..passed.max(known)] {
                 let (least, most) =
-                    (rates.floor(earliest.last(), point.x), rates.ceiling(latest.last(), point.x));
+                    (rates.floor(earliest.last, point.x), rates.ceiling(latest.last, point.x));
                 match point.side {
-                    Side::Lower if point.y > most => denied = true,
-                    Side::Upper if point.y < least => denied = true,
-                    Side::Lower if point.y > least => earliest.push((point.x, point.y)),
-                    Side::Upper if point.y < most => latest.push((point.x, point.y)),
+                    Side::Lower if point.y > most + 1 => is_denied = true,
+                    Side::Upper if point.y < least - 1 => is_denied = true,
+                    Side::Lower if point.y > least => earliest.push(point.point()),
+                    Side::Upper if point.y < most => latest.push(point.point()),
                     _ => {}
                 }
-                earned += CORROBORATION;
+                earned += corroboration;
             }
 
-            let (least, most) = (rates.floor(earliest.last(), stamp), rates.ceiling(latest.last(), stamp));
+            let least = rates.floor(earliest.last, stamp);
+            let times = Interval::new(least, rates.ceiling(latest.last, stamp).max(least));
             let step = std::mem::replace(&mut previous, stamp).abs_diff(stamp);
-            let (start, end) = windows.spans[at[set].0];
-            if start <= least && most <= end && earned == 0.0 {
-                if windows.recorded[at[set].0] {
-                    in_window = Seed { event, earliest: earliest.last(), latest: latest.last() };
+            if windows.spans[at[set].start].covers(times) && earned == 0.0 {
+                if windows.recorded[at[set].start] {
+                    reached = Seed { event, earliest: earliest.last, latest: latest.last };
                 }
                 continue;
             }
-            let spans = match windows.touched(least, most.max(least), at[set].0) {
-                Ok(spans) if !denied => spans,
-                touched => {
-                    let doubt = doubt.get_or_insert(Doubt {
-                        trusted: recent[0].0,
-                        contradictions: 0,
-                        events: 0,
-                        earned_since: 0.0,
-                        gaps: Vec::new(),
-                    });
-                    doubt.events += 1;
-                    first_contradiction.get_or_insert(event);
-                    if let Err(next) = touched {
-                        if std::mem::replace(&mut open_gap[set], next) == next && !denied {
-                            continue;
-                        }
-                        earliest.retract_from(windows.spans[next].0);
-                        latest.retract_from(windows.spans[next - 1].1);
-                        doubt.gaps.push((set, (windows.spans[next - 1].1, windows.spans[next].0)));
-                    }
-                    // This event may be the false one, or either of the two that set the limits.
-                    earliest.retract();
-                    latest.retract();
-                    (doubt.contradictions, doubt.earned_since) = (doubt.contradictions + 1, 0.0);
-                    if doubt.contradictions == PATIENCE {
-                        break;
-                    }
-                    continue;
-                }
+            let is_possible = |&touched: &Touched| !is_denied && (may_cross || !windows.is_doubtful(touched));
+            let Some(touched) = windows.touched(times, at[set].start).ok().filter(is_possible) else {
+                contradiction = Some(event);
+                break;
             };
-            let (start, end) = (windows.spans[spans.0].0, windows.spans[spans.1].1);
-            if start > least && open_gap[set] != spans.0 {
-                earliest.push((stamp, start));
+            let hull = windows.hull(touched);
+            if hull.start > times.start {
+                earliest.push(Point::new(stamp, hull.start));
             }
-            if end < most && open_gap[set] != spans.1 + 1 {
-                latest.push((stamp, end));
+            if hull.end < times.end {
+                latest.push(Point::new(stamp, hull.end));
             }
-            let here = Seed { event, earliest: earliest.last(), latest: latest.last() };
-            if windows.recorded[spans.0] || windows.recorded[spans.1] {
-                in_window = here;
-            }
-            let before = std::mem::replace(&mut at[set], spans);
-            let silence =
-                if std::mem::replace(&mut visited[set], true) { spans.0.abs_diff(before.0) } else { 0 };
-            if spans.0 == spans.1 && [0, windows.spans.len() - 1].contains(&spans.0) {
-                has_leapt |= at.len() == 1 && silence > LEAP.0 * longest_silence + LEAP.1;
+            let here = Seed { event, earliest: earliest.last, latest: latest.last };
+            let before = std::mem::replace(&mut at[set], touched);
+            let passed = windows.first_ending_from(last_time, before.start).abs_diff(touched.start);
+            if touched.end == 0 || touched.start > windows.count() {
+                departure = departure.or(Some((event, passed)));
             } else {
-                longest_silence = longest_silence.max(silence);
+                (reached, departure, most_passed) = (here, None, most_passed.max(passed));
             }
-            if spans.0 > before.1 || spans.1 < before.0 {
-                earned += windows.surprise(spans, most - least, (step as f64 * rates.most) as i64);
+            if !touched.overlaps(before) {
+                earned += windows.surprise(touched, times.length(), Ticks((step as f64 * rates.most) as i64));
             }
-            if earned == 0.0 {
-                continue;
-            }
-            score += f64::from(earned);
-            recent.push_back((here, score));
-            while recent.get(1).is_some_and(|&(_, then)| score - then >= f64::from(TRUST)) {
-                recent.pop_front();
-            }
-            let overcome = doubt.take_if(|doubt| {
-                doubt.earned_since += earned;
-                doubt.earned_since >= TRUST * doubt.contradictions as f32
-            });
-            if let Some(Doubt { trusted, gaps, .. }) = overcome.filter(|doubt| doubt.events > ODD_EVENTS) {
-                let since = self.stamps[trusted.event];
-                lapses.push(Lapse { stretch: (since.min(stamp), since.max(stamp)), gaps });
+            if earned > 0.0 && departure.is_none() {
+                score += f64::from(earned);
+                recent.push_back((here, score));
+                while recent.get(1).is_some_and(|&(_, then)| score - then >= TRUST) {
+                    recent.pop_front();
+                }
             }
         }
-
-        let (trusted, failed) = doubt.map_or((in_window, has_leapt), |doubt| (doubt.trusted, true));
-        let ends = [seed.event, trusted.event].map(|event| self.stamps[event]);
-        let within = ends[0].min(ends[1])..=ends[0].max(ends[1]);
-        let evidence = earliest.into_evidence(&within).chain(latest.into_evidence(&within)).collect();
-        Tracked { evidence, trusted, failed, first_contradiction, lapses }
+        let evidence = [earliest.into_evidence(), latest.into_evidence()].concat();
+        Tracked { evidence, reached, trusted: recent[0].0, contradiction, departure, most_passed }
     }
 }

@@ -5,7 +5,7 @@ mod perfetto;
 mod trace_dat;
 
 use syncline_align::{Alignment, align};
-use syncline_clock::{Curve, Link, Rate};
+use syncline_clock::{Curve, Link, Point, Rate, Ticks};
 use syncline_event::{Block, Input, Record, Source};
 use syncline_sim::Truth;
 
@@ -42,8 +42,9 @@ fn truly_aligned(inputs: &[Input], truths: &[Truth]) -> Alignment {
                 records(&*inputs[index].source).into_iter().map(|(record, _)| record.stamp.unwrap().get());
             let points: Vec<_> = (0..).zip(stamps.zip(truth.stamps.iter().copied())).collect();
             let mut runs = points.chunk_by(|a, b| a.1.0 < b.1.0 && a.1.1 < b.1.1).map(|run| {
-                let curve = Curve::through(run.iter().map(|point| point.1), Rate::ONE, Rate::ONE);
-                (run[0].0, Link::within(curve, ERROR, ERROR).into())
+                let curve =
+                    Curve::through(run.iter().map(|&(_, (x, y))| Point::new(x, y)), Rate::ONE, Rate::ONE);
+                (run[0].0, Link::within(curve, Ticks(ERROR), Ticks(ERROR)).into())
             });
             alignment.inputs[index].placement =
                 syncline_align::Placement::by_ordinal(runs.next().unwrap().1, runs);

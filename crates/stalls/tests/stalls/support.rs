@@ -1,5 +1,5 @@
 use syncline_align::{Aligned, Alignment, Finding, Machine, Unit, WallClock};
-use syncline_clock::{Chain, Curve, Link, Time};
+use syncline_clock::{Chain, Curve, Link, Ticks, Time};
 use syncline_event::{Input, Survey, Tid};
 use syncline_sim::Script;
 use syncline_stalls::{MachineReport, Model, Query, Report, Row};
@@ -15,8 +15,11 @@ pub fn machine(name: &str, parent: Option<usize>, vcpus: &[(u32, Tid)]) -> Machi
 pub fn model_of_inputs(inputs: &[Input], machines: Vec<Machine>) -> Model {
     let aligned = inputs.iter().enumerate().map(|(machine, input)| {
         let error = GUEST_ERROR as i64;
-        let chain =
-            if machine == 0 { Chain::default() } else { Link::within(Curve::offset(0), error, error).into() };
+        let chain = if machine == 0 {
+            Chain::default()
+        } else {
+            Link::within(Curve::offset(0), Ticks(error), Ticks(error)).into()
+        };
         let survey = Survey::of(&*input.source).unwrap();
         Aligned {
             machine,

@@ -71,7 +71,8 @@ impl AlignArgs {
         let inputs = self.open()?;
         let alignment = self.align(&inputs)??;
         for (input, aligned) in inputs.iter().zip(&alignment.inputs) {
-            if let Some(caveat) = caveat(alignment.unit, aligned) {
+            let warnings = aligned.finding.warnings.iter().map(|warning| format!("Note that {warning}."));
+            for caveat in caveat(alignment.unit, aligned).into_iter().chain(warnings) {
                 output::notice(format_args!("{}: {caveat}", label(input)));
             }
         }

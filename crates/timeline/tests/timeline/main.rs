@@ -7,7 +7,7 @@ mod order;
 mod threads;
 
 use syncline_align::{Aligned, Alignment, Basis, Finding, Machine, Unit, WallClock};
-use syncline_clock::{Chain, Curve, Link};
+use syncline_clock::{Chain, Curve, Link, Ticks};
 use syncline_event::{Input, ReadError, Survey};
 use syncline_kernel::{BlockThreads, Threads};
 use syncline_sim::Script;
@@ -30,7 +30,8 @@ impl Recording {
                     block_threads: Some(BlockThreads::of(&*input.source).unwrap()),
                     machine: 0,
                     survey: Survey::of(&*input.source).unwrap(),
-                    placement: Chain::from(Link::within(Curve::offset(offset), error, error)).into(),
+                    placement: Chain::from(Link::within(Curve::offset(offset), Ticks(error), Ticks(error)))
+                        .into(),
                     finding: Finding { basis: Basis::Found, ..Finding::default() },
                 };
                 (input, aligned)

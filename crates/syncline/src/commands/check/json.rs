@@ -37,12 +37,6 @@ fn file_row(checked: &Checked, parts: &[usize]) -> Value {
         return file;
     }
     let all = || parts.iter().map(aligned);
-    let counts =
-        all().map(|part| part.finding.impossible).fold(Impossible::default(), |sum, part| Impossible {
-            checked: sum.checked + part.checked,
-            as_recorded: [sum.as_recorded, part.as_recorded].into_iter().flatten().reduce(|a, b| a + b),
-            aligned: sum.aligned + part.aligned,
-        });
     let errors = all()
         .filter(|part| part.survey.span.is_some())
         .map(|part| part.finding.error.filter(|_| part.finding.basis != Basis::Unplaced));
@@ -55,7 +49,7 @@ fn file_row(checked: &Checked, parts: &[usize]) -> Value {
     };
     file["part"] = Value::Null;
     file["events"] = all().map(|part| part.survey.events).sum::<u64>().into();
-    file["impossible"] = impossible(counts);
+    file["impossible"] = impossible(all().map(|part| part.finding.impossible).sum());
     file["parts"] = parts.iter().map(|&part| row(checked, part)).collect();
     file
 }

@@ -82,6 +82,7 @@ impl Checked<'_> {
             via.as_ref().filter(|_| !is_obvious).map(|via| format!(", against {via}")).unwrap_or_default();
         Some(match finding.basis {
             Basis::Reference | Basis::Unplaced => return None,
+            _ if aligned.survey.events == 0 => "it has no events".into(),
             Basis::SameClock => format!(
                 "the same clock as {}{}",
                 via.as_deref().unwrap_or("the reference"),

@@ -1,0 +1,314 @@
+//! Where an input's clock was set back, as far as the order of its own events shows.
+//!
+//! A clock that is set back shows some readings twice. So each *epoch*, from one such step to the next, is a
+//! clock of its own, and only an event's place in its file tells which epoch stamped it.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use syncline_clock::Interval;
+use syncline_event::{About, Block, Format, Tid};
+
+/// In stamps: a CPU's events can be a little out of order around an interrupt. More is a clock set back.
+const CPU_DISORDER: i64 = 100_000;
+/// In nanoseconds: several threads write their lines out of order by up to this much.
+pub(crate) const LINE_DISORDER: i64 = 100_000_000;
+/// In nanoseconds: one thread's lines are never out of order by this much.
+const THREAD_DISORDER: i64 = 1_000_000;
+/// So many lines after a step back are looked at to confirm it, and may still be from before it.
+const AFTERMATH: usize = 16;
+/// A silence of so many times the mean ends a burst of lines.
+const SILENCE: i64 = 16;
+/// In nanoseconds: a zone's offset is a multiple of this, and changes only at a multiple of it.
+pub(crate) const QUARTER_HOUR: i64 = 900_000_000_000;
+
+#[derive(Debug, Default)]
+pub(crate) struct Epochs {
+    /// The earliest and the latest stamp of each epoch.
+    pub spans: Vec<Interval>,
+    /// What began each epoch but the first.
+    pub set_backs: Vec<SetBack>,
+    /// A log's lines in the order of its file, with each run of close lines in one quarter of an hour as one.
+    pub bursts: Vec<Burst>,
+    /// For each CPU that has any, in order. Its events before the first are of epoch 0.
+    changes: BTreeMap<Option<u32>, Vec<Change>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SetBack {
+    pub cpu: Option<u32>,
+    pub last_before: i64,
+    pub first_after: i64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Burst {
+    pub epoch: u32,
+    pub stamps: Interval,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Change {
+    ordinal: u64,
+    /// How many stamped events of its CPU come before it.
+    position: usize,
+    epoch: u32,
+}
+
+impl Epochs {
+    pub fn count(&self) -> u32 {
+        self.spans.len() as u32
+    }
+
+    pub fn was_set_back(&self) -> bool {
+        !self.set_backs.is_empty()
+    }
+
+    /// The ordinals from which each epoch stamps the events of `cpu`, starting at 0.
+    pub fn runs(&self, cpu: Option<u32>) -> impl Iterator<Item = (u64, u32)> {
+        // A log's epochs are the same for any CPU that its lines name.
+        let changes = self.changes.get(&cpu.filter(|_| self.bursts.is_empty())).into_iter().flatten();
+        [(0, 0)].into_iter().chain(changes.map(|change| (change.ordinal, change.epoch)))
+    }
+
+    /// The epoch of the stamped event of `cpu` that has so many before it.
+    pub fn at(&self, cpu: Option<u32>, position: usize) -> u32 {
+        let changes = self.changes.get(&cpu).map_or(&[][..], Vec::as_slice);
+        changes[..changes.partition_point(|change| change.position <= position)]
+            .last()
+            .map_or(0, |last| last.epoch)
+    }
+
+    /// Deals out `items`, of which there is one for each stamped event of `cpu`, to their epochs.
+    pub fn split<T>(&self, cpu: Option<u32>, items: Vec<T>) -> BTreeMap<u32, Vec<T>> {
+        if !self.changes.contains_key(&cpu) {
+            return BTreeMap::from([(0, items)]);
+        }
+        let mut split: BTreeMap<u32, Vec<T>> = BTreeMap::new();
+        items
+            .into_iter()
+            .enumerate()
+            .for_each(|(at, item)| split.entry(self.at(cpu, at)).or_default().push(item));
+        split
+    }
+
+    fn add(&mut self, cpu: Option<u32>, change: Change, stamps: Interval) {
+        let current = self.changes.get(&cpu).and_then(|changes| changes.last()).map_or(0, |last| last.epoch);
+        if change.epoch != current {
+            self.changes.entry(cpu).or_default().push(change);
+        }
+        match self.spans.get_mut(change.epoch as usize) {
+            Some(span) => *span = span.hull(stamps),
+            None => self.spans.push(stamps),
+        }
+    }
+}
+
+/// One block's share.
+pub(crate) enum Part {
+    Cpus { stream: u32, runs: Vec<CpuRun> },
+    Lines(Vec<Line>),
+}
+
+/// Events of one CPU and one block that do not go back.
+pub(crate) struct CpuRun {
+    cpu: Option<u32>,
+    /// The index of the first in its block.
+    index: usize,
+    events: usize,
+    first: i64,
+    stamps: Interval,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Line {
+    ordinal: u64,
+    stamp: i64,
+    tid: Option<Tid>,
+}
+
+impl Part {
+    pub fn of(about: &About, block: &Block) -> Self {
+        let stamped = block
+            .records
+            .iter()
+            .enumerate()
+            .filter_map(|(index, record)| Some((index, record, record.stamp?.get())));
+        if about.format == Format::Log {
+            let line = |(index, record, stamp): (usize, &syncline_event::Record, i64)| Line {
+                ordinal: index as u64,
+                stamp,
+                tid: record.tid,
+            };
+            return Self::Lines(stamped.map(line).collect());
+        }
+        let (mut runs, mut current, tolerance) = (Vec::<CpuRun>::new(), 0, tolerance(about));
+        for (index, record, stamp) in stamped {
+            if runs.get(current).is_none_or(|run| run.cpu != record.cpu) {
+                current = runs.iter().rposition(|run| run.cpu == record.cpu).unwrap_or(runs.len());
+            }
+            match runs.get_mut(current).filter(|run| run.stamps.end - stamp <= tolerance) {
+                Some(run) => {
+                    (run.events, run.stamps) = (run.events + 1, run.stamps.hull(Interval::at(stamp)))
+                }
+                None => {
+                    current = runs.len();
+                    runs.push(CpuRun {
+                        cpu: record.cpu,
+                        index,
+                        events: 1,
+                        first: stamp,
+                        stamps: Interval::at(stamp),
+                    });
+                }
+            }
+        }
+        Self::Cpus { stream: block.stream, runs }
+    }
+}
+
+/// How far back a CPU's stamps can go in this input with no step. perf does not keep them in order at all.
+fn tolerance(about: &About) -> i64 {
+    let is_ordered = matches!(about.format, Format::TraceDat | Format::FtraceText | Format::Ctf);
+    if is_ordered {
+        CPU_DISORDER.saturating_add_unsigned(about.clock.resolution.saturating_mul(2))
+    } else {
+        i64::MAX
+    }
+}
+
+pub(crate) struct Builder {
+    epochs: Epochs,
+    tolerance: i64,
+    cpus: FxHashMap<Option<u32>, CpuState>,
+    lines: LineState,
+}
+
+#[derive(Default)]
+struct CpuState {
+    stream: Option<u32>,
+    epoch: u32,
+    latest: i64,
+    events: usize,
+}
+
+#[derive(Default)]
+struct LineState {
+    /// Those that wait for the lines after them.
+    waiting: Vec<Line>,
+    count: usize,
+    epoch: u32,
+    /// The latest stamp of the epoch, and of each thread in it.
+    latest: Option<i64>,
+    threads: FxHashMap<Tid, i64>,
+    /// The count when the epoch began.
+    began: usize,
+}
+
+impl Builder {
+    pub fn new(about: &About) -> Self {
+        Self {
+            epochs: Epochs::default(),
+            tolerance: tolerance(about),
+            cpus: FxHashMap::default(),
+            lines: LineState::default(),
+        }
+    }
+
+    /// `first_ordinal` is that of the block's first event.
+    pub fn add(&mut self, first_ordinal: u64, part: Part) {
+        match part {
+            Part::Cpus { stream, runs } => {
+                runs.into_iter().for_each(|run| self.add_run(first_ordinal, stream, run))
+            }
+            Part::Lines(lines) => {
+                let lines =
+                    lines.into_iter().map(|line| Line { ordinal: first_ordinal + line.ordinal, ..line });
+                self.lines.waiting.extend(lines);
+                self.add_lines(AFTERMATH);
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Epochs {
+        self.add_lines(0);
+        self.epochs
+    }
+
+    fn add_run(&mut self, first_ordinal: u64, stream: u32, run: CpuRun) {
+        let state = self.cpus.entry(run.cpu).or_default();
+        if state.stream.replace(stream) != Some(stream) {
+            state.epoch = 0;
+        } else if state.latest - run.first > self.tolerance {
+            state.epoch += 1;
+            if state.epoch == self.epochs.count() {
+                self.epochs.set_backs.push(SetBack {
+                    cpu: run.cpu,
+                    last_before: state.latest,
+                    first_after: run.first,
+                });
+            }
+        }
+        let change =
+            Change { ordinal: first_ordinal + run.index as u64, position: state.events, epoch: state.epoch };
+        self.epochs.add(run.cpu, change, run.stamps);
+        (state.latest, state.events) = (run.stamps.end, state.events + run.events);
+    }
+
+    fn add_lines(&mut self, keep: usize) {
+        let mut waiting = std::mem::take(&mut self.lines.waiting);
+        let ready = waiting.len().saturating_sub(keep);
+        for index in 0..ready {
+            let line = waiting[index];
+            let epoch = self.epoch_of(&waiting[index..(index + AFTERMATH).min(waiting.len())]);
+            let change = Change { ordinal: line.ordinal, position: self.lines.count, epoch };
+            self.epochs.add(None, change, Interval::at(line.stamp));
+            self.add_to_burst(epoch, line.stamp);
+            self.lines.count += 1;
+        }
+        waiting.drain(..ready);
+        self.lines.waiting = waiting;
+    }
+
+    /// The epoch of the first of `next`. Lines are often out of order with no step at all, but not several
+    /// in a row, and then not against their own thread's.
+    fn epoch_of(&mut self, next: &[Line]) -> u32 {
+        let (state, Line { stamp, tid, .. }) = (&mut self.lines, next[0]);
+        let latest = state.latest.unwrap_or(stamp);
+        let is_from_before = |step: &SetBack| {
+            state.count < state.began + AFTERMATH
+                && (stamp - step.last_before).abs() < LINE_DISORDER / 2
+                && stamp - latest > LINE_DISORDER
+        };
+        if self.epochs.set_backs.last().is_some_and(is_from_before) {
+            return state.epoch - 1;
+        }
+        state.latest = Some(latest.max(stamp));
+        if latest - stamp > LINE_DISORDER {
+            let own = |line: &Line| state.threads.get(&line.tid?);
+            let went_back = |line: &Line| own(line).is_some_and(|own| own - line.stamp > THREAD_DISORDER);
+            let stays_back = next.iter().take(3).all(|line| line.stamp < latest);
+            if stays_back && (next.iter().any(went_back) || next.iter().all(|line| own(line).is_none())) {
+                self.epochs.set_backs.push(SetBack { cpu: None, last_before: latest, first_after: stamp });
+                (state.epoch, state.began, state.latest) = (state.epoch + 1, state.count, Some(stamp));
+                state.threads = FxHashMap::default();
+            }
+        }
+        state.threads.extend(tid.map(|tid| (tid, stamp)));
+        state.epoch
+    }
+
+    fn add_to_burst(&mut self, epoch: u32, stamp: i64) {
+        let mean =
+            self.epochs.spans[epoch as usize].length().0 / (self.lines.count - self.lines.began + 1) as i64;
+        let continues = |burst: &&mut Burst| {
+            burst.epoch == epoch
+                && burst.stamps.end.div_euclid(QUARTER_HOUR) == stamp.div_euclid(QUARTER_HOUR)
+                && (stamp - burst.stamps.end) / SILENCE <= mean
+        };
+        match self.epochs.bursts.last_mut().filter(continues) {
+            Some(burst) => burst.stamps = burst.stamps.hull(Interval::at(stamp)),
+            None => self.epochs.bursts.push(Burst { epoch, stamps: Interval::at(stamp) }),
+        }
+    }
+}

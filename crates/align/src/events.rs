@@ -1,0 +1,92 @@
+//! A sequence of events with the windows that they must lie in, and the count of those that do not.
+
+use std::iter::Sum;
+use std::sync::Arc;
+
+use syncline_clock::Interval;
+use syncline_clock::windows::{Allowed, Spot, Windows};
+
+#[derive(Clone, Debug)]
+pub(crate) struct WindowSets {
+    pub sets: Arc<Vec<Windows>>,
+    /// Each event's set, unless there is only one.
+    pub set_of: Option<Arc<Vec<u32>>>,
+}
+
+impl WindowSets {
+    pub fn allowed(&self) -> Allowed<'_> {
+        match &self.set_of {
+            Some(set_of) => Allowed::Each { sets: &self.sets, set_of },
+            None => Allowed::Same(&self.sets[0]),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Events {
+    /// Sorted.
+    pub stamps: Arc<Vec<i64>>,
+    pub windows: WindowSets,
+}
+
+/// How many events could be checked under some alignment, and how many of them it makes impossible.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tally {
+    pub checked: u64,
+    pub impossible: u64,
+}
+
+impl Sum for Tally {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |a, b| Self {
+            checked: a.checked + b.checked,
+            impossible: a.impossible + b.impossible,
+        })
+    }
+}
+
+/// An event that an alignment puts in a gap.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Miss {
+    pub stamp: i64,
+    pub time: i64,
+    pub gap: Interval,
+}
+
+impl Miss {
+    /// How far it is from the nearest window.
+    pub fn distance(&self) -> i64 {
+        (self.time - self.gap.start).min(self.gap.end - self.time)
+    }
+}
+
+impl Events {
+    /// Counts under the alignment `time_of`. Also gives the worst of each run of events in one gap.
+    pub fn count(&self, mut time_of: impl FnMut(i64) -> i64) -> (Tally, Vec<Miss>) {
+        let (allowed, mut tally, mut worst) = (self.windows.allowed(), Tally::default(), Vec::<Miss>::new());
+        let (mut hints, mut in_run) = (vec![0; allowed.sets().len()], false);
+        for (event, &stamp) in self.stamps.iter().enumerate() {
+            let (time, (set, windows)) = (time_of(stamp), allowed.of(event));
+            match windows.spot(time, &mut hints[set]) {
+                Spot::Window => (tally.checked, in_run) = (tally.checked + 1, false),
+                Spot::Gap(gap) => {
+                    (tally.checked, tally.impossible) = (tally.checked + 1, tally.impossible + 1);
+                    let miss = Miss { stamp, time, gap };
+                    match worst.last_mut().filter(|worst| in_run && worst.gap == gap) {
+                        Some(worst) => *worst = std::cmp::max_by_key(*worst, miss, Miss::distance),
+                        None => worst.push(miss),
+                    }
+                    in_run = true;
+                }
+                Spot::Unknown => {}
+            }
+        }
+        (tally, worst)
+    }
+
+    /// [`count`](Self::count) under a curve.
+    pub fn count_under(&self, curve: &syncline_clock::Curve) -> (Tally, Vec<Miss>) {
+        let mut curve = curve.cursor();
+        self.count(|stamp| curve.at(stamp))
+    }
+}

@@ -1,0 +1,62 @@
+//! What two inputs, and the user, say about their being of one machine.
+
+use syncline_event::Domain;
+
+use super::trace::Trace;
+
+impl Trace<'_> {
+    /// Whether both name one boot. `None` unless both name one.
+    pub fn same_boot(&self, other: &Trace<'_>) -> Option<bool> {
+        Some(self.about().machine.boot_id.as_ref()? == other.about().machine.boot_id.as_ref()?)
+    }
+
+    /// Whether both name one release of the kernel. `None` unless both name one.
+    pub fn same_release(&self, other: &Trace<'_>) -> Option<bool> {
+        Some(self.about().machine.kernel_release.as_ref()? == other.about().machine.kernel_release.as_ref()?)
+    }
+
+    /// Whether both name one host, or were given one name. `None` unless both have a name.
+    pub fn same_hostname(&self, other: &Trace<'_>) -> Option<bool> {
+        let [own, theirs] = [self.about(), other.about()].map(|about| about.machine.hostname.as_deref());
+        match (self.given_name, other.given_name) {
+            (Some(a), Some(b)) => Some(a == b),
+            (given @ Some(_), None) if given == theirs => Some(true),
+            (None, given @ Some(_)) if given == own => Some(true),
+            _ => Some(own? == theirs?),
+        }
+    }
+
+    /// By their boot ids, or else their host names.
+    pub fn same_machine(&self, other: &Trace<'_>) -> Option<bool> {
+        self.same_boot(other).or(self.same_hostname(other))
+    }
+
+    /// Cloned machines share a boot id, but have names of their own. So have containers, but no kernel trace.
+    pub fn is_surely_one_boot(&self, other: &Trace<'_>) -> bool {
+        let are_clones = self.is_kernel() && other.is_kernel() && self.same_hostname(other) == Some(false);
+        self.same_boot(other) == Some(true) && !are_clones
+    }
+
+    /// Whether they name one boot or, where either names none, one host, and no two kernels. dmesg names no host.
+    pub fn may_share_boot(&self, other: &Trace<'_>) -> bool {
+        self.same_machine(other).unwrap_or(self.is_log() || other.is_log())
+            && self.same_release(other) != Some(false)
+    }
+
+    /// Whether [`may_share_boot`](Self::may_share_boot) holds with no boot ids to go by.
+    pub fn seems_one_boot(&self, other: &Trace<'_>) -> bool {
+        self.same_boot(other).is_none() && self.may_share_boot(other)
+    }
+
+    /// Whether what the two say of themselves rules out one boot. A container has a host name of its own.
+    pub fn is_another_boot(&self, other: &Trace<'_>) -> bool {
+        let in_container = |trace: &Trace<'_>| matches!(trace.about().domain, Domain::User | Domain::Log);
+        let same_host = self.same_hostname(other).filter(|_| !in_container(self) && !in_container(other));
+        [self.same_boot(other).or(same_host), self.same_release(other)].contains(&Some(false))
+    }
+
+    /// Whether their stamps overlap, taken as of one clock.
+    pub fn overlaps(&self, other: &Trace<'_>) -> bool {
+        self.span().zip(other.span()).is_some_and(|(own, theirs)| own.overlaps(theirs))
+    }
+}

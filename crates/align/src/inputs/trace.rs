@@ -1,0 +1,98 @@
+//! One input, with what was read from it and what the user said of it.
+
+use syncline_clock::{Curve, Interval, Link, Ticks};
+use syncline_event::{About, ClockKind, Completion, Domain, Format, Input, Rounding};
+use syncline_kernel::Topic;
+
+use crate::collect::{Collected, Facts, Reader, stamps};
+use crate::drift::Pace;
+use crate::facts::{ClockSettings, Host};
+
+pub(crate) struct Trace<'a> {
+    pub input: &'a Input,
+    pub reader: Reader<'a>,
+    pub read: Collected,
+    pub pace: Pace,
+    /// From `--name`.
+    pub given_name: Option<&'a str>,
+    /// From `--log-tz`, `--log-year` and `--log-date`.
+    pub given_calendar: Completion,
+}
+
+impl<'a> Trace<'a> {
+    pub fn name(&self) -> &'a str {
+        &self.input.name
+    }
+
+    pub fn about(&self) -> &'a About {
+        self.input.about()
+    }
+
+    pub fn facts<F: Facts>(&self) -> Option<&F> {
+        self.read.facts()
+    }
+
+    /// What it saw of guests, if anything.
+    pub fn host(&self) -> Option<&Host> {
+        self.facts::<Host>().filter(|host| !host.is_empty())
+    }
+
+    /// The sorted times within which a system call set the wall clock.
+    pub fn clock_settings(&self) -> &[Interval] {
+        self.facts::<ClockSettings>().map_or(&[], |settings| &settings.0)
+    }
+
+    pub fn recorded(&self, topic: Topic) -> bool {
+        self.reader.vocabulary.recorded(&self.read.survey, topic)
+    }
+
+    /// The earliest and the latest stamp.
+    pub fn span(&self) -> Option<Interval> {
+        self.read.survey.span.map(stamps)
+    }
+
+    pub fn is_kernel(&self) -> bool {
+        self.reader.is_kernel()
+    }
+
+    pub fn is_log(&self) -> bool {
+        self.about().domain == Domain::Log
+    }
+
+    pub fn is_clock_log(&self) -> bool {
+        self.about().format == Format::ClockLog
+    }
+
+    /// Whether it is a log whose stamps are times of day.
+    pub fn is_wall_log(&self) -> bool {
+        self.is_log() && self.pace.kind == ClockKind::Realtime && self.span().is_some()
+    }
+
+    /// Whether it is a log that does not say which machine it is of, as dmesg does not.
+    pub fn is_nameless_log(&self) -> bool {
+        let machine = &self.about().machine;
+        self.is_log() && machine.hostname.is_none() && machine.boot_id.is_none()
+    }
+
+    /// So many nanoseconds on its clock. Ticks of an unknown rate count as nanoseconds.
+    pub fn ticks(&self, nanoseconds: i64) -> Ticks {
+        Ticks(nanoseconds).scaled(1.0 / self.pace.rate.map_or(1.0, |rate| rate.to_f64()))
+    }
+
+    /// The step from its stamps to the readings that they stand for, unless they are those very readings.
+    pub fn rounding(&self) -> Option<Link> {
+        let slack = self.reader.slack();
+        let link = match self.about().clock.rounding {
+            Rounding::Down => Link::within(Curve::offset(0), Ticks(0), slack),
+            Rounding::Either => Link::within(Curve::offset(0), slack, slack),
+            Rounding::Stale => {
+                let half = Ticks(slack.0 / 2 + 1);
+                Link::within(Curve::offset(half.0), half, half)
+            }
+        };
+        match self.about().declared.doubt {
+            Some(_) => Some(Link::assumed(link.estimate)),
+            None => (slack > Ticks(0)).then_some(link),
+        }
+    }
+}

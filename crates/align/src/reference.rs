@@ -1,0 +1,44 @@
+//! Chooses the input whose clock is the timeline.
+
+use std::cmp::Reverse;
+
+use crate::graph::Graph;
+use crate::ids::InputId;
+use crate::inputs::Inputs;
+use crate::wall::Gaps;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reference {
+    pub input: InputId,
+    /// The input that logs are placed against. A wall clock can be set, so it serves only if there is no other.
+    pub anchor: InputId,
+}
+
+impl Reference {
+    /// Unless the user says otherwise: the outermost host's kernel trace, and among equals the one with the
+    /// most events.
+    pub fn choose(inputs: &Inputs<'_>, graph: &Graph) -> Self {
+        let kernels = inputs.such(|trace| trace.is_kernel());
+        let preference = |&input: &InputId| {
+            let trace = &inputs[input];
+            let guests =
+                kernels.iter().filter(|&&other| trace.is_kernel() && graph.runs_inside(other, input)).count();
+            let is_undated = trace.is_wall_log() && !Gaps::of(trace).is_complete();
+            let is_guest = graph.hostings(input).next().is_some();
+            (
+                trace.span().is_none(),
+                is_guest,
+                !trace.is_kernel(),
+                Reverse(guests),
+                trace.is_wall_log(),
+                is_undated,
+            )
+        };
+        let likeliest = inputs.order.iter().copied().min_by_key(preference).unwrap_or_default();
+        let input = inputs.options.reference.map(InputId).or(inputs.offset_anchor()).unwrap_or(likeliest);
+        let is_placed_first = inputs[input].is_wall_log()
+            && !inputs[likeliest].is_wall_log()
+            && inputs[likeliest].span().is_some();
+        Self { input, anchor: if is_placed_first { likeliest } else { input } }
+    }
+}

@@ -1,0 +1,310 @@
+//! Why an input has no place, and what would give it one.
+
+use std::collections::BTreeSet;
+
+use syncline_clock::windows::{Margin, NoMatch};
+use syncline_event::text::grouped;
+use syncline_event::{ClockKind, Domain};
+use syncline_kernel::{Topic, kvm_events};
+
+use super::timeline::Report;
+use crate::claim::{Claim, Weight};
+use crate::discover::has_several_machines;
+use crate::edge::Failure;
+use crate::error::Refusal;
+use crate::events::Tally;
+use crate::graph::Graph;
+use crate::ids::InputId;
+use crate::inputs::Inputs;
+use crate::reference::Reference;
+use crate::wall::{Gaps, Undatable, WallSurvey};
+
+const RECORD_PACKETS: &str = "Separate machines are aligned by LTTng's net_dev_queue and net_if_receive_skb events, or roughly by their wall clocks with `trace-cmd record --date`";
+const RECORD_SWITCHES: &str = "Record both at the same time, with sched_switch on every CPU in the kernel's trace and `lttng add-context -u -t vtid` in user space";
+
+/// The reason, and how to record so that it does not arise.
+type Explanation = (String, String);
+
+pub(super) fn explain(report: &Report<'_>, refused: impl Iterator<Item = InputId>) -> Vec<Refusal> {
+    let several = std::cell::LazyCell::new(|| has_several_machines(report.inputs, report.graph));
+    let refusal = |input: InputId| {
+        let (trace, name) = (&report.inputs[input], report.inputs[input].name());
+        let (reason, remedy) = match report.wall.dated.get(&input) {
+            Some(Err(why)) if trace.is_log() => undatable(report.inputs, report.wall, input, why),
+            _ if trace.span().is_none() => {
+                ("Its events have no time stamps.".into(), "Give it alone, or leave it out.".into())
+            }
+            _ => {
+                let (reason, how_to_record) = reason(report, input, *several);
+                let rate = if trace.pace.rate.is_none() {
+                    format!(" and `--rate {name}=FREQUENCY`")
+                } else {
+                    String::new()
+                };
+                (
+                    reason,
+                    format!(
+                        "{how_to_record}. Or, if you know their offset, give `--offset {name}=TIME`{rate}."
+                    ),
+                )
+            }
+        };
+        Refusal { input: input.0, name: name.into(), reason, remedy }
+    };
+    refused.map(refusal).collect()
+}
+
+/// Why a log that the user chose as the reference cannot be one, if so.
+pub(crate) fn cannot_be_reference(
+    inputs: &Inputs<'_>,
+    graph: &Graph,
+    wall: &WallSurvey,
+    reference: Reference,
+) -> Option<String> {
+    let log = Some(reference.input).filter(|&log| log != reference.anchor)?;
+    let has_steps = |dated: &crate::wall::Dated| {
+        let spans_step = |history: &crate::wall::History| {
+            let span =
+                graph.edges_from(log.clock()).find(|edge| edge.pair.to == history.on).zip(inputs[log].span());
+            span.is_some_and(|(edge, span)| {
+                history
+                    .steps
+                    .iter()
+                    .any(|step| span.map(|x| edge.common.estimate.at(x)).overlaps(step.within))
+            })
+        };
+        inputs[log].read.epochs.was_set_back()
+            || graph.edges_from(log.clock()).any(|edge| !edge.jumps.is_empty())
+            || dated.history.is_some_and(|index| spans_step(&wall.histories[index]))
+    };
+    let why = match wall.dated.get(&log)? {
+        Err(why) => <[String; 2]>::from(undatable(inputs, wall, log, why)).join(" "),
+        Ok(dated) if has_steps(dated) => {
+            "Its clock was set while it was written, so it is no timeline. Leave out --reference, and use --time tod.".into()
+        }
+        Ok(_) => return None,
+    };
+    Some(format!("{} cannot be the reference. {why}", inputs[log].name()))
+}
+
+fn undatable(inputs: &Inputs<'_>, wall: &WallSurvey, log: InputId, why: &Undatable) -> Explanation {
+    let (anchor, needed) = (&inputs[wall.anchor], Gaps::of(&inputs[log]).options_needed());
+    let give = |options: Vec<&str>| format!("Give {}.", options.join(" and "));
+    match (why, inputs.such(|trace| trace.is_clock_log()).first().map(|&clocks| inputs[clocks].name())) {
+        (Undatable::Overlaps { with, ways }, _) => {
+            let (how_many, other) = (if *ways == 0 { "no" } else { "more than one" }, inputs[*with].name());
+            (
+                format!(
+                    "Its stamps are incomplete, and {how_many} way of completing them makes it overlap {other}."
+                ),
+                give(needed),
+            )
+        }
+        (Undatable::OtherZoneThan(sibling), _) => (
+            format!(
+                "Only another zone than that of {}, which is written alike, makes it overlap the traces. It may be older, as a rotated log is.",
+                inputs[*sibling].name()
+            ),
+            give(needed),
+        ),
+        (Undatable::Invalid(why), _) => (
+            format!("Its stamps give no instants: {why}."),
+            "Check --log-tz, --log-year and --log-date.".into(),
+        ),
+        (Undatable::NoHistory, _) if anchor.is_wall_log() => (
+            format!("Its stamps and those of {} leave out different things.", anchor.name()),
+            give(
+                BTreeSet::from_iter([needed, Gaps::of(anchor).options_needed()].concat())
+                    .into_iter()
+                    .collect(),
+            ),
+        ),
+        (Undatable::NoHistory, Some(clocks)) => {
+            (format!("It needs {clocks}, which cannot be placed."), format!("See to {clocks} first."))
+        }
+        (Undatable::NoHistory, None) => (
+            format!(
+                "{} has no reading of the wall clock, and no trace shows the threads that its lines name, or their writes, at matching times.",
+                anchor.name()
+            ),
+            format!(
+                "Record with `syncline clocks -o clocks.log -- COMMAND` around the tracer, or with `perf record -k mono` or `trace-cmd record --date`, or record sched:sched_switch and have each line name its thread. Or give `--offset {}=TIME`.",
+                inputs[log].name()
+            ),
+        ),
+    }
+}
+
+fn record_kvm(report: &Report<'_>, input: InputId) -> String {
+    let architecture = [report.reference, input]
+        .into_iter()
+        .find_map(|each| report.inputs[each].reader.vocabulary.architecture());
+    let events = kvm_events(architecture);
+    format!(
+        "Record both at the same time, the host with `trace-cmd record -e {}` and the guest with `trace-cmd record -e {} -e timer:hrtimer_expire_entry`",
+        events.host.join(" -e "),
+        events.guest.join(" -e "),
+    )
+}
+
+fn reason(report: &Report<'_>, input: InputId, has_several_machines: bool) -> Explanation {
+    let Report { inputs, graph, reference, .. } = *report;
+    let (trace, reference_name) = (&inputs[input], inputs[reference].name());
+    if let Some(counter) =
+        [trace, &inputs[reference]].iter().find(|each| each.pace.kind == ClockKind::Sequence)
+    {
+        return (
+            format!("The clock of {} counts events, not time.", counter.name()),
+            "Record with `trace-cmd record -C mono`".into(),
+        );
+    }
+    if let Some(host) = graph
+        .hostings(input)
+        .next()
+        .map(|edge| edge.pair.to.input)
+        .filter(|&host| !graph.linked.together(host, reference))
+    {
+        return (
+            format!("It is a guest of {}, which cannot be placed.", inputs[host].name()),
+            RECORD_PACKETS.into(),
+        );
+    }
+    if let Some((reason, how_to_record)) = by_its_clock(report, input, has_several_machines) {
+        return (reason, how_to_record.into());
+    }
+    let kernels = inputs.such(|each| each.is_kernel());
+    if [input, reference].iter().all(|&host| kernels.iter().any(|&guest| graph.runs_inside(guest, host))) {
+        let reason = format!(
+            "It and {reference_name} are both hosts. Neither ran the other, and they share no packets or time of day."
+        );
+        return (reason, RECORD_PACKETS.into());
+    }
+    let is_user = [input, reference]
+        .iter()
+        .any(|&each| matches!(inputs[each].about().domain, Domain::User | Domain::Log));
+    let set_back = kernels.iter().map(|&each| &inputs[each]).find(|each| {
+        !std::ptr::eq(each.input, trace.input)
+            && each.read.epochs.was_set_back()
+            && (is_user || each.host().is_some())
+    });
+    if let Some(other) = set_back {
+        let reason = format!(
+            "It could be aligned only with {}, whose clock was set back and shows some times twice.",
+            other.name()
+        );
+        return (reason, "Record with `trace-cmd record -C mono`, a clock that cannot be set".into());
+    }
+
+    let wrong_host = Claim::towards_host(inputs, input)
+        .filter(|(id, _)| inputs.traces.iter().all(|other| other.about().declared.trace_id != Some(*id)));
+    let preface = wrong_host.map_or(String::new(), |(id, _)| {
+        format!("Its recorded offsets are for a host's file (trace id {id:#x}) that was not given. ")
+    });
+    let finding = by_its_events(report, input).unwrap_or_else(|| match is_user && !inputs.traces.iter().any(|each| each.recorded(Topic::Switch)) {
+        true => format!("It does not share a clock with {reference_name}, and no input has the context switches to align them by."),
+        false => format!("It shares no clock, events or packets with {reference_name}, and no input has the VM entries and exits of a host."),
+    });
+    (preface + &finding, if is_user { RECORD_SWITCHES.into() } else { record_kvm(report, input) })
+}
+
+/// The most telling of the attempts to link it with an input that has a place.
+fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: InputId) -> Option<String> {
+    let attempts = graph.attempts.iter().filter_map(|attempt| {
+        let (from, to) = attempt.pair.inputs();
+        let other = if from == input { to } else { from };
+        let weight = match &attempt.failure {
+            Failure::Contradicts { weight: Weight::Suggested, .. } => return None,
+            Failure::NoMatch(NoMatch { ambiguous, margin }) => (i32::from(*ambiguous), margin.best as i64),
+            Failure::SearchTooLarge => (1, 0),
+            _ => (2, 0),
+        };
+        ([from, to].contains(&input) && graph.linked.together(other, reference)).then_some((
+            weight,
+            inputs[other].name(),
+            &attempt.failure,
+        ))
+    });
+    let (_, other, failure) = attempts.max_by_key(|each| each.0)?;
+    let share = |tally: &Tally| format!("{} of {} events", grouped(tally.impossible), grouped(tally.checked));
+    Some(match failure {
+        Failure::Contradicts { claim, tally, .. } => format!(
+            "Aligned with {other} as the files say ({claim}), {} are impossible, and no other alignment fits. They are probably not from one run.",
+            share(tally),
+        ),
+        Failure::Disproved(tally) => format!(
+            "Its events resemble {other} at one offset, but contradict it throughout ({} stay impossible). It is probably of another run of the same work, or the host's trace lacks some of its CPUs.",
+            share(tally),
+        ),
+        Failure::NoSharedKeys(count) => format!(
+            "Its events resemble {other} at one offset, but each side records {} or more writes to the timer there, and they do not share them. It is of another run of the same work, or a nested guest whose own host is missing.",
+            grouped(*count),
+        ),
+        Failure::SearchTooLarge => format!(
+            "Its rate against {other} is not known, its longest silences matched no gaps there, and that trace is too large to search at every rate. With `--rate` it is searched in full."
+        ),
+        Failure::NoMatch(NoMatch { ambiguous: true, margin: Margin { best, runner_up } }) => {
+            format!(
+                "Its events fit {other} at several offsets about equally well (scores {best:.0} and {runner_up:.0}), as a periodic workload does."
+            )
+        }
+        Failure::NoMatch(NoMatch { margin: Margin { best, runner_up }, .. }) => format!(
+            "Its events fit {other} at no offset better than by chance (best score {best:.0}, next {runner_up:.0}). They may not be from one run, or overlap too little."
+        ),
+    })
+}
+
+/// For an input that only its clock could place: a clock log, a log that counts from a boot, or a second tracer.
+fn by_its_clock(
+    report: &Report<'_>,
+    input: InputId,
+    has_several_machines: bool,
+) -> Option<(String, &'static str)> {
+    let (inputs, trace, reference) = (report.inputs, &report.inputs[input], &report.inputs[report.reference]);
+    let was_tried = || {
+        report
+            .graph
+            .attempts
+            .iter()
+            .any(|attempt| [attempt.pair.from.input, attempt.pair.to.input].contains(&input))
+    };
+    let is_second_tracer = || {
+        reference.is_kernel()
+            && trace.may_share_boot(reference)
+            && trace.pace.kind != reference.pace.kind
+            && !was_tried()
+    };
+    Some(match trace.about().domain {
+        _ if trace.is_clock_log() => match inputs.such(|each| each.pace.kind == ClockKind::Local && trace.may_share_boot(each)).first() {
+            Some(&local) => (
+                format!("{} is on ftrace's default clock, `local`, which no program can read.", inputs[local].name()),
+                "Record with `trace-cmd record -C mono`, or add `-e timer:hrtimer_expire_entry -e sched:sched_switch`",
+            ),
+            None => (
+                "Nothing shows a trace to be from the boot that it logged: their host names, kernels or times differ, or the clock log of another boot fits as well.".into(),
+                "Give only the log that `syncline clocks` wrote beside the tracer, on the same machine",
+            ),
+        },
+        Domain::Log if was_tried() => return None,
+        Domain::Log if trace.is_nameless_log() && has_several_machines && trace.given_name.is_none() => (
+            "Its stamps count from a boot, and it does not say of which of the machines.".into(),
+            "Say whose it is with `--name INPUT=HOSTNAME`",
+        ),
+        Domain::Log if trace.same_release(reference) == Some(false) => {
+            (format!("It is from another kernel than {}.", reference.name()), "Save dmesg in the boot that was recorded")
+        }
+        Domain::Log => (
+            format!("Its stamps count from a boot, on a clock ({}) that no other input has at those times.", trace.about().clock.name),
+            "Name its clock with `--log-clock`. dmesg has that of plain `perf record` and `trace-cmd record -C perf`, and `journalctl -o short-monotonic` that of `-k mono` and `-C mono`",
+        ),
+        Domain::Kernel if is_second_tracer() => (
+            format!(
+                "It names the same host as {}, but another clock ({}, not {}), and they share no context switches.",
+                reference.name(),
+                trace.about().clock.name,
+                reference.about().clock.name
+            ),
+            "Record sched:sched_switch with both, or give both one clock: `trace-cmd record -C mono`, `perf record -k mono`",
+        ),
+        _ => return None,
+    })
+}

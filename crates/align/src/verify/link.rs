@@ -1,0 +1,152 @@
+//! Holds one link's bounds against its evidence.
+
+use syncline_clock::{Bounds, Interval, Stamp};
+
+use super::limits::{Clocks, Limit, limits};
+use crate::edge::Grounds;
+
+/// The evidence is cut into so many equal parts...
+const PARTS: usize = 8;
+/// ...and contradictions in so many of them are spread over it.
+const SPREAD: usize = 3;
+/// So are two or more separate ones, if there is one for fewer than so many limits.
+const DENSE: usize = 500;
+/// The windows on each side of an event that are tried as its rival places.
+const RIVALS: usize = 64;
+
+pub(super) enum Outcome {
+    /// But for these stretches of stamps, where only order is known.
+    Holds {
+        except: Vec<Interval>,
+        is_contradicted: bool,
+    },
+    Disproved,
+}
+
+/// A stretch of stamps in which something went wrong.
+#[derive(Clone, Copy)]
+struct Suspect {
+    within: Interval,
+    is_jump: bool,
+}
+
+pub(super) fn verify(bounds: &Bounds, grounds: &Grounds) -> Outcome {
+    // A jump that is little greater than the bounds are wide may be the evidence's own noise, and excuses nothing.
+    let width = |within: Interval| bounds.at(within.start).length() + bounds.at(within.end).length();
+    let jumps = grounds.jumps.iter().filter(|jump| jump.gain.0.abs() / 2 > width(jump.within).0);
+    let jumps: Vec<Interval> = jumps.map(|jump| jump.within).collect();
+    let recorded = grounds.breaks.iter().filter(|each| each.is_recorded).map(|each| each.within);
+    let excused = Interval::merged(jumps.iter().copied().chain(recorded));
+    let (contradictions, checked) = contradictions(bounds, grounds, &excused);
+
+    let mut parts: Vec<usize> = contradictions.iter().map(|&(_, number)| number * PARTS / checked).collect();
+    parts.dedup();
+    if parts.len() >= SPREAD {
+        return Outcome::Disproved;
+    }
+    let breaks = grounds.breaks.iter().filter(|each| !each.is_recorded);
+    let mut suspects: Vec<_> =
+        breaks.map(|each| Suspect { within: each.within, is_jump: jumps.contains(&each.within) }).collect();
+    suspects.extend(
+        contradictions.iter().map(|&(x, _)| Suspect { within: Interval::new(x - 1, x + 1), is_jump: false }),
+    );
+    suspects.sort_by_key(|suspect| suspect.within);
+    suspects.dedup_by(|next, kept| {
+        let overlaps = next.within.start < kept.within.end;
+        *kept =
+            if overlaps { Suspect { within: kept.within.hull(next.within), is_jump: false } } else { *kept };
+        overlaps
+    });
+
+    let opened = suspects.iter().enumerate().map(|(index, &suspect)| {
+        let previous = index.checked_sub(1).map_or(i64::MIN, |previous| suspects[previous].within.end);
+        let next = suspects.get(index + 1).map_or(i64::MAX, |next| next.within.start);
+        let (before, after) =
+            (Interval::new(previous, suspect.within.start), Interval::new(suspect.within.end, next));
+        Interval::new(
+            last_rival(bounds, grounds, suspect, before, false).unwrap_or(previous),
+            last_rival(bounds, grounds, suspect, after, true).unwrap_or(next),
+        )
+    });
+    let except = Interval::merged(opened);
+    let stamps: Vec<_> = contradictions.iter().map(|&(x, _)| Interval::at(x)).collect();
+    let episodes = except.iter().filter(|stretch| stretch.overlaps_any(&stamps)).count();
+    if episodes >= 2 && episodes * DENSE > checked {
+        return Outcome::Disproved;
+    }
+    Outcome::Holds { except, is_contradicted: episodes > 0 }
+}
+
+/// Each limit that no clock within the bounds can satisfy together with those before it: its stamp, and how
+/// many were checked before it. Also how many were checked in all.
+fn contradictions(bounds: &Bounds, grounds: &Grounds, excused: &[Interval]) -> (Vec<(i64, usize)>, usize) {
+    let (mut found, mut checked, mut hints) = (Vec::new(), 0, hints(grounds));
+    let (mut lower, mut upper) = (bounds.lower.cursor(), bounds.upper.cursor());
+    let starts = [i64::MIN].into_iter().chain(excused.iter().map(|each| each.end));
+    for (start, end) in starts.zip(excused.iter().map(|each| each.start).chain([i64::MAX])) {
+        let mut clocks = None;
+        for limit in limits(grounds, Interval::new(start, end), true) {
+            let within = Interval::new(lower.at(limit.x()), upper.at(limit.x()));
+            match clocks.get_or_insert(Clocks::new(limit.x(), within)).satisfy(
+                limit,
+                within,
+                grounds.rates,
+                &mut hints,
+            ) {
+                Some(is_real) => checked += usize::from(is_real),
+                None => {
+                    found.push((limit.x(), checked));
+                    (clocks, checked) = (None, checked + 1);
+                }
+            }
+        }
+    }
+    (found, checked)
+}
+
+fn hints(grounds: &Grounds) -> Vec<usize> {
+    vec![0; grounds.events.as_ref().map_or(0, |events| events.windows.sets.len())]
+}
+
+/// Walks away from `suspect` through the stamps `beside` it, and gives the one at which the evidence has ruled out
+/// every alignment outside the bounds. In a periodic workload that takes until the next irregular event.
+fn last_rival(
+    bounds: &Bounds,
+    grounds: &Grounds,
+    suspect: Suspect,
+    beside: Interval,
+    forwards: bool,
+) -> Option<i64> {
+    let is_pair = |limit: &Limit<'_>| grounds.events.is_some() && matches!(limit, Limit::Pair(_));
+    let mut limits = limits(grounds, beside, forwards).skip_while(is_pair).peekable();
+    let (first, other_side) =
+        (*limits.peek()?, if forwards { suspect.within.start } else { suspect.within.end });
+    let own = bounds.at(first.x());
+    let rivals: Vec<Clocks> = match first {
+        _ if suspect.is_jump => vec![Clocks::new(other_side, bounds.at(other_side))],
+        Limit::Event { x, windows, .. } => {
+            // An exact link is of one clock, which cannot be a little off against itself.
+            let places = windows
+                .near(own.middle(), RIVALS)
+                .filter(|window| own.start < own.end || !window.overlaps(own));
+            places.map(|window| Clocks::new(x, window)).collect()
+        }
+        Limit::Pair(pair) => vec![Clocks::new(pair.x, Interval::new(-Stamp::LIMIT, Stamp::LIMIT))],
+    };
+    // Each is followed twice: later than the bounds, and earlier.
+    let mut rivals: Vec<_> =
+        rivals.into_iter().flat_map(|clocks| [(clocks, true), (clocks, false)]).collect();
+    let mut hints = hints(grounds);
+    limits.find_map(|limit| {
+        let own = bounds.at(limit.x());
+        rivals.retain_mut(|(clocks, is_later)| {
+            let outside = if *is_later {
+                Interval::new(own.end + 1, i64::MAX)
+            } else {
+                Interval::new(i64::MIN, own.start - 1)
+            };
+            clocks.satisfy(limit, outside, grounds.rates, &mut hints) == Some(true)
+        });
+        rivals.is_empty().then_some(limit.x())
+    })
+}

@@ -1,0 +1,36 @@
+//! The verifier. It takes finished links and all of their evidence, and can only widen or withdraw bounds.
+//!
+//! It trusts nothing that the search decided, and shares no heuristic with it: it has no scores, and uses only
+//! the windows, the pairs, the limit on the rate and the bounds themselves.
+//!
+//! - [`edge`] asks whether any clock within the bounds and the limit satisfies all of the evidence. Where none
+//!   does, it opens the bounds as far as another alignment could explain the events. If that happens
+//!   throughout, it withdraws them.
+//! - [`routes`] holds the routes to the reference against all the evidence that they do not use.
+
+mod limits;
+mod link;
+mod loops;
+
+use link::{Outcome, verify};
+pub(crate) use loops::routes;
+use rayon::prelude::*;
+
+use crate::edge::{Edge, Grounds};
+use crate::remark::Note;
+
+pub(crate) fn edge(edge: &mut Edge) {
+    let check =
+        |grounds: &Grounds| Some((grounds.cpu, verify(edge.link(grounds.cpu).bounds.as_ref()?, grounds)));
+    let outcomes: Vec<(u32, Outcome)> = edge.grounds.par_iter().filter_map(check).collect();
+    let mut is_widened = false;
+    for (cpu, outcome) in outcomes {
+        let Outcome::Holds { except, is_contradicted } = outcome else {
+            return edge.disprove(Note::Disproved);
+        };
+        is_widened |= is_contradicted;
+        let links = edge.cpus.get_mut(&cpu).into_iter().chain([&mut edge.common]);
+        links.filter_map(|link| link.bounds.as_mut()).for_each(|bounds| bounds.open(except.iter().copied()));
+    }
+    edge.remarks.notes.extend(is_widened.then(|| Note::Widened.into()));
+}

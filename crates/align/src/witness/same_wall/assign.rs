@@ -1,0 +1,168 @@
+//! Works out which of the wall clock's epochs can have stamped each line of a log.
+//!
+//! A reading that the clock showed twice may be of either. The order of the lines rules some out. What remains
+//! is an earliest and a latest epoch for each reading, which give the two bounds.
+
+use syncline_clock::{Interval, Link, Ticks};
+
+use super::splice::{Piece, splice};
+use crate::epochs::{Epochs, LINE_DISORDER};
+use crate::wall::{History, Origin, Shifts, WallEpoch};
+
+pub(super) struct Assignment {
+    /// For each of the log's epochs that can be placed: from its raw stamps to the history's clock.
+    pub links: Vec<(u32, Link)>,
+    /// Whether the log goes back just where the clock was set back, which a log of another time would not.
+    pub shares_a_step: bool,
+    /// Whether it goes back where the clock was not seen to.
+    pub has_unexplained_step: bool,
+    /// Whether it has a stamp that the clock never showed.
+    pub has_skipped: bool,
+}
+
+/// The history's epochs, each with the readings that it can have shown.
+struct Shown<'a> {
+    epochs: &'a [WallEpoch],
+    readings: Vec<Interval>,
+}
+
+impl Shown<'_> {
+    fn time(&self, epoch: usize, reading: i64) -> i64 {
+        self.epochs[epoch].link.estimate.at(reading)
+    }
+
+    fn candidates(&self, reading: i64) -> impl DoubleEndedIterator<Item = usize> {
+        (0..self.epochs.len()).filter(move |&epoch| self.readings[epoch].contains(reading))
+    }
+
+    fn nearest(&self, reading: i64) -> usize {
+        let distance =
+            |each: Interval| each.start.saturating_sub(reading).max(reading.saturating_sub(each.end)).max(0);
+        (0..self.epochs.len()).min_by_key(|&epoch| distance(self.readings[epoch])).unwrap_or(0)
+    }
+
+    fn piece(&self, epoch: usize) -> Piece {
+        Piece { epoch, readings: self.readings[epoch] }
+    }
+
+    /// The earliest epoch for each of the readings `span`, if the first of them is of the epoch `first`.
+    fn earliest(&self, first: usize, span: Interval) -> Vec<Piece> {
+        let mut pieces = vec![self.piece(first)];
+        for mut piece in (first + 1..self.epochs.len()).map(|epoch| self.piece(epoch)) {
+            let end = pieces[pieces.len() - 1].readings.end;
+            piece.readings.start = piece.readings.start.max(end.saturating_add(1));
+            pieces.extend((end < span.end && piece.readings.overlaps(span)).then_some(piece));
+        }
+        pieces
+    }
+
+    /// The latest, if the last of them is of the epoch `last`.
+    fn latest(&self, last: usize, span: Interval) -> Vec<Piece> {
+        let mut pieces = vec![self.piece(last)];
+        for mut piece in (0..last).rev().map(|epoch| self.piece(epoch)) {
+            let start = pieces[pieces.len() - 1].readings.start;
+            piece.readings.end = piece.readings.end.min(start.saturating_sub(1));
+            pieces.extend((span.start < start && piece.readings.overlaps(span)).then_some(piece));
+        }
+        pieces.reverse();
+        pieces
+    }
+}
+
+/// How one of the log's epochs begins.
+struct Start {
+    /// The earliest epoch of the history for each of its readings.
+    pieces: Vec<Piece>,
+    /// Whether a step of the history is why the log went back.
+    is_explained: bool,
+}
+
+/// A stamp can be `slack` away from its reading.
+pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &History) -> Assignment {
+    let readings = history.epochs.iter().map(|epoch| {
+        let back = epoch.link.estimate.inverse();
+        // Each end is out by the error that the link has where it is sure.
+        let error =
+            |time: i64| epoch.link.bounds.as_ref().map_or(0, |bounds| bounds.at(back.at(time)).length().0);
+        let error = error(epoch.sure.start.max(history.watched.start))
+            .max(error(epoch.sure.end.min(history.watched.end)));
+        epoch.possible.widened(Ticks(error)).map_closed(|time| back.at(time))
+    });
+    let shown = Shown { epochs: &history.epochs, readings: readings.collect() };
+    let spans: Vec<Interval> =
+        (0..).zip(&log.spans).map(|(epoch, span)| span.map(|x| shifts.utc(epoch, x))).collect();
+    let disorder = Ticks(LINE_DISORDER).scaled(history.rate).0;
+    // A clock log would have seen a step, so lines that go back while it ran are merely out of order.
+    let sees_all_steps =
+        history.origin == Origin::ClockLog && history.steps.iter().all(|step| step.size.is_some());
+
+    let mut assignment = Assignment {
+        links: Vec::new(),
+        shares_a_step: false,
+        has_unexplained_step: false,
+        has_skipped: false,
+    };
+    let (mut starts, mut first_sound) = (Vec::<Start>::new(), 0);
+    for (number, &span) in spans.iter().enumerate() {
+        let before = starts.last().map(|start| start.pieces[start.pieces.len() - 1].epoch);
+        let floor = before.map_or(i64::MIN, |epoch| shown.time(epoch, spans[number - 1].end));
+        let in_order = shown
+            .candidates(span.start)
+            .find(|&epoch| shown.time(epoch, span.start) >= floor.saturating_sub(disorder));
+        let first =
+            in_order.or(shown.candidates(span.start).next()).unwrap_or_else(|| shown.nearest(span.start));
+        if number > 0 && in_order.is_none() {
+            assignment.has_unexplained_step = true;
+            let begins_before = shown.time(first, span.start) < history.watched.start;
+            // If it was set back before the clock was watched, the earlier lines only seem to be covered.
+            first_sound = if begins_before { number } else { first_sound };
+            if floor > history.watched.end || !(begins_before || sees_all_steps) {
+                break;
+            }
+        }
+        let is_beside = |epoch: usize| {
+            before.is_some_and(|before| {
+                before < epoch && shown.readings[before].contains(spans[number - 1].end)
+            })
+        };
+        assignment.shares_a_step |= in_order.is_some_and(is_beside) && history.watched.contains(floor);
+        starts.push(Start { pieces: shown.earliest(first, span), is_explained: in_order.is_some() });
+    }
+
+    let mut occupied = vec![Vec::new(); spans.len()];
+    log.bursts.iter().for_each(|burst| occupied[burst.epoch as usize].push(burst.stamps.widened(slack)));
+    let each = occupied.into_iter().zip(&log.spans);
+    let occupied: Vec<_> = each
+        .map(
+            |(bursts, &span)| {
+                if bursts.is_empty() { vec![span.widened(slack)] } else { Interval::merged(bursts) }
+            },
+        )
+        .collect();
+    let mut ceiling = i64::MAX;
+    for (number, start) in starts.iter().enumerate().rev() {
+        let (epoch, span, soonest) =
+            (number as u32, spans[number], start.pieces[start.pieces.len() - 1].epoch);
+        let in_order = shown
+            .candidates(span.end)
+            .rfind(|&epoch| shown.time(epoch, span.end) <= ceiling.saturating_add(disorder));
+        let latest = shown.latest(in_order.unwrap_or(soonest).max(soonest), span);
+        ceiling = if start.is_explained { shown.time(latest[0].epoch, span.start) } else { i64::MAX };
+
+        let mut link = splice(history, shifts.ranges(epoch), &occupied[number], &start.pieces, &latest);
+        link.bounds.take_if(|_| number < first_sound);
+        assignment.links.push((epoch, link));
+    }
+    assignment.links.reverse();
+
+    let known = shown.readings.iter().copied().reduce(Interval::hull).unwrap_or_default();
+    let is_skipped = |reading: i64| {
+        sees_all_steps && known.contains(reading) && shown.candidates(reading).next().is_none()
+    };
+    let ends =
+        log.bursts.iter().filter(|burst| (first_sound..starts.len()).contains(&(burst.epoch as usize)));
+    assignment.has_skipped = ends.into_iter().any(|burst| {
+        [burst.stamps.start, burst.stamps.end].iter().any(|&x| is_skipped(shifts.utc(burst.epoch, x)))
+    });
+    assignment
+}

@@ -1,0 +1,115 @@
+//! An input that was stamped by a machine's wall clock is placed by that clock's history, steps and all.
+
+mod assign;
+mod splice;
+
+use assign::{Assignment, assign};
+
+use super::contract::{Context, Pairs, Witness};
+use crate::edge::Relation;
+use crate::ids::{InputId, Pair};
+use crate::inputs::Inputs;
+use crate::remark::Says;
+use crate::testimony::{Observed, Round, Testimony};
+use crate::wall::{Dated, Gaps, History, Origin, WallSurvey};
+
+pub(super) struct SameWallClock;
+
+#[derive(Debug, displaydoc::Display)]
+enum Said {
+    /// each of its stamps is a fresh reading of the wall clock known from {0} ({1})
+    Stamped(String, Origin),
+    /// it was stamped by the wall clock known from {0} ({1}), which was not set unseen
+    StampedUnwatched(String, Origin),
+    /// its machine's wall clock agreed with the one known from {0} ({1})
+    Elsewhere(String, Origin),
+    /// it has lines from the time of the recording
+    Contemporary,
+    /// an older log would overlap in another zone or on another date, so it has no bound without {0}
+    Guessed(String),
+    /// it has no dates and goes back, so it may hold several days
+    SeveralDays,
+    /// it has stamps that the wall clock skipped, so another clock stamped it
+    Skipped,
+}
+
+impl Says for Said {}
+
+impl Witness for SameWallClock {
+    fn rounds(&self) -> &'static [Round] {
+        &[Round::WallClock]
+    }
+
+    /// The other end of each is its history's.
+    fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
+        Box::new(inputs.order.iter().map(|&input| Pair::of(input, input)))
+    }
+
+    fn is_wanted(&self, context: Context<'_>, pair: Pair) -> bool {
+        context.wall.is_some_and(|wall| wall.dated.contains_key(&pair.from.input))
+    }
+
+    fn are_independent(&self, _: &Inputs<'_>, _: Pair, _: Pair) -> bool {
+        true
+    }
+
+    fn testify(&self, context: Context<'_>, pair: Pair) -> Vec<Testimony> {
+        let (inputs, log) = (context.inputs, pair.from.input);
+        let Some((wall, Ok(dated @ Dated { history: Some(index), .. }))) =
+            context.wall.and_then(|wall| Some((wall, wall.dated.get(&log)?)))
+        else {
+            return Vec::new();
+        };
+        let (history, trace) = (&wall.histories[*index], &inputs[log]);
+        let Assignment { links, shares_a_step, has_unexplained_step, has_skipped } =
+            assign(&trace.read.epochs, trace.reader.slack(), &dated.shifts, history);
+        let is_guess = !dated.guessed.is_empty() && !shares_a_step;
+        let has_several_days = Gaps::of(trace).is_dateless() && has_unexplained_step;
+        let is_vouched = vouches(context, wall, history, log);
+        let is_bounded = is_vouched && !is_guess && !has_several_days && !has_skipped;
+        let is_elsewhere = !context.graph.machines.together(log, history.on.input)
+            && trace.same_machine(&inputs[history.on.input]) == Some(false);
+
+        let testimony = |(epoch, mut link): (u32, syncline_clock::Link)| {
+            link.bounds.take_if(|_| !is_bounded);
+            let clock = match (is_elsewhere, is_bounded) {
+                (true, _) => Said::Elsewhere,
+                (_, true) => Said::Stamped,
+                _ => Said::StampedUnwatched,
+            };
+            let relation = if is_elsewhere { Relation::Separate } else { Relation::SameMachine };
+            let pair = Pair { from: pair.from.in_epoch(epoch), to: history.on };
+            let mut testimony = Testimony::new(inputs, pair, relation, Observed::Declared(link))
+                .assuming(clock(inputs[history.reader].name().into(), history.origin))
+                .noting((is_guess && is_vouched).then(|| Said::Guessed(dated.guessed.join(" and "))))
+                .noting(has_several_days.then_some(Said::SeveralDays))
+                .noting((has_skipped && is_vouched).then_some(Said::Skipped));
+            testimony
+                .remarks
+                .assumptions
+                .extend(dated.assumptions.iter().cloned().chain(is_guess.then(|| Said::Contemporary.into())));
+            testimony
+        };
+        links.into_iter().map(testimony).collect()
+    }
+}
+
+/// Whether the history's bounds hold for this log, which they do only if one clock stamped both.
+fn vouches(
+    Context { inputs, graph, .. }: Context<'_>,
+    wall: &WallSurvey,
+    history: &History,
+    log: InputId,
+) -> bool {
+    let is_its_machine = |input: InputId| graph.machines.together(input, history.on.input);
+    let is_named = is_its_machine(log) || wall.named_by(inputs, log).is_some_and(is_its_machine);
+    let (own, on) = (&inputs[log], &inputs[history.on.input]);
+    match history.origin {
+        Origin::ClockLog => {
+            is_named || (wall.placed.iter().copied().all(is_its_machine) && own.same_machine(on).is_none())
+        }
+        Origin::MatchedLog => is_named,
+        Origin::Journal => own.same_boot(on) == Some(true),
+        _ => false,
+    }
+}

@@ -1,0 +1,218 @@
+//! VM windows: a guest's event lies between a VM entry of its vCPU's host thread and the next exit.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use syncline_event::{About, ClockKind, Guest, ShiftSample, Tid, Vcpu};
+use syncline_kernel::Topic;
+
+use super::contract::{Context, Pairs, Witness};
+use super::vm_keys;
+use crate::claim::{Claim, Weight, shift_curve};
+use crate::collect::{Plan, Reader};
+use crate::edge::{Edge, Failure, Relation};
+use crate::events::WindowSets;
+use crate::facts::{GuestCpu, GuestEvents, Host};
+use crate::ids::{InputId, Pair};
+use crate::inputs::Inputs;
+use crate::remark::Says;
+use crate::testimony::{Lane, Observed, Round, SLOTS, Testimony, Windowed};
+
+/// In nanoseconds: how far from a claimed alignment to look before looking anywhere.
+const NEAR: i64 = 50_000_000;
+
+pub(super) struct VmWindows;
+
+/// KVM's offsets in the clock log
+#[derive(Debug, displaydoc::Display)]
+struct LoggedOffsets;
+
+impl Says for LoggedOffsets {}
+
+/// What `host`'s file says of `guest`.
+pub(crate) fn declaration<'a>(inputs: &Inputs<'a>, guest: InputId, host: InputId) -> Option<&'a Guest> {
+    listed(inputs[guest].about(), inputs[host].about()).filter(|_| !inputs.options.blind)
+}
+
+fn listed<'a>(guest: &About, host: &'a About) -> Option<&'a Guest> {
+    host.declared.guests.iter().find(|each| Some(each.trace_id) == guest.declared.trace_id)
+}
+
+/// Whether the files say that `guest` ran on `host`.
+fn is_declared(guest: &About, host: &About) -> bool {
+    let names_host = guest
+        .declared
+        .host_shift
+        .as_ref()
+        .is_some_and(|shift| Some(shift.host_trace_id) == host.declared.trace_id);
+    names_host || listed(guest, host).is_some()
+}
+
+fn may_host(reader: &Reader<'_>) -> bool {
+    reader.vocabulary.knows(Topic::VmEntry) || reader.vocabulary.knows(Topic::HostMsrWrite)
+}
+
+fn guest_cpus<'a>(inputs: &'a Inputs<'_>, pair: Pair) -> Option<&'a BTreeMap<u32, GuestCpu>> {
+    inputs[pair.from.input].facts::<GuestEvents>()?.0.get(&pair.from.epoch)
+}
+
+impl Witness for VmWindows {
+    fn collect(&self, plan: &mut Plan<'_>) {
+        let (input, about) = (plan.input, plan.input.about());
+        let is_host = |other: &Reader<'_>| {
+            is_declared(about, other.about()) || (may_host(other) && !is_declared(other.about(), about))
+        };
+        plan.add::<Host>(may_host(input) && plan.other_kernels().next().is_some());
+        plan.add::<GuestEvents>(
+            input.is_kernel() && about.clock.kind != ClockKind::Sequence && plan.other_kernels().any(is_host),
+        );
+    }
+
+    fn rounds(&self) -> &'static [Round] {
+        &[Round::Clues, Round::AnyOffset, Round::AnyRate]
+    }
+
+    fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
+        // The innermost first, so that a host is never searched for within its own guest.
+        let mut guests = inputs.such(|trace| trace.facts::<GuestEvents>().is_some());
+        guests.sort_by_key(|&guest| inputs[guest].host().map_or(0, Host::window_count));
+        let kernels = inputs.such(|trace| trace.is_kernel() && !trace.read.epochs.was_set_back());
+        Box::new(guests.into_iter().flat_map(move |guest| {
+            let others = || kernels.iter().copied().filter(move |&host| host != guest);
+            let is_its_host = |&host: &InputId| {
+                !inputs.options.blind && is_declared(inputs[guest].about(), inputs[host].about())
+            };
+            let mut hosts: Vec<InputId> = others().filter(is_its_host).collect();
+            if hosts.is_empty() {
+                hosts.extend(others().filter(|&host| inputs[host].host().is_some()));
+            }
+            inputs.clocks(guest).flat_map(move |from| {
+                hosts.clone().into_iter().map(move |host| Pair { from, to: host.clock() })
+            })
+        }))
+    }
+
+    /// A host that was found in an earlier round is the nearest one.
+    fn is_wanted(&self, Context { graph, round, .. }: Context<'_>, pair: Pair) -> bool {
+        let (guest, host) = pair.inputs();
+        !graph.edges_from(pair.from).any(Edge::is_hosting)
+            && (round < Round::AnyRate || !graph.are_linked(pair))
+            && !graph.are_one_machine(pair)
+            && !graph.runs_inside(host, guest)
+    }
+
+    fn are_independent(&self, inputs: &Inputs<'_>, first: Pair, second: Pair) -> bool {
+        first.from.input == second.from.input
+            || [first, second].iter().all(|pair| inputs[pair.from.input].host().is_none())
+    }
+
+    fn testify(&self, Context { inputs, round, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+        let (Some(cpus), (guest, host)) = (guest_cpus(inputs, pair), inputs.both(pair)) else {
+            return Vec::new();
+        };
+        let recorded = Claim::towards_host(inputs, pair.from.input)
+            .filter(|(id, _)| Some(*id) == host.about().declared.trace_id);
+        let (logged, mut named) =
+            logged(inputs, pair).map_or((None, BTreeMap::new()), |(claim, threads)| (Some(claim), threads));
+        let claim = Claim::given(inputs, pair).or(recorded.map(|(_, claim)| claim)).or(logged);
+        named.extend(
+            declaration(inputs, pair.from.input, pair.to.input)
+                .iter()
+                .flat_map(|each| each.vcpus.iter().copied()),
+        );
+        named.retain(|_, tid: &mut Tid| *tid > 0);
+        let given = inputs.options.vcpus.iter().filter(|(input, ..)| *input == pair.from.input.0);
+        let given: BTreeMap<u32, Tid> = given.map(|&(_, cpu, tid)| (cpu, tid)).collect();
+        named.extend(&given);
+
+        let events: usize = cpus.values().map(|cpu| cpu.stamps.len()).sum();
+        let lane = |(&number, cpu): (&u32, &GuestCpu)| {
+            let slots = (SLOTS * cpu.stamps.len() / events).max(SLOTS / 64);
+            let keys = host
+                .host()
+                .filter(|_| round == Round::Clues)
+                .and_then(|host| vm_keys::shared(cpu, &host.keys, slots, |rate| inputs.slack(pair, rate)));
+            let named = named.get(&number).map(|&tid| (tid, given.contains_key(&number)));
+            Lane { cpu: number, stamps: cpu.stamps.clone(), named, keys, ..Lane::default() }
+        };
+        let threads = host.host().into_iter().flat_map(|host| &host.threads);
+        let windowed = Windowed {
+            lanes: cpus.par_iter().map(lane).collect(),
+            candidates: threads
+                .map(|(&tid, thread)| (tid, WindowSets { sets: thread.windows.clone(), set_of: None }))
+                .collect(),
+            names: ["VM window", "MSR key"],
+            near: host.ticks(NEAR),
+            is_declared: !named.is_empty()
+                || (!inputs.options.blind && is_declared(guest.about(), host.about())),
+            may_have_any_rate: true,
+        };
+        // A CPU that was idle does not show that the clock was set back, so the CPUs' epochs can differ.
+        let is_per_cpu = guest.pace.is_per_cpu() || guest.read.epochs.was_set_back();
+        vec![Testimony {
+            claim,
+            is_per_cpu,
+            ..Testimony::new(inputs, pair, Relation::Guest(named), Observed::Windows(windowed))
+        }]
+    }
+
+    /// Two traces of one run share their timer keys.
+    fn review(
+        &self,
+        Context { inputs, .. }: Context<'_>,
+        _: &Testimony,
+        edge: &mut Edge,
+    ) -> Result<(), Option<Failure>> {
+        let host = &inputs[edge.pair.to.input];
+        let (Relation::Guest(threads), Some((cpus, Host { keys, .. }))) =
+            (&edge.relation, guest_cpus(inputs, edge.pair).zip(host.host()))
+        else {
+            return Ok(());
+        };
+        // The outer host of a nested guest carries out only the middle level's writes.
+        if edge.grounds.iter().any(|each| !each.pairs.is_empty())
+            || edge.is_binding()
+            || host.recorded(Topic::NestedVmExit)
+        {
+            return Ok(());
+        }
+        let slack = inputs.slack(edge.pair, edge.rate.unwrap_or(1.0));
+        let missing = threads
+            .iter()
+            .filter_map(|(cpu, &tid)| vm_keys::missing(cpus.get(cpu)?, keys, tid, edge.link(*cpu), slack));
+        match missing.sum::<usize>() {
+            0 => Ok(()),
+            count => Err(Some(Failure::NoSharedKeys(count as u64))),
+        }
+    }
+}
+
+/// KVM's offsets and threads from a clock log of the host, if just one of its VMs' counters fits the guest's stamps.
+fn logged(inputs: &Inputs<'_>, pair: Pair) -> Option<(Claim, BTreeMap<u32, Tid>)> {
+    let (guest, host) = inputs.both(pair);
+    if inputs.options.blind || [guest, host].iter().any(|trace| trace.pace.kind != ClockKind::Cycles) {
+        return None;
+    }
+    let logs = inputs.order.iter().map(|&log| &inputs[log]).filter(|log| log.may_share_boot(host));
+    let mut machines: BTreeMap<Tid, BTreeMap<u32, &Vcpu>> = BTreeMap::new();
+    for vcpu in logs.flat_map(|log| &log.about().declared.vcpus) {
+        machines.entry(vcpu.process).or_default().entry(vcpu.index).or_insert(vcpu);
+    }
+    let curve = |&Vcpu { tsc_offset, scaling, fraction_bits, .. }: &Vcpu| {
+        shift_curve(
+            false,
+            &[ShiftSample { stamp: 0, offset: tsc_offset.wrapping_neg(), scaling, fraction_bits }],
+        )
+    };
+    let (own, theirs) = guest.span().zip(host.span())?;
+    let mut fitting = machines.values().filter_map(|vcpus| {
+        let common = curve(vcpus.values().next()?);
+        own.map(|x| common.at(x)).overlaps(theirs).then_some((common, vcpus))
+    });
+    let (common, vcpus) = fitting.next().filter(|_| fitting.next().is_none())?;
+    // KVM's ids can have gaps, and the guest numbers its CPUs in their order.
+    let numbered = || (0..).zip(vcpus.values());
+    let cpus = numbered().map(|(cpu, vcpu)| (cpu, curve(vcpu))).collect();
+    let threads = numbered().filter_map(|(cpu, vcpu)| Some((cpu, vcpu.tid?))).collect();
+    Some((Claim { cpus, ..Claim::new(LoggedOffsets, Weight::Recorded, common) }, threads))
+}
