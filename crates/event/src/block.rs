@@ -45,6 +45,11 @@ pub struct Block {
     pub records: Vec<Record>,
     pub losses: Vec<Loss>,
     pub bytes: Vec<u8>,
+    /// How many events the tracer counted in the stream, on its last block. The file may hold fewer.
+    pub stream_total: Option<u64>,
+    /// In a stream with such a count, where events can be missing with no mark: how many of the block's
+    /// records precede each page.
+    pub page_starts: Vec<usize>,
 }
 
 impl Block {
@@ -57,6 +62,8 @@ impl Block {
         self.records.clear();
         self.losses.clear();
         self.bytes.clear();
+        self.stream_total = None;
+        self.page_starts.clear();
     }
 
     #[inline]

@@ -16,7 +16,12 @@ pub struct Survey {
     /// The earliest and the latest stamp of each CPU that has events.
     pub cpus: BTreeMap<u32, (Stamp, Stamp)>,
     pub blocks: Vec<BlockSurvey>,
+    /// With every place where the `unmarked` events can have been.
     pub losses: Vec<LostSpan>,
+    /// For each CPU, how many events the tracer counted that the file neither holds nor marks as lost.
+    pub unmarked: BTreeMap<u32, u64>,
+    /// The borders between the pages of the current stream.
+    page_borders: Vec<LostSpan>,
     /// The last stamp of each CPU so far, which dates a loss at the start of its next block.
     latest: BTreeMap<Option<u32>, Stamp>,
     /// Losses whose end is the next event, which has not come yet.
@@ -54,6 +59,8 @@ pub struct Tally {
     kinds: Vec<(KindId, u32)>,
     cpus: Vec<CpuTally>,
     losses: Vec<LostSpan>,
+    page_borders: Vec<LostSpan>,
+    stream_total: Option<u64>,
 }
 
 struct CpuTally {
@@ -95,7 +102,21 @@ impl Tally {
                 ordinal: earlier.len() as u64,
             }
         });
+        let page_borders = block.page_starts.iter().filter_map(|&start| {
+            let next = block.records.get(start)?;
+            let after = start.checked_sub(1).and_then(|last| block.records[last].stamp);
+            let is_marked = block.losses.iter().any(|loss| loss.position == start);
+            (!is_marked).then_some(LostSpan {
+                cpu: next.cpu,
+                after,
+                before: next.stamp,
+                count: None,
+                ordinal: start as u64,
+            })
+        });
         Self {
+            page_borders: page_borders.collect(),
+            stream_total: block.stream_total,
             stream: block.stream,
             events: block.records.len() as u32,
             kinds: (0..).zip(counts).filter(|&(_, count)| count > 0).collect(),
@@ -122,6 +143,11 @@ impl Survey {
         if self.blocks.last().is_some_and(|block| block.stream != tally.stream) {
             self.latest.clear();
             self.open_losses.clear();
+            self.page_borders.clear();
+        }
+        for border in tally.page_borders {
+            let after = border.after.or(self.latest.get(&border.cpu).copied());
+            self.page_borders.push(LostSpan { after, ordinal: self.events + border.ordinal, ..border });
         }
         self.open_losses.retain(|&index| {
             let loss = &mut self.losses[index];
@@ -161,5 +187,28 @@ impl Survey {
             only_cpu,
         });
         self.events += u64::from(tally.events);
+        if let Some(total) = tally.stream_total {
+            self.compare_with(total, tally.stream);
+        }
+    }
+
+    /// Events go missing by the page, or between two pages, and nothing tells at which.
+    fn compare_with(&mut self, total: u64, stream: u32) {
+        let own = self.blocks.iter().rev().take_while(|block| block.stream == stream);
+        let missing = total.saturating_sub(own.map(|block| u64::from(block.events)).sum());
+        let Some((&Some(cpu), &last)) = self.latest.first_key_value().filter(|_| missing > 0) else { return };
+        let known = self.unmarked.entry(cpu).or_default();
+        *known = known.saturating_add(missing);
+        self.losses.append(&mut self.page_borders);
+        // The last place carries the count of them all.
+        self.losses.push(LostSpan {
+            cpu: Some(cpu),
+            after: Some(last),
+            before: None,
+            count: Some(missing),
+            ordinal: self.events,
+        });
+        self.open_losses.clear();
+        self.losses.sort_by_key(|loss| loss.ordinal);
     }
 }

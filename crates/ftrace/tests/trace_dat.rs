@@ -116,3 +116,28 @@ fn corruption_anywhere_gives_events_or_an_error() {
     }
     assert!((5..40).contains(&refused), "{refused}");
 }
+
+#[test]
+fn events_that_the_statistics_count_and_the_file_lacks_may_lie_between_any_two_pages() {
+    let survey = |bytes: &[u8]| syncline_event::Survey::of(&open(bytes).unwrap()).unwrap();
+    let mut bytes = sample("host.dat");
+    assert!(survey(&bytes).losses.is_empty());
+    let mark = b"dropped events: 0\nread events: ";
+    let digit = bytes.windows(mark.len()).position(|window| window == mark).unwrap() + mark.len();
+    let length = bytes[digit..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    bytes[digit] += 1;
+    let survey = survey(&bytes);
+    assert_eq!(Vec::from_iter(survey.unmarked), [(0, 10u64.pow(length as u32 - 1))]);
+    let (first, last) = survey.cpus[&0];
+    let [start, between @ .., end] = &survey.losses[..] else { panic!() };
+    assert_eq!(
+        [(start.after, start.before), (end.after, end.before)],
+        [(None, Some(first)), (Some(last), None)]
+    );
+    assert!(
+        between.len() > 500
+            && between
+                .iter()
+                .all(|loss| loss.cpu == Some(0) && loss.after.is_some() && loss.after <= loss.before)
+    );
+}

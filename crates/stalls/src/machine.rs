@@ -58,6 +58,8 @@ pub(crate) struct Machine {
     /// `None` if none of its traces is of use.
     pub span: Option<Span>,
     pub recorded: Recorded,
+    /// Events that its traces counted, and neither hold nor mark as lost.
+    pub unmarked: u64,
     pub architecture: Option<&'static str>,
     pub cpus: BTreeMap<u32, Cpu>,
     /// CPUs that tasks were sent to, and of which nothing was recorded.
@@ -90,14 +92,14 @@ impl Machine {
             related.filter_map(|(input, _)| Vocabulary::of(&*input.source).architecture()).min();
 
         let chosen = choose_inputs(inputs, alignment, index);
+        let used = BTreeSet::from_iter(chosen.into_iter().flatten());
+        let unmarked = used.iter().flat_map(|&input| alignment.inputs[input].survey.unmarked.values());
+        machine.unmarked = unmarked.fold(0, |sum, &count| sum.saturating_add(count));
         let mut traces = BTreeMap::new();
-        for input in chosen.into_iter().flatten() {
-            if !traces.contains_key(&input) {
-                traces.extend(
-                    Gathered::of(&*inputs[input].source, &alignment.inputs[input], dark)?
-                        .map(|it| (input, it)),
-                );
-            }
+        for input in used {
+            traces.extend(
+                Gathered::of(&*inputs[input].source, &alignment.inputs[input], dark)?.map(|it| (input, it)),
+            );
         }
         let [switching, waking, crossing] =
             chosen.map(|input| input.filter(|input| traces.contains_key(input)));

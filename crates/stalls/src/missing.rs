@@ -1,5 +1,6 @@
 //! Which events would have told more.
 
+use syncline_event::text::counted;
 use syncline_kernel::kvm_events;
 
 use crate::{Group, Missing, Model, Query};
@@ -36,6 +37,15 @@ impl Model {
             if hosts && !recorded.crossings {
                 let events = Vec::from_iter(kvm_events(machine.architecture).entries_and_exits());
                 add(&events, "Time in its hypervisor is counted as running.");
+            }
+            if machine.unmarked > 0 {
+                let events = counted(machine.unmarked, "event");
+                add(
+                    &[],
+                    &format!(
+                        "Its trace lacks at least {events} that the kernel counted, and does not say where. The time between any two of its pages counts as not recorded."
+                    ),
+                );
             }
             let unpaired =
                 machine.cpus.iter().filter(|(_, cpu)| machine.parent.is_some() && cpu.thread.is_none());

@@ -10,6 +10,7 @@ use syncline_tracepoint::{ByteOrder, Malformed};
 
 use super::compression::{Compression, Extent};
 use super::header::Buffer;
+use super::statistics::Statistics;
 use crate::limits;
 
 /// One CPU's ring buffer in one instance.
@@ -17,6 +18,8 @@ pub(super) struct Stream {
     pub instance: String,
     pub cpu: u32,
     pub page_bytes: usize,
+    /// How many events the kernel counted, at least. `None` too if the file is known to lack its end.
+    pub total: Option<u64>,
 }
 
 pub(super) struct BlockPlace {
@@ -48,7 +51,12 @@ impl<'a> Indexer<'a> {
         Self { file, length, order, streams: 0, stored_bytes: 0, plain_bytes: 0 }
     }
 
-    pub fn add(&mut self, buffer: &Buffer, index: &mut Index) -> Result<(), Malformed> {
+    pub fn add(
+        &mut self,
+        buffer: &Buffer,
+        statistics: Option<&Statistics>,
+        index: &mut Index,
+    ) -> Result<(), Malformed> {
         let mut missing = Vec::new();
         for (cpu, place) in buffer.cpus.iter().filter(|(_, place)| !place.is_empty()) {
             self.streams += 1;
@@ -77,7 +85,8 @@ impl<'a> Indexer<'a> {
                     grouped(self.length)
                 ));
             }
-            index.add_stream(buffer, *cpu, first)?;
+            let total = statistics.filter(|_| whole).and_then(|statistics| statistics.totals.get(cpu));
+            index.add_stream(buffer, *cpu, total.copied(), first)?;
         }
         if !missing.is_empty() {
             let (cpus, buffer) = (missing.join(", "), buffer.mention());
@@ -157,11 +166,18 @@ impl<'a> Indexer<'a> {
 
 impl Index {
     /// Makes a stream of the extents from `first` on.
-    fn add_stream(&mut self, buffer: &Buffer, cpu: u32, mut first: usize) -> Result<(), Malformed> {
+    fn add_stream(
+        &mut self,
+        buffer: &Buffer,
+        cpu: u32,
+        total: Option<u64>,
+        mut first: usize,
+    ) -> Result<(), Malformed> {
         let stream = self.streams.len() as u32;
         self.streams.push(Stream {
             instance: buffer.name.clone(),
             cpu,
+            total,
             page_bytes: buffer.page_bytes as usize,
         });
         let mut size = 0;

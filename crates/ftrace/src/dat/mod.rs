@@ -99,7 +99,10 @@ impl TraceDat {
         for (group, formats) in groups.iter().zip(std::iter::repeat_n(formats, groups.len())) {
             let mut index = Index::default();
             for buffer in &group.buffers {
-                indexer.add(buffer, &mut index)?;
+                // The CPUs of a file that was cut short may not have their right numbers.
+                let statistics =
+                    header.options.statistics_of(&buffer.name).filter(|_| header.notices.is_empty());
+                indexer.add(buffer, statistics, &mut index)?;
             }
             // Another boot had other addresses and other threads.
             let of_this_boot = |table: Option<Table>| table.filter(|_| !group.earlier_boot);
@@ -147,7 +150,12 @@ impl Source for TraceDat {
         for extent in extents {
             extent.append_to(&self.file, &mut block.bytes).map_err(|error| fault(extent.offset, &error))?;
         }
+        let is_last = self.index.blocks.get(index + 1).is_none_or(|next| next.stream != place.stream);
+        block.stream_total = stream.total.filter(|_| is_last);
         for start in (0..block.bytes.len()).step_by(stream.page_bytes) {
+            if stream.total.is_some() && block.page_starts.last() != Some(&block.records.len()) {
+                block.page_starts.push(block.records.len());
+            }
             page::decode(&self.tracepoints, stream.cpu, start..start + stream.page_bytes, block)
                 .map_err(|cause| fault(compression::offset_in_file(extents, start as u64), &cause))?;
         }

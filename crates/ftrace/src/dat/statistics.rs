@@ -1,5 +1,11 @@
 //! CPUSTAT: what the kernel's `per_cpu/cpuN/stats` showed when the recording ended.
 
+use std::collections::BTreeMap;
+
+/// The kernel reads its counters one after the other while trace-cmd may still be emptying the buffer. A page
+/// that is taken in between counts both as waiting and as read. This allows for about 20 such pages.
+const MOST_COUNTED_TWICE: u64 = 2048;
+
 /// One instance's. trace-cmd reads them one CPU and one instance after another, in the file's order.
 #[derive(Default)]
 pub(super) struct Statistics {
@@ -9,6 +15,8 @@ pub(super) struct Statistics {
     pub busy_cpus: Vec<u32>,
     /// Events that found no room, and of which no page tells.
     pub dropped: u64,
+    /// For each CPU, the fewest events that were read, still waited to be, or were dropped.
+    pub totals: BTreeMap<u32, u64>,
     /// What the instance's clock showed for the first CPU.
     pub now: Option<Now>,
 }
@@ -33,8 +41,13 @@ pub(super) fn read(text: &str, all: &mut Vec<Statistics>) {
     if count("entries:") > 0 || count("read events:") > 0 {
         own.busy_cpus.push(cpu);
     }
-    own.dropped =
-        own.dropped.saturating_add(count("dropped events:")).saturating_add(count("commit overrun:"));
+    let dropped = count("dropped events:").saturating_add(count("commit overrun:"));
+    own.dropped = own.dropped.saturating_add(dropped);
+    if entry("read events:").is_some() {
+        let (read, waiting) = (count("read events:"), count("entries:"));
+        let total = read.saturating_add(waiting).saturating_sub(MOST_COUNTED_TWICE).max(read).max(waiting);
+        own.totals.insert(cpu, total.saturating_add(dropped));
+    }
     own.now = own.now.or_else(|| {
         let text = entry("now ts:")?;
         let in_ticks = !text.contains('.');
