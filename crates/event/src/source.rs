@@ -4,7 +4,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use crate::{About, Block, Event, EventKind, ReadError, Tid, Value};
+use crate::{About, Block, Event, EventKind, KindId, ReadError, Tid, Value};
 
 /// Events that were stamped by one clock, in blocks that can be read again, in any order and in parallel.
 ///
@@ -34,6 +34,17 @@ pub trait Source: Any + Send + Sync {
                 value => visit(name, value),
             }
         }
+    }
+
+    /// The name that the event's text shows in place of a field's number: an exit reason, a task's state,
+    /// a function. A [`Value::Labelled`] carries its own.
+    fn decoded(&self, _event: Event<'_>, _index: usize) -> Option<String> {
+        None
+    }
+
+    /// Whether the text of such events shows the field in hexadecimal with no `0x`.
+    fn shows_bare_hex(&self, _kind: KindId, _index: usize) -> bool {
+        false
     }
 
     /// Appends what the format's own tool prints after the event's name, with no final newline.
@@ -75,8 +86,8 @@ pub trait Source: Any + Send + Sync {
 pub struct Frame<'a> {
     pub address: u64,
     pub module: Option<&'a str>,
-    /// From the start of the module's file.
-    pub module_offset: u64,
+    /// From the start of the module's file, where that is known.
+    pub module_offset: Option<u64>,
     pub function: Option<&'a str>,
 }
 

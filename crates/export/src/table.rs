@@ -1,5 +1,6 @@
 //! Parquet, with a row for each event.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
-use syncline_timeline::{Entry, Error, Selection, Timeline, push_fields, push_stack};
+use syncline_timeline::{Entry, Error, Selection, Timeline, push_fields_and_decoded, push_stack};
 
 use crate::Summary;
 use crate::relay::Relay;
@@ -35,13 +36,15 @@ const SCHEMA: &str = "message event {
     optional binary event (STRING);
     optional binary fields (JSON);
     optional binary stack (JSON);
+    optional binary decoded (JSON);
+    optional binary text (STRING);
 }";
 const GROUP_ROWS: usize = 64 << 10;
 const GROUP_TEXT_BYTES: usize = 16 << 20;
 const VALUES_PER_WRITE: usize = 4096;
 
 /// The rows that are compressed together, with a column for each of [`SCHEMA`].
-type Group = [Column; 17];
+type Group = [Column; 19];
 
 /// The values of one column of a row group.
 #[derive(Default)]
@@ -99,7 +102,7 @@ fn properties(timeline: &Timeline) -> WriterProperties {
             .set_column_statistics_enabled(name.into(), EnabledStatistics::Chunk)
             .set_column_encoding(name.into(), Encoding::DELTA_BINARY_PACKED);
     }
-    for name in ["fields", "stack"] {
+    for name in ["fields", "stack", "text"] {
         properties = properties.set_column_dictionary_enabled(name.into(), false);
     }
     properties.build()
@@ -109,7 +112,7 @@ fn add_row(columns: &mut Group, timeline: &Timeline, entry: &Entry) {
     #[rustfmt::skip]
     let [
         time, error, wall, wall_ns, input, part, raw, machine, cpu, tid, pid, comm, thread_uncertain,
-        system, event, fields, stack,
+        system, event, fields, stack, decoded, text,
     ] = columns;
     let (record, kind, thread) = (entry.event.record, entry.kind(), entry.thread());
     let time_of_day = entry.wall().map(|wall| wall.0);
@@ -128,8 +131,15 @@ fn add_row(columns: &mut Group, timeline: &Timeline, entry: &Entry) {
     thread_uncertain.number(Some(thread.uncertain));
     system.text(Some(kind.system.as_str()).filter(|name| !name.is_empty()));
     event.text(Some(&kind.name));
-    push_fields(entry, &mut fields.text);
+    push_fields_and_decoded(entry, &mut fields.text, &mut decoded.text);
     fields.end_text(true);
+    decoded.end_text(true);
+    let start = text.text.len();
+    entry.source().write_text(entry.event, &mut text.text);
+    if let Cow::Owned(valid) = String::from_utf8_lossy(&text.text[start..]) {
+        text.text.splice(start.., valid.into_bytes());
+    }
+    text.end_text(true);
     let frames = entry.source().stack(entry.event);
     if !frames.is_empty() {
         push_stack(&frames, &mut stack.text);

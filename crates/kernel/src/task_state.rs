@@ -59,6 +59,22 @@ impl StateBits {
         }
     }
 
+    /// As the kernel's text would show it.
+    pub fn letters(self, bits: i64) -> Option<&'static str> {
+        Some(match (self.state(bits), self, bits) {
+            (TaskState::Runnable, Self::Shifted, _) | (TaskState::Runnable, _, 0) => "R",
+            (TaskState::Runnable, ..) => "R+",
+            (TaskState::Sleeping, Self::Reported, 0x80) | (TaskState::Sleeping, _, 0x402) => "I",
+            (TaskState::Sleeping, Self::Reported, 0x40) => "P",
+            (TaskState::Sleeping, ..) => "S",
+            (TaskState::Blocked, ..) => "D",
+            (TaskState::Stopped, ..) => "T",
+            (TaskState::Dead, Self::Reported, 0x20) => "Z",
+            (TaskState::Dead, ..) => "X",
+            (TaskState::Unknown, ..) => return None,
+        })
+    }
+
     /// From the kernel's text: `R+`, `S`, `D|K`.
     pub fn state_of_letters(self, letters: &str) -> TaskState {
         let bits = match letters.as_bytes().first() {

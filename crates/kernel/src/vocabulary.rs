@@ -2,6 +2,7 @@
 
 use syncline_event::{Block, Domain, Event, KindId, Source, Survey, Tid, Value};
 
+use crate::exit_fields::ExitFields;
 use crate::phrase::{Field, NameFields, Phrase};
 use crate::syscall::{Call, Numbers};
 use crate::task_state::StateBits;
@@ -90,6 +91,24 @@ impl Vocabulary {
             if let Some((tid, name)) = tid.zip(source.field(event, name).as_text()) {
                 visit(tid, name);
             }
+        }
+    }
+
+    /// The name of a task's state or an exit's reason, if the field at `index` holds one as a plain number.
+    pub fn decoded(&self, source: &dyn Source, event: Event<'_>, index: usize) -> Option<String> {
+        let plain = |field| match (field == index).then(|| source.field(event, index))? {
+            Value::Labelled { .. } => None,
+            value => value.as_integer(),
+        };
+        match (*self.phrases.get(event.record.kind as usize)?)? {
+            Phrase::Switch { state, .. } => self.state_bits.letters(plain(state?)?).map(String::from),
+            Phrase::VmExit(ExitFields::X86 { reason, .. }) => {
+                match plain(reason?).and_then(|_| self.read(source, event))? {
+                    KernelEvent::VmExit { reason } => Some(reason.to_string()),
+                    _ => None,
+                }
+            }
+            _ => None,
         }
     }
 

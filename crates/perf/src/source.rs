@@ -197,6 +197,20 @@ impl Source for Perf {
         }
     }
 
+    fn decoded(&self, event: Event<'_>, index: usize) -> Option<String> {
+        let Content::Tracepoint(tracepoints, kind, raw) = self.content(event)? else { return None };
+        tracepoints.decoded(kind, index, raw)
+    }
+
+    fn shows_bare_hex(&self, kind: KindId, index: usize) -> bool {
+        match &self.fields[kind as usize] {
+            Fields::Tracepoint(kind) => {
+                self.tracepoints.as_ref().is_some_and(|it| it.shows_bare_hex(*kind, index))
+            }
+            Fields::Sample(fields) => matches!(fields.get(index), Some(SampleField::Ip)),
+        }
+    }
+
     fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {
         match self.content(event) {
             Some(Content::Tracepoint(tracepoints, kind, raw)) => tracepoints.write_text(kind, raw, out),
@@ -225,7 +239,7 @@ impl Source for Perf {
             Frame {
                 address,
                 module: location.map(Location::module),
-                module_offset: location.map_or(0, Location::module_offset),
+                module_offset: Some(location.map_or(0, Location::module_offset)),
                 function: location.and_then(Location::function).map(|(name, _)| name),
             }
         };

@@ -36,6 +36,14 @@ impl<'a> Entry<'a> {
         self.source().kind(self.event)
     }
 
+    /// The name for a field's number, such as an exit reason. A labelled value carries its own.
+    pub fn decoded(&self, index: usize) -> Option<String> {
+        match &self.timeline.lttng_vocabularies[self.position.input] {
+            Some(vocabulary) => vocabulary.decoded(self.source(), self.event, index),
+            None => self.source().decoded(self.event, index),
+        }
+    }
+
     /// An index into the alignment's machines.
     #[inline]
     pub fn machine(&self) -> usize {

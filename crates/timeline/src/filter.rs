@@ -8,6 +8,7 @@ use syncline_event::{EventKind, KindId, Tid};
 
 use crate::expression::Expression;
 use crate::pattern::{glob, regex, suggestion};
+use crate::threads::ThreadChoice;
 use crate::{Entry, Error, Timeline};
 
 /// An event must meet every part. A list is met by any of its members, and by every event if it is empty.
@@ -40,18 +41,14 @@ pub struct Selection {
     /// For each input, whether each of its kinds is wanted.
     kinds: Option<Vec<Vec<bool>>>,
     cpus: Vec<RangeInclusive<u32>>,
-    threads: Vec<ThreadPattern>,
+    threads: ThreadChoice,
     expression: Option<Expression>,
     text: Option<Regex>,
 }
 
-enum ThreadPattern {
-    Id(Tid),
-    Name(Regex),
-}
-
 impl Timeline<'_> {
-    /// Fails on a machine, CPU, event or field that no input has, so that a typo gives no empty result.
+    /// Fails on a machine, CPU, thread, event or field that no input has, and on a comparison that can never
+    /// hold, so that a typo gives no empty result.
     pub fn select(&self, filter: &Filter) -> Result<Selection, Error> {
         let machines = self.matching_machines(&filter.machines)?;
         let (events, skipped) =
@@ -73,14 +70,11 @@ impl Timeline<'_> {
             && events.is_empty()
             && skipped.is_empty());
         self.check_cpus(&filter.cpus)?;
-        let thread = |text: &String| {
-            text.parse().map(ThreadPattern::Id).or_else(|_| glob(text).map(ThreadPattern::Name))
-        };
         Ok(Selection {
             ranges: filter.ranges.clone().map(united),
             kinds: narrows.then(|| self.alignment.inputs.iter().enumerate().map(kinds_of).collect()),
             cpus: filter.cpus.clone(),
-            threads: filter.threads.iter().map(thread).collect::<Result<_, _>>()?,
+            threads: ThreadChoice::new(&filter.threads, self)?,
             expression: filter
                 .expression
                 .as_deref()
@@ -200,7 +194,7 @@ impl Selection {
         self.kinds.as_ref().is_none_or(|kinds| kinds[entry.position.input][record.kind as usize])
             && self.overlaps(entry.placed.map(|placed| (placed.time, placed.time)))
             && self.wants_cpu(record.cpu)
-            && self.wants_thread(entry)
+            && (self.threads.is_empty() || self.threads.lists_thread_of(entry))
             && self.expression.as_ref().is_none_or(|expression| expression.holds(entry))
             && self.text.as_ref().is_none_or(|pattern| {
                 text.clear();
@@ -222,19 +216,8 @@ impl Selection {
         self.cpus.is_empty() || cpu.is_some_and(|cpu| self.cpus.iter().any(|range| range.contains(&cpu)))
     }
 
-    fn wants_thread(&self, entry: &Entry) -> bool {
-        if self.threads.is_empty() {
-            return true;
-        }
-        let thread = entry.thread_without_process();
-        self.wants_named_thread(thread.tid, thread.comm.as_deref())
-    }
-
     /// Whether the filter lists this thread.
     pub fn wants_named_thread(&self, tid: Option<Tid>, name: Option<&str>) -> bool {
-        self.threads.iter().any(|pattern| match pattern {
-            ThreadPattern::Id(wanted) => tid == Some(*wanted),
-            ThreadPattern::Name(glob) => name.is_some_and(|name| glob.is_match(name.as_bytes())),
-        })
+        self.threads.lists(tid, name)
     }
 }

@@ -24,7 +24,10 @@ pub use delays::{Cause, Delays};
 pub use entry::{Entry, Position};
 pub use error::Error;
 pub use filter::{Filter, Selection};
-pub use lines::{JsonLines, LineFormat, TextLines, TimeStyle, escape_json_controls, push_fields, push_stack};
+pub use lines::{
+    JsonLines, LineFormat, TextLines, TimeStyle, escape_json_controls, push_fields, push_fields_and_decoded,
+    push_stack,
+};
 pub use merge::{Batch, Merge};
 pub use moment::{Moment, Resolved, on_timeline, seconds};
 pub use quantity::{Length, parse_hertz};

@@ -1,5 +1,6 @@
 //! Which blocks a selection needs, and reading one of them into time order.
 
+use rayon::prelude::*;
 use syncline_clock::{Placed, Time};
 use syncline_event::{Block, ReadError};
 
@@ -47,6 +48,19 @@ impl Timeline<'_> {
             }
         }
         plan
+    }
+
+    /// Whether any selected event passes `test`. It stops at the first, in no particular order.
+    pub(crate) fn any(
+        &self,
+        selection: &Selection,
+        test: impl Fn(&Entry) -> bool + Sync,
+    ) -> Result<bool, ReadError> {
+        let results = self.plan(selection).into_par_iter().map_init(Loaded::default, |block, plan| {
+            block.read(self, selection, plan)?;
+            Ok(block.order.iter().any(|&item| test(&block.entry(self, item))))
+        });
+        results.find_any(|result| *result != Ok(false)).unwrap_or(Ok(false))
     }
 }
 

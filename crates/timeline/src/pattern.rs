@@ -1,5 +1,8 @@
 //! Patterns that users type, and what they may have meant.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use regex::bytes::Regex;
 
 use crate::Error;
@@ -13,10 +16,10 @@ pub(crate) fn regex(pattern: &str) -> Result<Regex, Error> {
     })
 }
 
-/// A pattern for a whole text, in which `*` stands for any characters and `?` for one.
+/// A pattern for a whole text in any letter case, in which `*` stands for any characters and `?` for one.
 pub(crate) fn glob(pattern: &str) -> Result<Regex, Error> {
     let translated = regex::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".");
-    regex(&format!("(?s)^{translated}$"))
+    regex(&format!("(?is)^{translated}$"))
 }
 
 /// A sentence that offers the nearest of `known`, or lists them if none is near.
@@ -34,6 +37,24 @@ pub(crate) fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a st
             format!("There are {} and {} more.", known[..MOST_LISTED].join(", "), known.len() - MOST_LISTED)
         }
         Some(_) => format!("There are: {}.", known.join(", ")),
+    }
+}
+
+/// Names that a search on several threads came across, to suggest one of.
+#[derive(Default)]
+pub(crate) struct Seen(Mutex<BTreeSet<String>>);
+
+impl Seen {
+    pub fn add(&self, name: &str) {
+        const MOST: usize = 10_000;
+        let mut names = self.0.lock().expect("nothing panics with the lock");
+        if names.len() < MOST && !names.contains(name) {
+            names.insert(name.into());
+        }
+    }
+
+    pub fn into_names(self) -> BTreeSet<String> {
+        self.0.into_inner().expect("nothing panics with the lock")
     }
 }
 

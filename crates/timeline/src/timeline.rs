@@ -2,7 +2,8 @@
 
 use syncline_align::Alignment;
 use syncline_clock::Time;
-use syncline_event::{Domain, Input, ReadError};
+use syncline_event::{Domain, Format, Input, ReadError};
+use syncline_kernel::Vocabulary;
 
 use crate::threads::Threads;
 use crate::{Entry, Merge, Selection};
@@ -14,6 +15,8 @@ pub struct Timeline<'a> {
     /// Each input's turn among events with equal times.
     pub(crate) ranks: Vec<u32>,
     pub(crate) threads: Threads,
+    /// By input. LTTng records task states and exit reasons with no names.
+    pub(crate) lttng_vocabularies: Vec<Option<Vocabulary>>,
     pub(crate) progress: Option<Box<dyn Fn(usize, usize) + Send + Sync + 'a>>,
 }
 
@@ -21,7 +24,17 @@ impl<'a> Timeline<'a> {
     /// Reads a machine's kernel trace once if some of that machine's events do not name their thread.
     pub fn new(inputs: &'a [Input], alignment: &'a Alignment) -> Result<Self, ReadError> {
         let threads = Threads::gather(inputs, alignment)?;
-        Ok(Self { inputs, alignment, ranks: ranks(inputs, alignment), threads, progress: None })
+        let vocabulary =
+            |input: &Input| (input.about().format == Format::Ctf).then(|| Vocabulary::of(&*input.source));
+        let lttng_vocabularies = inputs.iter().map(vocabulary).collect();
+        Ok(Self {
+            inputs,
+            alignment,
+            ranks: ranks(inputs, alignment),
+            threads,
+            lttng_vocabularies,
+            progress: None,
+        })
     }
 
     /// During each merge, `report` is told how many blocks have been read, and of how many.

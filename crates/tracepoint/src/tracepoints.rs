@@ -84,6 +84,18 @@ impl Tracepoints {
         }
     }
 
+    /// The name that the print format shows in place of the field's value, if it shows one.
+    pub fn decoded(&self, kind: KindId, index: usize, event: &[u8]) -> Option<String> {
+        self.printer.decoded(kind as usize, self.formats.get(kind as usize)?, index, event)
+    }
+
+    /// Whether the print format shows the field in hexadecimal with no `0x`.
+    pub fn shows_bare_hex(&self, kind: KindId, index: usize) -> bool {
+        self.formats
+            .get(kind as usize)
+            .is_some_and(|format| self.printer.shows_bare_hex(kind as usize, format, index))
+    }
+
     #[inline]
     fn field_of(&self, kind: KindId, index: usize) -> Option<&Field> {
         self.formats.get(kind as usize)?.fields.get(index)

@@ -170,3 +170,21 @@ fn shuffled_formats_and_random_events_never_panic() {
     }
     assert!(compiled > 1000, "only {compiled} formats reached the evaluator");
 }
+
+#[test]
+fn a_field_is_decoded_as_the_name_that_the_text_has_in_its_place() {
+    let decoded = |print_format| {
+        let tracepoints =
+            kind(X86_64, "a:b", &FIELDS, print_format).with_symbols(|| b"1000 T f\n2000 T g\n".to_vec());
+        let names = (0..FIELDS.len()).map(|index| tracepoints.decoded(0, index, &event(X86_64)));
+        names.map(|name| name.unwrap_or("-".into())).collect::<Vec<_>>().join(" ")
+    };
+    let state = r#""%s%s", REC->minus < 0 ? __print_flags(REC->big & 7, "|", {1, "S"}, {4, "T"}) : "R", REC->big >> 31 ? "+" : """#;
+    assert_eq!(decoded(state), "- S|T+ - - -");
+    assert_eq!(
+        decoded(r#""%s %ps %pI4 %s", REC->minus ? "yes" : "no", REC->address, REC->bytes, REC->name"#),
+        "yes - f 32.1.13.184 -"
+    );
+    let unnamed = r#""%s %s", __print_symbolic(REC->big, {1, "one"}), REC->minus < 0 ? "early" : "late""#;
+    assert_eq!(decoded(unnamed), "- - - - -");
+}

@@ -48,9 +48,9 @@ impl Samples {
             // Without `perf record -g`, only the interrupted place is known.
             (module, function) = (field("module"), field("function"));
             let [address, module_offset] =
-                ["ip", "module_offset"].map(|name| field(name).as_integer().unwrap_or(0) as u64);
+                ["ip", "module_offset"].map(|name| field(name).as_integer().map(|it| it as u64));
             frames.push(Frame {
-                address,
+                address: address.unwrap_or(0),
                 module: module.as_text(),
                 module_offset,
                 function: function.as_text(),
@@ -112,12 +112,13 @@ impl Samples {
                 out.unsigned(mapping::IID, module).unsigned(mapping::PATH_IDS, module)
             });
         }
+        let offset = frame.module_offset.unwrap_or(frame.address);
         // Perfetto shows every frame without a name as the same `unknown`.
         let unnamed;
         let name = match frame.function {
             Some(name) => name,
             None => {
-                unnamed = format!("{}+{:#x}", path.rsplit('/').next().unwrap_or(path), frame.module_offset);
+                unnamed = format!("{}+{offset:#x}", path.rsplit('/').next().unwrap_or(path));
                 &unnamed
             }
         };
@@ -125,12 +126,12 @@ impl Samples {
         if is_new {
             self.add_string(interned::FUNCTION_NAMES, function, name);
         }
-        let (id, is_new) = intern(&mut self.frames, &(module, function, frame.module_offset));
+        let (id, is_new) = intern(&mut self.frames, &(module, function, offset));
         if is_new {
             self.remembered_bytes += ENTRY_BYTES;
             self.news.nested(interned::FRAMES, |out| {
                 out.unsigned(frame::IID, id).unsigned(frame::FUNCTION, function);
-                out.unsigned(frame::MAPPING, module).unsigned(frame::OFFSET, frame.module_offset)
+                out.unsigned(frame::MAPPING, module).unsigned(frame::OFFSET, offset)
             });
         }
         id

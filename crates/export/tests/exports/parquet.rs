@@ -24,13 +24,14 @@ fn assert_agrees_with_report(timeline: &Timeline, selection: &Selection) -> (usi
             (serde_json::from_str(line).unwrap(), rows.next().unwrap().unwrap());
         let cell = |key: &str| match row.get_column_iter().find(|(name, _)| *name == key).unwrap().1 {
             Field::Long(number) => json!(number),
-            Field::Str(text) if key == "fields" => serde_json::from_str(text).unwrap(),
+            Field::Str(text) if key == "fields" || key == "decoded" => serde_json::from_str(text).unwrap(),
             Field::Str(text) => json!(text),
             _ => Value::Null,
         };
-        for key in
-            ["time", "error", "input", "raw", "machine", "cpu", "tid", "pid", "comm", "event", "fields"]
-        {
+        for key in [
+            "time", "error", "input", "raw", "machine", "cpu", "tid", "pid", "comm", "event", "fields",
+            "decoded", "text",
+        ] {
             assert_eq!(cell(key), expected[key], "{key} in {line}");
         }
     }
@@ -63,7 +64,7 @@ fn missing_values_are_null_and_long_texts_make_more_row_groups() {
     let inputs = [script.input()];
     let alignment = side_by_side(&inputs);
     let timeline = Timeline::new(&inputs, &alignment).unwrap();
-    assert_eq!(assert_agrees_with_report(&timeline, &Selection::default()), (21, 2));
+    assert_eq!(assert_agrees_with_report(&timeline, &Selection::default()), (21, 3));
 }
 
 #[test]

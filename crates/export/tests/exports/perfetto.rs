@@ -205,8 +205,13 @@ fn samples_have_their_call_chains() {
     let alignment = side_by_side(&inputs);
     let mut expected = Vec::new();
     let collect = |entry: syncline_timeline::Entry| {
-        let offsets: Vec<_> =
-            entry.source().stack(entry.event).iter().rev().map(|frame| frame.module_offset as i64).collect();
+        let offsets: Vec<_> = entry
+            .source()
+            .stack(entry.event)
+            .iter()
+            .rev()
+            .map(|frame| frame.module_offset.unwrap() as i64)
+            .collect();
         expected
             .extend((entry.kind().name == "cpu-clock").then_some((entry.placed.unwrap().time.0, offsets)));
         Ok::<(), syncline_event::ReadError>(())

@@ -15,7 +15,7 @@ use std::io::{BufReader, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use syncline_event::{About, Block, Event, EventKind, Place, ReadError, Source, Tid, Value};
+use syncline_event::{About, Block, Event, EventKind, KindId, Place, ReadError, Source, Tid, Value};
 use syncline_tracepoint::{
     ByteOrder, MAGIC, Malformed, Scanner, ThreadNames, Tracepoints, parse_thread_names,
 };
@@ -168,6 +168,14 @@ impl Source for TraceDat {
 
     fn integer(&self, event: Event<'_>, index: usize) -> Option<i64> {
         self.tracepoints.integer(event.record.kind, index, event.payload())
+    }
+
+    fn decoded(&self, event: Event<'_>, index: usize) -> Option<String> {
+        self.tracepoints.decoded(event.record.kind, index, event.payload())
+    }
+
+    fn shows_bare_hex(&self, kind: KindId, index: usize) -> bool {
+        self.tracepoints.shows_bare_hex(kind, index)
     }
 
     fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {

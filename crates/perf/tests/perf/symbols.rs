@@ -99,7 +99,7 @@ fn each_frame_is_looked_up_in_its_own_address_space() {
     let mut stacks = each(&perf, |event| {
         let frames = perf.stack(event).into_iter();
         frames
-            .map(|frame| format!("{}+{}", frame.module.unwrap_or("?"), frame.module_offset))
+            .map(|frame| format!("{}+{}", frame.module.unwrap_or("?"), frame.module_offset.unwrap()))
             .collect::<Vec<_>>()
     });
     assert_eq!(stacks.pop().unwrap(), ["[kernel.kallsyms]+4", "/a+8", "?+0"]);

@@ -26,9 +26,9 @@ pub struct ScopeArgs {
 impl ScopeArgs {
     pub fn filter(&self) -> Filter {
         Filter {
-            machines: self.machine.clone(),
+            machines: listed(&self.machine),
             cpus: self.cpu.clone(),
-            threads: self.thread.clone(),
+            threads: listed(&self.thread),
             ..Filter::default()
         }
     }
@@ -67,11 +67,19 @@ impl FilterArgs {
     pub fn filter(&self, timeline: &Timeline) -> Result<Filter> {
         Ok(Filter {
             ranges: self.range.ranges(timeline)?,
-            events: self.event.clone(),
-            skipped_events: self.skip_event.clone(),
+            events: listed(&self.event),
+            skipped_events: listed(&self.skip_event),
             expression: self.filter.clone(),
             text: self.grep.clone(),
             ..self.scope.filter()
         })
     }
+}
+
+/// A list's items, without the spaces around them. A comma too many adds none.
+fn listed(items: &[String]) -> Vec<String> {
+    let filled: Vec<String> =
+        items.iter().map(|item| item.trim().into()).filter(|item: &String| !item.is_empty()).collect();
+    // An empty list would stand for everything.
+    if filled.is_empty() { items.to_vec() } else { filled }
 }

@@ -27,6 +27,10 @@ pub struct Args {
     #[arg(long)]
     stacks: bool,
 
+    /// Stop after this many events
+    #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    limit: Option<u64>,
+
     #[command(flatten)]
     filter: FilterArgs,
 
@@ -62,9 +66,13 @@ impl Args {
         let mut out = output::stdout()?;
         // In a pipe the reader may be a pager, which needs the terminal to itself.
         let to_file = out.metadata().is_ok_and(|metadata| metadata.is_file());
+        let limit = self.limit.unwrap_or(u64::MAX);
         let mut write = |timeline: Timeline| match self.format {
-            Format::Jsonl => timeline.write(&selection, &JsonLines::new(&timeline, self.stacks), &mut out),
-            Format::Text => timeline.write(
+            Format::Jsonl => {
+                timeline.write_first(limit, &selection, &JsonLines::new(&timeline, self.stacks), &mut out)
+            }
+            Format::Text => timeline.write_first(
+                limit,
                 &selection,
                 &TextLines::new(&timeline, self.time_style(), self.stacks)?,
                 &mut out,

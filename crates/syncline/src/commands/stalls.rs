@@ -105,8 +105,9 @@ impl Args {
     }
 
     fn account(&self, timeline: &Timeline) -> Result<Report> {
-        let selection = timeline.select(&self.scope.filter())?;
-        let machines = timeline.matching_machines(&self.scope.machine)?;
+        let filter = self.scope.filter();
+        let (selection, machines) =
+            (timeline.select(&filter)?, timeline.matching_machines(&filter.machines)?);
         let wants_thread = |tid, name: &str| selection.wants_named_thread(Some(tid), Some(name));
         let query = Query {
             ranges: self.range.ranges(timeline)?,

@@ -9,6 +9,7 @@ mod report;
 mod stalls;
 mod truth;
 mod usage;
+mod values;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -1,12 +1,12 @@
 //! Conditions on an event's fields, in the syntax of ftrace's filters.
 
+mod check;
 mod parse;
+mod test;
 
-use std::cmp::Ordering;
+use syncline_event::{EventKind, Input};
 
-use regex::bytes::Regex;
-use syncline_event::Value;
-
+use self::test::{Operand, Test};
 use crate::pattern::suggestion;
 use crate::{Entry, Error, Timeline};
 
@@ -23,62 +23,40 @@ enum Node {
     Test { field: usize, test: Test },
 }
 
-enum Test {
-    /// Holds if the field's value lies so against the literal.
-    Compare(fn(Ordering) -> bool, Literal),
-    HasBits(i128),
-    Matches {
-        pattern: Regex,
-        wanted: bool,
-    },
-}
-
-struct Literal {
-    text: String,
-    number: Option<Number>,
-}
-
-#[derive(Clone, Copy)]
-enum Number {
-    Whole(i128),
-    Real(f64),
-}
-
-/// A field's index in its kind, and the members to follow from there.
-type Place = (usize, Vec<String>);
-
 struct Field {
+    name: String,
     /// By input and kind.
     places: Vec<Vec<Option<Place>>>,
+}
+
+struct Place {
+    /// Among the kind's fields.
+    index: usize,
+    /// To follow from there.
+    members: Vec<String>,
+    is_bare_hex: bool,
 }
 
 impl Expression {
     pub fn compile(text: &str, timeline: &Timeline) -> Result<Self, Error> {
         let (root, names) = parse::parse(text)?;
-        let fields = names.iter().map(|name| Field::find(name, timeline)).collect::<Result<_, _>>()?;
+        let fields: Vec<_> =
+            names.into_iter().map(|name| Field::find(name, timeline)).collect::<Result<_, _>>()?;
+        root.try_each(&|field, test| check::check(timeline, &fields[field], test))?;
         Ok(Self { root, fields })
     }
 
     /// A test of a field that the event lacks is false.
     pub fn holds(&self, entry: &Entry) -> bool {
-        self.root.holds(&|field, test| {
-            let place = &self.fields[field].places[entry.position.input][entry.event.record.kind as usize];
-            place.as_ref().is_some_and(|(index, members)| {
-                let value = entry.source().field(entry.event, *index);
-                members
-                    .iter()
-                    .try_fold(&value, |value, member| value.member(member))
-                    .is_some_and(|value| test.holds(value))
-            })
-        })
+        self.root.holds(&|field, test| self.fields[field].any(entry, |operand| test.holds(operand)))
     }
 }
 
 impl Field {
-    fn find(name: &str, timeline: &Timeline) -> Result<Self, Error> {
+    fn find(name: String, timeline: &Timeline) -> Result<Self, Error> {
         // A field's own name may hold dots, as the keys of JSON logs do.
-        let place = |kind: &syncline_event::EventKind| {
-            kind.field_index(name).map(|index| (index, Vec::new())).or_else(|| {
+        let place = |kind: &EventKind| {
+            kind.field_index(&name).map(|index| (index, Vec::new())).or_else(|| {
                 let (outer, members) = name.split_once('.')?;
                 Some((kind.field_index(outer)?, members.split('.').map(String::from).collect()))
             })
@@ -87,16 +65,28 @@ impl Field {
             let known = timeline.recorded_kinds().flat_map(|kind| &kind.fields).map(String::as_str);
             return Err(Error::usage(format!(
                 "no recorded event has a field `{name}`. {}",
-                suggestion(name, known)
+                suggestion(&name, known)
             )));
         }
-        Ok(Self {
-            places: timeline
-                .inputs
-                .iter()
-                .map(|input| input.about().kinds.iter().map(place).collect())
-                .collect(),
-        })
+        let places_in = |input: &Input| {
+            let places = (0..).zip(&input.about().kinds).map(|(id, kind)| {
+                let (index, members) = place(kind)?;
+                Some(Place { index, members, is_bare_hex: input.source.shows_bare_hex(id, index) })
+            });
+            places.collect()
+        };
+        Ok(Self { places: timeline.inputs.iter().map(places_in).collect(), name })
+    }
+
+    /// Whether the event has the field, and its value or one of its items `passes`.
+    fn any(&self, entry: &Entry, mut passes: impl FnMut(Operand) -> bool) -> bool {
+        let Some(place) = &self.places[entry.position.input][entry.event.record.kind as usize] else {
+            return false;
+        };
+        let whole = entry.source().field(entry.event, place.index);
+        let name = &|| entry.decoded(place.index);
+        let value = place.members.iter().try_fold(&whole, |value, member| value.member(member));
+        value.is_some_and(|value| Operand { value, name, is_bare_hex: place.is_bare_hex }.any(&mut passes))
     }
 }
 
@@ -109,85 +99,36 @@ impl Node {
             Self::Test { field, test } => passes(*field, test),
         }
     }
-}
 
-impl Test {
-    fn holds(&self, value: &Value) -> bool {
-        if let Value::List(items) = value {
-            return items.iter().any(|item| self.holds(item));
-        }
+    fn try_each(&self, visit: &impl Fn(usize, &Test) -> Result<(), Error>) -> Result<(), Error> {
         match self {
-            Self::Compare(accepts, literal) => literal.order_of(value).is_some_and(accepts),
-            Self::HasBits(mask) => matches!(Number::of(value), Some(Number::Whole(bits)) if bits & mask != 0),
-            Self::Matches { pattern, wanted } => {
-                value.as_text().is_some_and(|text| pattern.is_match(text.as_bytes()) == *wanted)
-            }
-        }
-    }
-}
-
-impl Literal {
-    /// Numbers are compared as numbers, and all else as text.
-    fn order_of(&self, value: &Value) -> Option<Ordering> {
-        match self.number.and_then(|literal| Some((Number::of(value)?, literal))) {
-            Some((Number::Whole(value), Number::Whole(literal))) => Some(value.cmp(&literal)),
-            Some((value, literal)) => value.real().partial_cmp(&literal.real()),
-            None => Some(value.as_text()?.cmp(&self.text)),
-        }
-    }
-}
-
-impl Number {
-    fn parse(text: &str) -> Option<Self> {
-        match text {
-            "true" => Some(Self::Whole(1)),
-            "false" => Some(Self::Whole(0)),
-            _ => match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-                Some(hex) => i128::from_str_radix(hex, 16).ok().map(Self::Whole),
-                None => text.parse().map(Self::Whole).ok().or(text
-                    .parse()
-                    .ok()
-                    .filter(|real: &f64| real.is_finite())
-                    .map(Self::Real)),
-            },
-        }
-    }
-
-    fn of(value: &Value) -> Option<Self> {
-        match value {
-            Value::Bool(truth) => Some(Self::Whole((*truth).into())),
-            Value::Signed(number) => Some(Self::Whole((*number).into())),
-            Value::Unsigned(number) => Some(Self::Whole((*number).into())),
-            Value::Labelled { number, .. } => Some(Self::Whole(*number)),
-            Value::Float(number) => Some(Self::Real(*number)),
-            Value::Text(text) => Self::parse(text),
-            _ => None,
-        }
-    }
-
-    fn real(self) -> f64 {
-        match self {
-            Self::Whole(number) => number as f64,
-            Self::Real(number) => number,
+            Self::Any(nodes) | Self::All(nodes) => nodes.iter().try_for_each(|node| node.try_each(visit)),
+            Self::Not(node) => node.try_each(visit),
+            Self::Test { field, test } => visit(*field, test),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use syncline_event::Value;
+
     use super::*;
 
     fn holds(text: &str) -> bool {
         let (root, names) = parse::parse(text).unwrap();
         root.holds(&|field, test| {
-            test.holds(&match names[field].as_str() {
+            let value = &match names[field].as_str() {
                 "pid" => Value::Signed(42),
                 "address" => Value::Unsigned(u64::MAX),
                 "comm" => Value::Text("worker-1".into()),
                 "state" => Value::Labelled { number: 2, label: "BLOCKED".into() },
                 "args" => Value::List(vec![Value::Unsigned(3), Value::Unsigned(9)]),
+                "msr" => Value::Unsigned(0x6e0),
                 _ => Value::Null,
-            })
+            };
+            let name = &|| (names[field] == "pid").then(|| "Answer".into());
+            Operand { value, name, is_bare_hex: names[field] == "msr" }.any(&mut |it| test.holds(it))
         })
     }
 
@@ -203,10 +144,21 @@ mod tests {
             "comm ~ 'work*' and comm =~ \"r-\\d$\" and comm !~ idle",
             "state == BLOCKED && state == 2",
             "args == 9",
+            "state == blocked && comm == WORKER-1 && pid == answer && pid ~ ANS* && pid != other",
+            "msr == 6e0 && msr == 1760 && msr > 6df",
         ] {
             assert!(holds(text), "{text}");
         }
-        for text in ["pid != 42", "pid & 1", "comm ~ work", "missing != 1", "args == 4"] {
+        for text in [
+            "pid != 42",
+            "pid & 1",
+            "comm ~ work",
+            "missing != 1",
+            "args == 4",
+            "pid == 2a",
+            "comm > 0",
+            "msr != 6E0",
+        ] {
             assert!(!holds(text), "{text}");
         }
     }

@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::{Literal, Node, Number, Test};
+use super::Node;
+use super::test::{Literal, Number, Test};
 use crate::Error;
 use crate::pattern::{glob, regex};
 
@@ -67,8 +68,7 @@ impl<'a> Parser<'a> {
             return Err(self.expected("one of == != < <= > >= & ~ =~ !~"));
         };
         let text = self.word("a value")?;
-        let compare =
-            |accepts| Test::Compare(accepts, Literal { text: text.into(), number: Number::parse(text) });
+        let compare = |accepts| Test::Orders(accepts, Literal::new(text));
         Ok(match operator {
             "=~" | "!~" => Test::Matches { pattern: regex(text)?, wanted: operator == "=~" },
             "~" => Test::Matches { pattern: glob(text)?, wanted: true },
@@ -76,12 +76,11 @@ impl<'a> Parser<'a> {
                 Some(Number::Whole(mask)) => Test::HasBits(mask),
                 _ => return Err(Error::usage(format!("`&` tests bits, and `{text}` is not a whole number"))),
             },
-            "!=" => compare(Ordering::is_ne),
             "<" => compare(Ordering::is_lt),
             "<=" => compare(Ordering::is_le),
             ">" => compare(Ordering::is_gt),
             ">=" => compare(Ordering::is_ge),
-            _ => compare(Ordering::is_eq),
+            _ => Test::Equals { literal: Literal::new(text), wanted: operator != "!=" },
         })
     }
 

@@ -33,7 +33,7 @@ impl JsonLines {
         Self { shared: shared.collect(), stacks }
     }
 
-    fn push_object(&self, entry: &Entry, calendar: &mut Calendar, out: &mut Vec<u8>) {
+    fn push_object(&self, entry: &Entry, calendar: &mut Calendar, text: &mut Vec<u8>, out: &mut Vec<u8>) {
         let (source, record, thread) = (entry.source(), entry.event.record, entry.thread());
         push_member(out, r#"{"time":"#, entry.placed.map(|placed| placed.time.0));
         push_member(out, r#","error":"#, entry.placed.and_then(|placed| placed.error));
@@ -59,7 +59,13 @@ impl JsonLines {
         push_json(out, &entry.kind().name);
 
         out.extend_from_slice(br#","fields":"#);
-        push_fields(entry, out);
+        text.clear();
+        push_fields_and_decoded(entry, out, text);
+        out.extend_from_slice(br#","decoded":"#);
+        out.append(text);
+        out.extend_from_slice(br#","text":"#);
+        source.write_text(entry.event, text);
+        push_json(out, &String::from_utf8_lossy(text));
         let frames = if self.stacks { source.stack(entry.event) } else { Vec::new() };
         if !frames.is_empty() {
             out.extend_from_slice(br#","stack":"#);
@@ -72,10 +78,10 @@ impl JsonLines {
 impl LineFormat for JsonLines {
     fn append<'a>(&self, entries: impl Iterator<Item = Entry<'a>>, out: &mut Lines) {
         let zone = TimeZone::UTC;
-        let mut calendar = Calendar::new(Some(&zone));
+        let (mut calendar, mut text) = (Calendar::new(Some(&zone)), Vec::new());
         for entry in entries {
             let start = out.text.len();
-            self.push_object(&entry, &mut calendar, &mut out.text);
+            self.push_object(&entry, &mut calendar, &mut text, &mut out.text);
             escape_json_controls(&mut out.text, start);
             out.end_line();
         }
@@ -84,17 +90,38 @@ impl LineFormat for JsonLines {
 
 /// Appends the event's fields as a JSON object.
 pub fn push_fields(entry: &Entry, out: &mut Vec<u8>) {
-    out.push(b'{');
-    let start = out.len();
-    entry.source().visit_fields(entry.event, &mut |name, value: Value| {
-        if out.len() > start {
-            out.push(b',');
+    push_fields_and_decoded(entry, out, &mut Vec::new());
+}
+
+/// Appends two JSON objects: the event's fields, and the names that its text shows in place of their numbers.
+pub fn push_fields_and_decoded(entry: &Entry, fields: &mut Vec<u8>, decoded: &mut Vec<u8>) {
+    let source = entry.source();
+    fields.push(b'{');
+    decoded.push(b'{');
+    source.visit_fields(entry.event, &mut |name, value: Value| {
+        push_pair(fields, name, &value);
+        if let Value::Labelled { label, .. } = &value {
+            push_pair(decoded, name, label);
         }
-        push_json(out, name);
-        out.push(b':');
-        push_json(out, &value);
     });
-    out.push(b'}');
+    for (index, name) in entry.kind().fields.iter().enumerate() {
+        if let Some(label) = entry.decoded(index) {
+            push_pair(decoded, name, &label);
+        }
+    }
+    fields.push(b'}');
+    decoded.push(b'}');
+}
+
+/// Adds a member to the object that `out` ends inside.
+#[inline]
+fn push_pair(out: &mut Vec<u8>, name: &str, value: &impl serde::Serialize) {
+    if out.last() != Some(&b'{') {
+        out.push(b',');
+    }
+    push_json(out, name);
+    out.push(b':');
+    push_json(out, value);
 }
 
 /// Appends a call chain as a JSON array.

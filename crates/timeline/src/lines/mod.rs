@@ -9,7 +9,7 @@ mod turns;
 mod write;
 
 use interleave::Lines;
-pub use json::{JsonLines, escape_json_controls, push_fields, push_stack};
+pub use json::{JsonLines, escape_json_controls, push_fields, push_fields_and_decoded, push_stack};
 pub use text::{TextLines, TimeStyle};
 
 use crate::Entry;

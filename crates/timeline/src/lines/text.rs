@@ -193,8 +193,7 @@ fn is_same(a: &Thread, b: &Thread) -> bool {
 fn push_stack(entry: &Entry, out: &mut Vec<u8>) {
     for frame in entry.source().stack(entry.event) {
         let (function, module) = (frame.function.unwrap_or("?"), frame.module.unwrap_or("?"));
-        out.extend_from_slice(
-            format!("\n{:16x} {function} ({module}+{:#x})", frame.address, frame.module_offset).as_bytes(),
-        );
+        let offset = frame.module_offset.map(|offset| format!("+{offset:#x}")).unwrap_or_default();
+        out.extend_from_slice(format!("\n{:16x} {function} ({module}{offset})", frame.address).as_bytes());
     }
 }

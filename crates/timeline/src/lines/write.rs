@@ -26,6 +26,8 @@ type Promised = Receiver<Vec<u8>>;
 struct Shared<'t> {
     merge: Merge<'t>,
     opening: Turns,
+    /// How many more events are wanted.
+    wanted: u64,
     /// Buffers that have been written.
     emptied: Receiver<Vec<u8>>,
 }
@@ -38,9 +40,21 @@ impl Timeline<'_> {
         format: &impl LineFormat,
         out: &mut impl Write,
     ) -> Result<u64, Error> {
+        self.write_first(u64::MAX, selection, format, out)
+    }
+
+    /// [`write`](Self::write), which stops after `wanted` events.
+    pub fn write_first(
+        &self,
+        wanted: u64,
+        selection: &Selection,
+        format: &impl LineFormat,
+        out: &mut impl Write,
+    ) -> Result<u64, Error> {
         let count = rayon::current_num_threads().min(MOST_WORKERS);
         let ((promise, promised), (empty, emptied)) = (sync_channel(count + SPARE_BATCHES), channel());
-        let shared = &Mutex::new(Shared { merge: self.merge(selection), opening: Turns::new(), emptied });
+        let shared =
+            &Mutex::new(Shared { merge: self.merge(selection), opening: Turns::new(), wanted, emptied });
         // Not in rayon's pool, whose threads must not wait for one another.
         std::thread::scope(|scope| {
             let spawn = |promise| scope.spawn(move || self.work(selection, format, shared, promise));
@@ -62,7 +76,11 @@ impl Timeline<'_> {
         let (mut count, mut scratch) = (0, Lines::default());
         loop {
             let mut held = lock(shared);
-            if let Some(batch) = held.merge.take_ready(MOST_EVENTS_PER_BATCH) {
+            if held.wanted == 0 {
+                return Ok(count);
+            } else if let Some(mut batch) = held.merge.take_ready(MOST_EVENTS_PER_BATCH) {
+                batch.items.truncate(held.wanted.try_into().unwrap_or(usize::MAX));
+                held.wanted -= batch.len() as u64;
                 // Promised under the lock, so in the order of the batches.
                 let (deliver, promised) = sync_channel(1);
                 if promise.send(promised).is_err() {

@@ -1,5 +1,6 @@
 //! Which thread an event belongs to, where its own file does not say.
 
+mod choice;
 mod migrations;
 mod running;
 
@@ -11,6 +12,7 @@ use syncline_clock::Stamp;
 use syncline_event::{Domain, Input, ReadError, Tid};
 use syncline_kernel::{Topic, Vocabulary};
 
+pub(crate) use self::choice::ThreadChoice;
 use self::running::Running;
 use crate::Entry;
 

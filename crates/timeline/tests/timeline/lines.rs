@@ -43,6 +43,7 @@ fn json_keeps_the_text_and_holds_no_control_character() {
             "time": 10 * SECOND + 5, "error": 22_400, "wall": null, "input": "app.log", "machine": "host", "raw": 5,
             "cpu": null, "tid": null, "pid": null, "comm": null, "event": "log",
             "fields": {"message": "\u{1b}[2J\u{9b}\u{202e}\nmore"},
+            "decoded": {}, "text": "\u{1b}[2J\u{9b}\u{202e}\nmore",
         })
     );
 }

@@ -26,7 +26,7 @@ pub(super) struct Style {
     pub precision: Option<usize>,
     left: bool,
     zeros: bool,
-    prefixed: bool,
+    pub prefixed: bool,
     /// `+` or a space, to put before a number that is not negative.
     plus: Option<u8>,
 }

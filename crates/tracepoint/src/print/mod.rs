@@ -7,6 +7,7 @@ mod digits;
 mod expression;
 mod helpers;
 mod integer;
+mod labels;
 mod parser;
 mod pointer;
 mod printk;
@@ -63,8 +64,23 @@ impl Printer {
     }
 
     pub fn write(&self, kind: usize, format: &EventFormat, event: &[u8], out: &mut Vec<u8>) {
-        let program = self.programs[kind].get_or_init(|| Program::compile(format, self.abi));
-        program.write(&Scope { event, abi: self.abi, tables: &self.tables }, out);
+        self.program(kind, format).write(&self.scope(event), out);
+    }
+
+    pub fn decoded(&self, kind: usize, format: &EventFormat, index: usize, event: &[u8]) -> Option<String> {
+        self.program(kind, format).decoded(index, &self.scope(event))
+    }
+
+    pub fn shows_bare_hex(&self, kind: usize, format: &EventFormat, index: usize) -> bool {
+        self.program(kind, format).shows_bare_hex(index)
+    }
+
+    fn program(&self, kind: usize, format: &EventFormat) -> &Program {
+        self.programs[kind].get_or_init(|| Program::compile(format, self.abi))
+    }
+
+    fn scope<'a>(&'a self, event: &'a [u8]) -> Scope<'a> {
+        Scope { event, abi: self.abi, tables: &self.tables }
     }
 }
 

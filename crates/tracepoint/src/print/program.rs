@@ -4,6 +4,7 @@ use syncline_event::Snippet;
 
 use super::conversion::{Conversion, Plain, Style, parse_template};
 use super::expression::Expression;
+use super::labels::Shown;
 use super::parser::{Parser, split_arguments};
 use super::token::{Token, tokenize};
 use super::{Scope, digits, pointer};
@@ -15,6 +16,8 @@ pub(super) struct Program {
     tail: Vec<u8>,
     /// Fields that the steps cannot show, and that follow them as `name=value`.
     unshown: Vec<Field>,
+    /// For each of the format's fields.
+    shown: Vec<Shown>,
 }
 
 struct Step {
@@ -40,10 +43,50 @@ enum Argument {
 impl Program {
     /// A format that cannot be compiled prints every field as `name=value`.
     pub fn compile(format: &EventFormat, abi: Abi) -> Self {
-        let listing = || Self { steps: Vec::new(), tail: Vec::new(), unshown: format.fields.clone() };
-        Self::of_ftrace(format, abi)
+        let listing = || Self {
+            steps: Vec::new(),
+            tail: Vec::new(),
+            unshown: format.fields.clone(),
+            shown: Vec::new(),
+        };
+        let program = Self::of_ftrace(format, abi)
             .or_else(|| Self::of_source(&format.print_format, format, abi))
-            .unwrap_or_else(listing)
+            .unwrap_or_else(listing);
+        Self { shown: format.fields.iter().map(|field| program.how_shown(field)).collect(), ..program }
+    }
+
+    fn how_shown(&self, field: &Field) -> Shown {
+        let is_about = |step: &Step| {
+            field.shape != Shape::Text && step.expression().and_then(Expression::subject) == Some(field)
+        };
+        // `%s%s` prints a task's state and then its `+`.
+        let continues = |step: &&Step| {
+            step.conversion.before.is_empty()
+                && step.prints_name()
+                && step.expression().is_some_and(|it| it.uses(field))
+        };
+        let first = self.steps.iter().position(|step| step.prints_name() && is_about(step));
+        let name = first
+            .map(|first| first..first + 1 + self.steps[first + 1..].iter().take_while(continues).count());
+        let as_bare_hex = self.steps.iter().any(|Step { conversion, value, .. }| {
+            matches!(conversion.style.letter, b'x' | b'X')
+                && !conversion.style.prefixed
+                && !conversion.before.ends_with(b"0x")
+                && matches!(value, Argument::Value(value) if value.shows(field))
+        });
+        Shown { name: name.unwrap_or_default(), as_bare_hex }
+    }
+
+    /// What the text has in place of the field at `index`, unless that is only a number.
+    pub fn decoded(&self, index: usize, scope: &Scope) -> Option<String> {
+        let mut name = Vec::new();
+        self.steps[self.shown.get(index)?.name.clone()].iter().for_each(|step| step.write(scope, &mut name));
+        let name = name.trim_ascii();
+        (!name.is_empty() && !name.starts_with(b"0x")).then(|| String::from_utf8_lossy(name).into_owned())
+    }
+
+    pub fn shows_bare_hex(&self, index: usize) -> bool {
+        self.shown.get(index).is_some_and(|shown| shown.as_bare_hex)
     }
 
     /// The kernel prints these with code of its own, and their formats are stand-ins.
@@ -66,7 +109,7 @@ impl Program {
         let mut arguments = split_arguments(&tokens);
         let [Token::Text(template)] = arguments.next()? else { return None };
         let (conversions, tail) = parse_template(template, abi.long_bytes)?;
-        let mut program = Self { steps: Vec::new(), tail, unshown: Vec::new() };
+        let mut program = Self { steps: Vec::new(), tail, unshown: Vec::new(), shown: Vec::new() };
         for conversion in conversions {
             let stars = conversion.starred.iter().filter(|starred| **starred);
             let stars =
@@ -125,6 +168,19 @@ impl Program {
 }
 
 impl Step {
+    fn expression(&self) -> Option<&Expression> {
+        if let Argument::Value(value) = &self.value { Some(value) } else { None }
+    }
+
+    /// Whether it prints a name or a network address, where the event holds a number or bytes.
+    fn prints_name(&self) -> bool {
+        match self.conversion.style.letter {
+            b's' => self.expression().is_some_and(Expression::is_name),
+            b'p' => self.conversion.extension.first().is_some_and(|letter| b"SsFfBIiMmU".contains(letter)),
+            _ => false,
+        }
+    }
+
     fn write(&self, scope: &Scope, out: &mut Vec<u8>) {
         let (resolved, extension) = (self.resolved(scope), &self.conversion.extension);
         let style = resolved.as_ref().unwrap_or(&self.conversion.style);
