@@ -1,4 +1,4 @@
-//! Reads and writes trace-cmd's trace.dat, and reads ftrace text.
+//! Reads and writes trace-cmd's trace.dat, and reads the text of ftrace and of `perf script`.
 //!
 //! Stamps are given as the file stores them. What it says about correcting them is in
 //! [`About::declared`](syncline_event::About::declared).
@@ -27,4 +27,4 @@ mod text;
 pub mod write;
 
 pub use dat::{TraceDat, recognises};
-pub use text::{FtraceText, recognises_text};
+pub use text::{FtraceText, is_page, recognises_text};

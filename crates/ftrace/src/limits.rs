@@ -28,3 +28,5 @@ pub const LINE_BYTES: usize = 1 << 20;
 pub const TEXT_KINDS: usize = 1 << 14;
 /// Names of fields in one kind of event in a text. Further ones stay in the event's text.
 pub const TEXT_FIELDS: usize = 128;
+/// Android's clock markers in one text. Further ones are only events.
+pub const CLOCK_MARKERS: usize = 1024;

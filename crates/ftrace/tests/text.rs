@@ -1,7 +1,7 @@
 mod common;
 
 use common::{file_of, read_all};
-use syncline_event::{Block, ReadError, Rounding, Source, Value};
+use syncline_event::{Block, ClockKind, Format, ReadError, Rounding, Source, Value};
 use syncline_ftrace::{FtraceText, recognises_text};
 
 const TRACE: &str = "# tracer: nop\n#\n# entries-in-buffer/entries-written: 3/9   #P:4\n\
@@ -21,7 +21,11 @@ fn lines(text: impl AsRef<[u8]>) -> Vec<String> {
 
 /// The event's name and its fields, with quotes around what is text.
 fn fields(body: &str) -> String {
-    let trace = open(format!("a-1 [000] 1.000000: {body}\n")).unwrap();
+    fields_of_first(&format!("a-1 [000] 1.000000: {body}\n"))
+}
+
+fn fields_of_first(text: &str) -> String {
+    let trace = open(text).unwrap();
     let mut block = Block::default();
     trace.read_block(0, &mut block).unwrap();
     let mut shown = trace.kind(block.event(0)).name.clone();
@@ -57,7 +61,15 @@ fn a_file_as_users_save_it_reads_the_same() {
     let windows = TRACE.replace('\n', "\r\n");
     let utf16: Vec<u8> = format!("\u{feff}{windows}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let titled = format!("My trace\n$ cat trace\n\n{TRACE}\n\n");
-    for saved in [windows.as_bytes(), format!("\u{feff}{TRACE}").as_bytes(), &utf16, titled.as_bytes()] {
+    let (pasted, old_mac) = (TRACE.replace("  ", "\u{a0} "), TRACE.replace('\n', "\r"));
+    for saved in [
+        pasted.as_bytes(),
+        old_mac.as_bytes(),
+        windows.as_bytes(),
+        format!("\u{feff}{TRACE}").as_bytes(),
+        &utf16,
+        titled.as_bytes(),
+    ] {
         assert_eq!(lines(saved), lines(TRACE));
         assert!(open(saved).unwrap().about().notices.is_empty());
     }
@@ -130,6 +142,27 @@ fn fields_have_the_names_and_types_of_the_binary_formats() {
         ("sys_write -> 0xfffffffffffffff5", "sys_exit_write ret=-11"),
         ("sys_enter: NR 1 (3, 10)", "sys_enter id=1 args=List([Unsigned(3), Unsigned(16)])"),
         ("tracing_mark_write: B|1|a=b", "print ip='tracing_mark_write' buf='B|1|a=b'"),
+        (
+            "#1     context    irq timer_latency      2100 ns",
+            "timerlat seqnum=1 context='irq' timer_latency=2100",
+        ),
+        (
+            "#123456 context user-ret timer_latency 5 ns",
+            "timerlat seqnum=123456 context='user-ret' timer_latency=5",
+        ),
+        ("timerlat: seq:1\tcontext:0\ttimer_latency:9", "timerlat seqnum=1 context=0 timer_latency=9"),
+        (
+            "1000000        190  99.98100       9     18      0   1007     18      1",
+            "osnoise runtime=1000000 noise=190 max_sample=9 hw_count=18 nmi_count=0 irq_count=1007 softirq_count=18 thread_count=1",
+        ),
+        (
+            "#1     inner/outer(us):   12/14    ts:1499801089.066141940 count:6 nmi-total:3 nmi-count:1",
+            "hwlat seqnum=1 duration=12 outer_duration=14 tv_sec=1499801089 tv_nsec=66141940 count=6 nmi_total_ts=3 nmi_count=1",
+        ),
+        (
+            "thread_noise: kworker/0:1:54 start 5789.857528 duration 1845 ns",
+            "thread_noise comm='kworker/0:1' pid=54 start=5789857528000 duration=1845",
+        ),
         ("vfs_read <-ksys_read", "function ip='vfs_read' parent_ip='ksys_read'"),
     ] {
         assert_eq!(fields(text), expected);
@@ -155,7 +188,12 @@ fn what_would_give_wrong_times_is_refused_with_the_cause() {
         ("a-1 [000] 99999999999.5: e: x\n", "no clock shows"),
         ("a-1   0d..1227398864677: e: x\n", "where a stamp begins"),
         ("a-1 [000]-0x11227398864677: e: x\n", "where a stamp begins"),
-        ("# tracer: function_graph\n 0)   1.2 us    |  f();\n", "function_graph"),
+        (" 0)   1.2 us    |  f();\n", "funcgraph-abstime"),
+        ("a-1 [000] 1.5: e: x\n   a 1 [000] 1.500000: s:event: x\n", "line 2: another tool"),
+        (
+            "a 1 [000] 0.000900: s:event: x\na 1 [000] 0.000500: s:event: x\na 1 [000] 0.000100: s:event: x\n",
+            "--deltatime",
+        ),
     ] {
         assert!(recognises_text(text.as_bytes()));
         let error = open(text).err().unwrap().to_string();
@@ -166,7 +204,8 @@ fn what_would_give_wrong_times_is_refused_with_the_cause() {
 #[test]
 fn other_texts_are_not_taken_for_ftrace() {
     for text in [
-        "worker-2  174 [001]  33.637498: sched:sched_waking: comm=a\n",
+        "shop 174 1700000000.637498: INFO: served\n",
+        "Apr  3 09:30:01 host kernel: [ 12.5] bash-123 [000] 12.500000: e: x\n",
         "2024-01-02 03:04:05.678 [1] INFO: started\n",
         "[  123.456789]     bash-123     0d..1.   12us : dumped <-oops\n",
         "",
@@ -196,4 +235,130 @@ fn cut_and_corrupted_text_gives_events_or_an_error() {
         events += open(bytes).map_or(0, |trace| read_all(&trace).unwrap().0.len());
     }
     assert!(events > 3000);
+}
+
+#[test]
+fn every_layout_of_perf_script_gives_the_same_tracepoint() {
+    for (columns, expected) in [
+        ("        a b-1   310 [002]   700.000100:  ", "2 700000100000 a b-1-310"),
+        ("a b-1   300/310   [002] K   700.000100123:          1 ", "2 700000100123 a b-1-310"),
+        ("\tworker-2 310 700.000100: ", "-1 700000100000 worker-2-310"),
+        ("a 310 [002] 2026-12-31 09:54:59.354121   700.000100: ", "2 700000100000 a-310"),
+        ("             :-1    -1 [002]   700.000100: ", "2 700000100000 --1"),
+    ] {
+        let text = format!(
+            "{columns}sched:sched_waking: comm=b pid=7 prio=120 target_cpu=001\n\t  ffff10 wake+0x1 ([kernel.kallsyms])\n\n"
+        );
+        assert_eq!(lines(&text), [format!("{expected} sched_waking: comm=b pid=7 prio=120 target_cpu=001")]);
+        assert_eq!(fields_of_first(&text), "sched_waking comm='b' pid=7 prio=120 target_cpu=1");
+        assert_eq!(open(&text).unwrap().about().kinds[0].system, "sched");
+    }
+}
+
+#[test]
+fn a_sample_has_the_fields_and_frames_of_a_perf_data() {
+    let chain = "\n\t  4005 add(int) const+0x1f (/bin/a (deleted))\nffff10 [unknown] ([unknown])\n\n";
+    for text in [
+        format!("a 1 [000] 1.000000:     250 cycles:ppp: {chain}"),
+        format!("a 1 250 cycles:{chain}"),
+        "a 1 1.000000: 250 cycles:u:      4005 add(int) const+0x1f (/bin/a (deleted))\n".into(),
+        "a 1 1.000000: 250 cycles:u:     7f10     4005 add(int) const (/bin/a (deleted))\n".into(),
+    ] {
+        assert!(recognises_text(text.as_bytes()));
+        assert_eq!(
+            fields_of_first(&text),
+            "cycles ip=16389 function='add(int) const' module='/bin/a (deleted)' period=250"
+        );
+    }
+    let trace = open(format!("a 1 1.000000: cycles:u: {chain}a 1 1.000001: cycles:k: {chain}")).unwrap();
+    assert_eq!(Vec::from_iter(trace.about().kinds.iter().map(|kind| &kind.name)), ["cycles:u", "cycles:k"]);
+    let mut block = Block::default();
+    trace.read_block(0, &mut block).unwrap();
+    let frames =
+        Vec::from_iter(trace.stack(block.event(1)).iter().map(|frame| (frame.address, frame.function)));
+    assert_eq!(frames, [(0x4005, Some("add(int) const")), (0xffff10, None)]);
+}
+
+#[test]
+fn perfs_header_names_the_machine_and_the_clock_unless_the_stamps_are_relative() {
+    let text = |first: &str| {
+        format!(
+            "# captured on    : today\n# hostname : web\n# clockid: monotonic (1)\n\
+             # reference time: 2026-12-31 09:54:59.000002 = 1798710899.000002 (TOD) = 8.000000001 (monotonic)\n\
+             init 0 [000] 0.000000: PERF_RECORD_COMM: init:1/1\n\
+             a 1 [000] {first}: cpu-clock: 10 f (/a)\na 1 [001] 9.500000: PERF_RECORD_LOST lost 12\n"
+        )
+    };
+    let trace = open(text("9.000000")).unwrap();
+    let (about, (lines, losses)) = (trace.about(), read_all(&trace).unwrap());
+    assert_eq!((about.format, about.machine.hostname.as_deref()), (Format::Perf, Some("web")));
+    assert_eq!(
+        (about.clock.kind, about.declared.wall_offsets[0].nanoseconds),
+        (ClockKind::Monotonic, 1_798_710_891_000_001_999)
+    );
+    assert_eq!((lines.len(), losses[0].cpu, losses[0].count), (1, Some(1), Some(12)));
+    let relative = open(text("0.000000")).unwrap();
+    assert!(
+        relative.about().clock.kind == ClockKind::Unknown
+            && relative.about().declared.wall_offsets.is_empty()
+    );
+}
+
+#[test]
+fn function_graph_gives_calls_and_the_events_in_its_comments() {
+    let text = "# tracer: function_graph\n\
+        \x20 700.000001 |   1)    sh-1-310    |  d..1. |               |  vfs_read() {\n\
+        \x20 700.000002 |   1)    sh-1-310    |  d..1. |   0.541 us    |    tick [kvm]();\n\
+        \x20 700.000003 |   1)    sh-1-310    |  d..1. |   ==========> |\n\
+        \x20 700.000004 |   1)    sh-1-310    |  d..1. |               |  /* cpu_idle: state=1 */\n\
+        \x20------------------------------------------\n 1)    sh-1-310    =>    <idle>-0\n\
+        \x20 700.000005 |   1)               |  /* hello there */\n\
+        \x20 701.000009 |   1) $ 1000008 us |  } /* vfs_read */\n";
+    let expected = [
+        "1 700000001000 sh-1-310 funcgraph_entry: |  vfs_read() {",
+        "1 700000002000 sh-1-310 funcgraph_entry: 0.541 us    |    tick [kvm]();",
+        "1 700000004000 sh-1-310 cpu_idle: state=1",
+        "1 700000005000 --1 print: hello there",
+        "1 701000009000 --1 funcgraph_exit: $ 1000008 us |  } /* vfs_read */",
+    ];
+    assert_eq!(lines(text), expected);
+    assert!(open(text).unwrap().about().notices.is_empty());
+    let line = |index| fields_of_first(text.lines().nth(index).unwrap());
+    assert_eq!(line(2), "funcgraph_entry func='tick' duration=541");
+    assert_eq!(line(8), "funcgraph_exit func='vfs_read' duration=1000008000");
+    assert_eq!(fields("funcgraph_exit:  + 12.500 us |  }"), "funcgraph_exit duration=12500");
+}
+
+#[test]
+fn a_systrace_page_gives_its_trace_with_long_names_and_the_time_of_day() {
+    let trace = "# tracer: nop\n\
+        org.example.shop:remote_service1-310 (  310) [000] d..3 700.000000: tracing_mark_write: \
+        trace_event_clock_sync: realtime_ts=1743672600000\n\
+        Jit thread pool worker thread 0-311 (  310) [001] d..3 700.000001: e: x\n";
+    let section = |text: &str| {
+        format!("  <script class=\"trace-data\" type=\"application/text\">\n{text}  </script>\n")
+    };
+    let new = [section("PROCESS DUMP\n"), section(trace), section("{\"traceEvents\": []}")].concat();
+    let old = format!("  var linuxPerfData = \"\\\n{}\\n\";\n", trace.trim_end().replace('\n', "\\n\\\n"));
+    for body in [new, old] {
+        let page = format!("<!DOCTYPE html>\n<script>{}</script>\n{body}</html>\n", "x".repeat(3 << 20));
+        for page in [page.replace('\n', "\r\n"), page] {
+            let source = open(page).unwrap();
+            assert_eq!(read_all(&source).unwrap().0, lines(trace));
+            assert!(source.about().notices.is_empty());
+            assert_eq!(source.about().declared.wall_offsets[0].nanoseconds, 1_743_671_900_000_000_000);
+        }
+    }
+    assert!(lines(trace)[0].contains(" org.example.shop:remote_service1-310 print: "));
+    assert!(open("<html>hello</html>\n").err().unwrap().cause.contains("web page"));
+}
+
+#[test]
+fn a_damaged_line_is_taken_neither_for_a_title_nor_for_a_part_of_the_event_before() {
+    let (whole, damaged) = ("   a-1 [000] 1.000001: e: x\n", "   a-1 [0?0] 1.000002: e: x\n");
+    for text in [[damaged, whole], [whole, damaged]] {
+        let trace = open(text.concat()).unwrap();
+        assert_eq!(read_all(&trace).unwrap().0, ["0 1000001000 a-1 e: x"]);
+        assert!(trace.about().notices[0].starts_with("Skipped 1 line"));
+    }
 }

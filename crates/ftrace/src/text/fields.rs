@@ -4,22 +4,25 @@ use std::ops::ControlFlow;
 
 use syncline_event::Value;
 
-use super::line::unsigned;
-use super::spellings;
+use super::columns::{Columns, unsigned};
+use super::{graph_line, spellings};
 
 /// The most that a `{field:s}` takes. It bounds the search for where one ends.
 const SHORT_TEXT_BYTES: usize = 64;
-const MOST_HOLES: usize = 8;
+const MOST_HOLES: usize = 9;
 
 /// How one kind's text is laid out.
 pub(super) struct Grammar {
     spellings: Vec<Vec<Part>>,
     /// A system call's arguments read `fd: 3, count: 1f`, unless they are printed raw.
     has_arguments: bool,
+    /// The `function_graph` tracer's: a duration and a call.
+    is_call: bool,
 }
 
 enum Part {
     Literal(&'static [u8]),
+    Spaces,
     Hole(&'static str, Form),
 }
 
@@ -28,6 +31,10 @@ enum Form {
     Number,
     Hex,
     HexList,
+    /// Seconds with a fraction, for a field in nanoseconds.
+    Seconds,
+    /// The column of a call's duration.
+    Duration,
     Short,
     Rest,
     Implied(u8),
@@ -44,7 +51,18 @@ pub(super) struct Found<'a> {
 impl Grammar {
     pub fn of(event: &str) -> Self {
         let spellings = spellings::of(event).iter().map(|spelling| compile(spelling)).collect();
-        Self { spellings, has_arguments: event.starts_with("sys_enter_") }
+        Self {
+            spellings,
+            has_arguments: event.starts_with("sys_enter_"),
+            is_call: event.starts_with("funcgraph_"),
+        }
+    }
+
+    /// Whether the field can be printed in hexadecimal with no `0x`.
+    pub fn has_bare_hex(&self, field: &str) -> bool {
+        let is_it =
+            |part: &Part| matches!(part, Part::Hole(name, Form::Hex | Form::HexList) if *name == field);
+        self.has_arguments || self.spellings.iter().flatten().any(is_it)
     }
 
     /// Calls `visit` with each field in the first line of `text`, until it breaks.
@@ -60,6 +78,8 @@ impl Grammar {
         let is_raw = || text.iter().find(|byte| !is_name_byte(byte)) == Some(&b'=');
         let flow = if self.has_arguments && !is_raw() {
             arguments(text).try_for_each(visit)
+        } else if self.is_call {
+            call(text).try_for_each(visit)
         } else if let Some(count) = self.spellings.iter().find_map(|parts| fit(parts, text, &mut found, 0)) {
             found[..count].iter().filter(|field| !field.name.is_empty()).try_for_each(|field| visit(*field))
         } else {
@@ -74,10 +94,14 @@ fn compile(spelling: &'static str) -> Vec<Part> {
         if index % 2 == 0 {
             return Part::Literal(piece.as_bytes());
         }
+        if piece == " " {
+            return Part::Spaces;
+        }
         let (name, form) = piece.split_at(piece.find([':', '=']).unwrap_or(piece.len()));
         let form = match form.as_bytes() {
             b":x" => Form::Hex,
             b":l" => Form::HexList,
+            b":t" => Form::Seconds,
             b":s" => Form::Short,
             b":r" => Form::Rest,
             [b'=', digit] => Form::Implied(digit - b'0'),
@@ -94,6 +118,10 @@ fn fit<'a>(parts: &[Part], mut text: &'a [u8], found: &mut [Found<'a>], mut coun
         let (name, form) = match part {
             Part::Literal(literal) => {
                 text = text.strip_prefix(*literal)?;
+                continue;
+            }
+            Part::Spaces => {
+                text = text.trim_ascii_start();
                 continue;
             }
             Part::Hole(name, form) => (name.as_bytes(), *form),
@@ -116,13 +144,20 @@ fn fit<'a>(parts: &[Part], mut text: &'a [u8], found: &mut [Found<'a>], mut coun
                 number(&text[..length], if form == Form::Hex { 16 } else { 10 }).map(|_| length)?
             }
             Form::HexList => run(0, |byte| *byte != b')'),
-            Form::Rest => text.len(),
+            Form::Seconds => run(0, |byte| byte.is_ascii_digit() || *byte == b'.'),
+            Form::Rest | Form::Duration => text.len(),
             Form::Implied(_) => 0,
         };
         found[count] = Found { name, text: &text[..length], form };
         (text, count) = (&text[length..], count + 1);
     }
     Some(count)
+}
+
+fn call(text: &[u8]) -> impl Iterator<Item = Found<'_>> {
+    let (duration, call) = graph_line::duration_and_call(text);
+    let function = graph_line::function(call).map(|text| Found { name: b"func", text, form: Form::Rest });
+    function.into_iter().chain(duration.map(|_| Found { name: b"duration", text, form: Form::Duration }))
 }
 
 fn arguments(text: &[u8]) -> impl Iterator<Item = Found<'_>> {
@@ -165,6 +200,8 @@ impl<'a> Found<'a> {
             }
             Form::Number => number(self.text, 10),
             Form::Hex => number(self.text, 16),
+            Form::Seconds => Columns(self.text).seconds().map(|it| Value::Unsigned(it.value)),
+            Form::Duration => graph_line::duration_and_call(self.text).0.map(Value::Unsigned),
             Form::HexList => {
                 let items = self.text.split(|&byte| byte == b',').map(|item| number(item.trim_ascii(), 16));
                 items.collect::<Option<_>>().map(Value::List)

@@ -1,28 +1,35 @@
-//! ftrace's text: the kernel's `trace` and `trace_pipe`, and what `trace-cmd report` prints.
+//! Kernel traces as text: the kernel's `trace` and `trace_pipe`, Android's systrace, and what
+//! `trace-cmd report` and `perf script` print.
 
+mod claims;
+mod columns;
 mod fields;
+mod ftrace_line;
+mod graph_line;
 mod line;
+mod perf_line;
+mod perf_sample;
+mod plain;
 mod spellings;
 mod survey;
+mod systrace;
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufReader, Read, Seek};
+use std::io::BufReader;
 use std::ops::ControlFlow;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use syncline_clock::Stamp;
-use syncline_event::{About, Block, Event, Loss, Place, ReadError, Record, Source, Tid, Value, read_at};
+use syncline_event::{
+    About, Block, Event, Frame, KindId, Loss, Place, ReadError, Record, Source, Tid, Value, read_at,
+};
 
-use line::{EventLine, Line};
+use line::{Layout, Line};
 use survey::{Survey, kind_named};
+pub use systrace::is_page;
 
-/// What ftrace prints for a thread whose name it no longer has.
-const UNNAMED: &[u8] = b"<...>";
-
-/// The events of a text, as one stream. Its clock is unknown: the text does not name it.
+/// The events of a text, as one stream. Its clock is unknown, unless perf's header names it.
 ///
 /// ```
 /// use std::io::Write;
@@ -48,33 +55,41 @@ pub struct FtraceText {
     survey: Survey,
 }
 
-/// Whether a file that starts with `head` is ftrace text.
+/// Whether a file that starts with `head` is such a text. See also [`is_page`].
 pub fn recognises_text(head: &[u8]) -> bool {
-    let (mut text, mut events, mut others) = (Vec::new(), 0, 0);
-    // Reading from memory cannot fail.
-    let _ = decoded(head).read_to_end(&mut text);
+    let (text, mut events, mut others, mut layout) = (plain::head(head), 0, 0, None);
+    let mut only_perfs_header = false;
     for line in text.split_inclusive(|&byte| byte == b'\n') {
-        match Line::parse(without_ending(line)) {
-            Line::Tracer(_) => return true,
+        match Line::parse(without_ending(line), layout) {
+            Line::Comment(comment) if comment.starts_with(b"tracer:") => return true,
+            Line::Comment(comment) => only_perfs_header |= comment.starts_with(b"captured on"),
             Line::CpuCount { of_named_file: false, .. } if line.starts_with(b"cpus=") && others == 0 => {
                 events += 1
             }
             Line::Ignored if line.starts_with(b"CPU ") => events += 1,
-            Line::Event(_) => events += 1,
+            // `perf script --show-task-events` starts with hundreds of these.
+            Line::Ignored if memchr::memmem::find(line, b"PERF_RECORD_").is_some() => events += 1,
+            Line::Event(event) => (events, layout) = (events + 1, Some(event.layout)),
+            Line::UntimedCall => (events, layout) = (events + 1, Some(Layout::Graph)),
+            Line::Continuation => only_perfs_header = false,
             Line::Unknown => others += 1,
             _ => {}
         }
     }
-    events > 0 && events >= others
+    (events > 0 || only_perfs_header) && events >= others
 }
 
 impl FtraceText {
     /// Reads the whole text once, to learn its kinds of event.
     pub fn open(path: &Path, file: File) -> Result<Self, ReadError> {
-        let file = without_byte_order_mark(file).map_err(|error| ReadError::new(path, Place::File, error))?;
+        let file = plain::file(file).map_err(|error| ReadError::new(path, Place::File, error))?;
         let survey = Survey::of(BufReader::with_capacity(Block::TYPICAL_BYTES, &file));
         let mut survey = survey.map_err(|(place, cause)| ReadError::new(path, place, cause))?;
         Ok(Self { about: survey.about(), path: path.to_owned(), file, survey })
+    }
+
+    fn is_from_perf(&self) -> bool {
+        self.survey.layout == Some(Layout::PerfScript)
     }
 
     fn parse_lines(&self, block: &mut Block) -> Option<()> {
@@ -82,23 +97,26 @@ impl FtraceText {
         for end in memchr::memchr_iter(b'\n', &block.bytes).chain([block.bytes.len()]) {
             let line = without_ending(&block.bytes[start..end]);
             let line_end = (start + line.len()) as u32;
-            let parsed = Line::parse(line);
+            let parsed = Line::parse(line, self.survey.layout);
             match (&parsed, block.records.last_mut()) {
                 (Line::Event(event), _) => {
                     let (kind, text) = event.name_and_text();
                     let text_start = (text.as_ptr().addr() - block.bytes.as_ptr().addr()) as u32;
                     block.records.push(Record {
-                        stamp: Some(Stamp::new(event.stamp)?),
+                        stamp: match event.stamp {
+                            Some(stamp) => Some(Stamp::new(stamp.value)?),
+                            None => None,
+                        },
                         kind: kind_named(&self.survey.kind_by_name, kind, &mut name)?,
-                        cpu: Some(event.cpu),
-                        tid: Some(event.tid),
+                        cpu: event.cpu,
+                        tid: event.tid,
                         payload: text_start..text_start + text.len() as u32,
                     });
                 }
                 (Line::Continuation, Some(record)) if in_event => record.payload.end = line_end,
                 (&Line::Lost { cpu, count }, _) => {
                     let position = block.records.len();
-                    block.losses.push(Loss { cpu: Some(cpu), after: None, before: None, position, count });
+                    block.losses.push(Loss { cpu, after: None, before: None, position, count });
                 }
                 _ => {}
             }
@@ -129,7 +147,10 @@ impl Source for FtraceText {
 
     fn field<'a>(&'a self, event: Event<'a>, index: usize) -> Value<'a> {
         let Some(name) = self.kind(event).fields.get(index) else { return Value::Null };
-        let found = self.survey.grammars[event.record.kind as usize].scan(event.payload(), |found| {
+        let Some(grammar) = &self.survey.grammars[event.record.kind as usize] else {
+            return perf_sample::field(event.payload(), index).unwrap_or(Value::Null);
+        };
+        let found = grammar.scan(event.payload(), |found| {
             if found.name == name.as_bytes() { ControlFlow::Break(found) } else { ControlFlow::Continue(()) }
         });
         found.map_or(Value::Null, |found| found.value())
@@ -137,7 +158,14 @@ impl Source for FtraceText {
 
     fn visit_fields<'a>(&'a self, event: Event<'a>, visit: &mut dyn FnMut(&'a str, Value<'a>)) {
         let (names, mut seen) = (&self.kind(event).fields, [false; crate::limits::TEXT_FIELDS]);
-        self.survey.grammars[event.record.kind as usize].scan(event.payload(), |found| {
+        let Some(grammar) = &self.survey.grammars[event.record.kind as usize] else {
+            let values = names
+                .iter()
+                .enumerate()
+                .filter_map(|(index, name)| Some((name, perf_sample::field(event.payload(), index)?)));
+            return values.for_each(|(name, value)| visit(name, value));
+        };
+        grammar.scan(event.payload(), |found| {
             if let Some(index) = names.iter().position(|name| name.as_bytes() == found.name)
                 && !std::mem::replace(&mut seen[index], true)
             {
@@ -147,20 +175,37 @@ impl Source for FtraceText {
         });
     }
 
+    fn shows_bare_hex(&self, kind: KindId, index: usize) -> bool {
+        let name = &self.about.kinds[kind as usize].fields[index];
+        self.survey.grammars[kind as usize]
+            .as_ref()
+            .map_or(name == "ip", |grammar| grammar.has_bare_hex(name))
+    }
+
     fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {
-        for (index, line) in event.payload().split(|&byte| byte == b'\n').enumerate() {
+        if self.survey.grammars[event.record.kind as usize].is_none() {
+            return perf_sample::write_text(event.payload(), out);
+        }
+        // In perf's text, the further lines are the call chain.
+        let most = if self.is_from_perf() { 1 } else { usize::MAX };
+        for (index, line) in event.payload().split(|&byte| byte == b'\n').take(most).enumerate() {
             out.extend((index > 0).then_some(b'\n'));
             out.extend_from_slice(without_ending(line));
         }
     }
 
     fn comm<'a>(&'a self, event: Event<'a>) -> Option<Cow<'a, str>> {
-        let before = event.bytes.get(..event.record.payload.start as usize)?;
-        let line = &before[memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1)..];
-        match EventLine::parse(line).filter(|line| line.comm != UNNAMED) {
-            Some(line) => Some(String::from_utf8_lossy(line.comm)),
-            None => self.thread_name(event.record.tid?).map(Cow::Borrowed),
+        let (before, text) = event.bytes.split_at_checked(event.record.payload.start as usize)?;
+        let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        let end = before.len() + memchr::memchr(b'\n', text).unwrap_or(text.len());
+        match self.survey.layout?.parse(without_ending(&event.bytes[start..end])) {
+            Some(Line::Event(line)) if let Some(comm) = line.comm => Some(String::from_utf8_lossy(comm)),
+            _ => self.thread_name(event.record.tid?).map(Cow::Borrowed),
         }
+    }
+
+    fn stack<'a>(&'a self, event: Event<'a>) -> Vec<Frame<'a>> {
+        if self.is_from_perf() { perf_sample::call_chain(event.payload()).collect() } else { Vec::new() }
     }
 
     fn thread_name(&self, tid: Tid) -> Option<&str> {
@@ -174,22 +219,4 @@ impl Source for FtraceText {
 
 fn without_ending(line: &[u8]) -> &[u8] {
     &line[..line.len() - line.iter().rev().take_while(|byte| matches!(byte, b'\r' | b'\n')).count()]
-}
-
-fn decoded(input: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)
-}
-
-/// Blocks are read by position, so a file that needs decoding is first copied, as UTF-8.
-fn without_byte_order_mark(mut file: File) -> io::Result<File> {
-    let mut first = [0];
-    file.read_at(&mut first, 0)?;
-    file.rewind()?;
-    if first[0].is_ascii() {
-        return Ok(file);
-    }
-    let mut copy = tempfile::tempfile()?;
-    io::copy(&mut decoded(file), &mut copy)?;
-    copy.rewind()?;
-    Ok(copy)
 }

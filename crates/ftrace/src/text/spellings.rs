@@ -1,8 +1,9 @@
 //! How kernels and trace-cmd's plugins spell the events whose text is not simply `field=value`.
 //!
 //! In a spelling, `{field}` is a number in decimal or with `0x`; `{field:x}` a hexadecimal number;
-//! `{field:l}` a list of those; `{field:s}` a short text; `{field:r}` the rest of the line; and
-//! `{field=1}` a value that the spelling implies. The first spelling that the text starts with counts.
+//! `{field:l}` a list of those; `{field:s}` a short text; `{field:r}` the rest of the line; `{field:t}`
+//! seconds, for a field in nanoseconds; `{field=1}` a value that the spelling implies; and `{ }` any white
+//! space. The first spelling that the text starts with counts.
 
 pub(super) fn of(event: &str) -> &'static [&'static str] {
     match event {
@@ -70,6 +71,32 @@ pub(super) fn of(event: &str) -> &'static [&'static str] {
         "sys_exit" => &["NR {id} = {ret}"],
         "print" | "bprint" | "bputs" => &["{ip:s}: {buf:r}"],
         "function" => &["{ip:s} <-- {parent_ip:r}", "{ip:s} <-{parent_ip:r}", "{ip:r}"],
+        "timerlat" => &[
+            "#{seqnum}{ }context{ }{context:s} timer_latency{ }{timer_latency}",
+            "seq:{seqnum}{ }context:{context}{ }timer_latency:{timer_latency}",
+        ],
+        "osnoise" => &[
+            "{runtime}{ }{noise}{ }{:t}{ }{max_sample}{ }{hw_count}{ }{nmi_count}{ }{irq_count}{ }{softirq_count}{ }{thread_count}",
+            "noise:{noise}{ }max_sample:{max_sample}{ }hw:{hw_count}{ }nmi:{nmi_count}{ }irq:{irq_count}{ }\
+             softirq:{softirq_count}{ }thread:{thread_count}",
+        ],
+        "hwlat" => &[
+            "#{seqnum}{ }inner/outer(us):{ }{duration}/{outer_duration}{ }ts:{tv_sec}.{tv_nsec} count:{count} \
+             nmi-total:{nmi_total_ts} nmi-count:{nmi_count}",
+            "#{seqnum}{ }inner/outer(us):{ }{duration}/{outer_duration}{ }ts:{tv_sec}.{tv_nsec} count:{count} \
+             nmi-count:{nmi_count}",
+            "#{seqnum}{ }inner/outer(us):{ }{duration}/{outer_duration}{ }ts:{tv_sec}.{tv_nsec} count:{count}",
+            "#{seqnum}{ }inner/outer(us):{ }{duration}/{outer_duration}{ }ts:{tv_sec}.{tv_nsec} \
+             nmi-total:{nmi_total_ts} nmi-count:{nmi_count}",
+            "#{seqnum}{ }inner/outer(us):{ }{duration}/{outer_duration}{ }ts:{tv_sec}.{tv_nsec}",
+            "cnt:{seqnum}{ }ts:{tv_sec}.{tv_nsec}{ }inner:{duration}{ }outer:{outer_duration}{ }count:{count}{ }\
+             nmi-ts:{nmi_total_ts}{ }nmi-count:{nmi_count}",
+        ],
+        "thread_noise" => &["{comm:s}:{pid} start {start:t} duration {duration} ns"],
+        "irq_noise" => &["{desc:s}:{vector} start {start:t} duration {duration} ns"],
+        "softirq_noise" => &["{action:s}:{vector} start {start:t} duration {duration} ns"],
+        "nmi_noise" => &["start {start:t} duration {duration} ns"],
+        "sample_threshold" => &["start {start:t} duration {duration} ns interference {interference}"],
         _ if event.starts_with("sys_exit_") => &["{ret}"],
         _ => &[],
     }

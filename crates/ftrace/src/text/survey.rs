@@ -8,9 +8,12 @@ use syncline_clock::Stamp;
 use syncline_event::text::{counted, grouped};
 use syncline_event::{About, Block, Clock, Domain, EventKind, Format, KindId, Place, Rounding, Tid};
 
+use super::claims::Claims;
+use super::columns::Printed;
 use super::fields::Grammar;
-use super::line::{EventLine, Flags, Line};
-use super::{UNNAMED, without_ending};
+use super::ftrace_line::Flags;
+use super::line::{EventLine, Layout, Line, has_stamp};
+use super::{perf_line, perf_sample, without_ending};
 use crate::{clock, limits};
 
 #[derive(Default)]
@@ -18,18 +21,26 @@ pub(super) struct Survey {
     /// Where each block starts, and then where the last ends.
     pub borders: Vec<u64>,
     pub kind_by_name: FxHashMap<Vec<u8>, KindId>,
-    pub grammars: Vec<Grammar>,
+    /// `None` for a kind of perf's samples.
+    pub grammars: Vec<Option<Grammar>>,
+    /// Set by the first event.
+    pub layout: Option<Layout>,
     pub thread_names: FxHashMap<Tid, String>,
     pub processes: FxHashMap<Tid, Tid>,
     kinds: Vec<EventKind>,
     name: Vec<u8>,
-    cpus: Option<u32>,
+    claims: Claims,
     files: usize,
-    /// Set by the first event: the coarsest step of the stamps, or `None` for ticks.
+    /// Set by the first stamp: the coarsest step of the stamps, or `None` for ticks.
     step: Option<Option<u64>>,
     /// What holds of any line.
     flags: Flags,
-    is_call_graph: bool,
+    /// The first stamp and the latest.
+    stamps: Option<(u64, u64)>,
+    /// How many stamps are less than the one before, and how many are not.
+    steps: [u64; 2],
+    has_untimed_calls: bool,
+    has_unread_stamp: bool,
     unknown_lines: u64,
     first_unknown_line: u64,
     ends_inside_line: bool,
@@ -53,7 +64,7 @@ impl Survey {
                     )));
                 }
             }
-            let parsed = Line::parse(without_ending(&line));
+            let parsed = Line::parse(without_ending(&line), survey.layout);
             // A stack's frames stay with their event, within reason.
             let full =
                 if matches!(parsed, Line::Continuation) { limits::LINE_BYTES } else { Block::TYPICAL_BYTES };
@@ -62,7 +73,7 @@ impl Survey {
                 block_bytes = 0;
             }
             survey.ends_inside_line = !line.ends_with(b"\n") && !matches!(parsed, Line::Ignored);
-            survey.note(&parsed, number).map_err(fault)?;
+            survey.note(&parsed, without_ending(&line), number).map_err(fault)?;
             (offset, block_bytes) = (offset + line.len() as u64, block_bytes + line.len());
         }
         survey.borders.push(offset);
@@ -75,8 +86,17 @@ impl Survey {
         let rounding = if step > Some(1) { Rounding::Either } else { Rounding::Down };
         let clock = Clock { resolution: step.unwrap_or(1), rounding, ..clock::unnamed(step.is_none()) };
         let mut about = About::new(Format::FtraceText, Domain::Kernel, clock);
-        about.machine.cpus = self.cpus;
+        std::mem::take(&mut self.claims).add_to(&mut about, matches!(self.stamps, Some((0, _))));
         about.kinds = std::mem::take(&mut self.kinds);
+        if self.layout == Some(Layout::PerfScript) {
+            (about.format, about.format_detail) = (Format::Perf, "as perf script's text".into());
+            perf_line::drop_needless_modifiers(&mut about.kinds);
+        }
+        if self.layout.is_some() && self.step.is_none() {
+            about.notices.push(
+                "Its events have no times. Record with `perf record -T`, and print the field `time`.".into(),
+            );
+        }
         if self.unknown_lines > 0 {
             let (lines, first) = (counted(self.unknown_lines, "line"), self.first_unknown_line);
             about.notices.push(format!("Skipped {lines} that held no event, starting with line {first}."));
@@ -88,7 +108,7 @@ impl Survey {
     }
 
     fn refusal(&self) -> Option<&'static str> {
-        match self.step {
+        match self.layout {
             _ if self.files > 1 => Some(
                 "this is trace-cmd's report of several files, whose machines and clocks it mixes; \
                  give those files instead, or a report of each",
@@ -97,9 +117,13 @@ impl Survey {
                 "its flags run into its stamps, so it does not show where a stamp begins; \
                  give the trace.dat instead, or a report without -l and -R",
             ),
-            None if self.is_call_graph => Some(
-                "this is the function_graph tracer's text, which does not have a stamp and a thread \
-                 on each line; record it with trace-cmd instead",
+            Some(Layout::PerfScript) if self.steps[0] > 1 + self.steps[1] / 4 => Some(
+                "its stamps keep going back, as the differences of `perf script --deltatime` do; \
+                 print it without that option",
+            ),
+            None if self.has_untimed_calls => Some(
+                "this is the function_graph tracer's text, with no stamps; \
+                 print it with the options funcgraph-abstime and funcgraph-proc",
             ),
             None if self.unknown_lines > 0 => {
                 Some("no line has a thread, a CPU and a stamp; print the trace with the option context-info")
@@ -108,56 +132,64 @@ impl Survey {
         }
     }
 
-    fn note(&mut self, line: &Line, number: u64) -> Result<(), String> {
+    fn note(&mut self, line: &Line, text: &[u8], number: u64) -> Result<(), String> {
         match *line {
             Line::Event(ref event) => {
-                if self.step.is_none() {
+                if self.layout.replace(event.layout).is_none() && !self.has_unread_stamp {
                     // What came before is a title.
                     self.unknown_lines = 0;
                 }
-                self.note_stamp(event)?;
+                if event.cpu.is_some_and(|cpu| u64::from(cpu) > limits::CPUS) {
+                    return Err(format!("its CPU passes the limit of {}", limits::CPUS));
+                }
+                self.flags.touch_stamp |= event.flags.touch_stamp;
+                self.flags.have_last |= event.flags.have_last;
+                event.stamp.map_or(Ok(()), |stamp| self.note_stamp(stamp))?;
                 self.note_thread(event);
                 self.note_kind(event)?;
             }
             Line::CpuCount { count, of_named_file } => {
-                self.cpus = Some(count).filter(|&count| u64::from(count) <= limits::CPUS);
-                self.files += usize::from(of_named_file && self.step.is_none());
+                self.claims.machine.cpus = Some(count).filter(|&count| u64::from(count) <= limits::CPUS);
+                self.files += usize::from(of_named_file && self.layout.is_none());
             }
-            Line::Tracer(name) => self.is_call_graph = name == b"function_graph",
-            Line::Continuation if self.step.is_some() => {}
-            Line::Unknown | Line::Continuation => {
+            Line::Comment(comment) => self.claims.note_comment(comment),
+            Line::UntimedCall if self.layout.is_none() => self.has_untimed_calls = true,
+            Line::Unknown | Line::Continuation if self.layout.is_some() && has_other_layout(text) => {
+                return Err("another tool printed this line than the first event, and its clock may differ; save each text apart".into());
+            }
+            Line::Continuation if self.layout.is_some() => {}
+            Line::Unknown | Line::Continuation | Line::UntimedCall => {
                 if self.unknown_lines == 0 {
                     self.first_unknown_line = number;
                 }
                 self.unknown_lines += 1;
+                self.has_unread_stamp |= has_stamp(text);
             }
             Line::Lost { .. } | Line::Ignored => {}
         }
         Ok(())
     }
 
-    fn note_stamp(&mut self, event: &EventLine) -> Result<(), String> {
-        let step = self.step.get_or_insert(event.step);
-        if step.is_some() != event.step.is_some() {
+    fn note_stamp(&mut self, stamp: Printed) -> Result<(), String> {
+        let step = self.step.get_or_insert(stamp.step);
+        if step.is_some() != stamp.step.is_some() {
             return Err(
                 "some stamps are in seconds and others in ticks; save each buffer's events apart".to_owned()
             );
         }
-        *step = event.step.max(*step);
-        self.flags.touch_stamp |= event.flags.touch_stamp;
-        self.flags.have_last |= event.flags.have_last;
-        if u64::from(event.cpu) > limits::CPUS {
-            return Err(format!("its CPU passes the limit of {}", limits::CPUS));
-        }
-        Stamp::new(event.stamp).map(drop).ok_or_else(|| "its stamp is one that no clock shows".to_owned())
+        *step = stamp.step.max(*step);
+        let (_, latest) = self.stamps.get_or_insert((stamp.value, stamp.value));
+        self.steps[usize::from(stamp.value >= std::mem::replace(latest, stamp.value))] += 1;
+        Stamp::new(stamp.value).map(drop).ok_or_else(|| "its stamp is one that no clock shows".to_owned())
     }
 
     fn note_thread(&mut self, event: &EventLine) {
-        let known = self.thread_names.get(&event.tid).map(String::as_bytes);
-        if event.comm != UNNAMED && known != Some(event.comm) {
-            self.thread_names.insert(event.tid, String::from_utf8_lossy(event.comm).into_owned());
+        let Some(tid) = event.tid else { return };
+        let known = self.thread_names.get(&tid).map(String::as_bytes);
+        if let Some(comm) = event.comm.filter(|&comm| known != Some(comm)) {
+            self.thread_names.insert(tid, String::from_utf8_lossy(comm).into_owned());
         }
-        self.processes.extend(event.tgid.map(|tgid| (event.tid, tgid)));
+        self.processes.extend(event.tgid.map(|tgid| (tid, tgid)));
     }
 
     fn note_kind(&mut self, event: &EventLine) -> Result<(), String> {
@@ -166,8 +198,12 @@ impl Survey {
             Some(kind) => kind as usize,
             None => self.add_kind()?,
         };
+        if let (b"print", Some(stamp)) = (name[0], event.stamp) {
+            self.claims.note_marker(text, stamp);
+        }
+        let Some(grammar) = &self.grammars[kind] else { return Ok(()) };
         let (fields, mut next) = (&mut self.kinds[kind].fields, 0);
-        self.grammars[kind].scan(text, |found| {
+        grammar.scan(text, |found| {
             // Fields nearly always come in the same order.
             let is_found = |field: &String| field.as_bytes() == found.name;
             if !fields.get(next).is_some_and(is_found)
@@ -186,12 +222,28 @@ impl Survey {
         if self.kinds.len() == limits::TEXT_KINDS {
             return Err(format!("the kinds of event pass the limit of {}", limits::TEXT_KINDS));
         }
-        let name = String::from_utf8_lossy(&self.name).into_owned();
+        let text = |name| String::from_utf8_lossy(name).into_owned();
+        let tracepoint = match self.layout {
+            Some(Layout::PerfScript) => perf_line::tracepoint(&self.name),
+            _ => Some((&b""[..], &self.name[..])),
+        };
         self.kind_by_name.insert(self.name.clone(), self.kinds.len() as KindId);
-        self.grammars.push(Grammar::of(&name));
-        self.kinds.push(EventKind { name, ..EventKind::default() });
+        self.grammars.push(tracepoint.map(|(_, name)| Grammar::of(&text(name))));
+        self.kinds.push(match tracepoint {
+            Some((system, name)) => EventKind { system: text(system), name: text(name), fields: Vec::new() },
+            None => EventKind {
+                system: String::new(),
+                name: text(&self.name),
+                fields: perf_sample::FIELDS.map(String::from).into(),
+            },
+        });
         Ok(self.kinds.len() - 1)
     }
+}
+
+/// Whether a line that is no event in the text's own layout is one in another.
+fn has_other_layout(line: &[u8]) -> bool {
+    !line.starts_with(b"\t") && matches!(Line::parse(line, None), Line::Event(event) if event.stamp.is_some())
 }
 
 /// Leaves the whole name in `joined`.

@@ -22,7 +22,8 @@ pub fn read_all(source: &dyn Source) -> Result<(Vec<String>, Vec<Loss>), ReadErr
             });
             let mut text = Vec::new();
             source.write_text(event, &mut text);
-            let (cpu, stamp) = (event.record.cpu.unwrap(), event.record.stamp.unwrap().get());
+            let (cpu, stamp) =
+                (event.record.cpu.map_or(-1, i64::from), event.record.stamp.map_or(-1, |stamp| stamp.get()));
             let (comm, tid) = (source.comm(event).unwrap_or_default(), event.record.tid.unwrap_or(-1));
             let (name, text) = (&source.kind(event).name, String::from_utf8_lossy(&text));
             lines.push(format!("{cpu} {stamp} {comm}-{tid} {name}: {text}"));
