@@ -41,6 +41,7 @@ pub fn print_format(input: &[u8]) {
         black_box(tracepoints.identify(event));
         for index in 0..fields {
             black_box((tracepoints.field(0, index, event), tracepoints.integer(0, index, event)));
+            black_box(tracepoints.decoded(0, index, event));
         }
         tracepoints.write_text(0, event, black_box(&mut Vec::new()));
     }
@@ -97,6 +98,16 @@ pub fn ftrace_text(input: &[u8]) {
     accepted(FtraceText::open(Path::new("trace"), in_memory(input))).inspect(|trace| read_all(trace));
 }
 
+/// An archive, a compressed file, or whatever else its first bytes say.
+pub fn any_file(input: &[u8]) {
+    let path = std::env::temp_dir().join(format!("file-{}", std::process::id()));
+    fs::write(&path, input).unwrap();
+    accepted(syncline_input::open(&[path], &Default::default()))
+        .iter()
+        .flatten()
+        .for_each(|input| read_all(&*input.source));
+}
+
 pub fn in_memory(bytes: &[u8]) -> File {
     let file = File::from(memfd_create("input", MemfdFlags::empty()).unwrap());
     file.write_all_at(bytes, 0).unwrap();
@@ -134,6 +145,7 @@ fn read_all(source: &dyn Source) {
 fn read_event(source: &dyn Source, event: Event, text: &mut Vec<u8>) {
     for index in 0..source.kind(event).fields.len() {
         black_box((source.field(event, index), source.integer(event, index)));
+        black_box((source.decoded(event, index), source.shows_bare_hex(event.record.kind, index)));
     }
     source.visit_fields(event, &mut |name, value| drop(black_box((name, value))));
     text.clear();

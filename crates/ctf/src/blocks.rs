@@ -4,6 +4,7 @@
 //! begin, and `end` is a copy of the packet's header and context.
 
 use std::fs::File;
+use std::io::{self, Seek};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -23,7 +24,9 @@ const USUAL_OVERHANG_BYTES: u64 = 1024;
 
 pub struct Blocks {
     pub layout: Arc<Layout>,
-    files: Arc<[PathBuf]>,
+    pub files: Arc<[PathBuf]>,
+    /// A copy of all the files, and where each starts in it.
+    copy: Option<(File, Vec<u64>)>,
     streams: Vec<Stream>,
     spans: Vec<Span>,
 }
@@ -35,7 +38,18 @@ impl Blocks {
         for (index, stream) in streams.iter().enumerate() {
             stream.cut(index, padding_bits, &mut spans);
         }
-        Self { layout, files, streams, spans }
+        Self { layout, files, copy: None, streams, spans }
+    }
+
+    /// From now on, reads the files from one copy that has no name.
+    pub fn keep_copy(&mut self) -> io::Result<()> {
+        let (mut copy, mut starts) = (tempfile::tempfile()?, Vec::new());
+        for path in self.files.iter() {
+            starts.push(copy.stream_position()?);
+            io::copy(&mut File::open(path)?, &mut copy)?;
+        }
+        self.copy = Some((copy, starts));
+        Ok(())
     }
 
     pub fn count(&self) -> usize {
@@ -70,7 +84,14 @@ impl Blocks {
         // Files are opened for each read, since a rotated trace can have more than a process may keep open.
         for packets in stream.packets[span.packets.clone()].chunk_by(|a, b| a.file == b.file) {
             let path = &self.files[packets[0].file];
-            let file = File::open(path).map_err(|cause| ReadError::new(path, Place::File, cause))?;
+            let opened;
+            let (file, file_start) = match &self.copy {
+                Some((copy, starts)) => (copy, starts[packets[0].file]),
+                None => {
+                    opened = File::open(path).map_err(|cause| ReadError::new(path, Place::File, cause))?;
+                    (&opened, 0)
+                }
+            };
             for packet in packets {
                 let class = &self.layout.streams[&packet.class];
                 if span.part == 0 {
@@ -78,7 +99,8 @@ impl Blocks {
                     add_losses(block, stream.losses_before(index, class));
                 }
                 let stop = packet.content_bits.min((span.part + 1) * BLOCK_BITS);
-                let mut reader = PacketReader { layout: &self.layout, class, file: &file, packet, resume };
+                let mut reader =
+                    PacketReader { layout: &self.layout, class, file, file_start, packet, resume };
                 reader.read(stop, span.part == 0, block).map_err(|cause| {
                     ReadError::new(path, Place::Byte(packet.offset + reader.resume.position / 8), cause)
                 })?;
@@ -102,6 +124,7 @@ struct PacketReader<'a> {
     layout: &'a Layout,
     class: &'a StreamLayout,
     file: &'a File,
+    file_start: u64,
     packet: &'a Packet,
     /// Always at the start of an event.
     resume: Resume,
@@ -155,7 +178,11 @@ impl PacketReader<'_> {
             return Err(Fault::HugeEvent.to_string());
         }
         block.bytes.resize(end + PADDING, 0);
-        let read = read_at(self.file, &mut block.bytes[start..end], self.packet.offset + range.start);
+        let read = read_at(
+            self.file,
+            &mut block.bytes[start..end],
+            self.file_start + self.packet.offset + range.start,
+        );
         read.map(|()| start as u64 * 8).map_err(|cause| cause.to_string())
     }
 

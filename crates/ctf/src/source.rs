@@ -31,6 +31,15 @@ impl Ctf {
         &self.path
     }
 
+    /// Copies the streams to `$TMPDIR`, so that the trace's folders can be removed. From then on, each path
+    /// is shown as `rename` gives it.
+    pub fn detach(&mut self, rename: impl Fn(&Path) -> PathBuf) -> std::io::Result<()> {
+        self.blocks.keep_copy()?;
+        self.blocks.files = self.blocks.files.iter().map(|path| rename(path)).collect();
+        self.path = rename(&self.path);
+        Ok(())
+    }
+
     #[inline]
     fn layout_of(&self, event: Event<'_>) -> &Kind {
         &self.blocks.layout.kinds[event.record.kind as usize]

@@ -1,13 +1,19 @@
 //! What the start of a file says that it is.
 
+use crate::archive::Archive;
+use crate::foreign;
+use crate::spool::Compression;
+
 pub const HEAD_BYTES: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
-    Gzip,
-    Zstd,
+    Compressed(Compression),
+    Archive(Archive),
     TraceDat,
     FtraceText,
+    /// A web page. It may be systrace's.
+    Page,
     Perf,
     ClockLog,
     Log,
@@ -23,25 +29,14 @@ impl Content {
     pub fn of(head: &[u8]) -> Self {
         let starts = |magic: &[u8]| head.starts_with(magic);
         match () {
-            () if head.is_empty() => Self::Foreign("it is empty"),
-            () if starts(b"\x1f\x8b") => Self::Gzip,
-            () if starts(b"\x28\xb5\x2f\xfd") || head.get(1..4) == Some(b"\x2a\x4d\x18") => Self::Zstd,
+            () if head.get(257..262) == Some(b"ustar") => Self::Archive(Archive::Tar),
+            () if let Some(compression) = Compression::of(head) => Self::Compressed(compression),
             () if syncline_ftrace::recognises(head) => Self::TraceDat,
             () if syncline_perf::recognises(head) => Self::Perf,
             () if syncline_ctf::is_old_ltt(head) => Self::OldLtt,
-            () if starts(b"\xc1\x1f\xfc\xc1") || starts(b"\xc1\xfc\x1f\xc1") => Self::Foreign(
-                "it is one stream of a CTF trace. Give the trace's folder, with its metadata file.",
-            ),
-            () if starts(b"\xfd7zXZ\0")
-                || starts(b"BZh")
-                || starts(b"PK\x03\x04")
-                || head.get(257..262) == Some(b"ustar") =>
-            {
-                Self::Foreign("it is an archive, or compressed with neither gzip nor zstd. Unpack it first.")
-            }
-            () if starts(b"LPKSHHRH") => {
-                Self::Foreign("it is a binary journal. Convert it with `journalctl --file FILE -o export`.")
-            }
+            () if let Some(what) = foreign::named(head) => Self::Foreign(what),
+            () if starts(b"PK\x03\x04") || starts(b"PK\x05\x06") => Self::Archive(Archive::Zip),
+            () if syncline_ftrace::is_page(head) => Self::Page,
             () if syncline_clocklog::recognises(head) => Self::ClockLog,
             () if syncline_ftrace::recognises_text(head) => Self::FtraceText,
             () if syncline_log::recognises(head) => Self::Log,

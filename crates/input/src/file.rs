@@ -6,22 +6,34 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use syncline_clocklog::ClockLog;
-use syncline_event::{Place, ReadError, Source};
+use syncline_event::{Place, ReadError, Source, read_at};
 use syncline_ftrace::{FtraceText, TraceDat};
 use syncline_log::Log;
 use syncline_perf::Perf;
 
+use crate::archive::Unpacked;
 use crate::content::{Content, HEAD_BYTES};
 use crate::search::STANDARD_INPUT;
-use crate::{Opened, Options, spool};
+use crate::spool::Compression;
+use crate::{Opened, Options, foreign, spool};
 
 /// What is no recording is an error if it was `named`, and otherwise gives no source.
-pub fn open(path: &Path, named: bool, options: &Options) -> Result<Opened, ReadError> {
+pub fn open(
+    path: &Path,
+    named: bool,
+    options: &Options,
+    within: Option<&Unpacked>,
+) -> Result<Opened, ReadError> {
     let error = |cause: io::Error| ReadError::new(path, Place::File, cause);
     let refuse = |cause| Err(ReadError::new(path, Place::File, cause));
-    let (mut file, outer) = seekable(path).map_err(error)?;
-    let is_compressed = matches!(outer, Content::Gzip | Content::Zstd);
-    let content = if is_compressed { inner_content(outer, &file).map_err(error)? } else { outer };
+    let (file, outer) = seekable(&Unpacked::stored(within, path)).map_err(error)?;
+    let length = file.metadata().map_err(error)?.len();
+    let compression = if let Content::Compressed(compression) = outer { Some(compression) } else { None };
+    let content = compression.map_or(Ok(outer), |it| inner_content(it, &file)).map_err(error)?;
+    let decompressed = |file: File| match compression {
+        Some(compression) => compression.decompress(&file, within.map(|it| &*it.allowance)),
+        None => Ok((file, None)),
+    };
     match content {
         Content::OldLtt => {
             return refuse(
@@ -29,18 +41,41 @@ pub fn open(path: &Path, named: bool, options: &Options) -> Result<Opened, ReadE
             );
         }
         Content::OtherText if !named && options.log.time_format.is_none() => return Ok(Opened::default()),
-        Content::Foreign(_) | Content::Gzip | Content::Zstd if !named => {
+        Content::Foreign(_) | Content::Compressed(_) if !named => {
             return Ok(Opened::default());
         }
         Content::Foreign(cause) => return refuse(cause),
-        Content::Gzip | Content::Zstd => return refuse("it is compressed twice. Unpack it first."),
+        Content::Compressed(_) => return refuse("it is compressed twice. Unpack it first."),
+        Content::Archive(archive) => {
+            let unpacked = decompressed(file).and_then(|(file, notice)| {
+                let unpacked = archive.unpack(path, file, length, named, within)?;
+                Ok(Opened { sources: Vec::new(), notice, unpacked: Some(unpacked) })
+            });
+            return match unpacked {
+                Err(cause) if !named && within.is_none() => {
+                    Ok(Opened { notice: Some(format!("Passed over: {cause}")), ..Opened::default() })
+                }
+                unpacked => unpacked.map_err(error),
+            };
+        }
         _ => {}
     }
-    let mut notice = None;
-    if is_compressed {
-        (file, notice) = spool::decompress(outer, &file).map_err(error)?;
-    }
+    let (file, notice) = decompressed(file).map_err(error)?;
     let sources = match content {
+        Content::Page => match FtraceText::open(path, file) {
+            Err(_) if !named => Vec::new(),
+            page => boxed([page?]),
+        },
+        Content::OtherText
+            if options.log.time_format.is_none() && !looks_like_log(&file).map_err(error)? =>
+        {
+            // A log can start with a long text of another kind.
+            let cause = "it is text that looks like neither a trace nor a log, since its lines have no times";
+            boxed(
+                [Log::open(path, file, &options.log)
+                    .map_err(|_| ReadError::new(path, Place::File, cause))?],
+            )
+        }
         Content::TraceDat => boxed(TraceDat::open(path, file)?),
         Content::FtraceText => boxed([FtraceText::open(path, file)?]),
         Content::ClockLog => boxed([ClockLog::open(path, file)?]),
@@ -50,7 +85,12 @@ pub fn open(path: &Path, named: bool, options: &Options) -> Result<Opened, ReadE
             log => boxed([log?]),
         },
     };
-    Ok(Opened { sources, notice })
+    Ok(Opened { sources, notice, unpacked: None })
+}
+
+fn looks_like_log(file: &File) -> io::Result<bool> {
+    let mut start = vec![0; file.metadata()?.len().min(16 * HEAD_BYTES) as usize];
+    read_at(file, &mut start, 0).map(|()| foreign::looks_like_log(&start))
 }
 
 fn boxed(sources: impl IntoIterator<Item = impl Source>) -> Vec<Box<dyn Source>> {
@@ -75,9 +115,9 @@ fn seekable(path: &Path) -> io::Result<(File, Content)> {
     Ok((file, content))
 }
 
-fn inner_content(outer: Content, file: &File) -> io::Result<Content> {
+fn inner_content(compression: Compression, file: &File) -> io::Result<Content> {
     let mut head = Vec::new();
-    match spool::decompressor(outer, file)?.take(HEAD_BYTES).read_to_end(&mut head) {
+    match compression.reader(file)?.take(HEAD_BYTES).read_to_end(&mut head) {
         Err(error) if head.is_empty() => Err(io::Error::other(format!("it cannot be decompressed: {error}"))),
         _ => Ok(Content::of(&head)),
     }

@@ -7,8 +7,11 @@
 //! # Ok::<(), syncline_event::ReadError>(())
 //! ```
 
+mod allowance;
+mod archive;
 mod content;
 mod file;
+mod foreign;
 pub mod limits;
 mod search;
 mod spool;
@@ -23,6 +26,7 @@ use syncline_perf::Perf;
 
 pub use syncline_log::DateOrder;
 
+use crate::archive::Unpacked;
 use crate::search::{Found, Shape};
 
 /// What the readers can be told.
@@ -32,7 +36,7 @@ pub struct Options {
     pub perf: syncline_perf::Options,
 }
 
-/// Opens files, CTF traces, and all recordings under folders. `-` is standard input.
+/// Opens files, CTF traces, and all recordings under folders and in archives. `-` is standard input.
 ///
 /// What is given twice counts once. A file that holds several clocks gives one input for each.
 pub fn open(paths: &[impl AsRef<Path>], options: &Options) -> Result<Vec<Input>, ReadError> {
@@ -46,16 +50,30 @@ pub fn open_with_notices(
     options: &Options,
 ) -> Result<(Vec<Input>, Vec<String>), ReadError> {
     let paths: Vec<&Path> = paths.iter().map(AsRef::as_ref).collect();
-    let found = search::search(&paths)?;
+    let (inputs, mut notices) = open_found(&paths, search::search(&paths)?, options, None)?;
+    for input in &inputs {
+        notices.extend(input.about().notices.iter().map(|notice| format!("{}: {notice}", input.name)));
+    }
+    notices.dedup();
+    Ok((inputs, notices.iter().map(|notice| printable(notice).into_owned()).collect()))
+}
+
+/// Opens what was `found` under `paths`, which may lie `within` an archive.
+fn open_found(
+    paths: &[&Path],
+    found: Vec<Found>,
+    options: &Options,
+    within: Option<&Unpacked>,
+) -> Result<(Vec<Input>, Vec<String>), ReadError> {
     let (traces, others) = rayon::join(
-        || open_traces(&found),
-        || found.par_iter().map(|found| open_other(found, options)).collect::<Vec<_>>(),
+        || open_traces(&found, within),
+        || found.par_iter().map(|found| open_other(found, options, within)).collect::<Vec<_>>(),
     );
     let mut traces = traces?;
     let (mut inputs, mut notices) = (Vec::new(), Vec::new());
     let mut skipped = vec![Vec::new(); paths.len()];
     for (found, opened) in found.iter().zip(others) {
-        let Opened { sources, notice } = opened?;
+        let Opened { sources, notice, unpacked } = opened?;
         notices.extend(notice.map(|notice| format!("{}: {notice}", found.path.display())));
         if found.shape == Shape::CtfTrace {
             // The chunks of a rotated trace open as one, which takes the place of the first.
@@ -64,6 +82,18 @@ pub fn open_with_notices(
             inputs.extend(
                 traces.extract_if(.., holds).map(|trace| input(trace.path().to_owned(), Box::new(trace))),
             );
+        } else if let Some(mut archive) = unpacked {
+            let (held, said) =
+                open_found(&[&found.path], std::mem::take(&mut archive.found), options, Some(&archive))?;
+            let say = |notice: &str| format!("{}: {notice}", found.path.display());
+            if held.is_empty() {
+                skipped[found.argument].push(&*found.path);
+            } else if !archive.named && archive.is_also_beside(&Unpacked::stored(within, &found.path)) {
+                notices.push(say("Passed over, since its files lie unpacked beside it."));
+            } else {
+                inputs.extend(held);
+                notices.extend(archive.notices.iter().map(|notice| say(notice)).chain(said));
+            }
         } else if sources.is_empty() {
             skipped[found.argument].push(&*found.path);
         }
@@ -73,6 +103,7 @@ pub fn open_with_notices(
         let found_here = found.iter().filter(|found| found.argument == argument).count();
         if !skipped.is_empty()
             && skipped.len() == found_here
+            && within.is_none_or(|archive| archive.named)
             && !inputs.iter().any(|input| input.path.starts_with(folder))
         {
             let cause =
@@ -86,11 +117,7 @@ pub fn open_with_notices(
             ));
         }
     }
-    for input in &inputs {
-        notices.extend(input.about().notices.iter().map(|notice| format!("{}: {notice}", input.name)));
-    }
-    notices.dedup();
-    Ok((inputs, notices.iter().map(|notice| printable(notice).into_owned()).collect()))
+    Ok((inputs, notices))
 }
 
 /// What one file or folder gave.
@@ -98,21 +125,30 @@ pub fn open_with_notices(
 struct Opened {
     sources: Vec<Box<dyn Source>>,
     notice: Option<String>,
+    unpacked: Option<Unpacked>,
 }
 
-fn open_traces(found: &[Found]) -> Result<Vec<Ctf>, ReadError> {
-    let traces = found.iter().filter(|found| found.shape == Shape::CtfTrace);
-    Ctf::open(&traces.map(|found| found.path.clone()).collect::<Vec<PathBuf>>())
+fn open_traces(found: &[Found], within: Option<&Unpacked>) -> Result<Vec<Ctf>, ReadError> {
+    let folders = found.iter().filter(|found| found.shape == Shape::CtfTrace);
+    let folders: Vec<PathBuf> = folders.map(|found| Unpacked::stored(within, &found.path)).collect();
+    let mut traces = Ctf::open(&folders).map_err(|error| Unpacked::show_error(within, error))?;
+    if let Some(archive) = within {
+        let detached =
+            traces.iter_mut().try_for_each(|trace| trace.detach(|path| Unpacked::shown(within, path)));
+        detached.map_err(|error| ReadError::new(&archive.path, Place::File, spool::no_room(error)))?;
+    }
+    Ok(traces)
 }
 
-fn open_other(found: &Found, options: &Options) -> Result<Opened, ReadError> {
+fn open_other(found: &Found, options: &Options, within: Option<&Unpacked>) -> Result<Opened, ReadError> {
     match found.shape {
         Shape::CtfTrace | Shape::Unusable => Ok(Opened::default()),
-        Shape::PerfFolder => Ok(Opened {
-            sources: vec![Box::new(Perf::open_folder(&found.path, &options.perf)?)],
-            notice: None,
-        }),
-        Shape::File { named } => file::open(&found.path, named, options),
+        Shape::PerfFolder => {
+            let perf = Perf::open_folder(&Unpacked::stored(within, &found.path), &options.perf);
+            let perf = perf.map_err(|error| Unpacked::show_error(within, error))?;
+            Ok(Opened { sources: vec![Box::new(perf)], ..Opened::default() })
+        }
+        Shape::File { named } => file::open(&found.path, named, options, within),
     }
 }
 

@@ -6,7 +6,7 @@ pub const SEARCHED_ENTRIES: usize = 100_000;
 /// Levels of folders below one that is searched.
 pub const SEARCH_DEPTH: usize = 64;
 
-/// Bytes of one pipe or one decompressed file, which are kept in the temporary folder.
+/// Bytes of one pipe, one decompressed file or one unpacked archive, which are kept in the temporary folder.
 pub const SPOOLED_BYTES: u64 = 64 << 30;
 
 /// How many times its own size a compressed file may give, once it has given [`ANY_RATIO_BYTES`].
@@ -14,3 +14,9 @@ pub const COMPRESSION_RATIO: u64 = 500;
 
 /// Bytes that a compressed file of any size may give.
 pub const ANY_RATIO_BYTES: u64 = 128 << 20;
+
+/// Archives inside one another.
+pub const ARCHIVE_DEPTH: usize = 3;
+
+/// Memory for decompressing an xz file. `xz -9` needs 65 MiB.
+pub const XZ_MEMORY_BYTES: u64 = 160 << 20;

@@ -82,7 +82,14 @@ fn compressed_files_and_pipes_give_the_same_events() {
     let folder = tempfile::tempdir().unwrap();
     let content = fs::read(sample("perf-tod/perf.data")).unwrap();
     let expected = events(sample("perf-tod/perf.data"));
-    for (name, packed) in [("gzip", gzip(&content)), ("zstd", zstd::encode_all(&content[..], 1).unwrap())] {
+    let mut bzip2 = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+    bzip2.write_all(&content).unwrap();
+    for (name, packed) in [
+        ("gzip", gzip(&content)),
+        ("zstd", zstd::encode_all(&content[..], 1).unwrap()),
+        ("xz", liblzma::encode_all(&content[..], 1).unwrap()),
+        ("bzip2", bzip2.finish().unwrap()),
+    ] {
         let (file, pipe) = (folder.path().join(name), folder.path().join(format!("{name}.pipe")));
         fs::write(&file, &packed).unwrap();
         assert_eq!(events(file), expected);
@@ -117,8 +124,22 @@ fn a_refusal_says_what_the_file_is() {
     assert!(
         refusal(&fs::read(sample("lttng-ctf2/kernel/kernel_0")).unwrap()).contains("Give the trace's folder")
     );
-    assert!(refusal(b"\xfd7zXZ\0\0").contains("Unpack it first"));
+    assert!(refusal(b"7z\xbc\xaf\x27\x1c").contains("Unpack it first"));
+    assert!(refusal(b"version https://git-lfs.github.com/spec/v1\nsize 1234567\n").contains("Git LFS"));
+    assert!(refusal(&[&b"\x7fELF"[..], &[0; 12], &[4, 0]].concat()).contains("core dump"));
+    assert!(refusal(&[&[0; 72][..], b"\x02\0\x02\xc0"].concat()).contains("ETL"));
     assert!(refusal(&gzip(&gzip(LINE.as_bytes()))).contains("compressed twice"));
     assert!(refusal(b"\x1f\x8b\0\0\0\0\0\0\0\0\0\0").contains("cannot be decompressed"));
-    assert!(refusal(b"no stamps here\n").contains("--time-format"));
+    assert!(!refusal(b"no stamps here\n").contains("--time-format"));
+    assert!(refusal(b"d3 h09 m30 s01 up\nd3 h09 m30 s02 down\n").contains("--time-format"));
+}
+
+#[test]
+fn a_compressed_atrace_is_read() {
+    let mut packed =
+        flate2::write::ZlibEncoder::new(b"capturing trace... done\nTRACE:\n".to_vec(), Default::default());
+    packed.write_all(b"# tracer: nop\na-1 [000] 1.5: e: x\n").unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, packed.finish().unwrap()).unwrap();
+    assert_eq!(events(file.path().into()), 1);
 }

@@ -124,8 +124,10 @@ fn protect(inputs: &[Input], path: &Path, target: &Path) -> Result<()> {
     let identity = |path: &Path| fs::metadata(path).ok().map(|metadata| (metadata.dev(), metadata.ino()));
     let enclosing: Vec<_> = target.ancestors().filter_map(identity).collect();
     for input in inputs {
-        let path_of_input = if input.name == "-" { Path::new("/dev/stdin") } else { &input.path };
-        let touched = identity(path_of_input).is_some_and(|input| enclosing.contains(&input));
+        let path_of_input = if input.path.starts_with("-") { Path::new("/dev/stdin") } else { &input.path };
+        // A file in an archive has a path below the archive's.
+        let touched =
+            path_of_input.ancestors().find_map(identity).is_some_and(|input| enclosing.contains(&input));
         ensure!(
             !touched,
             "writing {} would change the input {}. Choose another name.",

@@ -45,7 +45,22 @@ pub fn clock_logs() -> Vec<Vec<u8>> {
 pub fn ftrace_texts() -> Vec<Vec<u8>> {
     let as_each_part =
         |text| [format!("{text}\n"), format!("{text}e: x=1\n"), format!("a-1 [000] 1.5: {text}\n")];
-    literals("ftrace/tests/text.rs").into_iter().flat_map(as_each_part).map(String::into_bytes).collect()
+    let lines = literals("ftrace/tests/text.rs").into_iter().flat_map(as_each_part).map(String::into_bytes);
+    lines.chain(written("ftrace-text")).collect()
+}
+
+pub fn archives() -> Vec<Vec<u8>> {
+    let pack = |name: &str, content: &[u8]| {
+        let (mut tar, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+        header.set_size(content.len() as u64);
+        tar.append_data(&mut header, name, content).unwrap();
+        let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut zip, content).unwrap();
+        [tar.into_inner().unwrap(), zip.finish().unwrap().into_inner(), zstd::encode_all(content, 1).unwrap()]
+    };
+    let plain = pack("a/trace.txt", b"a-1 [000] 1.5: e: x=1\n");
+    plain.iter().flat_map(|inner| pack(&"long".repeat(30), inner)).chain(plain.clone()).collect()
 }
 
 fn in_project(path: &str) -> PathBuf {

@@ -18,7 +18,9 @@ fn all(inputs: &[Input], option: &str, name: &str) -> Result<Vec<usize>> {
         real.as_ref()
             .is_some_and(|real| fs::canonicalize(&input.path).is_ok_and(|path| path.starts_with(real)))
     };
-    let exact = matching(&|input| input.name == name || label(input) == name || is_under(input));
+    let exact = matching(&|input| {
+        !name.is_empty() && input.path.starts_with(name) || label(input) == name || is_under(input)
+    });
     if !exact.is_empty() {
         return Ok(exact);
     }

@@ -1,0 +1,121 @@
+//! Archives are read as folders.
+
+use std::fs;
+use std::io::{Cursor, Write};
+use std::path::Path;
+
+use syncline_event::{ReadError, Survey};
+use syncline_input::{Options, open_with_notices};
+use tar::{EntryType, Header};
+
+const LINE: &[u8] = b"2024-05-01T12:00:00Z served\n";
+
+/// Each input's path below `path` with its count of events, and the notices.
+type Contents = (Vec<(String, u64)>, Vec<String>);
+
+fn read(path: &Path) -> Result<Contents, ReadError> {
+    let (inputs, notices) = open_with_notices(&[path], &Options::default())?;
+    let inputs = inputs.iter().map(|input| {
+        (
+            input.path.strip_prefix(path).unwrap().display().to_string(),
+            Survey::of(&*input.source).unwrap().events,
+        )
+    });
+    Ok((inputs.collect(), notices))
+}
+
+fn read_bytes(archive: &[u8]) -> Result<Contents, ReadError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, archive).unwrap();
+    read(file.path())
+}
+
+/// The names are not checked, as the crate's own builder would.
+fn tar(members: &[(&str, EntryType, &[u8])]) -> Vec<u8> {
+    let mut builder = tar::Builder::new(Vec::new());
+    for &(name, kind, content) in members {
+        let mut header = Header::new_gnu();
+        header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+        let content = if kind.is_symlink() {
+            header.set_link_name_literal(content).unwrap();
+            &[]
+        } else {
+            content
+        };
+        header.set_entry_type(kind);
+        header.set_size(content.len() as u64);
+        header.set_cksum();
+        builder.append(&header, content).unwrap();
+    }
+    builder.into_inner().unwrap()
+}
+
+fn zip(name: &str, content: &[u8]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    writer.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+    writer.write_all(content).unwrap();
+    writer.finish().unwrap().into_inner()
+}
+
+#[test]
+fn an_archive_gives_what_its_folder_gives() {
+    let folder = Path::new("../../samples/lttng-ctf2");
+    let mut builder = tar::Builder::new(Vec::new());
+    builder.append_dir_all(".", folder).unwrap();
+    let (plain, expected) = (builder.into_inner().unwrap(), read(folder).unwrap());
+    let packed = zstd::encode_all(&plain[..], 1).unwrap();
+    assert_eq!(
+        (read_bytes(&plain).unwrap(), read_bytes(&packed).unwrap()),
+        (expected.clone(), expected.clone())
+    );
+    let nested = read_bytes(&zip("a\\b.tar.zst", &packed)).unwrap().0;
+    assert_eq!(nested[0], ("a/b.tar.zst/kernel".into(), expected.0[0].1));
+}
+
+#[test]
+fn nothing_is_written_outside_the_temporary_folder() {
+    let outside = tempfile::TempDir::with_prefix("outside").unwrap();
+    let place = outside.path().to_str().unwrap();
+    let (absolute, climbing) = (format!("{place}/a.log"), format!("../../../..{place}/b.log"));
+    let archive = tar(&[
+        (&absolute, EntryType::Regular, LINE),
+        (&climbing, EntryType::Regular, LINE),
+        ("link", EntryType::Symlink, place.as_bytes()),
+        ("link/c.log", EntryType::Regular, LINE),
+    ]);
+    assert_eq!(read_bytes(&archive).unwrap().0.len(), 3);
+    assert_eq!(read_bytes(&zip(&climbing, LINE)).unwrap().0.len(), 1);
+    assert_eq!(fs::read_dir(&outside).unwrap().count(), 0);
+}
+
+#[test]
+fn an_archive_that_was_cut_short_gives_what_came_before_and_a_notice() {
+    let archive = tar(&[("a.log", EntryType::Regular, &LINE.repeat(100))]);
+    let (inputs, notices) = read_bytes(&archive[..512 + 10 * LINE.len()]).unwrap();
+    assert_eq!(inputs, [("a.log".into(), 10)]);
+    assert!(notices[0].contains("cut short"), "{notices:?}");
+}
+
+#[test]
+fn a_search_unpacks_an_archive_unless_its_files_lie_beside_it() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("logs.zip"), zip("a.log", LINE)).unwrap();
+    fs::write(folder.path().join("notes.zip"), zip("notes.txt", b"hello\n")).unwrap();
+    fs::write(folder.path().join("broken.zip"), &zip("b.log", LINE)[..40]).unwrap();
+    assert_eq!(read(folder.path()).unwrap().0, [("logs.zip/a.log".into(), 1)]);
+    fs::write(folder.path().join("a.log"), LINE).unwrap();
+    assert_eq!(read(folder.path()).unwrap().0, [("a.log".into(), 1)]);
+}
+
+#[test]
+fn an_archive_past_a_limit_is_refused() {
+    let cause = |archive: &[u8]| read_bytes(archive).unwrap_err().cause;
+    let mut header = Header::new_gnu();
+    header.set_path("a.log").unwrap();
+    header.set_size(1 << 30);
+    header.set_cksum();
+    assert!(cause(header.as_bytes()).contains("expands more than 500 times"));
+    let nested = (0..4).fold(LINE.to_vec(), |inner, _| zip("inner", &inner));
+    assert!(cause(&nested).contains("nested more than 3 deep"));
+    assert!(cause(&zip(&"a/".repeat(99)[..197], LINE)).contains("nested more than 64 deep"));
+}
