@@ -13,6 +13,8 @@ pub enum Content {
     Log,
     /// Text with no stamp near its start. It may still be a log with a long title.
     OtherText,
+    /// Nothing but zeros, as a log starts after logrotate's `copytruncate`.
+    Zeros,
     /// A recording that cannot be read, which is an error wherever it is found.
     OldLtt,
     /// Why it is no recording.
@@ -24,6 +26,7 @@ impl Content {
         let starts = |magic: &[u8]| head.starts_with(magic);
         match () {
             () if head.is_empty() => Self::Foreign("it is empty"),
+            () if head.iter().all(|&byte| byte == 0) => Self::Zeros,
             () if starts(b"\x1f\x8b") => Self::Gzip,
             () if starts(b"\x28\xb5\x2f\xfd") || head.get(1..4) == Some(b"\x2a\x4d\x18") => Self::Zstd,
             () if syncline_ftrace::recognises(head) => Self::TraceDat,
@@ -45,7 +48,8 @@ impl Content {
             () if syncline_clocklog::recognises(head) => Self::ClockLog,
             () if syncline_ftrace::recognises_text(head) => Self::FtraceText,
             () if syncline_log::recognises(head) => Self::Log,
-            () if !head.contains(&0) || starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
+            () if !head.iter().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0) => Self::OtherText,
+            () if starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
             () => Self::Foreign("it is not a trace.dat, a perf.data, a CTF trace, ftrace text or a log"),
         }
     }

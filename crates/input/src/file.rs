@@ -31,6 +31,7 @@ pub fn open(path: &Path, named: bool, options: &Options) -> Result<Opened, ReadE
         Content::OtherText if !named && options.log.time_format.is_none() && options.log.unit.is_none() => {
             return Ok(Opened::default());
         }
+        Content::Zeros if !named && is_compressed => return Ok(Opened::default()),
         Content::Foreign(_) | Content::Gzip | Content::Zstd if !named => {
             return Ok(Opened::default());
         }
@@ -48,7 +49,7 @@ pub fn open(path: &Path, named: bool, options: &Options) -> Result<Opened, ReadE
         Content::ClockLog => boxed([ClockLog::open(path, file)?]),
         Content::Perf => boxed([Perf::open(path, file, &options.perf)?]),
         _ => match Log::open(path, file, &options.log) {
-            Err(_) if content == Content::OtherText && !named => Vec::new(),
+            Err(_) if content != Content::Log && !named => Vec::new(),
             log => boxed([log?]),
         },
     };
@@ -71,6 +72,13 @@ fn seekable(path: &Path) -> io::Result<(File, Content)> {
     // The files of tracefs and procfs claim to be empty, and change between two readings.
     if metadata.is_file() && metadata.len() > 0 && file.stream_position()? == head.len() as u64 {
         file.rewind()?;
+    } else if content == Content::Zeros {
+        return Ok((
+            file,
+            Content::Foreign(
+                "it starts with zeros. If it is a log, give it as a file and not through a pipe.",
+            ),
+        ));
     } else if !matches!(content, Content::Foreign(_) | Content::OldLtt) {
         file = spool::copy(head.chain(&file), |_| Ok(()))?.0;
     }

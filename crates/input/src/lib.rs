@@ -22,7 +22,7 @@ use syncline_event::text::printable;
 use syncline_event::{ClockKind, Input, Place, ReadError, Source};
 use syncline_perf::Perf;
 
-pub use syncline_log::{CLOCKS as LOG_CLOCKS, DateOrder, TimeUnit};
+pub use syncline_log::{CLOCKS as LOG_CLOCKS, DateOrder, Example as LogExample, Log, TimeUnit};
 
 use crate::search::{Found, Shape};
 

@@ -120,5 +120,6 @@ fn a_refusal_says_what_the_file_is() {
     assert!(refusal(b"\xfd7zXZ\0\0").contains("Unpack it first"));
     assert!(refusal(&gzip(&gzip(LINE.as_bytes()))).contains("compressed twice"));
     assert!(refusal(b"\x1f\x8b\0\0\0\0\0\0\0\0\0\0").contains("cannot be decompressed"));
-    assert!(refusal(b"no stamps here\n").contains("--time-format"));
+    assert!(refusal(b"2023.158 08h09m10 up\n").contains("--time-format"));
+    assert!(refusal(b"no stamps here\n").ends_with("its lines have no time stamps"));
 }

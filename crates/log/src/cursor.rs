@@ -1,19 +1,5 @@
 //! The small pieces that stamps are made of, read from the front of a text in any letter case.
 
-const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// What is left to read. After a failed read, the position is unspecified unless the method says otherwise.
@@ -83,9 +69,21 @@ impl<'a> Cursor<'a> {
         (least..=most).contains(&digits.len()).then(|| decimal(digits) as u32)
     }
 
-    /// An English month, whole or cut to three letters or more, as 1 to 12.
-    pub fn month(&mut self) -> Option<u32> {
-        self.name(&MONTHS).map(|index| index as u32 + 1)
+    /// Letters of any alphabet.
+    #[inline]
+    pub fn word(&mut self) -> &'a [u8] {
+        self.take_while(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii())
+    }
+
+    /// Takes the first of `choices` that comes next and gives its index, or else stays put.
+    #[inline]
+    pub fn any_of(&mut self, choices: &[&str]) -> Option<usize> {
+        let comes_next = |choice: &&str| {
+            self.0.get(..choice.len()).is_some_and(|next| next.eq_ignore_ascii_case(choice.as_bytes()))
+        };
+        let index = choices.iter().position(comes_next)?;
+        self.0 = &self.0[choices[index].len()..];
+        Some(index)
     }
 
     /// Skips a day of the week and what parts it from the date, if there is one.
@@ -93,13 +91,14 @@ impl<'a> Cursor<'a> {
     pub fn skip_weekday(&mut self) {
         self.attempt(|text| {
             text.name(&WEEKDAYS)?;
-            text.one_of(b",");
+            text.one_of(b",.");
             text.gap()
         });
     }
 
+    /// The index of one of `names`, whole or cut to three letters or more.
     #[inline]
-    fn name(&mut self, names: &[&str]) -> Option<usize> {
+    pub fn name(&mut self, names: &[&str]) -> Option<usize> {
         let word = self.letters();
         let [a, b, c] = word.first_chunk()?.map(|letter| letter.to_ascii_lowercase());
         let index = names.iter().position(|name| name.as_bytes()[..3] == [a, b, c])?;

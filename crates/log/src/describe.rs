@@ -11,6 +11,9 @@ use crate::origin::Header;
 use crate::spelling::{Day, Spelling};
 use crate::{Options, limits};
 
+const GUESSED_HOUR: &str =
+    "its times in the hour that repeats when daylight saving ends are of the first pass";
+
 /// The clocks that a program can stamp its lines with, by the names that users give them.
 pub const CLOCKS: [(&str, ClockKind); 6] = [
     ("realtime", ClockKind::Realtime),
@@ -30,8 +33,9 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     if about.machine.boot_id.is_some() {
         about.declared.readings = index.pairs.readings();
     }
-    about.declared.doubt =
-        (index.host == Agreed::Differs).then_some("the hosts that its lines name all show one time");
+    about.declared.doubt = (index.host == Agreed::Differs)
+        .then_some("the hosts that its lines name all show one time")
+        .or(index.reckoner.guessed_hour.then_some(GUESSED_HOUR));
     about.declared.calendar = calendar(index);
     about.declared.relayed =
         matches!(layout.header, Header::Syslog | Header::Rfc5424 | Header::Strace) || layout.is_journal();
@@ -40,9 +44,11 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     about.notices = notices(index, about.declared.calendar);
     about.declared.unit_is_guessed = layout.guesses_unit();
     if layout.notation == Notation::Known(Spelling::Count) {
-        about.notices.push("Its lines start with numbers that were taken for time stamps. If they are, --log-unit gives their unit.".into());
+        about.notices.push(
+            "Whole numbers were taken for its time stamps. If they are, --log-unit gives their unit.".into(),
+        );
     }
-    let is_number = layout.guesses_unit() || matches!(layout.notation, Notation::Known(Spelling::Number(_)));
+    let is_number = layout.notation.is(Spelling::is_number) && !layout.is_journal();
     let names_no_clock = is_number || about.clock.kind == ClockKind::Unknown;
     if let Some(kind) = options.clock.or(options.default_clock.filter(|_| names_no_clock)) {
         state_clock(kind, index, &mut about);
@@ -73,6 +79,7 @@ fn detail(layout: &Layout) -> String {
     match &layout.anchor {
         Anchor::Member(Structure::Export, _) => "journal export".into(),
         _ if layout.is_journal() => "journal JSON".into(),
+        Anchor::Member(Structure::Table(_), _) => format!("table, {spelling}"),
         Anchor::Member(..) => format!("JSON, {spelling}"),
         Anchor::Column { .. } | Anchor::Key(_) => format!("text, {spelling}"),
     }
@@ -84,9 +91,10 @@ fn clock(layout: &Layout, index: &Index) -> Clock {
         (Some(Day::Origin), Notation::Known(Spelling::Uptime)) if layout.header == Header::Syslog => {
             ("monotonic", ClockKind::Monotonic)
         }
-        (Some(Day::Origin), Notation::Known(Spelling::Count | Spelling::Number(_))) => {
-            ("unknown", ClockKind::Unknown)
-        }
+        (
+            Some(Day::Origin),
+            Notation::Known(Spelling::Count | Spelling::Number(_) | Spelling::Elapsed | Spelling::Suffixed),
+        ) => ("unknown", ClockKind::Unknown),
         (Some(Day::Origin), _) if layout.header == Header::Tagged => ("seconds", ClockKind::Unknown),
         // The kernel prints six decimals. Programs that copy its brackets, such as Xorg, print three.
         (Some(Day::Origin), Notation::Known(Spelling::Uptime | Spelling::Kmsg)) if resolution < 1_000_000 => {
@@ -101,12 +109,10 @@ fn clock(layout: &Layout, index: &Index) -> Clock {
 fn calendar(index: &Index) -> Option<Calendar> {
     let date = match index.day? {
         Day::Epoch | Day::Origin => return None,
+        _ if index.orders.is_ambiguous() => Dating::AmbiguousOrder,
         Day::NoYear { .. } => Dating::NoYear { first_year: index.convention.first_year },
         Day::Missing => Dating::NoDate,
-        Day::Unordered(..) if index.rival_orders.iter().any(|(_, differs)| *differs) => {
-            Dating::AmbiguousOrder
-        }
-        Day::Known(_) | Day::Unordered(..) => Dating::Written,
+        Day::Known(_) | Day::Unordered { .. } => Dating::Written,
     };
     let zone = match (index.zoned.count, index.unzoned.count) {
         (_, 0) => Zoning::Written,
@@ -120,7 +126,8 @@ fn fields(layout: &Layout, index: &Index) -> Vec<String> {
     let mut keys: Vec<_> = index.keys.iter().collect();
     keys.sort_by_key(|(_, rank)| **rank);
     let keys = keys.into_iter().map(|(key, _)| String::from_utf8_lossy(key).into_owned());
-    let is_time = |key: &str| matches!(&layout.anchor, Anchor::Member(_, time) if key.as_bytes().eq_ignore_ascii_case(time));
+    let is_time =
+        |key: &str| layout.stamp_key().is_some_and(|time| key.as_bytes().eq_ignore_ascii_case(time));
     let others = keys.filter(|key| !COMMON_FIELDS.contains(&key.as_str()) && !is_time(key));
     COMMON_FIELDS.map(String::from).into_iter().chain(others).collect()
 }
@@ -151,6 +158,12 @@ fn notices(index: &Index, calendar: Option<Calendar>) -> Vec<String> {
             if index.day == Some(Day::Origin) { "several boots" } else { "a year that is not written" };
         notices
             .push(format!("The time goes far back on {}; the log may hold {doubt}.", which(index.setbacks)));
+    }
+    if !index.convention.applies_zones {
+        notices.push("Its zone does not settle its offset from UTC, so its times were read as having no zone; --log-tz gives one.".into());
+    }
+    if index.reckoner.guessed_hour {
+        notices.push(format!("It was assumed that {GUESSED_HOUR}."));
     }
     if calendar.is_some_and(|calendar| calendar.zone == Zoning::Mixed) {
         notices.push(format!(

@@ -42,7 +42,7 @@ fn role(key: &[u8]) -> Option<Role> {
         b"__monotonic_timestamp" => Role::Monotonic,
         b"_boot_id" => Role::BootId,
         b"message" | b"msg" | b"log" | b"@message" | b"@m" | b"event" => Role::Message,
-        b"fields" => Role::Nested,
+        b"fields" | b"@fields" => Role::Nested,
         b"level" | b"lvl" | b"severity" | b"levelname" | b"log.level" | b"@level" => Role::Level,
         b"priority" => Role::Priority,
         b"hostname" | b"_hostname" => Role::Host,
@@ -63,7 +63,7 @@ pub struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// Also shows every key to `each_key`.
     pub fn read(
-        structure: Structure,
+        structure: &'a Structure,
         time_key: &[u8],
         text: &'a [u8],
         mut each_key: impl FnMut(&'a [u8]),
@@ -72,7 +72,10 @@ impl<'a> Entry<'a> {
         structure.members(text, |key, member| {
             each_key(key);
             let role = if key.eq_ignore_ascii_case(time_key) { Some(Role::Time) } else { role(key) };
-            let Some(role) = role else { return };
+            // The Elastic Common Schema has objects under `log` and `event`.
+            let Some(role) = role.filter(|&role| role != Role::Message || member.object().is_none()) else {
+                return;
+            };
             // The journal vouches for the keys with an underscore; `log` and `event` are last resorts.
             let preferred = matches!(key, [b'_', ..] | b"message" | b"msg" | b"MESSAGE");
             if preferred || members[role as usize].is_none() {
@@ -87,9 +90,9 @@ impl<'a> Entry<'a> {
         self.members[role as usize].map(|(_, member)| member)
     }
 
-    /// Whether the stamp or one of the common fields already shows this key's value.
+    /// Whether one of the common fields already shows this key's value.
     pub fn is_shown(&self, key: &[u8]) -> bool {
-        [Role::Time, Role::Message, Role::Level, Role::Host, Role::Pid]
+        [Role::Message, Role::Level, Role::Host, Role::Pid]
             .iter()
             .any(|&role| self.members[role as usize].is_some_and(|(used, _)| used == key))
     }
@@ -103,10 +106,14 @@ impl<'a> Entry<'a> {
         )
     }
 
-    pub fn message(&self) -> Option<Cow<'a, str>> {
+    fn own_or_nested(&self, role: Role) -> Option<Member<'a>> {
         let nested =
-            || Entry::read(Structure::Json, b"", self.get(Role::Nested)?.bare(), |_| ())?.get(Role::Message);
-        Some(match self.get(Role::Message).or_else(nested)?.text() {
+            || Entry::read(&Structure::Json, b"", self.get(Role::Nested)?.object()?, |_| ())?.get(role);
+        self.get(role).or_else(nested)
+    }
+
+    pub fn message(&self) -> Option<Cow<'a, str>> {
+        Some(match self.own_or_nested(Role::Message)?.text() {
             text if text.contains(char::from(units::ESCAPE)) => {
                 String::from_utf8_lossy(units::clean(text.as_bytes(), &mut Vec::new()))
                     .trim_end()
@@ -121,16 +128,22 @@ impl<'a> Entry<'a> {
     pub fn level(&self) -> Value<'a> {
         let priority =
             || SYSLOG_LEVELS.get(self.get(Role::Priority).filter(|_| self.is_journal)?.number()? as usize);
-        let level = self.get(Role::Level).map(Member::value);
+        let level = self.own_or_nested(Role::Level).map(Member::value);
         level.or_else(|| priority().map(|&name| Value::Text(name.into()))).unwrap_or(Value::Null)
     }
 
+    /// A column with gaps comes out of pandas as `310.0`.
+    fn id(&self, role: Role) -> Option<Tid> {
+        let digits = self.get(role)?.bare();
+        origin::thread_id(digits.strip_suffix(b".0").unwrap_or(digits))
+    }
+
     pub fn pid(&self) -> Option<Tid> {
-        origin::thread_id(self.get(Role::Pid)?.bare())
+        self.id(Role::Pid)
     }
 
     pub fn tid(&self) -> Option<Tid> {
-        self.get(Role::Tid).and_then(|tid| origin::thread_id(tid.bare())).or_else(|| self.pid())
+        self.id(Role::Tid).or_else(|| self.pid())
     }
 
     pub fn comm(&self) -> Option<Cow<'a, str>> {

@@ -7,6 +7,7 @@ use syncline_event::{Event, Value};
 
 use crate::entry::{Entry, Role};
 use crate::layout::{Anchor, Layout};
+use crate::logfmt;
 use crate::members::{Member, Structure};
 use crate::origin::Header;
 
@@ -28,21 +29,37 @@ pub fn add_to_stored_length(payload: &mut [u8], bytes: usize) {
 
 #[expect(clippy::large_enum_variant, reason = "a box would be allocated for every event")]
 pub enum Fields<'a> {
-    Text { header: Header, first_line: &'a [u8], message: &'a [u8] },
-    Structured { structure: Structure, entry: Entry<'a>, text: &'a [u8], further_lines: &'a [u8] },
+    Text {
+        header: Header,
+        has_pairs: bool,
+        first_line: &'a [u8],
+        message: &'a [u8],
+    },
+    Structured {
+        structure: &'a Structure,
+        hidden: Option<&'a [u8]>,
+        entry: Entry<'a>,
+        text: &'a [u8],
+        further_lines: &'a [u8],
+    },
 }
 
 impl<'a> Fields<'a> {
     #[inline]
-    pub fn of(layout: &Layout, event: Event<'a>) -> Option<Self> {
+    pub fn of(layout: &'a Layout, event: Event<'a>) -> Option<Self> {
         let (&[length @ .., _, _, _, _], all) = event.payload().split_first_chunk::<PREFIX_BYTES>()?;
         let (text, further_lines) = all.split_at_checked(u32::from_le_bytes(length) as usize)?;
         Some(match &layout.anchor {
-            &Anchor::Member(structure, ref key) => {
-                let entry = Entry::read(structure, key, text, |_| ())?;
-                Self::Structured { structure, entry, text, further_lines }
+            Anchor::Member(structure, locator) => {
+                let entry = Entry::read(structure, &locator.key, text, |_| ())?;
+                Self::Structured { structure, hidden: layout.stamp_key(), entry, text, further_lines }
             }
-            _ => Self::Text { header: layout.header, first_line: text, message: all },
+            _ => Self::Text {
+                header: layout.header,
+                has_pairs: layout.has_pairs,
+                first_line: text,
+                message: all,
+            },
         })
     }
 
@@ -52,24 +69,26 @@ impl<'a> Fields<'a> {
             bytes.map_or(Value::Null, |bytes| Value::Text(String::from_utf8_lossy(bytes)))
         };
         let number = |pid: Option<i32>| pid.map_or(Value::Null, |pid| Value::Signed(pid.into()));
-        match (COMMON_FIELDS[index], self) {
+        let name = COMMON_FIELDS[index];
+        let value = match (name, self) {
             ("message", _) => Value::Text(self.message()),
             ("level", Self::Text { header, first_line, .. }) => text(header.level(first_line)),
             ("level", Self::Structured { entry, .. }) => entry.level(),
             ("host", Self::Text { header, first_line, .. }) => text(header.host(first_line)),
             ("host", Self::Structured { entry, .. }) => {
-                entry.get(Role::Host).map_or_else(|| self.member("host"), Member::value)
+                entry.get(Role::Host).map_or(Value::Null, Member::value)
             }
             (_, Self::Text { header, first_line, .. }) => number(header.origin(first_line).pid),
             (_, Self::Structured { entry, .. }) => number(entry.pid()),
-        }
+        };
+        if value == Value::Null { self.member(name) } else { value }
     }
 
     fn message(&self) -> Cow<'a, str> {
         match self {
             Self::Text { message, .. } => utf8(message),
-            Self::Structured { structure, entry, text, further_lines } => {
-                let whole = || if *structure == Structure::Json { utf8(text) } else { Cow::Borrowed("") };
+            Self::Structured { structure, entry, text, further_lines, .. } => {
+                let whole = || if **structure == Structure::Export { Cow::Borrowed("") } else { utf8(text) };
                 let mut message = entry.message().unwrap_or_else(whole);
                 if !further_lines.is_empty() {
                     message.to_mut().push_str(&utf8(further_lines));
@@ -79,14 +98,21 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// Visits the members that neither the stamp nor a common field shows.
+    /// Visits the members or pairs that neither the stamp nor a common field shows.
     pub fn others(&self, mut visit: impl FnMut(&'a [u8], Member<'a>)) {
-        if let Self::Structured { structure, entry, text, .. } = self {
-            structure.members(text, |key, member| {
-                if !entry.is_shown(key) {
-                    visit(key, member);
-                }
-            });
+        match self {
+            Self::Structured { structure, hidden, entry, text, .. } => {
+                structure.members(text, |key, member| {
+                    if !entry.is_shown(key) && !hidden.is_some_and(|hidden| hidden.eq_ignore_ascii_case(key))
+                    {
+                        visit(key, member);
+                    }
+                });
+            }
+            Self::Text { has_pairs: true, first_line, .. } => {
+                logfmt::pairs(first_line).for_each(|(key, value)| visit(key, Member::of_pair(value)));
+            }
+            Self::Text { .. } => {}
         }
     }
 
@@ -103,7 +129,7 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// A journal entry as `journalctl` prints it; other JSON as its level, its message and `key=value`.
+    /// A journal entry as `journalctl` prints it; other JSON and rows as its level, its message and `key=value`.
     pub fn write_text(&self, out: &mut Vec<u8>) {
         let entry = match self {
             Self::Text { message, .. } => return out.extend_from_slice(message),
@@ -124,9 +150,7 @@ impl<'a> Fields<'a> {
         out.extend_from_slice(self.message().as_bytes());
         if has_message && !entry.is_journal {
             self.others(|key, member| {
-                if let Member::Json(json) = member {
-                    [b" ", key, b"=", json.as_bytes()].iter().for_each(|piece| out.extend_from_slice(piece));
-                }
+                [b" ", key, b"=", member.as_written()].iter().for_each(|piece| out.extend_from_slice(piece));
             });
         }
     }

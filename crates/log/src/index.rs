@@ -1,6 +1,7 @@
 //! One pass over a log, which cuts it into blocks and learns what is true of all its stamps.
 
 use std::fs::File;
+use std::ops::Range;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -8,15 +9,20 @@ use syncline_clock::Stamp;
 use syncline_event::{Block, Place, ReadError};
 
 use crate::entry::Role;
+use crate::example::Example;
 use crate::journal::Pairs;
 use crate::layout::{Anchor, Head, Layout, Notation};
-use crate::limits;
+use crate::members::Structure;
+use crate::orders::Orders;
 use crate::precision::Precision;
 use crate::reckon::{Convention, DateOrder, Reckoner};
 use crate::spelling::{DAY, Day, SECOND, Spelling, Written};
 use crate::staleness::Gaps;
-use crate::units::{self, Stop, Unit};
+use crate::starts::is_directive;
+use crate::table::Table;
+use crate::units::{self, Framing, Stop, Unit};
 use crate::zone::Zone;
+use crate::{limits, logfmt};
 
 /// A step back in seconds since boot that is too long to be two CPUs racing to print.
 const REBOOT: i64 = 10 * SECOND;
@@ -98,14 +104,14 @@ pub struct Index {
     /// Lines whose stamp is far behind the one before, where that may hide a missing year or a reboot.
     pub setbacks: Lines,
     pub cut_line: Option<u64>,
-    /// The other orders that fit every date, and whether each has given a different date.
-    pub rival_orders: Vec<(DateOrder, bool)>,
+    pub orders: Orders,
+    pub example: Option<Example>,
     pub host: Agreed,
     pub boot_id: Agreed,
     pub pairs: Pairs,
     /// Each key of the structured records, and its rank by first appearance.
     pub keys: FxHashMap<Vec<u8>, usize>,
-    reckoner: Reckoner,
+    pub reckoner: Reckoner,
     previous: Option<Previous>,
 }
 
@@ -115,14 +121,14 @@ struct Previous {
     stamp: Stamp,
     offset: u64,
     first_byte: u8,
-    /// Where the stamp ends in its line; 0 if it is a member.
+    /// Where the stamp ends in its line; 0 in JSON and the journal.
     stamp_end: usize,
 }
 
 /// Why a pass ended early.
 enum Halt {
     Again(Convention),
-    /// The date on this line does not exist in the order that is being tried.
+    /// The date on this line exists in none of the orders that were left.
     WrongOrder(u64),
     LongRecord(u64),
 }
@@ -131,24 +137,24 @@ impl Index {
     pub fn build(
         path: &Path,
         file: &File,
-        length: u64,
+        bytes: &Range<u64>,
         layout: &Layout,
         order: Option<DateOrder>,
     ) -> Result<Self, ReadError> {
-        let mut orders = order.map_or(DateOrder::ALL.to_vec(), |order| vec![order]);
-        let mut convention = Convention { order: orders[0], first_year: 1970, named_zones: true };
+        let mut orders = Orders::of(layout, order);
+        let mut convention = Convention::new(orders.likeliest().unwrap_or(DateOrder::MonthDayYear));
         loop {
-            let mut index = Self::new(convention, &orders, length);
+            let mut index = Self::new(convention, orders, bytes.end);
             let visit = |unit: &Unit, offset, line| index.add(layout, unit, offset, line);
-            let (line, cause) = match units::walk(file, length, layout.framing, visit) {
+            let walked = units::walk(file, bytes.clone(), layout.framing, visit).and_then(|()| {
+                let unpadded = index.precision.unpadded().filter(|_| convention.unpadded.is_none());
+                unpadded
+                    .map_or(Ok(()), |_| Err(Stop::Asked(Halt::Again(Convention { unpadded, ..convention }))))
+            });
+            let (line, cause) = match walked {
                 Ok(()) => return Ok(index),
                 Err(Stop::Asked(Halt::Again(revised))) => {
-                    convention = revised;
-                    continue;
-                }
-                Err(Stop::Asked(Halt::WrongOrder(_))) if !index.rival_orders.is_empty() => {
-                    orders = index.rival_orders.iter().map(|(order, _)| *order).collect();
-                    convention.order = orders[0];
+                    (convention, orders) = (revised, index.orders.restarted());
                     continue;
                 }
                 Err(Stop::Asked(Halt::WrongOrder(line))) => {
@@ -182,7 +188,7 @@ impl Index {
         self.zoned.count + self.unzoned.count
     }
 
-    fn new(convention: Convention, orders: &[DateOrder], end: u64) -> Self {
+    fn new(convention: Convention, orders: Orders, end: u64) -> Self {
         Self {
             convention,
             blocks: Vec::new(),
@@ -198,7 +204,8 @@ impl Index {
             skipped: Lines::default(),
             setbacks: Lines::default(),
             cut_line: None,
-            rival_orders: orders[1..].iter().map(|&order| (order, false)).collect(),
+            orders,
+            example: None,
             host: Agreed::default(),
             boot_id: Agreed::default(),
             pairs: Pairs::default(),
@@ -211,14 +218,17 @@ impl Index {
     #[inline]
     fn add(&mut self, layout: &Layout, unit: &Unit, offset: u64, line: u64) -> Result<(), Halt> {
         let mut keys = std::mem::take(&mut self.keys);
-        let note_key = |key: &[u8]| {
+        let mut note_key = |key: &[u8]| {
             if keys.len() < limits::KEYS && !keys.contains_key(key) {
                 keys.insert(key.to_vec(), keys.len());
             }
         };
-        let added = layout.head(unit.text, note_key, |written, head| {
+        let added = layout.head(unit.text, &mut note_key, |written, head| {
             self.add_record(layout, unit, &written, &head, offset, line).transpose()
         });
+        if layout.has_pairs && added.is_some() {
+            logfmt::pairs(unit.text).for_each(|(key, _)| note_key(key));
+        }
         self.keys = keys;
         if let Some(result) = added {
             return result;
@@ -235,10 +245,10 @@ impl Index {
             return Ok(());
         };
         let starts_alike = unit.text.first() == Some(&previous.first_byte);
-        let is_structured = matches!(layout.anchor, Anchor::Member(..));
+        let is_structured = matches!(layout.anchor, Anchor::Member(Structure::Json | Structure::Export, _));
         if !unit.ended && starts_alike && (is_structured || unit.text.len() < previous.stamp_end) {
             (self.end, self.cut_line) = (offset, Some(line));
-        } else if (is_structured && starts_alike) || shows_a_time(unit.text) {
+        } else if (is_structured && starts_alike) || is_row(layout, unit.text) || shows_a_time(unit.text) {
             self.strays.add(line);
         }
         if offset - previous.offset > limits::RECORD_BYTES { Err(Halt::LongRecord(line)) } else { Ok(()) }
@@ -255,13 +265,14 @@ impl Index {
         offset: u64,
         line: u64,
     ) -> Result<Option<()>, Halt> {
-        let stamp_end = if let Head::Text(stamp) = head { stamp.end } else { 0 };
+        let is_in_line = matches!(head, Head::Text(_)) || matches!(layout.framing, Framing::Rows(_));
+        let stamp_end = if is_in_line { head.range(unit.text).end } else { 0 };
         // A stamp that has lost its last digits or its zone still reads, as another time.
         if !unit.ended && self.previous.is_some_and(|previous| unit.text.len() < previous.stamp_end) {
             (self.end, self.cut_line) = (offset, Some(line));
             return Ok(Some(()));
         }
-        self.check_convention(written, line)?;
+        let Some(written) = &self.settle(written, line)? else { return Ok(None) };
         let reckoner = self.reckoner;
         let Some(stamp) = self.reckoner.stamp(written, self.convention) else { return Ok(None) };
         if self.blocks.last().is_none_or(|block| offset - block.offset >= Block::TYPICAL_BYTES as u64) {
@@ -278,9 +289,17 @@ impl Index {
             _ => {}
         }
         self.previous = Some(Previous { stamp, offset, first_byte: unit.text[0], stamp_end });
-        self.day.get_or_insert(written.day);
+        if self.day.is_none() {
+            self.day = Some(written.day);
+            self.example = Some(Example::new(line, unit.text, head.range(unit.text), stamp));
+        }
         self.precision.add(written);
-        if self.convention.offset(written).is_some() { &mut self.zoned } else { &mut self.unzoned }.add(line);
+        if written.zone != Zone::Absent || written.day == Day::Epoch {
+            &mut self.zoned
+        } else {
+            &mut self.unzoned
+        }
+        .add(line);
         match head {
             Head::Text(stamp) => self.host.add(|| layout.header.host(&unit.text[stamp.end..])),
             Head::Structured(entry) => {
@@ -294,42 +313,46 @@ impl Index {
         Ok(Some(()))
     }
 
+    /// `written` by the convention, unless it shows that the convention is wrong.
     #[inline]
-    fn check_convention(&mut self, written: &Written, line: u64) -> Result<(), Halt> {
+    fn settle(&mut self, written: &Written, line: u64) -> Result<Option<Written>, Halt> {
         let convention = self.convention;
-        if written.zone == Zone::Shared && convention.named_zones {
-            return Err(Halt::Again(Convention { named_zones: false, ..convention }));
+        if matches!(written.day, Day::Unordered { .. }) && written.day.exists() {
+            self.orders.narrow(written);
+            let order = self.orders.likeliest().ok_or(Halt::WrongOrder(line))?;
+            if order != convention.order {
+                return Err(Halt::Again(Convention { order, ..convention }));
+            }
         }
-        match written.day {
-            Day::NoYear { month: 2, day: 29 } if convention.first_year == 1970 => {
+        let Some(settled) = convention.settle(*written) else { return Ok(None) };
+        match (settled.day, settled.zone) {
+            (Day::NoYear { month: 2, day: 29 }, _) if convention.first_year == 1970 => {
                 Err(Halt::Again(Convention {
-                    first_year: self.reckoner.first_year_for_leap_day(written),
+                    first_year: self.reckoner.first_year_for_leap_day(&settled),
                     ..convention
                 }))
             }
-            Day::Unordered(numbers, mark)
-                if DateOrder::ALL.iter().any(|order| order.date(numbers).is_some()) =>
-            {
-                let date = convention.order.date(numbers);
-                self.rival_orders.retain_mut(|(order, differs)| {
-                    let rival = order.date(numbers);
-                    *differs |= rival != date;
-                    rival.is_some()
-                });
-                // Where dates are written with points, the month never comes first.
-                let unheard_of = mark == b'.'
-                    && convention.order == DateOrder::MonthDayYear
-                    && !self.rival_orders.is_empty();
-                if date.is_none() || unheard_of { Err(Halt::WrongOrder(line)) } else { Ok(()) }
-            }
-            _ => Ok(()),
+            // A region's offset depends on the year, as does the day that an offset leads to at the end of February.
+            (_, Zone::Shared)
+            | (Day::NoYear { .. } | Day::Missing, Zone::Region(_))
+            | (
+                Day::NoYear { month: 2, day: 28.. } | Day::NoYear { month: 3, day: 1 },
+                Zone::Offset(_) | Zone::Named(_),
+            ) => Err(Halt::Again(Convention { applies_zones: false, ..convention })),
+            _ => Ok(Some(settled)),
         }
     }
+}
+
+fn is_row(layout: &Layout, line: &[u8]) -> bool {
+    matches!(&layout.anchor, Anchor::Member(Structure::Table(table), _) if Table::has_values(line) && table.width_of(line) >= table.names.len())
 }
 
 /// Whether an unindented line has something like `1:23:45` near its start.
 fn shows_a_time(line: &[u8]) -> bool {
     let is_time =
         |text: &[u8]| matches!(text, [b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9', b':', b'0'..=b'9']);
-    line.first().is_some_and(|first| !first.is_ascii_whitespace()) && line.windows(6).take(64).any(is_time)
+    line.first().is_some_and(|first| !first.is_ascii_whitespace())
+        && !is_directive(line)
+        && line.windows(6).take(64).any(is_time)
 }

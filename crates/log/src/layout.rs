@@ -5,11 +5,16 @@ use std::ops::Range;
 
 use crate::cursor::Cursor;
 use crate::entry::{Entry, JOURNAL_TIME};
-use crate::limits;
+use crate::locator::Locator;
+use crate::logfmt;
 use crate::members::Structure;
 use crate::origin::Header;
-use crate::spelling::{self, Day, Spelling, Trailers, Written};
+use crate::spelling::{self, Day, Spelling, Style, Written};
+use crate::starts::{Start, Starts, follows_a_word, priority_length};
 use crate::units::Framing;
+
+/// How many columns a date may be from its usual one, when a name before it has spaces or is missing.
+const COLUMN_SHIFT: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Notation {
@@ -27,7 +32,7 @@ pub enum Anchor {
     },
     /// After `key=`.
     Key(Vec<u8>),
-    Member(Structure, Vec<u8>),
+    Member(Structure, Locator),
 }
 
 #[derive(Clone, Debug)]
@@ -38,7 +43,9 @@ pub struct Layout {
     pub header: Header,
     /// Whether a record's first line may begin with white space.
     pub indented: bool,
-    pub trailers: Trailers,
+    pub style: Style,
+    /// Whether the `key=value` pairs of its lines are fields.
+    pub has_pairs: bool,
 }
 
 /// The first unit of a record.
@@ -48,26 +55,69 @@ pub enum Head<'a> {
     Structured(&'a Entry<'a>),
 }
 
+impl Head<'_> {
+    /// Where in `text`, the unit, the stamp is. Of a stamp in several members, this is the one with the time.
+    pub fn range(&self, text: &[u8]) -> Range<usize> {
+        match self {
+            Self::Text(range) => range.clone(),
+            Self::Structured(entry) => entry.time().map_or(0..0, |time| range_in(text, time.bare())),
+        }
+    }
+}
+
+/// Where `part`, which is a slice of `text`, lies in it.
+#[inline]
+fn range_in(text: &[u8], part: &[u8]) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
 impl Notation {
+    pub fn is(&self, test: impl FnOnce(Spelling) -> bool) -> bool {
+        matches!(*self, Self::Known(spelling) if test(spelling))
+    }
+
+    /// The stamp at the front of `text`, and its length.
     #[inline]
-    pub fn read(&self, text: &[u8], trailers: Trailers) -> Option<(Written, usize)> {
+    pub fn read(&self, text: &[u8], style: Style) -> Option<(Written, usize)> {
         let mut rest = Cursor(text);
         let written = match self {
-            Self::Known(spelling) => spelling.read(&mut rest, trailers),
+            Self::Known(spelling) => spelling.read(&mut rest, style),
             Self::Custom(format) => spelling::read_custom(format, &mut rest),
         };
         Some((written?, text.len() - rest.0.len()))
+    }
+
+    #[inline]
+    pub fn read_whole(&self, text: &[u8], style: Style) -> Option<Written> {
+        self.read(text, style).filter(|(_, length)| *length == text.len()).map(|(written, _)| written)
+    }
+
+    /// Only a whole date can be told from the middle of something else, such as the line number that grep adds.
+    #[inline]
+    pub fn may_start_at(&self, start: Start) -> bool {
+        !start.is_inside || (start.opener == b':' && self.is(|spelling| !spelling.is_weak()))
     }
 }
 
 impl Layout {
     pub fn is_journal(&self) -> bool {
-        matches!(&self.anchor, Anchor::Member(_, key) if key == JOURNAL_TIME)
+        matches!(&self.anchor, Anchor::Member(_, locator) if locator.key == JOURNAL_TIME)
     }
 
     /// Whether the stamps are bare numbers, whose size is all that tells their unit.
     pub fn guesses_unit(&self) -> bool {
-        matches!(self.notation, Notation::Known(spelling) if spelling.guesses_unit()) && !self.is_journal()
+        self.notation.is(Spelling::guesses_unit) && !self.is_journal()
+    }
+
+    /// The key that holds the stamp and nothing else, and so is no field.
+    #[inline]
+    pub fn stamp_key(&self) -> Option<&[u8]> {
+        match &self.anchor {
+            Anchor::Column { .. } => None,
+            Anchor::Key(key) => Some(key),
+            Anchor::Member(_, locator) => (!locator.is_shared).then_some(&locator.key),
+        }
     }
 
     pub fn spelled(&self, spelling: Spelling) -> Self {
@@ -82,29 +132,52 @@ impl Layout {
         each_key: impl FnMut(&[u8]),
         found: impl FnOnce(Written, Head) -> Option<T>,
     ) -> Option<T> {
-        let read = |at: usize| {
-            self.notation.read(&text[at..], self.trailers).map(|(written, length)| (written, at..at + length))
-        };
         let (written, range) = match &self.anchor {
-            Anchor::Member(structure, key) => {
-                let entry = Entry::read(*structure, key, text, each_key)?;
+            Anchor::Member(structure, locator) => {
+                let entry = Entry::read(structure, &locator.key, text, each_key)?;
                 let time = entry.time()?;
                 let written = if entry.is_journal {
-                    let nanoseconds = i64::try_from(time.number()?).ok()?.checked_mul(1000)?;
-                    Written::count(Day::Epoch, nanoseconds, 6)
+                    Written::count(Day::Epoch, i64::try_from(time.number()?).ok()?.checked_mul(1000)?, 6)
                 } else {
-                    self.notation.read(time.bare(), Trailers::ANY)?.0
+                    locator.read(structure, text, time, &self.notation, self.style)?
                 };
                 return found(written, Head::Structured(&entry));
             }
             _ if !self.indented && text.first()?.is_ascii_whitespace() => return None,
-            Anchor::Column { index, opener } => Starts::of(text)
-                .take_while(|start| start.column <= *index)
-                .filter(|start| start.column == *index && start.opener == *opener)
-                .find_map(|start| read(start.at))?,
-            Anchor::Key(key) => read(value_of(key, text)?)?,
+            &Anchor::Column { index, opener } => self.in_column(text, index, opener)?,
+            Anchor::Key(key) => {
+                let (_, value) = logfmt::pairs(text).find(|(name, _)| name.eq_ignore_ascii_case(key))?;
+                self.at(text, range_in(text, value).start + usize::from(value.starts_with(b"\"")))?
+            }
         };
         found(written, Head::Text(range))
+    }
+
+    #[inline]
+    fn at(&self, line: &[u8], at: usize) -> Option<(Written, Range<usize>)> {
+        self.notation.read(&line[at..], self.style).map(|(written, length)| (written, at..at + length))
+    }
+
+    #[inline]
+    fn in_column(&self, line: &[u8], index: usize, opener: u8) -> Option<(Written, Range<usize>)> {
+        let starts = |last| {
+            Starts::of(line)
+                .take_while(move |start| start.column <= last)
+                .filter(|start| start.opener == opener && self.notation.may_start_at(*start))
+        };
+        starts(index).filter(|start| start.column == index).find_map(|start| self.at(line, start.at)).or_else(
+            || {
+                let may_shift = index > 0
+                    && self.notation.is(|spelling| !spelling.is_weak() && !spelling.has_weak_date());
+                let is_near = |start: &Start| {
+                    start.column >= index.saturating_sub(COLUMN_SHIFT).max(1)
+                        && !follows_a_word(&line[..start.at])
+                };
+                may_shift.then(|| {
+                    starts(index + COLUMN_SHIFT).filter(is_near).find_map(|start| self.at(line, start.at))
+                })?
+            },
+        )
     }
 
     /// Appends `line` without the stamp at `stamp`, nor the brackets, quotes or key that go with it.
@@ -132,96 +205,5 @@ impl Layout {
             after = rest;
         }
         out.extend_from_slice(after.trim_ascii());
-    }
-}
-
-/// Where the value of `key=` starts, outside quotes.
-fn value_of(key: &[u8], text: &[u8]) -> Option<usize> {
-    let mut quoted = false;
-    let equals = memchr::memchr2_iter(b'=', b'"', text).find(|&at| {
-        quoted ^= text[at] == b'"' && !text[..at].ends_with(b"\\");
-        text[at] == b'='
-            && !quoted
-            && key_before(&text[at.saturating_sub(key.len() + 1)..at]).eq_ignore_ascii_case(key)
-    })?;
-    Some(equals + 1 + usize::from(text.get(equals + 1) == Some(&b'"')))
-}
-
-/// The last word of `text`.
-pub fn key_before(text: &[u8]) -> &[u8] {
-    text.rsplit(|&byte| is_separator(byte)).next().unwrap_or_default()
-}
-
-/// The length of syslog's `<34>` or `<34>1 `.
-#[inline]
-pub fn priority_length(line: &[u8]) -> usize {
-    let mut rest = Cursor(line);
-    if rest.attempt(|text| Some((text.one_of(b"<")?, text.number(1, 3)?, text.one_of(b">")?))).is_some() {
-        rest.0 = rest.0.strip_prefix(b"1 ").unwrap_or(rest.0);
-    }
-    line.len() - rest.0.len()
-}
-
-/// The length of the `[pid  123] ` that strace puts before some of its lines.
-#[inline]
-fn strace_pid_length(line: &[u8]) -> usize {
-    let Some(rest) = line.strip_prefix(b"[pid ") else { return 0 };
-    let mut rest = Cursor(rest.trim_ascii_start());
-    rest.number(1, 9).and(rest.one_of(b"]")).map_or(0, |_| line.len() - rest.0.len())
-}
-
-#[inline]
-fn is_separator(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t' | b',' | b';' | b'|')
-}
-
-/// A place where a stamp could start.
-#[derive(Clone, Copy)]
-pub struct Start {
-    pub at: usize,
-    pub column: usize,
-    pub opener: u8,
-}
-
-/// The starts of a line. Columns are words with a letter or a digit; what brackets enclose is one word.
-pub struct Starts<'a> {
-    line: &'a [u8],
-    at: usize,
-    column: usize,
-    previous: u8,
-    in_word: bool,
-    in_brackets: bool,
-}
-
-impl<'a> Starts<'a> {
-    #[inline]
-    pub fn of(line: &'a [u8]) -> Self {
-        let at = priority_length(line).max(strace_pid_length(line));
-        let line = &line[..line.len().min(limits::STAMP_COLUMN_BYTES)];
-        Self { line, at, column: 0, previous: b' ', in_word: false, in_brackets: false }
-    }
-}
-
-impl Iterator for Starts<'_> {
-    type Item = Start;
-
-    #[inline]
-    fn next(&mut self) -> Option<Start> {
-        loop {
-            let (at, byte) = (self.at, *self.line.get(self.at)?);
-            self.at += 1;
-            let opener = self.previous;
-            self.previous = if is_separator(byte) || !byte.is_ascii() { b' ' } else { byte };
-            self.in_brackets = byte == b'[' || (self.in_brackets && byte != b']');
-            if is_separator(byte) && !self.in_brackets {
-                self.column += usize::from(std::mem::take(&mut self.in_word));
-            }
-            self.in_word |= byte.is_ascii_alphanumeric();
-            // Digits after a point or a colon are the middle of something else.
-            let inside = matches!(opener, b'.' | b':') && at >= 2 && self.line[at - 2].is_ascii_digit();
-            if (byte.is_ascii_alphanumeric() || byte == b'[') && !opener.is_ascii_alphanumeric() && !inside {
-                return Some(Start { at, column: self.column, opener });
-            }
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! Reads time-stamped text logs: syslog, JSON lines, the journal's forms, dmesg, strace and the like.
+//! Reads time-stamped text logs: syslog, JSON lines, CSV, the journal's forms, dmesg, strace and the like.
 //!
 //! Stamps are kept as written. A zone, year or date that they lack is declared in
 //! [`Declared::calendar`](syncline_event::Declared::calendar), and never guessed.
@@ -22,16 +22,24 @@
 //! ```
 
 mod cursor;
+mod date;
 mod describe;
 mod detect;
 mod entry;
+mod example;
 mod fields;
 mod index;
 mod journal;
+mod keys;
 mod layout;
 mod limits;
+mod locator;
+mod logcat;
+mod logfmt;
 mod members;
+mod months;
 mod number;
+mod orders;
 mod origin;
 mod precision;
 mod reckon;
@@ -39,12 +47,17 @@ mod source;
 mod spelling;
 mod staleness;
 mod stamper;
+mod starts;
+mod table;
+mod text_file;
+mod time;
 mod units;
 mod zone;
 
 use syncline_event::ClockKind;
 
 pub use describe::CLOCKS;
+pub use example::Example;
 pub use number::TimeUnit;
 pub use reckon::DateOrder;
 pub use source::{Log, recognises};

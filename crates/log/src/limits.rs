@@ -4,12 +4,22 @@
 pub const UNIT_BYTES: usize = 16 << 20;
 /// A record with all of its continuation lines.
 pub const RECORD_BYTES: u64 = 64 << 20;
+/// The zeros that a file starts with, apart from a hole.
+pub const ZERO_BYTES: u64 = 1 << 30;
 /// How far into a file its first stamp may be.
 pub const PREAMBLE_BYTES: u64 = 4 << 20;
 /// How far into a line of text its stamp may be.
 pub const STAMP_COLUMN_BYTES: usize = 256;
 /// Distinct keys of structured records that become fields.
 pub const KEYS: usize = 1024;
+/// The name of a column, or a key in a line of text.
+pub const KEY_BYTES: usize = 64;
+/// How deep in a JSON object its stamp may be.
+pub const STAMP_DEPTH: usize = 4;
+/// A table's cell in quotes that holds line breaks.
+pub const CELL_BYTES: usize = 64 << 10;
+/// How many lines may come before a table's names.
+pub const TITLE_LINES: usize = 32;
 /// Pairs of clock readings kept from a journal.
 pub const READINGS: usize = 1 << 16;
 /// The kernel's `PID_MAX_LIMIT`. A larger number is not a Linux thread.

@@ -1,4 +1,4 @@
-//! The keys and values of a structured record: a JSON object, or an entry in the journal's export format.
+//! The keys and values of a structured record: a JSON object, a table's row, or an entry in the journal's export format.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -10,11 +10,13 @@ use serde_json::value::RawValue;
 use syncline_event::Value;
 
 use crate::limits;
+use crate::table::Table;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Structure {
     Json,
     Export,
+    Table(Table),
 }
 
 /// A value that has not been decoded.
@@ -22,12 +24,33 @@ pub enum Structure {
 pub enum Member<'a> {
     Json(&'a str),
     Export(&'a [u8]),
+    /// A table's cell, or the value of a pair, whose type is what it looks like.
+    Cell(&'a [u8]),
 }
 
 impl Structure {
+    /// The first outermost member under `key`, in any letter case.
+    pub fn member<'a>(&'a self, text: &'a [u8], key: &[u8]) -> Option<Member<'a>> {
+        let mut found = None;
+        self.members(text, |name, member| found = found.or(name.eq_ignore_ascii_case(key).then_some(member)));
+        found
+    }
+
     /// Visits the outermost members, with their keys as written. `None` if the record is malformed.
-    pub fn members<'a>(self, mut text: &'a [u8], mut visit: impl FnMut(&'a [u8], Member<'a>)) -> Option<()> {
-        if self == Self::Json {
+    pub fn members<'a>(
+        &'a self,
+        mut text: &'a [u8],
+        mut visit: impl FnMut(&'a [u8], Member<'a>),
+    ) -> Option<()> {
+        if let Self::Table(table) = self {
+            table
+                .names
+                .iter()
+                .zip(table.cells(text))
+                .for_each(|(name, cell)| visit(name, Member::Cell(cell)));
+            return Some(());
+        }
+        if *self == Self::Json {
             // Whatever collected the log may have put a name before the object.
             let object = str::from_utf8(&text[memchr(b'{', text)?..]).ok()?;
             let mut has_members = false;
@@ -91,16 +114,45 @@ pub fn export_field<'a>(rest: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
 }
 
 impl<'a> Member<'a> {
+    /// The value of a `key=value` pair. In quotes, it has JSON's escapes.
+    pub fn of_pair(value: &'a [u8]) -> Self {
+        match value {
+            [b'"', .., b'"'] if value.contains(&b'\\') => {
+                str::from_utf8(value).map_or(Self::Cell(value), Self::Json)
+            }
+            _ => Self::Cell(value),
+        }
+    }
+
+    #[inline]
+    pub fn as_written(self) -> &'a [u8] {
+        match self {
+            Self::Json(json) => json.as_bytes(),
+            Self::Export(bytes) | Self::Cell(bytes) => bytes,
+        }
+    }
+
     /// The value as written, without quotes.
     #[inline]
     pub fn bare(self) -> &'a [u8] {
-        match self {
-            Self::Json(json) => match json.as_bytes() {
-                [b'"', inner @ .., b'"'] => inner,
-                other => other,
-            },
-            Self::Export(bytes) => bytes,
+        match (self, self.as_written()) {
+            (Self::Json(_) | Self::Cell(_), [b'"', inner @ .., b'"']) => inner,
+            (_, bytes) => bytes,
         }
+    }
+
+    /// PHP escapes the slashes of a date, and .NET the plus of its zone.
+    #[inline]
+    pub fn unescaped(self) -> Cow<'a, [u8]> {
+        if self.bare().contains(&b'\\') {
+            self.text().into_owned().into_bytes().into()
+        } else {
+            self.bare().into()
+        }
+    }
+
+    pub fn object(self) -> Option<&'a [u8]> {
+        matches!(self, Self::Json(json) if json.starts_with('{')).then(|| self.as_written())
     }
 
     /// A whole number, quoted or not.
@@ -116,6 +168,9 @@ impl<'a> Member<'a> {
             // The journal writes text that has control characters as a list of bytes.
             Self::Json(json) if json.starts_with('[') => serde_json::from_str::<Vec<u8>>(json)
                 .map_or(Cow::Borrowed(json), |bytes| String::from_utf8_lossy(&bytes).into_owned().into()),
+            Self::Cell([b'"', inner @ .., b'"']) if inner.contains(&b'"') => {
+                String::from_utf8_lossy(inner).replace("\"\"", "\"").into()
+            }
             _ => String::from_utf8_lossy(self.bare()),
         }
     }
@@ -125,8 +180,23 @@ impl<'a> Member<'a> {
             Self::Json(json) if !json.starts_with('"') => {
                 serde_json::from_str(json).map_or(Value::Text(json.into()), typed)
             }
+            Self::Cell(_) => typed_cell(self.bare()).unwrap_or_else(|| Value::Text(self.text())),
             _ => Value::Text(self.text()),
         }
+    }
+}
+
+/// A number with a leading zero or too many digits is an id, and stays text.
+fn typed_cell<'a>(cell: &[u8]) -> Option<Value<'a>> {
+    match cell {
+        [] => Some(Value::Null),
+        _ if cell.eq_ignore_ascii_case(b"true") => Some(Value::Bool(true)),
+        _ if cell.eq_ignore_ascii_case(b"false") => Some(Value::Bool(false)),
+        [b'-' | b'0'..=b'9', ..] => {
+            let number = typed(serde_json::from_slice(cell).ok()?);
+            (cell.contains(&b'.') || !matches!(number, Value::Float(_))).then_some(number)
+        }
+        _ => None,
     }
 }
 

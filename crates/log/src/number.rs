@@ -22,25 +22,31 @@ impl FromStr for TimeUnit {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_ascii_lowercase().as_str() {
-            "s" => Ok(Self::Seconds),
-            "ms" => Ok(Self::Milliseconds),
-            "us" | "µs" | "μs" => Ok(Self::Microseconds),
-            "ns" => Ok(Self::Nanoseconds),
-            _ => Err("expected s, ms, us or ns"),
-        }
+        Self::named(text).ok_or("expected s, ms, us or ns")
     }
 }
 
 impl TimeUnit {
     const ALL: [Self; 4] = [Self::Seconds, Self::Milliseconds, Self::Microseconds, Self::Nanoseconds];
 
+    pub(crate) fn named(word: &str) -> Option<Self> {
+        const NAMES: [&[&str]; 4] = [
+            &["s", "sec", "secs", "second", "seconds"],
+            &["ms", "msec", "msecs", "milli", "millis", "millisecond", "milliseconds"],
+            &["us", "µs", "μs", "usec", "usecs", "micro", "micros", "microsecond", "microseconds"],
+            &["ns", "nsec", "nsecs", "nano", "nanos", "nanosec", "nanosecond", "nanoseconds"],
+        ];
+        Self::ALL
+            .into_iter()
+            .find(|&unit| NAMES[unit as usize].iter().any(|name| name.eq_ignore_ascii_case(word)))
+    }
+
     pub(crate) fn name(self) -> &'static str {
         ["seconds", "milliseconds", "microseconds", "nanoseconds"][self as usize]
     }
 
     /// Which decimal of a second it is.
-    fn decimals(self) -> usize {
+    pub(crate) fn decimals(self) -> usize {
         3 * self as usize
     }
 }
@@ -53,22 +59,38 @@ pub struct Number<'a> {
 }
 
 impl<'a> Number<'a> {
+    /// A number that stands by itself. Its decimal mark may be a comma if `with_comma`.
     #[inline]
-    pub fn read(text: &mut Cursor<'a>) -> Option<Self> {
-        let whole = text.digits();
-        let fraction =
-            text.attempt(|text| text.one_of(b".").map(|_| text.digits()).filter(|digits| !digits.is_empty()));
+    pub fn read(text: &mut Cursor<'a>, with_comma: bool) -> Option<Self> {
+        let number = Self::digits(text, with_comma)?;
+        let goes_on =
+            matches!(text.0, [b'a'..=b'z' | b'A'..=b'Z', ..] | [b'.' | b'-' | b'/', b'0'..=b'9', ..]);
+        (!goes_on).then_some(number)
+    }
+
+    /// `11.25s`, `150ms`.
+    pub fn with_unit(text: &mut Cursor<'a>) -> Option<Written> {
+        let number = Self::digits(text, false)?;
+        text.one_of(b" ");
+        let unit = text.word();
+        number
+            .counting(TimeUnit::named(str::from_utf8(unit).ok()?).filter(|_| !text.peek().is_ascii_digit())?)
+    }
+
+    #[inline]
+    fn digits(text: &mut Cursor<'a>, with_comma: bool) -> Option<Self> {
+        let whole = Some(text.digits()).filter(|digits| !digits.is_empty())?;
+        let fraction = text.attempt(|text| {
+            text.one_of(b".,").filter(|&mark| mark == b'.' || with_comma)?;
+            Some(text.digits()).filter(|digits| !digits.is_empty())
+        });
         let exponent = text.attempt(|text| {
             let _ = (text.one_of(b"eE")?, text.one_of(b"+"));
             text.number(1, 2)
         });
-        let goes_on =
-            matches!(text.0, [b'a'..=b'z' | b'A'..=b'Z', ..] | [b'.' | b'-' | b'/', b'0'..=b'9', ..]);
-        (!whole.is_empty() && !goes_on).then(|| Self {
-            whole,
-            fraction: fraction.unwrap_or_default(),
-            exponent: exponent.unwrap_or(0) as usize,
-        })
+        let (fraction, exponent) = (fraction.unwrap_or_default(), exponent.unwrap_or(0) as usize);
+        // A spreadsheet's 1.68613E+09 has lost its hours.
+        (exponent < fraction.len() + 4).then_some(Self { whole, fraction, exponent })
     }
 
     pub fn decimals(&self) -> usize {
@@ -88,6 +110,12 @@ impl<'a> Number<'a> {
             float: day == Day::Epoch && !self.fraction.is_empty(),
             ..Written::count(day, nanoseconds, decimals)
         })
+    }
+
+    /// On a clock that is not the wall clock, whatever its size.
+    #[inline]
+    pub fn since_start(&self, unit: TimeUnit) -> Option<Written> {
+        self.counting(unit).map(|written| Written { day: Day::Origin, float: false, ..written })
     }
 
     /// In the unit that makes it a Unix time, if one does.

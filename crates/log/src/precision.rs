@@ -13,20 +13,41 @@ pub struct Precision {
     /// The largest power of ten that divides every stamp.
     step: i64,
     float: bool,
+    /// Whether some fraction starts with a zero.
+    padded: bool,
+    /// The most decimals of a fraction that ends with a zero, while none is padded.
+    untrimmed: u8,
 }
 
 impl Precision {
     pub fn new() -> Self {
-        Self { printed: [0; 10], step: SECOND, float: false }
+        Self { printed: [0; 10], step: SECOND, float: false, padded: false, untrimmed: 0 }
     }
 
     #[inline]
     pub fn add(&mut self, written: &Written) {
         self.printed[usize::from(written.decimals)] += 1;
         self.float |= written.float;
+        if !self.padded && written.decimals > 1 {
+            let fraction = written.nanoseconds % SECOND;
+            self.padded = fraction < SECOND / 10;
+            if fraction % 10_i64.pow(10 - u32::from(written.decimals)) == 0 {
+                self.untrimmed = self.untrimmed.max(written.decimals);
+            }
+        }
         while self.step > 1 && written.nanoseconds % self.step != 0 {
             self.step /= 10;
         }
+    }
+
+    /// The full number of decimals, if the short fractions have lost zeros at their start, as `%d.%d` prints them.
+    ///
+    /// A format that drops the zeros at their end would have dropped them from the long ones too.
+    pub fn unpadded(&self) -> Option<u8> {
+        let longest = self.printed.iter().rposition(|&count| count > 0)?;
+        let is_unpadded =
+            matches!(longest, 3 | 6 | 9) && !self.padded && usize::from(self.untrimmed) == longest;
+        (is_unpadded && self.printed[longest - 1] > 0).then_some(self.untrimmed)
     }
 
     /// In nanoseconds.

@@ -2,10 +2,13 @@
 
 use std::str::FromStr;
 
+use jiff::Timestamp;
 use jiff::civil::{Date, date};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use syncline_clock::Stamp;
 
-use crate::spelling::{DAY, Day, SECOND, Written, full_year};
+use crate::date::{full_year, known, no_year};
+use crate::spelling::{DAY, Day, SECOND, Written};
 use crate::zone::Zone;
 
 const EPOCH: Date = date(1970, 1, 1);
@@ -44,14 +47,20 @@ impl DateOrder {
         }
     }
 
-    pub(crate) fn date(self, [first, second, third]: [u16; 3]) -> Option<Date> {
-        let (year, month, day) = match self {
-            Self::DayMonthYear => (third, second, first),
-            Self::MonthDayYear => (third, first, second),
-            Self::YearMonthDay => (first, second, third),
+    /// `day` with its numbers in this order, if it then exists.
+    #[inline]
+    pub(crate) fn resolve(self, day: Day) -> Option<Day> {
+        let Day::Unordered { first, second, third, .. } = day else { return Some(day) };
+        let (first, second) = (first.into(), second.into());
+        let (year, month, day) = match (self, third.map(u32::from)) {
+            (Self::DayMonthYear, year) => (year, second, first),
+            (Self::MonthDayYear, year) | (Self::YearMonthDay, year @ None) => (year, first, second),
+            (Self::YearMonthDay, Some(day)) => (Some(first), second, day),
         };
-        let year = if year < 100 { full_year(year.into()) as i16 } else { year as i16 };
-        Date::new(year, month as i8, day.try_into().ok()?).ok()
+        match year {
+            None => no_year(month, day),
+            Some(year) => known(if year < 100 { full_year(year) } else { year }, month, day),
+        }
     }
 }
 
@@ -61,21 +70,30 @@ pub struct Convention {
     pub order: DateOrder,
     /// The placeholder for a missing year.
     pub first_year: i16,
-    /// False once a shared abbreviation is seen, so that `GMT` and `BST` in one file are read alike.
-    pub named_zones: bool,
+    /// False once a zone cannot be applied, so that `GMT` and `BST` in one file are read alike.
+    pub applies_zones: bool,
+    /// The number of decimals that fractions would have, if they are printed without their leading zeros.
+    pub unpadded: Option<u8>,
 }
 
 impl Convention {
-    /// The offset that is applied to a stamp, if it has a usable one.
+    pub fn new(order: DateOrder) -> Self {
+        Self { order, first_year: 1970, applies_zones: true, unpadded: None }
+    }
+
+    /// `written` with its date in order, its fraction padded, and only a zone that is applied.
     #[inline]
-    pub fn offset(self, written: &Written) -> Option<i32> {
-        match (written.day, written.zone) {
-            (Day::Epoch, _) => Some(0),
-            (Day::NoYear { .. } | Day::Missing | Day::Origin, _) => None,
-            (_, Zone::Offset(seconds)) => Some(seconds),
-            (_, Zone::Named(seconds)) if self.named_zones => Some(seconds),
-            _ => None,
+    pub fn settle(self, mut written: Written) -> Option<Written> {
+        written.day = self.order.resolve(written.day)?;
+        if !self.applies_zones {
+            written.zone = Zone::Absent;
         }
+        if let Some(missing) = self.unpadded.and_then(|decimals| decimals.checked_sub(written.decimals)) {
+            let fraction = written.nanoseconds % SECOND;
+            written.nanoseconds += fraction / 10_i64.pow(missing.into()) - fraction;
+            written.decimals += missing;
+        }
+        Some(written)
     }
 }
 
@@ -84,30 +102,54 @@ impl Convention {
 pub struct Reckoner {
     /// Years or days since the first record.
     turns: i32,
-    /// The last month, or the last time of day.
+    /// The last month, the last time of day, or in a region the last instant in seconds.
     previous: Option<i64>,
+    /// A time in a region's repeated hour was put in the first pass, and no second pass has followed.
+    pub guessed_hour: bool,
 }
 
 impl Reckoner {
-    /// `None`, with nothing changed, for a date that does not exist or is out of range.
+    /// `written` has been [settled](Convention::settle). `None`, with nothing changed, for a date that does not
+    /// exist or is out of range.
     #[inline]
     pub fn stamp(&mut self, written: &Written, convention: Convention) -> Option<Stamp> {
-        let next = self.after(written);
+        let mut next = self.after(written);
         let since_epoch = |date: Date| date.duration_since(EPOCH).as_secs();
         let midnight = match written.day {
             Day::Known(date) => since_epoch(date),
-            Day::Unordered(numbers, _) => since_epoch(convention.order.date(numbers)?),
             Day::NoYear { month, day } => {
                 let year = i32::from(convention.first_year) + next.turns;
                 since_epoch(Date::new(year.try_into().ok()?, month, day).ok()?)
             }
             Day::Missing => i64::from(next.turns) * (DAY / SECOND),
             Day::Epoch | Day::Origin => 0,
+            Day::Unordered { .. } => return None,
         };
-        let seconds = midnight - i64::from(convention.offset(written).unwrap_or(0));
+        let offset = match written.zone {
+            Zone::Offset(seconds) | Zone::Named(seconds) => seconds,
+            Zone::Region(region) => next.offset_in(region, midnight + written.nanoseconds / SECOND)?,
+            Zone::Absent | Zone::Shared => 0,
+        };
+        let seconds = midnight - i64::from(offset);
         let stamp = Stamp::new(seconds.checked_mul(SECOND)?.checked_add(written.nanoseconds)?)?;
         *self = next;
         Some(stamp)
+    }
+
+    /// At `local` seconds since 1970. The repeated hour's second pass begins where the time goes back.
+    fn offset_in(&mut self, region: &TimeZone, local: i64) -> Option<i32> {
+        let civil = Offset::UTC.to_datetime(Timestamp::from_second(local).ok()?);
+        let offset = match region.to_ambiguous_timestamp(civil).offset() {
+            AmbiguousOffset::Unambiguous { offset } => offset,
+            AmbiguousOffset::Fold { before, after } => {
+                self.guessed_hour =
+                    self.previous.is_none_or(|previous| local - i64::from(before.seconds()) > previous - 60);
+                if self.guessed_hour { before } else { after }
+            }
+            AmbiguousOffset::Gap { .. } => return None,
+        };
+        self.previous = Some(local - i64::from(offset.seconds()));
+        Some(offset.seconds())
     }
 
     /// The placeholder for the first year that would put `written` in a leap year.
@@ -124,6 +166,10 @@ impl Reckoner {
             _ => return self,
         };
         let step = now - self.previous.unwrap_or(now);
-        Self { turns: self.turns + i32::from(step < ahead) - i32::from(step > behind), previous: Some(now) }
+        Self {
+            turns: self.turns + i32::from(step < ahead) - i32::from(step > behind),
+            previous: Some(now),
+            ..self
+        }
     }
 }

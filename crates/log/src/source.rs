@@ -2,21 +2,23 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytes;
 use rustc_hash::FxHashMap;
 use syncline_event::{About, Block, ClockKind, Event, Place, ReadError, Record, Source, Value, read_at};
 
+use crate::detect::{Detected, Refusal};
+use crate::example::Example;
 use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES, add_to_stored_length, stored_length};
 use crate::index::{BlockStart, Index};
 use crate::layout::{Head, Layout, Notation};
 use crate::origin::Header;
 use crate::reckon::Convention;
 use crate::spelling::Spelling;
-use crate::{Options, describe, detect, limits, stamper};
+use crate::{Options, describe, detect, limits, stamper, text_file};
 
 /// Enough of a file to choose its layout, unless it has a long preamble or long lines.
 const SAMPLE_BYTES: u64 = 256 << 10;
@@ -25,7 +27,7 @@ const SAMPLE_BYTES: u64 = 256 << 10;
 pub fn recognises(head: &[u8]) -> bool {
     let mut text = Vec::new();
     let decoded = DecodeReaderBytes::new(head).read_to_end(&mut text);
-    decoded.is_ok() && detect::layout(&text, true, &Options::default()).is_some()
+    decoded.is_ok() && detect::layout(&text, true, &Options::default()).is_ok()
 }
 
 /// A log: one stream of events of the kind `log`, in the order of the file.
@@ -39,24 +41,26 @@ pub struct Log {
     end: u64,
     /// The index of each field that is a key of the structured records.
     keys: FxHashMap<Vec<u8>, usize>,
+    example: Example,
 }
 
 impl Log {
     /// Reads the stamps of the whole file once. What is appended after that is ignored.
     pub fn open(path: &Path, file: File, options: &Options) -> Result<Self, ReadError> {
         let failed = |error| ReadError::new(path, Place::File, error);
-        let file = into_utf8(file).map_err(failed)?;
-        let length = file.metadata().map_err(failed)?.len();
+        let (file, bytes) = text_file::open(file).map_err(failed)?;
         let format = options.time_format.as_deref();
-        let no_stamps = || ReadError::new(path, Place::File, no_stamps(format));
-        let layout = choose_layout(&file, length, options).map_err(failed)?.ok_or_else(no_stamps)?;
-        let (layout, index) = build_index(path, &file, length, layout, options)?;
-        if index.blocks.is_empty() {
-            return Err(no_stamps());
-        }
+        let detected = choose_layout(&file, &bytes, options).map_err(failed)?;
+        let Detected { layout, notice } = detected.map_err(|refusal| refused(path, refusal, format))?;
+        let (layout, mut index) = build_index(path, &file, &bytes, layout, options)?;
+        let example = index
+            .example
+            .take()
+            .ok_or_else(|| refused(path, Refusal::NoStamps { resembles_a_log: true }, format))?;
         let mut about = describe::about(&layout, &index, options);
+        about.notices.extend(notice);
         let start = index.blocks[0].offset;
-        let mut first = vec![0; (length - start).min(stamper::TELLING_BYTES) as usize];
+        let mut first = vec![0; (bytes.end - start).min(stamper::TELLING_BYTES) as usize];
         read_at(&file, &mut first, start).map_err(failed)?;
         stamper::allow_for(&layout, &first, &mut about);
         stamper::allow_for_staleness(&index.gaps, &mut about);
@@ -68,12 +72,17 @@ impl Log {
         let fields = about.kinds[0].fields.iter().map(|name| name.clone().into_bytes());
         let keys = fields.zip(0..).skip(COMMON_FIELDS.len()).collect();
         let Index { convention, blocks, end, .. } = index;
-        let mut log = Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys };
+        let mut log =
+            Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys, example };
         log.about.declared.relayed |= log.wraps_another_log()?;
         if log.about.clock.kind == ClockKind::Monotonic && log.layout.header == Header::Syslog {
             log.about.declared.doubt = log.about.declared.doubt.or(stamper::of_journal(&log)?);
         }
         Ok(log)
+    }
+
+    pub fn example(&self) -> &Example {
+        &self.example
     }
 
     /// Whether the messages are themselves a log, as when Docker stamps a program's stamped output.
@@ -87,56 +96,56 @@ impl Log {
                 .extend(message.as_text().and_then(|text| text.lines().next()).unwrap_or_default().bytes());
             messages.push(b'\n');
         }
-        Ok(recognises(&messages))
+        // Messages often start with a count or a duration.
+        let is_amount =
+            |spelling| matches!(spelling, Spelling::Count | Spelling::Suffixed | Spelling::Number(_));
+        Ok(detect::layout(&messages, true, &Options::default())
+            .is_ok_and(|inner| !inner.layout.notation.is(is_amount)))
     }
 }
 
-fn no_stamps(format: Option<&str>) -> String {
-    match format {
-        Some(format) => format!(
+fn refused(path: &Path, refusal: Refusal, format: Option<&str>) -> ReadError {
+    let cause = match (refusal, format) {
+        (Refusal::Partial { line, cause }, None) => return ReadError::new(path, Place::Line(line), cause),
+        (_, Some(format)) => format!(
             "no line has a time that fits --time-format '{format}', which must reach down to seconds (%S or %s)"
         ),
-        None => "not a known kind of trace, and no time stamps were found in it. If it is a log, describe its stamps \
-                 with --time-format, such as '%d.%m.%Y %H:%M:%S%.f', or with --log-unit if they are bare numbers"
-            .into(),
-    }
-}
-
-/// Blocks are found again by their offsets, so UTF-16 is converted once, into a temporary file.
-fn into_utf8(mut file: File) -> io::Result<File> {
-    let mut mark = [0; 2];
-    file.read_at(&mut mark, 0)?;
-    if !matches!(mark, [0xff, 0xfe] | [0xfe, 0xff]) {
-        return Ok(file);
-    }
-    file.rewind()?;
-    let mut converted = tempfile::tempfile()?;
-    io::copy(&mut DecodeReaderBytes::new(file), &mut converted)?;
-    Ok(converted)
-}
-
-fn choose_layout(file: &File, length: u64, options: &Options) -> io::Result<Option<Layout>> {
-    for size in [SAMPLE_BYTES, limits::PREAMBLE_BYTES] {
-        let mut sample = vec![0; size.min(length) as usize];
-        read_at(file, &mut sample, 0)?;
-        let layout = detect::layout(&sample, size >= length, options);
-        if layout.is_some() || size >= length {
-            return Ok(layout);
+        (Refusal::NoStamps { resembles_a_log: true }, None) => {
+            "not a known kind of trace, and no time stamps were found in it. If it is a log, describe its stamps \
+             with --time-format, such as '%d.%m.%Y %H:%M:%S%.f', or with --log-unit if they are bare numbers"
+                .into()
         }
+        (Refusal::NoStamps { .. }, None) => "not a known kind of trace, and no log, since its lines have no time stamps".into(),
+    };
+    ReadError::new(path, Place::File, cause)
+}
+
+fn choose_layout(
+    file: &File,
+    bytes: &Range<u64>,
+    options: &Options,
+) -> io::Result<Result<Detected, Refusal>> {
+    let length = bytes.end - bytes.start;
+    let detect = |size: u64| {
+        let mut sample = vec![0; size.min(length) as usize];
+        read_at(file, &mut sample, bytes.start).map(|()| detect::layout(&sample, size >= length, options))
+    };
+    match detect(SAMPLE_BYTES)? {
+        Err(Refusal::NoStamps { .. }) if length > SAMPLE_BYTES => detect(limits::PREAMBLE_BYTES),
+        outcome => Ok(outcome),
     }
-    Ok(None)
 }
 
 /// Numbers that pass into or out of the range of Unix times were never Unix times.
 fn build_index(
     path: &Path,
     file: &File,
-    length: u64,
+    bytes: &Range<u64>,
     layout: Layout,
     options: &Options,
 ) -> Result<(Layout, Index), ReadError> {
     let build =
-        |layout| Index::build(path, file, length, &layout, options.date_order).map(|index| (layout, index));
+        |layout| Index::build(path, file, bytes, &layout, options.date_order).map(|index| (layout, index));
     let counts = layout.spelled(Spelling::Count);
     let first = build(layout)?;
     if !first.1.has_other_numbers || first.0.is_journal() {
@@ -174,7 +183,7 @@ impl Source for Log {
                 unit.text,
                 |_| (),
                 |written, head| {
-                    let stamp = reckoner.stamp(&written, self.convention)?;
+                    let stamp = reckoner.stamp(&self.convention.settle(written)?, self.convention)?;
                     let start = bytes.len();
                     let text = start + PREFIX_BYTES;
                     bytes.extend_from_slice(&[0; PREFIX_BYTES]);

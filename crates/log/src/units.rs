@@ -2,12 +2,13 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memchr2, memmem};
 use syncline_event::read_at;
 
-use crate::limits;
 use crate::members::export_field;
+use crate::{limits, table};
 
 const READ_BYTES: usize = 256 << 10;
 pub const ESCAPE: u8 = 0x1b;
@@ -21,6 +22,8 @@ pub enum Framing {
     Export,
     /// JSON objects whose braces have lines to themselves.
     Pretty,
+    /// A table's rows, with this delimiter.
+    Rows(u8),
 }
 
 pub struct Unit<'a> {
@@ -42,11 +45,16 @@ impl Framing {
                 memmem::find(bytes, b"\n}").map(|at| (at + 2, at + 2))
             }
             Self::Lines | Self::Pretty => line_end(bytes, at_end),
+            Self::Rows(delimiter) => {
+                let from = table::last_line_of_row(bytes, delimiter, at_end)?;
+                line_end(&bytes[from..], at_end).map(|(length, stored)| (from + length, from + stored))
+            }
             Self::Export => entry_end(bytes),
         };
         let (length, stored) = end.or((at_end && !bytes.is_empty()).then_some((bytes.len(), bytes.len())))?;
         let text = if self == Self::Export { &bytes[..length] } else { clean(&bytes[..length], scratch) };
-        let lines = if self == Self::Lines { 1 } else { memchr_iter(b'\n', &bytes[..stored]).count() as u64 };
+        let lines =
+            if self == Self::Lines { 1 } else { memchr_iter(b'\n', &bytes[..stored]).count().max(1) as u64 };
         Some(Unit { text, stored, lines, ended: end.is_some() })
     }
 }
@@ -109,15 +117,15 @@ pub enum Stop<T> {
     Asked(T),
 }
 
-/// Calls `visit` with each unit of the first `length` bytes, its offset and its line number.
+/// Calls `visit` with each unit in the range `bytes`, its offset and its line number.
 pub fn walk<T>(
     file: &File,
-    length: u64,
+    bytes: Range<u64>,
     framing: Framing,
     mut visit: impl FnMut(&Unit, u64, u64) -> Result<(), T>,
 ) -> Result<(), Stop<T>> {
     let (mut buffer, mut scratch) = (Vec::new(), Vec::new());
-    let (mut offset, mut line) = (0, 1);
+    let (mut offset, length, mut line) = (bytes.start, bytes.end, 1);
     while offset < length {
         let wanted = READ_BYTES.max(buffer.len());
         buffer.resize((length - offset).min(wanted as u64) as usize, 0);

@@ -1,9 +1,13 @@
 //! The zone that follows a time.
 
-use crate::cursor::Cursor;
+use std::sync::{LazyLock, OnceLock};
 
-/// Abbreviations with one meaning in the time zone database, and their offsets in minutes.
-const NAMED: [(&str, i32); 33] = [
+use jiff::tz::TimeZone;
+
+use crate::cursor::{Cursor, decimal};
+
+/// Abbreviations with one meaning, and their offsets in minutes.
+const NAMED: [(&str, i32); 45] = [
     ("WET", 0),
     ("WEST", 60),
     ("CET", 60),
@@ -37,12 +41,49 @@ const NAMED: [(&str, i32); 33] = [
     ("EST", -300),
     ("EDT", -240),
     ("WIB", 420),
+    ("WITA", 480),
+    ("MEZ", 60),
+    ("MESZ", 120),
+    ("TRT", 180),
+    ("IRST", 210),
+    ("NPT", 345),
+    ("ICT", 420),
+    ("MYT", 480),
+    ("PHT", 480),
+    ("SGT", 480),
+    ("BRT", -180),
+    ("BRST", -120),
 ];
 /// Abbreviations that more than one zone goes by.
 const SHARED: [&str; 11] = ["ADT", "AST", "BST", "CDT", "CST", "IDT", "IST", "NDT", "NST", "PST", "SST"];
 
 /// Abbreviations that could as well be the name of a host or a program, unless they are in capitals.
-const WORDS: [&str; 7] = ["AST", "CAT", "EAT", "MET", "WAT", "WEST", "WET"];
+const WORDS: [&str; 8] = ["AST", "CAT", "EAT", "ICT", "MET", "WAT", "WEST", "WET"];
+
+/// How the names of the time zone database start, before a slash.
+const AREAS: [&str; 13] = [
+    "Africa/",
+    "America/",
+    "Antarctica/",
+    "Arctic/",
+    "Asia/",
+    "Atlantic/",
+    "Australia/",
+    "Canada/",
+    "Etc/",
+    "Europe/",
+    "Indian/",
+    "Pacific/",
+    "US/",
+];
+
+/// Every zone of the database by its name in lower case, in order. Each is loaded when a log first names it.
+static REGIONS: LazyLock<Vec<(String, OnceLock<Option<TimeZone>>)>> = LazyLock::new(|| {
+    let mut names: Vec<String> =
+        jiff::tz::db().available().map(|name| name.as_str().to_ascii_lowercase()).collect();
+    names.sort();
+    names.into_iter().map(|name| (name, OnceLock::new())).collect()
+});
 
 /// Offsets are in seconds east of Greenwich.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,55 +92,109 @@ pub enum Zone {
     Offset(i32),
     Named(i32),
     Shared,
+    /// Such as Europe/Berlin.
+    Region(&'static TimeZone),
 }
 
 /// A zone that touches the time: `Z`, `+03:00`, `-0800`.
 #[inline]
 pub fn attached(text: &mut Cursor) -> Option<Zone> {
-    text.attempt(|text| match text.peek() {
-        b'+' | b'-' => offset(text).map(Zone::Offset),
-        b'Z' | b'z' => (text.letters().len() == 1).then_some(Zone::Offset(0)),
-        _ => abbreviation(text),
-    })
+    if matches!(text.peek(), 0 | b' ' | b']') { None } else { text.attempt(|text| read(text, true)) }
 }
 
-/// A zone after a space, which could also be the start of the message.
-pub fn spaced(text: &mut Cursor) -> Option<Zone> {
+/// A zone after a space, which could also be the start of the message. An abbreviation must be in capitals
+/// unless `in_any_case`.
+pub fn spaced(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
+    text.attempt(|text| text.gap().and_then(|()| read(text, in_any_case)))
+}
+
+#[inline]
+fn read(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
+    let zone = match text.0 {
+        [b'+' | b'-', ..] => Zone::Offset(offset(text, 2)?),
+        [b'Z' | b'z', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_alphabetic) => {
+            text.0 = rest;
+            Zone::Offset(0)
+        }
+        _ => return enclosed(text, |text| name(text, in_any_case)),
+    };
+    // Java adds the region to the offset.
+    if text.peek() == b'[' {
+        enclosed(text, |text| name(text, false));
+    }
+    Some(zone)
+}
+
+/// What `read` reads, by itself or in brackets.
+fn enclosed(text: &mut Cursor, read: impl Fn(&mut Cursor) -> Option<Zone>) -> Option<Zone> {
     text.attempt(|text| {
-        text.one_of(b" ")?;
-        attached(text)
+        let opener = text.one_of(b"[(");
+        let zone = read(text)?;
+        (opener.is_none() || text.one_of(b"])").is_some()).then_some(zone)
     })
 }
 
-fn offset(text: &mut Cursor) -> Option<i32> {
-    let sign = if text.one_of(b"+-")? == b'-' { -1 } else { 1 };
-    let hours = text.fixed(2)?;
-    let minutes = text.attempt(|text| {
-        text.one_of(b":");
-        text.fixed(2)
+/// Go and JavaScript add the abbreviation to the offset, as in `+0200 CEST` and `GMT+0200 (Central European Time)`.
+pub fn skip_comment(text: &mut Cursor) {
+    text.attempt(|text| text.one_of(b" ").and_then(|_| enclosed(text, |text| name(text, false))));
+    text.attempt(|text| {
+        text.any_of(&[" ("])?;
+        text.take_while(|&byte| byte != b')').ends_with(b" Time").then(|| text.one_of(b")"))?
     });
-    let minutes = minutes.unwrap_or(0);
-    let real =
-        hours <= 14 && minutes < 60 && minutes.is_multiple_of(15) && !text.peek().is_ascii_alphanumeric();
-    real.then_some(sign * (hours * 3600 + minutes * 60) as i32)
 }
 
-fn abbreviation(text: &mut Cursor) -> Option<Zone> {
-    let word = text.letters();
-    if !(3..=4).contains(&word.len()) {
-        return None;
+/// The hours need `least` digits, unless a colon follows them.
+fn offset(text: &mut Cursor, least: usize) -> Option<i32> {
+    let sign = if text.one_of(b"+-")? == b'-' { -1 } else { 1 };
+    let digits = text.digits();
+    let after_colon =
+        |text: &mut Cursor| text.attempt(|text| text.one_of(b":").and_then(|_| text.number(2, 2)));
+    let (hours, minutes) = match digits.len() {
+        4 => (decimal(&digits[..2]) as u32, decimal(&digits[2..]) as u32),
+        1 | 2 => (decimal(digits) as u32, after_colon(text).or((digits.len() >= least).then_some(0))?),
+        _ => return None,
+    };
+    let goes_on = text.peek().is_ascii_alphanumeric() || matches!(text.0, [b'.', b'0'..=b'9', ..]);
+    let is_real = hours <= 14 && minutes < 60 && minutes.is_multiple_of(15) && !goes_on;
+    is_real.then_some(sign * (hours * 3600 + minutes * 60) as i32)
+}
+
+/// The name that `text` starts with, if it has the form of a region's.
+pub fn region_name<'a>(text: &mut Cursor<'a>) -> Option<&'a [u8]> {
+    text.clone().any_of(&AREAS)?;
+    Some(text.take_while(|byte| byte.is_ascii_alphanumeric() || b"/_+-".contains(byte)))
+}
+
+pub fn region(name: &[u8]) -> Option<Zone> {
+    let order = |(known, _): &(String, _)| known.bytes().cmp(name.iter().map(u8::to_ascii_lowercase));
+    let (name, zone) = &REGIONS[REGIONS.binary_search_by(order).ok()?];
+    zone.get_or_init(|| TimeZone::get(name).ok()).as_ref().map(Zone::Region)
+}
+
+fn name(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
+    let mut rest = *text;
+    let word = rest.letters();
+    if rest.peek() == b'/' {
+        return region(region_name(text)?);
     }
+    *text = rest;
     let is = |name: &str| word.eq_ignore_ascii_case(name.as_bytes());
-    if is("UTC") || is("GMT") {
-        return Some(match text.attempt(offset) {
-            Some(seconds) => Zone::Offset(seconds),
-            None if matches!(text.0, [b'+' | b'-', b'0'..=b'9', ..]) => Zone::Shared,
-            None => Zone::Named(0),
-        });
-    }
-    if WORDS.into_iter().any(is) && !word.iter().all(u8::is_ascii_uppercase) {
+    let in_capitals = word.iter().all(u8::is_ascii_uppercase);
+    if !(3..=4).contains(&word.len()) || (!in_capitals && (!in_any_case || WORDS.into_iter().any(is))) {
         return None;
     }
+    let is_universal = is("UTC") || is("GMT");
     let named = NAMED.iter().find(|(name, _)| is(name)).map(|(_, minutes)| Zone::Named(minutes * 60));
-    named.or_else(|| SHARED.into_iter().any(is).then_some(Zone::Shared))
+    let zone = named
+        .or(is_universal.then_some(Zone::Named(0)))
+        .or_else(|| SHARED.into_iter().any(is).then_some(Zone::Shared))?;
+    let offset = text.attempt(|text| {
+        let is_spaced = text.one_of(b" ").is_some();
+        let length = text.0.len();
+        // The hours alone are the message's after a space, and count westwards in POSIX's CET-1.
+        offset(text, 1).filter(|_| (is_universal && !is_spaced) || length - text.0.len() >= 5)
+    });
+    let goes_on =
+        matches!(text.0, [b'0'..=b'9' | b'_', ..] | [b'+' | b'-' | b'.', b'0'..=b'9' | b'a'..=b'z', ..]);
+    offset.map(Zone::Offset).or((!goes_on).then_some(zone))
 }

@@ -119,3 +119,28 @@ fn an_ambiguous_order_reads_alone_and_names_the_option() {
     let error = open("01/02/2023 08:00:00 a\n01/13/2023 08:00:00 b\n", &day_first).err().unwrap().to_string();
     assert!(error.starts_with("app.log, line 2: ") && error.contains("--date-order"), "{error}");
 }
+
+#[test]
+fn a_midnight_settles_which_number_is_the_day() {
+    for log in ["17/06/09 23:59:58 a\n17/06/10 00:00:01 b\n", "090617 235958 a\n100617 000001 b\n"] {
+        assert_eq!(times(&read(log).1), ["2017-06-09T23:59:58", "2017-06-10T00:00:01"]);
+        assert_eq!(calendar(log), Some((Zoning::Missing, Dating::Written)));
+    }
+    assert_eq!(calendar("170609 8:00:00 a\n"), Some((Zoning::Missing, Dating::AmbiguousOrder)));
+}
+
+#[test]
+fn a_region_is_followed_through_its_repeated_hour_or_the_guess_is_declared() {
+    let first = "2023-10-29 02:40:00 Europe/Berlin a\n";
+    let (about, lines) = read(format!("{first}2023-10-29 02:10:00 Europe/Berlin b\n"));
+    assert_eq!(times(&lines), ["2023-10-29T00:40:00", "2023-10-29T01:10:00"]);
+    assert_eq!((about.declared.doubt, about.declared.calendar), (None, None));
+    assert!(read(first).0.declared.doubt.is_some());
+}
+
+#[test]
+fn a_zone_is_applied_with_no_year_unless_the_year_matters() {
+    assert_eq!(in_berlin("Jan  1 01:00:00 +0900 a\n", 2024), ["2023-12-31T16:00:00Z"]);
+    assert_eq!(calendar("Feb 28 23:00:00 -0800 a\n").unwrap().0, Zoning::Missing);
+    assert_eq!(calendar("Jun  7 08:09:10 msk cron[5]: a\n").unwrap().0, Zoning::Missing);
+}

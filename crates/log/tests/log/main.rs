@@ -1,13 +1,16 @@
 //! Logs are written out here as their tools print them, and read back.
 
 mod calendar;
+mod choice;
 mod damage;
+mod instants;
 mod numbers;
 mod records;
 mod saved;
 mod spellings;
 mod staleness;
 mod structured;
+mod tables;
 
 use std::io::Write;
 

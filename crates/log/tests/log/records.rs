@@ -56,6 +56,19 @@ fn the_thread_that_a_line_names_is_its_tid() {
         ("I0607 08:09:10.000042    81 main.cc:7] up", Some(81), None),
         ("I0607 08:09:10.000042 139872341 main.cc:7] a pthread's address", None, None),
         ("06-07 08:09:10.811  17  19 D Wifi: up", Some(19), None),
+        ("06-07 08:09:10.811  1000    17    19 D Wifi: up", Some(19), None),
+        ("06-07 08:09:10.811 +0200 wifi 17 19 D Wifi: up", Some(19), None),
+        ("06-07 08:09:10.811 D/Wifi (x)(   17): up", Some(17), None),
+        ("[ 06-07 08:09:10.811    17:   19 D/Wifi     ]", Some(19), None),
+        ("2023-06-07 08:09:10.811123    17    19 D Wifi: up", Some(19), None),
+        ("         1686125350.811    17    19 D Wifi: up", Some(19), None),
+        ("2023-06-07 08:09:10.811 17-19/com.shop D/Wifi: up", Some(19), None),
+        ("2023-06-07 08:09:10.811 17-19  Wifi  com.shop  D  up", Some(19), None),
+        ("31@1686125350.051818:virtio_notify vdev 0x1", Some(31), None),
+        ("2023-06-07 08:09:10.051+0000: 31: debug : run:7 : up", Some(31), None),
+        ("[30:31:0607/080910.250000:INFO:shop.cc(7)] up", Some(31), None),
+        ("[0607/080910.250:INFO:shop.cc(7)] up", None, None),
+        ("120315 08:09:10.814936 close(3) = 0", Some(120_315), None),
         ("4711  08:09:10.814936 close(3) = 0", Some(4711), None),
         ("4711 2023-06-07 08:09:10 a line number", None, None),
     ];
@@ -98,4 +111,23 @@ fn stamps_that_another_process_took_are_declared_as_relayed() {
         is_relayed("2026-03-01T12:00:00.000301000Z 2026-03-01 12:00:00.000001 INFO shop[41]: served\n"),
         Ok(true)
     );
+}
+
+#[test]
+fn perf_names_threads_and_prints_its_own_units() {
+    let first = |log| {
+        let line = read(log).1.remove(1);
+        (line.raw, line.tid, line.comm)
+    };
+    let trace = "     0.000 ( 0.010 ms): kworker/0:1/31 read(fd: 3) = 8\n   150.250 ( 0.010 ms): kworker/0:1/31 close(fd: 3) = 0\n";
+    assert_eq!(first(trace), (150_250_000, Some(31), Some("kworker/0:1".into())));
+    let timehist = "   5.100250 [0003]  my shop[31/30]   0.014\n   5.200250 [0003]  my shop[31/30]   0.014\n";
+    assert_eq!(first(timehist), (5_200_250_000, Some(31), Some("my shop".into())));
+}
+
+#[test]
+fn a_date_is_found_though_the_columns_before_it_vary() {
+    let log = "::1 - - [07/Jun/2023:08:09:10 -0700] a\n".repeat(2000)
+        + "::1 - Ann Lee [07/Jun/2023:08:09:11 -0700] b\n";
+    assert_eq!(read(log).1.len(), 2001);
 }

@@ -1,5 +1,9 @@
+use std::os::unix::fs::FileExt;
+
+use syncline_log::{Log, Options};
+
 use crate::spellings::SPELLINGS;
-use crate::{read, times};
+use crate::{lines_of, read, times};
 
 #[test]
 fn a_log_saved_differently_gives_the_same_events() {
@@ -49,4 +53,13 @@ fn colour_inside_a_stamp_and_stray_bytes_lose_no_record() {
     assert_eq!(times(&lines), ["2023-06-07T08:09:10", "2023-06-07T08:09:11", "2023-06-07T08:09:12"]);
     assert_eq!((&*lines[0].text, &*lines[2].text), ("a", "caf\u{fffd}"));
     assert_eq!(read(b"{\"time\":1686125350123,\"msg\":\"caf\xe9\"}\n").1[0].text, "caf\u{fffd}");
+}
+
+#[test]
+fn the_zeros_that_copytruncate_leaves_are_skipped() {
+    let log = "2023-06-07 08:09:10 a\n2023-06-07 08:09:11 b\n";
+    assert_eq!(read("\0".repeat(20 << 20) + log).1, read(log).1);
+    let sparse = tempfile::tempfile().unwrap();
+    sparse.write_all_at(log.as_bytes(), 8 << 30).unwrap();
+    assert_eq!(lines_of(&Log::open("app.log".as_ref(), sparse, &Options::default()).unwrap()), read(log).1);
 }

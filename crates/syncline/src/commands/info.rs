@@ -1,5 +1,6 @@
 //! `syncline info`.
 
+use std::any::Any;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -9,7 +10,8 @@ use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use syncline_clock::{Rate, Stamp};
 use syncline_event::text::{counted, duration, grouped, printable};
-use syncline_event::{About, ClockKind, Input, Rounding, Survey};
+use syncline_event::{About, ClockKind, Dating, Input, Rounding, Survey, Zoning};
+use syncline_input::{Log, LogExample};
 
 use crate::args::InputArgs;
 use crate::words::label;
@@ -68,6 +70,7 @@ fn as_json(input: &Input, survey: &Survey) -> Value {
             "cpus": machine.cpus,
         },
         "clock": {"name": clock.name, "hertz": clock.rate.map(hertz), "resolution": clock.resolution, "unit_is_guessed": declared.unit_is_guessed},
+        "example": example(input).map(|example| json!({"line": example.line, "stamp": example.written, "raw": example.stamp.get()})),
         "first_raw": survey.span.map(|span| span.0.get()),
         "last_raw": survey.span.map(|span| span.1.get()),
         "cpus": survey.cpus.keys().collect::<Vec<_>>(),
@@ -95,6 +98,8 @@ fn as_text(input: &Input, survey: &Survey) -> String {
         ("format", joined([Some(about.format.name().into()), Some(about.format_detail.clone())])),
         ("machine", machine(about)),
         ("clock", clock(about)),
+        ("example", example(input).map(marked).unwrap_or_default()),
+        ("read as", example(input).map(|example| reading(about, example.stamp)).unwrap_or_default()),
         ("span", survey.span.map(|span| self::span(about, span)).unwrap_or_default()),
         ("CPUs", cpu_list(survey)),
         ("lost", losses(survey)),
@@ -149,6 +154,38 @@ fn clock(about: &About) -> String {
         Some(unit),
         about.declared.unit_is_guessed.then(|| "unit and origin guessed".into()),
     ])
+}
+
+fn example(input: &Input) -> Option<&LogExample> {
+    (&*input.source as &dyn Any).downcast_ref().map(Log::example)
+}
+
+fn marked(LogExample { line, before, written, after, .. }: &LogExample) -> String {
+    format!("line {line}: {before}«{written}»{after}")
+}
+
+/// A log's stamp in words that leave no doubt of the day, the month or the unit.
+fn reading(about: &About, stamp: Stamp) -> String {
+    let instant = Timestamp::from_nanosecond(stamp.get().into())
+        .ok()
+        .filter(|_| about.clock.kind == ClockKind::Realtime);
+    let (date, zone) = about
+        .declared
+        .calendar
+        .map_or((Dating::Written, Zoning::Written), |calendar| (calendar.date, calendar.zone));
+    let Some(instant) = instant else {
+        let guess = if about.declared.unit_is_guessed { ", if the unit is right" } else { "" };
+        return format!("{} s on its clock{guess}", syncline_timeline::seconds(stamp.get()));
+    };
+    let (format, lack) = match date {
+        Dating::Written => ("%-d %B %Y, %T%.f", None),
+        Dating::AmbiguousOrder => ("%-d %B %Y, %T%.f", Some("if its dates are in that order")),
+        Dating::NoYear { .. } => ("%-d %B, %T%.f", Some("with no year")),
+        Dating::NoDate => ("%T%.f", Some("with no date")),
+    };
+    let zone = if zone == Zoning::Missing { "in an unknown zone" } else { "UTC" };
+    let guess = about.declared.unit_is_guessed.then_some("if it is a Unix time");
+    joined([Some(format!("{} {zone}", instant.strftime(format))), lack.or(guess).map(String::from)])
 }
 
 fn span(about: &About, (first, last): (Stamp, Stamp)) -> String {

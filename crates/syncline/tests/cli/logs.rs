@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::{fail, json};
+use crate::{fail, json, succeed};
 
 #[test]
 fn each_log_can_be_given_its_own_unit_and_clock() {
@@ -19,4 +19,14 @@ fn each_log_can_be_given_its_own_unit_and_clock() {
     assert!(
         fail(2, &["info", folder, "--log-unit=s", "--log-clock=c.log=raw"]).contains("none of the inputs")
     );
+}
+
+#[test]
+fn info_shows_a_stamp_and_what_it_was_read_as_even_after_zeros() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = "\0".repeat(10_000) + "Started\nINFO 2025-04-03 09:30:01.25 p.m. UTC+8 paid\n";
+    fs::write(folder.path().join("a.log"), log).unwrap();
+    let info = succeed(&["info", folder.path().to_str().unwrap()]);
+    assert!(info.contains("line 2: INFO «2025-04-03 09:30:01.25 p.m. UTC+8» paid\n"), "{info}");
+    assert!(info.contains("3 April 2025, 13:30:01.25 UTC\n"), "{info}");
 }

@@ -1,0 +1,237 @@
+//! One place for the stamp, and what it gives on the lines of a sample.
+
+use std::ops::Range;
+
+use super::nominate::Nominee;
+use super::sample::Sample;
+use super::{header, style};
+use crate::keys::Standing;
+use crate::layout::{Anchor, Layout, Notation};
+use crate::origin::{Header, is_call};
+use crate::reckon::{Convention, DateOrder, Reckoner};
+use crate::spelling::{DAY, Day, Spelling, Style, Written};
+use crate::starts::follows_a_word;
+use crate::units::Framing;
+
+const YEAR: i64 = 365 * DAY;
+
+/// A stamp on one line of the sample.
+pub struct Seen<'a> {
+    /// Among the sample's lines.
+    pub index: usize,
+    pub line: &'a [u8],
+    pub range: Range<usize>,
+    pub written: Written,
+    pub nanoseconds: i64,
+}
+
+impl<'a> Seen<'a> {
+    pub fn before(&self) -> &'a [u8] {
+        &self.line[..self.range.start]
+    }
+
+    pub fn stamp_text(&self) -> &'a [u8] {
+        &self.line[self.range.clone()]
+    }
+
+    pub fn after(&self) -> &'a [u8] {
+        &self.line[self.range.end..]
+    }
+
+    /// Whether it is part of the name of a file, or of an address.
+    fn is_in_a_name(&self) -> bool {
+        matches!(self.before(), [.., previous, b'.' | b'_' | b'-' | b'/'] if previous.is_ascii_alphanumeric())
+            || matches!(self.after(), [b'.' | b'/', b'a'..=b'z', ..])
+    }
+}
+
+/// The stamps that `layout` finds in the sample, with their dates in the order that goes back least.
+pub fn read<'a>(layout: &Layout, sample: &'a Sample) -> Vec<Seen<'a>> {
+    let seen = sample.lines.iter().enumerate().filter_map(|(index, line)| {
+        let line = &*line.text;
+        layout.head(
+            line,
+            |_| (),
+            |written, head| Some(Seen { index, line, range: head.range(line), written, nanoseconds: 0 }),
+        )
+    });
+    let mut seen: Vec<Seen> = seen.filter(|seen| seen.written.day.exists()).collect();
+    let in_order = |order| {
+        let (convention, mut reckoner) =
+            (Convention { first_year: 1972, ..Convention::new(order) }, Reckoner::default());
+        let stamps = seen.iter().map(|seen| {
+            reckoner.stamp(&convention.settle(seen.written)?, convention).map(|stamp| stamp.get())
+        });
+        stamps.collect::<Vec<_>>()
+    };
+    let faults = |stamps: &Vec<Option<i64>>| {
+        stamps.iter().filter(|stamp| stamp.is_none()).count()
+            + stamps.windows(2).filter(|pair| pair[1] < pair[0]).count()
+    };
+    let is_unordered = seen.first().is_some_and(|seen| matches!(seen.written.day, Day::Unordered { .. }));
+    let stamps = DateOrder::ALL[..if is_unordered { 3 } else { 1 }]
+        .iter()
+        .map(|&order| in_order(order))
+        .min_by_key(faults);
+    let mut stamps = stamps.into_iter().flatten();
+    seen.retain_mut(|seen| stamps.next().flatten().map(|stamp| seen.nanoseconds = stamp).is_some());
+    seen
+}
+
+pub fn backward_steps(seen: &[Seen]) -> usize {
+    seen.windows(2).filter(|pair| pair[1].nanoseconds < pair[0].nanoseconds).count()
+}
+
+pub struct Candidate<'a> {
+    pub layout: Layout,
+    pub standing: Standing,
+    /// Never empty.
+    pub seen: Vec<Seen<'a>>,
+}
+
+impl<'a> Candidate<'a> {
+    /// `None` if the sample is more likely to be text that mentions a time there than a log.
+    pub fn tried_on(sample: &'a Sample, Nominee { notation, anchor, standing }: &Nominee) -> Option<Self> {
+        let layout = Layout {
+            framing: sample.framing,
+            notation: notation.clone(),
+            anchor: anchor.clone(),
+            header: Header::Free,
+            indented: true,
+            style: Style::LONGEST,
+            has_pairs: false,
+        };
+        let mut candidate = Self { seen: read(&layout, sample), layout, standing: Standing::Own };
+        if let Anchor::Member(..) = anchor {
+            candidate.layout.style.unpadded_milliseconds =
+                candidate.mostly(|seen| seen.written.decimals == 3);
+        } else {
+            candidate.layout.indented = candidate.is_indented();
+            candidate.seen.retain(|seen| candidate.layout.indented || !seen.line[0].is_ascii_whitespace());
+            style::settle(&mut candidate, sample);
+            candidate.layout.header = header::of(&candidate);
+        }
+        candidate.standing = standing.unwrap_or_else(|| candidate.standing_in_text());
+        (!candidate.seen.is_empty() && candidate.is_believable(sample)).then_some(candidate)
+    }
+
+    /// Its stamp on the sample's line of this index.
+    pub fn on_line(&self, index: usize) -> Option<&Seen<'a>> {
+        self.seen.binary_search_by_key(&index, |seen| seen.index).ok().map(|found| &self.seen[found])
+    }
+
+    pub fn count(&self, test: impl Fn(&Seen) -> bool) -> usize {
+        self.seen.iter().filter(|seen| test(seen)).count()
+    }
+
+    pub fn mostly(&self, test: impl Fn(&Seen) -> bool) -> bool {
+        self.count(test) * 2 > self.seen.len()
+    }
+
+    pub fn moves(&self) -> bool {
+        self.seen.iter().any(|seen| seen.nanoseconds != self.seen[0].nanoseconds)
+    }
+
+    /// Whether its stamps are whole numbers, as ids are.
+    pub fn is_whole_number(&self) -> bool {
+        self.seen[0].stamp_text().iter().all(u8::is_ascii_digit)
+    }
+
+    pub fn day(&self) -> Day {
+        self.seen[0].written.day
+    }
+
+    pub fn is_weak(&self) -> bool {
+        self.layout.notation.is(Spelling::is_weak)
+    }
+
+    /// Whether it is where logs usually have their stamps.
+    pub fn leads(&self) -> bool {
+        match self.layout.anchor {
+            Anchor::Column { index, opener } => {
+                index == 0
+                    && ((!self.layout.indented && b" [(\"".contains(&opener))
+                        || matches!(self.layout.header, Header::Qemu | Header::Chromium))
+            }
+            Anchor::Key(_) | Anchor::Member(..) => self.standing == Standing::Own,
+        }
+    }
+
+    /// Indented lines that start with a date are part of a record, unless the log begins with one. White space
+    /// before anything else is padding.
+    fn is_indented(&self) -> bool {
+        let starts_with_date =
+            matches!(self.layout.anchor, Anchor::Column { index: 0, .. }) && !self.is_weak();
+        self.seen
+            .iter()
+            .take(if starts_with_date { 1 } else { usize::MAX })
+            .any(|seen| seen.line[0].is_ascii_whitespace())
+    }
+
+    fn standing_in_text(&self) -> Standing {
+        if self.mostly(|seen| seen.is_in_a_name()) {
+            Standing::Unlikely
+        } else if self.mostly(|seen| follows_a_word(seen.before())) {
+            Standing::Possible
+        } else {
+            Standing::Own
+        }
+    }
+
+    fn is_believable(&self, sample: &Sample) -> bool {
+        let is_in_column = matches!(self.layout.anchor, Anchor::Column { .. });
+        self.is_common(sample)
+            && match self.day() {
+                Day::Origin if self.is_weak() => self.counts_time(sample),
+                Day::Epoch if is_in_column && !self.leads() => self.is_unix_time(),
+                _ => self.standing < Standing::Unlikely || backward_steps(&self.seen) * 4 < self.seen.len(),
+            }
+    }
+
+    /// Whether it is on enough of the lines. The likelier its place and its spelling, the fewer are enough.
+    fn is_common(&self, sample: &Sample) -> bool {
+        let (count, span) = (self.seen.len(), sample.span);
+        match self.layout.anchor {
+            // One indented object is a JSON document.
+            Anchor::Member(..) if sample.framing == Framing::Pretty && count < 2 => self.layout.is_journal(),
+            Anchor::Member(..) if self.seen[0].line.starts_with(b"{") || self.leads() => true,
+            _ if matches!(self.layout.notation, Notation::Custom(_)) => true,
+            Anchor::Column { .. } if self.leads() => !self.is_weak() || count * 50 > span,
+            _ if self.is_weak() => count * 2 >= span,
+            _ => count * 4 >= span || (count >= 3 && count * 50 > span),
+        }
+    }
+
+    /// Whether numbers that are no dates behave like the readings of a clock.
+    fn counts_time(&self, sample: &Sample) -> bool {
+        let (count, backwards) = (self.seen.len(), backward_steps(&self.seen));
+        let is_placed = if let Anchor::Column { index: 0, .. } = self.layout.anchor {
+            // `strace -r` pads the time since the previous line, and starts at 0.
+            let is_relative = self.layout.indented
+                && self.seen[0].nanoseconds == 0
+                && self.mostly(|seen| is_call(seen.after().trim_ascii_start()));
+            !is_relative
+        } else {
+            self.moves() && (self.leads() || (count > 2 && backwards == 0))
+        };
+        let is_ids = self.layout.notation == Notation::Known(Spelling::Count) && self.resembles_ids();
+        count >= 2 && count * 2 > sample.span && backwards * 10 < count && is_placed && !is_ids
+    }
+
+    /// Whether numbers in the middle of their lines are Unix times. Any long id can pass for one, and any number at
+    /// all for `%s`.
+    fn is_unix_time(&self) -> bool {
+        let (count, stamps) = (self.seen.len(), || self.seen.iter().map(|seen| seen.nanoseconds));
+        let (least, most) = (stamps().min().unwrap_or(0), stamps().max().unwrap_or(0));
+        let is_ordered = backward_steps(&self.seen) * 3 < count;
+        let is_clustered = count >= 20 && most.abs_diff(least) < 5 * YEAR as u64;
+        let behaves = (self.moves() || count == 1) && (is_ordered || is_clustered);
+        self.standing != Standing::Unlikely && least > YEAR && (behaves || !self.is_whole_number())
+    }
+
+    /// Line numbers and ids are small, or go up by little or not at all.
+    fn resembles_ids(&self) -> bool {
+        let leaps = self.seen.windows(2).filter(|pair| pair[1].nanoseconds - pair[0].nanoseconds > 2).count();
+        self.seen[self.seen.len() / 2].nanoseconds < 10_000 || leaps < 2 || leaps * 4 < self.seen.len()
+    }
+}

@@ -1,0 +1,128 @@
+//! Which of several candidates is the records' own time.
+//!
+//! Of two on the same lines, the first in the line wins, or the one under the better key, unless the evidence is
+//! against it. Of two on different lines, the one on more lines wins.
+
+use super::candidate::{Candidate, backward_steps};
+use crate::keys::{self, Standing};
+use crate::layout::{Anchor, Notation};
+use crate::origin::Header;
+use crate::spelling::{DAY, Day, SECOND, Spelling};
+
+/// Zones differ by multiples of this.
+const QUARTER_HOUR: i64 = 900 * SECOND;
+/// Two stamps of one event are within this of each other.
+const SAME_EVENT: i64 = 2 * SECOND;
+
+pub fn among(mut candidates: Vec<Candidate>) -> Option<Candidate> {
+    candidates.sort_by_cached_key(place);
+    let mut beaten = vec![false; candidates.len()];
+    for (index, first) in candidates.iter().enumerate() {
+        for (later_index, later) in candidates.iter().enumerate().skip(index + 1) {
+            if beaten[index] || beaten[later_index] {
+                continue;
+            } else if covers(later, first) && outweighs(later, first) {
+                beaten[index] = true;
+            } else if covers(first, later) {
+                beaten[later_index] = true;
+            }
+        }
+    }
+    let standing = candidates.into_iter().zip(beaten).filter(|(_, beaten)| !beaten);
+    standing.map(|(candidate, _)| candidate).rev().max_by_key(weight)
+}
+
+/// A leading number that is no Unix time comes last, since many logs start with a line number or a process id.
+fn place(candidate: &Candidate) -> impl Ord + use<> {
+    let is_whole_number = candidate.day() == Day::Origin && candidate.is_whole_number();
+    let start = candidate.seen[candidate.seen.len() / 2].range.start;
+    let place = match &candidate.layout.anchor {
+        Anchor::Member(_, locator) => {
+            (Some((candidate.standing, keys::rank(&locator.key), locator.inner.len())), start)
+        }
+        Anchor::Column { .. } | Anchor::Key(_) => (None, start),
+    };
+    (is_whole_number, place, candidate.layout.notation.clone())
+}
+
+fn weight(candidate: &Candidate) -> usize {
+    let for_place = match candidate.standing {
+        _ if candidate.leads() => 16,
+        Standing::Unlikely => 1,
+        _ if candidate.layout.indented && matches!(candidate.layout.anchor, Anchor::Column { .. }) => 2,
+        _ => 4,
+    };
+    candidate.seen.len() * for_place * if candidate.is_weak() { 1 } else { 2 }
+}
+
+/// The stamps of both, on each line that has both.
+fn side_by_side<'a>(one: &'a Candidate, other: &'a Candidate) -> impl Iterator<Item = (i64, i64)> + 'a {
+    one.seen.iter().filter_map(|seen| Some((seen.nanoseconds, other.on_line(seen.index)?.nanoseconds)))
+}
+
+/// Whether `one` is on nearly all the lines that `other` is on.
+fn covers(one: &Candidate, other: &Candidate) -> bool {
+    side_by_side(one, other).count() * 10 >= other.seen.len() * 9
+}
+
+/// Whether the evidence is against `first`, and for `later`.
+fn outweighs(later: &Candidate, first: &Candidate) -> bool {
+    // What seemed a date may be a number that only chances to be one on some lines.
+    let is_on_more = later.seen.len() > first.seen.len();
+    if first.layout.notation.is(Spelling::has_weak_date)
+        && later.layout.notation == Notation::Known(Spelling::TimeOfDay)
+    {
+        return is_on_more;
+    }
+    // A word before the first stamp may be a level or a host, so only a key or a file's name speaks against it.
+    let is_keyed = !matches!(first.layout.anchor, Anchor::Column { .. });
+    let is_better_placed =
+        later.standing < first.standing && (is_keyed || first.standing == Standing::Unlikely);
+    match (first.day(), later.day()) {
+        (Day::Origin, Day::Origin) => is_better_placed,
+        (Day::Epoch, Day::Origin) if first.is_whole_number() && !first.leads() => later.leads() || !is_keyed,
+        (_, Day::Origin) => {
+            first.standing == Standing::Unlikely
+                || (is_on_more && first.is_whole_number() && !first.is_weak())
+        }
+        // Under `time`, a small number is often how long something took.
+        (Day::Origin, _) if is_keyed => later.standing < Standing::Unlikely && later.moves(),
+        _ => is_better_placed || (later.standing <= first.standing && behaves_better(later, first)),
+    }
+}
+
+fn behaves_better(later: &Candidate, first: &Candidate) -> bool {
+    let (count, backwards, later_backwards) =
+        (first.seen.len(), backward_steps(&first.seen), backward_steps(&later.seen));
+    // Further on, a syslog has lines of other programs.
+    if later.seen.len() < count || matches!(first.layout.header, Header::Syslog | Header::Rfc5424) {
+        return false;
+    }
+    if agree(first, later) {
+        return completeness(later) > completeness(first);
+    }
+    let span = later.seen[later.seen.len() - 1].nanoseconds.saturating_sub(later.seen[0].nanoseconds);
+    let stands_still = count >= 3 && !first.moves() && (SAME_EVENT..DAY).contains(&span);
+    let jumps_about = backwards >= 2 && backwards * 4 >= count && later.moves();
+    let may_be_an_id = first.layout.guesses_unit()
+        && first.is_whole_number()
+        && !later.is_weak()
+        && (later.moves() || count < 3);
+    ((stands_still || jumps_about) && later_backwards * 4 <= backwards)
+        || (may_be_an_id && later_backwards * 4 < count)
+}
+
+/// Whether both show the same instants, but perhaps in different zones.
+fn agree(one: &Candidate, other: &Candidate) -> bool {
+    let is_near = |(one, other): (i64, i64)| {
+        (one % QUARTER_HOUR - other % QUARTER_HOUR + SAME_EVENT).rem_euclid(QUARTER_HOUR) < 2 * SAME_EVENT
+    };
+    one.day() != Day::Origin && side_by_side(one, other).all(is_near)
+}
+
+/// A date counts most, then a year, then a fraction of a second.
+fn completeness(candidate: &Candidate) -> (bool, bool, bool) {
+    let lacks_year =
+        matches!(candidate.day(), Day::Missing | Day::NoYear { .. } | Day::Unordered { third: None, .. });
+    (candidate.day() != Day::Missing, !lacks_year, candidate.mostly(|seen| seen.written.decimals > 0))
+}

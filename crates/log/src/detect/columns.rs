@@ -1,0 +1,37 @@
+//! Whether a log is a table, and which line names its columns.
+
+use super::sample::each_unit;
+use crate::keys::{self, Standing};
+use crate::limits;
+use crate::table::Table;
+use crate::units::Framing;
+
+const DELIMITERS: [u8; 4] = *b"\t;,|";
+
+/// The table that `bytes` start with, if a line of names is followed by rows of as many cells.
+pub fn table(bytes: &[u8], at_end: bool) -> Option<Table> {
+    let with_delimiter = |delimiter| {
+        let mut rows = Vec::new();
+        each_unit(bytes, at_end, Framing::Rows(delimiter), |unit, _| {
+            rows.push(unit.text.to_vec());
+            rows.len() < 2 * limits::TITLE_LINES
+        });
+        // Above the names there may be a title, and below them units.
+        let tables =
+            (0..rows.len().min(limits::TITLE_LINES)).filter_map(|index| headed_by(&rows, index, delimiter));
+        tables.min_by_key(|table| table.names.iter().map(|name| keys::standing(name)).min())
+    };
+    DELIMITERS.into_iter().filter_map(with_delimiter).rev().max_by_key(|table| table.names.len())
+}
+
+fn headed_by(rows: &[Vec<u8>], index: usize, delimiter: u8) -> Option<Table> {
+    let table = Table::with_header(&rows[index], delimiter)?;
+    let widths = |rows: &[Vec<u8>]| -> Vec<usize> {
+        rows.iter().filter(|row| Table::has_values(row)).map(|row| table.width_of(row)).collect()
+    };
+    let (above, below, width) = (widths(&rows[..index]), widths(&rows[index + 1..]), table.names.len());
+    let has_time = table.names.iter().any(|name| keys::standing(name) != Standing::Unlikely);
+    // A title, or a line that continues a record, can have commas too.
+    let fits = below.iter().filter(|&&other| other == width).count() * 2 > below.len();
+    (fits && (has_time || (width > 2 && !above.contains(&width)))).then_some(table)
+}

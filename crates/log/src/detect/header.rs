@@ -1,0 +1,35 @@
+//! Which program's header the words around a log's stamps are.
+
+use super::candidate::{Candidate, Seen};
+use crate::layout::{Layout, Notation};
+use crate::origin::{Header, is_call, thread_id};
+use crate::spelling::Spelling;
+use crate::starts::priority_length;
+
+/// So many lines decide it.
+const LINES: usize = 200;
+
+pub fn of(candidate: &Candidate) -> Header {
+    let headers: Vec<Header> =
+        candidate.seen.iter().take(LINES).map(|seen| of_line(&candidate.layout, seen)).collect();
+    let share = |header| headers.iter().filter(|&&other| other == header).count();
+    let common =
+        headers.iter().copied().find(|&header| header != Header::Free && share(header) * 2 > headers.len());
+    // strace names no thread while there is only one.
+    common.unwrap_or(if share(Header::Strace) > 0 { Header::Strace } else { Header::Free })
+}
+
+fn of_line(layout: &Layout, seen: &Seen) -> Header {
+    let (before, after) = (seen.before(), seen.after());
+    let after = after.strip_prefix(b":").unwrap_or(after).trim_ascii_start();
+    let pid_first = before.starts_with(b"[pid ") || thread_id(before.trim_ascii()).is_some();
+    match layout.notation {
+        Notation::Known(Spelling::Glog) => Header::Glog,
+        Notation::Known(Spelling::Chromium) => Header::Chromium,
+        _ if before.strip_suffix(b"@").and_then(thread_id).is_some() => Header::Qemu,
+        _ if priority_length(before) > 0 && before.ends_with(b">1 ") => Header::Rfc5424,
+        _ if pid_first && is_call(after) => Header::Strace,
+        _ if matches!(before[priority_length(before)..].trim_ascii_end(), b"" | b"[") => Header::of(after),
+        _ => Header::Free,
+    }
+}

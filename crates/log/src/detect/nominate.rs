@@ -1,0 +1,186 @@
+//! The places in one line that could hold its stamp.
+
+use crate::entry::JOURNAL_TIME;
+use crate::keys::{self, Standing};
+use crate::layout::{Anchor, Notation};
+use crate::locator::Locator;
+use crate::members::{Member, Structure};
+use crate::origin::is_call;
+use crate::spelling::{Day, Spelling, Style};
+use crate::starts::{Start, Starts};
+use crate::zone::Zone;
+use crate::{limits, logfmt};
+
+/// A longer value is no stamp.
+const VALUE_BYTES: usize = 100;
+/// No more than this many values of one record are nominated.
+const MEMBERS: usize = 32;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Nominee {
+    pub notation: Notation,
+    pub anchor: Anchor,
+    /// By its key, if it has one.
+    pub standing: Option<Standing>,
+}
+
+pub fn all(structure: &Structure, text: &[u8], notations: &[Notation]) -> Vec<Nominee> {
+    let mut search = Search { structure, record: text, notations, found: Vec::new() };
+    let is_structured = search.members(structure, text, &[]).is_some();
+    match structure {
+        // Whatever collected the log may have put a stamp before the object.
+        Structure::Json if is_structured => search.text(&text[..memchr::memchr(b'{', text).unwrap_or(0)]),
+        Structure::Json if !text.starts_with(b"{") => search.text(text),
+        _ => {}
+    }
+    search.found
+}
+
+struct Search<'a> {
+    structure: &'a Structure,
+    record: &'a [u8],
+    notations: &'a [Notation],
+    found: Vec<Nominee>,
+}
+
+impl Search<'_> {
+    fn text(&mut self, line: &[u8]) {
+        let mut end = 0;
+        for start in Starts::of(line) {
+            if start.at < end {
+                continue;
+            }
+            let before = &line[..start.at];
+            let key = before
+                .strip_suffix(b"=\"")
+                .or(before.strip_suffix(b"="))
+                .map(logfmt::key_before)
+                .filter(|key| !key.is_empty());
+            let read = |notation: &Notation| {
+                let notation = with_unit_of(key.unwrap_or_default(), notation);
+                let fits =
+                    notation.may_start_at(start) && (key.is_some() || may_stand_at(&notation, before, start));
+                let (_, length) = fits.then(|| notation.read(&line[start.at..], Style::LONGEST))??;
+                // strace's thread id can look like a date.
+                let is_thread = notation == Notation::Known(Spelling::Packed)
+                    && is_call(line[start.at + length..].trim_ascii_start());
+                let standing = key.map(keys::standing);
+                (suits(&notation, standing) && !is_thread).then_some((notation, length, standing))
+            };
+            if let Some((notation, length, standing)) = self.notations.iter().find_map(read) {
+                let column = Anchor::Column { index: start.column, opener: start.opener };
+                self.found.push(Nominee {
+                    notation,
+                    anchor: key.map_or(column, |key| Anchor::Key(key.to_vec())),
+                    standing,
+                });
+                end = start.at + length;
+            }
+        }
+    }
+
+    /// Searches `object`, which the keys of `path` lead to. `None` if it is malformed.
+    fn members(&mut self, structure: &Structure, object: &[u8], path: &[&[u8]]) -> Option<()> {
+        let mut members = Vec::new();
+        structure.members(object, |key, member| {
+            members.extend((members.len() < limits::KEYS).then_some((key, member)))
+        })?;
+        if path.is_empty() && members.iter().any(|(key, _)| *key == JOURNAL_TIME) {
+            let anchor = Anchor::Member(structure.clone(), Locator::at(JOURNAL_TIME));
+            self.found.push(Nominee {
+                notation: Notation::Known(Spelling::Epoch),
+                anchor,
+                standing: Some(Standing::Own),
+            });
+            return Some(());
+        }
+        // The likeliest keys go first, in case there are too many.
+        members.sort_by_cached_key(|(key, _)| keys::rank(key));
+        for &(key, member) in &members {
+            let path = [path, &[key]].concat();
+            match member.object() {
+                _ if self.found.len() >= MEMBERS => break,
+                Some(inner) if path.len() < limits::STAMP_DEPTH => {
+                    drop(self.members(&Structure::Json, inner, &path))
+                }
+                None if member.bare().len() <= VALUE_BYTES => {
+                    self.found.extend(self.member(&path, member, &members))
+                }
+                _ => {}
+            }
+        }
+        Some(())
+    }
+
+    fn member(&self, path: &[&[u8]], value: Member, siblings: &[(&[u8], Member)]) -> Option<Nominee> {
+        let (key, text) = (path[path.len() - 1], value.unescaped());
+        let reads = |notation: &Notation| notation.read_whole(text.trim_ascii(), Style::LONGEST);
+        let alone = self.notations.iter().find_map(reads)?;
+        let outer = keys::standing(path[0]);
+        let is_shared = path.len() > 1 && outer == Standing::Unlikely;
+        let inner =
+            || path[1..].iter().map(|key| keys::standing(key)).min().unwrap_or(outer).max(Standing::Possible);
+        let standing = Some(if is_shared { inner() } else { outer });
+        if standing == Some(Standing::Unlikely)
+            && matches!(alone.day, Day::Epoch | Day::Origin)
+            && matches!(self.notations[0], Notation::Known(_))
+        {
+            return None;
+        }
+        let sibling = |is_wanted: fn(&[u8]) -> bool| {
+            siblings
+                .iter()
+                .find(|(other, _)| *other != key && is_wanted(other))
+                .map(|(other, _)| other.to_vec())
+        };
+        let mut locator = Locator {
+            inner: path[1..].iter().map(|key| key.to_vec()).collect(),
+            is_shared,
+            ..Locator::at(path[0])
+        };
+        locator.date = sibling(keys::names_a_date).filter(|_| alone.day == Day::Missing);
+        let fraction =
+            siblings.iter().find_map(|(other, _)| Some((other.to_vec(), keys::fraction_unit(key, other)?)));
+        let zone = sibling(keys::names_a_zone).filter(|_| alone.zone == Zone::Absent);
+        let time = self.structure.member(self.record, path[0])?;
+        // A key such as `zone` or `nanos` may hold something else.
+        let mut choices =
+            [(&fraction, &zone), (&fraction, &None), (&None, &zone), (&None, &None)].into_iter();
+        choices.find_map(|(fraction, zone)| {
+            let locator = Locator { fraction: fraction.clone(), zone: zone.clone(), ..locator.clone() };
+            let mut notations = self.notations.iter().map(|notation| with_unit_of(key, notation));
+            let notation = notations.find(|notation| {
+                suits(notation, standing)
+                    && locator.read(self.structure, self.record, time, notation, Style::LONGEST).is_some()
+            })?;
+            Some(Nominee { notation, anchor: Anchor::Member(self.structure.clone(), locator), standing })
+        })
+    }
+}
+
+/// A key such as `time_ms` leaves nothing to guess.
+fn with_unit_of(key: &[u8], notation: &Notation) -> Notation {
+    let unit = (!key.is_empty() && notation.is(Spelling::is_number)).then(|| keys::unit(key)).flatten();
+    unit.map_or_else(|| notation.clone(), |unit| Notation::Known(Spelling::Number(unit)))
+}
+
+/// A number is a stamp only under a key that names a time.
+fn suits(notation: &Notation, standing: Option<Standing>) -> bool {
+    standing != Some(Standing::Unlikely) || !notation.is(Spelling::is_weak)
+}
+
+/// Numbers that are no Unix times must come first, or after a program's name or a line's number.
+fn may_stand_at(notation: &Notation, before: &[u8], start: Start) -> bool {
+    let is_word = b" [(<\"".contains(&start.opener);
+    match notation {
+        Notation::Known(Spelling::Kmsg) => start.column == 0,
+        Notation::Known(Spelling::Count) => start.column == 0 && is_word,
+        Notation::Known(Spelling::Seconds | Spelling::Number(_)) => {
+            is_word && (start.column == 0 || before.trim_ascii().iter().all(u8::is_ascii_digit))
+        }
+        Notation::Known(Spelling::Suffixed) => {
+            start.column == 0 || (start.column == 1 && before.trim_ascii_end().ends_with(b":"))
+        }
+        _ => true,
+    }
+}

@@ -1,0 +1,118 @@
+//! How much of the text after a stamp's seconds belongs to it.
+
+use super::candidate::{Candidate, Seen, backward_steps, read};
+use super::sample::Sample;
+use crate::cursor::Cursor;
+use crate::layout::Layout;
+use crate::spelling::{SECOND, Style};
+
+/// Digits that follow a stamp after a mark, and could be more of its fraction.
+pub struct Group<'a> {
+    pub mark: u8,
+    pub digits: &'a [u8],
+    /// What follows ends a stamp, and is not the next column's mark or more of this column.
+    pub is_closed: bool,
+}
+
+impl<'a> Group<'a> {
+    pub fn after(seen: &Seen<'a>) -> Option<Self> {
+        let mut text = Cursor(seen.after());
+        let (mark, digits) = (text.one_of(b".,:_'")?, text.digits());
+        let is_closed = match text.0 {
+            [] => mark != b',',
+            [b' ' | b'\t' | b']' | b')' | b'[' | b'>' | b'"' | b';' | b'|', ..] => true,
+            [b'+' | b'-', b'0'..=b'9', ..] | [b'a' | b'p' | b'A' | b'P', b'm' | b'M', ..] | [b'Z', ..] => {
+                mark == b':'
+            }
+            [b':' | b',', b'0'..=b'9', ..] => false,
+            [next @ (b':' | b'-' | b','), ..] => *next != mark,
+            _ => false,
+        };
+        (!digits.is_empty()).then_some(Self { mark, digits, is_closed })
+    }
+
+    pub fn has_usual_length(&self) -> bool {
+        matches!(self.digits.len(), 3 | 6 | 9)
+    }
+}
+
+/// Narrows the candidate's style, which is the longest, to what most of its lines bear out.
+pub fn settle<'a>(candidate: &mut Candidate<'a>, sample: &'a Sample) {
+    let read_as = |style| read(&Layout { style, ..candidate.layout.clone() }, sample);
+    let longest = Style { unpadded_milliseconds: true, ..Style::LONGEST };
+    let whole = read_as(longest);
+    let is_usual = |without: Style| {
+        let without = read_as(without);
+        let is_unchanged = |seen: &&Seen| {
+            without
+                .binary_search_by_key(&(seen.index, seen.range.end), |seen| (seen.index, seen.range.end))
+                .is_ok()
+        };
+        whole.iter().filter(is_unchanged).count() * 2 < whole.len()
+    };
+    let mut style = Style {
+        half_of_day: is_usual(Style { half_of_day: false, ..longest }),
+        zone: is_usual(Style { zone: false, ..longest }),
+        ..longest
+    };
+    // A year after the time can only be reached through all of the fraction.
+    let mut seen = read_as(Style { groups: 0, ..style });
+    if seen.len() * 2 > whole.len() {
+        style.groups = 0;
+        while style.groups < Style::LONGEST.groups && seen.iter().any(|seen| Group::after(seen).is_some()) {
+            let longer = read_as(Style { groups: style.groups + 1, ..style });
+            if !is_fraction(&seen, &longer) {
+                break;
+            }
+            (style.groups, seen) = (style.groups + 1, longer);
+        }
+    } else {
+        seen = read_as(style);
+    }
+    (candidate.layout.style, candidate.seen) = (style, seen);
+}
+
+/// Whether the group that follows the stamps of `shorter` is part of them, as it is in `longer`.
+fn is_fraction(shorter: &[Seen], longer: &[Seen]) -> bool {
+    let groups: Vec<Group> = shorter.iter().filter_map(Group::after).collect();
+    let grown = |(short, long): &(&Seen, &Seen)| long.range.end > short.range.end;
+    if groups.len() * 2 <= shorter.len()
+        || shorter.iter().zip(longer).filter(grown).count() * 2 <= shorter.len()
+    {
+        return false;
+    }
+    let mostly = |test: &dyn Fn(&Group) -> bool| {
+        groups.iter().filter(|group| test(group)).count() * 10 >= groups.len() * 9
+    };
+    let (mark, longest) = (groups[0].mark, groups.iter().map(|group| group.digits.len()).max().unwrap_or(0));
+    let is_even = mostly(&|group| group.digits.len() == longest);
+    // After a colon, two digits may be hundredths, frames or milliseconds.
+    if mark == b':' && !matches!(longest, 3 | 6 | 9) {
+        return false;
+    }
+    let keeps_order = backward_steps(longer) <= backward_steps(shorter) + shorter.len() / 20;
+    let leads_to_a_word = shorter.iter().zip(longer).any(|(short, long)| {
+        Group::after(short).is_some_and(|group| long.range.end > short.range.end + 1 + group.digits.len())
+    });
+    if leads_to_a_word
+        || (mostly(&|group| group.is_closed)
+            && (mostly(&|group| group.has_usual_length()) || (keeps_order && (is_even || mark == b':'))))
+    {
+        return true;
+    }
+    // It could be the next column. But only a fraction rises within each second, and falls at the next.
+    let steps = |is_same_second: bool, rises: bool| {
+        let is_such = |pair: &&[Seen]| {
+            let [a, b] = [pair[0].nanoseconds, pair[1].nanoseconds];
+            a != b && (a / SECOND == b / SECOND) == is_same_second && (a % SECOND < b % SECOND) == rises
+        };
+        longer.windows(2).filter(is_such).count()
+    };
+    let is_padded =
+        groups.iter().any(|group| group.digits[0] == b'0' && group.digits.iter().any(|&digit| digit != b'0'));
+    shorter[0].written.decimals == 0
+        && is_even
+        && keeps_order
+        && steps(false, false) > 0
+        && (is_padded || steps(true, true) >= 8)
+}
