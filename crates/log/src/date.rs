@@ -23,10 +23,8 @@ pub fn full_year(year: u32) -> u32 {
     if year < 69 { 2000 + year } else { 1900 + year }
 }
 
-/// Any date with a year.
-pub fn whole(text: &mut Cursor) -> Option<Day> {
-    let with_name = |text: &mut Cursor| month_name(text).filter(|day| matches!(day, Day::Known(_)));
-    text.attempt(year_first).or_else(|| text.attempt(with_name)).or_else(|| text.attempt(numeric))
+pub fn any(text: &mut Cursor) -> Option<Day> {
+    text.attempt(year_first).or_else(|| text.attempt(month_name)).or_else(|| text.attempt(numeric))
 }
 
 /// `2022-10-03`, `20221003`, `2022 Oct 3`, `2022-276`, `2022年10月3日`.
@@ -151,8 +149,11 @@ pub fn beside_time(text: &mut Cursor) -> Option<()> {
     let skip_marks = |text: &mut Cursor| text.take_while(|byte| b" \t_-:,;|/.@\"'[]()".contains(byte)).len();
     text.any_of(&["日", "일", " г."]);
     skip_marks(text);
-    text.any_of(&["at ", "um ", "à ", "às ", "kl. ", "time="]);
+    text.any_of(&["at ", "um ", "à ", "às ", "kl. ", "time=", "date="]);
     text.skip_weekday();
+    // A day of the week in Chinese, Japanese or Korean.
+    text.attempt(|text| text.take_while(|byte| !byte.is_ascii()).first().filter(|_| text.peek() == b')'));
+    text.attempt(|text| text.any_of(&["星期"]).map(|_| text.word()));
     skip_marks(text);
     (text.0.len() < length).then_some(())
 }

@@ -302,7 +302,7 @@ impl Index {
         .add(line);
         match head {
             Head::Text(stamp) => self.host.add(|| layout.header.host(&unit.text[stamp.end..])),
-            Head::Structured(entry) => {
+            Head::Structured(entry, _) => {
                 self.host.add(|| entry.get(Role::Host).map(|host| host.bare()));
                 if entry.is_journal {
                     self.boot_id.add(|| entry.get(Role::BootId).map(|id| id.bare()));

@@ -100,8 +100,9 @@ pub fn fraction_unit(key: &[u8], sibling: &[u8]) -> Option<TimeUnit> {
 }
 
 pub fn names_a_date(key: &[u8]) -> bool {
-    standing(key) != Standing::Unlikely
-        && words(key).iter().any(|word| ["date", "datum", "fecha"].contains(&&**word))
+    key.eq_ignore_ascii_case(b"day")
+        || standing(key) != Standing::Unlikely
+            && words(key).iter().any(|word| ["date", "datum", "fecha"].contains(&&**word))
 }
 
 pub fn names_a_zone(key: &[u8]) -> bool {

@@ -7,7 +7,7 @@ use crate::cursor::Cursor;
 use crate::entry::{Entry, JOURNAL_TIME};
 use crate::locator::Locator;
 use crate::logfmt;
-use crate::members::Structure;
+use crate::members::{Member, Structure};
 use crate::origin::Header;
 use crate::spelling::{self, Day, Spelling, Style, Written};
 use crate::starts::{Start, Starts, follows_a_word, priority_length};
@@ -52,7 +52,8 @@ pub struct Layout {
 pub enum Head<'a> {
     /// The stamp takes this range of the line.
     Text(Range<usize>),
-    Structured(&'a Entry<'a>),
+    /// With the member that has the time.
+    Structured(&'a Entry<'a>, Member<'a>),
 }
 
 impl Head<'_> {
@@ -60,7 +61,7 @@ impl Head<'_> {
     pub fn range(&self, text: &[u8]) -> Range<usize> {
         match self {
             Self::Text(range) => range.clone(),
-            Self::Structured(entry) => entry.time().map_or(0..0, |time| range_in(text, time.bare())),
+            Self::Structured(_, time) => range_in(text, time.bare()),
         }
     }
 }
@@ -136,12 +137,15 @@ impl Layout {
             Anchor::Member(structure, locator) => {
                 let entry = Entry::read(structure, &locator.key, text, each_key)?;
                 let time = entry.time()?;
-                let written = if entry.is_journal {
-                    Written::count(Day::Epoch, i64::try_from(time.number()?).ok()?.checked_mul(1000)?, 6)
+                let (written, time) = if entry.is_journal {
+                    (
+                        Written::count(Day::Epoch, i64::try_from(time.number()?).ok()?.checked_mul(1000)?, 6),
+                        time,
+                    )
                 } else {
                     locator.read(structure, text, time, &self.notation, self.style)?
                 };
-                return found(written, Head::Structured(&entry));
+                return found(written, Head::Structured(&entry, time));
             }
             _ if !self.indented && text.first()?.is_ascii_whitespace() => return None,
             &Anchor::Column { index, opener } => self.in_column(text, index, opener)?,

@@ -26,7 +26,7 @@ impl Locator {
         Self { key: key.to_vec(), ..Self::default() }
     }
 
-    /// The stamp of `record`, whose member under [`key`](Self::key) is `time`.
+    /// The stamp of `record`, whose member under [`key`](Self::key) is `time`, and the member that has its time.
     #[inline]
     pub fn read<'a>(
         &self,
@@ -35,7 +35,7 @@ impl Locator {
         mut time: Member<'a>,
         notation: &Notation,
         style: Style,
-    ) -> Option<Written> {
+    ) -> Option<(Written, Member<'a>)> {
         for key in &self.inner {
             (structure, record) = (&Structure::Json, time.object()?);
             time = structure.member(record, key)?;
@@ -57,6 +57,6 @@ impl Locator {
             written.nanoseconds = written.nanoseconds.checked_add(fraction)?;
             written.decimals = unit.decimals() as u8;
         }
-        Some(written)
+        Some((written, time))
     }
 }

@@ -71,7 +71,6 @@ impl<'a> Number<'a> {
     /// `11.25s`, `150ms`.
     pub fn with_unit(text: &mut Cursor<'a>) -> Option<Written> {
         let number = Self::digits(text, false)?;
-        text.one_of(b" ");
         let unit = text.word();
         number
             .counting(TimeUnit::named(str::from_utf8(unit).ok()?).filter(|_| !text.peek().is_ascii_digit())?)

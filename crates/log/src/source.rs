@@ -192,7 +192,7 @@ impl Source for Log {
                             self.layout.write_message(unit.text, range, bytes);
                             self.layout.header.origin(&bytes[text..]).tid()
                         }
-                        Head::Structured(entry) => {
+                        Head::Structured(entry, _) => {
                             bytes.extend_from_slice(unit.text);
                             entry.tid()
                         }

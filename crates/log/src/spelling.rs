@@ -60,6 +60,10 @@ pub enum Day {
 }
 
 impl Day {
+    pub fn has_year(self) -> bool {
+        !matches!(self, Self::Missing | Self::NoYear { .. } | Self::Unordered { third: None, .. })
+    }
+
     /// In some order of its numbers.
     pub fn exists(&self) -> bool {
         DateOrder::ALL.iter().any(|order| order.resolve(*self).is_some())
@@ -251,7 +255,7 @@ fn chromium(text: &mut Cursor, style: Style) -> Option<Written> {
 /// `21:48:26 03/10/2022`, `21:48:26.123 UTC Mon Oct 3 2022`.
 fn date_last(text: &mut Cursor, style: Style) -> Option<Written> {
     let (time, ()) = (time::read(text, Day::Missing, style)?, date::beside_time(text)?);
-    let day = date::whole(text)?;
+    let day = date::any(text)?;
     let mut ahead = *text;
     let has_own_time =
         date::beside_time(&mut ahead).and_then(|()| time::read(&mut ahead, day, style)).is_some();

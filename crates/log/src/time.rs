@@ -5,9 +5,10 @@ use crate::spelling::{Day, SECOND, Style, Written};
 use crate::zone::{self, Zone};
 
 /// The words for the morning and the afternoon, in turn.
-const HALVES: [&str; 24] = [
-    "am", "pm", "a.m.", "p.m.", "a.m", "p.m", "a. m.", "p. m.", "vorm.", "nachm.", "上午", "下午", "午前",
-    "午後", "오전", "오후", "π.μ.", "μ.μ.", "πμ", "μμ", "ÖÖ", "ÖS", "ص", "م",
+const HALVES: [&str; 30] = [
+    "am", "pm", "a.m.", "p.m.", "a.m", "p.m", "a. m.", "p. m.", "vorm.", "nachm.", "f.m.", "e.m.", "dop.",
+    "odp.", "ap.", "ip.", "上午", "下午", "午前", "午後", "오전", "오후", "π.μ.", "μ.μ.", "πμ", "μμ", "ÖÖ",
+    "ÖS", "ص", "م",
 ];
 
 /// `21:48:26.123 +0200`, `9:48:26 PM`, `오후 9:48:26`. After a date, the marks may be others or left out.
@@ -20,8 +21,9 @@ pub fn read(text: &mut Cursor, day: Day, style: Style) -> Option<Written> {
     }
     let hours = text.digits();
     let (mut hour, minute, second, (fraction, decimals)) = if let [_] | [_, _] = hours {
+        let mark = text.peek();
         let (minute, second) = minute_and_second(text, day != Day::Missing)?;
-        (decimal(hours) as u32, minute, second, fraction(text, style))
+        (decimal(hours) as u32, minute, second, fraction(text, mark, style))
     } else {
         let is_packed = matches!(day, Day::Known(_) | Day::Unordered { mark: 0, .. });
         let (whole, rest) =
@@ -31,7 +33,7 @@ pub fn read(text: &mut Cursor, day: Day, style: Style) -> Option<Written> {
             all / 10_000,
             all / 100 % 100,
             all % 100,
-            if rest.is_empty() { fraction(text, style) } else { nanoseconds(rest) },
+            if rest.is_empty() { fraction(text, b'_', style) } else { nanoseconds(rest) },
         )
     };
     if style.half_of_day && half.is_none() {
@@ -61,7 +63,7 @@ pub fn read(text: &mut Cursor, day: Day, style: Style) -> Option<Written> {
 /// `123:48:26.5`, as Zephyr and GStreamer print the time since they started.
 pub fn elapsed(text: &mut Cursor, style: Style) -> Option<Written> {
     let (hours, (minute, second)) = (text.number(1, 5)?, minute_and_second(text, false)?);
-    let (fraction, decimals) = fraction(text, style);
+    let (fraction, decimals) = fraction(text, b':', style);
     let seconds = (minute < 60 && second < 60).then(|| hours * 3600 + minute * 60 + second)?;
     Some(Written::count(Day::Origin, i64::from(seconds) * SECOND + fraction, decimals))
 }
@@ -82,15 +84,15 @@ fn minute_and_second(text: &mut Cursor, has_date: bool) -> Option<(u32, u32)> {
     text.any_of(&["秒", "초"]).map(|_| both)
 }
 
-/// `.25`, `,250`, `:250`, or in groups as in `.250,750`.
+/// `.25`, `,250`, `:250`, or in groups as in `.250,750`. The mark may also be that of the time.
 #[inline]
-fn fraction(text: &mut Cursor, style: Style) -> (i64, u8) {
+fn fraction(text: &mut Cursor, time_mark: u8, style: Style) -> (i64, u8) {
     let mut groups = style.groups;
     let first = text.attempt(|text| {
-        let (mark, digits) = (text.one_of(b".,:")?, text.digits());
+        let (mark, digits) = (text.one_of(&[b'.', b',', b':', time_mark])?, text.digits());
         groups = groups.checked_sub(u8::from(mark != b'.'))?;
         match (mark, digits.len()) {
-            (_, 0) => None,
+            (_, 0) | (b'-' | b'_', 1 | 2 | 4) => None,
             (b':', 1 | 2) => style.unpadded_milliseconds.then(|| (decimal(digits) as i64 * 1_000_000, 3)),
             _ => Some(nanoseconds(digits)),
         }
@@ -107,7 +109,7 @@ fn fraction(text: &mut Cursor, style: Style) -> (i64, u8) {
 }
 
 #[inline]
-fn is_afternoon(text: &mut Cursor) -> Option<bool> {
+pub fn is_afternoon(text: &mut Cursor) -> Option<bool> {
     let index = text.any_of(&HALVES)?;
     (!text.peek().is_ascii_alphabetic() && text.peek().is_ascii()).then_some(index % 2 == 1)
 }

@@ -61,7 +61,7 @@ const SHARED: [&str; 11] = ["ADT", "AST", "BST", "CDT", "CST", "IDT", "IST", "ND
 const WORDS: [&str; 8] = ["AST", "CAT", "EAT", "ICT", "MET", "WAT", "WEST", "WET"];
 
 /// How the names of the time zone database start, before a slash.
-const AREAS: [&str; 13] = [
+const AREAS: [&str; 16] = [
     "Africa/",
     "America/",
     "Antarctica/",
@@ -69,10 +69,13 @@ const AREAS: [&str; 13] = [
     "Asia/",
     "Atlantic/",
     "Australia/",
+    "Brazil/",
     "Canada/",
+    "Chile/",
     "Etc/",
     "Europe/",
     "Indian/",
+    "Mexico/",
     "Pacific/",
     "US/",
 ];
@@ -99,7 +102,10 @@ pub enum Zone {
 /// A zone that touches the time: `Z`, `+03:00`, `-0800`.
 #[inline]
 pub fn attached(text: &mut Cursor) -> Option<Zone> {
-    if matches!(text.peek(), 0 | b' ' | b']') { None } else { text.attempt(|text| read(text, true)) }
+    match text.0 {
+        [] | [b' ' | b']' | b'"' | b',', ..] => None,
+        _ => text.attempt(|text| read(text, true)),
+    }
 }
 
 /// A zone after a space, which could also be the start of the message. An abbreviation must be in capitals
@@ -111,7 +117,7 @@ pub fn spaced(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
 #[inline]
 fn read(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
     let zone = match text.0 {
-        [b'+' | b'-', ..] => Zone::Offset(offset(text, 2)?),
+        [b'+' | b'-', ..] | [0xe2, 0x88, 0x92, ..] => Zone::Offset(offset(text, 2)?),
         [b'Z' | b'z', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_alphabetic) => {
             text.0 = rest;
             Zone::Offset(0)
@@ -145,7 +151,7 @@ pub fn skip_comment(text: &mut Cursor) {
 
 /// The hours need `least` digits, unless a colon follows them.
 fn offset(text: &mut Cursor, least: usize) -> Option<i32> {
-    let sign = if text.one_of(b"+-")? == b'-' { -1 } else { 1 };
+    let sign = if text.any_of(&["+", "-", "−"])? == 0 { 1 } else { -1 };
     let digits = text.digits();
     let after_colon =
         |text: &mut Cursor| text.attempt(|text| text.one_of(b":").and_then(|_| text.number(2, 2)));
@@ -172,6 +178,9 @@ pub fn region(name: &[u8]) -> Option<Zone> {
 }
 
 fn name(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
+    if !text.peek().is_ascii_alphabetic() {
+        return None;
+    }
     let mut rest = *text;
     let word = rest.letters();
     if rest.peek() == b'/' {

@@ -87,7 +87,13 @@ fn outweighs(later: &Candidate, first: &Candidate) -> bool {
         }
         // Under `time`, a small number is often how long something took.
         (Day::Origin, _) if is_keyed => later.standing < Standing::Unlikely && later.moves(),
-        _ => is_better_placed || (later.standing <= first.standing && behaves_better(later, first)),
+        _ if is_better_placed => true,
+        _ if is_keyed && first.standing == Standing::Own => {
+            (later.standing <= Standing::Possible && stands_still(first, later))
+                || (later.standing == Standing::Own
+                    && (is_collectors(first, later) || is_fuller(later, first)))
+        }
+        _ => later.standing <= first.standing && behaves_better(later, first),
     }
 }
 
@@ -97,19 +103,36 @@ fn behaves_better(later: &Candidate, first: &Candidate) -> bool {
     // Further on, a syslog has lines of other programs.
     if later.seen.len() < count || matches!(first.layout.header, Header::Syslog | Header::Rfc5424) {
         return false;
+    } else if agree(first, later) {
+        return is_fuller(later, first);
     }
-    if agree(first, later) {
-        return completeness(later) > completeness(first);
-    }
-    let span = later.seen[later.seen.len() - 1].nanoseconds.saturating_sub(later.seen[0].nanoseconds);
-    let stands_still = count >= 3 && !first.moves() && (SAME_EVENT..DAY).contains(&span);
-    let jumps_about = backwards >= 2 && backwards * 4 >= count && later.moves();
-    let may_be_an_id = first.layout.guesses_unit()
-        && first.is_whole_number()
-        && !later.is_weak()
-        && (later.moves() || count < 3);
-    ((stands_still || jumps_about) && later_backwards * 4 <= backwards)
-        || (may_be_an_id && later_backwards * 4 < count)
+    let jumps_about =
+        backwards >= 2 && backwards * 4 >= count && later_backwards * 4 <= backwards && later.moves();
+    let may_be_no_time =
+        first.layout.guesses_unit() && (first.is_whole_number() || first.day() == Day::Origin);
+    let is_date = !later.is_weak() && (later.moves() || count < 3) && later_backwards * 4 < count;
+    stands_still(first, later) || jumps_about || (may_be_no_time && is_date)
+}
+
+/// Whether `one` stays the same, as the start of a session does, while `other` goes on.
+fn stands_still(one: &Candidate, other: &Candidate) -> bool {
+    let span = other.seen[other.seen.len() - 1].nanoseconds.saturating_sub(other.seen[0].nanoseconds);
+    one.seen.len() >= 3
+        && !one.moves()
+        && (SAME_EVENT..DAY).contains(&span)
+        && backward_steps(&other.seen) == 0
+}
+
+/// Logstash and Beats add `@timestamp`. It is their own time if it is always a little after the record's.
+fn is_collectors(one: &Candidate, other: &Candidate) -> bool {
+    let is_soon_after =
+        |(one, other): (i64, i64)| (1..QUARTER_HOUR - SAME_EVENT).contains(&one.saturating_sub(other));
+    let is_as_fine = other.seen[0].written.decimals >= one.seen[0].written.decimals.min(3);
+    one.layout.stamp_key() == Some(b"@timestamp") && is_as_fine && side_by_side(one, other).all(is_soon_after)
+}
+
+fn is_fuller(one: &Candidate, other: &Candidate) -> bool {
+    completeness(one) > completeness(other) && one.seen.len() >= other.seen.len() && agree(other, one)
 }
 
 /// Whether both show the same instants, but perhaps in different zones.
@@ -122,7 +145,9 @@ fn agree(one: &Candidate, other: &Candidate) -> bool {
 
 /// A date counts most, then a year, then a fraction of a second.
 fn completeness(candidate: &Candidate) -> (bool, bool, bool) {
-    let lacks_year =
-        matches!(candidate.day(), Day::Missing | Day::NoYear { .. } | Day::Unordered { third: None, .. });
-    (candidate.day() != Day::Missing, !lacks_year, candidate.mostly(|seen| seen.written.decimals > 0))
+    (
+        candidate.day() != Day::Missing,
+        candidate.day().has_year(),
+        candidate.mostly(|seen| seen.written.decimals > 0),
+    )
 }

@@ -27,11 +27,16 @@ pub fn table(bytes: &[u8], at_end: bool) -> Option<Table> {
 fn headed_by(rows: &[Vec<u8>], index: usize, delimiter: u8) -> Option<Table> {
     let table = Table::with_header(&rows[index], delimiter)?;
     let widths = |rows: &[Vec<u8>]| -> Vec<usize> {
-        rows.iter().filter(|row| Table::has_values(row)).map(|row| table.width_of(row)).collect()
+        // A spreadsheet pads a title to the table's width.
+        let is_row =
+            |row: &&Vec<u8>| Table::has_values(row) && table.cells(row).skip(1).any(|cell| !cell.is_empty());
+        rows.iter().filter(is_row).map(|row| table.width_of(row)).collect()
     };
     let (above, below, width) = (widths(&rows[..index]), widths(&rows[index + 1..]), table.names.len());
-    let has_time = table.names.iter().any(|name| keys::standing(name) != Standing::Unlikely);
+    let is_short = |name: &[u8]| name.split(|&byte| byte == b'_').count() <= 2;
+    let has_time =
+        table.names.iter().any(|name| is_short(name) && keys::standing(name) != Standing::Unlikely);
     // A title, or a line that continues a record, can have commas too.
     let fits = below.iter().filter(|&&other| other == width).count() * 2 > below.len();
-    (fits && (has_time || (width > 2 && !above.contains(&width)))).then_some(table)
+    (fits && !above.contains(&width) && (has_time || width > 2)).then_some(table)
 }

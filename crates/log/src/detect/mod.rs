@@ -1,13 +1,14 @@
 //! Choosing a log's layout on the evidence of its first lines.
 //!
 //! Every place that could hold the stamp is [nominated](nominate), and each such [candidate] is then read on all the
-//! lines. The [one that is chosen](choice) must [leave nothing](remnant) of a stamp beside it.
+//! lines. The [one that is chosen](choice) is refused if there is an [objection] to it.
 
 mod candidate;
 mod choice;
 mod columns;
 mod header;
 mod nominate;
+mod objection;
 mod remnant;
 mod sample;
 mod style;
@@ -35,7 +36,7 @@ pub enum Refusal {
         /// Its lines start with numbers, which may be stamps in a spelling that is not known.
         resembles_a_log: bool,
     },
-    /// The stamps cannot be read whole.
+    /// The stamps that were found would be misread.
     Partial { line: u64, cause: String },
 }
 
@@ -71,6 +72,9 @@ fn finish(mut chosen: Candidate, sample: &Sample, unit: Option<TimeUnit>) -> Res
         (Notation::Known(Spelling::Seconds), _) if chosen.layout.header == Header::PerfTrace => {
             Some(Spelling::Number(TimeUnit::Milliseconds))
         }
+        (Notation::Known(Spelling::Seconds | Spelling::Count), _) if let Some(unit) = unit_after(&chosen) => {
+            Some(Spelling::Number(unit))
+        }
         (_, Some(unit)) if chosen.layout.guesses_unit() => Some(Spelling::Number(unit)),
         (Notation::Known(Spelling::TimeOfDay), _) if is_elapsed(chosen.seen[0].stamp_text()) => {
             Some(Spelling::Elapsed)
@@ -78,7 +82,7 @@ fn finish(mut chosen: Candidate, sample: &Sample, unit: Option<TimeUnit>) -> Res
         _ => None,
     };
     chosen.layout.notation = spelling.map_or(chosen.layout.notation, Notation::Known);
-    if let Some((seen, cause)) = remnant::beside(&chosen) {
+    if let Some((seen, cause)) = objection::to(&chosen) {
         return Err(Refusal::Partial { line: sample.lines[seen.index].number, cause });
     }
     let has_pairs = |line: &[u8]| logfmt::pairs(line).any(|(key, _)| key != b"tid");
@@ -90,7 +94,7 @@ fn finish(mut chosen: Candidate, sample: &Sample, unit: Option<TimeUnit>) -> Res
         Anchor::Key(_) => true,
         Anchor::Member(..) => false,
     };
-    Ok(Detected { notice: remnant::notice(&chosen), layout: chosen.layout })
+    Ok(Detected { notice: objection::notice(&chosen), layout: chosen.layout })
 }
 
 /// A table whose cells are not whole stamps is read as text, but its names still say where the time is.
@@ -123,6 +127,17 @@ fn unit_in_heading(bytes: &[u8]) -> Option<TimeUnit> {
     first_words.find_map(|word| {
         (is_name(word) && keys::standing(word) == Standing::Own).then(|| keys::unit(word))?
     })
+}
+
+/// `150.250 ms`, on every line.
+fn unit_after(chosen: &Candidate) -> Option<TimeUnit> {
+    let word = |seen: &Seen| {
+        TimeUnit::named(
+            str::from_utf8(seen.after().strip_prefix(b" ")?.split(|byte| b" \t]):".contains(byte)).next()?)
+                .ok()?,
+        )
+    };
+    word(&chosen.seen[0]).filter(|&unit| chosen.seen.iter().all(|seen| word(seen) == Some(unit)))
 }
 
 /// Zephyr's `00:00:01.250,750` and GStreamer's `0:00:01.250750000` count from their start.

@@ -101,7 +101,7 @@ impl Search<'_> {
             match member.object() {
                 _ if self.found.len() >= MEMBERS => break,
                 Some(inner) if path.len() < limits::STAMP_DEPTH => {
-                    drop(self.members(&Structure::Json, inner, &path))
+                    self.members(&Structure::Json, inner, &path).unwrap_or_default()
                 }
                 None if member.bare().len() <= VALUE_BYTES => {
                     self.found.extend(self.member(&path, member, &members))
@@ -142,7 +142,7 @@ impl Search<'_> {
         let fraction =
             siblings.iter().find_map(|(other, _)| Some((other.to_vec(), keys::fraction_unit(key, other)?)));
         let zone = sibling(keys::names_a_zone).filter(|_| alone.zone == Zone::Absent);
-        let time = self.structure.member(self.record, path[0])?;
+        let outer = self.structure.member(self.record, path[0])?;
         // A key such as `zone` or `nanos` may hold something else.
         let mut choices =
             [(&fraction, &zone), (&fraction, &None), (&None, &zone), (&None, &None)].into_iter();
@@ -151,7 +151,7 @@ impl Search<'_> {
             let mut notations = self.notations.iter().map(|notation| with_unit_of(key, notation));
             let notation = notations.find(|notation| {
                 suits(notation, standing)
-                    && locator.read(self.structure, self.record, time, notation, Style::LONGEST).is_some()
+                    && locator.read(self.structure, self.record, outer, notation, Style::LONGEST).is_some()
             })?;
             Some(Nominee { notation, anchor: Anchor::Member(self.structure.clone(), locator), standing })
         })

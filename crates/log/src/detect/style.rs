@@ -17,7 +17,7 @@ pub struct Group<'a> {
 impl<'a> Group<'a> {
     pub fn after(seen: &Seen<'a>) -> Option<Self> {
         let mut text = Cursor(seen.after());
-        let (mark, digits) = (text.one_of(b".,:_'")?, text.digits());
+        let (mark, digits) = (text.one_of(b".,:_'-")?, text.digits());
         let is_closed = match text.0 {
             [] => mark != b',',
             [b' ' | b'\t' | b']' | b')' | b'[' | b'>' | b'"' | b';' | b'|', ..] => true,

@@ -185,6 +185,8 @@ fn other_stamps_come_back_exactly() {
         ("%F,shop,%T.%3f", MILLISECOND, "Date,Source,Time,Id\n<>,LONG", false),
         ("%F,%T", 1000 * MILLISECOND, "<>,SMALL,LONG", false),
         ("date=%F time=%T", 1000 * MILLISECOND, "<> id=LONG", false),
+        ("%F_%H-%M-%S-%3f", MILLISECOND, "<> LONG", false),
+        ("%Y年%m月%d日(木) %H時%M分%S秒", 1000 * MILLISECOND, "<> LONG", false),
         ("[%F] [%T.%3f]", MILLISECOND, "<> LONG", false),
         ("%Y%m%d%H%M%S", 1000 * MILLISECOND, "<> LONG", false),
         ("%Y%m%d%H%M%S%3f", MILLISECOND, "<> LONG", false),

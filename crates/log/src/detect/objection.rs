@@ -1,0 +1,160 @@
+//! Why the chosen stamps may still be misread: the grounds for a refusal, or for a notice.
+
+use jiff::fmt::strtime::BrokenDownTime;
+
+use super::candidate::{Candidate, Seen};
+use super::remnant;
+use super::style::Group;
+use crate::cursor::{Cursor, decimal};
+use crate::keys::{self, Standing};
+use crate::layout::{Anchor, Notation};
+use crate::members::{Member, Structure};
+use crate::origin::Header;
+use crate::spelling::{Day, SECOND, Spelling, Style};
+use crate::units::Framing;
+use crate::{limits, logfmt, time};
+
+/// A stamp, and why the log is refused for it.
+pub type Objection<'a> = (&'a Seen<'a>, String);
+
+pub fn to<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
+    if matches!(chosen.layout.notation, Notation::Custom(_)) || chosen.layout.is_journal() {
+        return None;
+    }
+    may_be_dates(chosen).or_else(|| has_unread_rival(chosen)).or_else(|| has_remnant(chosen))
+}
+
+fn quoted(text: &[u8]) -> String {
+    format!("`{}`", String::from_utf8_lossy(text.trim_ascii()))
+}
+
+/// What the user should check, where the evidence did not settle it.
+pub fn notice(chosen: &Candidate) -> Option<String> {
+    let stamp = quoted(chosen.seen[0].stamp_text());
+    let may_be_fraction = |seen: &Seen| {
+        seen.written.decimals == 0 && Group::after(seen).is_some_and(|group| group.has_usual_length())
+    };
+    match chosen.layout.anchor {
+        Anchor::Member(..) => None,
+        Anchor::Column { index: 1.., .. } if chosen.layout.guesses_unit() && chosen.is_whole_number() => {
+            Some(format!("Numbers such as {stamp} were taken for Unix times, though its lines do not start with them."))
+        }
+        _ => (chosen.layout.notation.is(|spelling| !spelling.is_number()) && chosen.seen.iter().all(may_be_fraction)).then(|| {
+            format!("The digits after {stamp} were read as the next column. If they are a fraction of a second, say so with --time-format.")
+        }),
+    }
+}
+
+fn may_be_dates<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
+    let first = chosen.seen.first().filter(|_| chosen.layout.guesses_unit())?;
+    // From 2009 to 2036.
+    let is_day_count = |seen: &Seen| (40_000..50_000).contains(&(seen.nanoseconds / SECOND));
+    let cause = if matches!(chosen.layout.framing, Framing::Rows(_))
+        && !chosen.is_whole_number()
+        && chosen.seen.iter().all(is_day_count)
+    {
+        "seconds or a spreadsheet's count of days. Give --log-unit s, or save the column as dates".into()
+    } else {
+        let format = date_format_of_numbers(chosen)?;
+        format!(
+            "a number or the digits of a date. Say which, with --log-unit or with a --time-format such as '{format}'"
+        )
+    };
+    Some((first, format!("{} could be {cause}", quoted(first.stamp_text()))))
+}
+
+/// A format by which every one of the numbers is a date or a time.
+fn date_format_of_numbers(chosen: &Candidate) -> Option<&'static str> {
+    const FORMATS: [(usize, &str); 7] = [
+        (6, "%H%M%S"),
+        (8, "%Y%m%d"),
+        (10, "%Y%m%d%H"),
+        (10, "%y%m%d%H%M"),
+        (12, "%y%m%d%H%M%S"),
+        (12, "%Y%m%d%H%M"),
+        (15, "%y%m%d%H%M%S%3f"),
+    ];
+    let numbers: Vec<&[u8]> = chosen.seen.iter().map(|seen| Cursor(seen.stamp_text()).digits()).collect();
+    let (first, last) = (numbers[0], numbers[numbers.len() - 1]);
+    let is_telling = match first {
+        // Seconds since boot would also end in 60 to 99.
+        [b'0', b'1'..=b'9', _, _, _, _] => true,
+        [_, _, _, _, _, _] => {
+            numbers.len() >= 20 && last.len() == 6 && decimal(last).abs_diff(decimal(first)) > 100
+        }
+        _ => first.starts_with(b"2"),
+    };
+    let fits = |&(length, format): &(usize, &str)| {
+        let is_real = |parts: BrokenDownTime| {
+            parts.year().is_none() || parts.to_date().is_ok_and(|date| date.year() < 2040)
+        };
+        numbers
+            .iter()
+            .all(|number| number.len() == length && BrokenDownTime::parse(format, number).is_ok_and(is_real))
+    };
+    FORMATS.into_iter().find(|format| is_telling && fits(format)).map(|(_, format)| format)
+}
+
+/// Whether each line has a time that would have been chosen instead, if it could be read.
+fn has_unread_rival<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
+    const LINES: usize = 32;
+    let is_rival = |key: &[u8], member: Member| {
+        let (standing, value) = (keys::standing(key), member.unescaped());
+        let is_read = || {
+            Spelling::ALL
+                .iter()
+                .any(|&spelling| Notation::Known(spelling).read_whole(&value, Style::LONGEST).is_some())
+        };
+        let resembles_a_time =
+            member.object().is_none() && value.iter().filter(|byte| byte.is_ascii_digit()).count() >= 6;
+        let is_passed_over = standing == Standing::Own && chosen.standing == Standing::Collector;
+        standing < chosen.standing && (resembles_a_time || is_passed_over) && !is_read()
+    };
+    // A time with points is read only after a date. An IP address has one point more.
+    let is_dotted_time = |word: &&[u8]| {
+        matches!(
+            word,
+            [_, _, b'.', _, _, b'.', _, _] | [_, _, b'.', _, _, b'.', _, _, b',' | b'+' | b'-', ..]
+        ) && time::read(&mut Cursor(word), Day::Epoch, Style::LONGEST).is_some()
+    };
+    let rival = |seen: &Seen<'a>| match &chosen.layout.anchor {
+        Anchor::Member(structure, _) => key_where(structure, seen.line, limits::STAMP_DEPTH, &is_rival),
+        Anchor::Key(_) => logfmt::pairs(seen.line)
+            .find(|(key, value)| is_rival(key, Member::of_pair(value)))
+            .map(|(key, _)| key),
+        Anchor::Column { .. } => seen.before().split(|byte| b" _[]".contains(byte)).find(is_dotted_time),
+    };
+    let first = chosen.seen.first().filter(|_| chosen.standing != Standing::Own)?;
+    let (name, stamp) = (quoted(rival(first)?), quoted(first.stamp_text()));
+    let cause = format!(
+        "{name} seems to be its time rather than {stamp}, and is not understood. Describe it with --time-format"
+    );
+    chosen.seen.iter().take(LINES).all(|seen| rival(seen).is_some()).then_some((first, cause))
+}
+
+/// The first key of `record` that passes `test` with its value, to `depth` levels of objects.
+fn key_where<'a>(
+    structure: &'a Structure,
+    record: &'a [u8],
+    depth: usize,
+    test: &impl Fn(&[u8], Member) -> bool,
+) -> Option<&'a [u8]> {
+    let mut found = None;
+    structure.members(record, |key, member| {
+        let inside = || key_where(&Structure::Json, member.object().filter(|_| depth > 1)?, depth - 1, test);
+        found = found.or_else(|| test(key, member).then_some(key).or_else(inside));
+    });
+    found
+}
+
+fn has_remnant<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
+    const LINES: usize = 200;
+    let is_text =
+        !matches!(chosen.layout.anchor, Anchor::Member(..)) && chosen.layout.header != Header::Strace;
+    let seen = &chosen.seen[..if is_text { chosen.seen.len().min(LINES) } else { 0 }];
+    let remnants: Vec<_> = seen.iter().filter_map(|seen| Some((seen, remnant::beside(seen)?))).collect();
+    let &(first, remnant) = remnants.first().filter(|_| remnants.len() * 2 > seen.len())?;
+    let (remnant, stamp) = (quoted(remnant), quoted(first.stamp_text()));
+    let remedy = "Describe the stamps with --time-format, and give any zone with --log-tz";
+    Some((first, format!("{remnant} seems to be part of the time {stamp}, and is not understood. {remedy}")))
+}
