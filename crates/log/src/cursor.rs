@@ -78,8 +78,10 @@ impl<'a> Cursor<'a> {
     /// Takes the first of `choices` that comes next and gives its index, or else stays put.
     #[inline]
     pub fn any_of(&mut self, choices: &[&str]) -> Option<usize> {
+        let first = self.peek().to_ascii_lowercase();
         let comes_next = |choice: &&str| {
-            self.0.get(..choice.len()).is_some_and(|next| next.eq_ignore_ascii_case(choice.as_bytes()))
+            choice.as_bytes()[0].to_ascii_lowercase() == first
+                && self.0.get(..choice.len()).is_some_and(|next| next.eq_ignore_ascii_case(choice.as_bytes()))
         };
         let index = choices.iter().position(comes_next)?;
         self.0 = &self.0[choices[index].len()..];

@@ -63,9 +63,11 @@ pub fn year_first(text: &mut Cursor) -> Option<Day> {
 pub fn month_name(text: &mut Cursor) -> Option<Day> {
     let day_number = |text: &mut Cursor| {
         let day = text.number(1, 2)?;
-        text.attempt(|text| {
-            text.any_of(&["st", "nd", "rd", "th"]).filter(|_| !text.peek().is_ascii_alphabetic())
-        });
+        if text.peek().is_ascii_alphabetic() {
+            text.attempt(|text| {
+                text.any_of(&["st", "nd", "rd", "th"]).filter(|_| !text.peek().is_ascii_alphabetic())
+            });
+        }
         Some(day)
     };
     text.skip_weekday();
@@ -129,11 +131,14 @@ fn unordered(first: u32, second: u32, third: Option<u32>, mark: u8) -> Day {
 fn between(text: &mut Cursor) -> Option<()> {
     let length = text.0.len();
     let mark = text.one_of(b"-/,._");
-    if !text.peek().is_ascii_digit() {
+    if !text.peek().is_ascii_alphanumeric() {
         mark.and_then(|_| text.one_of(b"-/,"));
-        text.any_of(&["年", "月", "년", "월"]);
-        text.gap();
-        text.any_of(&["de ", "of "]);
+        if !text.peek().is_ascii() {
+            text.any_of(&["年", "月", "년", "월"]);
+        }
+        if text.gap().is_some() && text.peek().is_ascii_alphabetic() {
+            text.any_of(&["de ", "of "]);
+        }
     }
     (text.0.len() < length).then_some(())
 }
@@ -141,7 +146,7 @@ fn between(text: &mut Cursor) -> Option<()> {
 /// What parts a date from its time.
 #[inline]
 pub fn beside_time(text: &mut Cursor) -> Option<()> {
-    if let [b' ' | b'T' | b't', b'0'..=b'9', ..] = text.0 {
+    if let [b' ' | b'T' | b't' | b':', b'0'..=b'9', ..] = text.0 {
         text.0 = &text.0[1..];
         return Some(());
     }

@@ -227,7 +227,7 @@ impl Index {
             self.add_record(layout, unit, &written, &head, offset, line).transpose()
         });
         if layout.has_pairs && added.is_some() {
-            logfmt::pairs(unit.text).for_each(|(key, _)| note_key(key));
+            logfmt::keys(unit.text).for_each(|(key, _)| note_key(key));
         }
         self.keys = keys;
         if let Some(result) = added {

@@ -150,8 +150,8 @@ impl Layout {
             _ if !self.indented && text.first()?.is_ascii_whitespace() => return None,
             &Anchor::Column { index, opener } => self.in_column(text, index, opener)?,
             Anchor::Key(key) => {
-                let (_, value) = logfmt::pairs(text).find(|(name, _)| name.eq_ignore_ascii_case(key))?;
-                self.at(text, range_in(text, value).start + usize::from(value.starts_with(b"\"")))?
+                let at = logfmt::value_of(key, text)?;
+                self.at(text, at + usize::from(text.get(at) == Some(&b'"')))?
             }
         };
         found(written, Head::Text(range))

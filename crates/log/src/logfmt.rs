@@ -7,20 +7,35 @@ use crate::limits;
 /// Each key, and its value as written. What is in quotes holds no pairs.
 #[inline]
 pub fn pairs(line: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
+    let mut end = 0;
+    keys(line).filter_map(move |(key, at)| {
+        let value = (at > end).then(|| value_at(&line[at..]))?;
+        end = at + value.len();
+        Some((key, value))
+    })
+}
+
+/// Where the value of `key` starts.
+#[inline]
+pub fn value_of(key: &[u8], line: &[u8]) -> Option<usize> {
+    keys(line).find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, at)| at)
+}
+
+/// Each key, and where its value starts.
+#[inline]
+pub fn keys(line: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
     let mut from = 0;
     std::iter::from_fn(move || {
         loop {
             let at = from + memchr2(b'=', b'"', &line[from..])?;
             if line[at] == b'"' {
-                from = at + quoted_length(&line[at..]).unwrap_or(1);
+                from = at + quoted_length(&line[at..])?;
                 continue;
             }
-            let key = key_before(&line[..at]);
             from = at + 1;
+            let key = key_before(&line[..at]);
             if !key.is_empty() {
-                let value = value_at(&line[from..]);
-                from += value.len();
-                return Some((key, value));
+                return Some((key, from));
             }
         }
     })

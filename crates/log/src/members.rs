@@ -144,7 +144,7 @@ impl<'a> Member<'a> {
     /// PHP escapes the slashes of a date, and .NET the plus of its zone.
     #[inline]
     pub fn unescaped(self) -> Cow<'a, [u8]> {
-        if self.bare().contains(&b'\\') {
+        if memchr(b'\\', self.bare()).is_some() {
             self.text().into_owned().into_bytes().into()
         } else {
             self.bare().into()
@@ -152,7 +152,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn object(self) -> Option<&'a [u8]> {
-        matches!(self, Self::Json(json) if json.starts_with('{')).then(|| self.as_written())
+        matches!(self, Self::Json(json) if json.as_bytes().first() == Some(&b'{')).then(|| self.as_written())
     }
 
     /// A whole number, quoted or not.

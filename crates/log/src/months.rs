@@ -54,7 +54,7 @@ static ABBREVIATIONS: LazyLock<FxHashMap<&str, Option<u32>>> = LazyLock::new(|| 
 #[inline]
 pub fn read(text: &mut Cursor) -> Option<u32> {
     if text.peek().is_ascii_digit() {
-        return text.number(1, 2).filter(|_| text.any_of(&["月", "월"]).is_some());
+        return text.number(1, 2).filter(|_| !text.peek().is_ascii() && text.any_of(&["月", "월"]).is_some());
     }
     let word = text.word();
     Cursor(word).name(&ENGLISH).filter(|_| word.is_ascii()).map(|index| index as u32 + 1).or_else(|| {

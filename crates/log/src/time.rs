@@ -110,6 +110,10 @@ fn fraction(text: &mut Cursor, time_mark: u8, style: Style) -> (i64, u8) {
 
 #[inline]
 pub fn is_afternoon(text: &mut Cursor) -> Option<bool> {
+    // Most stamps end here, and need no search.
+    if matches!(text.peek(), 0 | b'+' | b'-' | b'Z' | b']') {
+        return None;
+    }
     let index = text.any_of(&HALVES)?;
     (!text.peek().is_ascii_alphabetic() && text.peek().is_ascii()).then_some(index % 2 == 1)
 }

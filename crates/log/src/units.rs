@@ -40,6 +40,7 @@ impl Framing {
     /// The unit at the front of `bytes`. `None` if there is none, or if more bytes could extend it.
     #[inline]
     pub fn unit<'a>(self, bytes: &'a [u8], at_end: bool, scratch: &'a mut Vec<u8>) -> Option<Unit<'a>> {
+        let mut is_one_line = self == Self::Lines;
         let end = match self {
             Self::Pretty if bytes.starts_with(b"{\n") || bytes.starts_with(b"{\r") => {
                 memmem::find(bytes, b"\n}").map(|at| (at + 2, at + 2))
@@ -47,14 +48,14 @@ impl Framing {
             Self::Lines | Self::Pretty => line_end(bytes, at_end),
             Self::Rows(delimiter) => {
                 let from = table::last_line_of_row(bytes, delimiter, at_end)?;
+                is_one_line = from == 0;
                 line_end(&bytes[from..], at_end).map(|(length, stored)| (from + length, from + stored))
             }
             Self::Export => entry_end(bytes),
         };
         let (length, stored) = end.or((at_end && !bytes.is_empty()).then_some((bytes.len(), bytes.len())))?;
         let text = if self == Self::Export { &bytes[..length] } else { clean(&bytes[..length], scratch) };
-        let lines =
-            if self == Self::Lines { 1 } else { memchr_iter(b'\n', &bytes[..stored]).count().max(1) as u64 };
+        let lines = if is_one_line { 1 } else { memchr_iter(b'\n', &bytes[..stored]).count().max(1) as u64 };
         Some(Unit { text, stored, lines, ended: end.is_some() })
     }
 }

@@ -142,6 +142,9 @@ fn enclosed(text: &mut Cursor, read: impl Fn(&mut Cursor) -> Option<Zone>) -> Op
 
 /// Go and JavaScript add the abbreviation to the offset, as in `+0200 CEST` and `GMT+0200 (Central European Time)`.
 pub fn skip_comment(text: &mut Cursor) {
+    if text.peek() != b' ' {
+        return;
+    }
     text.attempt(|text| text.one_of(b" ").and_then(|_| enclosed(text, |text| name(text, false))));
     text.attempt(|text| {
         text.any_of(&[" ("])?;
@@ -151,7 +154,9 @@ pub fn skip_comment(text: &mut Cursor) {
 
 /// The hours need `least` digits, unless a colon follows them.
 fn offset(text: &mut Cursor, least: usize) -> Option<i32> {
-    let sign = if text.any_of(&["+", "-", "−"])? == 0 { 1 } else { -1 };
+    let is_east =
+        text.one_of(b"+-").map(|sign| sign == b'+').or_else(|| text.any_of(&["−"]).map(|_| false))?;
+    let sign = if is_east { 1 } else { -1 };
     let digits = text.digits();
     let after_colon =
         |text: &mut Cursor| text.attempt(|text| text.one_of(b":").and_then(|_| text.number(2, 2)));

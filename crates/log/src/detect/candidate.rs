@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::nominate::Nominee;
-use super::sample::Sample;
+use super::sample::{Line, Sample};
 use super::{header, style};
 use crate::keys::Standing;
 use crate::layout::{Anchor, Layout, Notation};
@@ -13,7 +13,7 @@ use crate::spelling::{DAY, Day, Spelling, Style, Written};
 use crate::starts::follows_a_word;
 use crate::units::Framing;
 
-const YEAR: i64 = 365 * DAY;
+pub const YEAR: i64 = 365 * DAY;
 
 /// A stamp on one line of the sample.
 pub struct Seen<'a> {
@@ -45,9 +45,9 @@ impl<'a> Seen<'a> {
     }
 }
 
-/// The stamps that `layout` finds in the sample, with their dates in the order that goes back least.
-pub fn read<'a>(layout: &Layout, sample: &'a Sample) -> Vec<Seen<'a>> {
-    let seen = sample.lines.iter().enumerate().filter_map(|(index, line)| {
+/// The stamps that `layout` finds in `lines`, with their dates in the order that goes back least.
+pub fn read<'a>(layout: &Layout, lines: &'a [Line]) -> Vec<Seen<'a>> {
+    let seen = lines.iter().enumerate().filter_map(|(index, line)| {
         let line = &*line.text;
         layout.head(
             line,
@@ -101,14 +101,14 @@ impl<'a> Candidate<'a> {
             style: Style::LONGEST,
             has_pairs: false,
         };
-        let mut candidate = Self { seen: read(&layout, sample), layout, standing: Standing::Own };
+        let mut candidate = Self { seen: read(&layout, &sample.lines), layout, standing: Standing::Own };
         if let Anchor::Member(..) = anchor {
             candidate.layout.style.unpadded_milliseconds =
                 candidate.mostly(|seen| seen.written.decimals == 3);
         } else {
             candidate.layout.indented = candidate.is_indented();
             candidate.seen.retain(|seen| candidate.layout.indented || !seen.line[0].is_ascii_whitespace());
-            style::settle(&mut candidate, sample);
+            style::settle(&mut candidate, &sample.lines);
             candidate.layout.header = header::of(&candidate);
         }
         candidate.standing = standing.unwrap_or_else(|| candidate.standing_in_text());
@@ -183,7 +183,10 @@ impl<'a> Candidate<'a> {
         self.is_common(sample)
             && match self.day() {
                 Day::Origin if self.is_weak() => self.counts_time(sample),
-                Day::Epoch if is_in_column && !self.leads() => self.is_unix_time(),
+                Day::Epoch if is_in_column && self.standing == Standing::Unlikely => false,
+                Day::Epoch if (is_in_column || self.standing == Standing::Unlikely) && !self.leads() => {
+                    self.is_unix_time()
+                }
                 _ => self.standing < Standing::Unlikely || backward_steps(&self.seen) * 4 < self.seen.len(),
             }
     }
@@ -226,7 +229,7 @@ impl<'a> Candidate<'a> {
         let is_ordered = backward_steps(&self.seen) * 3 < count;
         let is_clustered = count >= 20 && most.abs_diff(least) < 5 * YEAR as u64;
         let behaves = (self.moves() || count == 1) && (is_ordered || is_clustered);
-        self.standing != Standing::Unlikely && least > YEAR && (behaves || !self.is_whole_number())
+        least > YEAR && (behaves || !self.is_whole_number())
     }
 
     /// Line numbers and ids are small, or go up by little or not at all.

@@ -3,7 +3,7 @@
 //! Of two on the same lines, the first in the line wins, or the one under the better key, unless the evidence is
 //! against it. Of two on different lines, the one on more lines wins.
 
-use super::candidate::{Candidate, backward_steps};
+use super::candidate::{Candidate, YEAR, backward_steps};
 use crate::keys::{self, Standing};
 use crate::layout::{Anchor, Notation};
 use crate::origin::Header;
@@ -80,6 +80,8 @@ fn outweighs(later: &Candidate, first: &Candidate) -> bool {
         later.standing < first.standing && (is_keyed || first.standing == Standing::Unlikely);
     match (first.day(), later.day()) {
         (Day::Origin, Day::Origin) => is_better_placed,
+        // `%s` fits a process id too.
+        (Day::Epoch, Day::Epoch) if first.seen[0].nanoseconds < YEAR => later.seen[0].nanoseconds > YEAR,
         (Day::Epoch, Day::Origin) if first.is_whole_number() && !first.leads() => later.leads() || !is_keyed,
         (_, Day::Origin) => {
             first.standing == Standing::Unlikely

@@ -85,7 +85,7 @@ fn finish(mut chosen: Candidate, sample: &Sample, unit: Option<TimeUnit>) -> Res
     if let Some((seen, cause)) = objection::to(&chosen) {
         return Err(Refusal::Partial { line: sample.lines[seen.index].number, cause });
     }
-    let has_pairs = |line: &[u8]| logfmt::pairs(line).any(|(key, _)| key != b"tid");
+    let has_pairs = |line: &[u8]| logfmt::keys(line).any(|(key, _)| key != b"tid");
     chosen.layout.has_pairs = match chosen.layout.anchor {
         Anchor::Column { .. } => {
             chosen.layout.header != Header::Strace

@@ -1,19 +1,21 @@
 //! The places in one line that could hold its stamp.
 
+use std::cell::LazyCell;
+
 use crate::entry::JOURNAL_TIME;
 use crate::keys::{self, Standing};
 use crate::layout::{Anchor, Notation};
 use crate::locator::Locator;
 use crate::members::{Member, Structure};
 use crate::origin::is_call;
-use crate::spelling::{Day, Spelling, Style};
+use crate::spelling::{Day, Spelling, Style, Written};
 use crate::starts::{Start, Starts};
 use crate::zone::Zone;
 use crate::{limits, logfmt};
 
 /// A longer value is no stamp.
 const VALUE_BYTES: usize = 100;
-/// No more than this many values of one record are nominated.
+/// No more than this many values of one record are tried.
 const MEMBERS: usize = 32;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +27,10 @@ pub struct Nominee {
 }
 
 pub fn all(structure: &Structure, text: &[u8], notations: &[Notation]) -> Vec<Nominee> {
-    let mut search = Search { structure, record: text, notations, found: Vec::new() };
+    if !text.iter().any(u8::is_ascii_digit) {
+        return Vec::new();
+    }
+    let mut search = Search { structure, record: text, notations, found: Vec::new(), tried: 0 };
     let is_structured = search.members(structure, text, &[]).is_some();
     match structure {
         // Whatever collected the log may have put a stamp before the object.
@@ -41,6 +46,8 @@ struct Search<'a> {
     record: &'a [u8],
     notations: &'a [Notation],
     found: Vec<Nominee>,
+    /// How many members have been tried.
+    tried: usize,
 }
 
 impl Search<'_> {
@@ -96,65 +103,72 @@ impl Search<'_> {
         }
         // The likeliest keys go first, in case there are too many.
         members.sort_by_cached_key(|(key, _)| keys::rank(key));
+        let companions = LazyCell::new(|| {
+            let may_complete =
+                |key: &&[u8]| keys::names_a_date(key) || keys::names_a_zone(key) || keys::unit(key).is_some();
+            members.iter().map(|(key, _)| *key).filter(may_complete).take(MEMBERS).collect::<Vec<_>>()
+        });
         for &(key, member) in &members {
             let path = [path, &[key]].concat();
-            match member.object() {
-                _ if self.found.len() >= MEMBERS => break,
-                Some(inner) if path.len() < limits::STAMP_DEPTH => {
-                    self.members(&Structure::Json, inner, &path).unwrap_or_default()
-                }
-                None if member.bare().len() <= VALUE_BYTES => {
-                    self.found.extend(self.member(&path, member, &members))
-                }
-                _ => {}
+            if let Some(inner) = member.object().filter(|_| path.len() < limits::STAMP_DEPTH) {
+                self.members(&Structure::Json, inner, &path);
+            } else if self.tried < MEMBERS
+                && let Some(written) = self.by_itself(&path, member)
+            {
+                self.tried += 1;
+                self.found.extend(self.completed(&path, written, &companions));
             }
         }
         Some(())
     }
 
-    fn member(&self, path: &[&[u8]], value: Member, siblings: &[(&[u8], Member)]) -> Option<Nominee> {
-        let (key, text) = (path[path.len() - 1], value.unescaped());
-        let reads = |notation: &Notation| notation.read_whole(text.trim_ascii(), Style::LONGEST);
-        let alone = self.notations.iter().find_map(reads)?;
-        let outer = keys::standing(path[0]);
-        let is_shared = path.len() > 1 && outer == Standing::Unlikely;
-        let inner =
-            || path[1..].iter().map(|key| keys::standing(key)).min().unwrap_or(outer).max(Standing::Possible);
-        let standing = Some(if is_shared { inner() } else { outer });
-        if standing == Some(Standing::Unlikely)
-            && matches!(alone.day, Day::Epoch | Day::Origin)
-            && matches!(self.notations[0], Notation::Known(_))
-        {
-            return None;
-        }
-        let sibling = |is_wanted: fn(&[u8]) -> bool| {
-            siblings
-                .iter()
-                .find(|(other, _)| *other != key && is_wanted(other))
-                .map(|(other, _)| other.to_vec())
-        };
-        let mut locator = Locator {
+    /// The stamp that `value` is, if it could be one.
+    fn by_itself(&self, path: &[&[u8]], value: Member) -> Option<Written> {
+        let text = (value.bare().len() <= VALUE_BYTES).then(|| value.unescaped())?;
+        self.notations.iter().find_map(|notation| {
+            notation
+                .read_whole(text.trim_ascii(), Style::LONGEST)
+                .filter(|_| suits(notation, Some(standing_of(path))))
+        })
+    }
+
+    /// The member at `path`, with those of its `companions` that hold what its stamp lacks.
+    fn completed(&self, path: &[&[u8]], written: Written, companions: &[&[u8]]) -> Option<Nominee> {
+        let (key, standing) = (path[path.len() - 1], Some(standing_of(path)));
+        let others = || companions.iter().copied().filter(|&other| other != key);
+        let locator = Locator {
             inner: path[1..].iter().map(|key| key.to_vec()).collect(),
-            is_shared,
+            is_shared: path.len() > 1 && keys::standing(path[0]) == Standing::Unlikely,
+            date: others()
+                .find(|other| written.day == Day::Missing && keys::names_a_date(other))
+                .map(Vec::from),
             ..Locator::at(path[0])
         };
-        locator.date = sibling(keys::names_a_date).filter(|_| alone.day == Day::Missing);
-        let fraction =
-            siblings.iter().find_map(|(other, _)| Some((other.to_vec(), keys::fraction_unit(key, other)?)));
-        let zone = sibling(keys::names_a_zone).filter(|_| alone.zone == Zone::Absent);
+        let fraction = others().find_map(|other| Some((other.to_vec(), keys::fraction_unit(key, other)?)));
+        let zone =
+            others().find(|other| written.zone == Zone::Absent && keys::names_a_zone(other)).map(Vec::from);
         let outer = self.structure.member(self.record, path[0])?;
         // A key such as `zone` or `nanos` may hold something else.
-        let mut choices =
-            [(&fraction, &zone), (&fraction, &None), (&None, &zone), (&None, &None)].into_iter();
-        choices.find_map(|(fraction, zone)| {
-            let locator = Locator { fraction: fraction.clone(), zone: zone.clone(), ..locator.clone() };
-            let mut notations = self.notations.iter().map(|notation| with_unit_of(key, notation));
-            let notation = notations.find(|notation| {
-                suits(notation, standing)
-                    && locator.read(self.structure, self.record, outer, notation, Style::LONGEST).is_some()
-            })?;
-            Some(Nominee { notation, anchor: Anchor::Member(self.structure.clone(), locator), standing })
-        })
+        [(&fraction, &zone), (&fraction, &None), (&None, &zone), (&None, &None)].into_iter().find_map(
+            |(fraction, zone)| {
+                let locator = Locator { fraction: fraction.clone(), zone: zone.clone(), ..locator.clone() };
+                let reads = |notation: &Notation| {
+                    locator.read(self.structure, self.record, outer, notation, Style::LONGEST).is_some()
+                };
+                let notation =
+                    self.notations.iter().map(|notation| with_unit_of(key, notation)).find(reads)?;
+                Some(Nominee { notation, anchor: Anchor::Member(self.structure.clone(), locator), standing })
+            },
+        )
+    }
+}
+
+/// The outermost key decides, unless it names no time.
+fn standing_of(path: &[&[u8]]) -> Standing {
+    let inner = || path[1..].iter().map(|key| keys::standing(key).max(Standing::Possible)).min();
+    match keys::standing(path[0]) {
+        Standing::Unlikely => inner().unwrap_or(Standing::Unlikely),
+        outer => outer,
     }
 }
 

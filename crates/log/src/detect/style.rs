@@ -1,7 +1,7 @@
 //! How much of the text after a stamp's seconds belongs to it.
 
 use super::candidate::{Candidate, Seen, backward_steps, read};
-use super::sample::Sample;
+use super::sample::Line;
 use crate::cursor::Cursor;
 use crate::layout::Layout;
 use crate::spelling::{SECOND, Style};
@@ -37,37 +37,35 @@ impl<'a> Group<'a> {
 }
 
 /// Narrows the candidate's style, which is the longest, to what most of its lines bear out.
-pub fn settle<'a>(candidate: &mut Candidate<'a>, sample: &'a Sample) {
-    let read_as = |style| read(&Layout { style, ..candidate.layout.clone() }, sample);
+pub fn settle<'a>(candidate: &mut Candidate<'a>, lines: &'a [Line]) {
+    const ENOUGH: usize = 100;
     let longest = Style { unpadded_milliseconds: true, ..Style::LONGEST };
-    let whole = read_as(longest);
-    let is_usual = |without: Style| {
-        let without = read_as(without);
-        let is_unchanged = |seen: &&Seen| {
-            without
-                .binary_search_by_key(&(seen.index, seen.range.end), |seen| (seen.index, seen.range.end))
-                .is_ok()
-        };
-        whole.iter().filter(is_unchanged).count() * 2 < whole.len()
+    let end = |style, seen: &Seen| {
+        candidate.layout.notation.read(&seen.line[seen.range.start..], style).map(|(_, length)| length)
     };
+    let mostly = |test: &dyn Fn(&Seen) -> bool| {
+        let seen = &candidate.seen[..candidate.seen.len().min(ENOUGH)];
+        seen.iter().filter(|seen| test(seen)).count() * 2 > seen.len()
+    };
+    let is_usual = |without| mostly(&|seen| end(without, seen) != end(longest, seen));
     let mut style = Style {
         half_of_day: is_usual(Style { half_of_day: false, ..longest }),
         zone: is_usual(Style { zone: false, ..longest }),
+        groups: 0,
         ..longest
     };
     // A year after the time can only be reached through all of the fraction.
-    let mut seen = read_as(Style { groups: 0, ..style });
-    if seen.len() * 2 > whole.len() {
-        style.groups = 0;
-        while style.groups < Style::LONGEST.groups && seen.iter().any(|seen| Group::after(seen).is_some()) {
-            let longer = read_as(Style { groups: style.groups + 1, ..style });
-            if !is_fraction(&seen, &longer) {
-                break;
-            }
-            (style.groups, seen) = (style.groups + 1, longer);
+    if mostly(&|seen| end(style, seen).is_none()) {
+        style.groups = longest.groups;
+    }
+    let read_as = |style| read(&Layout { style, ..candidate.layout.clone() }, lines);
+    let mut seen = read_as(style);
+    while style.groups < longest.groups && seen.iter().any(|seen| Group::after(seen).is_some()) {
+        let longer = read_as(Style { groups: style.groups + 1, ..style });
+        if !is_fraction(&seen, &longer) {
+            break;
         }
-    } else {
-        seen = read_as(style);
+        (style.groups, seen) = (style.groups + 1, longer);
     }
     (candidate.layout.style, candidate.seen) = (style, seen);
 }

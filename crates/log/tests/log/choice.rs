@@ -68,6 +68,9 @@ fn a_time_format_does_not_fit_the_process_id() {
         assert_eq!(lines_of(&log)[0].raw, 8_610_500_000_000);
         assert!(log.about().notices.iter().any(|notice| notice.contains("No line fits")));
     }
+    for line in ["31# 168612534# open", r#"{"pid":310,"x":168612534#}"#] {
+        assert_eq!(times(&lines_of(&open(log(line), &options).unwrap()))[0], "2023-06-07T08:09:01");
+    }
 }
 
 #[test]

@@ -76,3 +76,17 @@ fn a_file_that_shrinks_gives_an_error() {
     file.set_len(3).unwrap();
     assert!(log.read_block(0, &mut Block::default()).unwrap_err().to_string().contains("shrank"));
 }
+
+#[test]
+fn long_runs_of_quotes_and_pairs_lose_no_record() {
+    for run in ["\\\"", "[a=", "a=1,", ",\""] {
+        for start in ["ts=2023-06-07T08:09:10Z a=", "1686125350,"] {
+            let rows = format!("{start}1\n").repeat(3);
+            assert_eq!(
+                read(format!("time,a\n{rows}{start}{}\n{rows}", run.repeat(100_000))).1.len(),
+                7,
+                "{start}{run}"
+            );
+        }
+    }
+}
