@@ -162,6 +162,11 @@ fn notices(index: &Index, calendar: Option<Calendar>) -> Vec<String> {
     if !index.convention.applies_zones {
         notices.push("Its zone does not settle its offset from UTC, so its times were read as having no zone; --log-tz gives one.".into());
     }
+    if let Some(decimals) = index.convention.unpadded {
+        notices.push(format!(
+            "Its fractions of a second lack their leading zeros, and were padded to {decimals} digits."
+        ));
+    }
     if index.reckoner.guessed_hour {
         notices.push(format!("It was assumed that {GUESSED_HOUR}."));
     }

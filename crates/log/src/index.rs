@@ -123,6 +123,7 @@ struct Previous {
     first_byte: u8,
     /// Where the stamp ends in its line; 0 in JSON and the journal.
     stamp_end: usize,
+    stamp_length: usize,
 }
 
 /// Why a pass ended early.
@@ -147,7 +148,10 @@ impl Index {
             let mut index = Self::new(convention, orders, bytes.end);
             let visit = |unit: &Unit, offset, line| index.add(layout, unit, offset, line);
             let walked = units::walk(file, bytes.clone(), layout.framing, visit).and_then(|()| {
-                let unpadded = index.precision.unpadded().filter(|_| convention.unpadded.is_none());
+                // A few stamps may have been typed by hand, unless they go back.
+                let is_evident =
+                    convention.unpadded.is_none() && (index.records() >= 30 || index.backwards > 0);
+                let unpadded = index.precision.unpadded().filter(|_| is_evident);
                 unpadded
                     .map_or(Ok(()), |_| Err(Stop::Asked(Halt::Again(Convention { unpadded, ..convention }))))
             });
@@ -266,9 +270,11 @@ impl Index {
         line: u64,
     ) -> Result<Option<()>, Halt> {
         let is_in_line = matches!(head, Head::Text(_)) || matches!(layout.framing, Framing::Rows(_));
-        let stamp_end = if is_in_line { head.range(unit.text).end } else { 0 };
+        let Range { start, end: stamp_end } = if is_in_line { head.range(unit.text) } else { 0..0 };
         // A stamp that has lost its last digits or its zone still reads, as another time.
-        if !unit.ended && self.previous.is_some_and(|previous| unit.text.len() < previous.stamp_end) {
+        if !unit.ended
+            && self.previous.is_some_and(|previous| unit.text.len() - start < previous.stamp_length)
+        {
             (self.end, self.cut_line) = (offset, Some(line));
             return Ok(Some(()));
         }
@@ -288,7 +294,13 @@ impl Index {
             Day::Origin if setback > REBOOT => self.setbacks.add(line),
             _ => {}
         }
-        self.previous = Some(Previous { stamp, offset, first_byte: unit.text[0], stamp_end });
+        self.previous = Some(Previous {
+            stamp,
+            offset,
+            first_byte: unit.text[0],
+            stamp_end,
+            stamp_length: stamp_end - start,
+        });
         if self.day.is_none() {
             self.day = Some(written.day);
             self.example = Some(Example::new(line, unit.text, head.range(unit.text), stamp));

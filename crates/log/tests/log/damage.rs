@@ -43,7 +43,15 @@ fn corrupt_logs_are_read_or_refused() {
     const TELLING: &[u8] = b"0123456789 \t\n\r:.,-+/[]{}<>\"\\=eZ\x1b\0\xff";
     let mut random = fastrand::Rng::with_seed(6);
     let mut opened = 0;
-    for sample in samples() {
+    let others = [
+        "Date,Time,tid,message\n2023-06-07,08:09:10.5,7,\"a \"\"b\"\"\nc\"\n2023-06-07,08:09:11.5,8,d\n",
+        "{\"t\":{\"sec\":1686125350,\"nsec\":5},\"a\":{\"time\":\"2023-10-29 02:10:00\",\"tz\":\"UTC+8\"}}\n",
+        "17/06/09 23:59:58:5|a=1,b=\"x\"\n17/06/10 0:0:1:250|b\n",
+        "7. März 2023 下午 2:40:00.250,750 Europe/Berlin [ 17: 19 D/Wifi ]\n",
+        "TIME(ms)\n 100.250 ( 0.010 ms): shop/31 read()\n 200.250 [0003] shop[31/30]\n",
+        "100004000 a\n100012000 b\n100016001 c\n100044001 d\n",
+    ];
+    for sample in samples().chain(others.map(|log| log.repeat(2).into_bytes())) {
         for _ in 0..100 {
             let mut bytes = sample.clone();
             for _ in 0..random.usize(1..8) {

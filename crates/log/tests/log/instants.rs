@@ -209,4 +209,5 @@ fn a_fraction_printed_without_its_leading_zeros_is_padded() {
         lines.iter().map(|line| line.raw % 1_000_000_000).collect::<Vec<_>>(),
         [99_999_000, 100_010_000, 42_000]
     );
+    assert_eq!(crate::read("1686125350.120 a\n1686125350.25 b\n").1[1].raw, 1_686_125_350_250_000_000);
 }

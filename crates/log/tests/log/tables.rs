@@ -37,6 +37,11 @@ fn rows_with_line_breaks_carry_over_from_block_to_block() {
 }
 
 #[test]
+fn a_short_last_row_needs_no_newline() {
+    assert_eq!(read("message,time\na long one,1686125350\nb,1686125351").1.len(), 2);
+}
+
+#[test]
 fn a_row_with_no_time_gets_a_notice() {
     let (about, _) = read("time,status\n1686125350,200\nnever,404\n1686125351,200\n");
     assert!(about.notices[0].contains("line 3"));
