@@ -201,7 +201,14 @@ impl<'a> Candidate<'a> {
             _ if matches!(self.layout.notation, Notation::Custom(_)) => true,
             Anchor::Column { .. } if self.leads() => !self.is_weak() || count * 50 > span,
             _ if self.is_weak() => count * 2 >= span,
-            _ => count * 4 >= span || (count >= 3 && count * 50 > span),
+            // A document mentions dates here and there, in any order.
+            _ => {
+                count * 4 >= span
+                    || (count >= 3
+                        && count * 50 > span
+                        && self.moves()
+                        && backward_steps(&self.seen) * 4 < count)
+            }
         }
     }
 

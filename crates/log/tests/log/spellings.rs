@@ -98,7 +98,10 @@ fn text_that_is_no_log_is_refused_and_the_option_is_named_if_it_may_help() {
     let prose = "Notes\nWe met on 2023-06-07 08:09:10 to talk.\nThen\nwe\nall\nleft.\n";
     let relative = "     0.000000 brk(0) = 1\n     0.000210 close(3) = 0\n     0.000031 close(4) = 0\n";
     let document = "{\n  \"created\": \"2023-06-07T08:09:10Z\"\n}\n";
-    for text in ["", "hello\nworld\n", prose, relative, document] {
+    let news = ["2023", "2022", "2021"]
+        .map(|year| format!("a\nb\nc\nd\n-- Ann <a@b> {year}-06-07 08:09:10\n"))
+        .concat();
+    for text in ["", "hello\nworld\n", prose, &news, relative, document] {
         let error = open(text, &Options::default()).err().expect(text).to_string();
         assert!(
             error.starts_with("app.log: ") && error.contains("--time-format") == (text == relative),
