@@ -19,6 +19,8 @@ pub enum Content {
     Log,
     /// Text with no stamp near its start. It may still be a log with a long title.
     OtherText,
+    /// Nothing but zeros, as a log starts after logrotate's `copytruncate`.
+    Zeros,
     /// A recording that cannot be read, which is an error wherever it is found.
     OldLtt,
     /// Why it is no recording.
@@ -29,6 +31,8 @@ impl Content {
     pub fn of(head: &[u8]) -> Self {
         let starts = |magic: &[u8]| head.starts_with(magic);
         match () {
+            () if head.is_empty() => Self::Foreign("it is empty"),
+            () if head.iter().all(|&byte| byte == 0) => Self::Zeros,
             () if head.get(257..262) == Some(b"ustar") => Self::Archive(Archive::Tar),
             () if let Some(compression) = Compression::of(head) => Self::Compressed(compression),
             () if syncline_ftrace::recognises(head) => Self::TraceDat,
@@ -40,7 +44,8 @@ impl Content {
             () if syncline_clocklog::recognises(head) => Self::ClockLog,
             () if syncline_ftrace::recognises_text(head) => Self::FtraceText,
             () if syncline_log::recognises(head) => Self::Log,
-            () if !head.contains(&0) || starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
+            () if !head.iter().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0) => Self::OtherText,
+            () if starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
             () => Self::Foreign("it is not a trace.dat, a perf.data, a CTF trace, ftrace text or a log"),
         }
     }

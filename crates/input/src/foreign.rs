@@ -5,7 +5,6 @@ pub fn named(head: &[u8]) -> Option<&'static str> {
     let at = |offset: usize, magic: &[u8]| head.get(offset..).is_some_and(|rest| rest.starts_with(magic));
     let starts = |magics: &[&[u8]]| magics.iter().any(|magic| head.starts_with(magic));
     Some(match () {
-        () if head.is_empty() => "it is empty",
         () if starts(&[b"\xc1\x1f\xfc\xc1", b"\xc1\xfc\x1f\xc1"]) => {
             "it is one stream of a CTF trace. Give the trace's folder, with its metadata file."
         }

@@ -130,6 +130,8 @@ fn a_refusal_says_what_the_file_is() {
     assert!(refusal(&[&[0; 72][..], b"\x02\0\x02\xc0"].concat()).contains("ETL"));
     assert!(refusal(&gzip(&gzip(LINE.as_bytes()))).contains("compressed twice"));
     assert!(refusal(b"\x1f\x8b\0\0\0\0\0\0\0\0\0\0").contains("cannot be decompressed"));
+    assert!(refusal(b"2023.158 08h09m10 up\n").contains("--time-format"));
+    assert!(refusal(b"no stamps here\n").ends_with("its lines have no time stamps"));
     assert!(!refusal(b"no stamps here\n").contains("--time-format"));
     assert!(refusal(b"d3 h09 m30 s01 up\nd3 h09 m30 s02 down\n").contains("--time-format"));
 }

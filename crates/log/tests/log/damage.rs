@@ -43,7 +43,15 @@ fn corrupt_logs_are_read_or_refused() {
     const TELLING: &[u8] = b"0123456789 \t\n\r:.,-+/[]{}<>\"\\=eZ\x1b\0\xff";
     let mut random = fastrand::Rng::with_seed(6);
     let mut opened = 0;
-    for sample in samples() {
+    let others = [
+        "Date,Time,tid,message\n2023-06-07,08:09:10.5,7,\"a \"\"b\"\"\nc\"\n2023-06-07,08:09:11.5,8,d\n",
+        "{\"t\":{\"sec\":1686125350,\"nsec\":5},\"a\":{\"time\":\"2023-10-29 02:10:00\",\"tz\":\"UTC+8\"}}\n",
+        "17/06/09 23:59:58:5|a=1,b=\"x\"\n17/06/10 0:0:1:250|b\n",
+        "7. März 2023 下午 2:40:00.250,750 Europe/Berlin [ 17: 19 D/Wifi ]\n",
+        "TIME(ms)\n 100.250 ( 0.010 ms): shop/31 read()\n 200.250 [0003] shop[31/30]\n",
+        "100004000 a\n100012000 b\n100016001 c\n100044001 d\n",
+    ];
+    for sample in samples().chain(others.map(|log| log.repeat(2).into_bytes())) {
         for _ in 0..100 {
             let mut bytes = sample.clone();
             for _ in 0..random.usize(1..8) {
@@ -75,4 +83,18 @@ fn a_file_that_shrinks_gives_an_error() {
     let log = Log::open("app.log".as_ref(), file.try_clone().unwrap(), &Options::default()).unwrap();
     file.set_len(3).unwrap();
     assert!(log.read_block(0, &mut Block::default()).unwrap_err().to_string().contains("shrank"));
+}
+
+#[test]
+fn long_runs_of_quotes_and_pairs_lose_no_record() {
+    for run in ["\\\"", "[a=", "a=1,", ",\""] {
+        for start in ["ts=2023-06-07T08:09:10Z a=", "1686125350,"] {
+            let rows = format!("{start}1\n").repeat(3);
+            assert_eq!(
+                read(format!("time,a\n{rows}{start}{}\n{rows}", run.repeat(100_000))).1.len(),
+                7,
+                "{start}{run}"
+            );
+        }
+    }
 }
