@@ -28,6 +28,8 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
         hold(round, inputs, &mut graph, None);
     }
     graph = graph.with_nearest_hosts();
+    verify::hostings(inputs, &mut graph);
+    join_by_threads(inputs, &mut graph);
     for round in [Round::Stated, Round::Claims] {
         hold(round, inputs, &mut graph, None);
     }
@@ -80,10 +82,8 @@ fn ask(witness: &dyn Witness, context: Context<'_>, pair: Pair) -> (Vec<Edge>, O
             witness.review(context, &testimony, &mut edge)?;
             verify::edge(&mut edge);
             // With only a search for it, a disproved match does not even show whose guest it is.
-            let is_baseless = edge.disproof.is_some()
-                && edge.is_hosting()
-                && edge.claim.is_none()
-                && edge.grounds.iter().all(|each| each.pairs.is_empty());
+            let is_baseless =
+                edge.disproof.is_some() && edge.is_hosting() && edge.claim.is_none() && !edge.has_pairs();
             let tally = Tally { checked: edge.impossible.checked, impossible: edge.impossible.aligned };
             if is_baseless { Err(Some(Failure::Disproved(tally))) } else { Ok(edge) }
         });
@@ -176,6 +176,22 @@ pub(crate) fn has_several_machines(inputs: &Inputs<'_>, graph: &Graph) -> bool {
             .pairs(|trace| !trace.is_nameless_log())
             .map(|pair| inputs.both(pair))
             .any(|(a, b)| a.is_another_boot(b))
+}
+
+/// Files whose CPUs ran on the same threads of one host are of one machine.
+fn join_by_threads(inputs: &Inputs<'_>, graph: &mut Graph) {
+    let mut first_on = FxHashMap::default();
+    for edge in &graph.edges {
+        let (Relation::Guest(threads), (guest, host)) = (&edge.relation, edge.pair.inputs()) else {
+            continue;
+        };
+        for vcpu in threads {
+            let first = *first_on.entry((host, vcpu)).or_insert(guest);
+            if inputs[first].same_hostname(&inputs[guest]) != Some(false) {
+                graph.machines.join(first, guest);
+            }
+        }
+    }
 }
 
 /// Logs that name one host, or were given one name, are of one machine even if nothing else was recorded there.

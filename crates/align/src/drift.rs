@@ -11,7 +11,7 @@ const FASTEST_SLEW: f64 = 0.125;
 /// mean rate between two points and not the peak.
 pub(crate) const HEADROOM: f64 = 0.75;
 /// Each limit that is tried is so many times the one before.
-const LOOSENING: f64 = 5.0;
+const LOOSENING: f64 = 3.0;
 /// Nanoseconds per tick of a CPU's counter, from 6.5 GHz to 0.5 GHz.
 const COUNTERS: Rates = Rates { least: 1.0 / 6.5, most: 2.0 };
 /// A declared rate that its own events put off by more than this is wrong.

@@ -123,6 +123,11 @@ impl Edge {
         matches!(self.relation, Relation::Guest(_))
     }
 
+    /// Whether it rests on ordered pairs, and not on windows alone.
+    pub fn has_pairs(&self) -> bool {
+        self.grounds.iter().any(|each| !each.pairs.is_empty())
+    }
+
     /// Whether `curve` satisfies all of the evidence.
     pub fn allows(&self, curve: &Curve) -> bool {
         let mut curve = curve.cursor();

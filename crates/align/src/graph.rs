@@ -117,7 +117,7 @@ impl Graph {
     }
 
     /// An outer host's windows hold a nested guest's events too, but not on any fixed thread, so only the edge to
-    /// the nearest host stays. And files whose CPUs ran on the same threads of one host are of one machine.
+    /// the nearest host stays.
     pub fn with_nearest_hosts(self) -> Self {
         let is_outer = |edge: &Edge| {
             let (guest, host) = edge.pair.inputs();
@@ -130,15 +130,6 @@ impl Graph {
             .zip(outer)
             .filter(|(_, is_outer)| !is_outer)
             .for_each(|(edge, _)| graph.add(edge));
-
-        let mut first_on = FxHashMap::default();
-        for edge in &graph.edges {
-            let Relation::Guest(threads) = &edge.relation else { continue };
-            for vcpu in threads {
-                let first = *first_on.entry((edge.pair.to.input, vcpu)).or_insert(edge.pair.from.input);
-                graph.machines.join(first, edge.pair.from.input);
-            }
-        }
         graph
     }
 }

@@ -69,6 +69,8 @@ pub(crate) enum Note {
     Disproved,
     /// the events of {0} keep missing their threads' runs in {1}, as late or cached stamps do, so it has no bound
     MissesRuns(String, String),
+    /// {0}, of another machine, fits the same thread of the host at the same time, so it has no bound
+    SameThread(String),
     /// its CPUs' clocks differ, so each is aligned by itself
     CpusDiffer,
     /// no thread of the host fits these CPUs, so their times have no bound: {0}

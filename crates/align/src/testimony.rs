@@ -44,8 +44,7 @@ pub(crate) struct Testimony {
     pub claim: Option<Claim>,
     /// Where `from` is known or seen to have jumped, on its own readings.
     pub breaks: Vec<Break>,
-    /// Where it is known to have been set, on the readings of `to`.
-    pub settings: Vec<Interval>,
+    pub settings: Settings,
     /// The readings of `from` that it speaks of, if its evidence does not show them.
     pub extent: Option<Interval>,
     /// Whether each CPU can have a clock of its own.
@@ -53,6 +52,15 @@ pub(crate) struct Testimony {
     /// What it takes on trust, if that leaves it no bound.
     pub unchecked: Option<Remark>,
     pub remarks: Remarks,
+}
+
+/// When the clock `from` is known to have been set.
+#[derive(Default)]
+pub(crate) struct Settings {
+    /// On the readings of `to`.
+    pub times: Vec<Interval>,
+    /// The readings of `from` at which its epoch begins or ends. A setting there is the one that set it back.
+    pub epoch_ends: Vec<i64>,
 }
 
 pub(crate) enum Observed {
@@ -121,7 +129,7 @@ impl Testimony {
             observed,
             claim: None,
             breaks: Vec::new(),
-            settings: Vec::new(),
+            settings: Settings::default(),
             extent: None,
             is_per_cpu: false,
             unchecked: None,

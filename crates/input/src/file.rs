@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use syncline_clocklog::ClockLog;
-use syncline_event::{Place, ReadError, Source, read_at};
+use syncline_event::{Place, ReadError, Source};
 use syncline_ftrace::{FtraceText, TraceDat};
 use syncline_log::Log;
 use syncline_perf::Perf;
@@ -15,7 +15,7 @@ use crate::archive::Unpacked;
 use crate::content::{Content, HEAD_BYTES};
 use crate::search::STANDARD_INPUT;
 use crate::spool::Compression;
-use crate::{Opened, Options, foreign, spool};
+use crate::{Opened, Options, spool};
 
 /// What is no recording is an error if it was `named`, and otherwise gives no source.
 pub fn open(
@@ -69,16 +69,6 @@ pub fn open(
             Err(_) if !named => Vec::new(),
             page => boxed([page?]),
         },
-        Content::OtherText
-            if options.log.time_format.is_none() && !looks_like_log(&file).map_err(error)? =>
-        {
-            // A log can start with a long text of another kind.
-            let cause = "it is text that looks like neither a trace nor a log, since its lines have no times";
-            boxed(
-                [Log::open(path, file, &options.log)
-                    .map_err(|_| ReadError::new(path, Place::File, cause))?],
-            )
-        }
         Content::TraceDat => boxed(TraceDat::open(path, file)?),
         Content::FtraceText => boxed([FtraceText::open(path, file)?]),
         Content::ClockLog => boxed([ClockLog::open(path, file)?]),
@@ -89,11 +79,6 @@ pub fn open(
         },
     };
     Ok(Opened { sources, notice, unpacked: None })
-}
-
-fn looks_like_log(file: &File) -> io::Result<bool> {
-    let mut start = vec![0; file.metadata()?.len().min(16 * HEAD_BYTES) as usize];
-    read_at(file, &mut start, 0).map(|()| foreign::looks_like_log(&start))
 }
 
 fn boxed(sources: impl IntoIterator<Item = impl Source>) -> Vec<Box<dyn Source>> {

@@ -102,11 +102,3 @@ fn is_chrome_json(head: &[u8]) -> bool {
         _ => false,
     }
 }
-
-/// Whether a text may have stamps in a spelling that is not known: a good share of its lines start with
-/// several digits, which prose, code and settings do not.
-pub fn looks_like_log(text: &[u8]) -> bool {
-    let lines = || text.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    let has_digits = |line: &&[u8]| line.iter().take(120).filter(|byte| byte.is_ascii_digit()).count() >= 4;
-    4 * lines().filter(has_digits).count() >= lines().count().max(1)
-}

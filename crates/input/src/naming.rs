@@ -9,7 +9,9 @@ pub fn at_or_under(paths: &[&Path], name: &str) -> Vec<usize> {
     let is_under = |path| {
         real.as_ref().is_some_and(|real| fs::canonicalize(path).is_ok_and(|path| path.starts_with(real)))
     };
-    (0..paths.len()).filter(|&index| !name.is_empty() && paths[index].starts_with(name) || is_under(paths[index])).collect()
+    (0..paths.len())
+        .filter(|&index| !name.is_empty() && paths[index].starts_with(name) || is_under(paths[index]))
+        .collect()
 }
 
 /// The indices of the `paths` that end in `name`, or whose folders do.

@@ -132,7 +132,6 @@ fn a_refusal_says_what_the_file_is() {
     assert!(refusal(b"\x1f\x8b\0\0\0\0\0\0\0\0\0\0").contains("cannot be decompressed"));
     assert!(refusal(b"2023.158 08h09m10 up\n").contains("--time-format"));
     assert!(refusal(b"no stamps here\n").ends_with("its lines have no time stamps"));
-    assert!(!refusal(b"no stamps here\n").contains("--time-format"));
     assert!(refusal(b"d3 h09 m30 s01 up\nd3 h09 m30 s02 down\n").contains("--time-format"));
 }
 

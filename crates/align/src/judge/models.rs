@@ -1,8 +1,9 @@
 //! Chooses what to assume of the rates. A looser model is a hypothesis, which has to beat the stricter one.
 
-use syncline_clock::{Break, Evidence, Fit, Interval, Model, Rates, excursions, fit};
+use syncline_clock::{Break, Evidence, Fit, Interval, Jump, Model, Rates, excursions, fit};
 
 use crate::drift::HEADROOM;
+use crate::testimony::Settings;
 
 /// A model is kept though it leaves this share of the evidence unexplained. The bound is then opened only there.
 const TOLERATED: f64 = 0.02;
@@ -59,20 +60,44 @@ fn is_slewed(fit: &Fit, stricter: Rates) -> bool {
     fit.model.wander == 0.0 || segments(fit).all(is_sustained)
 }
 
-/// Fits `evidence`, cut at `breaks` and wherever the other clock's `settings` say that this one was set.
+/// Fits `evidence`, cut at `breaks` and wherever the `settings` say that the clock was set.
 pub(super) fn fit_with(
     evidence: Vec<Evidence>,
     model: Model,
     breaks: &[Break],
-    settings: &[Interval],
+    settings: &Settings,
 ) -> Option<Fit> {
-    if settings.is_empty() {
+    if settings.times.is_empty() {
         return fit(evidence, model, breaks);
     }
     let whole = fit(evidence.clone(), model, breaks)?;
-    let Some(back) = whole.link.inverse().bounds else { return Some(whole) };
-    let set = settings
-        .iter()
-        .map(|each| Break::recorded(Interval::new(back.lower.at(each.start), back.upper.at(each.end))));
-    fit(evidence, model, &breaks.iter().copied().chain(set).collect::<Vec<_>>()).or(Some(whole))
+    let Some((bounds, back)) = whole.link.bounds.as_ref().zip(whole.link.inverse().bounds) else {
+        return Some(whole);
+    };
+    let mut breaks = breaks.to_vec();
+    for &setting in &settings.times {
+        let mut within = Interval::new(back.lower.at(setting.start), back.upper.at(setting.end));
+        // A jump that one setting explains happened just then, which each side's own bounds place.
+        let times = |jump: &Jump| bounds.at(jump.within.start).hull(bounds.at(jump.within.end));
+        let is_its_own =
+            |jump: &&Jump| settings.times.iter().filter(|each| each.overlaps(times(jump))).eq([&setting]);
+        if let Some(jump) = whole.jumps.iter().find(is_its_own) {
+            let readings =
+                |from: i64, to: i64| (to.saturating_sub(from) as f64 / whole.model.rates.most) as i64;
+            let before = readings(bounds.upper.at(jump.within.start), setting.start).max(0);
+            let after = readings(setting.end, bounds.lower.at(jump.within.end)).max(0);
+            let narrowed = Interval::new(
+                jump.within.start.saturating_add(before),
+                jump.within.end.saturating_sub(after),
+            );
+            if !narrowed.is_empty() {
+                breaks.retain(|each| !jump.within.covers(each.within));
+                within = narrowed;
+            }
+        }
+        breaks.extend(
+            (!settings.epoch_ends.iter().any(|&end| within.contains(end))).then(|| Break::recorded(within)),
+        );
+    }
+    fit(evidence, model, &breaks).or(Some(whole))
 }

@@ -115,7 +115,7 @@ impl<'a> Pairing<'a> {
                 .keys
                 .as_ref()
                 .filter(|keys| lane.named.is_none_or(|(id, is_given)| !is_given || id == keys.candidate))?;
-            let keyed = fit_pairs(&keys.evidence, this.testimony.drift, &[], &[])
+            let keyed = fit_pairs(&keys.evidence, this.testimony.drift, &[], &this.testimony.settings)
                 .filter(|keyed| keyed.fit.link.bounds.is_some())?;
             let model =
                 if keyed.fit.model.wander > keyed.model.wander { keyed.fit.model } else { keyed.model };

@@ -1,12 +1,12 @@
 //! Fits ordered pairs.
 
-use syncline_clock::{Break, Curve, Evidence, Fit, Interval, Point, Rate};
+use syncline_clock::{Break, Curve, Evidence, Fit, Point, Rate};
 
 use super::models::{Trial, fit_with, strictest};
 use super::pool::Fitted;
 use crate::drift::{Drift, rates_seen};
 use crate::edge::{Edge, Grounds};
-use crate::testimony::{Pairs, Testimony};
+use crate::testimony::{Pairs, Settings, Testimony};
 
 /// A jump costs a model as much as so many unexplained points.
 const POINTS_PER_JUMP: usize = 12;
@@ -38,7 +38,7 @@ pub(super) fn fit_pairs(
     evidence: &[Evidence],
     drift: Drift,
     breaks: &[Break],
-    settings: &[Interval],
+    settings: &Settings,
 ) -> Option<Trial> {
     let mut sorted = evidence.to_vec();
     sorted.sort();

@@ -97,7 +97,8 @@ fn unmatched(mut pairing: Pairing<'_>, claim: &Claim) -> Result<Edge, Option<Fai
         return Ok(edge);
     }
     let Pairing { testimony, windowed, .. } = pairing;
-    if !windowed.is_declared && !claim.is_binding() || named.is_empty() && !windowed.is_declared {
+    let stands = windowed.is_declared || (claim.is_binding() && !named.is_empty());
+    if !stands {
         return Err(None);
     }
     let mut edge = Edge {

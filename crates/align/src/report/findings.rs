@@ -27,13 +27,12 @@ pub(super) fn of(report: &Report<'_>, input: InputId, withdrawn: &FxHashMap<Cloc
     {
         (finding.basis, finding.via) = (edge.basis, Some(edge.pair.other(clock).input.0));
     }
+    // Every epoch is held against the same windows, which count once.
+    let mut counted = FxHashSet::default();
     for (clock, edge) in used() {
-        for &(name, count) in &edge.remarks.counts {
+        for &(name, count) in edge.remarks.counts.iter().filter(|&each| counted.insert(each)) {
             match finding.witnesses.iter_mut().find(|(known, _)| *known == name) {
-                // Every epoch is held against the same windows.
-                Some((_, total)) => {
-                    *total = if edge.grounds.is_empty() { *total + count } else { count.max(*total) }
-                }
+                Some((_, total)) => *total += count,
                 None => finding.witnesses.push((name, count)),
             }
         }

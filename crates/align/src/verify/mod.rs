@@ -6,12 +6,15 @@
 //! - [`edge`] asks whether any clock within the bounds and the limit satisfies all of the evidence. Where none
 //!   does, it opens the bounds as far as another alignment could explain the events. If that happens
 //!   throughout, it withdraws them.
+//! - [`hostings`] finds guests that were matched with one thread at once.
 //! - [`routes`] holds the routes to the reference against all the evidence that they do not use.
 
+mod hostings;
 mod limits;
 mod link;
 mod loops;
 
+pub(crate) use hostings::hostings;
 use link::{Outcome, verify};
 pub(crate) use loops::routes;
 use rayon::prelude::*;

@@ -5,13 +5,17 @@ use syncline_event::{ClockKind, Reading};
 
 use super::contract::{Context, Witness};
 use crate::edge::{Edge, Failure, Relation};
+use crate::facts::Timers;
 use crate::ids::Pair;
 use crate::inputs::Trace;
 use crate::remark::Says;
 use crate::testimony::{Observed, Testimony};
+use crate::wall::Origin;
 
 /// In nanoseconds: a trace whose own reading of the wall clock is further from the log's is of another boot.
 const WALL_AGREES: u64 = 1_000_000_000;
+/// The same for a timer's reading, which may be of TAI.
+const TIMER_AGREES: u64 = 60 * WALL_AGREES;
 
 pub(super) struct ClockLog;
 
@@ -86,13 +90,21 @@ pub(super) fn vouch(Context { inputs, .. }: Context<'_>, edge: &mut Edge) -> Res
     }
     let assumption = if log.same_hostname(to).is_some() { Assumes::NamedBoot } else { Assumes::NamelessBoot };
     edge.remarks.assumptions.push(assumption(to.name().into(), log.name().into()).into());
-    // The time of day that the trace declares, if any, must be one that the log saw at about that time.
-    let Some((offset, rate)) = to.about().declared.wall_offsets.first().zip(to.about().clock.rate) else {
-        return Ok(());
+    // The time of day that the trace gives, if any, must be one that the log saw at about that time.
+    let Some(rate) = to.pace.rate else { return Ok(()) };
+    let (offset, tolerance) = match Origin::of(to, to) {
+        Origin::Tracer(_) => {
+            (to.about().declared.wall_offsets.first().map(|offset| offset.nanoseconds), WALL_AGREES)
+        }
+        _ => {
+            let timer = to.facts::<Timers>().and_then(|timers| timers.realtime.first());
+            (timer.map(|timer| timer.y.saturating_sub(rate.apply(timer.x))), TIMER_AGREES)
+        }
     };
-    let declared = Curve::line(0, offset.nanoseconds, rate);
+    let Some(shown) = offset.map(|offset| Curve::line(0, offset, rate)) else { return Ok(()) };
     let agrees = |reading: &Reading| {
-        declared.at(edge.common.estimate.at(reading.before.get())).abs_diff(reading.value) < WALL_AGREES
+        shown.at(edge.common.estimate.at(reading.before.get())).abs_diff(reading.value) < tolerance
     };
-    readings(log, ClockKind::Realtime).any(agrees).then_some(()).ok_or(None)
+    let mut readings = readings(log, ClockKind::Realtime).peekable();
+    (readings.peek().is_none() || readings.any(agrees)).then_some(()).ok_or(None)
 }

@@ -21,7 +21,7 @@ use crate::finding::Basis;
 use crate::ids::{InputId, Pair};
 use crate::inputs::{Inputs, Trace};
 use crate::remark::Says;
-use crate::testimony::{Lane, Observed, Round, Testimony, Windowed};
+use crate::testimony::{Lane, Observed, Round, Settings, Testimony, Windowed};
 use crate::wall::{GRACE, READINGS_AGREE};
 
 /// Beyond this many pairs of a CPU and a thread, only the CPU is used.
@@ -142,9 +142,9 @@ impl Witness for Runs {
                     may_have_any_rate,
                 };
                 let settings = if unit == 1.0 && user.is_wall_log() {
-                    kernel.clock_settings().to_vec()
+                    settings(inputs, pair)
                 } else {
-                    Vec::new()
+                    Settings::default()
                 };
                 let testimony =
                     Testimony::new(inputs, pair, Relation::SameMachine, Observed::Windows(windowed))
@@ -176,6 +176,14 @@ impl Witness for Runs {
         }
         Ok(())
     }
+}
+
+fn settings(inputs: &Inputs<'_>, pair: Pair) -> Settings {
+    let ((log, kernel), epoch) = (inputs.both(pair), pair.from.epoch as usize);
+    let steps = &log.read.epochs.set_backs;
+    let start = epoch.checked_sub(1).map(|previous| steps[previous].first_after);
+    let epoch_ends = start.into_iter().chain(steps.get(epoch).map(|step| step.last_before)).collect();
+    Settings { times: kernel.clock_settings().to_vec(), epoch_ends }
 }
 
 /// A tracer's events by their threads, and then by their CPUs alone, since thread ids can be from a PID namespace.

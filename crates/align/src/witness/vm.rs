@@ -170,10 +170,7 @@ impl Witness for VmWindows {
             return Ok(());
         };
         // The outer host of a nested guest carries out only the middle level's writes.
-        if edge.grounds.iter().any(|each| !each.pairs.is_empty())
-            || edge.is_binding()
-            || host.recorded(Topic::NestedVmExit)
-        {
+        if edge.has_pairs() || edge.is_binding() || host.recorded(Topic::NestedVmExit) {
             return Ok(());
         }
         let slack = inputs.slack(edge.pair, edge.rate.unwrap_or(1.0));

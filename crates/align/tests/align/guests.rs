@@ -224,7 +224,7 @@ fn a_slew_faster_than_ntps_widens_the_limit() {
             holds(&Scenario { timing, ..Scenario::pair(seed, length, guest) }.run(), &Options::default());
         assert_eq!(figures.unbounded, 0, "{events:?}");
         assert!(
-            alignment.inputs[1].finding.assumptions[0].contains("25000 ppm"),
+            alignment.inputs[1].finding.assumptions[0].contains("27000 ppm"),
             "{:?}",
             alignment.inputs[1].finding.assumptions
         );

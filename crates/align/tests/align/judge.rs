@@ -24,9 +24,21 @@ pub struct Figures {
     pub unbounded: usize,
 }
 
-/// Panics if a true time is outside its bound.
+/// Panics if a true time is outside its bound, or if most have none.
 #[track_caller]
 pub fn judge(places: &[Placed], truth: impl IntoIterator<Item = i64>) -> Figures {
+    let figures = figures(places, truth);
+    assert!(
+        2 * figures.unbounded < places.len(),
+        "most of {} events have no bound: {figures:?}",
+        places.len()
+    );
+    figures
+}
+
+/// For inputs that may have no bound. Panics if a true time is outside one.
+#[track_caller]
+pub fn figures(places: &[Placed], truth: impl IntoIterator<Item = i64>) -> Figures {
     let (mut offs, mut bounds) = (Vec::new(), Vec::new());
     for (ordinal, (placed, truth)) in places.iter().zip(truth).enumerate() {
         let (off, bound) = (placed.time.0.abs_diff(truth), placed.error.unwrap_or(u64::MAX));

@@ -9,7 +9,7 @@ use syncline_event::{
 };
 use syncline_sim::{MS, SECOND, Scenario, Script, US, Vm};
 
-use crate::judge::{judge, places, refusal};
+use crate::judge::{figures, judge, places, refusal};
 use crate::logs::{WALL, log};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
@@ -27,15 +27,15 @@ fn trace(kind: ClockKind, requests: &[Request], with_timers: bool) -> Input {
     kernel(about, requests, |time| time + AHEAD, timer).input()
 }
 
-fn clock_times() -> impl Iterator<Item = i64> {
+pub fn clock_times() -> impl Iterator<Item = i64> {
     (0..24).map(|step| BOOT + step * 150 * MS)
 }
 
-fn clock_log() -> Input {
+pub fn clock_log() -> Input {
     clock_log_with(|_| {})
 }
 
-fn clock_log_with(change: impl FnOnce(&mut About)) -> Input {
+pub fn clock_log_with(change: impl FnOnce(&mut About)) -> Input {
     let mut about = about(Format::ClockLog, Domain::Other, monotonic(), "box", None);
     let [before, after] = [-50, 50].map(|by| move |time: i64| Stamp::new(time + by).unwrap());
     let both = |time: i64| {
@@ -100,7 +100,7 @@ fn dmesg_is_moved_by_what_the_kernel_said_at_boot() {
     assert!(time == BOOT + SECOND && assumption.contains("-C perf"));
 }
 
-fn on_perfs_clock(change: impl FnOnce(&mut About)) -> Input {
+pub fn on_perfs_clock(change: impl FnOnce(&mut About)) -> Input {
     let mut about =
         about(Format::Perf, Domain::Kernel, Clock::nanoseconds("perf", ClockKind::Perf), "box", None);
     change(&mut about);
@@ -186,7 +186,7 @@ fn a_trace_on_tai_follows_each_logged_step() {
         let inputs = [kernel(about, &requests, tai, |_, _| {}).input(), clocks];
         let alignment = align(&inputs, &Options { reference: Some(1), ..Options::default() }).unwrap();
         let truth = requests.iter().flat_map(|request| [request.start - 3 * US, request.start, request.end]);
-        let figures = judge(&places(&inputs, &alignment, 0), truth);
+        let figures = figures(&places(&inputs, &alignment, 0), truth);
         assert!(
             if size > 0 { figures.median_bound < 200 } else { figures.median_bound == u64::MAX },
             "{size}: {figures:?}"
@@ -223,7 +223,7 @@ fn of_two_boots_clock_logs_that_fit_alike_neither_is_used() {
     assert_eq!(refusals.len(), 2);
 }
 
-fn incomplete(name: &str, date: Dating, stamps: impl IntoIterator<Item = i64>) -> Input {
+pub fn incomplete(name: &str, date: Dating, stamps: impl IntoIterator<Item = i64>) -> Input {
     let mut about = About::new(Format::Log, Domain::Log, Clock::nanoseconds("realtime", ClockKind::Realtime));
     about.declared.calendar = Some(Calendar { zone: Zoning::Missing, date });
     let mut script = Script::new(name, about);

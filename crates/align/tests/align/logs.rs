@@ -7,7 +7,7 @@ use syncline_event::{
 };
 use syncline_sim::{MS, SECOND, Script, US};
 
-use crate::judge::{Figures, judge, places, refusal};
+use crate::judge::{Figures, figures, judge, places, refusal};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
 /// 2026-03-01T12:00:00Z, at the boot.
@@ -62,7 +62,7 @@ fn own_write(requests: &[Request]) -> impl FnMut(&mut Script, usize) {
 fn aligned(trace: Script, log: Input, requests: &[Request]) -> (Alignment, Figures) {
     let inputs = [trace.input(), log];
     let alignment = align(&inputs, &Options::default()).unwrap_or_else(|error| panic!("{error}"));
-    let figures = judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+    let figures = figures(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
     (alignment, figures)
 }
 

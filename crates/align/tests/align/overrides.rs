@@ -3,7 +3,7 @@ use syncline_clock::Stamp;
 use syncline_event::{Domain, Format, Vcpu};
 use syncline_sim::{ClockModel, Counter, Events, MS, Recorded, Recording, SECOND, Scenario, Script, US, Vm};
 
-use crate::judge::{holds, judge, places};
+use crate::judge::{figures, holds, judge, places};
 use crate::workload::{about, monotonic};
 
 /// The guest's clock is 60 s behind its host's.
@@ -33,7 +33,7 @@ fn a_wrong_offset_is_obeyed_and_the_bound_shows_how_wrong_it_is() {
 fn an_offset_places_what_nothing_else_can_with_no_bound() {
     let recording = Scenario::periodic(200 * MS).run();
     let alignment = align(&recording.inputs, &offset(0)).unwrap();
-    let figures = judge(&places(&recording.inputs, &alignment, 1), recording.truths[1].stamps.clone());
+    let figures = figures(&places(&recording.inputs, &alignment, 1), recording.truths[1].stamps.clone());
     assert_eq!((figures.median_off, figures.unbounded), (0, recording.truths[1].stamps.len()));
 }
 

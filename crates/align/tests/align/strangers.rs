@@ -57,3 +57,14 @@ fn a_guest_is_never_merged_with_another_run_on_its_recorded_offsets() {
     let refusal = refusal(&[host.remove(0), guest.remove(1)], &Options::default());
     assert_eq!(refusal.name, "guest.dat");
 }
+
+#[test]
+fn of_two_machines_that_fit_one_thread_neither_has_a_bound() {
+    let guest =
+        |name| Scenario::pair(1, 30 * MS, Vm { events: Events::Scheduler, ..Vm::new(name, 1) }).run().inputs;
+    let mut inputs = guest("web");
+    inputs.push(guest("twin").remove(1));
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert!(alignment.inputs[1..].iter().all(|guest| guest.finding.error.is_none()));
+    assert_eq!(alignment.machines.len(), 3);
+}

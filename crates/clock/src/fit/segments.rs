@@ -84,7 +84,7 @@ pub(super) fn segments(sorted: &[Evidence], rates: Rates, given: &[Break]) -> Se
     let (mut pending, has_both_sides) = (None::<Break>, !is_one_sided(&kept));
     for (index, part) in parts(&kept, &breaks).enumerate() {
         // Evidence on one side only bounds nothing, so it falls to the breaks around it.
-        if !part.is_empty() && !(has_both_sides && is_one_sided(part)) {
+        if !(part.is_empty() || has_both_sides && is_one_sided(part)) {
             match pending.take() {
                 leading if evidence.is_empty() => ends[0] = leading,
                 inner => between.extend(inner),

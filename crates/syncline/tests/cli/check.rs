@@ -2,7 +2,7 @@ use std::fs;
 
 use syncline_sim::{MS, Scenario, Vm};
 
-use crate::{events, fail, json, run, succeed};
+use crate::{command, events, fail, json, outcome, run, samples, succeed};
 
 #[test]
 fn a_repair_is_told_at_a_glance_whatever_the_order_of_the_arguments() {
@@ -142,4 +142,34 @@ fn a_plot_is_written_but_never_over_a_recording() {
     assert!(fail(2, &["check", "--plot", link, host, guest]).contains("would change the input"));
     assert!(fail(2, &["check", "--plot", host, guest]).contains("ends in .svg"));
     assert_eq!(fs::read(host).unwrap(), before);
+}
+
+#[test]
+fn the_readme_shows_what_check_prints() {
+    let readme = fs::read_to_string(samples().join("../README.md")).unwrap();
+    let shown =
+        readme.split_once("$ syncline check samples/ptp-slew\n").unwrap().1.split_once("```").unwrap().0;
+    assert_eq!(outcome(command(&["check", "samples/ptp-slew"]).current_dir(samples().join(".."))).out, shown);
+}
+
+#[test]
+fn a_guest_whose_file_was_left_out_is_named() {
+    let given = ["kvm-two-guests/host.dat", "kvm-two-guests/host-web.dat"];
+    assert!(succeed(&[&["check"], &given[..]].concat()).contains("whose file was not given"));
+    assert!(run(&[&["report", "-n", "1"], &given[..]].concat()).err.contains("whose file was not given"));
+    assert!(!succeed(&["check", "kvm-two-guests"]).contains("not given"));
+}
+
+#[test]
+fn an_offset_that_the_events_contradict_is_said_to_be_contradicted() {
+    let err = run(&["report", "-n", "1", "ptp-slew", "--offset", "host-web.dat=11.78s"]).err;
+    assert!(err.contains("The events contradict its place") && !err.contains("could check"), "{err}");
+}
+
+#[test]
+fn each_change_of_rate_in_a_clock_log_is_reported() {
+    let tree = succeed(&["check", "clock-log"]);
+    let changes =
+        tree.lines().filter_map(|line| line.split_once("its rate changes by ")?.1.split_once(" ppm"));
+    assert_eq!(changes.map(|(ppm, _)| ppm).collect::<Vec<_>>(), ["+450", "-830", "+415"]);
 }

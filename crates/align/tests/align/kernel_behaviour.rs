@@ -1,0 +1,200 @@
+//! What kernels and tracers do that evidence of order must allow for.
+
+use fastrand::Rng;
+use syncline_align::{Options, align};
+use syncline_clock::Stamp;
+use syncline_event::{Clock, ClockKind, ClockOrigin, Domain, Format, Input, RateChange};
+use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE, US, exit, state};
+
+use crate::judge::{figures, judge, places};
+use crate::kernel_clocks::{clock_log, clock_log_with, clock_times};
+use crate::workload::{BOOT, about, kernel, monotonic, requests};
+
+/// A host that carries out one write to the timer at each request's stamp, and a guest, one second behind, to
+/// which `write` adds the events of that write. Gives the true times that `write` returns.
+fn keyed(mut write: impl FnMut(&mut Script, i64, u64) -> Vec<i64>) -> ([Input; 2], Vec<i64>) {
+    let (mut host, mut guest, mut truth) = (Script::kernel("host"), Script::kernel("guest"), Vec::new());
+    for (value, request) in (0..).zip(requests(1)) {
+        host.kvm_msr(request.stamp, 0, 100, TSC_DEADLINE, value);
+        truth
+            .extend(write(&mut guest, request.stamp - SECOND, value).into_iter().map(|stamp| stamp + SECOND));
+    }
+    ([host.input(), guest.input()], truth)
+}
+
+#[test]
+fn a_write_with_the_stamp_of_the_event_that_it_interrupted_is_not_taken_to_be_so_early() {
+    let (inputs, truth) = keyed(|guest, at, value| {
+        let interrupted = at - 4 * US;
+        let stamp = if value % 10 == 0 { interrupted } else { at + 9 * US };
+        guest.sys_enter(interrupted, 0, 7, 0).write_msr(stamp, 0, 7, TSC_DEADLINE, value).sys_exit(
+            at + 10 * US,
+            0,
+            7,
+            0,
+            0,
+        );
+        vec![interrupted, stamp, at + 10 * US]
+    });
+    assert!(
+        judge(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth).median_bound
+            < 15_000
+    );
+}
+
+#[test]
+fn an_nmi_between_a_write_and_its_tracepoint_does_not_bracket_it() {
+    const PERF_GLOBAL_CTRL: u32 = 0x38f;
+    let (inputs, truth) = keyed(|guest, at, value| {
+        let nmi = if value % 10 == 0 { at + 3 * US } else { at - 8 * US };
+        guest.sys_enter(at - 9 * US, 0, 7, 0).write_msr(nmi, 0, 7, PERF_GLOBAL_CTRL, 0).write_msr(
+            at + 5 * US,
+            0,
+            7,
+            TSC_DEADLINE,
+            value,
+        );
+        vec![at - 9 * US, nmi, at + 5 * US]
+    });
+    assert!(
+        judge(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth).median_bound
+            < 15_000
+    );
+}
+
+#[test]
+fn a_timer_thread_can_be_preempted_after_it_has_read_the_clock() {
+    const AHEAD: i64 = 154 * MS;
+    let local = Clock::nanoseconds("local", ClockKind::Local);
+    let mut trace = Script::new("trace", about(Format::TraceDat, Domain::Kernel, local, "box", None));
+    for (index, request) in requests(2).into_iter().enumerate() {
+        let (start, mut expiry) = (request.start + AHEAD, request.start + AHEAD + 21 * US);
+        trace.sched_switch(start, 0, 0, state::RUNNABLE, 18);
+        if index % 5 == 0 {
+            trace.sched_switch(start + 21 * US, 0, 18, state::RUNNABLE, 9).sched_switch(
+                start + 35 * US,
+                0,
+                9,
+                state::SLEEPING,
+                18,
+            );
+            expiry += 15 * US;
+        }
+        trace.hrtimer_expire_entry(expiry, 0, 18, request.start + 20 * US).sched_switch(
+            expiry + US,
+            0,
+            18,
+            state::SLEEPING,
+            0,
+        );
+    }
+    let inputs = [trace.input(), clock_log()];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert!(
+        judge(&places(&inputs, &alignment, 1), clock_times().map(|time| time + AHEAD)).median_bound < 100_000
+    );
+}
+
+#[test]
+fn a_slew_that_the_clock_log_saw_widens_the_bound_where_no_event_shows_it() {
+    let (mut host, mut guest) = (
+        Script::new("host", about(Format::TraceDat, Domain::Kernel, monotonic(), "box", None)),
+        Script::kernel("guest"),
+    );
+    // The host's trace ends after two seconds, and then its clock runs 3,750 ppm fast.
+    let turn = BOOT + 2 * SECOND;
+    let truth = requests(3).into_iter().map(|request| {
+        if request.end < turn {
+            host.kvm_entry(request.start, 0, 100, 0).kvm_exit(request.end, 0, 100, 0, exit::HLT);
+        }
+        guest.sys_enter(request.stamp - SECOND, 0, 7, 0);
+        request.stamp + (request.stamp - turn).max(0) * 3_750 / 1_000_000
+    });
+    let truth: Vec<i64> = truth.collect();
+    let [after, before] = [turn, turn + 300 * MS].map(|time| Stamp::new(time).unwrap());
+    let clocks = clock_log_with(|about| {
+        about.declared.rate_changes.push(RateChange { after, before, ppb: 3_750_000 })
+    });
+    let inputs = [host.input(), guest.input(), clocks];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    judge(&places(&inputs, &alignment, 1), truth);
+    assert!(alignment.inputs[2].finding.notes[0].starts_with("its rate changes by +3750 ppm"));
+}
+
+#[test]
+fn an_event_that_was_stamped_after_its_thread_moved_to_another_cpu_contradicts_nothing() {
+    for has_threads in [false, true] {
+        let requests = requests(4);
+        let mut trace = Script::new("kernel", about(Format::Ctf, Domain::Kernel, monotonic(), "box", None));
+        let mut user = Script::new("ust", about(Format::Ctf, Domain::User, monotonic(), "box", None));
+        let truth = requests.iter().enumerate().map(|(index, request)| {
+            let moves = index % 40 == 20;
+            trace.sched_switch(request.start, 0, 0, state::RUNNABLE, request.tid);
+            trace.sched_switch(
+                request.end,
+                0,
+                request.tid,
+                if moves { state::RUNNABLE } else { state::SLEEPING },
+                0,
+            );
+            let time = if moves { request.end + 60 * US } else { request.stamp };
+            if moves {
+                trace.sched_switch(time - 9 * US, 1, 0, state::RUNNABLE, request.tid).sched_switch(
+                    time + 9 * US,
+                    1,
+                    request.tid,
+                    state::SLEEPING,
+                    0,
+                );
+            }
+            user.event(time + 7 * SECOND, Some(0), has_threads.then_some(request.tid), "shop:request");
+            time
+        });
+        let truth: Vec<i64> = truth.collect();
+        let inputs = [trace.input(), user.input()];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        assert_eq!(judge(&places(&inputs, &alignment, 1), truth).unbounded, 0);
+        assert_eq!(alignment.inputs[1].finding.impossible.aligned, 0);
+    }
+}
+
+#[test]
+fn one_impossible_event_opens_the_bound_around_it_and_nowhere_else() {
+    let (mut requests, mut rng) = (requests(5), Rng::with_seed(5));
+    let trace = kernel(
+        about(Format::Ctf, Domain::Kernel, monotonic(), "box", None),
+        &requests,
+        |time| time,
+        |_, _| {},
+    );
+    requests[250].stamp = requests[250].end + rng.i64(100 * US..150 * US);
+    let mut user = Script::new("ust", about(Format::Ctf, Domain::User, monotonic(), "box", None));
+    requests
+        .iter()
+        .for_each(|request| _ = user.event(request.stamp + 7 * SECOND, Some(0), request.tid, "shop:request"));
+    let inputs = [trace.input(), user.input()];
+    let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+    assert!(judge(&places, requests.iter().map(|request| request.stamp)).median_bound < 80_000);
+    assert!(places[248..253].iter().all(|placed| placed.error > Some(MS as u64)));
+}
+
+#[test]
+fn clocks_with_one_origin_are_as_near_as_they_declare() {
+    let trace = |clock: &str, offset: i64, accuracy: Option<u64>| {
+        let mut script = Script::user(clock);
+        (script.about.domain, script.about.clock.kind) = (Domain::Other, ClockKind::Unknown);
+        script.about.declared.origin =
+            Some(ClockOrigin { id: "power-on".into(), clock: Some(clock.into()), offset, accuracy });
+        script.event(5 * SECOND - offset, None, None, "tick");
+        script.input()
+    };
+    let bound = |inputs: [Input; 2]| {
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        let figures = figures(&places(&inputs, &alignment, 1), [5 * SECOND]);
+        assert_eq!(figures.median_off, 0);
+        figures.median_bound
+    };
+    assert_eq!(bound([trace("soc", 0, None), trace("soc", 0, None)]), 0);
+    assert!((300..310).contains(&bound([trace("soc", 0, Some(100)), trace("dsp", SECOND, Some(200))])));
+    assert_eq!(bound([trace("soc", 0, Some(100)), trace("dsp", SECOND, None)]), u64::MAX);
+}
