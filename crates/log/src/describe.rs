@@ -35,7 +35,8 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     }
     about.declared.doubt = (index.host == Agreed::Differs)
         .then_some("the hosts that its lines name all show one time")
-        .or(index.reckoner.guessed_hour.then_some(GUESSED_HOUR));
+        .or(index.reckoner.guessed_hour.then_some(GUESSED_HOUR))
+        .or(index.hour_wrap.line().map(|_| "its hours count to 24, though they seem to count to 12"));
     about.declared.calendar = calendar(index);
     about.declared.relayed =
         matches!(layout.header, Header::Syslog | Header::Rfc5424 | Header::Strace) || layout.is_journal();
@@ -158,6 +159,11 @@ fn notices(index: &Index, calendar: Option<Calendar>) -> Vec<String> {
             if index.day == Some(Day::Origin) { "several boots" } else { "a year that is not written" };
         notices
             .push(format!("The time goes far back on {}; the log may hold {doubt}.", which(index.setbacks)));
+    }
+    if let Some(line) = index.hour_wrap.line() {
+        notices.push(format!(
+            "Its hours start again on line {line} and never pass 12. If it has a 12-hour clock with no AM or PM, some times are 12 hours off."
+        ));
     }
     if !index.convention.applies_zones {
         notices.push("Its zone does not settle its offset from UTC, so its times were read as having no zone; --log-tz gives one.".into());

@@ -10,6 +10,7 @@ use syncline_event::{Block, Place, ReadError};
 
 use crate::entry::Role;
 use crate::example::Example;
+use crate::halves::HourWrap;
 use crate::journal::Pairs;
 use crate::layout::{Anchor, Head, Layout, Notation};
 use crate::members::Structure;
@@ -103,6 +104,7 @@ pub struct Index {
     pub skipped: Lines,
     /// Lines whose stamp is far behind the one before, where that may hide a missing year or a reboot.
     pub setbacks: Lines,
+    pub hour_wrap: HourWrap,
     pub cut_line: Option<u64>,
     pub orders: Orders,
     pub example: Option<Example>,
@@ -207,6 +209,7 @@ impl Index {
             strays: Lines::default(),
             skipped: Lines::default(),
             setbacks: Lines::default(),
+            hour_wrap: HourWrap::default(),
             cut_line: None,
             orders,
             example: None,
@@ -306,6 +309,7 @@ impl Index {
             self.example = Some(Example::new(line, unit.text, head.range(unit.text), stamp));
         }
         self.precision.add(written);
+        self.hour_wrap.add(written, line);
         if written.zone != Zone::Absent || written.day == Day::Epoch {
             &mut self.zoned
         } else {

@@ -28,6 +28,7 @@ mod detect;
 mod entry;
 mod example;
 mod fields;
+mod halves;
 mod index;
 mod journal;
 mod keys;

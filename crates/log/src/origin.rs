@@ -71,7 +71,7 @@ fn tag(word: &[u8]) -> Option<(&[u8], Tid)> {
     Some((&inner[..open], thread_id(&inner[open + 1..])?))
 }
 
-fn is_level(word: &[u8]) -> bool {
+pub fn is_level(word: &[u8]) -> bool {
     LEVELS.iter().any(|level| word.eq_ignore_ascii_case(level.as_bytes()))
 }
 

@@ -1,15 +1,9 @@
 //! The ways to write a time of day, with its fraction, its half of the day and its zone.
 
 use crate::cursor::{Cursor, decimal};
+use crate::halves::is_afternoon;
 use crate::spelling::{Day, SECOND, Style, Written};
 use crate::zone::{self, Zone};
-
-/// The words for the morning and the afternoon, in turn.
-const HALVES: [&str; 30] = [
-    "am", "pm", "a.m.", "p.m.", "a.m", "p.m", "a. m.", "p. m.", "vorm.", "nachm.", "f.m.", "e.m.", "dop.",
-    "odp.", "ap.", "ip.", "上午", "下午", "午前", "午後", "오전", "오후", "π.μ.", "μ.μ.", "πμ", "μμ", "ÖÖ",
-    "ÖS", "ص", "م",
-];
 
 /// `21:48:26.123 +0200`, `9:48:26 PM`, `오후 9:48:26`. After a date, the marks may be others or left out.
 #[inline]
@@ -106,16 +100,6 @@ fn fraction(text: &mut Cursor, time_mark: u8, style: Style) -> (i64, u8) {
         (decimals, groups) = (decimals + 3, groups - 1);
     }
     (value, decimals)
-}
-
-#[inline]
-pub fn is_afternoon(text: &mut Cursor) -> Option<bool> {
-    // Most stamps end here, and need no search.
-    if matches!(text.peek(), 0 | b'+' | b'-' | b'Z' | b']') {
-        return None;
-    }
-    let index = text.any_of(&HALVES)?;
-    (!text.peek().is_ascii_alphabetic() && text.peek().is_ascii()).then_some(index % 2 == 1)
 }
 
 /// The value of the digits after a decimal point, and how many of them count.

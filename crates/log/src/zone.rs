@@ -111,11 +111,23 @@ pub fn attached(text: &mut Cursor) -> Option<Zone> {
 /// A zone after a space, which could also be the start of the message. An abbreviation must be in capitals
 /// unless `in_any_case`.
 pub fn spaced(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
-    text.attempt(|text| text.gap().and_then(|()| read(text, in_any_case)))
+    text.attempt(|text| text.gap().and_then(|()| read(text, in_any_case))).or_else(|| text.attempt(set_apart))
+}
+
+/// `(+0200)`, or `UTC` as the next column. There, another abbreviation or a number could be anything.
+fn set_apart(text: &mut Cursor) -> Option<Zone> {
+    if text.one_of(b",;|_").is_some() {
+        let is_universal = text.clone().any_of(&["UTC", "GMT"]).is_some();
+        return is_universal.then(|| name(text, false))?;
+    }
+    text.any_of(&[" (", " ["])?;
+    let length = text.0.len();
+    let seconds = offset(text, 2).filter(|_| length - text.0.len() >= 5)?;
+    text.one_of(b")]").map(|_| Zone::Offset(seconds))
 }
 
 #[inline]
-fn read(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
+pub fn read(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
     let zone = match text.0 {
         [b'+' | b'-', ..] | [0xe2, 0x88, 0x92, ..] => Zone::Offset(offset(text, 2)?),
         [b'Z' | b'z', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_alphabetic) => {

@@ -7,6 +7,7 @@ mod candidate;
 mod choice;
 mod columns;
 mod header;
+mod neighbours;
 mod nominate;
 mod objection;
 mod remnant;
@@ -60,14 +61,19 @@ pub fn layout(bytes: &[u8], at_end: bool, options: &Options) -> Result<Detected,
                 candidates.retain(|candidate| is_in_time_column(&candidate.seen[0], table));
             }
             if let Some(chosen) = choice::among(candidates) {
-                return finish(chosen, &sample, unit);
+                return finish(chosen, &sample, table.as_ref(), unit);
             }
         }
     }
     Err(Refusal::NoStamps { resembles_a_log: resembles_a_log(bytes) })
 }
 
-fn finish(mut chosen: Candidate, sample: &Sample, unit: Option<TimeUnit>) -> Result<Detected, Refusal> {
+fn finish(
+    mut chosen: Candidate,
+    sample: &Sample,
+    table: Option<&Table>,
+    unit: Option<TimeUnit>,
+) -> Result<Detected, Refusal> {
     let spelling = match (&chosen.layout.notation, unit) {
         (Notation::Known(Spelling::Seconds), _) if chosen.layout.header == Header::PerfTrace => {
             Some(Spelling::Number(TimeUnit::Milliseconds))
@@ -82,7 +88,7 @@ fn finish(mut chosen: Candidate, sample: &Sample, unit: Option<TimeUnit>) -> Res
         _ => None,
     };
     chosen.layout.notation = spelling.map_or(chosen.layout.notation, Notation::Known);
-    if let Some((seen, cause)) = objection::to(&chosen) {
+    if let Some((seen, cause)) = objection::to(&chosen, table) {
         return Err(Refusal::Partial { line: sample.lines[seen.index].number, cause });
     }
     let has_pairs = |line: &[u8]| logfmt::keys(line).any(|(key, _)| key != b"tid");

@@ -3,25 +3,39 @@
 use jiff::fmt::strtime::BrokenDownTime;
 
 use super::candidate::{Candidate, Seen};
-use super::remnant;
 use super::style::Group;
+use super::{neighbours, remnant};
 use crate::cursor::{Cursor, decimal};
 use crate::keys::{self, Standing};
 use crate::layout::{Anchor, Notation};
 use crate::members::{Member, Structure};
 use crate::origin::Header;
 use crate::spelling::{Day, SECOND, Spelling, Style};
+use crate::table::Table;
 use crate::units::Framing;
 use crate::{limits, logfmt, time};
 
 /// A stamp, and why the log is refused for it.
 pub type Objection<'a> = (&'a Seen<'a>, String);
 
-pub fn to<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
+/// `table` is the one that the log seems to be, even if it is read as text.
+pub fn to<'a>(chosen: &'a Candidate, table: Option<&Table>) -> Option<Objection<'a>> {
     if matches!(chosen.layout.notation, Notation::Custom(_)) || chosen.layout.is_journal() {
         return None;
     }
-    may_be_dates(chosen).or_else(|| has_unread_rival(chosen)).or_else(|| has_remnant(chosen))
+    may_be_dates(chosen).or_else(|| has_unread_rival(chosen)).or_else(|| has_unread_half(chosen)).or_else(
+        || {
+            let (seen, text) = remnant_of(chosen)
+                .or_else(|| neighbours::zone(chosen))
+                .or_else(|| neighbours::rest_of_value(chosen, table))?;
+            let (text, stamp) = (quoted(text), quoted(seen.stamp_text()));
+            let remedy = "Describe the stamps with --time-format, and give any zone with --log-tz";
+            Some((
+                seen,
+                format!("{text} seems to be part of the time {stamp}, and is not understood. {remedy}"),
+            ))
+        },
+    )
 }
 
 fn quoted(text: &[u8]) -> String {
@@ -36,6 +50,11 @@ pub fn notice(chosen: &Candidate) -> Option<String> {
     };
     match chosen.layout.anchor {
         Anchor::Member(..) => None,
+        _ if !matches!(chosen.layout.notation, Notation::Custom(_))
+            && let Some(word) = neighbours::possible_half_of_day(chosen) =>
+        {
+            Some(format!("{} after {stamp} was read as part of the message. If it means the afternoon, write PM in its place.", quoted(word)))
+        }
         Anchor::Column { index: 1.., .. } if chosen.layout.guesses_unit() && chosen.is_whole_number() => {
             Some(format!("Numbers such as {stamp} were taken for Unix times, though its lines do not start with them."))
         }
@@ -147,14 +166,21 @@ fn key_where<'a>(
     found
 }
 
-fn has_remnant<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
+fn has_unread_half<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
+    let (seen, word) = neighbours::half_of_day(chosen)?;
+    let (word, stamp) = (quoted(word), quoted(seen.stamp_text()));
+    let remedy = "Write AM or PM right after each time, or describe the stamps with --time-format if their hours count to 24";
+    Some((
+        seen,
+        format!("{word} seems to say which half of the day {stamp} is in, and is not understood. {remedy}"),
+    ))
+}
+
+fn remnant_of<'a>(chosen: &'a Candidate) -> Option<neighbours::Neighbour<'a>> {
     const LINES: usize = 200;
     let is_text =
         !matches!(chosen.layout.anchor, Anchor::Member(..)) && chosen.layout.header != Header::Strace;
     let seen = &chosen.seen[..if is_text { chosen.seen.len().min(LINES) } else { 0 }];
     let remnants: Vec<_> = seen.iter().filter_map(|seen| Some((seen, remnant::beside(seen)?))).collect();
-    let &(first, remnant) = remnants.first().filter(|_| remnants.len() * 2 > seen.len())?;
-    let (remnant, stamp) = (quoted(remnant), quoted(first.stamp_text()));
-    let remedy = "Describe the stamps with --time-format, and give any zone with --log-tz";
-    Some((first, format!("{remnant} seems to be part of the time {stamp}, and is not understood. {remedy}")))
+    remnants.first().copied().filter(|_| remnants.len() * 2 > seen.len())
 }

@@ -5,7 +5,7 @@ use super::style::Group;
 use crate::cursor::Cursor;
 use crate::spelling::Day;
 use crate::zone::{self, Zone};
-use crate::{date, time};
+use crate::{date, halves};
 
 /// No more of a line than this is part of its stamp.
 const REACH: usize = 40;
@@ -54,7 +54,7 @@ fn continues_time(seen: &Seen, after: &[u8]) -> bool {
 
 /// The kernel's lines about power management start with `PM:`.
 fn is_half_of_day(mut text: Cursor) -> bool {
-    time::is_afternoon(&mut text).is_some() && matches!(text.peek(), 0 | b' ' | b']' | b')')
+    halves::is_afternoon(&mut text).is_some() && matches!(text.peek(), 0 | b' ' | b']' | b')')
 }
 
 /// Whether `text` starts with a zone, or with the rest of the one that was `read`.

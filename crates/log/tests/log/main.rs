@@ -4,6 +4,7 @@ mod calendar;
 mod choice;
 mod damage;
 mod instants;
+mod neighbours;
 mod numbers;
 mod records;
 mod saved;
