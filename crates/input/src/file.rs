@@ -15,7 +15,7 @@ use crate::archive::Unpacked;
 use crate::content::{Content, HEAD_BYTES};
 use crate::search::STANDARD_INPUT;
 use crate::spool::Compression;
-use crate::{Opened, Options, spool};
+use crate::{Opened, Options, spool, with_notices};
 
 /// What is no recording is an error if it was `named`, and otherwise gives no source.
 pub fn open(
@@ -64,7 +64,18 @@ pub fn open(
         _ => {}
     }
     let (file, notice) = decompressed(file).map_err(error)?;
-    let sources = match content {
+    let sources = read(path, file, content, named, options).map_err(|error| with_notices(error, &notice))?;
+    Ok(Opened { sources, notice, unpacked: None })
+}
+
+fn read(
+    path: &Path,
+    file: File,
+    content: Content,
+    named: bool,
+    options: &Options,
+) -> Result<Vec<Box<dyn Source>>, ReadError> {
+    Ok(match content {
         Content::Page => match FtraceText::open(path, file) {
             Err(_) if !named => Vec::new(),
             page => boxed([page?]),
@@ -77,8 +88,7 @@ pub fn open(
             Err(_) if content != Content::Log && !named => Vec::new(),
             log => boxed([log?]),
         },
-    };
-    Ok(Opened { sources, notice, unpacked: None })
+    })
 }
 
 fn boxed(sources: impl IntoIterator<Item = impl Source>) -> Vec<Box<dyn Source>> {

@@ -113,7 +113,8 @@ fn open_found(
             );
         } else if let Some(mut archive) = unpacked {
             let (held, said) =
-                open_found(&[&found.path], std::mem::take(&mut archive.found), options, Some(&archive))?;
+                open_found(&[&found.path], std::mem::take(&mut archive.found), options, Some(&archive))
+                    .map_err(|error| with_notices(error, &archive.notices))?;
             let say = |notice: &str| format!("{}: {notice}", found.path.display());
             if held.is_empty() {
                 skipped[found.argument].push(&*found.path);
@@ -147,6 +148,14 @@ fn open_found(
         }
     }
     Ok((inputs, notices))
+}
+
+/// What was cut short may be unreadable for that reason alone, so the error must say so.
+fn with_notices<'a>(mut error: ReadError, notices: impl IntoIterator<Item = &'a String>) -> ReadError {
+    for notice in notices {
+        error.cause = format!("{}. {notice}", error.cause.trim_end_matches('.'));
+    }
+    error
 }
 
 /// What one file or folder gave.

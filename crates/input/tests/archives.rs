@@ -97,6 +97,14 @@ fn an_archive_that_was_cut_short_gives_what_came_before_and_a_notice() {
 }
 
 #[test]
+fn a_member_that_a_cut_made_unreadable_is_refused_with_that_cause() {
+    let trace = b"# tracer: nop\n <idle>-0 [001] d..1. 12.000345: write_msr: 6e0, value ff\n";
+    let archive = tar(&[("trace.txt", EntryType::Regular, trace)]);
+    let error = read_bytes(&archive[..512 + 24]).unwrap_err();
+    assert!(error.to_string().contains("cut short after 24 bytes of trace.txt"), "{error}");
+}
+
+#[test]
 fn a_search_unpacks_an_archive_unless_its_files_lie_beside_it() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("logs.zip"), zip("a.log", LINE)).unwrap();

@@ -112,6 +112,12 @@ fn a_compressed_file_cut_short_gives_what_came_before_and_a_notice() {
 }
 
 #[test]
+fn a_compressed_file_cut_before_its_first_event_is_refused_with_that_cause() {
+    let packed = gzip(b"# tracer: nop\n <idle>-0 [00");
+    assert!(refusal(&packed[..packed.len() - 8]).contains("The compressed data was cut short"));
+}
+
+#[test]
 fn a_compression_bomb_is_refused() {
     let frame = zstd::encode_all(LINE.repeat(1 << 16).as_bytes(), 1).unwrap();
     assert!(refusal(&frame.repeat(1000)).starts_with("it expands more than 500 times"));
