@@ -80,6 +80,8 @@ pub(crate) enum Failure {
     Contradicts { claim: Remark, weight: Weight, tally: Tally },
     /// A match was found, and then disproved by so many of the events.
     Disproved(Tally),
+    /// Several CPUs have a match, and each tells against the others.
+    CpusDisagree,
     /// A match was found, but both sides hold at least so many keys there and share few or none.
     NoSharedKeys(u64),
 }

@@ -30,6 +30,7 @@ impl Reference {
                 is_guest,
                 !trace.is_kernel(),
                 Reverse(guests),
+                trace.host().is_none(),
                 trace.is_wall_log(),
                 is_undated,
             )

@@ -29,7 +29,7 @@ pub mod windows;
 
 pub use curve::{Cursor, Curve};
 pub use evidence::{Evidence, Point, Side};
-pub use fit::{Break, Fit, Jump, excursions, fit};
+pub use fit::{Break, Excursion, Fit, Jump, excursions, fit};
 pub use interval::Interval;
 pub use link::{Bounds, Chain, Link, Mapped};
 pub use model::{Model, Rates};

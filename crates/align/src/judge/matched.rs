@@ -8,6 +8,7 @@ use syncline_event::Tid;
 
 use super::pairing::Pairing;
 use super::pool::Fitted;
+use super::siblings::drop_doubtful;
 use super::verdict::{Verdict, count_impossible, steer_into_windows};
 use crate::edge::{Edge, Relation};
 use crate::events::Events;
@@ -22,11 +23,20 @@ struct Straggler<'a> {
     fits: bool,
 }
 
+/// `None` if no match stands.
 pub(super) fn edge(mut pairing: Pairing<'_>) -> Option<Edge> {
     let Pairing { testimony, windowed, .. } = pairing;
+    let pool = |pairing: &Pairing<'_>| {
+        let trials = pairing.paired.iter().map(|(&cpu, paired)| (cpu, paired.trial.clone()));
+        Fitted::pool(trials.collect(), testimony.is_per_cpu)
+    };
+    let mut fitted = pool(&pairing)?;
+    if (!fitted.agree || !fitted.common.breaks.is_empty()) && drop_doubtful(&mut pairing) {
+        fitted = pool(&pairing)?;
+    }
     let unpaired: Vec<_> =
         pairing.unpaired().into_iter().map(|lane| (lane, pairing.candidates(lane, true).0)).collect();
-    let (mut chosen, mut pairs, mut trials) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let (mut chosen, mut pairs) = (BTreeMap::new(), BTreeMap::new());
     let (mut margins, mut keys, mut hints) = (Vec::new(), 0, 0);
     for (lane, paired) in
         windowed.lanes.iter().filter_map(|lane| Some((lane, pairing.paired.remove(&lane.cpu)?)))
@@ -36,20 +46,30 @@ pub(super) fn edge(mut pairing: Pairing<'_>) -> Option<Edge> {
         margins.push(paired.margin);
         chosen.insert(lane.cpu, paired.candidate);
         pairs.insert(lane.cpu, paired.pairs);
-        trials.push((lane.cpu, paired.trial));
     }
-    let mut fitted = Fitted::pool(trials, testimony.is_per_cpu)?;
 
     let claim = testimony.claim.as_ref();
     let allowed = claim.filter(|claim| fitted.allows(claim));
     let stragglers = unpaired.into_iter().map(|(lane, candidates)| {
         let curve = allowed.map_or(&fitted.common.link.estimate, |claim| claim.curve(lane.cpu));
-        let tallies = candidates
-            .into_iter()
-            .filter_map(|id| Some((id, pairing.events(lane, id)?.count_under(curve).0)));
-        let fitting: Vec<_> = tallies.filter(|(_, tally)| tally.impossible == 0).take(2).collect();
+        let fitting = |checked: &dyn Fn(&Events) -> Option<u64>| -> Vec<(Tid, u64)> {
+            candidates
+                .iter()
+                .filter_map(|&id| Some((id, checked(&pairing.events(lane, id)?)?)))
+                .take(2)
+                .collect()
+        };
+        let on_estimate = fitting(&|events| {
+            Some(events.count_under(curve).0).filter(|tally| tally.impossible == 0).map(|tally| tally.checked)
+        });
+        let fitting = match &fitted.common.link.bounds {
+            Some(bounds) if on_estimate.is_empty() && allowed.is_none() => {
+                fitting(&|events| events.checked_within(bounds))
+            }
+            _ => on_estimate,
+        };
         let only =
-            fitting.first().filter(|(_, tally)| fitting.len() == 1 && tally.checked > 0).map(|(id, _)| *id);
+            fitting.first().filter(|(_, checked)| fitting.len() == 1 && *checked > 0).map(|(id, _)| *id);
         Straggler {
             lane,
             candidate: lane.named.map(|(id, _)| id).or(only),

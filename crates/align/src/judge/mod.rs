@@ -7,6 +7,7 @@ mod pairing;
 mod pairs;
 mod pool;
 mod search;
+mod siblings;
 mod tracking;
 mod verdict;
 mod windows;

@@ -9,8 +9,11 @@ use crate::testimony::Settings;
 const TOLERATED: f64 = 0.02;
 /// A slew breaks a limit again and again in one direction. A step does so once, and jitter in both by turns.
 const SUSTAINED: usize = 3;
+/// Excursions are brief if they take up one part in so many of the recording, or less.
+const BRIEF: i64 = 16;
 
 /// A fit under one model.
+#[derive(Clone)]
 pub(super) struct Trial {
     pub fit: Fit,
     /// As it was tried, which leaves other evidence room to narrow it its own way.
@@ -37,7 +40,34 @@ pub(super) fn strictest(models: &[Model], attempt: impl Fn(Model) -> Option<Tria
             break;
         }
     }
-    best
+    let usual = models.iter().find(|model| model.wander > 0.0);
+    best.map(|best| match usual {
+        Some(usual) if best.model.rates.spread() > usual.rates.spread() => opened_at_steps(best, usual.rates),
+        _ => best,
+    })
+}
+
+/// A clock that leaves the `usual` rates only briefly may as well have been stepped, which no rate covers. So only
+/// order is left there.
+fn opened_at_steps(trial: Trial, usual: Rates) -> Trial {
+    let found = segments(&trial.fit).flat_map(|segment| excursions(segment, believed(usual)));
+    let stretches = Interval::merged(found.map(|each| each.within));
+    let length: i64 = stretches.iter().map(|each| each.length().0).sum();
+    if stretches.is_empty() || length > trial.fit.extent().length().0 / BRIEF {
+        return trial;
+    }
+    let breaks: Vec<_> =
+        trial.fit.breaks.iter().copied().chain(stretches.into_iter().map(Break::suspected)).collect();
+    match fit(trial.fit.evidence.clone(), trial.model, &breaks).filter(|opened| opened.link.bounds.is_some())
+    {
+        Some(opened) => Trial { fit: Fit { set_aside: trial.fit.set_aside, ..opened }, ..trial },
+        None => trial,
+    }
+}
+
+/// The part of a limit that a clock has to be seen to keep within.
+fn believed(limit: Rates) -> Rates {
+    Rates::around(limit.middle(), limit.spread() * HEADROOM)
 }
 
 /// The evidence between each two breaks.
@@ -47,14 +77,14 @@ fn segments(fit: &Fit) -> impl Iterator<Item = &[Evidence]> {
 }
 
 fn has_headroom(Trial { fit, model, .. }: &Trial) -> bool {
-    let inner = Rates::around(model.rates.middle(), model.rates.spread() * HEADROOM);
+    let inner = believed(model.rates);
     fit.model.wander == 0.0 || segments(fit).all(|segment| excursions(segment, inner).next().is_none())
 }
 
 /// Whether a slew is what takes the clock beyond `stricter`, wherever it goes beyond.
 fn is_slewed(fit: &Fit, stricter: Rates) -> bool {
     let is_sustained = |segment: &[Evidence]| {
-        let sides: Vec<_> = excursions(segment, stricter).map(|point| point.side).collect();
+        let sides: Vec<_> = excursions(segment, stricter).map(|each| each.side).collect();
         sides.chunk_by(|a, b| a == b).all(|run| run.len() >= SUSTAINED)
     };
     fit.model.wander == 0.0 || segments(fit).all(is_sustained)

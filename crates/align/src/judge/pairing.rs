@@ -20,7 +20,7 @@ use crate::events::Events;
 use crate::testimony::{Lane, SLOTS, Testimony, Windowed};
 
 /// So many of the busiest lanes are tried for the first match.
-const LANES_TRIED: usize = 6;
+pub(super) const LANES_TRIED: usize = 6;
 /// A lane that is bounded by its own evidence alone gets a slot for so many of its events.
 const EVENTS_PER_SLOT: usize = 4;
 
@@ -173,13 +173,18 @@ impl<'a> Pairing<'a> {
         self.pair_each(|this, lane| this.near(lane, claim.curve(lane.cpu), &models, &origins, true));
     }
 
+    /// How far from a sibling's match a lane is looked for first.
+    pub fn sibling_reach(&self) -> Ticks {
+        Ticks(self.windowed.near.0 / 10)
+    }
+
     /// Looks for the other lanes where the best matched one is.
     pub fn near_sibling(&mut self) {
         let Some(best) = self.paired.values().max_by_key(|paired| paired.trial.fit.evidence.len()) else {
             return;
         };
         let (expected, model) = (best.trial.fit.link.estimate.clone(), best.trial.model);
-        let reach = Ticks(self.windowed.near.0 / 10);
+        let reach = self.sibling_reach();
         self.pair_each(|this, lane| {
             this.near(lane, &expected, &[model], |at| Origins::Within(at.widened(reach)), false)
         });

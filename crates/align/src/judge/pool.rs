@@ -52,8 +52,9 @@ impl Fitted {
 
         // What befell one CPU's clock, such as a step or a slew, befell the others' too.
         let own = |(cpu, Trial { fit: own, model: tried, .. }): (u32, Trial)| {
-            let is_affected = agree && (!common.breaks.is_empty() || tried.wander < model.wander);
-            let breaks = [&own.breaks[..], &common.breaks].concat();
+            let shared = if agree { &common.breaks } else { &breaks };
+            let is_affected = !shared.is_empty() || tried.wander < model.wander;
+            let breaks = [&own.breaks[..], shared].concat();
             match is_affected.then(|| fit(own.evidence.clone(), model, &breaks)) {
                 Some(Some(refitted)) => (cpu, refitted),
                 Some(None) => (cpu, Fit { link: syncline_clock::Link::assumed(own.link.estimate), ..own }),

@@ -48,7 +48,7 @@ pub(super) fn judge(
     while testimony.is_per_cpu && !pairing.unpaired().is_empty() && pairing.anywhere(any_rate).is_ok() {
         pairing.near_sibling();
     }
-    matched::edge(pairing).ok_or(None)
+    matched::edge(pairing).ok_or(Some(Failure::CpusDisagree))
 }
 
 /// The events of the lanes whose windows are known with no search.

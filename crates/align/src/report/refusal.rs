@@ -231,6 +231,12 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
             "Aligned with {other} as the files say ({claim}), {} are impossible, and no other alignment fits. They are probably not from one run.",
             share(tally),
         ),
+        Failure::CpusDisagree => format!(
+            "Its CPUs resemble threads of {other} at different offsets, and nothing tells which is right. The two may overlap too little, or not be from one run."
+        ),
+        Failure::Disproved(Tally { impossible: 0, .. }) => format!(
+            "Its events resemble {other} at one offset, but only if its clock changed again and again, faster than the limit on drift allows. It may be of another run of the same work."
+        ),
         Failure::Disproved(tally) => format!(
             "Its events resemble {other} at one offset, but contradict it throughout ({} stay impossible). It is probably of another run of the same work, or the host's trace lacks some of its CPUs.",
             share(tally),
@@ -244,7 +250,7 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
         ),
         Failure::NoMatch(NoMatch { ambiguous: true, margin: Margin { best, runner_up } }) => {
             format!(
-                "Its events fit {other} at several offsets about equally well (scores {best:.0} and {runner_up:.0}), as a periodic workload does."
+                "Its events fit {other} at several offsets about equally well (scores {best:.0} and {runner_up:.0}), as a periodic workload or a twin of another guest does."
             )
         }
         Failure::NoMatch(NoMatch { margin: Margin { best, runner_up }, .. }) => format!(

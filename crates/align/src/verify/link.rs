@@ -1,6 +1,6 @@
 //! Holds one link's bounds against its evidence.
 
-use syncline_clock::{Bounds, Interval, Stamp};
+use syncline_clock::{Bounds, Curve, Interval, Stamp, Ticks};
 
 use super::limits::{Clocks, Limit, limits};
 use crate::edge::Grounds;
@@ -30,14 +30,18 @@ struct Suspect {
     is_jump: bool,
 }
 
-pub(super) fn verify(bounds: &Bounds, grounds: &Grounds) -> Outcome {
+/// `in_windows` is a clock under which every event has been counted and none was in a gap.
+pub(super) fn verify(bounds: &Bounds, grounds: &Grounds, in_windows: Option<&Curve>) -> Outcome {
     // A jump that is little greater than the bounds are wide may be the evidence's own noise, and excuses nothing.
     let width = |within: Interval| bounds.at(within.start).length() + bounds.at(within.end).length();
     let jumps = grounds.jumps.iter().filter(|jump| jump.gain.0.abs() / 2 > width(jump.within).0);
     let jumps: Vec<Interval> = jumps.map(|jump| jump.within).collect();
     let recorded = grounds.breaks.iter().filter(|each| each.is_recorded).map(|each| each.within);
     let excused = Interval::merged(jumps.iter().copied().chain(recorded));
-    let (contradictions, checked) = contradictions(bounds, grounds, &excused);
+    let (contradictions, checked) = match in_windows {
+        Some(clock) if is_possible(clock, bounds, grounds) => (Vec::new(), 0),
+        _ => contradictions(bounds, grounds, &excused),
+    };
 
     let mut parts: Vec<usize> = contradictions.iter().map(|&(_, number)| number * PARTS / checked).collect();
     parts.dedup();
@@ -75,6 +79,28 @@ pub(super) fn verify(bounds: &Bounds, grounds: &Grounds) -> Outcome {
         return Outcome::Disproved;
     }
     Outcome::Holds { except, is_contradicted: episodes > 0 }
+}
+
+/// Whether `clock` keeps to the bounds, the limit on the rate and the pairs. One such clock shows that nothing is
+/// contradicted, with no need to follow them all.
+fn is_possible(clock: &Curve, bounds: &Bounds, Grounds { events, pairs, rates, .. }: &Grounds) -> bool {
+    let stamps =
+        events.iter().flat_map(|events| events.stamps.first().into_iter().chain(events.stamps.last()));
+    let Some(extent) = Interval::around(stamps.copied().chain(pairs.iter().map(|pair| pair.x))) else {
+        return false;
+    };
+    let corners: Vec<_> = clock.points_within(extent).collect();
+    let is_below = |low: &Curve, high: &Curve| {
+        let (mut over, mut under) = (high.cursor(), low.cursor());
+        low.points_within(extent).all(|point| point.y <= over.at(point.x))
+            && high.points_within(extent).all(|point| point.y >= under.at(point.x))
+    };
+    let mut at = clock.cursor();
+    corners.array_windows().all(|&[from, to]| {
+        Interval::new(rates.floor(from, to.x), rates.ceiling(from, to.x)).widened(Ticks(1)).contains(to.y)
+    }) && is_below(&bounds.lower, clock)
+        && is_below(clock, &bounds.upper)
+        && pairs.iter().all(|pair| pair.allowed().contains(at.at(pair.x)))
 }
 
 /// Each limit that no clock within the bounds can satisfy together with those before it: its stamp, and how

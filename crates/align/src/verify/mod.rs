@@ -18,13 +18,17 @@ pub(crate) use hostings::hostings;
 use link::{Outcome, verify};
 pub(crate) use loops::routes;
 use rayon::prelude::*;
+use syncline_clock::Link;
 
 use crate::edge::{Edge, Grounds};
 use crate::remark::Note;
 
 pub(crate) fn edge(edge: &mut Edge) {
-    let check =
-        |grounds: &Grounds| Some((grounds.cpu, verify(edge.link(grounds.cpu).bounds.as_ref()?, grounds)));
+    let check = |grounds: &Grounds| {
+        let Link { estimate, bounds } = edge.link(grounds.cpu);
+        let in_windows = Some(estimate).filter(|_| edge.impossible.aligned == 0);
+        Some((grounds.cpu, verify(bounds.as_ref()?, grounds, in_windows)))
+    };
     let outcomes: Vec<(u32, Outcome)> = edge.grounds.par_iter().filter_map(check).collect();
     let mut is_widened = false;
     for (cpu, outcome) in outcomes {

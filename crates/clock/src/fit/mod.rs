@@ -11,7 +11,7 @@ mod sift;
 use envelope::Sides;
 pub use segments::Break;
 use segments::{Segments, segments};
-pub use sift::excursions;
+pub use sift::{Excursion, excursions};
 
 use crate::curve::in_range;
 use crate::{Bounds, Curve, Evidence, Interval, Link, Model, Point, Rate, Rates, Ticks};

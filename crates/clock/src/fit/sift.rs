@@ -38,19 +38,27 @@ fn strength(point: Evidence, origin: Evidence, rates: Rates) -> i64 {
     }
 }
 
-/// Each point of `sorted` that the clock cannot have reached within `rates`, starting afresh after each.
-/// A lower limit shows that the other clock ran faster than that, and an upper limit that it ran slower.
+/// A stretch over which the clock cannot have kept within some rates.
+#[derive(Clone, Copy, Debug)]
+pub struct Excursion {
+    pub within: Interval,
+    /// Of the limit that ends it. A lower one shows that the other clock ran faster, and an upper one slower.
+    pub side: Side,
+}
+
+/// The excursions that `sorted` shows from `rates`, starting afresh after each.
 pub fn excursions<'a>(
     sorted: impl IntoIterator<Item = &'a Evidence>,
     rates: Rates,
-) -> impl Iterator<Item = Evidence> {
+) -> impl Iterator<Item = Excursion> {
     let mut strongest: [Option<Evidence>; 2] = [None; 2];
-    sorted.into_iter().copied().filter(move |&point| {
+    sorted.into_iter().filter_map(move |&point| {
         let own = &mut strongest[point.side as usize];
         if own.is_none_or(|own| strength(point, own, rates) >= 0) {
             *own = Some(point);
         }
-        strongest[1 - point.side as usize].take_if(|other| contradict(*other, point, rates)).is_some()
+        let other = strongest[1 - point.side as usize].take_if(|other| contradict(*other, point, rates))?;
+        Some(Excursion { within: Interval::new(other.x, point.x), side: point.side })
     })
 }
 

@@ -141,9 +141,18 @@ impl Windows {
         Interval::new(self.spans[touched.start].start, self.spans[touched.end].end)
     }
 
-    /// The index of the first span that ends at or after `time`, by a galloping search from `hint`.
-    #[inline]
+    /// The index of the first span that ends at or after `time`. It is most often `hint` or the next.
+    #[inline(always)]
     pub(super) fn first_ending_from(&self, time: i64, hint: usize) -> usize {
+        match self.spans.get(hint.wrapping_sub(1)..hint + 2) {
+            Some([before, at, after]) if before.end < time && time <= after.end => {
+                hint + usize::from(at.end < time)
+            }
+            _ => self.gallop(time, hint),
+        }
+    }
+
+    fn gallop(&self, time: i64, hint: usize) -> usize {
         let last = self.spans.len() - 1;
         let (mut low, mut high, mut stride) = (hint.min(last), hint.min(last), 1);
         while high < last && self.spans[high].end < time {

@@ -1,6 +1,7 @@
 //! Workloads crossed with overlaps, troubles, clocks and strangers. Every bound must hold, and wherever the evidence
 //! allows one it must exist.
 
+mod cpus;
 mod guests;
 mod logs;
 

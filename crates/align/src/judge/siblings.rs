@@ -1,0 +1,104 @@
+//! Weighs the matches of one machine's CPUs against each other.
+//!
+//! Their clocks seldom differ by more than a little, and a CPU that only ticks fits many places. So where two
+//! matches disagree, a wrong match is likelier than two clocks.
+
+use std::cmp::Reverse;
+
+use syncline_clock::{Fit, Interval, Ticks};
+
+use super::pairing::{LANES_TRIED, Paired, Pairing};
+use crate::testimony::Lane;
+
+/// A lane with its match.
+#[derive(Clone, Copy)]
+struct Sibling<'a> {
+    lane: &'a Lane,
+    paired: &'a Paired,
+}
+
+/// One lane's match, held against another's.
+#[derive(Clone, Copy)]
+struct Rivals<'a> {
+    pairing: &'a Pairing<'a>,
+    own: Sibling<'a>,
+    other: Sibling<'a>,
+}
+
+impl<'a> Sibling<'a> {
+    fn fit(self) -> &'a Fit {
+        &self.paired.trial.fit
+    }
+}
+
+impl Rivals<'_> {
+    /// Whether the own bounds rule out some of the other's evidence.
+    fn conflict(self) -> bool {
+        self.own.fit().link.bounds.as_ref().is_some_and(|bounds| {
+            let mut evidence =
+                self.other.fit().evidence.iter().filter(|point| bounds.valid.contains(point.x));
+            evidence.any(|point| !point.allowed().overlaps(bounds.at(point.x)))
+        })
+    }
+
+    /// The most of the other's events that the own bounds put in one candidate's windows, with none in a gap.
+    fn explained(self) -> Option<u64> {
+        let Self { pairing, own, other } = self;
+        let (bounds, middle) = (own.fit().link.bounds.as_ref()?, other.fit().extent().middle());
+        let distance = own.fit().link.estimate.at(middle).abs_diff(other.fit().link.estimate.at(middle));
+        // A match at about the same offset has the right candidate, and one that is always busy explains anything.
+        let is_far = distance > pairing.sibling_reach().0.unsigned_abs();
+        let free = pairing.candidates(other.lane, false).0.into_iter().filter(|_| is_far);
+        let candidates = free.chain([other.paired.candidate]);
+        candidates.filter_map(|id| pairing.events(other.lane, id)?.checked_within(bounds)).max()
+    }
+
+    /// How much longer the two lanes' recording is by both matches than by the own one alone.
+    fn lengthening(self) -> Ticks {
+        let times = |lane: &Lane, by: Sibling<'_>| {
+            let ends = lane.stamps.first().into_iter().chain(lane.stamps.last());
+            Interval::around(ends.map(|&x| by.fit().link.estimate.at(x)))
+        };
+        let length = |by| {
+            let both = [times(self.own.lane, self.own), times(self.other.lane, by)];
+            both.into_iter().flatten().reduce(Interval::hull).map_or(0, |all| all.length().0)
+        };
+        Ticks(length(self.other) - length(self.own))
+    }
+
+    /// The own clock explains both lanes, and the other's match is at odds with it or explains less.
+    fn is_one_clock_better(self) -> bool {
+        let [own, other] = [self.own, self.other].map(|each| each.paired.trial.unexplained);
+        (other > own || self.conflict()) && self.explained().is_some_and(|checked| checked > 0)
+    }
+
+    /// The CPUs were recorded at once, which tells against matches that set them apart in time. Or one clock only
+    /// moves the other lane out of the windows' reach, and nothing speaks for two.
+    fn is_one_clock_as_good(self) -> bool {
+        let (lengthening, reach) = (self.lengthening().0, self.pairing.sibling_reach().0);
+        self.pairing.testimony.claim.is_none()
+            && self.conflict()
+            && (lengthening > reach || (lengthening > -reach && self.explained().is_some()))
+    }
+}
+
+/// Drops each match that a search found and that one of the best others tells against. Says whether there was one.
+pub(super) fn drop_doubtful(pairing: &mut Pairing<'_>) -> bool {
+    let before = pairing.paired.len();
+    drop_where(pairing, |rivals| rivals.is_one_clock_better());
+    drop_where(pairing, |rivals| rivals.is_one_clock_as_good());
+    pairing.paired.len() < before
+}
+
+fn drop_where(pairing: &mut Pairing<'_>, tells_against: impl Fn(Rivals<'_>) -> bool) {
+    let lanes = pairing.windowed.lanes.iter();
+    let mut siblings: Vec<_> =
+        lanes.filter_map(|lane| Some(Sibling { lane, paired: pairing.paired.get(&lane.cpu)? })).collect();
+    siblings.sort_by_key(|each| Reverse(each.fit().evidence.len()));
+    let is_doubted = |&other: &Sibling<'_>| {
+        let mut best = siblings.iter().filter(|own| own.lane.cpu != other.lane.cpu).take(LANES_TRIED);
+        other.paired.margin.is_some() && best.any(|&own| tells_against(Rivals { pairing, own, other }))
+    };
+    let doubted: Vec<u32> = siblings.iter().copied().filter(is_doubted).map(|each| each.lane.cpu).collect();
+    pairing.paired.retain(|cpu, _| !doubted.contains(cpu));
+}
