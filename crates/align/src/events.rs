@@ -4,7 +4,7 @@ use std::iter::Sum;
 use std::sync::Arc;
 
 use syncline_clock::windows::{Allowed, Spot, Windows};
-use syncline_clock::{Bounds, Curve, Interval};
+use syncline_clock::{Curve, Interval};
 
 #[derive(Clone, Debug)]
 pub(crate) struct WindowSets {
@@ -82,20 +82,6 @@ impl Events {
             }
         }
         (tally, worst)
-    }
-
-    /// How many events `bounds` put among the windows. `None` if they leave one no place but a gap.
-    pub fn checked_within(&self, bounds: &Bounds) -> Option<u64> {
-        let allowed = self.windows.allowed();
-        let mut hints = vec![0; allowed.sets().len()];
-        let (mut lower, mut upper) = (bounds.lower.cursor(), bounds.upper.cursor());
-        let bounded = self.stamps.iter().enumerate().filter(|&(_, &stamp)| bounds.valid.contains(stamp));
-        let checked = bounded.map(|(event, &stamp)| {
-            let (set, windows) = allowed.of(event);
-            let span = windows.trim(Interval::new(lower.at(stamp), upper.at(stamp)), &mut hints[set])?;
-            Some(u64::from(span.is_window))
-        });
-        checked.sum()
     }
 
     /// [`count`](Self::count) under a curve.

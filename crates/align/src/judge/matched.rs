@@ -14,6 +14,7 @@ use crate::edge::{Edge, Relation};
 use crate::events::Events;
 use crate::remark::{Assumption, Cpus, Note};
 use crate::testimony::Lane;
+use crate::verify::explained_by;
 
 /// A lane that has no match of its own, as it has too few events or is never out of its windows for long.
 struct Straggler<'a> {
@@ -26,17 +27,10 @@ struct Straggler<'a> {
 /// `None` if no match stands.
 pub(super) fn edge(mut pairing: Pairing<'_>) -> Option<Edge> {
     let Pairing { testimony, windowed, .. } = pairing;
-    let pool = |pairing: &Pairing<'_>| {
-        let trials = pairing.paired.iter().map(|(&cpu, paired)| (cpu, paired.trial.clone()));
-        Fitted::pool(trials.collect(), testimony.is_per_cpu)
-    };
-    let mut fitted = pool(&pairing)?;
-    if (!fitted.agree || !fitted.common.breaks.is_empty()) && drop_doubtful(&mut pairing) {
-        fitted = pool(&pairing)?;
-    }
+    drop_doubtful(&mut pairing);
     let unpaired: Vec<_> =
         pairing.unpaired().into_iter().map(|lane| (lane, pairing.candidates(lane, true).0)).collect();
-    let (mut chosen, mut pairs) = (BTreeMap::new(), BTreeMap::new());
+    let (mut chosen, mut pairs, mut trials) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
     let (mut margins, mut keys, mut hints) = (Vec::new(), 0, 0);
     for (lane, paired) in
         windowed.lanes.iter().filter_map(|lane| Some((lane, pairing.paired.remove(&lane.cpu)?)))
@@ -46,7 +40,9 @@ pub(super) fn edge(mut pairing: Pairing<'_>) -> Option<Edge> {
         margins.push(paired.margin);
         chosen.insert(lane.cpu, paired.candidate);
         pairs.insert(lane.cpu, paired.pairs);
+        trials.push((lane.cpu, paired.trial));
     }
+    let mut fitted = Fitted::pool(trials, testimony.is_per_cpu)?;
 
     let claim = testimony.claim.as_ref();
     let allowed = claim.filter(|claim| fitted.allows(claim));
@@ -62,11 +58,9 @@ pub(super) fn edge(mut pairing: Pairing<'_>) -> Option<Edge> {
         let on_estimate = fitting(&|events| {
             Some(events.count_under(curve).0).filter(|tally| tally.impossible == 0).map(|tally| tally.checked)
         });
-        let fitting = match &fitted.common.link.bounds {
-            Some(bounds) if on_estimate.is_empty() && allowed.is_none() => {
-                fitting(&|events| events.checked_within(bounds))
-            }
-            _ => on_estimate,
+        let fitting = match on_estimate.is_empty() && allowed.is_none() {
+            true => fitting(&|events| explained_by(&fitted.common, events)),
+            false => on_estimate,
         };
         let only =
             fitting.first().filter(|(_, checked)| fitting.len() == 1 && *checked > 0).map(|(id, _)| *id);

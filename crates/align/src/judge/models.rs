@@ -13,7 +13,6 @@ const SUSTAINED: usize = 3;
 const BRIEF: i64 = 16;
 
 /// A fit under one model.
-#[derive(Clone)]
 pub(super) struct Trial {
     pub fit: Fit,
     /// As it was tried, which leaves other evidence room to narrow it its own way.

@@ -7,8 +7,10 @@ use std::cmp::Reverse;
 
 use syncline_clock::{Fit, Interval, Ticks};
 
+use super::models::Trial;
 use super::pairing::{LANES_TRIED, Paired, Pairing};
 use crate::testimony::Lane;
+use crate::verify::explained_by;
 
 /// A lane with its match.
 #[derive(Clone, Copy)]
@@ -35,22 +37,24 @@ impl Rivals<'_> {
     /// Whether the own bounds rule out some of the other's evidence.
     fn conflict(self) -> bool {
         self.own.fit().link.bounds.as_ref().is_some_and(|bounds| {
+            let (mut lower, mut upper) = (bounds.lower.cursor(), bounds.upper.cursor());
             let mut evidence =
                 self.other.fit().evidence.iter().filter(|point| bounds.valid.contains(point.x));
-            evidence.any(|point| !point.allowed().overlaps(bounds.at(point.x)))
+            evidence
+                .any(|point| !point.allowed().overlaps(Interval::new(lower.at(point.x), upper.at(point.x))))
         })
     }
 
     /// The most of the other's events that the own bounds put in one candidate's windows, with none in a gap.
     fn explained(self) -> Option<u64> {
         let Self { pairing, own, other } = self;
-        let (bounds, middle) = (own.fit().link.bounds.as_ref()?, other.fit().extent().middle());
+        let middle = other.fit().extent().middle();
         let distance = own.fit().link.estimate.at(middle).abs_diff(other.fit().link.estimate.at(middle));
         // A match at about the same offset has the right candidate, and one that is always busy explains anything.
         let is_far = distance > pairing.sibling_reach().0.unsigned_abs();
         let free = pairing.candidates(other.lane, false).0.into_iter().filter(|_| is_far);
         let candidates = free.chain([other.paired.candidate]);
-        candidates.filter_map(|id| pairing.events(other.lane, id)?.checked_within(bounds)).max()
+        candidates.filter_map(|id| explained_by(own.fit(), &pairing.events(other.lane, id)?)).max()
     }
 
     /// How much longer the two lanes' recording is by both matches than by the own one alone.
@@ -66,10 +70,14 @@ impl Rivals<'_> {
         Ticks(length(self.other) - length(self.own))
     }
 
-    /// The own clock explains both lanes, and the other's match is at odds with it or explains less.
+    /// The own clock explains both lanes, under a limit on drift that is no wider. The other's match is at odds
+    /// with it, or needs more to explain less.
     fn is_one_clock_better(self) -> bool {
-        let [own, other] = [self.own, self.other].map(|each| each.paired.trial.unexplained);
-        (other > own || self.conflict()) && self.explained().is_some_and(|checked| checked > 0)
+        let [own, other] = [self.own, self.other].map(|each| &each.paired.trial);
+        let is_looser = |a: &Trial, b: &Trial| b.model.wander > 0.0 && a.model.wander > 2.0 * b.model.wander;
+        !is_looser(own, other)
+            && (is_looser(other, own) || other.unexplained > own.unexplained || self.conflict())
+            && self.explained().is_some_and(|checked| checked > 0)
     }
 
     /// The CPUs were recorded at once, which tells against matches that set them apart in time. Or one clock only
@@ -82,12 +90,10 @@ impl Rivals<'_> {
     }
 }
 
-/// Drops each match that a search found and that one of the best others tells against. Says whether there was one.
-pub(super) fn drop_doubtful(pairing: &mut Pairing<'_>) -> bool {
-    let before = pairing.paired.len();
+/// Drops each match that a search found and that one of the best others tells against.
+pub(super) fn drop_doubtful(pairing: &mut Pairing<'_>) {
     drop_where(pairing, |rivals| rivals.is_one_clock_better());
     drop_where(pairing, |rivals| rivals.is_one_clock_as_good());
-    pairing.paired.len() < before
 }
 
 fn drop_where(pairing: &mut Pairing<'_>, tells_against: impl Fn(Rivals<'_>) -> bool) {

@@ -1,9 +1,12 @@
 //! Events in windows and ordered pairs, as one sequence of limits on a clock.
 
+use std::collections::BTreeMap;
+
 use syncline_clock::windows::{Span, Windows};
-use syncline_clock::{Evidence, Interval, Point, Rates, Ticks};
+use syncline_clock::{Evidence, Fit, Interval, Point, Rates, Ticks};
 
 use crate::edge::Grounds;
+use crate::events::Events;
 
 #[derive(Clone, Copy)]
 pub(super) enum Limit<'a> {
@@ -43,6 +46,28 @@ pub(super) fn limits(grounds: &Grounds, within: Interval, forwards: bool) -> imp
         let (set, windows) = allowed?.of(event);
         Some(Limit::Event { x: stamps[event], set, windows })
     })
+}
+
+/// How many of `events` fall among the windows under `fit`, if some clock that it allows puts none in a gap.
+pub(crate) fn explained_by(fit: &Fit, events: &Events) -> Option<u64> {
+    let (bounds, allowed) = (fit.link.bounds.as_ref()?, events.windows.allowed());
+    let breaks: Vec<Interval> = fit.breaks.iter().map(|each| each.within).collect();
+    let (mut lower, mut upper) = (bounds.lower.cursor(), bounds.upper.cursor());
+    let (mut hints, mut clocks, mut checked) = (vec![0; allowed.sets().len()], BTreeMap::new(), 0);
+    for (event, &x) in
+        events.stamps.iter().enumerate().filter(|&(_, &x)| !Interval::at(x).overlaps_any(&breaks))
+    {
+        let (within, (set, windows)) = (Interval::new(lower.at(x), upper.at(x)), allowed.of(event));
+        let segment =
+            clocks.entry(breaks.partition_point(|each| each.end < x)).or_insert(Clocks::new(x, within));
+        checked += u64::from(segment.satisfy(
+            Limit::Event { x, set, windows },
+            within,
+            fit.model.rates,
+            &mut hints,
+        )?);
+    }
+    Some(checked)
 }
 
 /// All the clocks that satisfy the limits so far: the earliest and the latest of them.

@@ -15,6 +15,7 @@ mod link;
 mod loops;
 
 pub(crate) use hostings::hostings;
+pub(crate) use limits::explained_by;
 use link::{Outcome, verify};
 pub(crate) use loops::routes;
 use rayon::prelude::*;

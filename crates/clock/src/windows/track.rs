@@ -132,8 +132,11 @@ impl Tracker<'_> {
             if windows.spans[at[set].start].covers(times) && earned == 0.0 {
                 if windows.recorded[at[set].start] {
                     reached = Seed { event, earliest: earliest.last, latest: latest.last };
+                    continue;
                 }
-                continue;
+                if !windows.is_doubtful(Touched::at(at[set].start)) {
+                    continue;
+                }
             }
             let is_possible = |&touched: &Touched| !is_denied && (may_cross || !windows.is_doubtful(touched));
             let Some(touched) = windows.touched(times, at[set].start).ok().filter(is_possible) else {
