@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 
-use syncline_clock::{Fit, Interval, Ticks};
+use syncline_clock::{Break, Fit, Interval, Ticks};
 
 use super::models::Trial;
 use super::pairing::{LANES_TRIED, Paired, Pairing};
@@ -45,13 +45,20 @@ impl Rivals<'_> {
         })
     }
 
-    /// The most of the other's events that the own bounds put in one candidate's windows, with none in a gap.
+    fn are_far_apart(self) -> bool {
+        let middle = self.other.fit().extent().middle();
+        let [own, other] = [self.own, self.other].map(|each| each.fit().link.estimate.at(middle));
+        own.abs_diff(other) > self.pairing.sibling_reach().0.unsigned_abs()
+    }
+
+    /// The most of the other's events that the own clock puts in one candidate's windows, with none in a gap.
     fn explained(self) -> Option<u64> {
-        let Self { pairing, own, other } = self;
-        let middle = other.fit().extent().middle();
-        let distance = own.fit().link.estimate.at(middle).abs_diff(other.fit().link.estimate.at(middle));
-        // A match at about the same offset has the right candidate, and one that is always busy explains anything.
-        let is_far = distance > pairing.sibling_reach().0.unsigned_abs();
+        let (Self { pairing, own, other }, is_far) = (self, self.are_far_apart());
+        // A match at about the same offset is a right one, so where it broke off something did happen.
+        let is_known = |each: &Break| own.fit().breaks.iter().any(|known| known.within.overlaps(each.within));
+        if !is_far && !other.fit().breaks.iter().all(is_known) {
+            return None;
+        }
         let free = pairing.candidates(other.lane, false).0.into_iter().filter(|_| is_far);
         let candidates = free.chain([other.paired.candidate]);
         candidates.filter_map(|id| explained_by(own.fit(), &pairing.events(other.lane, id)?)).max()

@@ -69,7 +69,8 @@ fn try_guest(trouble: Trouble, rng: &mut Rng) -> (Option<String>, bool) {
         }
     }
     edges.sort_unstable();
-    events.sort_unstable();
+    // A file holds one CPU's events after another's.
+    events.sort_unstable_by_key(|&(time, cpu, _)| (cpu, time));
     for (time, cpu, is_entry) in edges {
         match is_entry {
             true => host.kvm_entry(time, cpu, 2_000 + cpu as i32, cpu),
