@@ -155,17 +155,18 @@ impl<'a> Plan<'a> {
         let has_switches = vocabulary.knows(Topic::Switch);
         let omits_threads = has_switches && about.format == Format::Ctf;
         // Another tracer's events may need any name. Its own need only those that its tables lack.
-        let needs_names =
-            |block: &Block| self.company.has_several_formats || omits_threads || has_unnamed(source, block);
+        let needs_all = self.company.has_several_formats || omits_threads;
+        let is_needed = |tid| needs_all || source.thread_name(tid).is_none();
         let work = |index, block: &Block| {
             let switching = omits_threads.then(|| Switching::of(source, vocabulary, index, block));
-            let names =
-                (has_switches && needs_names(block)).then(|| Sightings::of(source, vocabulary, block));
+            let names = (has_switches && (needs_all || has_unnamed(source, block)))
+                .then(|| Sightings::naming(source, vocabulary, block, is_needed));
             let items: Vec<_> = items.iter().map(|items| items(reader, index, block)).collect();
             (Tally::of(source, block), epochs::Part::of(about, block), switching, names, items)
         };
 
-        let (mut survey, mut epochs) = (Survey::empty(source), epochs::Builder::new(about));
+        let (mut survey, mut epochs) =
+            (Survey::empty(source), epochs::Builder::new(about, !self.company.kernels.is_empty()));
         let (mut switching, mut sightings) = (Switching::default(), Sightings::default());
         scan(source, work, |(tally, order, switches, names, items)| {
             epochs.add(survey.events, order);

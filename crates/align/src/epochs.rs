@@ -30,6 +30,8 @@ pub(crate) struct Epochs {
     pub set_backs: Vec<SetBack>,
     /// A log's lines in the order of its file, with each run of close lines in one quarter of an hour as one.
     pub bursts: Vec<Burst>,
+    /// Whether some line was written long after its stamp, as by a writer with a buffer of its own.
+    pub has_late_lines: bool,
     /// For each CPU that has any, in order. Its events before the first are of epoch 0.
     changes: BTreeMap<Option<u32>, Vec<Change>>,
 }
@@ -201,17 +203,20 @@ struct LineState {
     /// The latest stamp of the epoch, and of each thread in it.
     latest: Option<i64>,
     threads: FxHashMap<Tid, i64>,
+    /// Not once a thread has gone back with no step, as an id does that stands for several threads.
+    shows_small_steps: bool,
     /// The count when the epoch began.
     began: usize,
 }
 
 impl Builder {
-    pub fn new(about: &About) -> Self {
+    /// Small steps matter only `beside_a_kernel`, whose trace can give a log a finer bound than they are.
+    pub fn new(about: &About, beside_a_kernel: bool) -> Self {
         Self {
             epochs: Epochs::default(),
             tolerance: tolerance(about),
             cpus: FxHashMap::default(),
-            lines: LineState::default(),
+            lines: LineState { shows_small_steps: beside_a_kernel, ..LineState::default() },
         }
     }
 
@@ -279,19 +284,28 @@ impl Builder {
             state.count < state.began + AFTERMATH
                 && (stamp - step.last_before).abs() < LINE_DISORDER / 2
                 && stamp - latest > LINE_DISORDER
+                && next.iter().any(|later| stamp - later.stamp > LINE_DISORDER / 2)
         };
         if self.epochs.set_backs.last().is_some_and(is_from_before) {
             return state.epoch - 1;
         }
         state.latest = Some(latest.max(stamp));
-        if latest - stamp > LINE_DISORDER {
+        if latest - stamp > THREAD_DISORDER {
             let own = |line: &Line| state.threads.get(&line.tid?);
             let went_back = |line: &Line| own(line).is_some_and(|own| own - line.stamp > THREAD_DISORDER);
             let stays_back = next.iter().take(3).all(|line| line.stamp < latest);
-            if stays_back && (next.iter().any(went_back) || next.iter().all(|line| own(line).is_none())) {
+            let (is_far, is_own) = (latest - stamp > LINE_DISORDER, went_back(&next[0]));
+            let is_step = match is_far {
+                true => next.iter().any(went_back) || next.iter().all(|line| own(line).is_none()),
+                false => is_own && state.shows_small_steps && state.count >= state.began + 2 * AFTERMATH,
+            };
+            if stays_back && is_step {
                 self.epochs.set_backs.push(SetBack { cpu: None, last_before: latest, first_after: stamp });
                 (state.epoch, state.began, state.latest) = (state.epoch + 1, state.count, Some(stamp));
                 state.threads = FxHashMap::default();
+            } else {
+                state.shows_small_steps &= !is_own;
+                self.epochs.has_late_lines |= is_far;
             }
         }
         state.threads.extend(tid.map(|tid| (tid, stamp)));

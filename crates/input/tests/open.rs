@@ -60,6 +60,15 @@ fn what_is_given_twice_counts_once() {
 }
 
 #[test]
+fn a_search_says_why_a_log_would_be_misread() {
+    let folder = tempfile::tempdir().unwrap();
+    let lines: String = (10..30).map(|second| format!("2025-04-23 21:30:{second} ART served\n")).collect();
+    fs::write(folder.path().join("shop.log"), lines).unwrap();
+    let error = open(&[folder.path()], &Options::default()).err().unwrap();
+    assert!(error.cause.contains("ART"), "{error}");
+}
+
+#[test]
 fn a_search_passes_over_pipes_loops_and_other_files_and_says_so() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name| folder.path().join(name);

@@ -47,16 +47,27 @@ impl Thread {
 
 impl Sightings {
     pub fn of(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) -> Self {
+        Self::naming(source, vocabulary, block, |_| true)
+    }
+
+    /// With the names of only some threads, since reading a name takes most of the time.
+    pub fn naming(
+        source: &dyn Source,
+        vocabulary: &Vocabulary,
+        block: &Block,
+        is_wanted: impl Fn(Tid) -> bool,
+    ) -> Self {
         let mut threads = FxHashMap::<Tid, Thread>::default();
         for event in block.events() {
             let (Some(topic), Some(stamp)) = (vocabulary.topic(event.record.kind), event.record.stamp) else {
                 continue;
             };
-            vocabulary.names(source, event, |tid, name| {
-                if tid != 0 {
-                    threads.entry(tid).or_default().see(stamp, name);
-                }
-            });
+            vocabulary.names(
+                source,
+                event,
+                |tid| tid != 0 && is_wanted(tid),
+                |tid, name| threads.entry(tid).or_default().see(stamp, name),
+            );
             if matches!(topic, Topic::Fork | Topic::ProcessState)
                 && let Some(
                     KernelEvent::Fork { child: tid, process, vtid, .. }

@@ -84,11 +84,18 @@ impl Vocabulary {
         kinds.filter(|(its, _)| **its == Some(topic)).map(|(_, count)| count).sum()
     }
 
-    /// Calls `visit` with each thread that the event names, and that name.
-    pub fn names(&self, source: &dyn Source, event: Event<'_>, mut visit: impl FnMut(Tid, &str)) {
+    /// Calls `visit` with each thread that the event names and that `is_wanted`, and that name.
+    pub fn names(
+        &self,
+        source: &dyn Source,
+        event: Event<'_>,
+        is_wanted: impl Fn(Tid) -> bool,
+        mut visit: impl FnMut(Tid, &str),
+    ) {
         for &(tid, name) in self.names.get(event.record.kind as usize).into_iter().flatten().flatten() {
-            let tid = Fields { source, event }.tid(tid);
-            if let Some((tid, name)) = tid.zip(source.field(event, name).as_text()) {
+            if let Some(tid) = (Fields { source, event }).tid(tid).filter(|&tid| is_wanted(tid))
+                && let Some(name) = source.field(event, name).as_text()
+            {
                 visit(tid, name);
             }
         }

@@ -23,11 +23,12 @@ use crate::{Options, describe, detect, limits, stamper, text_file};
 /// Enough of a file to choose its layout, unless it has a long preamble or long lines.
 const SAMPLE_BYTES: u64 = 256 << 10;
 
-/// Whether the start of a file has time stamps in a spelling that needs no option.
+/// Whether the start of a file has time stamps in a known spelling. If they would be misread, opening it says why.
 pub fn recognises(head: &[u8]) -> bool {
     let mut text = Vec::new();
     let decoded = DecodeReaderBytes::new(head).read_to_end(&mut text);
-    decoded.is_ok() && detect::layout(&text, true, &Options::default()).is_ok()
+    decoded.is_ok()
+        && !matches!(detect::layout(&text, true, &Options::default()), Err(detect::Refusal::NoStamps { .. }))
 }
 
 /// A log: one stream of events of the kind `log`, in the order of the file.

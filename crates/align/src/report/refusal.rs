@@ -286,7 +286,7 @@ fn by_its_clock(
                 "Record with `trace-cmd record -C mono`, or add `-e timer:hrtimer_expire_entry -e sched:sched_switch`",
             ),
             None => (
-                "Nothing shows a trace to be from the boot that it logged: their host names, kernels or times differ, or the clock log of another boot fits as well.".into(),
+                "Nothing shows a trace to be from the boot that it logged: their host names, kernels or times differ or are not recorded, as in ftrace's text, or the clock log of another boot fits as well.".into(),
                 "Give only the log that `syncline clocks` wrote beside the tracer, on the same machine",
             ),
         },

@@ -8,7 +8,7 @@ use syncline_event::{ClockKind, Undated};
 use super::dating::{Choice, Gaps, Shifts};
 use super::histories;
 use super::history::{History, Origin, READINGS_AGREE, WallEpoch};
-use crate::epochs::QUARTER_HOUR;
+use crate::epochs::{Epochs, QUARTER_HOUR};
 use crate::graph::Graph;
 use crate::ids::{ClockId, InputId};
 use crate::inputs::Inputs;
@@ -239,7 +239,9 @@ impl Surveyor<'_> {
             let [local, utc] = [zone, TimeZone::UTC].map(|zone| gaps.in_zone(zone));
             let [as_local, as_utc] =
                 [&local, &utc].map(|gaps| choices(gaps).first().map(|choice| choice.shift));
-            if as_local.is_some() || (as_utc.is_none() && local.is_complete()) {
+            let is_refuted =
+                as_local.is_some_and(|shift| steps_in_another_zone(&inputs[log].read.epochs, shift, history));
+            if !is_refuted && (as_local.is_some() || (as_utc.is_none() && local.is_complete())) {
                 dated.guessed.extend(as_utc.filter(|_| as_utc != as_local).map(|_| "--log-tz"));
                 dated.assumptions.push(Said::MachineZone(reader.name().into()).into());
                 gaps = local;
@@ -270,6 +272,20 @@ impl Surveyor<'_> {
         };
         self.zones.iter().find(differs).map(|&(other, ..)| other)
     }
+}
+
+/// Whether a log, with `shift` added to its stamps, goes back whole zones away from where the clock was set back.
+fn steps_in_another_zone(log: &Epochs, shift: i64, history: &History) -> bool {
+    let ends = history
+        .epochs
+        .array_windows()
+        .map(|[old, new]| (old.wall_at(old.sure.end), new.wall_at(old.sure.end)));
+    ends.filter(|(old, new)| new < old).any(|(end, _)| {
+        let mut distances =
+            log.set_backs.iter().map(|step| step.last_before.saturating_add(shift).saturating_sub(end));
+        distances.clone().all(|distance| distance.saturating_abs() > QUARTER_HOUR / 2)
+            && distances.any(|distance| whole_zones(distance).is_some())
+    })
 }
 
 /// `difference`, rounded, if it is that between two zones.

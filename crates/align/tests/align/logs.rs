@@ -219,9 +219,8 @@ fn with_no_reading_of_the_wall_clock_threads_place_a_log_and_nothing_else_does()
     assert!(refusal(&inputs, &Options::default()).remedy.contains("syncline clocks"));
 }
 
-#[test]
-fn a_clock_log_bounds_lines_that_name_no_thread() {
-    let requests = requests(14);
+/// A clock log that saw the steps `BACK_AND_FORTH`.
+fn stepped_clock_log(zone: Option<TimeZone>) -> Input {
     let mut about = about(Format::ClockLog, Domain::Other, monotonic(), "box", None);
     let stamp = |time: i64| Stamp::new(time).unwrap();
     let mut times: Vec<i64> = (0..=6)
@@ -243,11 +242,19 @@ fn a_clock_log_bounds_lines_that_name_no_thread() {
         before: stamp(at + 100 * US),
     };
     about.declared.steps = BACK_AND_FORTH.map(step).to_vec();
+    about.declared.zone = zone;
     let mut clocks = Script::new("clocks.log", about);
     times.iter().for_each(|&time| _ = clocks.event(time, None, None, "reading"));
 
+    clocks.input()
+}
+
+#[test]
+fn a_clock_log_bounds_lines_that_name_no_thread() {
+    let requests = requests(14);
     let nameless = log(&requests, |time| wall(&BACK_AND_FORTH, time) + 9 * HOUR, |_| None, Zoning::Missing);
-    let inputs = [kernel(perf(), &requests, |time| time, |_, _| {}).input(), nameless, clocks.input()];
+    let inputs =
+        [kernel(perf(), &requests, |time| time, |_, _| {}).input(), nameless, stepped_clock_log(None)];
     let alignment = align(&inputs, &Options::default()).unwrap();
     let figures = judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
     assert!(figures.median_bound < 2_000 && figures.unbounded == 0, "{figures:?}");
@@ -327,4 +334,48 @@ fn a_log_does_not_silently_overrule_the_tracers_time_of_day() {
     assert_eq!(late.wall.at(Time(BOOT + SECOND)), Some(Wall(WALL + BOOT + SECOND)));
     let finding = &late.inputs[1].finding;
     assert!(finding.error.is_none() && finding.notes.iter().any(|note| note.contains("700.0 ms from")));
+}
+
+#[test]
+fn a_log_that_goes_back_in_another_zone_is_not_in_the_machines() {
+    let mut requests = requests(14);
+    let earlier = requests[..50].iter().map(|request| Request { stamp: request.stamp - HOUR, ..*request });
+    requests.splice(..0, earlier.collect::<Vec<_>>());
+    let lines = log(&requests, |time| wall(&BACK_AND_FORTH, time) + HOUR, |_| None, Zoning::Missing);
+    let inputs = [
+        kernel(perf(), &requests[50..], |time| time, |_, _| {}).input(),
+        lines,
+        stepped_clock_log(Some(TimeZone::UTC)),
+    ];
+    assert!(refusal(&inputs, &Options::default()).remedy.contains("--log-tz"));
+}
+
+#[test]
+fn the_order_of_buffered_lines_does_not_tell_their_side_of_a_step() {
+    for phase in 0..8 {
+        let mut requests = requests(14);
+        let trace = kernel(perf(), &requests[..1], |time| time, |_, _| {}).input();
+        // Each thread flushes its lines twice a second, at its own times.
+        let flush = |request: &Request| {
+            let lag = (i64::from(request.tid) * 170 + phase * 60) * MS;
+            ((request.stamp + lag) / (500 * MS) + 1) * 500 * MS - lag
+        };
+        requests.sort_by_key(flush);
+        let lines = log(&requests, |time| wall(&BACK_AND_FORTH, time), Some, Zoning::Written);
+        let inputs = [trace, lines, stepped_clock_log(None)];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+    }
+}
+
+#[test]
+fn a_thread_that_goes_back_shows_a_step_where_its_runs_cannot() {
+    let mut requests = requests(19);
+    let (calm, busy) = (requests.len() * 2 / 3, requests[requests.len() * 2 / 3].start);
+    let mut runs = requests[..calm].to_vec();
+    runs.push(Request { tid: 100, start: busy, stamp: busy, end: BOOT + 3 * SECOND });
+    requests[calm..].iter_mut().for_each(|request| request.tid = 100);
+    let lines = log(&requests, |time| wall(&[(busy + 400 * MS, -60 * MS)], time), Some, Zoning::Written);
+    let (_, figures) = aligned(kernel(perf(), &runs, |time| time, |_, _| {}), lines, &requests);
+    assert!(figures.median_bound < 100_000, "{figures:?}");
 }

@@ -102,7 +102,7 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
         has_unexplained_step: false,
         has_skipped: false,
     };
-    let (mut starts, mut first_sound) = (Vec::<Start>::new(), 0);
+    let (mut starts, mut first_sound, mut is_buffered) = (Vec::<Start>::new(), 0, log.has_late_lines);
     for (number, &span) in spans.iter().enumerate() {
         let before = starts.last().map(|start| start.pieces[start.pieces.len() - 1].epoch);
         let floor = before.map_or(i64::MIN, |epoch| shown.time(epoch, spans[number - 1].end));
@@ -119,6 +119,7 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
             if floor > history.watched.end || !(begins_before || sees_all_steps) {
                 break;
             }
+            is_buffered |= !begins_before;
         }
         let is_beside = |epoch: usize| {
             before.is_some_and(|before| {
@@ -127,6 +128,12 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
         };
         assignment.shares_a_step |= in_order.is_some_and(is_beside) && history.watched.contains(floor);
         starts.push(Start { pieces: shown.earliest(first, span), is_explained: in_order.is_some() });
+    }
+
+    // The order of lines that were held back does not tell on which side of a step they were stamped.
+    for (start, &span) in starts.iter_mut().zip(&spans).filter(|_| is_buffered) {
+        let first = shown.candidates(span.start).next().unwrap_or(start.pieces[0].epoch);
+        *start = Start { pieces: shown.earliest(first, span), is_explained: false };
     }
 
     let mut occupied = vec![Vec::new(); spans.len()];
