@@ -1,5 +1,6 @@
 //! What a witness says of two clocks. It holds no fit and no verdict: those are the driver's.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use syncline_clock::{Break, Evidence, Interval, Link, Point, Ticks};
@@ -86,6 +87,8 @@ pub(crate) struct Windowed {
     pub lanes: Vec<Lane>,
     /// Each lane lies in the windows of one of these, and no two lanes in the same.
     pub candidates: Vec<(Tid, WindowSets)>,
+    /// The CPU that a candidate says it runs. A guest can number its CPUs otherwise, so it only breaks a tie.
+    pub numbers: BTreeMap<Tid, u32>,
     /// What to call one window and one key in the report.
     pub names: [&'static str; 2],
     /// How far a claim is searched around before every offset is, on the clock of the windows.

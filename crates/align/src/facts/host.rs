@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::windows::{Span, Windows};
 use syncline_clock::{Interval, Stamp, Ticks};
 use syncline_event::{Block, Survey, Tid};
@@ -20,6 +20,8 @@ const NOTED_SILENCES: i64 = 32;
 const PAUSES: usize = 8;
 /// A silence of the whole host that is so many times as long as that gap may be a pause in tracing.
 const PAUSE_FACTOR: i64 = 4;
+/// So many events of each block are searched for the vCPUs' ids.
+const NUMBERED: usize = 256;
 
 #[derive(Debug, Default)]
 pub(crate) struct Host {
@@ -35,6 +37,8 @@ pub(crate) struct VcpuThread {
     pub windows: Arc<Vec<Windows>>,
     /// A CPU that it ran on.
     pub cpu: u32,
+    /// Its vCPU's id, if the entries give it.
+    pub number: Option<u32>,
 }
 
 /// A guest's write to a timer register, as KVM carried it out.
@@ -58,6 +62,8 @@ impl Host {
 #[derive(Clone, Copy)]
 enum Sighting {
     Entry,
+    /// The id of the vCPU that an entry enters.
+    Number(u32),
     Exit,
     Key(u64),
     Switch {
@@ -82,6 +88,7 @@ pub(crate) struct Builder {
     /// Each thread's CPU, and its stamps doubled, plus one for an entry.
     edges: FxHashMap<Tid, (u32, Vec<i64>)>,
     keys: Vec<HostKey>,
+    numbers: FxHashMap<Tid, u32>,
     active: Vec<Interval>,
     /// For LTTng, whose events name no thread: who runs on each CPU, and what came before that was known.
     running: FxHashMap<u32, Tid>,
@@ -116,6 +123,7 @@ impl Builder {
     fn note(&mut self, Seen { what, stamp, cpu, .. }: Seen, tid: Tid) {
         match what {
             Sighting::Key(value) => self.keys.push(HostKey { value, stamp, tid }),
+            Sighting::Number(number) => _ = self.numbers.insert(tid, number),
             _ => {
                 let edge = 2 * stamp + i64::from(matches!(what, Sighting::Entry));
                 self.edges.entry(tid).or_insert((cpu, Vec::new())).1.push(edge);
@@ -149,6 +157,7 @@ impl Facts for Host {
             };
             Some(Seen { what, stamp: record.stamp?.get(), cpu: record.cpu.unwrap_or(0), tid: record.tid })
         }));
+        seen.extend(numbers(reader, block));
         let active = |times: Interval| Seen {
             what: Sighting::ActiveUntil(times.end),
             stamp: times.start,
@@ -181,11 +190,23 @@ impl Facts for Host {
                 VcpuThread {
                     windows: Arc::new(vec![windows(edges, &unknown, reader.slack())?.doubting(pauses)]),
                     cpu,
+                    number: builder.numbers.get(&tid).copied(),
                 },
             ))
         });
         Self { threads: threads.collect(), keys: builder.keys }
     }
+}
+
+/// The vCPU of each thread that enters its guest early in the block.
+fn numbers<'a>(reader: &'a Reader<'_>, block: &'a Block) -> impl Iterator<Item = Seen> + 'a {
+    let mut threads = FxHashSet::default();
+    block.events().take(NUMBERED).filter_map(move |event| {
+        let record = event.record;
+        let is_first = reader.topic(event) == Some(Topic::VmEntry) && threads.insert(record.tid?);
+        let KernelEvent::VmEntry { vcpu } = is_first.then(|| reader.read(event))?? else { return None };
+        Some(Seen { what: Sighting::Number(vcpu?), stamp: 0, cpu: 0, tid: record.tid })
+    })
 }
 
 /// Intervals that hold all of a block's stamps, and none of its longer silences.

@@ -1,6 +1,7 @@
 //! The driver: for any testimony it chooses the model, fits a link, and weighs the claim against it.
 //! It knows no formats and no witnesses.
 
+mod contest;
 mod matched;
 mod models;
 mod pairing;

@@ -143,15 +143,15 @@ impl<'a> Pairing<'a> {
         });
     }
 
-    fn near(
+    /// Looks for `lane` among some candidates, in the `origins` that each event's place by `expected` gives.
+    pub fn near(
         &self,
         lane: &Lane,
         expected: &Curve,
         models: &[Model],
         origins: impl Fn(Interval) -> Origins,
-        trust_file: bool,
+        (ids, candidates): (Vec<Tid>, Vec<Allowed<'_>>),
     ) -> Option<Paired> {
-        let (ids, candidates) = self.candidates(lane, trust_file);
         models.iter().find_map(|&model| {
             let found = search_near(
                 Suspect { stamps: &lane.stamps, candidates: &candidates },
@@ -170,7 +170,9 @@ impl<'a> Pairing<'a> {
         if models.iter().all(|model| !model.rates.overlaps(seen)) {
             models = [Drift::same_counter(slope)].into_iter().chain(drift.models_near(seen)).collect();
         }
-        self.pair_each(|this, lane| this.near(lane, claim.curve(lane.cpu), &models, &origins, true));
+        self.pair_each(|this, lane| {
+            this.near(lane, claim.curve(lane.cpu), &models, &origins, this.candidates(lane, true))
+        });
     }
 
     /// How far from a sibling's match a lane is looked for first.
@@ -186,7 +188,13 @@ impl<'a> Pairing<'a> {
         let (expected, model) = (best.trial.fit.link.estimate.clone(), best.trial.model);
         let reach = self.sibling_reach();
         self.pair_each(|this, lane| {
-            this.near(lane, &expected, &[model], |at| Origins::Within(at.widened(reach)), false)
+            this.near(
+                lane,
+                &expected,
+                &[model],
+                |at| Origins::Within(at.widened(reach)),
+                this.candidates(lane, false),
+            )
         });
     }
 

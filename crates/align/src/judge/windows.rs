@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use syncline_clock::windows::Origins;
 use syncline_clock::{Link, Rates, Ticks};
 
-use super::matched;
 use super::pairing::Pairing;
 use super::verdict::{Verdict, count_impossible};
+use super::{contest, matched};
 use crate::claim::{Claim, Weight};
 use crate::edge::{Edge, Failure, Grounds};
 use crate::events::Events;
@@ -48,6 +48,7 @@ pub(super) fn judge(
     while testimony.is_per_cpu && !pairing.unpaired().is_empty() && pairing.anywhere(any_rate).is_ok() {
         pairing.near_sibling();
     }
+    contest::settle(&mut pairing)?;
     matched::edge(pairing).ok_or(Some(Failure::CpusDisagree))
 }
 

@@ -232,7 +232,7 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
             share(tally),
         ),
         Failure::CpusDisagree => format!(
-            "Its CPUs resemble threads of {other} at different offsets, and nothing tells which is right. The two may overlap too little, or not be from one run."
+            "Its CPUs resemble threads of {other} at different offsets, and nothing tells which is right. The two may overlap too little, or not be from one run. If you know the threads, give `--vcpu`."
         ),
         Failure::Disproved(Tally { impossible: 0, .. }) => format!(
             "Its events resemble {other} at one offset, but only if its clock changed again and again, faster than the limit on drift allows. It may be of another run of the same work."

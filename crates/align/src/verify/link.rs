@@ -1,5 +1,8 @@
 //! Holds one link's bounds against its evidence.
 
+use std::cell::LazyCell;
+
+use syncline_clock::windows::Windows;
 use syncline_clock::{Bounds, Curve, Interval, Stamp, Ticks};
 
 use super::limits::{Clocks, Limit, limits};
@@ -72,7 +75,7 @@ pub(super) fn verify(bounds: &Bounds, grounds: &Grounds, in_windows: Option<&Cur
             last_rival(bounds, grounds, suspect, after, true).unwrap_or(next),
         )
     });
-    let except = Interval::merged(opened);
+    let except = Interval::merged(opened.chain(unconfirmed_holes(bounds, grounds)));
     let stamps: Vec<_> = contradictions.iter().map(|&(x, _)| Interval::at(x)).collect();
     let episodes = except.iter().filter(|stretch| stretch.overlaps_any(&stamps)).count();
     if episodes >= 2 && episodes * DENSE > checked {
@@ -128,6 +131,29 @@ fn contradictions(bounds: &Bounds, grounds: &Grounds, excused: &[Interval]) -> (
         }
     }
     (found, checked)
+}
+
+/// A suspected hole in the record may be a pause of the guest, unless the events on each side soon rule out every
+/// other alignment. Gives each that they do not, with as much beside it as they take.
+fn unconfirmed_holes<'a>(bounds: &'a Bounds, grounds: &'a Grounds) -> impl Iterator<Item = Interval> + 'a {
+    let holes =
+        grounds.events.iter().flat_map(|events| events.windows.sets.iter()).flat_map(Windows::doubtful);
+    let back = LazyCell::new(|| bounds.lower.inverse());
+    holes.filter_map(move |hole| {
+        let (within, stamps) = (hole.map(|time| back.at(time)), &grounds.events.as_ref()?.stamps);
+        let first_inside = *stamps.get(stamps.partition_point(|&x| x <= within.start))?;
+        if first_inside >= within.end || grounds.breaks.iter().any(|each| each.within.covers(within)) {
+            return None;
+        }
+        let suspect = Suspect { within, is_jump: false };
+        let stretch = Interval::new(
+            last_rival(bounds, grounds, suspect, Interval::new(i64::MIN, within.start), false)
+                .unwrap_or(i64::MIN),
+            last_rival(bounds, grounds, suspect, Interval::new(within.end, i64::MAX), true)
+                .unwrap_or(i64::MAX),
+        );
+        (!within.widened(within.length()).covers(stretch)).then_some(stretch)
+    })
 }
 
 fn hints(grounds: &Grounds) -> Vec<usize> {

@@ -134,6 +134,7 @@ impl Witness for Runs {
                 );
                 let writes = pairs.len();
                 let windowed = Windowed {
+                    numbers: Default::default(),
                     lanes: vec![Lane { stamps, named: Some((0, true)), pairs, hints, ..Lane::default() }],
                     candidates: vec![(0, windows)],
                     names: ["run window", ""],

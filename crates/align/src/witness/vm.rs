@@ -138,6 +138,7 @@ impl Witness for VmWindows {
         let threads = host.host().into_iter().flat_map(|host| &host.threads);
         let windowed = Windowed {
             lanes: cpus.par_iter().map(lane).collect(),
+            numbers: threads.clone().filter_map(|(&tid, thread)| Some((tid, thread.number?))).collect(),
             candidates: threads
                 .map(|(&tid, thread)| (tid, WindowSets { sets: thread.windows.clone(), set_of: None }))
                 .collect(),

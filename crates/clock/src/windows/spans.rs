@@ -73,6 +73,11 @@ impl Windows {
         Self { doubtful: silences, ..self }
     }
 
+    /// The holes that are only suspected.
+    pub fn doubtful(&self) -> impl Iterator<Item = Interval> + '_ {
+        self.doubtful.iter().copied().filter(|silence| self.spot(silence.middle(), &mut 0) == Spot::Unknown)
+    }
+
     #[inline]
     pub(super) fn is_doubtful(&self, touched: Touched) -> bool {
         !self.recorded[touched.start]

@@ -40,17 +40,15 @@ fn windows(rng: &mut Rng, is_irregular: bool) -> Vec<(i64, i64)> {
     all
 }
 
+fn script(name: &str, kind: ClockKind) -> Script {
+    Script::new(name, about(Format::TraceDat, Domain::Kernel, Clock::nanoseconds("clock", kind), name, None))
+}
+
 /// The fault, and whether the irregular CPU has a bound.
 fn try_guest(trouble: Trouble, rng: &mut Rng) -> (Option<String>, bool) {
     let (at, gain) = (START + rng.i64(LENGTH / 8..LENGTH * 7 / 8), rng.i64(20 * MS..300 * MS));
     let (glimpse, is_glimpse) = (START + rng.i64(0..2 * SECOND), matches!(trouble, Trouble::Glimpse));
     let traced = if is_glimpse { glimpse..glimpse + rng.i64(300 * MS..SECOND) } else { 0..i64::MAX };
-    let script = |name, kind| {
-        Script::new(
-            name,
-            about(Format::TraceDat, Domain::Kernel, Clock::nanoseconds("clock", kind), name, None),
-        )
-    };
     let (mut host, mut guest) = (script("host", ClockKind::Monotonic), script("guest", ClockKind::Local));
     let (cpus, mut edges, mut events) = (rng.u32(2..5), Vec::new(), Vec::new());
     for cpu in 0..cpus + if is_glimpse { 2 } else { 0 } {
@@ -86,6 +84,66 @@ fn try_guest(trouble: Trouble, rng: &mut Rng) -> (Option<String>, bool) {
         (places(&inputs, &alignment, 1), events.iter().map(|event| event.0).collect::<Vec<_>>());
     let bounded = places.iter().filter(|placed| placed.error.is_some()).count();
     (fault(&places, &truth, None), 2 * cpus as usize * bounded > places.len())
+}
+
+#[test]
+fn a_busy_cpu_is_not_given_the_thread_of_the_one_that_it_wakes() {
+    for seed in 0..8 {
+        let (mut rng, mut now) = (Rng::with_seed(seed), START);
+        let (mut host, mut guest) = (script("host", ClockKind::Monotonic), script("guest", ClockKind::Local));
+        let (mut truth, mut woken) = (Vec::new(), Vec::new());
+        host.kvm_entry(now, 0, 2_000, 0);
+        for _ in 0..400 {
+            now += rng.i64(MS..9 * MS);
+            truth.extend([now - US, now + 4 * US]);
+            host.kvm_exit(now, 0, 2_000, 0, exit::HLT).kvm_entry(now + 2 * US, 0, 2_000, 0);
+            let start = now + rng.i64(50 * US..60 * US);
+            host.kvm_entry(start, 1, 2_001, 1).kvm_exit(
+                start + rng.i64(40 * US..70 * US),
+                1,
+                2_001,
+                1,
+                exit::HLT,
+            );
+            woken.push(start + rng.i64(2 * US..38 * US));
+        }
+        host.kvm_exit(now + MS, 0, 2_000, 0, exit::HLT);
+        for (cpu, times) in (0..).zip([&truth, &woken]) {
+            times
+                .iter()
+                .for_each(|time| _ = guest.sched_switch(time + 900 * SECOND, cpu, 300, state::SLEEPING, 301));
+        }
+        truth.extend(woken);
+        let inputs = [host.input(), guest.input()];
+        let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+        assert_eq!(fault(&places, &truth, Some((START..now, 50 * US as u64))), None, "{seed}");
+    }
+}
+
+#[test]
+fn a_pause_of_whole_ticks_is_not_taken_for_a_hole_in_the_hosts_trace() {
+    for seed in 0..8 {
+        let (mut rng, at) = (Rng::with_seed(seed), START + 3 * SECOND / 2);
+        let (mut host, mut guest) = (script("host", ClockKind::Monotonic), script("guest", ClockKind::Local));
+        let irregular = windows(&mut rng, true).into_iter().filter(|&(_, end)| end < START + SECOND);
+        let ticks =
+            (START + SECOND..START + LENGTH).step_by(TICK as usize).map(|start| (start, start + 50 * US));
+        let mut truth = Vec::new();
+        for (start, end) in irregular.chain(ticks) {
+            let (delay, time) =
+                (if start > at { 25 * TICK } else { 0 }, rng.i64(start + 2 * US..end - 2 * US));
+            host.kvm_entry(start + delay, 0, 2_000, 0).kvm_exit(end + delay, 0, 2_000, 0, exit::HLT);
+            guest.sched_switch(time + 900 * SECOND, 0, 300, state::SLEEPING, 301);
+            truth.push(time + delay);
+        }
+        let inputs = [host.input(), guest.input()];
+        let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+        assert_eq!(
+            fault(&places, &truth, Some((START..START + SECOND / 2, 100 * US as u64))),
+            None,
+            "{seed}"
+        );
+    }
 }
 
 #[test]
