@@ -24,7 +24,16 @@ use syncline_clock::Link;
 use crate::edge::{Edge, Grounds};
 use crate::remark::Note;
 
+/// Under a limit on drift this wide, some clock within the bounds fits almost any events.
+const VACUOUS_DRIFT: f64 = 0.1;
+/// So then the estimate itself may leave only one event in so many impossible.
+const RARE: u64 = 200;
+
 pub(crate) fn edge(edge: &mut Edge) {
+    let is_vacuous = !edge.has_pairs() && edge.grounds.iter().any(|each| each.rates.spread() > VACUOUS_DRIFT);
+    if is_vacuous && edge.impossible.aligned * RARE > edge.impossible.checked {
+        return edge.disprove(Note::Disproved);
+    }
     let check = |grounds: &Grounds| {
         let Link { estimate, bounds } = edge.link(grounds.cpu);
         let in_windows = Some(estimate).filter(|_| edge.impossible.aligned == 0);
