@@ -17,6 +17,8 @@ pub struct About {
     pub clock: Clock,
     /// Indexed by [`KindId`](crate::KindId). May hold kinds of which no event was recorded.
     pub kinds: Vec<EventKind>,
+    /// Whether some events have a [`span_edge`](crate::Source::span_edge).
+    pub has_spans: bool,
     pub declared: Declared,
     /// What the user should know though the input is readable, such as that it was cut short.
     /// Whole sentences, without the file's name.
@@ -34,6 +36,7 @@ impl About {
             machine: Machine::default(),
             clock,
             kinds: Vec::new(),
+            has_spans: false,
             declared: Declared::default(),
             notices: Vec::new(),
         }
@@ -48,6 +51,10 @@ pub enum Format {
     Perf,
     Log,
     ClockLog,
+    Pcap,
+    Otlp,
+    ChromeJson,
+    Perfetto,
 }
 
 impl Format {
@@ -59,6 +66,10 @@ impl Format {
             Self::Perf => "perf.data",
             Self::Log => "log",
             Self::ClockLog => "clock log",
+            Self::Pcap => "packet capture",
+            Self::Otlp => "OpenTelemetry spans",
+            Self::ChromeJson => "Chrome trace",
+            Self::Perfetto => "Perfetto trace",
         }
     }
 }
@@ -68,9 +79,11 @@ impl Format {
 pub enum Domain {
     /// A Linux kernel: ftrace, perf, LTTng's kernel tracer.
     Kernel,
-    /// A tracer inside a Linux process, such as LTTng-UST.
+    /// A tracer inside a Linux process, such as LTTng-UST or an OpenTelemetry SDK.
     User,
     Log,
+    /// A kernel or an adapter, for a packet capture.
+    Capture,
     /// Anything else, such as a bare-metal CTF producer.
     Other,
 }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use crate::{About, Block, Event, EventKind, KindId, ReadError, Tid, Value};
+use crate::{About, Block, Event, EventKind, KindId, Packet, ReadError, SpanEdge, Tid, Value};
 
 /// Events that were stamped by one clock, in blocks that can be read again, in any order and in parallel.
 ///
@@ -74,6 +74,16 @@ pub trait Source: Any + Send + Sync {
     /// The call chain of a sample, innermost frame first.
     fn stack<'a>(&'a self, _event: Event<'a>) -> Vec<Frame<'a>> {
         Vec::new()
+    }
+
+    /// Set if the event begins or ends a span.
+    fn span_edge<'a>(&'a self, _event: Event<'a>) -> Option<SpanEdge<'a>> {
+        None
+    }
+
+    /// Set if the event is a captured TCP, UDP or ICMP packet.
+    fn packet(&self, _event: Event<'_>) -> Option<Packet> {
+        None
     }
 
     fn kind(&self, event: Event<'_>) -> &EventKind {

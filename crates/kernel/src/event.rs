@@ -1,8 +1,8 @@
 //! The kernel events that Syncline understands, whichever tracer recorded them.
 
-use syncline_event::Tid;
+use syncline_event::{Segment, Tid};
 
-use crate::{ExitReason, Segment, Syscall, TaskState};
+use crate::{ExitReason, Syscall, TaskState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KernelEvent {

@@ -21,7 +21,7 @@ pub use block_threads::{BlockThreads, Switching};
 pub use event::{KernelEvent, Topic, WakeStage, is_timer_register};
 pub use exit_reason::ExitReason;
 pub use schedule::{Run, Schedule, Switch};
-pub use segment::Segment;
+
 pub use syscall::Syscall;
 pub use task_state::TaskState;
 pub use threads::{Sightings, Threads};

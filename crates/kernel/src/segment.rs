@@ -1,43 +1,28 @@
-//! What identifies a TCP segment at both of its ends.
+//! The TCP segments in LTTng's events.
 
-use syncline_event::Value;
+use syncline_event::{Segment, Value};
 
-/// Addresses are left out, since they are often translated on the way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Segment {
-    pub seq: u32,
-    pub ack: u32,
-    /// As on the wire: FIN is 1, SYN 2, RST 4, PSH 8 and ACK 16.
-    pub flags: u8,
-    /// The source's and the destination's.
-    pub ports: Option<(u16, u16)>,
-    /// Bytes of payload. Offloading can split or join segments between the two ends.
-    pub length: Option<u32>,
+/// From the `network_header` of LTTng's packet events. `None` if it is not TCP.
+pub(crate) fn from_headers(network_header: &Value<'_>) -> Option<Segment> {
+    let ip = holder(network_header, "transport_header")?;
+    let tcp = holder(ip.member("transport_header")?, "ack_seq")?;
+    let number = |header: &Value<'_>, name| header.member(name)?.as_integer().map(|value| value as u32);
+    let after_ip = number(ip, "payload_len")
+        .or_else(|| number(ip, "tot_len")?.checked_sub(number(ip, "ihl")?.checked_mul(4)?));
+    let port = |name| number(tcp, name).map(|port| port as u16);
+    Some(Segment {
+        seq: number(tcp, "seq")?,
+        ack: number(tcp, "ack_seq")?,
+        flags: number(tcp, "flags")? as u8,
+        ports: port("source_port").zip(port("dest_port")),
+        length: after_ip.and_then(|bytes| bytes.checked_sub(number(tcp, "data_offset")?.checked_mul(4)?)),
+    })
 }
 
-impl Segment {
-    /// From the `network_header` of LTTng's packet events. `None` if it is not TCP.
-    pub(crate) fn from_headers(network_header: &Value<'_>) -> Option<Self> {
-        let ip = holder(network_header, "transport_header")?;
-        let tcp = holder(ip.member("transport_header")?, "ack_seq")?;
-        let number = |header: &Value<'_>, name| header.member(name)?.as_integer().map(|value| value as u32);
-        let after_ip = number(ip, "payload_len")
-            .or_else(|| number(ip, "tot_len")?.checked_sub(number(ip, "ihl")?.checked_mul(4)?));
-        let port = |name| number(tcp, name).map(|port| port as u16);
-        Some(Self {
-            seq: number(tcp, "seq")?,
-            ack: number(tcp, "ack_seq")?,
-            flags: number(tcp, "flags")? as u8,
-            ports: port("source_port").zip(port("dest_port")),
-            length: after_ip.and_then(|bytes| bytes.checked_sub(number(tcp, "data_offset")?.checked_mul(4)?)),
-        })
-    }
-
-    /// From `inet_sock_local_in` and `_out`, which keep the flags in the high byte with FIN on top.
-    pub(crate) fn from_socket(seq: i64, ack: i64, flags: i64) -> Self {
-        let flags = ((flags >> 8) as u8).reverse_bits();
-        Self { seq: seq as u32, ack: ack as u32, flags, ports: None, length: None }
-    }
+/// From `inet_sock_local_in` and `_out`, which keep the flags in the high byte with FIN on top.
+pub(crate) fn from_socket(seq: i64, ack: i64, flags: i64) -> Segment {
+    let flags = ((flags >> 8) as u8).reverse_bits();
+    Segment { seq: seq as u32, ack: ack as u32, flags, ports: None, length: None }
 }
 
 /// The structure that has this member, looking through the variants that wrap it.

@@ -1,12 +1,12 @@
 //! Reading one source's events as [`KernelEvent`]s.
 
-use syncline_event::{Block, Domain, Event, KindId, Source, Survey, Tid, Value};
+use syncline_event::{Block, Domain, Event, KindId, Segment, Source, Survey, Tid, Value};
 
 use crate::exit_fields::ExitFields;
 use crate::phrase::{Field, NameFields, Phrase};
 use crate::syscall::{Call, Numbers};
 use crate::task_state::StateBits;
-use crate::{KernelEvent, Segment, Switch, TaskState, Topic, architecture};
+use crate::{KernelEvent, Switch, TaskState, Topic, architecture, segment};
 
 /// What each of a source's kinds of event means. It serves only the source that it was made of.
 #[derive(Clone, Debug)]
@@ -220,10 +220,10 @@ impl Vocabulary {
                 result: maybe(result),
             },
             Phrase::Packet { sent, header } => {
-                tcp(sent, Segment::from_headers(&source.field(event, header))?)
+                tcp(sent, segment::from_headers(&source.field(event, header))?)
             }
             Phrase::SocketPacket { sent, seq, ack, flags } => {
-                tcp(sent, Segment::from_socket(number(seq)?, number(ack)?, number(flags)?))
+                tcp(sent, segment::from_socket(number(seq)?, number(ack)?, number(flags)?))
             }
         })
     }

@@ -113,6 +113,7 @@ impl Track {
                 let kind = match stage.inputs[*input].about().domain {
                     Domain::Log => "lines",
                     Domain::Kernel => "samples",
+                    Domain::Capture => "packets",
                     Domain::User | Domain::Other => "events",
                 };
                 (stage.names[*input].clone(), kind.into())

@@ -1,8 +1,8 @@
 //! Packets: a TCP segment was sent before it was received.
 
 use syncline_clock::Evidence;
-use syncline_event::{Block, Survey};
-use syncline_kernel::{KernelEvent, Segment, Topic};
+use syncline_event::{Block, Segment, Survey};
+use syncline_kernel::{KernelEvent, Topic};
 
 use super::contract::{Context, Pairs, Witness};
 use crate::claim::Claim;

@@ -107,7 +107,7 @@ impl Threads {
             Domain::Log if alignment.inputs[input].finding.impossible.checked == 0 => None,
             Domain::Log if self.vtids[kernel].contains(&thread.tid?) => None,
             Domain::Log | Domain::Kernel => stamp(),
-            Domain::Other => None,
+            Domain::Capture | Domain::Other => None,
         }
     }
 }

@@ -41,7 +41,7 @@ impl Style {
         match about.domain {
             Domain::Kernel if about.format == Format::Perf && kind.system.is_empty() => Self::Sample,
             Domain::Kernel => Self::Kernel,
-            Domain::User | Domain::Other => Self::User,
+            Domain::User | Domain::Capture | Domain::Other => Self::User,
             Domain::Log => Self::Log,
         }
     }
