@@ -1,4 +1,4 @@
-//! Writes a timeline for Perfetto, trace-cmd and Parquet readers, in memory that does not grow with it.
+//! Writes a timeline for Perfetto, trace-cmd and Parquet readers, in memory that grows only with its spans.
 //!
 //! ```
 //! use syncline_timeline::{Selection, Timeline};

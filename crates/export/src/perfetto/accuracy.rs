@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use syncline_clock::{Placed, Time};
+use syncline_event::Value;
 use syncline_event::text::counted;
+use syncline_perfetto::manifest::Manifest;
+use syncline_perfetto::proto::TrackEvent;
 use syncline_timeline::{Selection, Timeline};
 
-use super::packets::{Packets, Track};
+use super::packets::{Packets, Track, annotation, named};
 use super::roles::Role;
-use super::schema::{event_type, track_event};
 
 /// An input's bound, as a counter that is never below it.
 #[derive(Default)]
@@ -30,10 +32,13 @@ impl Bound {
             let step = 10u64.pow(error.checked_ilog10().unwrap_or(0).saturating_sub(1));
             self.shown = error.checked_next_multiple_of(step).unwrap_or(error);
             let track = *self.track.get_or_insert_with(|| new_track(packets));
-            let value = i64::try_from(self.shown).unwrap_or(i64::MAX);
-            packets.event(track, placed.time, event_type::COUNTER, |out| {
-                out.signed(track_event::COUNTER_VALUE, value)
-            });
+            let counter_value = Some(i64::try_from(self.shown).unwrap_or(i64::MAX));
+            packets.event(
+                track,
+                placed.time,
+                TrackEvent::COUNTER,
+                TrackEvent { counter_value, ..Default::default() },
+            );
         }
     }
 }
@@ -47,6 +52,7 @@ pub(super) struct Hole {
     pub cpu: Option<u32>,
     /// `None` for the time after an input's last event, which needs no mark.
     name: Option<String>,
+    count: Option<u64>,
 }
 
 /// In order of their starts.
@@ -60,12 +66,13 @@ pub(super) fn holes(timeline: &Timeline, selection: &Selection) -> Vec<Hole> {
             input,
             cpu: None,
             name: None,
+            count: None,
         }));
         for loss in &aligned.survey.losses {
             let Some((start, end)) = aligned.lost_span(loss) else { continue };
             let name =
                 loss.count.map_or("events lost".into(), |count| format!("{} lost", counted(count, "event")));
-            holes.push(Hole { start, end, input, cpu: loss.cpu, name: Some(name) });
+            holes.push(Hole { start, end, input, cpu: loss.cpu, name: Some(name), count: loss.count });
         }
     }
     holes.extend(selection.ranges().unwrap_or_default().windows(2).map(|pair| Hole {
@@ -74,6 +81,7 @@ pub(super) fn holes(timeline: &Timeline, selection: &Selection) -> Vec<Hole> {
         input: None,
         cpu: None,
         name: Some("not exported".into()),
+        count: None,
     }));
     holes.sort_by_key(|hole| hole.start);
     holes
@@ -81,20 +89,30 @@ pub(super) fn holes(timeline: &Timeline, selection: &Selection) -> Vec<Hole> {
 
 /// Draws what of the holes lies in `span`. Perfetto's own scheduling slices run on across them.
 pub(super) fn mark_holes(packets: &mut Packets, roles: &[Role], holes: &[Hole], span: (Time, Time)) {
-    let (mut group, mut lanes) = (None, BTreeMap::new());
+    let (mut group, mut tracks) = (None, BTreeMap::new());
     for hole in holes {
         let Some(name) = hole.name.as_deref().filter(|_| hole.start <= span.1 && hole.end >= span.0) else {
             continue;
         };
-        let (lane, free_from) = lanes.entry((hole.input, hole.cpu)).or_insert_with(|| {
+        let (track, free_from) = tracks.entry((hole.input, hole.cpu)).or_insert_with(|| {
             let group = *group.get_or_insert_with(|| packets.group("Missing events"));
             let input = hole.input.map_or("all inputs", |input| &roles[input].name);
             let cpu = hole.cpu.map(|cpu| format!(", CPU {cpu}")).unwrap_or_default();
-            (packets.lane(group, &format!("{input}{cpu}")), span.0)
+            (
+                packets.child(group, &format!("{input}{cpu}"), None).in_sequence(Manifest::MISSING_SEQUENCE),
+                span.0,
+            )
         });
         let start = hole.start.max(*free_from);
         *free_from = hole.end.min(span.1).max(start);
-        packets.turn(lane, start, Some(name));
-        packets.turn(lane, *free_from, None);
+        let facts = [
+            (Manifest::MISSING_INPUT, hole.input.map(|input| input as u64)),
+            (Manifest::MISSING_CPU, hole.cpu.map(u64::from)),
+            (Manifest::MISSING_COUNT, hole.count),
+        ];
+        let facts =
+            facts.into_iter().filter_map(|(name, fact)| Some(annotation(name, &Value::Unsigned(fact?))));
+        packets.event(*track, start, TrackEvent::SLICE_BEGIN, named(name, facts.collect()));
+        packets.event(*track, *free_from, TrackEvent::SLICE_END, TrackEvent::default());
     }
 }

@@ -4,11 +4,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::Time;
 use syncline_event::{EventKind, Format, KindId, Source, Tid, Value};
 use syncline_kernel::{KernelEvent, TaskState};
+use syncline_perfetto::manifest::Manifest;
+use syncline_perfetto::proto::{
+    CpuState, Data, FtraceEvent, FtraceEventBundle, GenericField, GenericFtraceEvent, IrqHandlerEntry,
+    IrqHandlerExit, SchedSwitch, SchedWake, Softirq, SysEnter, SysExit, Tracepoint,
+};
 use syncline_timeline::Entry;
 
-use super::packets::{Packets, as_text};
-use super::proto::Message;
-use super::schema::{bundle, ftrace_event, generic, generic_field, packet, sched_switch};
+use super::packets::{Packets, append, as_text, holding};
 
 /// Perfetto drops the events of higher CPUs.
 pub(super) const CPU_LIMIT: u32 = 1024;
@@ -20,46 +23,97 @@ const REALTIME_PRIORITIES: i64 = 100;
 struct Known {
     /// In ftrace and in LTTng.
     names: &'static [&'static str],
-    /// Its field of `FtraceEvent`.
-    number: u32,
-    /// For the message's fields 1, 2 and so on, the names that they have in the event.
+    /// The names that each of the message's fields can have in the event.
     fields: &'static [&'static [&'static str]],
+    message: fn(Fields) -> Tracepoint,
     role: Role,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
     Alone,
-    /// It begins a slice of its CPU or thread, which the event with the next number ends.
-    Begins(Scope),
-    Ends(Scope),
+    Begins(Slice),
+    Ends(Slice),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Scope {
-    Cpu,
-    Thread,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Slice {
+    Softirq,
+    Interrupt,
+    Syscall,
 }
 
-const WAKE_UP: &[&[&str]] = &[&["comm"], &["tid", "pid"], &["prio"], &[], &["target_cpu"]];
+const WAKE_UP: &[&[&str]] = &[&["comm"], &["tid", "pid"], &["prio"], &["target_cpu"]];
 const POWER: &[&[&str]] = &[&["state"], &["cpu_id"]];
 
 #[rustfmt::skip]
 const KNOWN: &[Known] = {
-    use {Role::*, Scope::*};
+    use {Role::*, Tracepoint as T};
     &[
-        Known { names: &["cpu_frequency", "power_cpu_frequency"], number: 11, fields: POWER, role: Alone },
-        Known { names: &["cpu_idle", "power_cpu_idle"], number: 13, fields: POWER, role: Alone },
-        Known { names: &["sched_wakeup"], number: 17, fields: WAKE_UP, role: Alone },
-        Known { names: &["sched_waking"], number: 20, fields: WAKE_UP, role: Alone },
-        Known { names: &["softirq_entry", "irq_softirq_entry"], number: 24, fields: &[&["vec"]], role: Begins(Cpu) },
-        Known { names: &["softirq_exit", "irq_softirq_exit"], number: 25, fields: &[&["vec"]], role: Ends(Cpu) },
-        Known { names: &["irq_handler_entry"], number: 36, fields: &[&["irq"], &["name"]], role: Begins(Cpu) },
-        Known { names: &["irq_handler_exit"], number: 37, fields: &[&["irq"], &["ret"]], role: Ends(Cpu) },
-        Known { names: &["sys_enter"], number: 329, fields: &[&["id"], &["args"]], role: Begins(Thread) },
-        Known { names: &["sys_exit"], number: 330, fields: &[&["id"], &["ret"]], role: Ends(Thread) },
+        Known { names: &["cpu_frequency", "power_cpu_frequency"], fields: POWER, role: Alone,
+            message: |it| T::CpuFrequency(it.cpu_state()) },
+        Known { names: &["cpu_idle", "power_cpu_idle"], fields: POWER, role: Alone,
+            message: |it| T::CpuIdle(it.cpu_state()) },
+        Known { names: &["sched_wakeup"], fields: WAKE_UP, role: Alone,
+            message: |it| T::SchedWakeup(it.wake_up()) },
+        Known { names: &["sched_waking"], fields: WAKE_UP, role: Alone,
+            message: |it| T::SchedWaking(it.wake_up()) },
+        Known { names: &["softirq_entry", "irq_softirq_entry"], fields: &[&["vec"]], role: Begins(Slice::Softirq),
+            message: |it| T::SoftirqEntry(Softirq { vec: it.u32(0) }) },
+        Known { names: &["softirq_exit", "irq_softirq_exit"], fields: &[&["vec"]], role: Ends(Slice::Softirq),
+            message: |it| T::SoftirqExit(Softirq { vec: it.u32(0) }) },
+        Known { names: &["irq_handler_entry"], fields: &[&["irq"], &["name"]], role: Begins(Slice::Interrupt),
+            message: |it| T::IrqHandlerEntry(IrqHandlerEntry { irq: it.i32(0), name: it.text(1) }) },
+        Known { names: &["irq_handler_exit"], fields: &[&["irq"], &["ret"]], role: Ends(Slice::Interrupt),
+            message: |it| T::IrqHandlerExit(IrqHandlerExit { irq: it.i32(0), ret: it.i32(1) }) },
+        Known { names: &["sys_enter"], fields: &[&["id"], &["args"]], role: Begins(Slice::Syscall),
+            message: |it| T::SysEnter(SysEnter { id: it.i64(0), args: it.list(1) }) },
+        Known { names: &["sys_exit"], fields: &[&["id"], &["ret"]], role: Ends(Slice::Syscall),
+            message: |it| T::SysExit(SysExit { id: it.i64(0), ret: it.i64(1) }) },
     ]
 };
+
+/// An event's fields, in the order of [`Known::fields`].
+#[derive(Clone, Copy)]
+struct Fields<'a> {
+    entry: &'a Entry<'a>,
+    indices: &'a [Option<usize>],
+}
+
+impl<'a> Fields<'a> {
+    fn value(self, place: usize) -> Option<Value<'a>> {
+        Some(self.entry.source().field(self.entry.event, self.indices[place]?))
+    }
+
+    fn i64(self, place: usize) -> Option<i64> {
+        self.entry.source().integer(self.entry.event, self.indices[place]?)
+    }
+
+    fn i32(self, place: usize) -> Option<i32> {
+        self.i64(place).map(|number| number as i32)
+    }
+
+    fn u32(self, place: usize) -> Option<u32> {
+        self.i64(place).map(|number| number as u32)
+    }
+
+    fn text(self, place: usize) -> Option<Vec<u8>> {
+        self.value(place).map(|value| as_text(&value).as_bytes().into())
+    }
+
+    fn list(self, place: usize) -> Vec<u64> {
+        let Some(Value::List(items)) = self.value(place) else { return Vec::new() };
+        items.iter().filter_map(Value::as_integer).map(|item| item as u64).collect()
+    }
+
+    fn cpu_state(self) -> CpuState {
+        CpuState { state: self.u32(0), cpu_id: self.u32(1) }
+    }
+
+    fn wake_up(self) -> SchedWake {
+        SchedWake { comm: self.text(0), pid: self.i32(1), prio: self.i32(2), target_cpu: self.i32(3) }
+    }
+}
 
 /// A kind's message, and where in the event each of the message's fields is.
 type Translation = (&'static Known, Vec<Option<usize>>);
@@ -81,11 +135,11 @@ impl Dialect {
         let about = source.about();
         let drawn = || (0..).zip(&about.kinds).map(|(id, kind)| Some(kind).filter(|_| is_drawn(id)));
         let known = |kind: &EventKind| KNOWN.iter().find(|known| known.names.contains(&&*kind.name));
-        let numbers: Vec<u32> = drawn().filter_map(|kind| Some(known(kind?)?.number)).collect();
+        let roles: Vec<Role> = drawn().filter_map(|kind| Some(known(kind?)?.role)).collect();
         let message = |kind: Option<&EventKind>| {
             let (kind, known) = (kind?, known(kind?)?);
             let find = |names: &&[&str]| names.iter().find_map(|name| kind.field_index(name));
-            let is_whole = !matches!(known.role, Role::Begins(_)) || numbers.contains(&(known.number + 1));
+            let is_whole = !matches!(known.role, Role::Begins(slice) if !roles.contains(&Role::Ends(slice)));
             let fields: Vec<_> = known.fields.iter().map(find).collect();
             (is_whole && fields[0].is_some()).then_some((known, fields))
         };
@@ -103,10 +157,12 @@ impl Dialect {
 /// Events that wait to fill a packet, which holds those of one CPU.
 #[derive(Default)]
 pub(super) struct Bundles {
-    /// By machine and CPU.
-    waiting: FxHashMap<(usize, u32), Message>,
-    /// The machine, the number of the event that will end it, and the CPU or thread, of each open slice.
-    open: FxHashSet<(usize, u32, i64)>,
+    /// By machine, input and CPU.
+    waiting: FxHashMap<(usize, usize, u32), Vec<u8>>,
+    /// The machine, and the CPU or thread, of each open slice.
+    open: FxHashSet<(usize, Slice, i64)>,
+    /// By input and kind. Most events are generic, and filling one in again allocates nothing.
+    generic: FxHashMap<(usize, usize), GenericFtraceEvent>,
 }
 
 /// A kernel event that has a time and a CPU.
@@ -122,56 +178,56 @@ impl Bundles {
     pub fn add(&mut self, packets: &mut Packets, dialect: &Dialect, event: &Located) {
         let Located { entry, time, cpu, tid, meaning } = *event;
         let (machine, kind, tid) = (entry.machine(), entry.event.record.kind as usize, tid.unwrap_or(0));
-        let owner = |scope| if scope == Scope::Cpu { i64::from(cpu) } else { i64::from(tid) };
+        let key =
+            |slice| (machine, slice, if slice == Slice::Syscall { i64::from(tid) } else { i64::from(cpu) });
         // The end of a slice that began before the recording would count as an error.
-        let known = dialect.known[kind].as_ref().filter(|(known, fields)| match known.role {
+        let known = dialect.known[kind].as_ref().filter(|(known, indices)| match known.role {
             Role::Alone => true,
-            Role::Begins(scope) => {
-                let is_number =
-                    fields[0].and_then(|index| entry.source().integer(entry.event, index)).is_some();
-                is_number && self.open.insert((machine, known.number + 1, owner(scope)))
-            }
-            Role::Ends(scope) => self.open.remove(&(machine, known.number, owner(scope))),
+            Role::Begins(slice) => Fields { entry, indices }.i64(0).is_some() && self.open.insert(key(slice)),
+            Role::Ends(slice) => self.open.remove(&key(slice)),
         });
-        let waiting = self.waiting.entry((machine, cpu)).or_default();
-        waiting.nested(bundle::EVENT, |out| {
-            out.unsigned(ftrace_event::TIMESTAMP, packets.lift.apply(time));
-            out.signed(ftrace_event::PID, tid.max(0));
-            match (meaning, known) {
-                (Some(KernelEvent::Switch { prev, next, prev_state }), _) if dialect.switches[kind] => out
-                    .nested(ftrace_event::SCHED_SWITCH, |out| {
-                        switch(out, entry, dialect, [prev, next], prev_state)
-                    }),
-                (_, Some((known, fields))) => out.nested(known.number, |out| typed(out, entry, fields)),
-                _ => out.nested(ftrace_event::GENERIC, |out| untyped(out, entry)),
+        let (input, mut spare) = (entry.position.input, None);
+        let message = match (meaning, known) {
+            (Some(KernelEvent::Switch { prev, next, prev_state }), _) if dialect.switches[kind] => {
+                Tracepoint::SchedSwitch(switch(entry, dialect, [prev, next], prev_state))
             }
-        });
-        if waiting.0.len() >= BUNDLE_BYTES {
-            send(packets, machine, cpu, waiting);
+            (_, Some((known, indices))) => (known.message)(Fields { entry, indices }),
+            _ => {
+                let spare = spare.insert(self.generic.entry((input, kind)).or_default());
+                Tracepoint::Generic(generic(std::mem::take(*spare), entry))
+            }
+        };
+        let (timestamp, pid) = (Some(packets.lift.apply(time)), Some(tid.max(0) as u32));
+        let waiting = self.waiting.entry((machine, input, cpu)).or_default();
+        let bundle = FtraceEventBundle {
+            cpu: waiting.is_empty().then_some(cpu),
+            event: Some(FtraceEvent { timestamp, pid, event: Some(message) }),
+        };
+        append(&bundle, waiting);
+        if let (Some(spare), Some(Tracepoint::Generic(used))) = (spare, bundle.event.and_then(|it| it.event))
+        {
+            *spare = used;
+        }
+        if waiting.len() >= BUNDLE_BYTES {
+            send(packets, machine, input, waiting.clone());
+            waiting.clear();
         }
     }
 
     pub fn finish(self, packets: &mut Packets) {
-        for ((machine, cpu), mut waiting) in self.waiting {
-            send(packets, machine, cpu, &mut waiting);
+        for ((machine, input, _), waiting) in
+            self.waiting.into_iter().filter(|(_, waiting)| !waiting.is_empty())
+        {
+            send(packets, machine, input, waiting);
         }
     }
 }
 
-fn send(packets: &mut Packets, machine: usize, cpu: u32, waiting: &mut Message) {
-    packets.add(machine, None, |out| {
-        out.nested(packet::FTRACE_EVENTS, |out| out.signed(bundle::CPU, cpu).raw(&waiting.0))
-    });
-    waiting.0.clear();
+fn send(packets: &mut Packets, machine: usize, input: usize, bundle: Vec<u8>) {
+    packets.add_to(Manifest::sequence_of(input), machine, None, holding(Data::FtraceEvents(bundle)));
 }
 
-fn switch<'m>(
-    out: &'m mut Message,
-    entry: &Entry,
-    dialect: &Dialect,
-    [prev, next]: [Tid; 2],
-    state: TaskState,
-) -> &'m mut Message {
+fn switch(entry: &Entry, dialect: &Dialect, [prev, next]: [Tid; 2], state: TaskState) -> SchedSwitch {
     let field = |name| super::field(entry, name);
     // These bits have meant the same in every release.
     let state = field("prev_state").as_integer().filter(|_| dialect.has_raw_states).unwrap_or(match state {
@@ -181,45 +237,42 @@ fn switch<'m>(
         TaskState::Stopped => 4,
         TaskState::Dead => 0x20,
     });
-    for (number, name) in [(sched_switch::PREV_COMM, "prev_comm"), (sched_switch::NEXT_COMM, "next_comm")] {
-        out.each(field(name).as_text(), |out, comm| out.text(number, comm));
+    let comm = |name| field(name).as_text().map(Into::into);
+    let prio = |name| field(name).as_integer().map(|prio| prio.saturating_add(dialect.priority_base) as i32);
+    SchedSwitch {
+        prev_comm: comm("prev_comm"),
+        prev_pid: Some(prev),
+        prev_prio: prio("prev_prio"),
+        prev_state: Some(state),
+        next_comm: comm("next_comm"),
+        next_pid: Some(next),
+        next_prio: prio("next_prio"),
     }
-    for (number, name) in [(sched_switch::PREV_PRIO, "prev_prio"), (sched_switch::NEXT_PRIO, "next_prio")] {
-        out.each(field(name).as_integer(), |out, prio| {
-            out.signed(number, prio.saturating_add(dialect.priority_base))
-        });
-    }
-    out.signed(sched_switch::PREV_PID, prev)
-        .signed(sched_switch::NEXT_PID, next)
-        .signed(sched_switch::PREV_STATE, state)
 }
 
-fn typed<'m>(out: &'m mut Message, entry: &Entry, fields: &[Option<usize>]) -> &'m mut Message {
-    for (number, &index) in (1..).zip(fields) {
-        let Some(index) = index else { continue };
-        let is_text = matches!(&*entry.kind().fields[index], "comm" | "name");
-        match entry.source().field(entry.event, index) {
-            value if is_text => out.text(number, &as_text(&value)),
-            Value::List(items) => {
-                out.each(items.iter().filter_map(Value::as_integer), |out, item| out.signed(number, item))
-            }
-            value => out.each(value.as_integer(), |out, value| out.signed(number, value)),
-        };
-    }
-    out
-}
-
-fn untyped<'m>(out: &'m mut Message, entry: &Entry) -> &'m mut Message {
-    out.text(generic::NAME, &entry.kind().name);
+/// `message` is empty, or was last used for an event of the same kind.
+fn generic(mut message: GenericFtraceEvent, entry: &Entry) -> GenericFtraceEvent {
+    let set =
+        |slot: &mut Option<Vec<u8>>, text: &str| text.as_bytes().clone_into(slot.get_or_insert_default());
+    message.event_name.get_or_insert_with(|| entry.kind().name.as_str().into());
+    let mut count = 0;
     entry.source().visit_fields(entry.event, &mut |name, value| {
-        out.nested(generic::FIELD, |out| {
-            out.text(generic_field::NAME, name);
-            match value {
-                Value::Signed(number) => out.signed(generic_field::SIGNED, number),
-                Value::Unsigned(number) => out.unsigned(generic_field::UNSIGNED, number),
-                _ => out.text(generic_field::TEXT, &as_text(&value)),
-            }
-        });
+        if count == message.field.len() {
+            message.field.push(GenericField::default());
+        }
+        let field = &mut message.field[count];
+        count += 1;
+        set(&mut field.name, name);
+        (field.int_value, field.uint_value) = match value {
+            Value::Signed(number) => (Some(number), None),
+            Value::Unsigned(number) => (None, Some(number)),
+            _ => (None, None),
+        };
+        match value {
+            Value::Signed(_) | Value::Unsigned(_) => field.str_value = None,
+            _ => set(&mut field.str_value, &as_text(&value)),
+        }
     });
-    out
+    message.field.truncate(count);
+    message
 }

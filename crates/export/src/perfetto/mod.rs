@@ -2,11 +2,11 @@
 
 mod accuracy;
 mod kernel;
+mod machines;
 mod packets;
-mod proto;
 mod roles;
 mod samples;
-mod schema;
+mod slices;
 mod threads;
 mod vcpus;
 
@@ -16,8 +16,10 @@ use rustc_hash::FxHashMap;
 use syncline_align::Unit;
 use syncline_clock::{Placed, Time};
 use syncline_event::text::counted;
-use syncline_event::{Domain, KindId, Value};
+use syncline_event::{Domain, KindId, SpanEdge, Value};
 use syncline_kernel::Topic;
+use syncline_perfetto::manifest::Manifest;
+use syncline_perfetto::proto::{AndroidLogPacket, Data, LogEvent, TrackEvent};
 use syncline_timeline::{Entry, Error, Selection, Thread, Timeline};
 
 use crate::Summary;
@@ -25,13 +27,10 @@ use crate::lift::Lift;
 use crate::relay::Relay;
 use accuracy::{Bound, Hole};
 use kernel::{Bundles, CPU_LIMIT, Located};
-use packets::{Packets, Track, annotate, as_text};
+use packets::{Packets, Track, annotations, as_text, named};
 use roles::{Role, is_tracepoint};
 use samples::Samples;
-use schema::{
-    clock, clock_id, event_type, log_event, log_packet, log_priority, packet, snapshot, system_info,
-    track_event, utsname,
-};
+use slices::Slices;
 use threads::Threads;
 use vcpus::Vcpus;
 
@@ -45,7 +44,7 @@ pub fn write_perfetto(
     mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
     let write = |bytes: &mut Vec<u8>| out.write_all(bytes).map(|()| bytes.clear());
-    let (mut trace, mut unstamped) = (None, 0);
+    let (mut slices, mut trace, mut unstamped) = (Slices::plan(timeline, selection)?, None, 0);
     let mut summary = Relay::run(write, |relay| {
         timeline.visit(selection, |entry| {
             let Some(placed) = entry.placed else {
@@ -53,11 +52,11 @@ pub fn write_perfetto(
                 return Ok(());
             };
             let trace = trace.get_or_insert_with(|| Trace::start(timeline, selection, placed.time));
-            trace.add(&entry, placed);
-            let bytes = &mut trace.packets.bytes.0;
+            trace.add(&entry, placed, &mut slices);
+            let bytes = &mut trace.packets.bytes;
             if bytes.len() >= BUFFER_BYTES { relay.pass(bytes) } else { Ok(()) }
         })?;
-        let (mut rest, summary) = trace.map(Trace::finish).unwrap_or_default();
+        let (mut rest, summary) = trace.map(|trace| trace.finish(slices)).unwrap_or_default();
         relay.pass(&mut rest).map(|()| summary)
     })?;
     if unstamped > 0 {
@@ -98,12 +97,15 @@ struct InputState {
 
 impl<'t> Trace<'t> {
     fn start(timeline: &'t Timeline<'t>, selection: &Selection, first: Time) -> Self {
-        let (mut packets, mut vcpus, mut groups) = (Packets::default(), Vcpus::default(), Vec::new());
-        packets.lift = Lift::for_first(first);
+        let mut packets = Packets::new(Lift::for_first(first), timeline.inputs.len());
+        let (mut vcpus, mut groups, roles) =
+            (Vcpus::default(), Vec::new(), roles::assign(timeline, selection));
         let wall = timeline.alignment.wall.at(first).and_then(|wall| u64::try_from(wall.0).ok());
         let first_wall = wall.unwrap_or(packets.lift.apply(first));
+        let manifest = machines::manifest(timeline, selection, &roles, wall.is_some());
+        packets.add(0, None, Data::TraceAttributes(manifest.to_attributes()));
         for (index, machine) in timeline.alignment.machines.iter().enumerate() {
-            describe_machine(&mut packets, timeline, index, first, first_wall);
+            machines::describe(&mut packets, timeline, index, first, first_wall);
             // Perfetto labels the tracks that it makes itself with this number.
             let label = if index == 0 { String::new() } else { format!(" (machine {index})") };
             groups.push(packets.group(&format!("{}{label}", machine.name)));
@@ -115,7 +117,7 @@ impl<'t> Trace<'t> {
             span: (first, first),
             first_wall,
             groups,
-            roles: roles::assign(timeline, selection),
+            roles,
             states: timeline.inputs.iter().map(|_| InputState::default()).collect(),
             samples: FxHashMap::default(),
             bundles: Bundles::default(),
@@ -128,7 +130,7 @@ impl<'t> Trace<'t> {
         }
     }
 
-    fn add(&mut self, entry: &Entry, placed: Placed) {
+    fn add(&mut self, entry: &Entry, placed: Placed, slices: &mut Slices) {
         let (time, input, machine) = (placed.time, entry.position.input, entry.machine());
         (self.events, self.span.1) = (self.events + 1, time);
         while let Some(hole) = self.holes.get(self.holes_begun).filter(|hole| hole.start < time) {
@@ -153,14 +155,46 @@ impl<'t> Trace<'t> {
                 return;
             }
         }
+        let edge = about.has_spans.then(|| entry.source().span_edge(entry.event)).flatten();
+        if let Some(edge) = &edge {
+            self.add_span_edge(entry, edge, &thread, slices);
+        }
         match (about.domain, entry.event.record.cpu) {
             (Domain::Kernel, Some(cpu @ ..CPU_LIMIT)) => self.add_kernel_event(entry, time, cpu, &thread),
+            _ if edge.is_some() => {}
             (Domain::Log, _) => self.add_log_record(entry, placed, &thread),
+            (Domain::Capture, _) => {
+                let mut summary = Vec::new();
+                entry.source().write_text(entry.event, &mut summary);
+                self.add_instant(
+                    entry,
+                    placed,
+                    None,
+                    first_line(&String::from_utf8_lossy(&summary)),
+                    &thread,
+                );
+            }
             _ => {
                 let track = self.threads.track(&mut self.packets, self.timeline, entry, &thread);
                 self.add_instant(entry, placed, track, &entry.kind().name, &thread);
             }
         }
+    }
+
+    /// A thread's own track has its system calls, which need not nest with spans. So spans go below it.
+    fn add_span_edge(&mut self, entry: &Entry, edge: &SpanEdge, thread: &Thread, slices: &mut Slices) {
+        let input = entry.position.input;
+        let is_also_kernel_event = entry.source().about().domain == Domain::Kernel;
+        slices.add(&mut self.packets, entry, edge, annotations(entry, thread), |packets| {
+            let own = entry
+                .event
+                .record
+                .tid
+                .and_then(|_| self.threads.track(packets, self.timeline, entry, thread));
+            let track =
+                packets.child(own.unwrap_or(self.groups[entry.machine()]), &self.roles[input].name, None);
+            if is_also_kernel_event { track } else { track.in_sequence(Manifest::sequence_of(input)) }
+        });
     }
 
     fn add_kernel_event(&mut self, entry: &Entry, time: Time, cpu: u32, thread: &Thread) {
@@ -183,21 +217,18 @@ impl<'t> Trace<'t> {
     fn add_log_record(&mut self, entry: &Entry, placed: Placed, thread: &Thread) {
         let message = field(entry, "message");
         let message = as_text(&message);
-        let line = message.lines().next().unwrap_or_default();
-        self.add_instant(entry, placed, None, &line[..line.floor_char_boundary(LONGEST_NAME)], thread);
+        self.add_instant(entry, placed, None, first_line(&message), thread);
         let wall = self.first_wall.saturating_add(placed.time.0.abs_diff(self.span.0.0));
-        let tag = &self.roles[entry.position.input].name;
-        self.packets.add(entry.machine(), None, |out| {
-            out.nested(packet::ANDROID_LOG, |out| {
-                out.nested(log_packet::EVENTS, |out| {
-                    out.each(thread.tid.zip(thread.process), |out, (tid, pid)| {
-                        out.signed(log_event::TID, tid).signed(log_event::PID, pid)
-                    });
-                    out.unsigned(log_event::TIMESTAMP, wall).signed(log_event::PRIORITY, log_priority::INFO);
-                    out.text(log_event::TAG, tag).text(log_event::MESSAGE, &message)
-                })
-            })
-        });
+        let (tid, pid) = thread.tid.zip(thread.process).unzip();
+        let event = LogEvent {
+            pid,
+            tid,
+            timestamp: Some(wall),
+            tag: Some(self.roles[entry.position.input].name.clone().into()),
+            prio: Some(LogEvent::PRIO_INFO),
+            message: Some(message.into_owned().into()),
+        };
+        self.packets.add(entry.machine(), None, Data::AndroidLog(AndroidLogPacket { events: vec![event] }));
     }
 
     /// With no `track`, it goes on the input's own.
@@ -212,16 +243,12 @@ impl<'t> Trace<'t> {
         let input = entry.position.input;
         let own = || self.packets.child(self.groups[entry.machine()], &self.roles[input].name, None);
         let track = track.unwrap_or_else(|| *self.states[input].track.get_or_insert_with(own));
-        self.packets.event(track, placed.time, event_type::INSTANT, |out| {
-            entry.source().visit_fields(entry.event, &mut |name, value| annotate(out, name, &value));
-            if thread.uncertain {
-                annotate(out, "thread_uncertain", &Value::Bool(true));
-            }
-            out.text(track_event::NAME, name)
-        });
+        let track = track.in_sequence(Manifest::sequence_of(input));
+        self.packets.event(track, placed.time, TrackEvent::INSTANT, named(name, annotations(entry, thread)));
     }
 
-    fn finish(mut self) -> (Vec<u8>, Summary) {
+    fn finish(mut self, slices: Slices) -> (Vec<u8>, Summary) {
+        slices.finish(&mut self.packets);
         self.vcpus.cut(&mut self.packets, self.span.1, |_, _| true);
         self.bundles.finish(&mut self.packets);
         accuracy::mark_holes(&mut self.packets, &self.roles, &self.holes, self.span);
@@ -231,7 +258,7 @@ impl<'t> Trace<'t> {
             [(self.timeline.alignment.unit == Unit::Ticks, ticks), (self.has_thinned_switches, thinned)];
         let notices = notices.into_iter().filter(|(holds, _)| *holds).map(|(_, notice)| notice.to_owned());
         let notices = notices.chain(self.packets.lift.notice()).collect();
-        (self.packets.bytes.0, Summary { events: self.events, notices })
+        (self.packets.bytes, Summary { events: self.events, notices })
     }
 }
 
@@ -240,36 +267,8 @@ fn field<'a>(entry: &Entry<'a>, name: &str) -> Value<'a> {
     entry.kind().field_index(name).map_or(Value::Null, |index| entry.source().field(entry.event, index))
 }
 
-/// Every machine gets the same snapshot: with its own wall clock, Perfetto would shift it a second time.
-fn describe_machine(packets: &mut Packets, timeline: &Timeline, index: usize, first: Time, first_wall: u64) {
-    let readings = [(clock_id::BOOTTIME, packets.lift.apply(first)), (clock_id::REALTIME, first_wall)];
-    packets.add(index, None, |out| {
-        out.nested(packet::CLOCK_SNAPSHOT, |out| {
-            out.signed(snapshot::PRIMARY_CLOCK, clock_id::BOOTTIME).each(readings, |out, (id, reading)| {
-                out.nested(snapshot::CLOCKS, |out| {
-                    out.signed(clock::ID, id).unsigned(clock::TIMESTAMP, reading)
-                })
-            })
-        })
-    });
-    let own = timeline
-        .inputs
-        .iter()
-        .zip(&timeline.alignment.inputs)
-        .filter(|(_, aligned)| aligned.machine == index);
-    let kernel = own.map(|(input, _)| &input.about().machine).find_map(|machine| {
-        Some((machine.kernel_release.as_deref()?, machine.architecture.as_deref().unwrap_or_default()))
-    });
-    packets.add(index, None, |out| {
-        out.nested(packet::SYSTEM_INFO, |out| {
-            out.text(system_info::MACHINE_NAME, &timeline.alignment.machines[index].name);
-            out.each(kernel, |out, (release, architecture)| {
-                out.nested(system_info::UTSNAME, |out| {
-                    out.text(utsname::SYSNAME, "Linux")
-                        .text(utsname::RELEASE, release)
-                        .text(utsname::MACHINE, architecture)
-                })
-            })
-        })
-    });
+/// As much of a text as serves for a name.
+fn first_line(text: &str) -> &str {
+    let line = text.lines().next().unwrap_or_default();
+    &line[..line.floor_char_boundary(LONGEST_NAME)]
 }

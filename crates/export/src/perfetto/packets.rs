@@ -2,17 +2,21 @@
 
 use std::borrow::Cow;
 
+use prost::Message;
 use syncline_clock::Time;
 use syncline_event::Value;
+use syncline_perfetto::manifest::Manifest;
+use syncline_perfetto::proto::{
+    AnnotationValue, CounterDescriptor, Data, DebugAnnotation, Trace, TracePacket, TrackDescriptor,
+    TrackEvent,
+};
+use syncline_timeline::{Entry, Thread};
 
-use super::proto::Message;
-use super::schema::{annotation, counter, event_type, ordering, packet, trace, track, track_event};
 use crate::lift::Lift;
 
 /// Packets that are yet to be written out.
-#[derive(Default)]
 pub(super) struct Packets {
-    pub bytes: Message,
+    pub bytes: Vec<u8>,
     pub lift: Lift,
     last_id: u32,
 }
@@ -22,6 +26,14 @@ pub(super) struct Packets {
 pub(super) struct Track {
     machine: usize,
     uuid: u64,
+    sequence: u32,
+}
+
+impl Track {
+    /// The same track, for events that belong to another sequence than the machine's own.
+    pub fn in_sequence(self, sequence: u32) -> Self {
+        Self { sequence, ..self }
+    }
 }
 
 /// A track whose slices follow one another.
@@ -31,29 +43,20 @@ pub(super) struct Lane {
 }
 
 impl Packets {
-    /// Adds a packet to the machine's own sequence.
-    pub fn add(
-        &mut self,
-        machine: usize,
-        time: Option<Time>,
-        fill: impl FnOnce(&mut Message) -> &mut Message,
-    ) {
-        self.add_to(u32::MAX - machine as u32, machine, time, fill);
+    pub fn new(lift: Lift, inputs: usize) -> Self {
+        Self { bytes: Vec::new(), lift, last_id: Manifest::sequence_of(inputs) }
     }
 
-    pub fn add_to(
-        &mut self,
-        sequence: u32,
-        machine: usize,
-        time: Option<Time>,
-        fill: impl FnOnce(&mut Message) -> &mut Message,
-    ) {
-        self.bytes.nested(trace::PACKET, |out| {
-            out.each(time, |out, time| out.unsigned(packet::TIMESTAMP, self.lift.apply(time)));
-            // The machine with no id is the host.
-            out.each((machine > 0).then_some(machine), |out, id| out.unsigned(packet::MACHINE_ID, id as u64));
-            fill(out.signed(packet::SEQUENCE_ID, sequence))
-        });
+    /// Adds a packet to the machine's own sequence.
+    pub fn add(&mut self, machine: usize, time: Option<Time>, data: Data) {
+        self.add_to(sequence_of_machine(machine), machine, time, holding(data));
+    }
+
+    pub fn add_to(&mut self, sequence: u32, machine: usize, time: Option<Time>, mut packet: TracePacket) {
+        packet.timestamp = time.map(|time| self.lift.apply(time));
+        packet.machine_id = (machine > 0).then_some(machine as u32);
+        packet.trusted_packet_sequence_id = Some(sequence);
+        append(&Trace { packet: Some(packet) }, &mut self.bytes);
     }
 
     /// A number that no other track or sequence has.
@@ -62,26 +65,29 @@ impl Packets {
         self.last_id
     }
 
-    pub fn describe(&mut self, machine: usize, fill: impl FnOnce(&mut Message) -> &mut Message) -> Track {
+    pub fn describe(&mut self, machine: usize, descriptor: TrackDescriptor) -> Track {
         let uuid = self.new_id().into();
-        self.add(machine, None, |out| {
-            out.nested(packet::TRACK_DESCRIPTOR, |out| fill(out.unsigned(track::UUID, uuid)))
-        });
-        Track { machine, uuid }
+        self.add(machine, None, Data::TrackDescriptor(TrackDescriptor { uuid: Some(uuid), ..descriptor }));
+        Track { machine, uuid, sequence: sequence_of_machine(machine) }
     }
 
     /// A group at the top of the page, whose tracks are in the order that they were made.
     pub fn group(&mut self, name: &str) -> Track {
-        self.describe(0, |out| out.text(track::NAME, name).signed(track::CHILD_ORDERING, ordering::EXPLICIT))
+        let child_ordering = Some(TrackDescriptor::EXPLICIT);
+        self.describe(0, TrackDescriptor { name: Some(name.into()), child_ordering, ..Default::default() })
     }
 
     /// A track of slices, or with a `unit` a counter.
     pub fn child(&mut self, group: Track, name: &str, unit: Option<&str>) -> Track {
-        let rank = self.last_id;
-        self.describe(group.machine, |out| {
-            out.text(track::NAME, name).unsigned(track::PARENT, group.uuid).signed(track::RANK, rank);
-            out.each(unit, |out, unit| out.nested(track::COUNTER, |out| out.text(counter::UNIT_NAME, unit)))
-        })
+        let descriptor = TrackDescriptor {
+            name: Some(name.into()),
+            parent_uuid: Some(group.uuid),
+            sibling_order_rank: Some(self.last_id as i32),
+            counter: unit
+                .map(|unit| CounterDescriptor { unit_name: Some(unit.into()), is_incremental: None }),
+            ..Default::default()
+        };
+        self.describe(group.machine, descriptor)
     }
 
     pub fn lane(&mut self, group: Track, name: &str) -> Lane {
@@ -91,39 +97,52 @@ impl Packets {
     /// Ends the lane's slice, and begins one with this name.
     pub fn turn(&mut self, lane: &mut Lane, time: Time, name: Option<&str>) {
         if std::mem::replace(&mut lane.is_open, name.is_some()) {
-            self.event(lane.track, time, event_type::END, |out| out);
+            self.event(lane.track, time, TrackEvent::SLICE_END, TrackEvent::default());
         }
         if let Some(name) = name {
-            self.event(lane.track, time, event_type::BEGIN, |out| out.text(track_event::NAME, name));
+            self.event(lane.track, time, TrackEvent::SLICE_BEGIN, named(name, Vec::new()));
         }
     }
 
-    pub fn event(
-        &mut self,
-        on: Track,
-        time: Time,
-        kind: u32,
-        fill: impl FnOnce(&mut Message) -> &mut Message,
-    ) {
-        self.add(on.machine, Some(time), |out| {
-            out.nested(packet::TRACK_EVENT, |out| {
-                fill(out.signed(track_event::TYPE, kind).unsigned(track_event::TRACK, on.uuid))
-            })
-        });
+    pub fn event(&mut self, on: Track, time: Time, kind: i32, mut event: TrackEvent) {
+        (event.r#type, event.track_uuid) = (Some(kind), Some(on.uuid));
+        self.add_to(on.sequence, on.machine, Some(time), holding(Data::TrackEvent(event)));
     }
 }
 
-/// Adds a field to a track event.
-pub(super) fn annotate(out: &mut Message, name: &str, value: &Value) {
-    out.nested(track_event::ANNOTATIONS, |out| {
-        out.text(annotation::NAME, name);
-        match *value {
-            Value::Signed(number) => out.signed(annotation::SIGNED, number),
-            Value::Unsigned(number) => out.unsigned(annotation::UNSIGNED, number),
-            Value::Float(number) => out.double(annotation::DOUBLE, number),
-            _ => out.text(annotation::TEXT, &as_text(value)),
-        }
-    });
+fn sequence_of_machine(machine: usize) -> u32 {
+    u32::MAX - machine as u32
+}
+
+pub(super) fn append(message: &impl Message, bytes: &mut Vec<u8>) {
+    message.encode(bytes).expect("a vector has room for any message");
+}
+
+pub(super) fn holding(data: Data) -> TracePacket {
+    TracePacket { data: Some(data), ..Default::default() }
+}
+
+pub(super) fn named(name: &str, debug_annotations: Vec<DebugAnnotation>) -> TrackEvent {
+    TrackEvent { name: (!name.is_empty()).then(|| name.into()), debug_annotations, ..Default::default() }
+}
+
+/// An event's fields, for a track event.
+pub(super) fn annotations(entry: &Entry, thread: &Thread) -> Vec<DebugAnnotation> {
+    let mut all = Vec::with_capacity(entry.kind().fields.len().min(8));
+    entry.source().visit_fields(entry.event, &mut |name, value| all.push(annotation(name, &value)));
+    all.extend(thread.uncertain.then(|| annotation("thread_uncertain", &Value::Bool(true))));
+    all
+}
+
+pub(super) fn annotation(name: &str, value: &Value) -> DebugAnnotation {
+    let value = match *value {
+        Value::Bool(truth) => AnnotationValue::Bool(truth),
+        Value::Signed(number) => AnnotationValue::Int(number),
+        Value::Unsigned(number) => AnnotationValue::Uint(number),
+        Value::Float(number) => AnnotationValue::Double(number),
+        _ => AnnotationValue::String(as_text(value).into_owned().into()),
+    };
+    DebugAnnotation { name: Some(name.into()), value: Some(value), ..Default::default() }
 }
 
 /// A text or a label as it is, and anything else as JSON.

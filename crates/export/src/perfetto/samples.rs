@@ -5,15 +5,14 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
 use syncline_event::Frame;
+use syncline_perfetto::proto::{
+    self, Callstack, Data, InternedData, InternedString, Mapping, PerfSample, PerfSampleDefaults, Timebase,
+    TracePacket, TracePacketDefaults,
+};
 use syncline_timeline::{Entry, Thread};
 
 use super::packets::Packets;
-use super::proto::Message;
 use super::roles::is_tracepoint;
-use super::schema::{
-    callstack, cpu_mode, defaults, frame, interned, interned_string, mapping, packet, sample,
-    sample_defaults, sequence_flag, timebase,
-};
 
 /// When about so much is remembered, all is forgotten and written again as it is needed.
 const MOST_BYTES: usize = 4 << 20;
@@ -31,7 +30,7 @@ pub(super) struct Samples {
     stacks: FxHashMap<Vec<u64>, u64>,
     remembered_bytes: usize,
     /// What this sample is the first to need.
-    news: Message,
+    news: Option<InternedData>,
     /// By CPU.
     counts: FxHashMap<u32, u64>,
 }
@@ -59,58 +58,53 @@ impl Samples {
         if self.sequence == 0 || self.remembered_bytes > MOST_BYTES {
             self.start(packets, entry, time);
         }
-        self.news.0.clear();
         let ids: Vec<u64> = frames.iter().rev().map(|frame| self.frame_id(frame)).collect();
         let (stack, is_new) = intern(&mut self.stacks, &ids[..]);
         if is_new {
             self.remembered_bytes += ENTRY_BYTES + 8 * ids.len();
-            self.news.nested(interned::CALLSTACKS, |out| {
-                out.unsigned(callstack::IID, stack)
-                    .each(ids, |out, id| out.unsigned(callstack::FRAME_IDS, id))
-            });
+            self.news.get_or_insert_default().callstacks.push(Callstack { iid: Some(stack), frame_ids: ids });
         }
         let (cpu, tid) = (entry.event.record.cpu.unwrap_or(0), thread.tid.unwrap_or(0).max(0));
         let count = self.counts.entry(cpu).or_default();
         *count += 1;
         let in_kernel = frames.first().is_some_and(|frame| frame.address >> 63 == 1);
-        packets.add_to(self.sequence, entry.machine(), Some(time), |out| {
-            if !self.news.0.is_empty() {
-                out.nested(packet::INTERNED_DATA, |out| out.raw(&self.news.0));
-            }
-            out.signed(packet::SEQUENCE_FLAGS, sequence_flag::NEEDS_STATE).nested(
-                packet::PERF_SAMPLE,
-                |out| {
-                    out.signed(sample::CPU, cpu).signed(sample::TID, tid);
-                    out.signed(sample::PID, thread.process.unwrap_or(tid).max(0));
-                    out.signed(sample::CPU_MODE, if in_kernel { cpu_mode::KERNEL } else { cpu_mode::USER });
-                    out.unsigned(sample::CALLSTACK, stack).unsigned(sample::TIMEBASE_COUNT, *count)
-                },
-            )
-        });
+        let sample = PerfSample {
+            cpu: Some(cpu),
+            pid: Some(thread.process.unwrap_or(tid).max(0) as u32),
+            tid: Some(tid as u32),
+            callstack_iid: Some(stack),
+            cpu_mode: Some(if in_kernel { PerfSample::MODE_KERNEL } else { PerfSample::MODE_USER }),
+            timebase_count: Some(*count),
+        };
+        let packet = TracePacket {
+            interned_data: self.news.take(),
+            sequence_flags: Some(TracePacket::NEEDS_STATE),
+            data: Some(Data::PerfSample(sample)),
+            ..Default::default()
+        };
+        packets.add_to(self.sequence, entry.machine(), Some(time), packet);
     }
 
     fn start(&mut self, packets: &mut Packets, entry: &Entry, time: Time) {
         let sequence = if self.sequence == 0 { packets.new_id() } else { self.sequence };
         *self = Self { sequence, counts: std::mem::take(&mut self.counts), ..Self::default() };
-        packets.add_to(sequence, entry.machine(), Some(time), |out| {
-            out.signed(packet::SEQUENCE_FLAGS, sequence_flag::STATE_CLEARED).nested(packet::DEFAULTS, |out| {
-                out.nested(defaults::PERF_SAMPLE, |out| {
-                    out.nested(sample_defaults::TIMEBASE, |out| {
-                        out.text(timebase::NAME, &format!("{} samples", entry.kind().name))
-                    })
-                })
-            })
-        });
+        let timebase = Some(Timebase { name: Some(format!("{} samples", entry.kind().name).into()) });
+        let perf_sample_defaults = Some(PerfSampleDefaults { timebase });
+        let packet = TracePacket {
+            sequence_flags: Some(TracePacket::STATE_CLEARED),
+            trace_packet_defaults: Some(TracePacketDefaults { perf_sample_defaults, ..Default::default() }),
+            ..Default::default()
+        };
+        packets.add_to(sequence, entry.machine(), Some(time), packet);
     }
 
     fn frame_id(&mut self, frame: &Frame) -> u64 {
         let path = frame.module.unwrap_or("[unknown]").trim_start_matches('/');
         let (module, is_new) = intern(&mut self.modules, path);
         if is_new {
-            self.add_string(interned::MAPPING_PATHS, module, path);
-            self.news.nested(interned::MAPPINGS, |out| {
-                out.unsigned(mapping::IID, module).unsigned(mapping::PATH_IDS, module)
-            });
+            let (path, news) = (self.remember(module, path), self.news.get_or_insert_default());
+            news.mapping_paths.push(path);
+            news.mappings.push(Mapping { iid: Some(module), path_string_ids: vec![module] });
         }
         let offset = frame.module_offset.unwrap_or(frame.address);
         // Perfetto shows every frame without a name as the same `unknown`.
@@ -124,23 +118,25 @@ impl Samples {
         };
         let (function, is_new) = intern(&mut self.functions, name);
         if is_new {
-            self.add_string(interned::FUNCTION_NAMES, function, name);
+            let name = self.remember(function, name);
+            self.news.get_or_insert_default().function_names.push(name);
         }
         let (id, is_new) = intern(&mut self.frames, &(module, function, offset));
         if is_new {
             self.remembered_bytes += ENTRY_BYTES;
-            self.news.nested(interned::FRAMES, |out| {
-                out.unsigned(frame::IID, id).unsigned(frame::FUNCTION, function);
-                out.unsigned(frame::MAPPING, module).unsigned(frame::OFFSET, offset)
+            self.news.get_or_insert_default().frames.push(proto::Frame {
+                iid: Some(id),
+                function_name_id: Some(function),
+                mapping_id: Some(module),
+                rel_pc: Some(offset),
             });
         }
         id
     }
 
-    fn add_string(&mut self, table: u32, id: u64, text: &str) {
+    fn remember(&mut self, id: u64, text: &str) -> InternedString {
         self.remembered_bytes += ENTRY_BYTES + text.len();
-        self.news
-            .nested(table, |out| out.unsigned(interned_string::IID, id).text(interned_string::TEXT, text));
+        InternedString { iid: Some(id), text: Some(text.into()) }
     }
 }
 

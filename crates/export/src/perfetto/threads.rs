@@ -3,10 +3,10 @@
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
 use syncline_event::Tid;
+use syncline_perfetto::proto::{self, Data, Process, ProcessTree, ThreadDescriptor, TrackDescriptor};
 use syncline_timeline::{Entry, Thread, Timeline};
 
 use super::packets::{Packets, Track};
-use super::schema::{packet, process, process_tree, thread, thread_track, track};
 
 /// By machine and thread.
 #[derive(Default)]
@@ -28,20 +28,11 @@ impl Threads {
             return;
         }
         (told.process, told.name) = (Some(pid), name.map(str::to_owned));
-        packets.add(machine, Some(time), |out| {
-            out.nested(packet::PROCESS_TREE, |out| {
-                out.each(name.filter(|_| tid == pid), |out, name| {
-                    out.nested(process_tree::PROCESSES, |out| {
-                        out.signed(process::PID, pid).text(process::CMDLINE, name)
-                    })
-                });
-                out.nested(process_tree::THREADS, |out| {
-                    out.signed(thread::TID, tid)
-                        .signed(thread::TGID, pid)
-                        .each(name, |out, name| out.text(thread::NAME, name))
-                })
-            })
-        });
+        let process =
+            name.filter(|_| tid == pid).map(|name| Process { pid: Some(pid), cmdline: vec![name.into()] });
+        let thread = proto::Thread { tid: Some(tid), name: name.map(Into::into), tgid: Some(pid) };
+        let tree = ProcessTree { processes: process.into_iter().collect(), threads: vec![thread] };
+        packets.add(machine, Some(time), Data::ProcessTree(tree));
     }
 
     /// `None` unless the thread is known. A track needs a process, so one that no input gives is the
@@ -63,11 +54,8 @@ impl Threads {
         let pid = self.0.entry((machine, tid)).or_default().process.or_else(listed).unwrap_or(tid);
         self.introduce(packets, machine, entry.position.time, &Thread { process: Some(pid), ..seen.clone() });
         Some(*self.0.get_mut(&(machine, tid))?.track.get_or_insert_with(|| {
-            packets.describe(machine, |out| {
-                out.nested(track::THREAD, |out| {
-                    out.signed(thread_track::PID, pid).signed(thread_track::TID, tid)
-                })
-            })
+            let thread = ThreadDescriptor { pid: Some(pid), tid: Some(tid.into()), ..Default::default() };
+            packets.describe(machine, TrackDescriptor { thread: Some(thread), ..Default::default() })
         }))
     }
 }

@@ -2,6 +2,7 @@
 
 mod parquet;
 mod perfetto;
+mod slices;
 mod trace_dat;
 
 use syncline_align::{Alignment, align};

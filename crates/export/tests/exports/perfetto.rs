@@ -10,7 +10,7 @@ use crate::{ERROR, side_by_side, truly_aligned};
 
 /// A protocol buffer, with Perfetto's field numbers spelled out again at each use.
 #[derive(Clone, Copy)]
-struct Message<'a>(&'a [u8]);
+pub struct Message<'a>(pub &'a [u8]);
 
 impl<'a> Message<'a> {
     fn varint(&mut self) -> u64 {
@@ -31,23 +31,23 @@ impl<'a> Message<'a> {
         values
     }
 
-    fn all(self, path: &[u64]) -> Vec<Self> {
+    pub fn all(self, path: &[u64]) -> Vec<Self> {
         let within = |messages: Vec<Self>, &field| {
             messages.iter().flat_map(|outer| outer.values(field)).map(|value| value.1).collect()
         };
         path.iter().fold(vec![self], within)
     }
 
-    fn number(self, field: u64) -> Option<i64> {
+    pub fn number(self, field: u64) -> Option<i64> {
         self.values(field).pop().map(|value| value.0 as i64)
     }
 
-    fn text(self, field: u64) -> Option<&'a str> {
+    pub fn text(self, field: u64) -> Option<&'a str> {
         self.values(field).pop().map(|value| str::from_utf8(value.1.0).unwrap())
     }
 
     /// The time, the type and the body of each event on the track with this name.
-    fn track(self, name: &str) -> Vec<(i64, i64, Self)> {
+    pub fn track(self, name: &str) -> Vec<(i64, i64, Self)> {
         let track = self.all(&[1, 60]).into_iter().find(|track| track.text(2) == Some(name));
         let uuid = track.unwrap_or_else(|| panic!("no track is called {name}")).number(1);
         let on_track = |packet: Self| {
@@ -83,7 +83,11 @@ impl<'a> Message<'a> {
     }
 }
 
-fn export(inputs: &[Input], alignment: &syncline_align::Alignment, filter: &Filter) -> (Vec<u8>, Summary) {
+pub fn export(
+    inputs: &[Input],
+    alignment: &syncline_align::Alignment,
+    filter: &Filter,
+) -> (Vec<u8>, Summary) {
     let (timeline, mut bytes) = (Timeline::new(inputs, alignment).unwrap(), Vec::new());
     let summary = write_perfetto(&timeline, &timeline.select(filter).unwrap(), &mut bytes).unwrap();
     (bytes, summary)

@@ -1,0 +1,60 @@
+//! The start of an export: each machine's clocks and kernel, and where the events came from.
+
+use syncline_align::Unit;
+use syncline_clock::Time;
+use syncline_event::KindId;
+use syncline_perfetto::manifest::{ExportedInput, Manifest};
+use syncline_perfetto::proto::{Clock, ClockSnapshot, Data, SystemInfo, Utsname, clock_id};
+use syncline_timeline::{Selection, Timeline};
+
+use super::packets::Packets;
+use super::roles::Role;
+
+/// Every machine gets the same snapshot: with its own wall clock, Perfetto would shift it a second time.
+pub(super) fn describe(
+    packets: &mut Packets,
+    timeline: &Timeline,
+    index: usize,
+    first: Time,
+    first_wall: u64,
+) {
+    let clock = |(id, reading)| Clock { clock_id: Some(id), timestamp: Some(reading), ..Default::default() };
+    let readings = [(clock_id::BOOTTIME, packets.lift.apply(first)), (clock_id::REALTIME, first_wall)];
+    let snapshot =
+        ClockSnapshot { clocks: readings.map(clock).into(), primary_trace_clock: Some(clock_id::BOOTTIME) };
+    packets.add(index, None, Data::ClockSnapshot(snapshot));
+    let inputs = timeline.inputs.iter().zip(&timeline.alignment.inputs);
+    let own = inputs.filter(|(_, aligned)| aligned.machine == index);
+    let utsname = own.map(|(input, _)| &input.about().machine).find_map(|machine| {
+        Some(Utsname {
+            sysname: Some("Linux".into()),
+            release: Some(machine.kernel_release.clone()?.into()),
+            machine: Some(machine.architecture.clone().unwrap_or_default().into()),
+        })
+    });
+    let machine_name = Some(timeline.alignment.machines[index].name.clone().into());
+    packets.add(index, None, Data::SystemInfo(SystemInfo { utsname, machine_name, ..Default::default() }));
+}
+
+pub(super) fn manifest(
+    timeline: &Timeline,
+    selection: &Selection,
+    roles: &[Role],
+    has_wall_clock: bool,
+) -> Manifest {
+    let alignment = timeline.alignment;
+    let inputs = roles.iter().enumerate().map(|(index, role)| {
+        let (aligned, machine) = (&alignment.inputs[index], &timeline.inputs[index].about().machine);
+        let counts = (0..).zip(&aligned.survey.events_by_kind);
+        let mut kinds = counts.filter(|(_, count): &(KindId, _)| **count > 0).map(|(kind, _)| kind);
+        ExportedInput {
+            name: role.name.clone(),
+            machine: alignment.machines[aligned.machine].name.clone(),
+            kernel_release: machine.kernel_release.clone(),
+            architecture: machine.architecture.clone(),
+            error: aligned.finding.error.map(|error| error.max),
+            is_thinned: !selection.keeps_all_cpus() || !kinds.all(|kind| selection.keeps_all_of(index, kind)),
+        }
+    });
+    Manifest { counts_ticks: alignment.unit == Unit::Ticks, has_wall_clock, inputs: inputs.collect() }
+}

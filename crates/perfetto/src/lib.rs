@@ -1,0 +1,4 @@
+//! Perfetto's trace format.
+
+pub mod manifest;
+pub mod proto;
