@@ -1,4 +1,4 @@
-//! Writes a timeline for Perfetto, trace-cmd and Parquet readers, in memory that grows only with its spans.
+//! Writes a timeline for Perfetto, trace-cmd, Jaeger and Parquet readers, in memory that grows only with its spans.
 //!
 //! ```
 //! use syncline_timeline::{Selection, Timeline};
@@ -15,11 +15,13 @@
 //! ```
 
 mod lift;
+mod otlp;
 mod perfetto;
 mod relay;
 mod table;
 mod trace_dat;
 
+pub use otlp::write_otlp;
 pub use perfetto::write_perfetto;
 pub use table::write_parquet;
 pub use trace_dat::TraceDatCopies;

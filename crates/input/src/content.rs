@@ -1,10 +1,24 @@
 //! What the start of a file says that it is.
 
+use std::io::{self, Read};
+
+use syncline_spans::Detected;
+use syncline_spans::limits::PREAMBLE_BYTES;
+
 use crate::archive::Archive;
 use crate::foreign;
 use crate::spool::Compression;
 
-pub const HEAD_BYTES: u64 = 4096;
+const HEAD_BYTES: u64 = 4096;
+
+/// Fills `head` with enough of a file to tell what it is. Only a trace in JSON can need more than a page.
+pub fn read_head(mut from: impl Read, head: &mut Vec<u8>) -> io::Result<()> {
+    (&mut from).take(HEAD_BYTES).read_to_end(head)?;
+    if syncline_spans::detect(head) == Detected::Undecided {
+        from.take(PREAMBLE_BYTES - HEAD_BYTES).read_to_end(head)?;
+    }
+    Ok(())
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
@@ -16,6 +30,8 @@ pub enum Content {
     Page,
     Perf,
     ClockLog,
+    Otlp,
+    ChromeJson,
     Log,
     /// Text with no stamp near its start. It may still be a log with a long title.
     OtherText,
@@ -29,12 +45,16 @@ pub enum Content {
 
 impl Content {
     pub fn of(head: &[u8]) -> Self {
+        let json = syncline_spans::detect(head);
+        let head = &head[..head.len().min(HEAD_BYTES as usize)];
         let starts = |magic: &[u8]| head.starts_with(magic);
         match () {
             () if head.is_empty() => Self::Foreign("it is empty"),
             () if head.iter().all(|&byte| byte == 0) => Self::Zeros,
             () if head.get(257..262) == Some(b"ustar") => Self::Archive(Archive::Tar),
             () if let Some(compression) = Compression::of(head) => Self::Compressed(compression),
+            () if json == Detected::Otlp => Self::Otlp,
+            () if json == Detected::Chrome => Self::ChromeJson,
             () if syncline_ftrace::recognises(head) => Self::TraceDat,
             () if syncline_perf::recognises(head) => Self::Perf,
             () if syncline_ctf::is_old_ltt(head) => Self::OldLtt,

@@ -12,7 +12,7 @@ use syncline_log::Log;
 use syncline_perf::Perf;
 
 use crate::archive::Unpacked;
-use crate::content::{Content, HEAD_BYTES};
+use crate::content::{Content, read_head};
 use crate::search::STANDARD_INPUT;
 use crate::spool::Compression;
 use crate::{Opened, Options, spool, with_notices};
@@ -83,6 +83,8 @@ fn read(
         Content::TraceDat => boxed(TraceDat::open(path, file)?),
         Content::FtraceText => boxed([FtraceText::open(path, file)?]),
         Content::ClockLog => boxed([ClockLog::open(path, file)?]),
+        Content::Otlp => boxed(syncline_spans::open_otlp(path, file)?),
+        Content::ChromeJson => boxed([syncline_spans::open_chrome(path, file)?]),
         Content::Perf => boxed([Perf::open(path, file, &options.perf)?]),
         _ => match Log::open(path, file, &options.log) {
             Err(_) if content != Content::Log && !named => Vec::new(),
@@ -101,7 +103,7 @@ fn seekable(path: &Path) -> io::Result<(File, Content)> {
     let mut file =
         if is_standard_input { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
     let mut head = Vec::new();
-    (&file).take(HEAD_BYTES).read_to_end(&mut head)?;
+    read_head(&file, &mut head)?;
     let content = Content::of(&head);
     let metadata = file.metadata()?;
     // The files of tracefs and procfs claim to be empty, and change between two readings.
@@ -122,7 +124,7 @@ fn seekable(path: &Path) -> io::Result<(File, Content)> {
 
 fn inner_content(compression: Compression, file: &File) -> io::Result<Content> {
     let mut head = Vec::new();
-    match compression.reader(file)?.take(HEAD_BYTES).read_to_end(&mut head) {
+    match read_head(compression.reader(file)?, &mut head) {
         Err(error) if head.is_empty() => Err(io::Error::other(format!("it cannot be decompressed: {error}"))),
         _ => Ok(Content::of(&head)),
     }

@@ -41,7 +41,6 @@ pub fn named(head: &[u8]) -> Option<&'static str> {
         () if is_perfetto(head) => {
             "it is a Perfetto trace, which is not read. `traceconv systrace FILE OUT` gives its kernel events as text."
         }
-        () if is_chrome_json(head) => "it is a trace in Chrome's JSON format, which is not read",
         () if starts(&[b"FLR\0"]) => "it is a Java Flight Recorder file, which is not read",
         () if starts(&[b"Nettrace\x14"]) => "it is a .NET trace, which is not read",
         () if starts(&[b"Ftrace!\0"]) => "it is a part of a uftrace recording, which is not read",
@@ -93,12 +92,4 @@ fn is_perfetto(head: &[u8]) -> bool {
     }
     let is_binary = head.iter().take(64).any(|&byte| byte < b'\t');
     is_binary && after_packet(head).is_some_and(|rest| rest.starts_with(b"\n"))
-}
-
-fn is_chrome_json(head: &[u8]) -> bool {
-    match head.trim_ascii_start().first() {
-        Some(b'{') => has(head, b"\"traceEvents\""),
-        Some(b'[') => has(head, b"\"ph\":") && has(head, b"\"ts\":"),
-        _ => false,
-    }
 }

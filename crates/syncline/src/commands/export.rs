@@ -5,26 +5,27 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use syncline_event::text::counted;
-use syncline_export::{Summary, TraceDatCopies, write_parquet, write_perfetto};
+use syncline_export::{Summary, TraceDatCopies, write_otlp, write_parquet, write_perfetto};
 use syncline_timeline::{Error, Selection, Timeline};
 
 use crate::args::{AlignArgs, FilterArgs};
 use crate::draft::{self, Draft, Existing};
 use crate::{output, progress};
 
-/// Write the aligned events for Perfetto, for trace-cmd and KernelShark, or as Parquet
+/// Write the aligned events for Perfetto, for trace-cmd and KernelShark, as Parquet, or as OpenTelemetry spans
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   syncline export -o all.pftrace host.dat guest.dat app.log
   syncline export -o fixed.dat host.dat web.dat        # writes fixed.dat and fixed-web.dat
+  syncline export -o fixed.jsonl spans.jsonl           # OpenTelemetry spans with corrected times
   syncline export -o window.parquet recordings/ --from +1.5s --to +1.6s")]
 pub struct Args {
     /// The file to write. Further trace.dat files go beside it, each with its machine's name added
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
-    /// [default: by the end of OUT: .pftrace, .dat or .parquet]
+    /// [default: by the end of OUT: .pftrace, .dat, .parquet or .jsonl]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
 
@@ -49,6 +50,8 @@ enum Format {
     TraceDat,
     /// One row for each event
     Parquet,
+    /// The OpenTelemetry spans in OTLP JSON, with corrected times and their bounds
+    Otlp,
 }
 
 impl Format {
@@ -57,6 +60,7 @@ impl Format {
             "pftrace" | "perfetto-trace" | "perfetto" => Some(Self::Perfetto),
             "dat" => Some(Self::TraceDat),
             "parquet" => Some(Self::Parquet),
+            "jsonl" | "json" | "otlp" => Some(Self::Otlp),
             _ => None,
         }
     }
@@ -71,7 +75,7 @@ impl Args {
             self.output.join("aligned.dat").display()
         );
         let format = self.format.or_else(|| Format::of(&self.output)).with_context(|| {
-            format!("{out} does not tell the format. End it in .pftrace, .dat or .parquet, or give --format.")
+            format!("{out} does not tell the format. End it in .pftrace, .dat, .parquet or .jsonl, or give --format.")
         })?;
         let (inputs, alignment) = self.align.load()?;
         let timeline = progress::show("finding threads", |_| Timeline::new(&inputs, &alignment))?;
@@ -109,6 +113,7 @@ impl Args {
         let written = match format {
             Format::Perfetto => write_perfetto(timeline, selection, &mut drafts[0]),
             Format::Parquet => write_parquet(timeline, selection, &mut drafts[0]),
+            Format::Otlp => write_otlp(timeline, selection, &mut drafts[0]),
             Format::TraceDat => {
                 let folder = drafts[0]
                     .folder()

@@ -1,0 +1,76 @@
+//! What a Chrome trace shows of its clock. The format names none.
+
+use std::ops::Range;
+
+use syncline_clock::Stamp;
+use syncline_event::{Clock, ClockKind, Rounding, WallOffset};
+
+use crate::grid::{FLOAT_RESOLUTION, Grid};
+use crate::sorter::Timing;
+
+/// The years 2001 to 2096 in nanoseconds. No machine has been up for as long.
+const UNIX_TIMES: Range<i64> = 1_000_000_000_000_000_000..4_000_000_000_000_000_000;
+
+#[derive(Default)]
+pub struct Stamps {
+    /// PyTorch's `baseTimeNanoseconds`: the Unix time that the stamps count from.
+    pub stated_base: Option<i64>,
+    /// The Unix time of stamp 0 as the tracer measured it once, and a name for that.
+    pub wall_reading: Option<(i64, &'static str)>,
+    begins: Grid,
+    lengths: Grid,
+    has_lengths: bool,
+    /// Of those that are not 0, which some tracers give to events with no time.
+    extremes: Option<(i64, i64)>,
+    /// Whether some stamp is far from every quarter of a microsecond.
+    is_finer_than_float: bool,
+}
+
+impl Stamps {
+    pub fn add(&mut self, timing: Timing) {
+        let (begin, end) = match timing {
+            Timing::Point { stamp, .. } => (stamp, stamp),
+            Timing::Span { begin, end, .. } => (begin, end),
+        };
+        self.begins.add(begin);
+        self.lengths.add(end - begin);
+        self.has_lengths |= end > begin;
+        self.is_finer_than_float |= (51..200).contains(&begin.rem_euclid(250));
+        if end != 0 || begin != 0 {
+            self.extremes =
+                Some(self.extremes.map_or((begin, end), |(min, max)| (min.min(begin), max.max(end))));
+        }
+    }
+
+    /// Whether the stamps are Unix times once `base` is added.
+    fn are_unix_times(&self, base: i64) -> bool {
+        let is_unix_time = |stamp: i64| UNIX_TIMES.contains(&stamp.saturating_add(base));
+        self.extremes.is_some_and(|(min, max)| is_unix_time(min) && is_unix_time(max))
+    }
+
+    /// What must be added to every stamp.
+    pub fn base(&self) -> i64 {
+        let is_needed = |&base: &i64| !self.are_unix_times(0) && self.are_unix_times(base);
+        self.stated_base.and_then(Stamp::new).map(Stamp::get).filter(is_needed).unwrap_or(0)
+    }
+
+    pub fn clock(&self) -> Clock {
+        let mut step = self.begins.step();
+        if self.are_unix_times(0) && !self.is_finer_than_float {
+            step = step.max(FLOAT_RESOLUTION);
+        }
+        // A slice's end is the sum of two numbers, each of which may have been cut to its step.
+        let length_step = if self.has_lengths { self.lengths.step().min(step.max(1000)) } else { 1 };
+        let resolution = if length_step > 1 { step + length_step } else { step };
+        let clock = match self.are_unix_times(self.base()) {
+            true => Clock::nanoseconds("realtime", ClockKind::Realtime),
+            false => Clock::nanoseconds("unknown", ClockKind::Unknown),
+        };
+        Clock { resolution, rounding: Rounding::Either, ..clock }
+    }
+
+    pub fn wall_offset(&self) -> Option<WallOffset> {
+        let (nanoseconds, origin) = self.wall_reading.filter(|_| !self.are_unix_times(self.base()))?;
+        self.are_unix_times(nanoseconds).then_some(WallOffset { nanoseconds, measured_at: None, origin })
+    }
+}

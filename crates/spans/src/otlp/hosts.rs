@@ -1,0 +1,185 @@
+//! A file's resources, grouped by the clock that they surely share.
+
+use std::collections::hash_map::Entry;
+use std::io;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use syncline_event::text::grouped;
+use syncline_event::{Clock, ClockKind, Rounding, Tid};
+
+use super::resource::Resource;
+use super::span::Span;
+use crate::fields::{FieldWriter, TableSize};
+use crate::grid::{FLOAT_RESOLUTION, Grid};
+use crate::json::integer;
+use crate::limits::HOSTS;
+use crate::sorter::Timing;
+use crate::source::{Context, Thread, linux_id};
+
+pub struct Host {
+    /// No other host of the file has it.
+    pub name: String,
+    pub hostname: Option<String>,
+    pub clock: Clock,
+    pub doubt: Option<&'static str>,
+    pub threads: FxHashMap<Tid, Thread>,
+    /// Those of its first resource.
+    qualifiers: [Option<String>; 5],
+    is_anonymous: bool,
+}
+
+/// One resource. Its SDK reads the clock in its own way, so it has its own grids.
+struct Program {
+    host: u16,
+    process: Option<Tid>,
+    may_have_linux_threads: bool,
+    begins: Grid,
+    ends: Grid,
+    may_be_float: bool,
+}
+
+#[derive(Default)]
+pub struct Hosts {
+    hosts: Vec<Host>,
+    host_indices: FxHashMap<String, u16>,
+    /// These two go together.
+    programs: Vec<Program>,
+    contexts: Vec<Context>,
+    context_indices: FxHashMap<Resource, u32>,
+    size: TableSize,
+}
+
+impl Hosts {
+    /// The index of a resource.
+    pub fn context(&mut self, resource: &Resource, fields: &mut FieldWriter) -> io::Result<u32> {
+        if let Some(&index) = self.context_indices.get(resource) {
+            return Ok(index);
+        }
+        resource.0.iter().try_for_each(|(key, json)| self.size.add(key.len() + 2 * json.len()))?;
+        let host = self.host(resource)?;
+        fields.start_list();
+        resource.0.iter().for_each(|(key, json)| fields.attribute(key, json));
+        let (index, label) = (self.contexts.len() as u32, resource.text("service.name").map(String::from));
+        self.contexts.push(Context { tid: None, label, fields: fields.list().to_vec() });
+        self.programs.push(Program {
+            host,
+            process: resource.json("process.pid").and_then(integer).and_then(linux_id),
+            may_have_linux_threads: resource.may_have_linux_threads(),
+            begins: Grid::default(),
+            ends: Grid::default(),
+            may_be_float: true,
+        });
+        self.context_indices.insert(resource.clone(), index);
+        Ok(index)
+    }
+
+    fn host(&mut self, resource: &Resource) -> io::Result<u16> {
+        let slot = match self.host_indices.entry(resource.clock_key()) {
+            Entry::Occupied(known) => return Ok(*known.get()),
+            Entry::Vacant(slot) => slot,
+        };
+        if self.hosts.len() == HOSTS {
+            return Err(io::Error::other(format!(
+                "it has spans of more than {} hosts. Split the file, or give each resource a `host.name`.",
+                grouped(HOSTS as u64)
+            )));
+        }
+        let is_anonymous = resource.is_anonymous();
+        self.hosts.push(Host {
+            name: resource.clock_name(),
+            hostname: resource.hostname().map(String::from),
+            clock: Clock::nanoseconds("realtime", ClockKind::Realtime),
+            doubt: (is_anonymous && resource.is_browser()).then_some("all of its spans are from one browser"),
+            threads: FxHashMap::default(),
+            qualifiers: resource.qualifiers().map(|value| value.map(String::from)),
+            is_anonymous,
+        });
+        Ok(*slot.insert(self.hosts.len() as u16 - 1))
+    }
+
+    /// Takes in a span of a resource, and gives its host and its thread.
+    pub fn add(&mut self, context: u32, span: &Span) -> io::Result<(u16, Option<Tid>)> {
+        let program = &mut self.programs[context as usize];
+        match span.timing {
+            Timing::Point { stamp, .. } => program.begins.add(stamp),
+            Timing::Span { begin, end, .. } => {
+                program.begins.add(begin);
+                program.ends.add(end);
+            }
+        }
+        program.may_be_float &= span.may_be_float();
+        let number = span.attribute("thread.id").filter(|_| program.may_have_linux_threads);
+        let Some(tid) = number.and_then(|number| linux_id(integer(&number)?)) else {
+            return Ok((program.host, None));
+        };
+        let name = span.attribute("thread.name");
+        match self.hosts[usize::from(program.host)].threads.entry(tid) {
+            Entry::Vacant(slot) => {
+                self.size.add(name.as_ref().map_or(0, |name| name.len()))?;
+                slot.insert(Thread { name: name.map(String::from), process: program.process });
+            }
+            // Containers number their threads by themselves.
+            Entry::Occupied(mut known) if known.get().process != program.process => {
+                *known.get_mut() = Thread::default();
+            }
+            Entry::Occupied(_) => {}
+        }
+        Ok((program.host, Some(tid)))
+    }
+
+    pub fn notice(&self) -> Option<String> {
+        const MOST_LISTED: usize = 5;
+        let names =
+            Vec::from_iter(self.hosts.iter().filter(|host| host.is_anonymous).map(|host| &*host.name));
+        let more = if names.len() > MOST_LISTED { " and others" } else { "" };
+        (!names.is_empty()).then(|| {
+            format!(
+                "The spans of {}{more} name no host and no instance, so each of those services is taken to have \
+                 run on one machine. If it ran on several, set `host.name` or `service.instance.id`.",
+                names[..names.len().min(MOST_LISTED)].join(", ")
+            )
+        })
+    }
+
+    /// The resources, the hosts, and each host's index by its key. A host lists the `fields` for each of its `kinds`.
+    #[expect(clippy::type_complexity, reason = "the caller takes it apart at once")]
+    pub fn finish(
+        mut self,
+        kinds: usize,
+        fields: &[String],
+    ) -> io::Result<(Vec<Context>, Vec<Host>, FxHashMap<String, u16>)> {
+        let field_bytes: usize = fields.iter().map(|name| size_of::<String>() + name.len()).sum();
+        self.size.add(self.hosts.len() * kinds * field_bytes)?;
+        for program in &self.programs {
+            let clock = &mut self.hosts[usize::from(program.host)].clock;
+            let step = program.begins.step().max(program.ends.step());
+            // A float hides in stamps that are coarser than it is.
+            let is_float = program.may_be_float && step <= FLOAT_RESOLUTION;
+            clock.resolution = clock.resolution.max(if is_float { FLOAT_RESOLUTION } else { step });
+            if is_float {
+                clock.rounding = Rounding::Either;
+            }
+        }
+        self.name_apart();
+        Ok((self.contexts, self.hosts, self.host_indices))
+    }
+
+    /// Numbers the hosts that have one name. Those that are plainly different machines lose their host name,
+    /// by which they would be taken for one.
+    fn name_apart(&mut self) {
+        let differ = |a: &Host, b: &Host| {
+            let mut pairs = a.qualifiers.iter().zip(&b.qualifiers);
+            a.hostname == b.hostname && pairs.any(|(a, b)| a.is_some() && b.is_some() && a != b)
+        };
+        let has_namesake = Vec::from_iter(self.hosts.iter().map(|a| self.hosts.iter().any(|b| differ(a, b))));
+        let mut taken = FxHashSet::default();
+        for (host, has_namesake) in self.hosts.iter_mut().zip(has_namesake) {
+            let (stem, mut number) = (host.name.clone(), 1);
+            while !taken.insert(host.name.clone()) {
+                number += 1;
+                host.name = format!("{stem}-{number}");
+            }
+            host.hostname.take_if(|_| has_namesake);
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! OpenTelemetry's protocol in JSON: a series of export requests, each with the spans of some resources.
+
+mod attributes;
+mod hosts;
+mod resource;
+mod rewrite;
+mod span;
+mod walk;
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use syncline_event::{About, Domain, Format, Place, ReadError, Side};
+
+pub use self::rewrite::{Correction, RewriteError, Rewritten};
+pub(crate) use self::walk::{OTHER_SIGNALS, RESOURCE_SPANS};
+
+use self::hosts::Hosts;
+use self::resource::Resource;
+use self::span::OWN_FIELDS;
+use self::walk::{Step, walk};
+use crate::damage::nothing_in;
+use crate::fields::FieldWriter;
+use crate::json::as_utf8;
+use crate::sorter::Sorter;
+use crate::source::{Kind, Spans, Store, event_kinds};
+
+const KINDS: [Kind; 2] = [("span_begin", Some(Side::Begin)), ("span_end", Some(Side::End))];
+
+/// The text of a file of spans, as it was when it was opened.
+pub struct OtlpFile {
+    path: PathBuf,
+    file: File,
+    length: u64,
+    spans: u64,
+    /// Each host's index, by its [`Resource::clock_key`].
+    hosts: rustc_hash::FxHashMap<String, u16>,
+}
+
+/// Which host of which file a source is.
+pub struct OtlpHost {
+    pub file: Arc<OtlpFile>,
+    pub index: usize,
+}
+
+/// Reads the whole file once, and gives a source for each host. What is appended after that is ignored.
+pub fn open_otlp(path: &Path, file: File) -> Result<Vec<Spans>, ReadError> {
+    let (mut hosts, notices) = read(path, file).map_err(|error| ReadError::new(path, Place::File, error))?;
+    let first = hosts.first_mut().ok_or_else(|| nothing_in(path, "span", &notices))?;
+    first.about.notices = notices;
+    Ok(hosts)
+}
+
+fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
+    let file = as_utf8(file)?;
+    let length = file.metadata()?.len();
+    let (mut sorter, mut hosts) = (Sorter::new()?, Hosts::default());
+    let mut fields = FieldWriter::new(&OWN_FIELDS, "attributes.");
+    let (mut resource, mut context, mut spans) = (Resource::default(), None, 0);
+    let damage = walk(&file, length, &mut |step| {
+        match step {
+            Step::Resource(next) => (resource, context) = (next, None),
+            Step::Span { span, scope, .. } => {
+                // A resource with no spans is no host.
+                let context = match context {
+                    Some(known) => known,
+                    None => *context.insert(hosts.context(&resource, &mut fields)?),
+                };
+                let (host, tid) = hosts.add(context, span)?;
+                span.write_fields(&resource, scope, &mut fields);
+                sorter.add(host, span.timing, &span.header(context, tid, spans), fields.list())?;
+                spans += 1;
+            }
+            _ => {}
+        }
+        Ok(())
+    })?;
+    let mut notices = damage.notices(&file, "span")?;
+    notices.extend(fields.notice().into_iter().chain(hosts.notice()));
+
+    let (spool, blocks) = sorter.finish()?;
+    let (contexts, hosts, indices) = hosts.finish(KINDS.len(), fields.names())?;
+    let store = Arc::new(Store { path: path.into(), spool, kinds: &KINDS, contexts, base: 0 });
+    let file = Arc::new(OtlpFile { path: path.into(), file, length, spans, hosts: indices });
+    let has_several = hosts.len() > 1;
+    let sources = hosts.into_iter().zip(blocks).enumerate().map(|(index, (host, blocks))| {
+        let mut about = About::new(Format::Otlp, Domain::User, host.clock);
+        about.part = (has_several || host.hostname.is_none()).then_some(host.name);
+        about.machine.hostname = host.hostname;
+        about.kinds = event_kinds("otel", &KINDS, fields.names());
+        about.has_spans = true;
+        about.declared.doubt = host.doubt;
+        let otlp = Some(OtlpHost { file: Arc::clone(&file), index });
+        Spans { about, store: Arc::clone(&store), blocks, threads: host.threads, otlp }
+    });
+    Ok((sources.collect(), notices))
+}

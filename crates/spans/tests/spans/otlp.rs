@@ -1,0 +1,200 @@
+use serde_json::{Value, json};
+use syncline_event::{Rounding, Side, Source, SpanId, SpanRole};
+use syncline_spans::limits::HOSTS;
+use syncline_spans::open_otlp;
+
+use crate::{EPOCH, Edge, attributes, events, file, notices, otlp, request, saved_forms, span, stamps};
+
+fn web(spans: &[Value]) -> String {
+    request(json!({"host.name": "web"}), spans)
+}
+
+#[test]
+fn a_span_is_a_begin_and_an_end_with_typed_fields() {
+    let list = json!({"arrayValue": {"values": [{"boolValue": true}, {"doubleValue": 2}, {}]}});
+    let map = json!({"kvlistValue": {"values": [{"key": "a", "value": {"intValue": 1}}]}});
+    let mut all = attributes(&json!({"thread.id": 139, "thread.name": "pool", "name": "x", "zone": "b"}));
+    all.as_array_mut()
+        .unwrap()
+        .extend([json!({"key": "list", "value": list}), json!({"key": "map", "value": map})]);
+    let resource = json!({"service.name": "shop", "host.name": "web", "process.pid": 138, "zone": "a"});
+    let hosts = otlp(request(
+        resource,
+        &[span(3, json!({"kind": 3, "parentSpanId": "00000000000000AB", "attributes": all}))],
+    ));
+    let seen = events(&hosts[0]);
+    assert_eq!(stamps(&hosts[0]), [EPOCH + 3003, EPOCH + 3080]);
+    let id = |span| Some(SpanId { trace: 1, span });
+    let edge = Edge { side: Side::End, id: id(3), parent: id(0xab), role: SpanRole::Client, failed: false };
+    assert_eq!((seen[1].edge, seen[1].tid, seen[1].comm.as_deref()), (Some(edge), Some(139), Some("pool")));
+    assert_eq!(hosts[0].process_of(139), Some(138));
+    assert_eq!(
+        seen[0].text,
+        "begin pay service.name=shop role=client trace_id=00000000000000000000000000000001 span_id=0000000000000003 \
+         parent_span_id=00000000000000ab thread.id=139 thread.name=pool attributes.name=x zone=b \
+         list=[true,2.0,null] map={\"a\":1} duration=77"
+    );
+    let fields = ["zone", "host.name", "list", "duration"].map(|name| &seen[0].fields[name]);
+    assert_eq!(json!(fields), json!(["b", "web", [true, 2.0, null], 77]));
+    assert_eq!((hosts[0].about().machine.hostname.as_deref(), &hosts[0].about().part), (Some("web"), &None));
+}
+
+#[test]
+fn every_spelling_reads_the_same() {
+    let usual = web(&[span(1, json!({"kind": 2, "status": {"code": 2}}))]);
+    let expected = events(&otlp(&usual)[0]);
+    let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(&usual).unwrap()).unwrap();
+    let other = r#"{"resourceSpans": [{"instrumentationLibrarySpans": [{"spans": [{"name": "pay", "attributes": null,
+        "traceId": "AAAAAAAAAAAAAAAAAAAAAQ==", "span_id": "AAAAAAAAAAE=", "parentSpanId": "0000000000000000",
+        "kind": "SPAN_KIND_SERVER", "status": {"code": "STATUS_CODE_ERROR"},
+        "startTimeUnixNano": 1800000000000001001, "endTimeUnixNano": 1.800000000000001078e18}]}],
+        "resource": {"attributes": [{"key": "host.name", "value": {"stringValue": "web"}}]}}]}"#;
+    for bytes in [&usual, &pretty, other].into_iter().flat_map(saved_forms) {
+        let hosts = otlp(bytes);
+        assert_eq!((events(&hosts[0]), notices(&hosts[0])), (expected.clone(), String::new()));
+    }
+}
+
+#[test]
+fn errors_and_time_outs_are_failures() {
+    let with = |plain| json!({"attributes": attributes(&plain)});
+    for (members, failed) in [
+        (json!({"status": {"code": 1}, "events": [{"name": "retry"}]}), false),
+        (with(json!({"http.response.status_code": 404, "rpc.grpc.status_code": 0})), false),
+        (json!({"status": {"code": 2}}), true),
+        (json!({"events": [{"name": "exception"}]}), true),
+        (with(json!({"error.type": "timeout"})), true),
+        (with(json!({"http.status_code": "499"})), true),
+        (with(json!({"http.response.status_code": 504})), true),
+        (with(json!({"rpc.grpc.status_code": 4})), true),
+        (with(json!({"rpc.response.status_code": "CANCELLED"})), true),
+    ] {
+        let seen = events(&otlp(web(&[span(1, members.clone())]))[0]);
+        assert_eq!(Vec::from_iter(seen.iter().map(|it| it.edge.unwrap().failed)), [failed; 2], "{members}");
+    }
+}
+
+#[test]
+fn resources_share_a_clock_only_if_they_name_one_machine() {
+    let parts = |resources: Value| {
+        let lines = resources.as_array().unwrap().iter().map(|it| request(it.clone(), &[span(1, json!({}))]));
+        let hosts = otlp(String::from_iter(lines));
+        let abouts = hosts.iter().map(|host| host.about().clone());
+        let names = abouts.map(|it| [it.part, it.machine.hostname].map(Option::unwrap_or_default).join("="));
+        Vec::from_iter(names).join(" ")
+    };
+    for (resources, expected) in [
+        (json!([{"host.name": "a", "service.name": "x"}, {"host.name": "b"}, {"host.name": "a"}]), "a=a b=b"),
+        (
+            json!([{"k8s.node.name": "n", "host.name": "pod1"}, {"k8s.node.name": "n", "host.name": "pod2"}]),
+            "=n",
+        ),
+        (
+            json!([{"k8s.node.name": "n", "k8s.cluster.name": "x"}, {"k8s.node.name": "n", "k8s.cluster.name": "y"}]),
+            "n= n-2=",
+        ),
+        (json!([{"host.name": "a", "host.id": "1"}, {"host.name": "a", "host.id": "2"}]), "a= a-2="),
+        (json!([{"host.name": "a", "host.id": "1"}, {"host.name": "b", "host.id": "1"}]), "a=a b=b"),
+        (json!([{"host.id": "1", "service.name": "x"}, {"host.id": "1", "service.name": "y"}]), "1="),
+        (
+            json!([{"host.id": "1", "container.id": "c"}, {"host.id": "1", "container.id": "d"}]),
+            "spans@c= spans@d=",
+        ),
+        (
+            json!([{"host.name": "localhost", "service.name": "x"}, {"host.name": "localhost", "service.name": "y"}]),
+            "x= y=",
+        ),
+        (
+            json!([{"service.name": "x", "process.pid": 1}, {"service.name": "x", "process.pid": 2}]),
+            "x= x-2=",
+        ),
+    ] {
+        assert_eq!(parts(resources), expected);
+    }
+    let many =
+        (0..=HOSTS).map(|number| request(json!({"host.name": format!("h{number}")}), &[span(1, json!({}))]));
+    let refusal = open_otlp("spans.jsonl".as_ref(), file(String::from_iter(many))).err().unwrap();
+    assert!(refusal.cause.contains("more than 1,024 hosts"));
+}
+
+#[test]
+fn a_runtimes_own_thread_numbers_are_no_threads() {
+    for (resource, number, tid) in [
+        (json!({"telemetry.sdk.language": "cpp", "os.type": "linux"}), 41, Some(41)),
+        (json!({"telemetry.sdk.language": "java"}), 41, None),
+        (json!({"os.type": "windows"}), 41, None),
+        (json!({"telemetry.sdk.language": "python"}), 140_737_353_971_520_i64, None),
+    ] {
+        let hosts = otlp(request(
+            resource,
+            &[span(1, json!({"attributes": attributes(&json!({"thread.id": number}))}))],
+        ));
+        assert_eq!(events(&hosts[0])[0].tid, tid);
+    }
+}
+
+#[test]
+fn a_hosts_resolution_is_that_of_its_coarsest_program() {
+    let clock = |start: fn(i64) -> Value| {
+        let timed = |number| {
+            span(
+                number,
+                json!({"startTimeUnixNano": start(number), "endTimeUnixNano": (EPOCH + (1 << 40) + 1).to_string()}),
+            )
+        };
+        let fine = web(&Vec::from_iter((1..50).map(|number| span(number, json!({})))));
+        let other = request(json!({"host.name": "web", "service.name": "x"}), &[1, 2, 3].map(timed));
+        let clock = otlp(fine + &other)[0].about().clock.clone();
+        (clock.resolution, clock.rounding)
+    };
+    assert_eq!(clock(|number| json!((EPOCH + number).to_string())), (1, Rounding::Down));
+    assert_eq!(clock(|number| json!((EPOCH + number * 100).to_string())), (100, Rounding::Down));
+    assert_eq!(clock(|number| json!((EPOCH + number * 1_000_000).to_string())), (1_000_000, Rounding::Down));
+    assert_eq!(clock(|number| json!(EPOCH + number * 100)), (1000, Rounding::Either));
+    assert_eq!(clock(|number| json!((EPOCH + number * 256).to_string())), (1000, Rounding::Either));
+}
+
+#[test]
+fn a_request_that_breaks_off_anywhere_keeps_its_whole_spans_and_the_next_request() {
+    let spans = [span(1, json!({})), span(2, json!({}))];
+    let (first, next) = (web(&spans), request(json!({"host.name": "db"}), &[span(9, json!({}))]));
+    for length in 1..first.len() - 1 {
+        let whole = spans.iter().filter(|span| first[..length].contains(&span.to_string())).count();
+        let cut = &first[..length];
+        for (text, notice) in [
+            (format!("{next}{cut}"), "cut short"),
+            (format!("{cut}{next}"), "damaged"),
+            (format!("{cut}\n{next}"), "damaged"),
+        ] {
+            let hosts = otlp(&text);
+            let count = |name| {
+                let named =
+                    hosts.iter().filter(|host| host.about().machine.hostname.as_deref() == Some(name));
+                named.map(|host| events(host).len()).sum::<usize>()
+            };
+            assert_eq!((count("web"), count("db"), hosts.len()), (2 * whole, 2, 1 + whole.min(1)), "{text}");
+            assert!(notices(&hosts[0]).contains(notice), "{text}");
+        }
+    }
+}
+
+#[test]
+fn what_is_no_whole_span_is_named() {
+    let spans = [
+        span(1, json!({"endTimeUnixNano": EPOCH})),
+        span(2, json!({"startTimeUnixNano": "0"})),
+        span(3, json!({"attributes": 7})),
+    ];
+    let hosts = otlp(format!("{{\"resourceLogs\":[{{}}]}}\n{}", web(&spans)));
+    assert_eq!(stamps(&hosts[0]), [EPOCH + 1001]);
+    for notice in [
+        "1 record of logs, metrics or other data, at line 1",
+        "only the begin of 1 span",
+        "1 span whose time",
+        "1 span whose members",
+    ] {
+        assert!(notices(&hosts[0]).contains(notice), "{notice}");
+    }
+    let refusal = open_otlp("spans.jsonl".as_ref(), file(web(&[]))).err().unwrap();
+    assert_eq!(refusal.to_string(), "spans.jsonl: it holds no whole span.");
+}
