@@ -6,6 +6,7 @@
 mod about;
 mod block;
 mod calendar;
+mod context;
 mod declared;
 pub mod digits;
 mod error;
@@ -17,12 +18,14 @@ mod snippet;
 mod source;
 mod span;
 mod survey;
+pub mod table;
 pub mod text;
 mod value;
 
 pub use about::{About, Clock, ClockKind, Domain, EventKind, Format, Machine, Rounding};
 pub use block::{Block, Event, KindId, Loss, Record, Tid};
 pub use calendar::{Calendar, Completion, Dater, Dating, Instants, Undated, Zoning};
+pub use context::IrqContext;
 pub use declared::{ClockOrigin, Declared, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};
 pub use file::read_at;

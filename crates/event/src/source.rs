@@ -4,7 +4,7 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use crate::{About, Block, Event, EventKind, KindId, Packet, ReadError, SpanEdge, Tid, Value};
+use crate::{About, Block, Event, EventKind, IrqContext, KindId, Packet, ReadError, SpanEdge, Tid, Value};
 
 /// Events that were stamped by one clock, in blocks that can be read again, in any order and in parallel.
 ///
@@ -68,6 +68,11 @@ pub trait Source: Any + Send + Sync {
 
     /// How many bytes of a log's file the record takes, which tells the `write` that carried it.
     fn stored_bytes(&self, _event: Event<'_>) -> Option<u32> {
+        None
+    }
+
+    /// Set if the file tells whether the kernel was in an interrupt.
+    fn irq_context(&self, _event: Event<'_>) -> Option<IrqContext> {
         None
     }
 

@@ -3,6 +3,7 @@
 //! ftrace, perf and LTTng record the same tracepoints under different names and in different forms.
 //! A [`Vocabulary`] reads them all as [`KernelEvent`]s.
 
+mod activity;
 mod architecture;
 mod block_threads;
 mod event;
@@ -16,13 +17,14 @@ mod task_state;
 mod threads;
 mod vocabulary;
 
+pub use activity::{Activity, HandlerKind, SocketBuffer};
 pub use architecture::{KvmEvents, kvm_events};
 pub use block_threads::{BlockThreads, Switching};
 pub use event::{KernelEvent, Topic, WakeStage, is_timer_register};
 pub use exit_reason::ExitReason;
 pub use schedule::{Run, Schedule, Switch};
 
-pub use syscall::Syscall;
+pub use syscall::{Syscall, SyscallName};
 pub use task_state::TaskState;
 pub use threads::{Sightings, Threads};
 pub use vocabulary::Vocabulary;

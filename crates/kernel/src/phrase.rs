@@ -51,6 +51,12 @@ pub(crate) fn find(kind: &EventKind, names: &[&str]) -> Option<Field> {
     names.iter().find_map(|name| kind.field_index(name))
 }
 
+/// The system call in the name of an event that enters one. LTTng before 2.6 calls that `sys_write`.
+pub(crate) fn entered_call(event: &str) -> Option<&str> {
+    let event = event.trim_start_matches("compat_");
+    ["sys_enter_", "syscall_entry_", "sys_"].iter().find_map(|prefix| event.strip_prefix(prefix))
+}
+
 impl Phrase {
     /// `None` for a kind that is not understood, or that lacks a field that it needs.
     pub fn of(kind: &EventKind) -> Option<Self> {
@@ -138,8 +144,7 @@ impl Phrase {
         if let Some(call) = after(&["sys_exit_", "syscall_exit_"]) {
             return Some(Self::SyscallExit { call: Call::named(call), result });
         }
-        // LTTng before 2.6 calls an entry `sys_write`.
-        let call = Call::named(after(&["sys_enter_", "syscall_entry_", "sys_"])?);
+        let call = Call::named(entered_call(name)?);
         Some(Self::SyscallEnter { call, fd: kind.field_index("fd"), count: kind.field_index("count") })
     }
 

@@ -12,6 +12,14 @@ pub enum Syscall {
     Other,
 }
 
+/// Which call an event enters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyscallName<'a> {
+    Named(&'a str),
+    /// In the architecture's own numbering.
+    Numbered(i64),
+}
+
 /// A [`Syscall`] before its arguments are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Call {

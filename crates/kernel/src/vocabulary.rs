@@ -2,19 +2,21 @@
 
 use syncline_event::{Block, Domain, Event, KindId, Segment, Source, Survey, Tid, Value};
 
+use crate::activity::ActivityFields;
 use crate::exit_fields::ExitFields;
-use crate::phrase::{Field, NameFields, Phrase};
+use crate::phrase::{Field, NameFields, Phrase, bare_name, entered_call};
 use crate::syscall::{Call, Numbers};
 use crate::task_state::StateBits;
-use crate::{KernelEvent, Switch, TaskState, Topic, architecture, segment};
+use crate::{Activity, KernelEvent, Switch, SyscallName, TaskState, Topic, architecture, segment};
 
 /// What each of a source's kinds of event means. It serves only the source that it was made of.
 #[derive(Clone, Debug)]
 pub struct Vocabulary {
-    /// Indexed by [`KindId`], as are `phrases` and `names`.
+    /// Indexed by [`KindId`], as are `phrases`, `names` and `activities`.
     topics: Vec<Option<Topic>>,
     phrases: Vec<Option<Phrase>>,
     names: Vec<NameFields>,
+    activities: Vec<Option<ActivityFields>>,
     state_bits: StateBits,
     syscalls: Numbers,
     architecture: Option<&'static str>,
@@ -31,6 +33,9 @@ impl Vocabulary {
             topics: phrases.iter().map(|phrase| phrase.map(Phrase::topic)).collect(),
             names: names
                 .map(|(phrase, kind)| phrase.map_or([None; 2], |phrase| phrase.names(kind)))
+                .collect(),
+            activities: (phrases.iter().zip(&about.kinds))
+                .map(|(&phrase, kind)| ActivityFields::of(kind, phrase).filter(|_| may_be_kernel))
                 .collect(),
             phrases,
             state_bits: StateBits::Reported,
@@ -128,6 +133,29 @@ impl Vocabulary {
         };
         let fields = Fields { source, event };
         Some((fields.tid(prev)?, fields.tid(next)?))
+    }
+
+    #[inline]
+    pub fn activity<'a>(&self, source: &'a dyn Source, event: Event<'a>) -> Option<Activity<'a>> {
+        (*self.activities.get(event.record.kind as usize)?)?.read(source, event)
+    }
+
+    /// Whether [`activity`](Self::activity) can give anything for events of this kind.
+    pub fn has_activity(&self, kind: KindId) -> bool {
+        matches!(self.activities.get(kind as usize), Some(Some(_)))
+    }
+
+    /// Set if the event enters a system call.
+    pub fn syscall_name<'a>(&self, source: &'a dyn Source, event: Event<'a>) -> Option<SyscallName<'a>> {
+        match (*self.phrases.get(event.record.kind as usize)?)? {
+            Phrase::RawSyscallEnter { number, .. } => {
+                source.integer(event, number).map(SyscallName::Numbered)
+            }
+            Phrase::SyscallEnter { .. } => {
+                entered_call(bare_name(source.kind(event))).map(SyscallName::Named)
+            }
+            _ => None,
+        }
     }
 
     /// Whether the event enters or leaves a call that sets the wall clock. It reads no argument.

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::io::Write;
 
-use syncline_event::{About, Block, Event, Frame, KindId, Loss, ReadError, Record, Source, Tid, Value};
+use syncline_event::{
+    About, Block, Event, Frame, IrqContext, KindId, Loss, ReadError, Record, Source, Tid, Value,
+};
 use syncline_tracepoint::{ByteOrder, Tracepoints};
 
 use crate::attr::Attrs;
@@ -195,6 +197,11 @@ impl Source for Perf {
             Content::Tracepoint(tracepoints, kind, raw) => tracepoints.integer(kind, index, raw),
             Content::Sample(sample, fields) => self.sample_field(sample, *fields.get(index)?)?.as_integer(),
         }
+    }
+
+    fn irq_context(&self, event: Event<'_>) -> Option<IrqContext> {
+        let Content::Tracepoint(tracepoints, _, raw) = self.content(event)? else { return None };
+        tracepoints.irq_context(raw)
     }
 
     fn decoded(&self, event: Event<'_>, index: usize) -> Option<String> {

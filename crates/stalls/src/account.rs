@@ -5,26 +5,28 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use syncline_event::Tid;
+use syncline_execution::{IDLE, Identity, Machine, Model, Period, State, TaskId};
 
 use crate::longest::{Longest, Subject};
-use crate::machine::{IDLE, Machine, TaskId};
-use crate::tally::{Tally, Viewpoint};
-use crate::track::Span;
-use crate::vm::Identity;
-use crate::walk::State;
-use crate::{FORMAT_VERSION, Group, MachineReport, Model, Part, Query, Ran, Report, Row};
+use crate::missing::missing;
+use crate::tally::{Tally, Viewpoint, guest_of, part, row};
+use crate::{FORMAT_VERSION, Group, MachineReport, Part, Query, Ran, Report, Row};
 
-struct Account<'a> {
-    model: &'a Model,
-    query: &'a Query<'a>,
-    spans: &'a [Span],
+pub trait Account {
+    /// Takes time in proportion to the events in the ranges, and reads no file.
+    fn account(&self, query: &Query<'_>) -> Report;
 }
 
-impl Model {
-    /// Takes time in proportion to the events in the ranges, and reads no file.
-    pub fn account(&self, query: &Query<'_>) -> Report {
+struct Accounts<'a> {
+    model: &'a Model,
+    query: &'a Query<'a>,
+    spans: &'a [Period],
+}
+
+impl Account for Model {
+    fn account(&self, query: &Query<'_>) -> Report {
         let spans = query.spans(self);
-        let account = Account { model: self, query, spans: &spans };
+        let account = Accounts { model: self, query, spans: &spans };
         let (mut machines, mut longest) = (Vec::new(), Longest::new(query.stalls));
         for index in (0..self.machines.len()).filter(|&index| query.wants_machine(index)) {
             let machine = &self.machines[index];
@@ -53,12 +55,12 @@ impl Model {
             group: query.group,
             machines,
             stalls: longest.stalls(self),
-            missing: self.missing(query),
+            missing: missing(self, query),
         }
     }
 }
 
-impl Account<'_> {
+impl Accounts<'_> {
     fn machine(&self, index: usize, longest: &mut Longest) -> MachineReport {
         let (model, machine) = (self.model, &self.model.machines[index]);
         let vm = model.vms.iter().position(|vm| vm.identity == Identity::Traced(index));
@@ -82,17 +84,17 @@ impl Account<'_> {
     }
 
     fn is_lost(&self, viewpoint: Viewpoint, state: State) -> bool {
-        self.model.part(viewpoint, state).is_some_and(|part| part != Part::Queued)
+        part(self.model, viewpoint, state).is_some_and(|part| part != Part::Queued)
     }
 
     fn vcpus(&self, index: usize, longest: &mut Longest) -> Vec<Row> {
         let (model, vm) = (self.model, &self.model.vms[index]);
         let viewpoint = Viewpoint::VcpuOn(vm.host);
-        // Where a guest's tasks are known the stalls are theirs, and an untraced guest's come second to them.
+        // Where a guest's tasks are known the stalls are theirs.
         let lists_stalls = match vm.identity {
             _ if self.query.group == Group::Vcpu => true,
             Identity::Traced(guest) => !model.machines[guest].recorded.switches,
-            _ => !self.shows_guests_of(vm.host),
+            _ => true,
         };
         let wanted = vm.vcpus.par_iter().filter(|&&(cpu, _)| self.query.wants_cpu(Some(cpu)));
         let rows = wanted.map(|&(cpu, thread)| {
@@ -112,7 +114,7 @@ impl Account<'_> {
                     name: task.name.clone(),
                     tid: Some(task.tid),
                     cpu: Some(cpu),
-                    ..model.row(viewpoint, &tally)
+                    ..row(model, viewpoint, &tally)
                 },
                 longest,
             )
@@ -133,6 +135,7 @@ impl Account<'_> {
         let (mut tally, mut by_task) = (Tally::default(), BTreeMap::<TaskId, u64>::new());
         for &span in self.spans {
             self.model.walk_cpu(index, number, span, &mut |span, state| tally.add(span, state));
+            tally.interrupts += time_in_handlers(machine, number, span);
             for (span, task) in machine.cpus[&number].tasks.slices(span).filter(|_| machine.parent.is_none())
             {
                 *by_task.entry(task.unwrap_or(IDLE)).or_default() += span.length();
@@ -142,7 +145,7 @@ impl Account<'_> {
         for (task, length) in by_task.into_iter().filter(|&(task, _)| task != IDLE) {
             let key = self.key(machine, task);
             let (name, tid) = key.label(machine, task);
-            let guest = self.model.guest_of(index, task).filter(|_| tid.is_some());
+            let guest = guest_of(self.model, index, task).filter(|_| tid.is_some());
             groups.entry(key).or_insert(Ran { name, tid, guest, length: 0 }).length += length;
         }
         let mut ran: Vec<Ran> = groups.into_values().collect();
@@ -151,7 +154,7 @@ impl Account<'_> {
             name: format!("CPU {number}"),
             cpu: Some(number),
             ran,
-            ..self.model.row(Viewpoint::Inside(index), &tally)
+            ..row(self.model, Viewpoint::Inside(index), &tally)
         }
     }
 
@@ -162,7 +165,7 @@ impl Account<'_> {
             .filter(|&id| self.query.wants_thread(machine.task(id).tid, &machine.task(id).name));
         let tallies: Vec<_> = wanted
             .map(|id| (id, self.task(index, id)))
-            .filter(|(_, (tally, _))| tally.ran_or_waited())
+            .filter(|(_, (tally, _))| tally.ran_or_waited(index))
             .collect();
         let mut groups = BTreeMap::<Key, (TaskId, u32, Tally)>::new();
         for (id, (tally, found)) in tallies {
@@ -173,7 +176,7 @@ impl Account<'_> {
         }
         let rows = groups.into_iter().map(|(key, (first, members, tally))| {
             let (name, tid) = key.label(machine, first);
-            Row { name, tid, members, ..self.model.row(Viewpoint::Inside(index), &tally) }
+            Row { name, tid, members, ..row(self.model, Viewpoint::Inside(index), &tally) }
         });
         let mut rows: Vec<Row> = rows.collect();
         rows.sort_by_key(|row| (row.tid == Some(0), Reverse((row.lost, row.parts.running))));
@@ -183,6 +186,11 @@ impl Account<'_> {
     fn task(&self, index: usize, id: TaskId) -> (Tally, Longest) {
         let (model, machine) = (self.model, &self.model.machines[index]);
         let (mut tally, mut longest) = (Tally::default(), Longest::new(self.query.stalls));
+        let add = |tally: &mut Tally, span, state, cpu: Option<u32>| {
+            tally.add(span, state);
+            let running_on = cpu.filter(|_| state == State::Running);
+            tally.interrupts += running_on.map_or(0, |cpu| time_in_handlers(machine, cpu, span));
+        };
         if id == IDLE {
             for (&number, cpu) in
                 machine.cpus.iter().filter(|&(&number, _)| self.query.wants_cpu(Some(number)))
@@ -190,7 +198,9 @@ impl Account<'_> {
                 for (span, _) in
                     self.spans.iter().flat_map(|&span| cpu.idle.slices(span)).filter(|&(_, idle)| idle)
                 {
-                    model.walk_cpu(index, number, span, &mut |span, state| tally.add(span, state));
+                    model.walk_cpu(index, number, span, &mut |span, state| {
+                        add(&mut tally, span, state, Some(number))
+                    });
                 }
             }
             return (tally, longest);
@@ -206,7 +216,7 @@ impl Account<'_> {
         for &span in self.spans {
             model.walk_task(index, id, span, &mut |span, state, cpu| {
                 if self.query.wants_cpu(cpu) {
-                    tally.add(span, state);
+                    add(&mut tally, span, state, cpu);
                     if lists_stalls && self.is_lost(Viewpoint::Inside(index), state) {
                         longest.add(Subject::Task { machine: index, task: id }, span, cpu);
                     }
@@ -226,6 +236,14 @@ impl Account<'_> {
     }
 }
 
+fn time_in_handlers(machine: &Machine, cpu: u32, span: Period) -> u64 {
+    machine
+        .interrupts(cpu, span)
+        .filter(|(_, handler)| handler.is_some())
+        .map(|(span, _)| span.length())
+        .sum()
+}
+
 /// What the tasks of one row share.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Key<'a> {
@@ -239,7 +257,7 @@ impl Key<'_> {
         let (named_after, tid) = match self {
             Self::Task(id) => (id, Some(machine.task(id).tid)),
             Self::Process(process) => {
-                (machine.task_of(process, Span::ALWAYS.end).unwrap_or(member), Some(process))
+                (machine.task_of(process, Period::ALWAYS.end).unwrap_or(member), Some(process))
             }
             Self::Name(_) => (member, (member == IDLE).then_some(0)),
         };

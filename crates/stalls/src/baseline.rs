@@ -70,8 +70,7 @@ impl Report {
 
     /// By machine and scope, and within those the greatest change first.
     pub fn changes_since(&self, baseline: &Self) -> Result<Vec<Change>, BaselineError> {
-        let names =
-            |report: &Self| report.machines.iter().map(|machine| machine.name.clone()).collect::<Vec<_>>();
+        let names = |report: &Self| report.machines.iter().map(MachineReport::label).collect::<Vec<_>>();
         let (before, after) = (names(baseline), names(self));
         if !after.iter().any(|name| before.contains(name)) {
             return Err(BaselineError::NoCommonMachine {
@@ -86,7 +85,11 @@ impl Report {
         let mut changes = Vec::new();
         for name in after.iter().chain(before.iter().filter(|name| !after.contains(name))) {
             let [before, after] = [baseline, self].map(|report| {
-                report.machines.iter().find(|machine| machine.name == *name).map(|it| it.figures(has_tasks))
+                report
+                    .machines
+                    .iter()
+                    .find(|machine| machine.label() == *name)
+                    .map(|it| it.figures(has_tasks, report.syncline_stalls))
             });
             changes.extend(compare(name, before.as_ref(), after.as_ref()));
         }
@@ -102,7 +105,10 @@ fn compare(machine: &str, before: Option<&Figures>, after: Option<&Figures>) -> 
         let figure = |figures: Option<&Figures>| {
             let figures = figures?;
             // A cause or task that is absent lost nothing, provided that the run could have shown it.
+            let tells_interrupts = || figures.get(&(Scope::Part, "late".into())).is_some_and(Option::is_some);
             let could_show = match scope {
+                // Version 1 told neither these nor `late`.
+                Scope::Cause if name.contains(", in ") && !tells_interrupts() => false,
                 Scope::Cause => figures.iter().any(|((scope, part), rate)| {
                     *scope == Scope::Part && rate.is_some() && name.starts_with(part)
                 }),
@@ -126,7 +132,19 @@ fn compare(machine: &str, before: Option<&Figures>, after: Option<&Figures>) -> 
 }
 
 impl MachineReport {
-    fn figures(&self, has_tasks: bool) -> Figures {
+    /// What it is matched by. A name that was made up for untraced guests says nothing of which they are.
+    pub(crate) fn label(&self) -> String {
+        let is_made_up = self.parent.as_ref().is_some_and(|host| {
+            self.name.strip_prefix(host).is_some_and(|rest| rest.starts_with(['/', '\'']))
+        });
+        if self.traced || !is_made_up {
+            return self.name.clone();
+        }
+        let threads: Vec<String> = self.cpus.iter().filter_map(|row| Some(row.tid?.to_string())).collect();
+        format!("{} (threads {})", self.name, threads.join(", "))
+    }
+
+    fn figures(&self, has_tasks: bool, version: u32) -> Figures {
         let recorded = |row: &crate::Row| row.total.saturating_sub(row.parts.not_recorded) as f64;
         let per_second = |length: u64, of: f64| (of > 0.0).then(|| length as f64 * 1000.0 / of);
         let mean = self.cpus.iter().map(recorded).sum::<f64>() / self.cpus.len().max(1) as f64;
@@ -137,9 +155,13 @@ impl MachineReport {
         };
         let is_guest = self.parent.is_some();
         for row in if is_guest { &self.cpus } else { &self.tasks } {
-            let Parts { running, hypervisor, preempted, woken, halted, .. } = row.parts;
+            let Parts { running, hypervisor, preempted, woken, late, halted, .. } = row.parts;
             let of_all = [("running", Some(running)), ("preempted", preempted), ("woken", woken)];
-            let of_guests = [("hypervisor", hypervisor), ("halted", Some(halted))];
+            let of_guests = [
+                ("hypervisor", hypervisor),
+                ("late", Some(late).filter(|_| version > 1)),
+                ("halted", Some(halted)),
+            ];
             for (name, length) in of_all.into_iter().chain(of_guests.into_iter().filter(|_| is_guest)) {
                 add(Scope::Part, name, length.and_then(|length| per_second(length, mean)));
             }

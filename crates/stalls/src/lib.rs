@@ -1,10 +1,11 @@
 //! Accounts for the time of tasks and vCPUs through every level of nesting.
 //!
-//! A [`Model`] is read once from aligned inputs, and gives a [`Report`] for any [`Query`].
+//! The [`Model`](syncline_execution::Model) of execution gives a [`Report`] for any [`Query`].
 //!
 //! ```
+//! use syncline_execution::Model;
 //! use syncline_sim::{Script, state};
-//! use syncline_stalls::{Model, Query};
+//! use syncline_stalls::{Account, Query};
 //!
 //! let mut trace = Script::kernel("trace.dat");
 //! trace.thread(7, "editor").thread(8, "make");
@@ -21,29 +22,19 @@
 
 mod account;
 mod baseline;
-mod dark;
-mod gather;
-mod history;
-mod life;
 mod longest;
-mod machine;
 mod missing;
-mod model;
 mod query;
 mod report;
 mod tally;
 mod text;
-mod track;
-mod vm;
-mod walk;
 mod wording;
 
+pub use account::Account;
 pub use baseline::{BaselineError, Change, Scope};
-pub use history::{Doing, History, Life, OnCpu};
-pub use model::Model;
 pub use query::{Query, ThreadFilter};
 pub use report::{
-    Cause, Culprit, FORMAT_VERSION, Group, MachineReport, Missing, Part, Parts, Ran, Relation, Report, Row,
-    Share, Stall, TaskName,
+    Cause, Culprit, FORMAT_VERSION, Group, MachineReport, Missing, Part, Parts, Ran, Report, Row, Share,
+    Stall, TaskName,
 };
-pub use text::{Align, Document, Section, Style, Table};
+pub use text::{Document, Section, Style};

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use crate::machine::TaskId;
-use crate::tally::{Tally, Viewpoint};
-use crate::track::Span;
-use crate::vm::Identity;
-use crate::{Model, Stall};
+use syncline_execution::{Identity, Model, Period, TaskId};
+
+use crate::Stall;
+use crate::tally::{Tally, Viewpoint, causes, task_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Subject {
@@ -16,7 +15,7 @@ pub(crate) enum Subject {
 
 #[derive(Clone, Copy, Debug)]
 struct Stretch {
-    span: Span,
+    span: Period,
     subject: Subject,
     cpu: Option<u32>,
 }
@@ -33,7 +32,7 @@ impl Longest {
     }
 
     /// Each subject's lost slices come together and in order.
-    pub fn add(&mut self, subject: Subject, span: Span, cpu: Option<u32>) {
+    pub fn add(&mut self, subject: Subject, span: Period, cpu: Option<u32>) {
         match self.kept.last_mut() {
             Some(last) if last.subject == subject && last.span.end == span.start => last.span.end = span.end,
             _ => {
@@ -57,44 +56,36 @@ impl Longest {
 
     pub fn stalls(mut self, model: &Model) -> Vec<Stall> {
         self.prune();
-        self.kept.into_iter().map(|stretch| model.stall(stretch)).collect()
+        self.kept.into_iter().map(|stretch| stall(model, stretch)).collect()
     }
 }
 
-impl Model {
-    fn stall(&self, Stretch { span, subject, cpu }: Stretch) -> Stall {
-        let mut tally = Tally::default();
-        let (machine, task, viewpoint, innermost) = match subject {
-            Subject::Task { machine, task } => {
-                self.walk_task(machine, task, span, &mut |span, state, _| tally.add(span, state));
-                (
-                    &self.machines[machine].name,
-                    Some(self.task_name(machine, task)),
-                    Viewpoint::Inside(machine),
-                    machine,
-                )
-            }
-            Subject::Vcpu { vm, thread } => {
-                let vm = &self.vms[vm];
-                self.walk_vcpu(vm.host, thread, span, &mut |span, state| tally.add(span, state));
-                let task = (vm.identity == Identity::Remainder).then(|| self.task_name(vm.host, thread));
-                (&vm.name, task, Viewpoint::VcpuOn(vm.host), vm.host)
-            }
-        };
-        Stall {
-            time: span.start.0,
-            length: span.length(),
-            error: self.error(innermost, &[span]),
-            machine: machine.clone(),
-            cpu,
-            task,
-            causes: self.causes(viewpoint, &tally),
+fn stall(model: &Model, Stretch { span, subject, cpu }: Stretch) -> Stall {
+    let mut tally = Tally::default();
+    let (machine, task, viewpoint, innermost) = match subject {
+        Subject::Task { machine, task } => {
+            model.walk_task(machine, task, span, &mut |span, state, _| tally.add(span, state));
+            (
+                &model.machines[machine].name,
+                Some(task_name(model, machine, task)),
+                Viewpoint::Inside(machine),
+                machine,
+            )
         }
-    }
-
-    /// The greatest bound on the events of a machine and its hosts.
-    pub(crate) fn error(&self, machine: usize, spans: &[Span]) -> Option<u64> {
-        let errors = self.levels(machine).flat_map(|level| spans.iter().map(|&span| level.error(span)));
-        Some(errors.max().unwrap_or(0)).filter(|&error| error != u64::MAX)
+        Subject::Vcpu { vm, thread } => {
+            let vm = &model.vms[vm];
+            model.walk_vcpu(vm.host, thread, span, &mut |span, state| tally.add(span, state));
+            let task = (vm.identity == Identity::Remainder).then(|| task_name(model, vm.host, thread));
+            (&vm.name, task, Viewpoint::VcpuOn(vm.host), vm.host)
+        }
+    };
+    Stall {
+        time: span.start.0,
+        length: span.length(),
+        error: model.error(innermost, &[span]),
+        machine: machine.clone(),
+        cpu,
+        task,
+        causes: causes(model, viewpoint, &tally),
     }
 }

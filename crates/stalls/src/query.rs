@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use syncline_clock::Time;
 use syncline_event::Tid;
+use syncline_execution::{Model, Period};
 
-use crate::track::Span;
-use crate::{Group, Model};
+use crate::Group;
 
 /// Whether a thread with this id and name is wanted.
 pub type ThreadFilter<'a> = &'a (dyn Fn(Tid, &str) -> bool + Sync);
@@ -53,15 +53,15 @@ impl Query<'_> {
     }
 
     /// In order, and apart from each other.
-    pub(crate) fn spans(&self, model: &Model) -> Vec<Span> {
+    pub(crate) fn spans(&self, model: &Model) -> Vec<Period> {
         if let Some(ranges) = &self.ranges {
-            return Span::united(ranges.iter().map(|range| Span::new(*range.start(), *range.end())));
+            return Period::united(ranges.iter().map(|range| Period::new(*range.start(), *range.end())));
         }
         let wanted = (0..model.machines.len()).filter(|&machine| self.wants_machine(machine));
-        let recorded: Vec<Span> =
+        let recorded: Vec<Period> =
             wanted.flat_map(|it| model.levels(it)).filter_map(|machine| machine.span).collect();
-        let Some(all) = recorded.iter().copied().reduce(Span::hull) else { return Vec::new() };
-        let overlap = recorded.into_iter().fold(all, Span::overlap);
-        Span::united([if overlap.is_empty() { all } else { overlap }])
+        let Some(all) = recorded.iter().copied().reduce(Period::hull) else { return Vec::new() };
+        let overlap = recorded.into_iter().fold(all, Period::overlap);
+        Period::united([if overlap.is_empty() { all } else { overlap }])
     }
 }

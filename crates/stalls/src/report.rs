@@ -4,9 +4,10 @@
 
 use serde::{Deserialize, Serialize};
 use syncline_event::Tid;
+use syncline_execution::Relation;
 
-/// The version of the JSON. Adding a key does not change it.
-pub const FORMAT_VERSION: u32 = 1;
+/// The version of the JSON. Version 1 had no `late`, and counted a host's interrupts under exits.
+pub const FORMAT_VERSION: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Report {
@@ -67,9 +68,15 @@ pub struct Row {
     pub members: u32,
     /// The sum of the parts.
     pub total: u64,
-    /// `hypervisor`, `preempted` and `woken` together.
+    /// `hypervisor`, `preempted`, `woken` and `late` together.
     pub lost: u64,
     pub parts: Parts,
+    /// How much of a task's running, or of a physical CPU's time, its own kernel spent in interrupt handlers.
+    #[serde(default)]
+    pub interrupts: Option<u64>,
+    /// How much of `not_recorded` a guest's task was on a CPU while its host was not traced.
+    #[serde(default)]
+    pub unhosted: u64,
     /// What the lost and the queued time went to, the greatest first.
     pub causes: Vec<Share>,
     /// For a physical CPU, who ran on it, the greatest first.
@@ -83,6 +90,9 @@ pub struct Parts {
     pub hypervisor: Option<u64>,
     pub preempted: Option<u64>,
     pub woken: Option<u64>,
+    /// A vCPU was still halted, though a timer of its guest was due.
+    #[serde(default)]
+    pub late: u64,
     pub halted: u64,
     /// A guest's task was on the guest's own run queue.
     pub queued: u64,
@@ -99,6 +109,7 @@ pub enum Part {
     Hypervisor,
     Preempted,
     Woken,
+    Late,
     Queued,
 }
 
@@ -109,6 +120,9 @@ pub struct Cause {
     pub on: String,
     /// The exit's, for `hypervisor`.
     pub reason: Option<String>,
+    /// In place of that, the host's own interrupt or softirq.
+    #[serde(default)]
+    pub interrupt: Option<String>,
     /// Who had the CPU, for the others, if that was recorded.
     pub by: Option<Culprit>,
 }
@@ -124,21 +138,6 @@ pub struct Culprit {
     pub task: Option<TaskName>,
 }
 
-/// What the thread that had the CPU is to the one that waited.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Relation {
-    SiblingVcpu,
-    /// Another thread of the guest's own QEMU.
-    OwnMonitor,
-    OtherGuest,
-    /// A vCPU, where nothing tells whether it is a sibling.
-    Vcpu,
-    Task,
-    /// The CPU was idle and had yet to switch.
-    Idle,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TaskName {
     pub machine: String,
@@ -151,7 +150,7 @@ pub struct Share {
     #[serde(flatten)]
     pub cause: Cause,
     pub length: u64,
-    /// In how many separate stretches.
+    /// How many exits, or else how many separate stretches.
     pub count: u64,
 }
 

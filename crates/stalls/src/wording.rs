@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display};
 
-use crate::{Cause, Culprit, MachineReport, Part, Relation, Report, TaskName};
+use syncline_execution::Relation;
+
+use crate::{Cause, Culprit, MachineReport, Part, Report, TaskName};
 
 impl Part {
     pub fn name(self) -> &'static str {
@@ -10,6 +12,7 @@ impl Part {
             Self::Hypervisor => "hypervisor",
             Self::Preempted => "preempted",
             Self::Woken => "woken",
+            Self::Late => "late",
             Self::Queued => "queued",
         }
     }
@@ -33,6 +36,7 @@ impl Culprit {
     /// The innermost task that is known, with its machine if that is not the vCPU's own.
     pub(crate) fn who(&self) -> String {
         match &self.task {
+            Some(task) if task.tid == 0 => format!("{} while {} idled", self.thread, task.machine),
             Some(task) if Some(&task.machine) == self.guest.as_ref() => task.to_string(),
             Some(task) => format!("{}'s {task}", task.machine),
             None => self.thread.to_string(),
@@ -49,6 +53,8 @@ impl Cause {
         let link = if self.part == Part::Preempted { " by" } else { ", behind" };
         let rest = match (&self.reason, &self.by) {
             (Some(reason), _) => format!(": {reason}"),
+            (None, None) if let Some(handler) = &self.interrupt => format!(", in {handler}"),
+            (None, None) if self.part == Part::Late => ", halted with a timer due".into(),
             (None, None) => ", CPU not recorded".into(),
             (None, Some(by)) => match (by.relation, &by.guest) {
                 (Relation::Idle, _) => ", CPU still idle".into(),

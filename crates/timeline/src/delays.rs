@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, HashMap};
 use syncline_align::Basis;
 use syncline_clock::Time;
 use syncline_event::ReadError;
+use syncline_execution::main_trace;
 use syncline_kernel::{KernelEvent, Topic, Vocabulary, is_timer_register};
 
 use crate::filter::united;
@@ -107,8 +108,12 @@ impl Timeline<'_> {
         let mut vcpus = HashMap::new();
         let mut lost = HashMap::new();
         for (index, machine) in self.alignment.machines.iter().enumerate() {
-            let guest = self.richest(index, &vocabularies, &GUEST_TOPICS);
-            let host = machine.parent.and_then(|parent| self.richest(parent, &vocabularies, &HOST_TOPICS));
+            let placed = |machine, topics: &[Topic]| {
+                let trace = main_trace(self.inputs, self.alignment, machine, topics);
+                trace.filter(|&input| self.alignment.inputs[input].finding.basis != Basis::Unplaced)
+            };
+            let guest = placed(index, &GUEST_TOPICS);
+            let host = machine.parent.and_then(|parent| placed(parent, &HOST_TOPICS));
             let Some((guest, host)) = guest.zip(host) else { continue };
             for (input, topics) in [(guest, &GUEST_TOPICS[..]), (host, &HOST_TOPICS)] {
                 for (kind, wanted) in (0..).zip(&mut kinds[input]) {
@@ -158,21 +163,6 @@ impl Timeline<'_> {
             Ok::<(), ReadError>(())
         })?;
         Ok(delays.into_iter().map(|((input, cause), delays)| Delays::of(input, cause, delays)).collect())
-    }
-
-    /// The machine's placed input with the most events of these topics.
-    fn richest(&self, machine: usize, vocabularies: &[Vocabulary], topics: &[Topic]) -> Option<usize> {
-        let inputs = self.alignment.inputs.iter().enumerate();
-        let counted = inputs
-            .filter(|(_, aligned)| aligned.machine == machine && aligned.finding.basis != Basis::Unplaced)
-            .map(|(input, aligned)| {
-                let counts = (0..).zip(&aligned.survey.events_by_kind);
-                let wanted = counts.filter(|&(kind, _)| {
-                    vocabularies[input].topic(kind).is_some_and(|topic| topics.contains(&topic))
-                });
-                (wanted.map(|(_, count)| count).sum::<u64>(), self.ranks[input], input)
-            });
-        counted.max().filter(|&(count, ..)| count > 0).map(|(.., input)| input)
     }
 }
 

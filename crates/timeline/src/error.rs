@@ -14,7 +14,7 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn usage(message: impl AsRef<str>) -> Self {
+    pub fn usage(message: impl AsRef<str>) -> Self {
         Self::Usage(syncline_event::text::printable(message.as_ref()).into_owned())
     }
 }

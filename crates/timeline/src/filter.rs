@@ -156,7 +156,7 @@ impl Selection {
     }
 
     /// Every event of the kinds that are true, by input and kind.
-    pub(crate) fn of_kinds(kinds: Vec<Vec<bool>>) -> Self {
+    pub fn of_kinds(kinds: Vec<Vec<bool>>) -> Self {
         Self { kinds: Some(kinds), ..Self::default() }
     }
 
@@ -192,7 +192,7 @@ impl Selection {
     }
 
     /// `text` is scratch space.
-    pub(crate) fn wants(&self, entry: &Entry, text: &mut Vec<u8>) -> bool {
+    pub fn wants(&self, entry: &Entry, text: &mut Vec<u8>) -> bool {
         let record = entry.event.record;
         self.kinds.as_ref().is_none_or(|kinds| kinds[entry.position.input][record.kind as usize])
             && self.overlaps(entry.placed.map(|placed| (placed.time, placed.time)))
@@ -215,7 +215,7 @@ impl Selection {
         })
     }
 
-    fn wants_cpu(&self, cpu: Option<u32>) -> bool {
+    pub fn wants_cpu(&self, cpu: Option<u32>) -> bool {
         self.cpus.is_empty() || cpu.is_some_and(|cpu| self.cpus.iter().any(|range| range.contains(&cpu)))
     }
 

@@ -14,7 +14,7 @@ mod lines;
 mod load;
 mod merge;
 mod moment;
-mod pattern;
+pub mod pattern;
 mod pick;
 mod quantity;
 mod threads;

@@ -8,7 +8,7 @@ use regex::bytes::Regex;
 use crate::Error;
 
 /// A regular expression, which may match anywhere in a text.
-pub(crate) fn regex(pattern: &str) -> Result<Regex, Error> {
+pub fn regex(pattern: &str) -> Result<Regex, Error> {
     Regex::new(pattern).map_err(|error| {
         let explanation = error.to_string();
         let cause = explanation.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -17,13 +17,13 @@ pub(crate) fn regex(pattern: &str) -> Result<Regex, Error> {
 }
 
 /// A pattern for a whole text in any letter case, in which `*` stands for any characters and `?` for one.
-pub(crate) fn glob(pattern: &str) -> Result<Regex, Error> {
+pub fn glob(pattern: &str) -> Result<Regex, Error> {
     let translated = regex::escape(pattern).replace(r"\*", ".*").replace(r"\?", ".");
     regex(&format!("(?is)^{translated}$"))
 }
 
 /// A sentence that offers the nearest of `known`, or lists them if none is near.
-pub(crate) fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+pub fn suggestion<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const MOST_LISTED: usize = 12;
     let mut known: Vec<&str> = known.into_iter().collect();
     known.sort_unstable();

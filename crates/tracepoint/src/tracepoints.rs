@@ -1,6 +1,6 @@
 //! Every kind of event that one file describes.
 
-use syncline_event::{EventKind, KindId, Tid, Value};
+use syncline_event::{EventKind, IrqContext, KindId, Tid, Value};
 
 use crate::print::Printer;
 use crate::{Abi, EventFormat, Field};
@@ -14,6 +14,7 @@ pub struct Tracepoints {
     formats: Vec<EventFormat>,
     kind_by_id: Vec<Option<KindId>>,
     common_pid: Option<Field>,
+    common_flags: Option<Field>,
     printer: Printer,
 }
 
@@ -24,8 +25,9 @@ impl Tracepoints {
         for (id, kind) in ids.zip(0..) {
             kind_by_id[id].get_or_insert(kind);
         }
-        let common_pid = formats.iter().find_map(|format| format.field("common_pid")).cloned();
-        Self { abi, printer: Printer::new(abi, formats.len()), formats, kind_by_id, common_pid }
+        let common = |name| formats.iter().find_map(|format| format.field(name)).cloned();
+        let (common_pid, common_flags) = (common("common_pid"), common("common_flags"));
+        Self { abi, printer: Printer::new(abi, formats.len()), formats, kind_by_id, common_pid, common_flags }
     }
 
     /// Supplies the text of `/proc/kallsyms`, for `%ps`. `load` runs at most once.
@@ -64,6 +66,10 @@ impl Tracepoints {
     pub fn identify(&self, event: &[u8]) -> Option<(KindId, Option<Tid>)> {
         let kind = self.kind_of_id(self.abi.order.unsigned(event, 0, 2)?)?;
         Some((kind, self.common_pid.as_ref().and_then(|field| field.integer(event)).map(|tid| tid as Tid)))
+    }
+
+    pub fn irq_context(&self, event: &[u8]) -> Option<IrqContext> {
+        Some(IrqContext::of_flags(self.common_flags.as_ref()?.integer(event)? as u8))
     }
 
     /// The field at `index` of the kind's [`fields`](EventFormat::fields).

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use syncline_align::{Aligned, Alignment};
 use syncline_clock::Time;
 use syncline_event::{Input, Tid};
-use syncline_stalls::Model;
+use syncline_execution::Model;
 use syncline_timeline::{Filter, Timeline};
 
 use crate::grid::Offset;

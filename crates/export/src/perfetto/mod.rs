@@ -17,6 +17,7 @@ use syncline_align::Unit;
 use syncline_clock::{Placed, Time};
 use syncline_event::text::counted;
 use syncline_event::{Domain, KindId, SpanEdge, Value};
+use syncline_execution::{Model, Period};
 use syncline_kernel::Topic;
 use syncline_perfetto::manifest::Manifest;
 use syncline_perfetto::proto::{AndroidLogPacket, Data, LogEvent, TrackEvent};
@@ -32,7 +33,7 @@ use roles::{Role, is_tracepoint};
 use samples::Samples;
 use slices::Slices;
 use threads::Threads;
-use vcpus::Vcpus;
+use vcpus::Vcpu;
 
 const BUFFER_BYTES: usize = 1 << 20;
 const LONGEST_NAME: usize = 120;
@@ -56,6 +57,9 @@ pub fn write_perfetto(
             let bytes = &mut trace.packets.bytes;
             if bytes.len() >= BUFFER_BYTES { relay.pass(bytes) } else { Ok(()) }
         })?;
+        if let Some(trace) = &mut trace {
+            trace.draw_vcpus(selection, |bytes| relay.pass(bytes))?;
+        }
         let (mut rest, summary) = trace.map(|trace| trace.finish(slices)).unwrap_or_default();
         relay.pass(&mut rest).map(|()| summary)
     })?;
@@ -81,9 +85,8 @@ struct Trace<'t> {
     samples: FxHashMap<(usize, KindId), Samples>,
     bundles: Bundles,
     threads: Threads,
-    vcpus: Vcpus,
+    vcpus: Vec<Vcpu>,
     holes: Vec<Hole>,
-    holes_begun: usize,
     events: u64,
     has_thinned_switches: bool,
 }
@@ -98,8 +101,7 @@ struct InputState {
 impl<'t> Trace<'t> {
     fn start(timeline: &'t Timeline<'t>, selection: &Selection, first: Time) -> Self {
         let mut packets = Packets::new(Lift::for_first(first), timeline.inputs.len());
-        let (mut vcpus, mut groups, roles) =
-            (Vcpus::default(), Vec::new(), roles::assign(timeline, selection));
+        let (mut vcpus, mut groups, roles) = (Vec::new(), Vec::new(), roles::assign(timeline, selection));
         let wall = timeline.alignment.wall.at(first).and_then(|wall| u64::try_from(wall.0).ok());
         let first_wall = wall.unwrap_or(packets.lift.apply(first));
         let manifest = machines::manifest(timeline, selection, &roles, wall.is_some());
@@ -109,7 +111,7 @@ impl<'t> Trace<'t> {
             // Perfetto labels the tracks that it makes itself with this number.
             let label = if index == 0 { String::new() } else { format!(" (machine {index})") };
             groups.push(packets.group(&format!("{}{label}", machine.name)));
-            vcpus.add_guest(&mut packets, groups[index], index, machine);
+            vcpus.extend(Vcpu::all_of(&mut packets, groups[index], timeline, index));
         }
         Self {
             timeline,
@@ -124,7 +126,6 @@ impl<'t> Trace<'t> {
             threads: Threads::default(),
             vcpus,
             holes: accuracy::holes(timeline, selection),
-            holes_begun: 0,
             events: 0,
             has_thinned_switches: false,
         }
@@ -133,13 +134,6 @@ impl<'t> Trace<'t> {
     fn add(&mut self, entry: &Entry, placed: Placed, slices: &mut Slices) {
         let (time, input, machine) = (placed.time, entry.position.input, entry.machine());
         (self.events, self.span.1) = (self.events + 1, time);
-        while let Some(hole) = self.holes.get(self.holes_begun).filter(|hole| hole.start < time) {
-            let is_cut = |input, cpu| {
-                hole.input.is_none_or(|its| its == input) && hole.cpu.is_none_or(|its| its == cpu)
-            };
-            self.vcpus.cut(&mut self.packets, hole.start, is_cut);
-            self.holes_begun += 1;
-        }
         let (name, unit) = (&self.roles[input].name, self.timeline.alignment.unit.name());
         self.states[input].bound.follow(&mut self.packets, placed, |packets| {
             packets.child(self.groups[machine], &format!("error bound of {name}"), Some(unit))
@@ -200,16 +194,10 @@ impl<'t> Trace<'t> {
     fn add_kernel_event(&mut self, entry: &Entry, time: Time, cpu: u32, thread: &Thread) {
         let role = &self.roles[entry.position.input];
         let topic = role.vocabulary.topic(entry.event.record.kind);
-        let matters = matches!(topic, Some(Topic::Switch | Topic::Waking | Topic::VmEntry | Topic::VmExit));
+        let matters = matches!(topic, Some(Topic::Switch | Topic::Waking));
         let meaning = matters.then(|| role.vocabulary.read(entry.source(), entry.event)).flatten();
         let event = Located { entry, time, cpu, tid: thread.tid, meaning };
         self.bundles.add(&mut self.packets, &role.dialect, &event);
-        if role.draws_tasks {
-            self.vcpus.follow_task(&mut self.packets, &event);
-        }
-        if role.draws_threads {
-            self.vcpus.follow_thread(&mut self.packets, &event);
-        }
         self.has_thinned_switches |= role.is_thinned && topic == Some(Topic::Switch);
     }
 
@@ -247,9 +235,29 @@ impl<'t> Trace<'t> {
         self.packets.event(track, placed.time, TrackEvent::INSTANT, named(name, annotations(entry, thread)));
     }
 
+    /// `flush` takes the bytes of each vCPU in turn.
+    fn draw_vcpus(
+        &mut self,
+        selection: &Selection,
+        mut flush: impl FnMut(&mut Vec<u8>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        if self.vcpus.is_empty() {
+            return Ok(());
+        }
+        let model = Model::build(self.timeline.inputs, self.timeline.alignment)?;
+        let exported = Period::new(self.span.0, self.span.1);
+        let spans = selection.ranges().map_or(vec![exported], |ranges| {
+            Period::united(ranges.iter().map(|it| Period::new(*it.start(), *it.end()).overlap(exported)))
+        });
+        for vcpu in std::mem::take(&mut self.vcpus) {
+            vcpu.draw(&mut self.packets, (self.timeline, selection), &model, &self.roles, &spans);
+            flush(&mut self.packets.bytes)?;
+        }
+        Ok(())
+    }
+
     fn finish(mut self, slices: Slices) -> (Vec<u8>, Summary) {
         slices.finish(&mut self.packets);
-        self.vcpus.cut(&mut self.packets, self.span.1, |_, _| true);
         self.bundles.finish(&mut self.packets);
         accuracy::mark_holes(&mut self.packets, &self.roles, &self.holes, self.span);
         let ticks = "The timeline counts ticks at an unknown rate, and Perfetto shows each as a nanosecond.";

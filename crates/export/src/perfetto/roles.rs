@@ -3,7 +3,8 @@
 //! Tracks of states are right only if they get every change exactly once. So one input for each machine
 //! draws them, and only from kinds of event that the filters leave whole.
 
-use syncline_event::{About, Domain, EventKind, Format, Input, KindId};
+use syncline_event::{About, EventKind, Format, Input, KindId};
+use syncline_execution::MainTraces;
 use syncline_kernel::{Topic, Vocabulary};
 use syncline_timeline::{Selection, Timeline};
 
@@ -31,19 +32,12 @@ pub(super) fn assign(timeline: &Timeline, selection: &Selection) -> Vec<Role> {
         let (vocabulary, counts) = (&vocabularies[input], (0..).zip(&aligned[input].survey.events_by_kind));
         counts.filter(move |&(kind, &count): &(KindId, _)| count > 0 && vocabulary.topic(kind) == Some(topic))
     };
-    let leads = |input: usize, topic| {
-        let peers = (0..aligned.len()).filter(|&peer| {
-            aligned[peer].machine == aligned[input].machine
-                && timeline.inputs[peer].about().domain == Domain::Kernel
-        });
-        let count = |peer| recorded(peer, topic).map(|(_, count)| count).sum::<u64>();
-        peers.max_by_key(|&peer| (count(peer), aligned[peer].survey.events, &timeline.inputs[peer].name))
-            == Some(input)
-    };
+    let machines = 0..timeline.alignment.machines.len();
+    let main: Vec<_> = machines.map(|it| MainTraces::of(timeline.inputs, timeline.alignment, it)).collect();
     let role = |input: usize| {
         let is_whole = |topic| recorded(input, topic).all(|(kind, _)| selection.keeps_all_of(input, kind));
-        let has = |topic| recorded(input, topic).next().is_some();
-        let schedules = leads(input, Topic::Switch);
+        let main = main[aligned[input].machine];
+        let schedules = main.switches == Some(input);
         let is_drawn = |kind: KindId| {
             schedules
                 && aligned[input].survey.events_by_kind[kind as usize] > 0
@@ -55,10 +49,8 @@ pub(super) fn assign(timeline: &Timeline, selection: &Selection) -> Vec<Role> {
             vocabulary: vocabularies[input].clone(),
             dialect: Dialect::of(&*timeline.inputs[input].source, is_drawn),
             draws_tasks: schedules && is_whole(Topic::Switch),
-            draws_threads: leads(input, Topic::VmEntry)
+            draws_threads: main.crossings == Some(input)
                 && selection.keeps_all_cpus()
-                && has(Topic::VmEntry)
-                && has(Topic::VmExit)
                 && [Topic::VmEntry, Topic::VmExit, Topic::Switch].into_iter().all(is_whole),
             is_thinned: schedules && !is_whole(Topic::Switch),
         }

@@ -1,111 +1,92 @@
 //! Two tracks for each vCPU, one above the other: the guest's task, and what its host thread was doing.
 
-use std::fmt::Write;
+use syncline_execution::{Cpu, IDLE, Machine, Mode, Model, Period, Status, TaskId};
+use syncline_kernel::ExitReason;
+use syncline_timeline::{Selection, Timeline};
 
-use rustc_hash::FxHashMap;
-use syncline_align::Machine;
-use syncline_clock::Time;
-use syncline_event::Tid;
-use syncline_kernel::{KernelEvent, TaskState};
-
-use super::kernel::Located;
 use super::packets::{Lane, Packets, Track};
+use super::roles::Role;
 
-#[derive(Default)]
-pub(super) struct Vcpus {
-    /// By the guest and its CPU.
-    tasks: FxHashMap<(usize, u32), Drawn>,
-    /// By the host and its thread.
-    threads: FxHashMap<(usize, Tid), Drawn>,
-    name: String,
+/// The lanes are made first, so that they lead their machine's tracks.
+pub(super) struct Vcpu {
+    guest: usize,
+    cpu: u32,
+    task: Lane,
+    thread: Lane,
 }
 
-struct Drawn {
-    lane: Lane,
-    /// The input and the CPU whose events began its slice.
-    origin: Option<(usize, u32)>,
-    is_asleep: bool,
-}
-
-impl Vcpus {
-    pub fn add_guest(&mut self, packets: &mut Packets, group: Track, index: usize, guest: &Machine) {
-        let Some(host) = guest.parent else { return };
-        for &(cpu, tid) in &guest.vcpus {
-            let mut drawn =
-                |name: String| Drawn { lane: packets.lane(group, &name), origin: None, is_asleep: false };
-            self.tasks.insert((index, cpu), drawn(format!("{} vCPU {cpu}: task", guest.name)));
-            self.threads.insert((host, tid), drawn(format!("{} vCPU {cpu}: host thread {tid}", guest.name)));
-        }
+impl Vcpu {
+    pub fn all_of(packets: &mut Packets, group: Track, timeline: &Timeline, guest: usize) -> Vec<Self> {
+        let machine = &timeline.alignment.machines[guest];
+        let vcpus = machine.vcpus.iter().filter(|_| machine.parent.is_some()).map(|&(cpu, tid)| Self {
+            guest,
+            cpu,
+            task: packets.lane(group, &format!("{} vCPU {cpu}: task", machine.name)),
+            thread: packets.lane(group, &format!("{} vCPU {cpu}: host thread {tid}", machine.name)),
+        });
+        vcpus.collect()
     }
 
-    /// Takes a context switch of a guest.
-    pub fn follow_task(&mut self, packets: &mut Packets, event: &Located) {
-        if let Some(KernelEvent::Switch { next, .. }) = event.meaning
-            && let Some(drawn) = self.tasks.get_mut(&(event.entry.machine(), event.cpu))
-        {
-            self.name.clear();
-            push_next_name(&mut self.name, event, next);
-            drawn.turn(packets, event, Some(&*self.name).filter(|_| next != 0));
-        }
-    }
-
-    /// Takes any event of a host.
-    pub fn follow_thread(&mut self, packets: &mut Packets, event: &Located) {
-        let (host, name) = (event.entry.machine(), &mut self.name);
-        let mut turn = |tid: Option<Tid>, name: Option<&str>| {
-            if let Some(drawn) = tid.and_then(|tid| self.threads.get_mut(&(host, tid)))
-                && (drawn.is_asleep || name != Some(WOKEN))
-            {
-                drawn.turn(packets, event, name);
-                drawn.is_asleep = name == Some(ASLEEP);
-            }
+    /// Draws what lies in `spans`, as far as the filters leave the events that it rests on.
+    pub fn draw(
+        mut self,
+        packets: &mut Packets,
+        (timeline, selection): (&Timeline, &Selection),
+        model: &Model,
+        roles: &[Role],
+        spans: &[Period],
+    ) {
+        let has_role = |machine, draws: fn(&Role) -> bool| {
+            roles
+                .iter()
+                .zip(&timeline.alignment.inputs)
+                .any(|(role, it)| it.machine == machine && draws(role))
         };
-        name.clear();
-        match event.meaning {
-            Some(KernelEvent::VmEntry { .. }) => turn(event.tid, Some("in guest")),
-            Some(KernelEvent::VmExit { reason }) => {
-                write!(name, "exit: {reason}").expect("a string takes any write");
-                turn(event.tid, Some(name));
+        let guest = &model.machines[self.guest];
+        let Some((cpu, host)) = guest.cpus.get(&self.cpu).zip(guest.parent) else { return };
+        for &span in spans {
+            if has_role(self.guest, |role| role.draws_tasks) && selection.wants_cpu(Some(self.cpu)) {
+                draw_tasks(packets, &mut self.task, guest, cpu, span);
             }
-            Some(KernelEvent::Waking { tid, .. }) => turn(Some(tid), Some(WOKEN)),
-            Some(KernelEvent::Switch { prev, next, prev_state }) => {
-                if prev_state == TaskState::Runnable {
-                    name.push_str("preempted by ");
-                    push_next_name(name, event, next);
-                } else {
-                    name.push_str(ASLEEP);
+            if let Some(thread) = cpu.thread.filter(|_| has_role(host, |role| role.draws_threads)) {
+                draw_thread(packets, &mut self.thread, &model.machines[host], thread, span);
+            }
+        }
+    }
+}
+
+fn draw_tasks(packets: &mut Packets, lane: &mut Lane, guest: &Machine, cpu: &Cpu, span: Period) {
+    for (slice, task) in cpu.tasks.slices(span) {
+        packets.turn(
+            lane,
+            slice.start,
+            task.filter(|&task| task != IDLE).map(|task| &*guest.task(task).name),
+        );
+    }
+    packets.turn(lane, span.end, None);
+}
+
+fn draw_thread(packets: &mut Packets, lane: &mut Lane, host: &Machine, thread: TaskId, span: Period) {
+    let thread = host.task(thread);
+    let mut turn = |slice: Period, name: Option<&str>| packets.turn(lane, slice.start, name);
+    for (slice, status) in thread.statuses.slices(span) {
+        match (status, &thread.modes) {
+            (Status::On(_), Some(modes)) => modes.slices(slice).for_each(|(slice, mode)| match mode {
+                Mode::Guest => turn(slice, Some("in guest")),
+                Mode::Exited(ExitReason::UNKNOWN, _) => turn(slice, Some("in host")),
+                Mode::Exited(reason, _) => turn(slice, Some(&format!("exit: {reason}"))),
+                Mode::Unknown => turn(slice, None),
+            }),
+            (Status::Preempted(cpu), _) if let Some(cpu) = host.cpus.get(&cpu) => {
+                for (slice, task) in cpu.tasks.slices(slice) {
+                    let by = task.map(|task| format!(" by {}", host.task(task).name)).unwrap_or_default();
+                    turn(slice, Some(&format!("preempted{by}")));
                 }
-                turn(Some(prev), Some(&**name).filter(|_| prev_state != TaskState::Dead));
-                turn(Some(next), Some("in host"));
             }
-            _ => {}
+            (Status::Preempted(_) | Status::Woken(_), _) => turn(slice, Some("waiting for a CPU")),
+            (Status::Asleep | Status::Blocked, _) => turn(slice, Some("asleep")),
+            (Status::On(_) | Status::Unknown, _) => turn(slice, None),
         }
     }
-
-    /// Ends the slices that began with an input and a CPU for which `is_cut` holds.
-    pub fn cut(&mut self, packets: &mut Packets, time: Time, is_cut: impl Fn(usize, u32) -> bool) {
-        for drawn in self.tasks.values_mut().chain(self.threads.values_mut()) {
-            if drawn.origin.is_some_and(|(input, cpu)| is_cut(input, cpu)) {
-                packets.turn(&mut drawn.lane, time, None);
-                drawn.is_asleep = false;
-            }
-        }
-    }
-}
-
-const ASLEEP: &str = "asleep";
-const WOKEN: &str = "waiting for a CPU";
-
-impl Drawn {
-    fn turn(&mut self, packets: &mut Packets, event: &Located, name: Option<&str>) {
-        packets.turn(&mut self.lane, event.time, name);
-        self.origin = Some((event.entry.position.input, event.cpu));
-    }
-}
-
-fn push_next_name(name: &mut String, event: &Located, next: Tid) {
-    match super::field(event.entry, "next_comm").as_text() {
-        Some(comm) => name.push_str(comm),
-        None => name.push_str(&next.to_string()),
-    }
+    packets.turn(lane, span.end, None);
 }

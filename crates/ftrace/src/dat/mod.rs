@@ -15,7 +15,9 @@ use std::io::{BufReader, Seek};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use syncline_event::{About, Block, Event, EventKind, KindId, Place, ReadError, Source, Tid, Value};
+use syncline_event::{
+    About, Block, Event, EventKind, IrqContext, KindId, Place, ReadError, Source, Tid, Value,
+};
 use syncline_tracepoint::{
     ByteOrder, MAGIC, Malformed, Scanner, ThreadNames, Tracepoints, parse_thread_names,
 };
@@ -168,6 +170,10 @@ impl Source for TraceDat {
 
     fn integer(&self, event: Event<'_>, index: usize) -> Option<i64> {
         self.tracepoints.integer(event.record.kind, index, event.payload())
+    }
+
+    fn irq_context(&self, event: Event<'_>) -> Option<IrqContext> {
+        self.tracepoints.irq_context(event.payload())
     }
 
     fn decoded(&self, event: Event<'_>, index: usize) -> Option<String> {

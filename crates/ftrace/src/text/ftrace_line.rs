@@ -5,7 +5,7 @@
 //! [instance:] comm-tid cpuflags stamp: event: text
 //! ```
 
-use syncline_event::Tid;
+use syncline_event::{IrqContext, Tid};
 
 use super::columns::{Columns, Printed};
 use super::line::{EventLine, Layout, Named};
@@ -28,6 +28,7 @@ pub(super) struct Flags {
     pub touch_stamp: bool,
     /// The last of so many flags is there, and cannot be a part of the stamp.
     pub have_last: bool,
+    pub context: Option<IrqContext>,
 }
 
 pub(super) fn parse(line: &[u8]) -> Option<EventLine<'_>> {
@@ -140,7 +141,14 @@ impl Columns<'_> {
             _ => return None,
         }
         let have_last = run.get(FLAG_COUNT - 1) == Some(&b'.');
-        Some((Flags { touch_stamp, have_last }, self.spaces().stamp()?))
+        // PREEMPT_RT has a flag more before this one.
+        let has = |letters: &[u8]| run.iter().skip(2).take(2).any(|flag| letters.contains(flag));
+        let context = (!is_raw).then(|| match (has(b"hHzZ"), has(b"s")) {
+            (true, _) => IrqContext::Hardirq,
+            (false, true) => IrqContext::Softirq,
+            (false, false) => IrqContext::Task,
+        });
+        Some((Flags { touch_stamp, have_last, context }, self.spaces().stamp()?))
     }
 
     /// Seconds with a fraction, ticks, or the latency format's microseconds; then a colon.

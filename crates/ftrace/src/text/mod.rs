@@ -22,7 +22,8 @@ use std::path::{Path, PathBuf};
 
 use syncline_clock::Stamp;
 use syncline_event::{
-    About, Block, Event, Frame, KindId, Loss, Place, ReadError, Record, Source, Tid, Value, read_at,
+    About, Block, Event, Frame, IrqContext, KindId, Loss, Place, ReadError, Record, Source, Tid, Value,
+    read_at,
 };
 
 use line::{Layout, Line};
@@ -90,6 +91,16 @@ impl FtraceText {
 
     fn is_from_perf(&self) -> bool {
         self.survey.layout == Some(Layout::PerfScript)
+    }
+
+    fn line_of<'a>(&self, event: Event<'a>) -> Option<line::EventLine<'a>> {
+        let (before, text) = event.bytes.split_at_checked(event.record.payload.start as usize)?;
+        let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
+        let end = before.len() + memchr::memchr(b'\n', text).unwrap_or(text.len());
+        match self.survey.layout?.parse(without_ending(&event.bytes[start..end]))? {
+            Line::Event(line) => Some(line),
+            _ => None,
+        }
     }
 
     fn parse_lines(&self, block: &mut Block) -> Option<()> {
@@ -195,13 +206,12 @@ impl Source for FtraceText {
     }
 
     fn comm<'a>(&'a self, event: Event<'a>) -> Option<Cow<'a, str>> {
-        let (before, text) = event.bytes.split_at_checked(event.record.payload.start as usize)?;
-        let start = memchr::memrchr(b'\n', before).map_or(0, |newline| newline + 1);
-        let end = before.len() + memchr::memchr(b'\n', text).unwrap_or(text.len());
-        match self.survey.layout?.parse(without_ending(&event.bytes[start..end])) {
-            Some(Line::Event(line)) if let Some(comm) = line.comm => Some(String::from_utf8_lossy(comm)),
-            _ => self.thread_name(event.record.tid?).map(Cow::Borrowed),
-        }
+        let own = self.line_of(event).and_then(|line| line.comm).map(String::from_utf8_lossy);
+        own.or_else(|| self.thread_name(event.record.tid?).map(Cow::Borrowed))
+    }
+
+    fn irq_context(&self, event: Event<'_>) -> Option<IrqContext> {
+        self.line_of(event)?.flags.context
     }
 
     fn stack<'a>(&'a self, event: Event<'a>) -> Vec<Frame<'a>> {

@@ -1,21 +1,22 @@
 //! The tables of a comparison with a baseline.
 
+use syncline_event::table::{Align, Table};
+
 use super::Page;
-use super::table::{Align, Table};
 use crate::{Change, Scope};
 
 impl Page<'_> {
     pub(super) fn changes(&mut self, changes: &[Change]) {
         self.out.summary += " Figures are in ms per recorded second.";
         for of_machine in changes.chunk_by(|a, b| a.machine == b.machine) {
-            let machine = self.report.machines.iter().find(|it| it.name == of_machine[0].machine);
+            let machine = self.report.machines.iter().find(|it| it.label() == of_machine[0].machine);
             let Some(machine) = machine.filter(|_| of_machine.iter().any(|change| change.before.is_some()))
             else {
                 let run = if machine.is_some() { "this run" } else { "the baseline" };
                 self.heading(&format!("{} is only in {run}", of_machine[0].machine));
                 continue;
             };
-            self.heading(&machine.name);
+            self.heading(&of_machine[0].machine);
             let is_guest = machine.parent.is_some();
             for of_scope in of_machine.chunk_by(|a, b| a.scope == b.scope) {
                 let heading = match (of_scope[0].scope, is_guest) {

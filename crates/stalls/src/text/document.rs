@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::Table;
+use syncline_event::table::Table;
 
 #[derive(Default)]
 pub struct Document {

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use syncline_event::table::{Align, Table};
 use syncline_event::text::grouped;
 
-use super::table::{Align, Table};
 use super::{Page, percent};
 use crate::wording::task_label;
 use crate::{Group, MachineReport, Part, Row, Share};
@@ -74,6 +74,7 @@ impl Page<'_> {
             return;
         }
         let cell = |row: &&Row| match part(row) {
+            Some(0) if !form.optional && row.unhosted > 0 && row.parts.running == 0 => "?".into(),
             Some(length) if form.share => {
                 format!("{} {:>4}", self.scale.figure(length), percent(length, row.total))
             }
@@ -99,6 +100,7 @@ impl Page<'_> {
         table.column(Align::Right, "CPU", rows.iter().map(|row| row.cpu.unwrap_or_default().to_string()));
         self.part(&mut table, &rows, "busy", SHARE, |row| Some(row.parts.running));
         self.part(&mut table, &rows, "idle", SHARE, |row| Some(row.parts.idle));
+        self.part(&mut table, &rows, "in interrupts", OPTIONAL_SHARE, |row| row.interrupts.or(Some(0)));
         self.part(&mut table, &rows, "not recorded", OPTIONAL_SHARE, |row| Some(row.parts.not_recorded));
         let ran = rows.iter().map(|row| {
             let mut names = BTreeMap::<String, u64>::new();
@@ -128,6 +130,7 @@ impl Page<'_> {
         self.part(&mut table, &rows, "hypervisor", SHARE, |row| row.parts.hypervisor);
         self.part(&mut table, &rows, "preempted", SHARE, |row| row.parts.preempted);
         self.part(&mut table, &rows, "woken", SHARE, |row| row.parts.woken);
+        self.part(&mut table, &rows, "late", OPTIONAL_SHARE, |row| Some(row.parts.late));
         self.part(&mut table, &rows, "halted", SHARE, |row| Some(row.parts.halted));
         self.part(&mut table, &rows, "not recorded", OPTIONAL_SHARE, |row| Some(row.parts.not_recorded));
         self.add(table, unshown);
@@ -140,7 +143,7 @@ impl Page<'_> {
                 let loss = kinds.entry((cause.part, cause.kind(machine.is_nested()))).or_default();
                 loss.length += length;
                 *loss.by_cpu.entry(index).or_default() += length;
-                loss.exits += if cause.reason.is_some() { *count } else { 0 };
+                loss.exits += if cause.reason.is_some() || cause.interrupt.is_some() { *count } else { 0 };
                 cause.who().into_iter().for_each(|who| *loss.by_task.entry(who).or_default() += length);
             }
         }
@@ -190,12 +193,15 @@ impl Page<'_> {
             rows.iter().map(name),
         );
         self.part(&mut table, &rows, "running", PLAIN, |row| Some(row.parts.running));
+        self.part(&mut table, &rows, "in interrupts", OPTIONAL, |row| row.interrupts.or(Some(0)));
         self.part(&mut table, &rows, if is_guest { "lost" } else { "waited" }, PLAIN, |row| Some(row.lost));
         self.part(&mut table, &rows, "hypervisor", OPTIONAL, |row| row.parts.hypervisor);
         self.part(&mut table, &rows, "preempted", PLAIN, |row| row.parts.preempted);
         self.part(&mut table, &rows, "woken", PLAIN, |row| row.parts.woken);
+        self.part(&mut table, &rows, "late", OPTIONAL, |row| Some(row.parts.late));
         self.part(&mut table, &rows, "queued", OPTIONAL, |row| Some(row.parts.queued));
         self.part(&mut table, &rows, "blocked", OPTIONAL, |row| Some(row.parts.blocked));
+        self.part(&mut table, &rows, "not recorded", OPTIONAL, |row| Some(row.unhosted));
         let causes = rows.iter().map(|row| {
             let lost: Vec<&Share> =
                 row.causes.iter().filter(|share| share.cause.part != Part::Queued).collect();

@@ -3,16 +3,15 @@
 mod changes;
 mod document;
 mod machine;
-mod table;
 
 use std::collections::BTreeMap;
 
 use syncline_align::Unit;
 use syncline_clock::Time;
+use syncline_event::table::{Align, Table};
 use syncline_event::text::{grouped, printable};
 
 pub use self::document::{Document, Section};
-pub use self::table::{Align, Table};
 use crate::{Change, Report, Share, Stall};
 
 /// How to write a report.

@@ -1,4 +1,4 @@
-use syncline_stalls::{BaselineError, Query, Report, Scope};
+use syncline_stalls::{Account, BaselineError, Query, Report, Scope};
 
 use crate::guest::{host, with_guests};
 use crate::support::*;
@@ -42,7 +42,7 @@ fn a_report_survives_being_saved_with_a_byte_order_mark() {
 fn a_baseline_that_does_not_fit_is_refused() {
     let read = |json: &str| Report::from_json(json.as_bytes());
     assert!(matches!(read(r#"{"unit": "ns", "inputs": []}"#), Err(BaselineError::NotAReport(_))));
-    assert!(matches!(read(r#"{"syncline_stalls": 2}"#), Err(BaselineError::TooNew(2))));
+    assert!(matches!(read(r#"{"syncline_stalls": 3}"#), Err(BaselineError::TooNew(3))));
     let stranger = model([(host(true), machine("other", None, &[]))]).account(&Query::default());
     assert!(matches!(now().changes_since(&stranger), Err(BaselineError::NoCommonMachine { .. })));
 }

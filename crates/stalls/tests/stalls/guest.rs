@@ -1,6 +1,7 @@
+use syncline_execution::Model;
 use syncline_sim::state::{PREEMPTED, RUNNABLE, SLEEPING};
 use syncline_sim::{MS, Script, exit};
-use syncline_stalls::{Group, Model, Query, Style};
+use syncline_stalls::{Account, Group, Query, Style};
 
 use crate::support::*;
 

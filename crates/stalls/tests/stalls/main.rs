@@ -2,6 +2,7 @@
 
 mod baseline;
 mod guest;
+mod interrupts;
 mod nested;
 mod one_machine;
 mod samples;

@@ -1,6 +1,6 @@
 use syncline_sim::state::{PREEMPTED, RUNNABLE, SLEEPING};
 use syncline_sim::{Script, exit};
-use syncline_stalls::{Query, Report};
+use syncline_stalls::{Account, Query, Report};
 
 use crate::support::*;
 

@@ -1,6 +1,6 @@
 use syncline_sim::Script;
 use syncline_sim::state::{PREEMPTED, RUNNABLE, SLEEPING, UNINTERRUPTIBLE};
-use syncline_stalls::{Group, Query, Report};
+use syncline_stalls::{Account, Group, Query, Report};
 
 use crate::support::*;
 

@@ -1,4 +1,5 @@
-use syncline_stalls::{Model, Query, Relation};
+use syncline_execution::{Model, Relation};
+use syncline_stalls::{Account, Query};
 
 use crate::support::*;
 

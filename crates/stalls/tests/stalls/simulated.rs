@@ -1,6 +1,7 @@
 use syncline_event::{Block, Input, Tid};
+use syncline_execution::Model;
 use syncline_sim::{ClockModel, Load, MS, Recording, Scenario, Timing, Vm};
-use syncline_stalls::{Model, Part, Row};
+use syncline_stalls::{Account, Part, Row};
 
 use crate::support::*;
 
@@ -110,7 +111,13 @@ fn a_simulated_host_agrees_with_a_replay_of_its_events_and_every_loss_finds_a_ta
     let report = model_of(&recording).account(&between(range.0, range.1));
     for row in ["web", "mid"].iter().flat_map(|name| &section(&report, name).cpus) {
         let parts = row.parts;
-        let ours = [Some(parts.running), parts.hypervisor, parts.preempted, parts.woken, Some(parts.halted)];
+        let ours = [
+            Some(parts.running),
+            parts.hypervisor,
+            parts.preempted,
+            parts.woken,
+            Some(parts.halted + parts.late),
+        ];
         assert_eq!(ours.map(Option::unwrap), replay(&recording.inputs[0], row.tid.unwrap(), range));
     }
     for guest in report.machines.iter().filter(|machine| machine.parent.is_some()) {

@@ -1,8 +1,9 @@
 use syncline_align::{Aligned, Alignment, Finding, Machine, Unit, WallClock};
 use syncline_clock::{Chain, Curve, Link, Ticks, Time};
 use syncline_event::{Input, Survey, Tid};
+use syncline_execution::Model;
 use syncline_sim::Script;
-use syncline_stalls::{MachineReport, Model, Query, Report, Row};
+use syncline_stalls::{MachineReport, Query, Report, Row};
 
 /// The bound that every guest's events are given.
 pub const GUEST_ERROR: u64 = 3;

@@ -8,8 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use syncline_align::Alignment;
 use syncline_clock::Time;
+use syncline_execution::Model;
 use syncline_kernel::{Vocabulary, kvm_events};
-use syncline_stalls::{Group, Model, Query, Report, Style};
+use syncline_stalls::{Account, Group, Query, Report, Style};
 use syncline_timeline::{Timeline, on_timeline};
 
 use crate::args::{AlignArgs, RangeArgs, ScopeArgs};
@@ -17,8 +18,9 @@ use crate::{output, progress};
 
 /// Far above the report of a host with hundreds of thousands of tasks.
 const MOST_BASELINE_BYTES: u64 = 1 << 30;
-/// With `--all`. Every exit to the hypervisor is a stall, so there can be millions.
+/// With `--all` or `--json`. Every exit to the hypervisor is a stall, so there can be millions.
 const MOST_STALLS: usize = 100;
+const USUAL_ROWS: usize = 8;
 
 /// Show where the time of tasks and vCPUs went, and the longest stalls
 #[derive(clap::Args)]
@@ -31,7 +33,7 @@ Examples:
   syncline stalls perf.data app.log --around 'timed out' --before 5ms
   syncline stalls --json before/ > before.json; syncline stalls --baseline before.json after/")]
 pub struct Args {
-    /// Print one JSON object, with every row
+    /// Print one JSON object, with every row and the 100 longest stalls
     #[arg(long)]
     json: bool,
 
@@ -39,9 +41,9 @@ pub struct Args {
     #[arg(long, visible_alias = "group-by", value_enum, default_value_t)]
     by: By,
 
-    /// How many rows each table shows, and how many stalls are listed
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u32).range(1..))]
-    top: u32,
+    /// How many rows each table shows, and how many stalls are listed [default: 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    top: Option<u32>,
 
     /// Show every row, a host's own tasks, and the 100 longest stalls
     #[arg(long, conflicts_with = "top")]
@@ -95,7 +97,7 @@ impl Args {
             return output::print_json(&json);
         }
         let style = Style {
-            top: if self.all { usize::MAX } else { self.top as usize },
+            top: if self.all { usize::MAX } else { self.top.map_or(USUAL_ROWS, |top| top as usize) },
             time: &|time| self.time(&alignment, time),
             host_tasks: self.all || !self.scope.thread.is_empty(),
         };
@@ -120,7 +122,9 @@ impl Args {
                 By::Name => Group::Name,
                 By::Vcpu => Group::Vcpu,
             },
-            stalls: if self.all { MOST_STALLS } else { self.top as usize },
+            stalls: self
+                .top
+                .map_or(if self.all || self.json { MOST_STALLS } else { USUAL_ROWS }, |top| top as usize),
         };
         self.align.gate.judge_ranges(timeline, query.ranges.as_deref())?;
         let report = progress::show("accounting", |_| {

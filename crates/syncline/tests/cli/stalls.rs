@@ -32,5 +32,6 @@ fn a_bound_is_rounded_up() {
     let shown: Vec<f64> = shown.map(|rest| rest.split_once(" µs").unwrap().0.parse().unwrap()).collect();
     let exact =
         report["stalls"].as_array().unwrap().iter().map(|stall| stall["error"].as_f64().unwrap() / 1e3);
+    assert_eq!(report["stalls"].as_array().unwrap().len(), 100);
     assert!(shown.len() == 8 && shown.iter().zip(exact).all(|(&shown, exact)| shown >= exact), "{table}");
 }

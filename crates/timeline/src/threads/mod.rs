@@ -10,6 +10,7 @@ use std::collections::BTreeSet;
 use syncline_align::{Aligned, Alignment};
 use syncline_clock::Stamp;
 use syncline_event::{Domain, Input, ReadError, Tid};
+use syncline_execution::main_trace;
 use syncline_kernel::{Topic, Vocabulary};
 
 pub(crate) use self::choice::ThreadChoice;
@@ -38,13 +39,12 @@ pub(crate) struct Threads {
 
 impl Threads {
     pub fn gather(inputs: &[Input], alignment: &Alignment) -> Result<Self, ReadError> {
-        let switches: Vec<u64> =
-            (0..inputs.len()).map(|index| count_switches(inputs, alignment, index)).collect();
+        let machines = 0..alignment.machines.len();
+        let main: Vec<_> = machines.map(|it| main_trace(inputs, alignment, it, &[Topic::Switch])).collect();
         let kernel_of = |index: usize| {
-            let is_beside =
-                |other: &usize| alignment.inputs[*other].machine == alignment.inputs[index].machine;
-            let candidates = (0..inputs.len()).filter(is_beside).filter(|&other| switches[other] > 0);
-            candidates.max_by_key(|&other| (other == index, switches[other], &inputs[other].name))
+            let Aligned { survey, machine, .. } = &alignment.inputs[index];
+            let has_own = Vocabulary::of(&*inputs[index].source).recorded(survey, Topic::Switch);
+            if has_own { Some(index) } else { main[*machine] }
         };
         let kernels: Vec<_> = (0..inputs.len()).map(kernel_of).collect();
         let running = inputs.iter().zip(&alignment.inputs).enumerate().map(|(index, (input, aligned))| {
@@ -110,10 +110,4 @@ impl Threads {
             Domain::Capture | Domain::Other => None,
         }
     }
-}
-
-fn count_switches(inputs: &[Input], alignment: &Alignment, index: usize) -> u64 {
-    let vocabulary = Vocabulary::of(&*inputs[index].source);
-    let counts = (0..).zip(&alignment.inputs[index].survey.events_by_kind);
-    counts.filter(|&(kind, _)| vocabulary.topic(kind) == Some(Topic::Switch)).map(|(_, count)| count).sum()
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 use syncline_clock::Time;
-use syncline_stalls::{Align, Query, Stall, Style, Table};
+use syncline_event::table::{Align, Table};
+use syncline_stalls::{Account, Query, Stall, Style};
 use syncline_timeline::on_timeline;
 
 use crate::grid::Offset;

@@ -1,8 +1,8 @@
 //! A stretch of time, and what went on in it.
 
 use serde::Serialize;
+use syncline_execution::Life;
 use syncline_kernel::ExitReason;
-use syncline_stalls::Life;
 
 use crate::grid::Offset;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use syncline_event::Tid;
-use syncline_stalls::{Doing, History, Model, OnCpu};
+use syncline_execution::{Doing, History, Model, OnCpu};
 
 use super::piece::{Piece, Pieces, Sleep, Tag, Task};
 use crate::Error;

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use serde_json::{Value, json};
 use syncline_align::Offender;
+use syncline_event::table::{Align, Table};
 use syncline_event::text::{grouped, printable};
-use syncline_stalls::{Align, Table};
 use syncline_timeline::{Delays, on_timeline};
 
 use super::Checked;

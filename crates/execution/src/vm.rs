@@ -6,11 +6,11 @@ use syncline_align::Alignment;
 use syncline_event::{Input, Tid};
 
 use crate::machine::{Machine, Task, TaskId, Wakeups};
-use crate::track::Span;
+use crate::track::Period;
 
 /// A guest, as its host sees it.
 #[derive(Debug)]
-pub(crate) struct Vm {
+pub struct Vm {
     pub name: String,
     pub host: usize,
     pub identity: Identity,
@@ -18,7 +18,7 @@ pub(crate) struct Vm {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Identity {
+pub enum Identity {
     /// It is this machine of the timeline.
     Traced(usize),
     /// It has no trace of its own, but its threads are known to belong together.
@@ -39,14 +39,14 @@ pub(crate) fn find_guests(
     let own_inputs = inputs.iter().zip(&alignment.inputs).filter(|(_, aligned)| aligned.machine == index);
     let declared: Vec<_> = own_inputs.map(|(input, _)| &input.about().declared).collect();
     for vcpu in declared.iter().flat_map(|declared| &declared.vcpus) {
-        if let Some(task) = vcpu.tid.and_then(|tid| host.task_of(tid, Span::ALWAYS.end)) {
+        if let Some(task) = vcpu.tid.and_then(|tid| host.task_of(tid, Period::ALWAYS.end)) {
             host.tasks[task as usize].process.get_or_insert(vcpu.process);
         }
     }
     let first = vms.len();
     let mut add = |host: &mut Machine, name: String, identity, threads: &[(u32, Tid)]| {
         let tasks = threads.iter().filter(|(_, tid)| *tid > 0);
-        let tasks = tasks.filter_map(|&(cpu, tid)| Some((cpu, host.task_of(tid, Span::ALWAYS.end)?)));
+        let tasks = tasks.filter_map(|&(cpu, tid)| Some((cpu, host.task_of(tid, Period::ALWAYS.end)?)));
         let vcpus: Vec<_> = tasks.filter(|&(_, task)| host.task(task).vcpu.is_none()).collect();
         vcpus.iter().for_each(|&(cpu, task)| host.tasks[task as usize].vcpu = Some((vms.len(), cpu)));
         if !vcpus.is_empty() || matches!(identity, Identity::Traced(_)) {

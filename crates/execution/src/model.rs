@@ -1,4 +1,4 @@
-//! Everything that accounting needs, read once.
+//! All machines together, read once.
 
 use rayon::prelude::*;
 use syncline_align::{Alignment, Unit};
@@ -6,37 +6,38 @@ use syncline_clock::Time;
 use syncline_event::{Input, ReadError};
 
 use crate::life::Status;
-use crate::machine::{IDLE, Machine, TaskId};
-use crate::track::Span;
+use crate::machine::{Cpu, IDLE, Machine, Task, TaskId};
+use crate::track::Period;
 use crate::vm::{Identity, Vm, find_guests};
 use crate::walk::State;
 
-/// The schedules and VM crossings of all machines. It answers any number of [`Query`](crate::Query)s
-/// without the inputs.
+/// What every machine did. It answers any question without the inputs.
 #[derive(Debug)]
 pub struct Model {
-    pub(crate) unit: Unit,
+    pub unit: Unit,
     /// As in the alignment: a host comes before its guests.
-    pub(crate) machines: Vec<Machine>,
-    pub(crate) vms: Vec<Vm>,
+    pub machines: Vec<Machine>,
+    pub vms: Vec<Vm>,
 }
 
 impl Model {
     /// Reads each kernel trace that it needs once, or twice if a guest reveals a pause in its host's.
     pub fn build(inputs: &[Input], alignment: &Alignment) -> Result<Self, ReadError> {
         let model = Self::read(inputs, alignment, &vec![Vec::new(); alignment.machines.len()])?;
-        let dark = model.dark_spans();
-        if dark.iter().all(Vec::is_empty) {
+        let untraced = model.untraced_gaps();
+        if untraced.iter().all(Vec::is_empty) {
             return Ok(model);
         }
         drop(model);
-        Self::read(inputs, alignment, &dark)
+        Self::read(inputs, alignment, &untraced)
     }
 
-    fn read(inputs: &[Input], alignment: &Alignment, dark: &[Vec<Span>]) -> Result<Self, ReadError> {
+    fn read(inputs: &[Input], alignment: &Alignment, untraced: &[Vec<Period>]) -> Result<Self, ReadError> {
         let mut model = Self { unit: alignment.unit, machines: Vec::new(), vms: Vec::new() };
-        let read =
-            dark.par_iter().enumerate().map(|(index, dark)| Machine::read(inputs, alignment, index, dark));
+        let read = untraced
+            .par_iter()
+            .enumerate()
+            .map(|(index, untraced)| Machine::read(inputs, alignment, index, untraced));
         for (index, read) in read.collect::<Vec<_>>().into_iter().enumerate() {
             let (mut machine, wakeups) = read?;
             let own_vm = model.vms.iter().find(|vm| vm.identity == Identity::Traced(index));
@@ -53,9 +54,22 @@ impl Model {
     }
 
     /// A machine, its host, and so on outwards.
-    pub(crate) fn levels(&self, machine: usize) -> impl Iterator<Item = &Machine> {
+    pub fn levels(&self, machine: usize) -> impl Iterator<Item = &Machine> {
         std::iter::successors(Some(machine), |&index| self.machines[index].parent)
             .map(|index| &self.machines[index])
+    }
+
+    /// The greatest bound on the events of a machine and its hosts. `None` if there is none.
+    pub fn error(&self, machine: usize, spans: &[Period]) -> Option<u64> {
+        let errors = self.levels(machine).flat_map(|level| spans.iter().map(|&span| level.error(span)));
+        Some(errors.max().unwrap_or(0)).filter(|&error| error != u64::MAX)
+    }
+
+    /// The traced guest, and its CPU, that a host's thread runs.
+    pub fn guest_cpu(&self, thread: &Task) -> Option<(usize, u32, &Cpu)> {
+        let (vm, cpu) = thread.vcpu?;
+        let Identity::Traced(guest) = self.vms[vm].identity else { return None };
+        Some((guest, cpu, self.machines.get(guest)?.cpus.get(&cpu)?))
     }
 
     /// A guest looks idle while its vCPU waits to be run again. The end of each idle stretch therefore
@@ -63,11 +77,11 @@ impl Model {
     fn charge_wakeups(&mut self, guest: usize) {
         let (mut awaited, mut idle) = (Vec::new(), Vec::new());
         for (&number, cpu) in &self.machines[guest].cpus {
-            for (span, _) in cpu.tasks.slices(Span::ALWAYS).filter(|&(_, task)| task == Some(IDLE)) {
+            for (span, _) in cpu.tasks.slices(Period::ALWAYS).filter(|&(_, task)| task == Some(IDLE)) {
                 let next = cpu.tasks.at(span.end);
                 let start = next.map_or(span.end, |task| self.start_of_wait(guest, number, span, task));
-                idle.push((number, Span::new(span.start, start)));
-                awaited.extend(next.map(|task| (Span::new(start, span.end), task, number)));
+                idle.push((number, Period::new(span.start, start)));
+                awaited.extend(next.map(|task| (Period::new(start, span.end), task, number)));
             }
         }
         awaited.sort_unstable();
@@ -81,12 +95,12 @@ impl Model {
     }
 
     /// From when an idle CPU was on its way to `task`: since its last halt, or else since the task was woken.
-    fn start_of_wait(&self, guest: usize, cpu: u32, idle: Span, task: TaskId) -> Time {
+    fn start_of_wait(&self, guest: usize, cpu: u32, idle: Period, task: TaskId) -> Time {
         let (mut roused, mut halted) = (None, false);
         self.walk_cpu(guest, cpu, idle, &mut |span, state| match state {
             // A nested vCPU stays halted while the levels outside it wake, which is part of the same wait.
             State::Halted if !halted => (roused, halted) = (Some(span.end), true),
-            State::NotRecorded => (roused, halted) = (Some(span.end), false),
+            State::NotRecorded { .. } => (roused, halted) = (Some(span.end), false),
             State::Running => halted = false,
             _ => {}
         });

@@ -5,27 +5,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 use syncline_align::Alignment;
 use syncline_clock::Time;
-use syncline_event::{Input, ReadError, Tid};
-use syncline_kernel::{TaskState, Topic, Vocabulary, WakeStage};
+use syncline_event::{Input, ReadError, Survey, Tid};
+use syncline_kernel::{HandlerKind, TaskState, Vocabulary, WakeStage};
 
-use crate::gather::{Actor, Crossing, Gathered, Nudge, Sample, Stay};
-use crate::life::{Mode, Record, Status, modes, statuses_from_crossings};
-use crate::track::{Holes, Span, Track};
+use crate::gather::{Actor, Crossing, Gathered, Sample, Stay, WakeOrMigrate};
+use crate::life::{Record, exits, modes, statuses_from_crossings};
+use crate::replay::Replayed;
+use crate::track::Holes;
+use crate::{
+    Context, DiskRequest, Exit, Handled, Handler, HandlerId, MainTraces, Mode, Origin, Packet, Period,
+    Status, Timer, Track, interrupts, timers,
+};
 
 /// An index into [`Machine::tasks`].
-pub(crate) type TaskId = u32;
-pub(crate) const IDLE: TaskId = 0;
+pub type TaskId = u32;
+pub const IDLE: TaskId = 0;
 
 /// One thread, from its birth to its death. An id that is used again gives another task.
 #[derive(Debug, Default)]
-pub(crate) struct Task {
+pub struct Task {
     pub tid: Tid,
     pub process: Option<Tid>,
     /// The last that it had.
     pub name: String,
     pub statuses: Track<Status>,
-    /// Only a vCPU's thread has them.
+    /// In order. One that came while the thread was still on its CPU ends no sleep.
+    pub wakeups: Vec<Origin>,
+    /// Only a vCPU's thread has these, and `exits`.
     pub modes: Option<Track<Mode>>,
+    pub exits: Vec<Exit>,
     /// The idle CPU that is on its way to run this task.
     pub awaited_on: Track<Option<u32>>,
     /// An index into the model's virtual machines, and which CPU of it this thread runs.
@@ -35,28 +43,37 @@ pub(crate) struct Task {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Cpu {
+pub struct Cpu {
     pub tasks: Track<Option<TaskId>>,
     /// When it is idle, and no task is waiting for it to wake.
     pub idle: Track<bool>,
     /// On a guest, the task of its host that runs it.
     pub thread: Option<TaskId>,
+    /// The innermost handler that is running.
+    pub interrupts: Track<Option<HandlerId>>,
+    /// In order of their starts.
+    pub handled: Vec<Handled>,
+    /// When a timer was due and its interrupt had yet to come.
+    pub overdue: Track<bool>,
 }
 
 /// Which events a machine's traces hold.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Recorded {
+pub struct Recorded {
     pub switches: bool,
     pub wakings: bool,
     pub crossings: bool,
+    pub interrupts: bool,
+    /// Whether a wake-up by an interrupt can always be told from one by the task that it interrupted.
+    pub contexts: bool,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Machine {
+pub struct Machine {
     pub name: String,
     pub parent: Option<usize>,
     /// `None` if none of its traces is of use.
-    pub span: Option<Span>,
+    pub span: Option<Period>,
     pub recorded: Recorded,
     /// Events that its traces counted, and neither hold nor mark as lost.
     pub unmarked: u64,
@@ -67,6 +84,13 @@ pub(crate) struct Machine {
     pub tasks: Vec<Task>,
     /// Each thread id's tasks, with the time after which each is dead.
     pub lives: FxHashMap<Tid, Vec<(Time, TaskId)>>,
+    pub handlers: Vec<Handler>,
+    /// In order of CPU and time, as are `packets` and `disk_requests`.
+    pub timers: Vec<Timer>,
+    pub packets: Vec<Packet>,
+    pub disk_requests: Vec<DiskRequest>,
+    /// An event of a second scheduler whose switches are not understood.
+    pub other_scheduler: Option<String>,
     samples: Vec<Sample>,
 }
 
@@ -74,12 +98,12 @@ pub(crate) struct Machine {
 pub(crate) type Wakeups = FxHashMap<(TaskId, TaskId), u64>;
 
 impl Machine {
-    /// Events were lost during `dark`, though no trace says so.
-    pub fn read(
+    /// Events were lost during `untraced`, though no trace says so.
+    pub(crate) fn read(
         inputs: &[Input],
         alignment: &Alignment,
         index: usize,
-        dark: &[Span],
+        untraced: &[Period],
     ) -> Result<(Self, Wakeups), ReadError> {
         let described = &alignment.machines[index];
         let mut machine = Self { name: described.name.clone(), parent: described.parent, ..Self::default() };
@@ -91,14 +115,16 @@ impl Machine {
         machine.architecture =
             related.filter_map(|(input, _)| Vocabulary::of(&*input.source).architecture()).min();
 
-        let chosen = choose_inputs(inputs, alignment, index);
+        let MainTraces { switches, wakings, crossings } = MainTraces::of(inputs, alignment, index);
+        let chosen = [switches, wakings, crossings];
         let used = BTreeSet::from_iter(chosen.into_iter().flatten());
         let unmarked = used.iter().flat_map(|&input| alignment.inputs[input].survey.unmarked.values());
         machine.unmarked = unmarked.fold(0, |sum, &count| sum.saturating_add(count));
         let mut traces = BTreeMap::new();
         for input in used {
             traces.extend(
-                Gathered::of(&*inputs[input].source, &alignment.inputs[input], dark)?.map(|it| (input, it)),
+                Gathered::of(&*inputs[input].source, &alignment.inputs[input], alignment.unit, untraced)?
+                    .map(|it| (input, it)),
             );
         }
         let [switching, waking, crossing] =
@@ -106,8 +132,12 @@ impl Machine {
         let Some(main) = switching.or(crossing) else { return Ok((machine, Wakeups::default())) };
         use std::mem::take;
         let mut stays = traces.get_mut(&main).map(|it| take(&mut it.stays)).unwrap_or_default();
-        let mut nudges =
-            waking.and_then(|it| traces.get_mut(&it)).map(|it| take(&mut it.nudges)).unwrap_or_default();
+        // A wake-up's context and trigger are told by the events around it, so they come from the same trace.
+        let details = traces.get_mut(&waking.unwrap_or(main));
+        let mut replayed;
+        (replayed, machine.handlers) =
+            details.map(|it| (take(&mut it.replayed), take(&mut it.handlers))).unwrap_or_default();
+        let mut wakes = if waking.is_some() { take(&mut replayed.wakes) } else { Vec::new() };
         let crossings = crossing.and_then(|it| traces.get_mut(&it)).map(|it| take(&mut it.crossings));
         // The holes of the trace with the switches are already the gaps between its stays.
         let blind = |input: Option<usize>| {
@@ -118,29 +148,34 @@ impl Machine {
         machine.span = Some(span);
         machine.recorded = Recorded {
             switches: !stays.is_empty(),
-            wakings: nudges
+            wakings: wakes
                 .iter()
-                .any(|nudge| matches!(nudge.stage, Some(WakeStage::Begun | WakeStage::Queued))),
+                .any(|wake| matches!(wake.stage, Some(WakeStage::Begun | WakeStage::Queued))),
             crossings: crossings.is_some(),
+            interrupts: !replayed.handled.is_empty(),
+            contexts: replayed.has_irq_flags || machine.has_every_kind_of_handler(),
         };
         let seen: BTreeSet<u32> = stays.chunk_by(|a, b| a.cpu == b.cpu).map(|stays| stays[0].cpu).collect();
-        let targets = nudges.iter().filter_map(|nudge| nudge.target_cpu);
+        let targets = wakes.iter().filter_map(|wake| wake.target_cpu);
         machine.unseen_cpus = targets.filter(|cpu| !seen.contains(cpu)).collect();
         let record = Record {
             unseen_cpus: machine.unseen_cpus.clone(),
             span,
             holes: Holes::new(gaps(&stays, span).into_iter().chain(blind(waking))),
-            has_migrations: nudges.iter().any(|nudge| nudge.stage.is_none()),
+            has_migrations: wakes.iter().any(|wake| wake.stage.is_none()),
         };
-        nudges.sort_by_key(|nudge| (nudge.tid, nudge.time));
+        wakes.sort_by_key(|wake| (wake.tid, wake.time));
         stays.sort_by_key(|stay| (stay.tid, stay.span));
-        machine.add_tasks(&stays, &nudges, &record);
+        machine.add_tasks(&stays, &wakes, &record);
         machine.fill_cpus(stays);
+        machine.add_activity(replayed);
+        machine.other_scheduler = other_scheduler(&inputs[main], &alignment.inputs[main].survey);
         machine.add_crossings(crossings.unwrap_or_default(), span, &Holes::new(blind(crossing)));
         machine.name_tasks(&traces[&main], &inputs[main]);
         machine.samples = traces.into_values().flat_map(|trace| trace.samples).collect();
         machine.samples.sort_by_key(|sample| sample.time);
-        let wakeups = machine.wakeups(&nudges);
+        machine.add_wakeups(&wakes);
+        let wakeups = machine.wakeups();
         Ok((machine, wakeups))
     }
 
@@ -152,21 +187,21 @@ impl Machine {
     }
 
     /// Both lists are in order of thread and time.
-    fn add_tasks(&mut self, stays: &[Stay], nudges: &[Nudge], record: &Record) {
+    fn add_tasks(&mut self, stays: &[Stay], wakes: &[WakeOrMigrate], record: &Record) {
         let is_last = |stay: &Stay| stay.switched_out == Some(TaskState::Dead);
-        let (all, mut nudges) = (nudges, nudges);
+        let (all, mut wakes) = (wakes, wakes);
         for life in stays.chunk_by(|a, b| a.tid == b.tid && !is_last(a)).filter(|life| life[0].tid != 0) {
             let last = &life[life.len() - 1];
-            let dead_after = if is_last(last) { last.span.end } else { Span::ALWAYS.end };
-            nudges = &nudges[nudges.partition_point(|nudge| nudge.tid < last.tid)..];
+            let dead_after = if is_last(last) { last.span.end } else { Period::ALWAYS.end };
+            wakes = &wakes[wakes.partition_point(|wake| wake.tid < last.tid)..];
             let own;
-            (own, nudges) =
-                nudges.split_at(nudges.partition_point(|it| (it.tid, it.time) <= (last.tid, dead_after)));
+            (own, wakes) =
+                wakes.split_at(wakes.partition_point(|it| (it.tid, it.time) <= (last.tid, dead_after)));
             self.add_task(last.tid, dead_after, record.statuses(life, own));
         }
         for starved in all.chunk_by(|a, b| a.tid == b.tid) {
             if self.task_of(starved[0].tid, record.span.end).is_none() {
-                self.add_task(starved[0].tid, Span::ALWAYS.end, record.statuses(&[], starved));
+                self.add_task(starved[0].tid, Period::ALWAYS.end, record.statuses(&[], starved));
             }
         }
     }
@@ -179,12 +214,45 @@ impl Machine {
         }
     }
 
-    fn add_crossings(&mut self, crossings: Vec<Crossing>, span: Span, holes: &Holes) {
+    /// x86's timer and its interrupts between CPUs are traced apart from those of devices.
+    fn has_every_kind_of_handler(&self) -> bool {
+        let has = |kind| self.handlers.iter().any(|handler| handler.kind == kind);
+        let is_x86 = self.architecture.is_none_or(|it| it == "x86_64");
+        has(HandlerKind::Soft) && (has(HandlerKind::Vector) || !is_x86 && has(HandlerKind::Device))
+    }
+
+    fn add_activity(&mut self, replayed: Replayed) {
+        for (number, mut handled) in replayed.handled {
+            if let Some(cpu) = self.cpus.get_mut(&number) {
+                (cpu.interrupts, cpu.handled) = (interrupts::innermost(&mut handled), handled);
+            }
+        }
+        for of_cpu in replayed.timers.chunk_by(|a, b| a.cpu == b.cpu) {
+            self.cpus.entry(of_cpu[0].cpu).and_modify(|cpu| cpu.overdue = timers::overdue(of_cpu.iter()));
+        }
+        (self.timers, self.packets, self.disk_requests) =
+            (replayed.timers, replayed.packets, replayed.disk_requests);
+    }
+
+    /// `wakes` are in order of thread and time. A `sched_wakeup` after a `sched_waking` is the same wake-up.
+    fn add_wakeups(&mut self, wakes: &[WakeOrMigrate]) {
+        let mut previous = None;
+        for wake in wakes.iter().filter(|wake| wake.stage.is_some()) {
+            let is_repeat =
+                wake.stage == Some(WakeStage::Queued) && previous == Some((wake.tid, Some(WakeStage::Begun)));
+            if let Some(task) = self.task_of(wake.tid, wake.time).filter(|_| !is_repeat) {
+                self.tasks[task as usize].wakeups.push(wake.origin);
+            }
+            previous = Some((wake.tid, wake.stage));
+        }
+    }
+
+    fn add_crossings(&mut self, crossings: Vec<Crossing>, span: Period, holes: &Holes) {
         let mut by_task = BTreeMap::<TaskId, Vec<Crossing>>::new();
         for crossing in crossings {
             let task = self.actor(crossing.by, crossing.time);
             let task =
-                task.or_else(|| Some(self.add_task(crossing.by.tid?, Span::ALWAYS.end, Track::default())));
+                task.or_else(|| Some(self.add_task(crossing.by.tid?, Period::ALWAYS.end, Track::default())));
             by_task.entry(task.unwrap_or(IDLE)).or_default().push(crossing);
         }
         for (task, mut crossings) in by_task.into_iter().filter(|&(task, _)| task != IDLE) {
@@ -193,7 +261,12 @@ impl Machine {
             if !self.recorded.switches {
                 task.statuses = statuses_from_crossings(&crossings, span);
             }
-            task.modes = Some(modes(&crossings, &task.statuses, holes));
+            let first_interrupt = |cpu, span| {
+                let mut slices = self.cpus.get(&cpu)?.interrupts.slices(span);
+                slices.find(|(_, handler)| handler.is_some()).map(|(span, _)| span.start)
+            };
+            task.modes = Some(modes(&crossings, &task.statuses, holes, first_interrupt));
+            task.exits = exits(&crossings, &task.statuses, holes);
         }
     }
 
@@ -201,6 +274,7 @@ impl Machine {
         for &(dead_after, id) in self.lives.values().flatten() {
             let (task, stamp) = (&mut self.tasks[id as usize], trace.stamp_after(dead_after));
             let name = trace.threads.name(task.tid, stamp).or_else(|| input.source.thread_name(task.tid));
+            let name = name.or(trace.cobalt_names.get(&task.tid).map(String::as_str));
             task.name = name.unwrap_or("<...>").into();
             task.process =
                 trace.threads.process(task.tid, stamp).or_else(|| input.source.process_of(task.tid));
@@ -208,18 +282,25 @@ impl Machine {
     }
 
     /// Leaves out a vCPU that the host's own interrupt took out of its guest: the handler did the waking.
-    fn wakeups(&self, nudges: &[Nudge]) -> Wakeups {
+    fn wakeups(&self) -> Wakeups {
         let mut wakeups = Wakeups::default();
-        for nudge in nudges.iter().filter(|nudge| nudge.stage.is_some()) {
-            let Some(pair) = self.actor(nudge.by, nudge.time).zip(self.task_of(nudge.tid, nudge.time)) else {
-                continue;
-            };
-            let mode = self.task(pair.0).modes.as_ref().map(|modes| modes.at(nudge.time));
-            if !matches!(mode, Some(Mode::Exited(reason)) if reason.is_interrupt() || reason.is_halt()) {
-                *wakeups.entry(pair).or_default() += 1;
+        for (woken, origin) in
+            (0..).zip(&self.tasks).flat_map(|(id, it)| it.wakeups.iter().map(move |it| (id, it)))
+        {
+            let Context::Task(tid) = origin.context else { continue };
+            let Some(waker) = self.task_of(tid, origin.time) else { continue };
+            let mode = self.task(waker).modes.as_ref().map(|modes| modes.at(origin.time));
+            if !matches!(mode, Some(Mode::Exited(reason, _)) if reason.is_interrupt() || reason.is_halt()) {
+                *wakeups.entry((waker, woken)).or_default() += 1;
             }
         }
         wakeups
+    }
+
+    /// The innermost handler on a CPU, in slices that cover `span`.
+    pub fn interrupts(&self, cpu: u32, span: Period) -> impl Iterator<Item = (Period, Option<HandlerId>)> {
+        static NONE: Track<Option<HandlerId>> = Track::EMPTY;
+        self.cpus.get(&cpu).map_or(&NONE, |cpu| &cpu.interrupts).slices(span)
     }
 
     fn actor(&self, actor: Actor, time: Time) -> Option<TaskId> {
@@ -246,38 +327,32 @@ impl Machine {
     }
 
     /// The greatest error of its events in and next to `span`. `u64::MAX` is no bound.
-    pub fn error(&self, span: Span) -> u64 {
+    pub fn error(&self, span: Period) -> u64 {
         let first = self.samples.partition_point(|sample| sample.time < span.start).saturating_sub(1);
         let after = self.samples.partition_point(|sample| sample.time <= span.end) + self.cpus.len().max(1);
         self.samples.iter().take(after).skip(first).map(|sample| sample.error).max().unwrap_or(0)
     }
 }
 
-/// The inputs to take switches, wake-ups and VM crossings from. One input serves for all that it has.
-fn choose_inputs(inputs: &[Input], alignment: &Alignment, machine: usize) -> [Option<usize>; 3] {
-    let own = (0..inputs.len()).filter(|&input| alignment.inputs[input].machine == machine);
-    let own: Vec<_> = own.map(|input| (input, Vocabulary::of(&*inputs[input].source))).collect();
-    let best = |topics: &[Topic], favourite: Option<usize>| {
-        let ranked = own.iter().filter_map(|(input, vocabulary)| {
-            let counts =
-                topics.iter().map(|&topic| vocabulary.count(&alignment.inputs[*input].survey, topic));
-            let count = counts.min().filter(|&count| count > 0)?;
-            Some((Some(*input) == favourite, count, &inputs[*input].name, *input))
-        });
-        ranked.max().map(|(.., input)| input)
-    };
-    let switching = best(&[Topic::Switch], None);
-    let waking = switching.and_then(|_| best(&[Topic::Waking], switching));
-    [switching, waking, best(&[Topic::VmEntry, Topic::VmExit], switching)]
+/// EVL's, or that of a Xenomai too old to give thread ids.
+fn other_scheduler(input: &Input, survey: &Survey) -> Option<String> {
+    let vocabulary = Vocabulary::of(&*input.source);
+    let mut kinds = (0..).zip(input.about().kinds.iter().zip(&survey.events_by_kind));
+    let found = kinds.find(|&(id, (kind, &count))| {
+        count > 0 && kind.name.ends_with("_switch_context") && !vocabulary.has_activity(id)
+    });
+    found.map(|(_, (kind, _))| kind.name.clone())
 }
 
 /// When it is not known what some CPU ran. `stays` are in order of CPU and time.
-fn gaps(stays: &[Stay], span: Span) -> Vec<Span> {
+fn gaps(stays: &[Stay], span: Period) -> Vec<Period> {
     let mut gaps = Vec::from(span.outside());
     for cpu in stays.chunk_by(|a, b| a.cpu == b.cpu) {
         let ends = [span.start].into_iter().chain(cpu.iter().map(|stay| stay.span.end));
         let starts = cpu.iter().map(|stay| stay.span.start).chain([span.end]);
-        gaps.extend(ends.zip(starts).map(|(start, end)| Span::new(start, end)).filter(|gap| !gap.is_empty()));
+        gaps.extend(
+            ends.zip(starts).map(|(start, end)| Period::new(start, end)).filter(|gap| !gap.is_empty()),
+        );
     }
     gaps
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use syncline_event::text::printable;
+use crate::text::printable;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Align {

@@ -1,4 +1,4 @@
-//! What the accounts are made from, for those who draw it.
+//! One machine as its own kernel saw it, for those who draw it.
 
 use syncline_clock::Time;
 use syncline_event::Tid;
@@ -7,7 +7,7 @@ use syncline_kernel::ExitReason;
 use crate::Model;
 use crate::life::{Mode, Status};
 use crate::machine::{IDLE, Machine, Task};
-use crate::track::Span;
+use crate::track::Period;
 
 /// One machine's CPUs and threads, as its own kernel saw them.
 #[derive(Clone, Copy)]
@@ -63,7 +63,7 @@ impl<'a> History<'a> {
 
     /// The last thread that had this id.
     pub fn last_life(self, tid: Tid) -> Option<Life> {
-        self.0.task_of(tid, Span::ALWAYS.end).map(Life)
+        self.0.task_of(tid, Period::ALWAYS.end).map(Life)
     }
 
     /// Its id and its last name.
@@ -73,7 +73,7 @@ impl<'a> History<'a> {
     }
 
     pub fn time_on_cpus(self, life: Life) -> u64 {
-        let statuses = self.0.task(life.0).statuses.slices(Span::ALWAYS);
+        let statuses = self.0.task(life.0).statuses.slices(Period::ALWAYS);
         statuses.filter(|(_, status)| matches!(status, Status::On(_))).map(|(span, _)| span.length()).sum()
     }
 
@@ -88,19 +88,19 @@ impl<'a> History<'a> {
     pub fn walk(self, tid: Tid, mut visit: impl FnMut(Time, Time, Doing)) {
         let Some(mut rest) = self.0.span else { return };
         for &(dead_after, id) in self.0.lives.get(&tid).into_iter().flatten() {
-            let alive = Span::new(rest.start, rest.end.min(dead_after));
+            let alive = Period::new(rest.start, rest.end.min(dead_after));
             self.walk_life(self.0.task(id), alive, &mut |span, doing| visit(span.start, span.end, doing));
             rest.start = alive.end;
         }
     }
 
-    fn walk_life(self, task: &Task, span: Span, visit: &mut impl FnMut(Span, Doing)) {
+    fn walk_life(self, task: &Task, span: Period, visit: &mut impl FnMut(Period, Doing)) {
         for (span, status) in task.statuses.slices(span) {
             match (status, &task.modes) {
                 (Status::On(cpu), None) => visit(span, Doing::Running { cpu }),
                 (Status::On(cpu), Some(modes)) => modes.slices(span).for_each(|(span, mode)| match mode {
                     Mode::Guest => visit(span, Doing::InGuest { cpu }),
-                    Mode::Exited(reason) => visit(span, Doing::InHypervisor { cpu, reason }),
+                    Mode::Exited(reason, _) => visit(span, Doing::InHypervisor { cpu, reason }),
                     Mode::Unknown => visit(span, Doing::Running { cpu }),
                 }),
                 (Status::Preempted(cpu) | Status::Woken(cpu), _) => {

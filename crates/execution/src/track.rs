@@ -4,12 +4,12 @@ use syncline_clock::{Interval, Time};
 
 /// From `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Span {
+pub struct Period {
     pub start: Time,
     pub end: Time,
 }
 
-impl Span {
+impl Period {
     pub const ALWAYS: Self = Self { start: Time(i64::MIN), end: Time(i64::MAX) };
 
     pub fn new(start: Time, end: Time) -> Self {
@@ -47,11 +47,13 @@ impl Span {
 
 /// A value for every instant. It is the default until it is first set.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Track<T> {
+pub struct Track<T> {
     changes: Vec<(Time, T)>,
 }
 
 impl<T: Copy + Default + PartialEq> Track<T> {
+    pub const EMPTY: Self = Self { changes: Vec::new() };
+
     /// Sets the value from `time` on, replacing whatever was set for then or later.
     pub fn set(&mut self, time: Time, value: T) {
         while self.changes.pop_if(|(since, _)| *since >= time).is_some() {}
@@ -61,7 +63,7 @@ impl<T: Copy + Default + PartialEq> Track<T> {
     }
 
     /// Sets the value for `span`, and the default after it.
-    pub fn set_during(&mut self, span: Span, value: T) {
+    pub fn set_during(&mut self, span: Period, value: T) {
         if !span.is_empty() {
             self.set(span.start, value);
             self.set(span.end, T::default());
@@ -73,11 +75,11 @@ impl<T: Copy + Default + PartialEq> Track<T> {
     }
 
     /// The value at `time`, and how long it holds.
-    pub fn around(&self, time: Time) -> (Span, T) {
+    pub fn around(&self, time: Time) -> (Period, T) {
         let index = self.changes.partition_point(|&(since, _)| since <= time);
-        let start = index.checked_sub(1).map_or(Span::ALWAYS.start, |index| self.changes[index].0);
-        let end = self.changes.get(index).map_or(Span::ALWAYS.end, |&(since, _)| since);
-        (Span::new(start, end), self.before(index))
+        let start = index.checked_sub(1).map_or(Period::ALWAYS.start, |index| self.changes[index].0);
+        let end = self.changes.get(index).map_or(Period::ALWAYS.end, |&(since, _)| since);
+        (Period::new(start, end), self.before(index))
     }
 
     fn before(&self, index: usize) -> T {
@@ -85,7 +87,7 @@ impl<T: Copy + Default + PartialEq> Track<T> {
     }
 
     /// The values during `span`, in slices that cover it exactly. None is empty.
-    pub fn slices(&self, span: Span) -> impl DoubleEndedIterator<Item = (Span, T)> {
+    pub fn slices(&self, span: Period) -> impl DoubleEndedIterator<Item = (Period, T)> {
         let first = self.changes.partition_point(|&(since, _)| since <= span.start);
         let later = &self.changes[first..];
         // Most spans hold few changes, so the search for the last one starts near the first.
@@ -97,22 +99,22 @@ impl<T: Copy + Default + PartialEq> Track<T> {
         (0..if span.is_empty() { 0 } else { inside + 1 }).map(move |index| {
             let start = if index == 0 { span.start } else { later[index - 1].0 };
             let end = if index == inside { span.end } else { later[index].0 };
-            (Span::new(start, end), self.before(first + index))
+            (Period::new(start, end), self.before(first + index))
         })
     }
 }
 
 /// Times of which nothing is known.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Holes(Vec<Span>);
+pub(crate) struct Holes(Vec<Period>);
 
 impl Holes {
-    pub fn new(spans: impl IntoIterator<Item = Span>) -> Self {
-        Self(Span::united(spans))
+    pub fn new(spans: impl IntoIterator<Item = Period>) -> Self {
+        Self(Period::united(spans))
     }
 
     /// From where the first hole in `span` starts to where the last ends.
-    pub fn within(&self, span: Span) -> Option<Span> {
+    pub fn within(&self, span: Period) -> Option<Period> {
         let holes = &self.0[self.0.partition_point(|hole| hole.end <= span.start)..];
         let holes = &holes[..holes.partition_point(|hole| hole.start < span.end)];
         Some(holes.first()?.hull(*holes.last()?).overlap(span))

@@ -1,0 +1,232 @@
+//! What one thread did, as its own kernel saw it.
+
+use std::collections::BTreeSet;
+
+use syncline_clock::Time;
+use syncline_kernel::{ExitReason, TaskState, WakeStage};
+
+use crate::gather::{Crossing, Stay, WakeOrMigrate};
+use crate::track::{Holes, Period, Track};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Status {
+    #[default]
+    Unknown,
+    On(u32),
+    /// On the run queue of this CPU, as is `Woken`.
+    Preempted(u32),
+    Woken(u32),
+    Blocked,
+    /// Or not yet born, or dead.
+    Asleep,
+}
+
+/// Which side of a VM entry a vCPU's thread is on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    #[default]
+    Unknown,
+    Guest,
+    /// The number tells one exit from the next.
+    Exited(ExitReason, u32),
+}
+
+/// From a `kvm_exit` to the next `kvm_entry`, whether or not the thread had a CPU.
+#[derive(Clone, Copy, Debug)]
+pub struct Exit {
+    pub start: Time,
+    /// `None` if the entry is missing, or an earlier one may be.
+    pub end: Option<Time>,
+    pub reason: ExitReason,
+    pub cpu: u32,
+}
+
+/// What a machine's record offers for following its threads while they are off the CPUs.
+pub(crate) struct Record {
+    pub span: Period,
+    /// When a thread could have run or been woken unseen.
+    pub holes: Holes,
+    pub has_migrations: bool,
+    /// CPUs that threads were sent to, and of which nothing was recorded.
+    pub unseen_cpus: BTreeSet<u32>,
+}
+
+impl Record {
+    /// `stays` and `wakes` are one thread's, in order.
+    pub fn statuses(&self, stays: &[Stay], wakes: &[WakeOrMigrate]) -> Track<Status> {
+        let mut track = Track::default();
+        let mut previous: Option<&Stay> = None;
+        for next in stays.iter().map(Some).chain([None]) {
+            let start = previous.map_or(self.span.start, |stay| stay.span.end);
+            // Clocks of two CPUs can differ by enough to show a thread on both.
+            let end = next.map_or(self.span.end, |stay| stay.span.start).max(start);
+            self.fill_gap(&mut track, Period::new(start, end), previous, next, wakes);
+            track.set(end, next.map_or(Status::Unknown, |stay| Status::On(stay.cpu)));
+            previous = next;
+        }
+        track
+    }
+
+    fn fill_gap(
+        &self,
+        track: &mut Track<Status>,
+        gap: Period,
+        previous: Option<&Stay>,
+        next: Option<&Stay>,
+        all: &[WakeOrMigrate],
+    ) {
+        let wakes = during(all, gap);
+        let next_cpu = next.filter(|stay| stay.switched_in).map(|stay| stay.cpu);
+        let hole = self.holes.within(gap).into_iter().chain(self.ran_unseen(gap, wakes)).reduce(Period::hull);
+        let before_hole = Period::new(gap.start, hole.map_or(gap.end, |hole| hole.start));
+        let left = previous.and_then(|stay| Some((stay, stay.switched_out?)));
+        track.set(gap.start, Status::Unknown);
+        match left {
+            Some((stay, TaskState::Runnable)) => {
+                track.set(gap.start, Status::Preempted(stay.cpu));
+                follow_migrations(track, during(wakes, before_hole), Status::Preempted);
+            }
+            Some((_, TaskState::Unknown)) | None => {
+                // Only a sleeping thread is woken.
+                if previous.is_none() && first_wake(during(wakes, before_hole)).is_some() {
+                    track.set(gap.start, Status::Asleep);
+                }
+                self.wake(track, during(wakes, before_hole), next_cpu.filter(|_| hole.is_none()));
+            }
+            Some((stay, state)) => {
+                track.set(
+                    gap.start,
+                    if state == TaskState::Blocked { Status::Blocked } else { Status::Asleep },
+                );
+                self.wake(track, during(wakes, before_hole), next_cpu.filter(|_| hole.is_none()));
+                // The waker can be stamped while the thread is still on its way off the CPU.
+                let raced = first_wake(wakes).is_none() && first_wake(during(all, stay.span)).is_some();
+                if let Some(cpu) = next_cpu.filter(|_| raced && hole.is_none()) {
+                    track.set(gap.start, Status::Woken(cpu));
+                }
+            }
+        }
+        if let Some(hole) = hole {
+            track.set(hole.start, Status::Unknown);
+            self.wake(track, during(wakes, Period::new(hole.end, gap.end)), next_cpu);
+        }
+    }
+
+    /// When the wake-ups themselves show that the thread may have run: it is woken twice, or elsewhere.
+    fn ran_unseen(&self, gap: Period, wakes: &[WakeOrMigrate]) -> Option<Period> {
+        if wakes.iter().any(|wake| wake.target_cpu.is_some_and(|cpu| self.unseen_cpus.contains(&cpu))) {
+            return Some(gap);
+        }
+        let mut wakes = wakes.iter().filter(|wake| wake.stage == Some(WakeStage::Begun));
+        wakes.next().and(wakes.next_back()).map(|last| Period::new(gap.start, last.time))
+    }
+
+    /// Marks the wait that follows the first wake-up among `wakes`.
+    fn wake(&self, track: &mut Track<Status>, wakes: &[WakeOrMigrate], next_cpu: Option<u32>) {
+        let Some(first) = first_wake(wakes) else { return };
+        let queued =
+            wakes.iter().position(|wake| matches!(wake.stage, Some(WakeStage::Queued | WakeStage::New)));
+        // `sched_waking` fires before a CPU is chosen: by itself, the one that ran the thread next is the best guess.
+        let cpu = match queued {
+            Some(queued) => wakes[queued].target_cpu.or(next_cpu),
+            None if self.has_migrations => wakes[first].target_cpu.or(next_cpu),
+            None => next_cpu.or(wakes[first].target_cpu),
+        };
+        track.set(wakes[first].time, cpu.map_or(Status::Unknown, Status::Woken));
+        follow_migrations(track, &wakes[queued.unwrap_or(first)..], Status::Woken);
+    }
+}
+
+/// Both ends are included.
+fn during(wakes: &[WakeOrMigrate], span: Period) -> &[WakeOrMigrate] {
+    let later = &wakes[wakes.partition_point(|wake| wake.time < span.start)..];
+    &later[..later.partition_point(|wake| wake.time <= span.end)]
+}
+
+fn first_wake(wakes: &[WakeOrMigrate]) -> Option<usize> {
+    wakes.iter().position(|wake| wake.stage.is_some())
+}
+
+fn follow_migrations(track: &mut Track<Status>, wakes: &[WakeOrMigrate], waiting: fn(u32) -> Status) {
+    for wake in wakes.iter().filter(|wake| wake.stage.is_none()) {
+        track.set(wake.time, wake.target_cpu.map_or(Status::Unknown, waiting));
+    }
+}
+
+/// For a host whose switches were not recorded: the thread is taken to stay where it last crossed.
+pub(crate) fn statuses_from_crossings(crossings: &[Crossing], span: Period) -> Track<Status> {
+    let mut track = Track::default();
+    for (index, crossing) in crossings.iter().enumerate() {
+        track.set(if index == 0 { span.start } else { crossing.time }, Status::On(crossing.by.cpu));
+    }
+    track.set(span.end, Status::Unknown);
+    track
+}
+
+/// From the first time in `span` of which nothing is known, to the last.
+fn hole_in(span: Period, statuses: &Track<Status>, holes: &Holes) -> Option<Period> {
+    let unknown =
+        statuses.slices(span).filter(|&(_, status)| status == Status::Unknown).map(|(span, _)| span);
+    unknown.chain(holes.within(span)).reduce(Period::hull)
+}
+
+/// `crossings` are one thread's, in order. `holes` are those of their trace that `statuses` does not show.
+pub(crate) fn exits(crossings: &[Crossing], statuses: &Track<Status>, holes: &Holes) -> Vec<Exit> {
+    let mut exits = Vec::<Exit>::new();
+    for Crossing { time, exit, by } in crossings.iter().copied() {
+        let open = exits.last_mut().filter(|open| open.end.is_none());
+        match (exit, open) {
+            (Some(reason), Some(open)) if reason.follows_an_exit() => open.reason = reason,
+            (Some(reason), _) => exits.push(Exit { start: time, end: None, reason, cpu: by.cpu }),
+            (None, Some(open)) => open.end = Some(time),
+            (None, None) => {}
+        }
+    }
+    for exit in &mut exits {
+        exit.end.take_if(|end| hole_in(Period::new(exit.start, *end), statuses, holes).is_some());
+    }
+    exits
+}
+
+/// As for [`exits`]. `first_interrupt` gives the start of the first handler on a CPU in a period.
+pub(crate) fn modes(
+    crossings: &[Crossing],
+    statuses: &Track<Status>,
+    holes: &Holes,
+    first_interrupt: impl Fn(u32, Period) -> Option<Time>,
+) -> Track<Mode> {
+    let mut track = Track::default();
+    let mut previous: Option<&Crossing> = None;
+    for (number, next) in (0u32..).zip(crossings.iter().map(Some).chain([None])) {
+        let time = |crossing: Option<&Crossing>, or: Time| crossing.map_or(or, |crossing| crossing.time);
+        let gap = Period::new(time(previous, Period::ALWAYS.start), time(next, Period::ALWAYS.end));
+        let since = previous.map_or(Mode::Unknown, |crossing| {
+            crossing.exit.map_or(Mode::Guest, |it| Mode::Exited(it, number))
+        });
+        let until = next.map_or(Mode::Unknown, |crossing| match crossing.exit {
+            Some(reason) if !reason.follows_an_exit() => Mode::Guest,
+            _ => Mode::Exited(ExitReason::UNKNOWN, number),
+        });
+        let mut set = |span: Period, mode| {
+            // No thread is switched while in its guest: if it seems so, a crossing is missing.
+            let possible = mode != Mode::Guest || statuses.slices(span).nth(1).is_none();
+            track.set_during(span, if possible { mode } else { Mode::Unknown });
+        };
+        match (hole_in(gap, statuses, holes), previous.zip(next.and_then(|next| next.exit))) {
+            (Some(hole), _) => {
+                set(Period::new(gap.start, hole.start), since);
+                set(Period::new(hole.end, gap.end), until);
+            }
+            // On arm64, and on AMD in Linux 6.1, the host handles its interrupts before it traces the exit.
+            (None, Some((entry, reason))) if (since, until) == (Mode::Guest, Mode::Guest) => {
+                let left = first_interrupt(entry.by.cpu, gap).unwrap_or(gap.end);
+                set(Period::new(gap.start, left), Mode::Guest);
+                set(Period::new(left, gap.end), Mode::Exited(reason, number + 1));
+            }
+            (None, _) if (since == Mode::Guest) == (until == Mode::Guest) => set(gap, since),
+            (None, _) => {}
+        }
+        previous = next;
+    }
+    track
+}

@@ -1,0 +1,304 @@
+//! Following each CPU's events in order, to tell in whose context each happened and what set it off.
+
+use std::collections::BTreeMap;
+
+use syncline_clock::Time;
+use syncline_event::{IrqContext, Tid};
+use syncline_kernel::Switch;
+
+use crate::cpu_event::{CpuEvent, What};
+use crate::gather::{WakeOrMigrate, as_stamp};
+use crate::timers::{self, Expiry, Start};
+use crate::track::Holes;
+use crate::{Context, DiskRequest, Handled, Handler, HandlerId, Origin, Packet, Period, Timer, Trigger};
+
+/// In nanoseconds: a softirq that starts within this of a handler's end continues that interrupt.
+const SAME_INTERRUPT: u64 = 100_000;
+/// In nanoseconds: where no event marks the end of a trigger's handling, it explains wake-ups for this long.
+const TRIGGER_REACH: u64 = 1_000_000;
+/// Far more than a kernel nests. Beyond it, exits are missing.
+const MOST_NESTED: usize = 16;
+
+/// What the events of all CPUs come to.
+#[derive(Default)]
+pub(crate) struct Replayed {
+    pub switches: Vec<Switch>,
+    pub wakes: Vec<WakeOrMigrate>,
+    pub handled: BTreeMap<u32, Vec<Handled>>,
+    pub timers: Vec<Timer>,
+    pub packets: Vec<Packet>,
+    pub disk_requests: Vec<DiskRequest>,
+    /// Whether the trace marks the events that happened in an interrupt.
+    pub has_irq_flags: bool,
+    starts: Vec<Start>,
+    expiries: Vec<Expiry>,
+    issues: Vec<((u32, u64), Origin)>,
+}
+
+/// The task, or a handler on top of it.
+#[derive(Clone, Copy)]
+struct Level {
+    handler: Option<HandlerId>,
+    start: Time,
+    /// The start of the unbroken series of handlers.
+    since: Time,
+    /// It is a softirq that does the work of the task below.
+    serves_task: bool,
+    pending: Option<Pending>,
+}
+
+#[derive(Clone, Copy)]
+struct Pending {
+    trigger: Trigger,
+    time: Time,
+    context: Option<IrqContext>,
+    has_woken: bool,
+}
+
+struct Cpu<'a> {
+    number: u32,
+    handlers: &'a [Handler],
+    is_irq_thread: &'a dyn Fn(Tid) -> bool,
+    /// Whether the exits of hard handlers, of softirqs and of timers were recorded.
+    has_exits: [bool; 3],
+    thread: Option<Tid>,
+    task: Level,
+    stack: Vec<Level>,
+    /// The end of the last handler, and the start of its series.
+    last_handler: Option<(Time, Time)>,
+    /// Whether only the task has raised the pending `NET_RX`, as it does when it sends over loopback.
+    raised_by_task: Option<bool>,
+    cobalt_due: Option<Time>,
+    out: &'a mut Replayed,
+}
+
+impl Replayed {
+    /// `events` are one CPU's, in order. `is_irq_thread` knows the threads that exist to run softirqs.
+    pub fn add_cpu(
+        &mut self,
+        number: u32,
+        events: &[CpuEvent],
+        handlers: &[Handler],
+        is_irq_thread: &dyn Fn(Tid) -> bool,
+    ) {
+        let mut has_exits = [false; 3];
+        for event in events {
+            self.has_irq_flags |= event.context.is_some();
+            match event.what {
+                What::HandlerExit { soft } => has_exits[usize::from(soft)] = true,
+                What::TimerExit => has_exits[2] = true,
+                _ => {}
+            }
+        }
+        for events in events.split(|event| matches!(event.what, What::Loss)) {
+            let mut cpu = Cpu {
+                number,
+                handlers,
+                is_irq_thread,
+                has_exits,
+                thread: events.iter().find_map(|event| match event.what {
+                    What::Switch { prev, .. } => Some(prev),
+                    _ => None,
+                }),
+                task: Level {
+                    handler: None,
+                    start: Time(0),
+                    since: Time(0),
+                    serves_task: true,
+                    pending: None,
+                },
+                stack: Vec::new(),
+                last_handler: None,
+                raised_by_task: None,
+                cobalt_due: None,
+                out: self,
+            };
+            events.iter().for_each(|event| cpu.follow(event));
+            cpu.abandon_handlers(0);
+        }
+    }
+
+    /// Joins what began on one CPU and ended on another. Timers count nanoseconds, and so need `can_date`.
+    pub fn finish(&mut self, lost: &Holes, can_date: bool) {
+        use std::mem::take;
+        if can_date {
+            timers::date(&mut self.timers, take(&mut self.starts), take(&mut self.expiries), lost);
+        }
+        let mut issues = take(&mut self.issues);
+        issues.sort_by_key(|&(place, origin)| (place, origin.time));
+        for request in &mut self.disk_requests {
+            let Some(place) = request.place else { continue };
+            let before =
+                issues.partition_point(|&(its, origin)| (its, origin.time) <= (place, request.completed));
+            let issue = issues[..before].last().filter(|(its, _)| *its == place).map(|&(_, origin)| origin);
+            request.issue =
+                issue.filter(|issue| lost.within(Period::new(issue.time, request.completed)).is_none());
+        }
+    }
+}
+
+impl Cpu<'_> {
+    fn follow(&mut self, event: &CpuEvent) {
+        let (time, cpu) = (event.time, self.number);
+        match event.what {
+            What::Switch { prev, next, prev_state } => {
+                self.out.switches.push(Switch { stamp: as_stamp(time), cpu, prev, next, prev_state });
+                self.abandon_handlers(0);
+                (self.thread, self.task.pending, self.last_handler) = (Some(next), None, None);
+                self.raised_by_task = self.raised_by_task.map(|_| false);
+            }
+            What::Wake { tid, stage, target_cpu } => {
+                let origin = self.origin(event);
+                self.out.wakes.push(WakeOrMigrate { tid, time, stage, target_cpu, origin });
+                if let Some(pending) = self.level().pending.as_mut().filter(|_| stage.is_some()) {
+                    pending.has_woken = true;
+                }
+            }
+            What::HandlerEntry(handler) => self.enter(handler, event),
+            What::HandlerExit { soft } => self.leave(soft, time),
+            What::ReceiveSoftirqRaised => {
+                let by_task = self.stack.is_empty() && matches!(self.origin(event).context, Context::Task(_));
+                self.raised_by_task = Some(by_task && self.raised_by_task != Some(false));
+            }
+            What::TimerStart { timer, due, deadline } => {
+                let by = match self.origin(event).context {
+                    Context::Task(tid) => Some(tid),
+                    _ => None,
+                };
+                self.out.starts.push(Start { timer, time, by, due, deadline });
+            }
+            What::TimerExpiry { timer, now, age } => {
+                let (index, interrupt) =
+                    (self.out.timers.len(), self.stack.last().map_or(time, |it| it.since));
+                let read_at = Time(time.0.saturating_sub(age.unwrap_or(0).into()));
+                self.out.expiries.push(Expiry { timer, index, time, now, read_at, is_exact: age.is_some() });
+                self.add_timer(event, interrupt, None);
+            }
+            What::TimerExit => self.level().pending = None,
+            What::CobaltShot { delay } => self.cobalt_due = Some(Time(time.0.saturating_add(delay.max(0)))),
+            What::Packet(ref buffer) => {
+                let (origin, last) = (self.origin(event), self.out.packets.len() as u32);
+                self.out.packets.push(Packet { origin, buffer: **buffer });
+                if !buffer.sent {
+                    let is_batch =
+                        self.level().pending.is_some_and(|it| !it.has_woken) && !self.stack.is_empty();
+                    let first = match origin.trigger {
+                        Some(Trigger::Packets { first, .. }) if is_batch => first,
+                        _ => last,
+                    };
+                    self.set_trigger(Trigger::Packets { first, last }, event);
+                } else if self.stack.is_empty() && matches!(origin.context, Context::Task(_)) {
+                    self.task.pending = None;
+                }
+            }
+            What::DiskIssue(place) => {
+                let origin = self.origin(event);
+                self.out.issues.extend(place.map(|place| (place, origin)));
+            }
+            What::DiskCompletion(place) => {
+                self.set_trigger(Trigger::Disk(self.out.disk_requests.len() as u32), event);
+                self.out.disk_requests.push(DiskRequest { issue: None, completed: time, place });
+            }
+            What::CobaltSwitch { .. } | What::Loss => {}
+        }
+    }
+
+    fn level(&mut self) -> &mut Level {
+        self.stack.last_mut().unwrap_or(&mut self.task)
+    }
+
+    fn is_soft(&self, level: &Level) -> bool {
+        level.handler.is_some_and(|handler| self.handlers[handler as usize].is_soft())
+    }
+
+    fn set_trigger(&mut self, trigger: Trigger, event: &CpuEvent) {
+        self.level().pending =
+            Some(Pending { trigger, time: event.time, context: event.context, has_woken: false });
+    }
+
+    fn add_timer(&mut self, event: &CpuEvent, interrupt: Time, cobalt_due: Option<Time>) {
+        self.set_trigger(Trigger::Timer(self.out.timers.len() as u32), event);
+        self.out.timers.push(Timer {
+            cpu: self.number,
+            interrupt,
+            expired: event.time,
+            due: cobalt_due,
+            deadline: cobalt_due,
+            started_by: None,
+            is_cobalt: cobalt_due.is_some(),
+        });
+    }
+
+    fn enter(&mut self, id: HandlerId, event: &CpuEvent) {
+        let (handler, time) = (&self.handlers[id as usize], event.time);
+        let soft = handler.is_soft();
+        if !self.has_exits[usize::from(soft)] {
+            return;
+        }
+        // A softirq interrupts no handler, and no handler interrupts itself.
+        if soft || self.stack.len() == MOST_NESTED || self.stack.iter().any(|it| it.handler == Some(id)) {
+            self.abandon_handlers(0);
+        }
+        let mut level =
+            Level { handler: Some(id), start: time, since: time, serves_task: false, pending: None };
+        if soft {
+            let series = self.last_handler.filter(|(end, _)| time.0.abs_diff(end.0) <= SAME_INTERRUPT);
+            level.since = series.map_or(time, |(_, since)| since);
+            let was_raised_by_task = handler.receives_packets() && self.raised_by_task.take() == Some(true);
+            level.serves_task =
+                was_raised_by_task || event.tid.or(self.thread).is_some_and(self.is_irq_thread);
+        } else if let Some(outer) = self.stack.last().filter(|outer| !self.is_soft(outer)) {
+            (level.since, level.pending) = (outer.since, outer.pending);
+        }
+        self.stack.push(level);
+        if let Some(due) = self.cobalt_due.take_if(|due| !soft && handler.is_timer() && *due <= time) {
+            self.add_timer(event, level.since, Some(due));
+        }
+    }
+
+    fn leave(&mut self, soft: bool, time: Time) {
+        let Some(depth) = self.stack.iter().rposition(|level| self.is_soft(level) == soft) else { return };
+        self.abandon_handlers(depth + 1);
+        if let Some(Level { handler: Some(handler), start, since, .. }) = self.stack.pop() {
+            let run = Handled { span: Period::new(start, time), handler, has_end: true };
+            self.out.handled.entry(self.number).or_default().push(run);
+            self.last_handler = Some((time, since));
+        }
+    }
+
+    /// Drops those above `depth`, whose exits are missing.
+    fn abandon_handlers(&mut self, depth: usize) {
+        for Level { handler, start, .. } in self.stack.drain(depth..) {
+            let run =
+                handler.map(|handler| Handled { span: Period::new(start, start), handler, has_end: false });
+            self.out.handled.entry(self.number).or_default().extend(run);
+        }
+    }
+
+    fn origin(&self, event: &CpuEvent) -> Origin {
+        let (level, time) = (self.stack.last().unwrap_or(&self.task), event.time);
+        let trigger = level.pending.filter(|pending| {
+            let has_end =
+                !self.stack.is_empty() || matches!(pending.trigger, Trigger::Timer(_)) && self.has_exits[2];
+            let is_in_interrupt = matches!(event.context, Some(IrqContext::Softirq | IrqContext::Hardirq));
+            let is_near =
+                time.0.abs_diff(pending.time.0) <= TRIGGER_REACH && (is_in_interrupt || !pending.has_woken);
+            let is_interrupted = self.is_soft(level) && event.context == Some(IrqContext::Hardirq);
+            let is_same_context =
+                if self.stack.is_empty() { pending.context == event.context } else { !is_interrupted };
+            is_same_context && (has_end || is_near)
+        });
+        let since = trigger.map_or(time, |pending| pending.time);
+        let unrecorded = Context::Interrupt { handler: None, since };
+        let context = match (level.handler, event.context, event.tid.or(self.thread)) {
+            (_, Some(IrqContext::Hardirq), _) if level.handler.is_none() || self.is_soft(level) => unrecorded,
+            (Some(_), _, Some(tid @ 1..)) if level.serves_task => Context::Task(tid),
+            (handler @ Some(_), ..) => Context::Interrupt { handler, since: level.since },
+            (None, Some(IrqContext::Softirq), Some(tid)) if (self.is_irq_thread)(tid) => Context::Task(tid),
+            (None, Some(IrqContext::Softirq), _) | (None, _, Some(0)) => unrecorded,
+            (None, _, Some(tid)) => Context::Task(tid),
+            (None, _, None) => Context::Unknown,
+        };
+        Origin { time, cpu: self.number, context, trigger: trigger.map(|pending| pending.trigger) }
+    }
+}
