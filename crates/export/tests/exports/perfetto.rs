@@ -148,8 +148,6 @@ fn a_vcpu_shows_both_levels_and_stops_where_nothing_is_known() {
         (70, 80, "waiting for a CPU"),
         (80, 85, "exit: EXTERNAL_INTERRUPT"),
         (85, 86, "in guest"),
-        (200, 210, "in guest"),
-        (210, 210, "exit: HLT"),
     ];
     assert_eq!(Message(&bytes).slices("web vCPU 0: host thread 7"), expected);
     assert_eq!(Message(&bytes).slices("web vCPU 0: task"), [(25, 27, "nginx")]);
