@@ -2,6 +2,7 @@
 //!
 //! A [`Script`] is an input that a test spells out event by event. A [`Scenario`] is a KVM host with
 //! guests, nested to any depth, which a seeded simulation turns into one recording per machine.
+//! A [`Service`] is such machines at work on requests whose critical paths are known.
 //!
 //! ```
 //! use syncline_sim::{ClockModel, MS, Scenario, Timing, Vm};
@@ -19,10 +20,12 @@ mod encoding;
 mod kvm;
 mod memory;
 mod script;
+mod service;
 mod tracepoints;
 
 pub use kvm::{Change, ClockModel, Counter, Events, Load, Recorded, Recording, Scenario, Timing, Truth, Vm};
 pub use script::{Fields, Script};
+pub use service::{Service, ServiceMachine, TrueStep};
 pub use tracepoints::{exit, state};
 
 /// A microsecond, in nanoseconds.

@@ -56,5 +56,6 @@ pub use syncline_event::{self as event, Input, ReadError, Source};
 pub use syncline_execution as execution;
 pub use syncline_input::{self as input, open};
 pub use syncline_kernel as kernel;
+pub use syncline_latency as latency;
 pub use syncline_stalls as stalls;
 pub use syncline_timeline::{self as timeline, Entry, Filter, Timeline};

@@ -30,7 +30,7 @@ fn main() -> ExitCode {
         Err(error) => {
             output::notice(format_args!("{error:#}"));
             let not_placed = matches!(error.downcast_ref(), Some(AlignError::Unplaced { .. }))
-                || error.is::<args::TooUncertain>();
+                || error.is::<args::OverLimit>();
             ExitCode::from(if not_placed { NOT_PLACED } else { UNUSABLE })
         }
     }

@@ -160,6 +160,14 @@ impl Selection {
         Self { kinds: Some(kinds), ..Self::default() }
     }
 
+    /// Only those of its events whose kinds are true, by input and kind.
+    pub fn with_kinds(mut self, mut kinds: Vec<Vec<bool>>) -> Self {
+        let own = self.kinds.iter().flatten().flatten();
+        kinds.iter_mut().flatten().zip(own).for_each(|(wanted, own)| *wanted &= own);
+        self.kinds = Some(kinds);
+        self
+    }
+
     pub fn wants_everything(&self) -> bool {
         let Self { ranges, kinds, cpus, threads, expression, text } = self;
         ranges.is_none()

@@ -17,6 +17,7 @@ mod moment;
 pub mod pattern;
 mod pick;
 mod quantity;
+mod samples;
 mod threads;
 mod timeline;
 

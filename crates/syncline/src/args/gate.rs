@@ -13,10 +13,10 @@ use super::values;
 use crate::progress;
 use crate::words::label;
 
-/// One line for each bound that is too wide.
+/// One line for each bound that is too wide, or other limit that is passed.
 #[derive(Debug, thiserror::Error)]
 #[error("{}", .0.join("\n"))]
-pub struct TooUncertain(Vec<String>);
+pub struct OverLimit(Vec<String>);
 
 #[derive(clap::Args)]
 pub struct Gate {
@@ -93,7 +93,7 @@ impl Gate {
     }
 }
 
-fn fail_for(faults: impl Iterator<Item = String>) -> Result<()> {
+pub fn fail_for(faults: impl Iterator<Item = String>) -> Result<()> {
     let faults: Vec<String> = faults.collect();
-    if faults.is_empty() { Ok(()) } else { Err(TooUncertain(faults).into()) }
+    if faults.is_empty() { Ok(()) } else { Err(OverLimit(faults).into()) }
 }

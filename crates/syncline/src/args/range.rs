@@ -3,9 +3,11 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use syncline_align::Alignment;
 use syncline_clock::Time;
-use syncline_timeline::{Length, Moment, Resolved, Timeline};
+use syncline_timeline::{Length, Moment, Resolved, Timeline, on_timeline};
 
 use super::values;
 use crate::{output, progress};
@@ -42,6 +44,15 @@ pub struct RangeArgs {
 }
 
 impl RangeArgs {
+    /// The time of day if a zone was asked for, and otherwise as `--from` takes it.
+    pub fn write_time(&self, alignment: &Alignment, time: Time) -> String {
+        let of_day = self.tz.clone().and_then(|zone| {
+            let instant = Timestamp::from_nanosecond(alignment.wall.at(time)?.0.into()).ok()?;
+            Some(instant.to_zoned(zone).strftime("%F %T%.9f").to_string())
+        });
+        of_day.unwrap_or_else(|| on_timeline(alignment, time))
+    }
+
     /// In order, and apart from each other. `None` if no option limits the time.
     pub fn ranges(&self, timeline: &Timeline) -> Result<Option<Vec<RangeInclusive<Time>>>> {
         let zone = self.tz.clone().unwrap_or(TimeZone::UTC);

@@ -4,10 +4,12 @@ mod check;
 mod clocks;
 mod export;
 mod info;
+mod latency;
 mod manual;
 mod report;
 mod stalls;
 mod view;
+mod why;
 
 use anyhow::Result;
 
@@ -21,7 +23,7 @@ use anyhow::Result;
 Example:
   syncline check host.dat guest.dat
 
-Exit status: 0 when every input is placed; 1 when one cannot be, or passes --max-error;
+Exit status: 0 when every input is placed; 1 when one cannot be, or passes --max-error or --fail-if;
 2 for a wrong call or an unreadable input."
 )]
 pub struct Cli {
@@ -35,6 +37,8 @@ enum Command {
     Report(report::Args),
     Info(info::Args),
     Stalls(stalls::Args),
+    Latency(latency::Args),
+    Why(why::Args),
     View(view::Args),
     Export(export::Args),
     Clocks(clocks::Args),
@@ -49,6 +53,8 @@ impl Cli {
             Command::Report(args) => args.run(),
             Command::Info(args) => args.run(),
             Command::Stalls(args) => args.run(),
+            Command::Latency(args) => args.run(),
+            Command::Why(args) => args.run(),
             Command::View(args) => args.run(),
             Command::Export(args) => args.run(),
             Command::Clocks(args) => args.run(),

@@ -1,23 +1,16 @@
 //! `syncline stalls`.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use jiff::Timestamp;
-use syncline_align::Alignment;
-use syncline_clock::Time;
+use anyhow::{Context, Result, bail};
 use syncline_execution::Model;
 use syncline_kernel::{Vocabulary, kvm_events};
 use syncline_stalls::{Account, Group, Query, Report, Style};
-use syncline_timeline::{Timeline, on_timeline};
+use syncline_timeline::Timeline;
 
-use crate::args::{AlignArgs, RangeArgs, ScopeArgs};
+use crate::args::{AlignArgs, RangeArgs, ScopeArgs, baseline};
 use crate::{output, progress};
 
-/// Far above the report of a host with hundreds of thousands of tasks.
-const MOST_BASELINE_BYTES: u64 = 1 << 30;
 /// With `--all` or `--json`. Every exit to the hypervisor is a stall, so there can be millions.
 const MOST_STALLS: usize = 100;
 const USUAL_ROWS: usize = 8;
@@ -75,8 +68,7 @@ enum By {
 impl Args {
     pub fn run(self) -> Result<()> {
         let baseline =
-            self.baseline.as_deref().map(|path| read_baseline(path).with_context(|| unusable(path)));
-        let baseline = baseline.transpose()?;
+            self.baseline.as_deref().map(|path| baseline::read(path, Report::from_json)).transpose()?;
         let (inputs, alignment) = self.align.load()?;
         let timeline = progress::show("finding threads", |_| Timeline::new(&inputs, &alignment))?;
         let report = self.account(&timeline)?;
@@ -86,7 +78,7 @@ impl Args {
             if !self.scope.machine.is_empty() && baseline.machines.iter().any(|it| is_shown(&it.name)) {
                 baseline.machines.retain(|machine| is_shown(&machine.name));
             }
-            report.changes_since(&baseline).with_context(|| unusable(path))
+            report.changes_since(&baseline).with_context(|| baseline::unusable(path))
         });
         let changes = changes.transpose()?;
         if self.json {
@@ -98,7 +90,7 @@ impl Args {
         }
         let style = Style {
             top: if self.all { usize::MAX } else { self.top.map_or(USUAL_ROWS, |top| top as usize) },
-            time: &|time| self.time(&alignment, time),
+            time: &|time| self.range.write_time(&alignment, time),
             host_tasks: self.all || !self.scope.thread.is_empty(),
         };
         output::print(
@@ -149,23 +141,4 @@ impl Args {
         }
         Ok(report)
     }
-
-    /// The time of day if a zone was asked for, and otherwise as `--from` takes it.
-    fn time(&self, alignment: &Alignment, time: Time) -> String {
-        let of_day = self.range.tz.clone().and_then(|zone| {
-            let instant = Timestamp::from_nanosecond(alignment.wall.at(time)?.0.into()).ok()?;
-            Some(instant.to_zoned(zone).strftime("%F %T%.9f").to_string())
-        });
-        of_day.unwrap_or_else(|| on_timeline(alignment, time))
-    }
-}
-
-fn unusable(path: &Path) -> String {
-    format!("cannot use {} as a baseline", path.display())
-}
-
-fn read_baseline(path: &Path) -> Result<Report> {
-    let file = File::open(path)?;
-    ensure!(file.metadata()?.len() <= MOST_BASELINE_BYTES, "it is larger than 1 GiB");
-    Ok(Report::from_json(file.take(MOST_BASELINE_BYTES))?)
 }

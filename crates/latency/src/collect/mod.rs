@@ -1,0 +1,241 @@
+//! Finding the spans of one kind. One whose length is not certain is only counted, as [`Incomplete`].
+
+mod edges;
+mod kernel;
+mod named;
+mod patterns;
+mod syscalls;
+
+use std::cmp::Reverse;
+use std::convert::Infallible;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use syncline_clock::Time;
+use syncline_event::{EventKind, Value};
+use syncline_execution::{Model, Period};
+use syncline_kernel::{Topic, Vocabulary};
+use syncline_timeline::pattern::suggestion;
+use syncline_timeline::{Entry, Error, Filter, Selection, Timeline};
+
+use crate::span::thread_label;
+use crate::{Span, SpanKind};
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub kind: SpanKind,
+    /// A span is kept if it overlaps the ranges, and one of its events meets the rest.
+    pub filter: Filter,
+    pub by: Vec<By>,
+}
+
+impl Request {
+    pub fn of(kind: SpanKind) -> Self {
+        Self { kind, filter: Filter::default(), by: Vec::new() }
+    }
+}
+
+/// What the spans of one group share.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum By {
+    Name,
+    Key,
+    Machine,
+    Cpu,
+    Thread,
+    /// The thread's name.
+    Comm,
+    /// Of its first event, or else its last; or a named group of a pattern.
+    Field(String),
+}
+
+impl FromStr for By {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(match text.trim() {
+            "name" | "reason" => Self::Name,
+            "key" => Self::Key,
+            "machine" => Self::Machine,
+            "cpu" => Self::Cpu,
+            "thread" => Self::Thread,
+            "comm" => Self::Comm,
+            field => Self::Field(field.strip_prefix("fields.").unwrap_or(field).into()),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Incomplete {
+    pub no_begin: u64,
+    pub no_end: u64,
+    /// Events were lost between its ends, so that they may not belong together.
+    pub across_hole: u64,
+}
+
+impl Incomplete {
+    pub fn total(self) -> u64 {
+        self.no_begin + self.no_end + self.across_hole
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Collected {
+    pub kind: SpanKind,
+    /// The longest first.
+    pub spans: Vec<Span>,
+    pub incomplete: Incomplete,
+}
+
+pub fn collect(timeline: &Timeline, model: &Model, request: &Request) -> Result<Collected, Error> {
+    let Request { kind, filter, by } = request;
+    let mut collector = Collector {
+        timeline,
+        model,
+        filter,
+        by,
+        ranges: filter.ranges.as_ref().map(|ranges| {
+            Period::united(
+                ranges.iter().map(|it| Period::new(*it.start(), Time(it.end().0.saturating_add(1)))),
+            )
+        }),
+        narrow: timeline.select(&Filter { ranges: None, ..filter.clone() })?,
+        names: FxHashSet::default(),
+        text: Vec::new(),
+        spans: Vec::new(),
+        incomplete: Incomplete::default(),
+    };
+    match kind {
+        SpanKind::Between { begin, end } => collector.between(begin, end)?,
+        SpanKind::Named { name } => collector.named(name)?,
+        SpanKind::Syscalls => collector.syscalls()?,
+        SpanKind::Timers => collector.of_model(Topic::TimerExpired, kernel::timers)?,
+        SpanKind::TimerInterrupts => collector.of_model(Topic::TimerExpired, kernel::timer_interrupts)?,
+        SpanKind::Wakeups => collector.of_model(Topic::Waking, kernel::wakeups)?,
+        SpanKind::Exits => collector.of_model(Topic::VmExit, kernel::exits)?,
+        SpanKind::Interrupts => collector.of_model(Topic::InterruptEnter, kernel::interrupts)?,
+    }
+    let Collector { mut spans, incomplete, .. } = collector;
+    spans.sort_by_key(|span| (Reverse(span.length()), span.begin));
+    Ok(Collected { kind: kind.clone(), spans, incomplete })
+}
+
+struct Collector<'a> {
+    timeline: &'a Timeline<'a>,
+    model: &'a Model,
+    filter: &'a Filter,
+    by: &'a [By],
+    ranges: Option<Vec<Period>>,
+    /// The filter without its ranges.
+    narrow: Selection,
+    names: FxHashSet<Arc<str>>,
+    text: Vec<u8>,
+    spans: Vec<Span>,
+    incomplete: Incomplete,
+}
+
+/// One for each [`By::Field`], in order.
+type FieldValues = Vec<Option<String>>;
+
+impl<'a> Collector<'a> {
+    fn intern(&mut self, name: &str) -> Arc<str> {
+        self.names.get(name).cloned().unwrap_or_else(|| {
+            let name: Arc<str> = name.into();
+            self.names.insert(Arc::clone(&name));
+            name
+        })
+    }
+
+    fn is_in_range(&self, begin: Time, end: Time) -> bool {
+        self.ranges.as_ref().is_none_or(|ranges| {
+            ranges.get(ranges.partition_point(|range| range.end <= begin)).is_some_and(|it| it.start <= end)
+        })
+    }
+
+    fn fields(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.by.iter().filter_map(|by| match by {
+            By::Field(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Fails on a field that is not among `known`, so that a typo does not give one group.
+    fn check_fields<'k>(&self, known: impl Iterator<Item = &'k str>) -> Result<(), Error> {
+        let known: Vec<&str> = known.collect();
+        let Some(field) = self.fields().find(|field| !known.contains(field)) else { return Ok(()) };
+        let mut all = vec!["name", "key", "machine", "cpu", "thread", "comm"];
+        all.extend(known);
+        Err(Error::usage(format!(
+            "these spans have no field `{field}` to group by. {}",
+            suggestion(field, all)
+        )))
+    }
+
+    /// For each input, which kinds of event were recorded and are wanted.
+    fn kinds(&self, is_wanted: impl Fn(usize, u32, &EventKind) -> bool) -> Vec<Vec<bool>> {
+        let of_input = |input: usize| {
+            let counts = &self.timeline.alignment.inputs[input].survey.events_by_kind;
+            let kinds = (0..).zip(self.timeline.inputs[input].about().kinds.iter().zip(counts));
+            kinds.map(|(id, (kind, &count))| count > 0 && is_wanted(input, id, kind)).collect()
+        };
+        (0..self.timeline.inputs.len()).map(of_input).collect()
+    }
+
+    fn fields_of<'k>(&self, kinds: &'k [Vec<bool>]) -> impl Iterator<Item = &'k str> + use<'k, 'a>
+    where
+        'a: 'k,
+    {
+        let all = self
+            .timeline
+            .inputs
+            .iter()
+            .zip(kinds)
+            .flat_map(|(input, kinds)| input.about().kinds.iter().zip(kinds));
+        all.filter(|(_, wanted)| **wanted).flat_map(|(kind, _)| kind.fields.iter().map(String::as_str))
+    }
+
+    fn vocabularies(&self) -> Vec<Vocabulary> {
+        self.timeline.inputs.iter().map(|input| Vocabulary::of(&*input.source)).collect()
+    }
+
+    fn values(&self, entry: &Entry) -> FieldValues {
+        let value = |name| {
+            let index = entry.kind().field_index(name)?;
+            entry.decoded(index).or_else(|| match entry.source().field(entry.event, index) {
+                Value::Null => None,
+                value => value.as_text().map(String::from).or_else(|| serde_json::to_string(&value).ok()),
+            })
+        };
+        self.fields().map(value).collect()
+    }
+
+    fn add(&mut self, mut span: Span, values: &[Option<String>]) {
+        if !self.is_in_range(span.begin, span.end) {
+            return;
+        }
+        let mut values = values.iter().cloned();
+        let parts = self.by.iter().map(|by| match by {
+            By::Name => Some(span.name.to_string()),
+            By::Key => span.key.as_deref().map(String::from),
+            By::Machine => Some(span.machine.to_string()),
+            By::Cpu => span.cpu.map(|cpu| self.on_machine(&span, format!("CPU {cpu}"))),
+            By::Thread => span.tid.map(|tid| {
+                self.on_machine(&span, thread_label(span.comm.as_deref().unwrap_or("<...>"), Some(tid)))
+            }),
+            By::Comm => span.comm.as_deref().map(String::from),
+            By::Field(_) => values.next().flatten(),
+        });
+        let group = parts.map(|part| part.unwrap_or_else(|| "(none)".into())).collect::<Vec<_>>().join(", ");
+        span.group = self.intern(&group);
+        self.spans.push(span);
+    }
+
+    /// Two machines' CPUs and threads have the same numbers.
+    fn on_machine(&self, span: &Span, label: String) -> String {
+        let is_clear =
+            self.by.contains(&By::Machine) || self.model.machines.len() + self.model.vms.len() == 1;
+        if is_clear { label } else { format!("{} {label}", span.machine) }
+    }
+}

@@ -1,0 +1,64 @@
+//! System calls, from their entry to their exit.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+use syncline_execution::main_trace;
+use syncline_kernel::{SyscallName, Topic};
+use syncline_timeline::{Error, Selection};
+
+use super::Collector;
+
+impl Collector<'_> {
+    pub(super) fn syscalls(&mut self) -> Result<(), Error> {
+        const TOPICS: [Topic; 2] = [Topic::SyscallEnter, Topic::SyscallExit];
+        let (timeline, vocabularies, losses) = (self.timeline, self.vocabularies(), self.losses());
+        let machines = 0..timeline.alignment.machines.len();
+        let main: Vec<_> =
+            machines.map(|it| main_trace(timeline.inputs, timeline.alignment, it, &TOPICS)).collect();
+        let is_raw = |name: &str| matches!(name.rsplit(':').next(), Some("sys_enter" | "sys_exit"));
+        let raw = self.kinds(|_, _, kind| is_raw(&kind.name));
+        let has_raw: Vec<bool> = raw.iter().map(|kinds| kinds.contains(&true)).collect();
+        // A trace with both families has each call twice.
+        let kinds = self.kinds(|input, id, kind| {
+            main.contains(&Some(input))
+                && vocabularies[input].topic(id).is_some_and(|topic| TOPICS.contains(&topic))
+                && is_raw(&kind.name) == has_raw[input]
+        });
+        self.check_fields(self.fields_of(&kinds))?;
+        let mut open = FxHashMap::default();
+        timeline.visit(&Selection::of_kinds(kinds), |entry| {
+            let Some(edge) = self.edge(&entry).filter(|edge| edge.tid.is_some()) else {
+                return Ok::<(), Error>(());
+            };
+            let (vocabulary, thread) = (&vocabularies[edge.input], (edge.input, edge.tid));
+            match vocabulary.syscall_name(entry.source(), entry.event) {
+                Some(name) => {
+                    let name = self.intern(&spelled(name, vocabulary.architecture()));
+                    self.incomplete.no_end +=
+                        open.insert(thread, (name, edge)).map_or(0, |it| self.weight(&it.1));
+                }
+                None => match open.remove(&thread) {
+                    Some((name, begin)) => self.add_pair(&name, None, (begin, edge), &losses),
+                    None => self.incomplete.no_begin += self.weight(&edge),
+                },
+            }
+            Ok(())
+        })?;
+        self.incomplete.no_end += open.values().map(|(_, edge)| self.weight(edge)).sum::<u64>();
+        Ok(())
+    }
+}
+
+fn spelled<'a>(name: SyscallName<'a>, architecture: Option<&str>) -> Cow<'a, str> {
+    let number = match name {
+        SyscallName::Named(name) => return name.into(),
+        SyscallName::Numbered(number) => number,
+    };
+    let known = usize::try_from(number).ok().and_then(|number| match architecture? {
+        "x86_64" => ::syscalls::x86_64::Sysno::new(number).map(|call| call.name()),
+        "aarch64" => ::syscalls::aarch64::Sysno::new(number).map(|call| call.name()),
+        _ => None,
+    });
+    known.map_or_else(|| format!("system call {number}").into(), Cow::Borrowed)
+}

@@ -1,0 +1,94 @@
+//! A path in few enough steps to read.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::text::percent;
+use crate::{Explanation, Kind, Link, Step};
+
+/// A step keeps a row of its own if it has one part in this many of the span.
+const LEAST_SHARE_ALONE: u64 = 20;
+/// Another kind of time is named beside a row's main one if it has one part in this many of the row.
+const LEAST_SHARE_NAMED: u64 = 10;
+
+impl Explanation {
+    /// Steps that still cover the span, and seldom more than `most`. Each is named after its longest part, and
+    /// keeps the link that tells most.
+    pub fn outline(&self, most: usize) -> Vec<Step> {
+        let is_long = |step: &Step| step.length() >= self.span.length / LEAST_SHARE_ALONE;
+        let mut rows: Vec<&[Step]> =
+            self.path.chunk_by(|a, b| a.leg == b.leg && !is_long(a) && !is_long(b)).collect();
+        let joined = |rows: &[&[Step]], joins: &dyn Fn(&[Step], &[Step]) -> bool| {
+            let mut start = 0;
+            let lengths =
+                rows.chunk_by(|a, b| joins(a, b)).map(|run| run.iter().map(|row| row.len()).sum::<usize>());
+            lengths.map(|count| (start += count, &self.path[start - count..start]).1).collect::<Vec<_>>()
+        };
+        rows = joined(&rows, &|a, b| a[0].leg == b[0].leg && main_part(a).what == main_part(b).what);
+        let is_short = |row: &[Step], limit| length(row) < limit;
+        let sends = |row: &[Step]| matches!(row[row.len() - 1].link, Some(Link::Packet { .. } | Link::Disk));
+        // First the steps of one thread, then those of one machine up to a packet, and at last any.
+        type IsAlike<'f> = &'f dyn Fn(&[Step], &[Step]) -> bool;
+        let stages: [(u64, IsAlike); 3] = [
+            (LEAST_SHARE_ALONE, &|a, b| a[0].leg == b[0].leg),
+            (LEAST_SHARE_ALONE, &|a, b| a[0].machine == b[0].machine && !sends(a)),
+            (1, &|_, _| true),
+        ];
+        for (share, is_alike) in stages {
+            let mut limit = (self.span.length / 1024).max(1);
+            while rows.len() > most {
+                let last = limit.min(self.span.length / share);
+                rows = joined(&rows, &|a, b| is_short(a, last) && is_short(b, last) && is_alike(a, b));
+                if last < limit {
+                    break;
+                }
+                limit = limit.saturating_mul(2);
+            }
+        }
+        rows.into_iter().map(as_one).collect()
+    }
+}
+
+fn length(steps: &[Step]) -> u64 {
+    steps[steps.len() - 1].to.abs_diff(steps[0].from)
+}
+
+/// A step of those alike that have most of the time.
+fn main_part(steps: &[Step]) -> &Step {
+    let mut sums = BTreeMap::<_, (u64, Reverse<usize>)>::new();
+    for (index, step) in steps.iter().enumerate() {
+        sums.entry((&step.machine, step.tid, &step.what)).or_insert((0, Reverse(index))).0 += step.length();
+    }
+    &steps[sums.into_values().max().map_or(0, |(_, Reverse(index))| index)]
+}
+
+fn as_one(steps: &[Step]) -> Step {
+    let (main, last, total) = (main_part(steps), &steps[steps.len() - 1], length(steps));
+    let mut kinds = BTreeMap::<Kind, u64>::new();
+    steps
+        .iter()
+        .filter(|step| step.kind != main.kind)
+        .for_each(|it| *kinds.entry(it.kind).or_default() += it.length());
+    let mut others: Vec<_> =
+        kinds.into_iter().filter(|&(_, length)| length > total / LEAST_SHARE_NAMED).collect();
+    others.sort_by_key(|&(_, length)| Reverse(length));
+    let others: Vec<String> =
+        others.iter().map(|(kind, it)| format!("{} {}", percent(*it, total), kind.name())).collect();
+    let legs = last.leg - steps[0].leg;
+    let what = match legs {
+        0 if others.is_empty() => main.what.clone(),
+        0 => format!("{} ({})", main.what, others.join(", ")),
+        _ => format!("{} short steps", legs + 1),
+    };
+    let packet =
+        steps.iter().rev().filter_map(|step| step.link.as_ref()).find(|it| matches!(it, Link::Packet { .. }));
+    let doubt = steps.iter().filter(|step| step.doubt.is_some()).max_by_key(|step| step.length());
+    Step {
+        from: steps[0].from,
+        to: last.to,
+        what,
+        link: packet.or(last.link.as_ref()).cloned(),
+        doubt: doubt.and_then(|step| step.doubt),
+        ..main.clone()
+    }
+}

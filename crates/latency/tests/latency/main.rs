@@ -1,0 +1,65 @@
+//! Spans and their paths, against answers that are known.
+
+mod paths;
+mod simulated;
+mod spans;
+
+use syncline_align::{Alignment, Machine};
+use syncline_event::{Input, Tid};
+use syncline_execution::Model;
+use syncline_latency::{Collected, Explainer, Explanation, Request, SpanKind, collect};
+use syncline_sim::Script;
+use syncline_timeline::{Error, Timeline};
+
+/// Inputs that are all stamped on the timeline's clock, each with its machine.
+struct Recording {
+    inputs: Vec<Input>,
+    alignment: Alignment,
+}
+
+fn machine(name: &str, parent: Option<usize>, vcpus: &[(u32, Tid)]) -> Machine {
+    Machine { name: name.into(), parent, vcpus: vcpus.into() }
+}
+
+impl Recording {
+    /// Inputs beyond the number of machines belong to the first.
+    fn new(inputs: Vec<Input>, machines: Vec<Machine>) -> Self {
+        let alone = |input| syncline_align::align(std::slice::from_ref(input), &Default::default()).unwrap();
+        let mut alignment = alone(&inputs[0]);
+        alignment.inputs = inputs.iter().map(|input| alone(input).inputs.remove(0)).collect();
+        alignment.inputs.iter_mut().zip(0..machines.len()).for_each(|(input, machine)| input.machine = machine);
+        Self { inputs, alignment: Alignment { machines, ..alignment } }
+    }
+
+    fn of(trace: Script) -> Self {
+        Self::new(vec![trace.input()], vec![machine("box", None, &[])])
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&Timeline, &Model) -> T) -> T {
+        let model = Model::build(&self.inputs, &self.alignment).unwrap();
+        work(&Timeline::new(&self.inputs, &self.alignment).unwrap(), &model)
+    }
+
+    fn collect(&self, request: &Request) -> Result<Collected, Error> {
+        self.with(|timeline, model| collect(timeline, model, request))
+    }
+
+    /// The longest few, the longest first.
+    fn explain(&self, kind: SpanKind, most: usize) -> Vec<Explanation> {
+        self.with(|timeline, model| {
+            let explainer = Explainer::new(timeline, model).unwrap();
+            let spans = collect(timeline, model, &Request::of(kind)).unwrap().spans;
+            let mut all: Vec<_> = spans.iter().take(most).map(|span| explainer.explain(span)).collect();
+            explainer.add_functions(&mut all).unwrap();
+            all
+        })
+    }
+}
+
+fn requests() -> SpanKind {
+    SpanKind::Between { begin: r"start request (\d+)".into(), end: r"finish request (\d+)".into() }
+}
+
+fn mark(trace: &mut Script, stamp: i64, cpu: u32, tid: Tid, text: &str) {
+    trace.event(stamp, cpu, tid, "ftrace:print").text("buf", text);
+}
