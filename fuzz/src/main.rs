@@ -31,7 +31,7 @@ const fn target(
     Target { name, run, seeds, sources }
 }
 
-static TARGETS: [Target; 11] = [
+static TARGETS: [Target; 13] = [
     target("trace-dat", readers::trace_dat, seeds::ftrace::files, "ftrace/src/dat"),
     target("print-format", readers::print_format, seeds::ftrace::formats, "tracepoint/src"),
     target("tsdl", readers::ctf, seeds::ctf::tsdl, "ctf/src"),
@@ -42,6 +42,8 @@ static TARGETS: [Target; 11] = [
     target("clock-log", readers::clock_log, seeds::clock_logs, "clocklog/src"),
     target("perf", readers::perf, seeds::perf::files, "perf/src"),
     target("ftrace-text", readers::ftrace_text, seeds::ftrace_texts, "ftrace/src/text"),
+    target("otlp", readers::otlp, seeds::otlp_files, "spans/src/otlp"),
+    target("chrome", readers::chrome, seeds::chrome_traces, "spans/src/chrome"),
     target("archive", readers::any_file, seeds::archives, "input/src"),
 ];
 

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use jiff::tz::TimeZone;
 use rustix::fs::{MemfdFlags, memfd_create};
+use syncline_clock::{Placed, Stamp, Time};
 use syncline_clocklog::ClockLog;
 use syncline_ctf::Ctf;
 use syncline_event::{Block, Completion, Dater, Event, ReadError, Source, Survey, Tally};
@@ -100,6 +101,31 @@ pub fn ftrace_text(input: &[u8]) {
     accepted(FtraceText::open(Path::new("trace"), in_memory(input))).inspect(|trace| read_all(trace));
 }
 
+/// The file is also written back, which must give sound JSON.
+pub fn otlp(input: &[u8]) {
+    black_box(syncline_spans::detect(input));
+    let hosts =
+        accepted(syncline_spans::open_otlp(Path::new("spans.jsonl"), in_memory(input))).unwrap_or_default();
+    hosts.iter().for_each(|host| read_all(host));
+    let Some(host) = hosts.first().and_then(|host| host.otlp()) else { return };
+    let place = |_, stamp: Stamp| Placed { time: Time(stamp.get() + 1), error: Some(1) };
+    for keeps in [None, Some(&(|serial: u64| serial % 2 == 1) as &dyn Fn(u64) -> bool)] {
+        let mut out = Vec::new();
+        host.file
+            .rewrite(&syncline_spans::Correction { place: &place, keeps, reference: "web" }, &mut out)
+            .unwrap();
+        for line in out.split_inclusive(|&byte| byte == b'\n') {
+            serde_json::from_slice::<&serde_json::value::RawValue>(line).unwrap();
+        }
+    }
+}
+
+pub fn chrome(input: &[u8]) {
+    black_box(syncline_spans::detect(input));
+    accepted(syncline_spans::open_chrome(Path::new("trace.json"), in_memory(input)))
+        .inspect(|trace| read_all(trace));
+}
+
 /// An archive, a compressed file, or whatever else its first bytes say.
 pub fn any_file(input: &[u8]) {
     let path = std::env::temp_dir().join(format!("file-{}", std::process::id()));
@@ -153,5 +179,6 @@ fn read_event(source: &dyn Source, event: Event, text: &mut Vec<u8>) {
     text.clear();
     source.write_text(event, text);
     black_box((source.comm(event), source.stack(event), source.stored_bytes(event)));
+    black_box(source.span_edge(event));
     black_box(event.record.tid.map(|tid| (source.thread_name(tid), source.process_of(tid))));
 }

@@ -47,6 +47,7 @@ impl Content {
     pub fn of(head: &[u8]) -> Self {
         let json = syncline_spans::detect(head);
         let head = &head[..head.len().min(HEAD_BYTES as usize)];
+        let after_first_line = || head.splitn(2, |&byte| byte == b'\n').nth(1).map(syncline_spans::detect);
         let starts = |magic: &[u8]| head.starts_with(magic);
         match () {
             () if head.is_empty() => Self::Foreign("it is empty"),
@@ -64,6 +65,10 @@ impl Content {
             () if syncline_clocklog::recognises(head) => Self::ClockLog,
             () if syncline_ftrace::recognises_text(head) => Self::FtraceText,
             () if syncline_log::recognises(head) => Self::Log,
+            () if after_first_line() == Some(Detected::Otlp) => Self::Otlp,
+            () if after_first_line() == Some(Detected::Chrome) => Self::Foreign(
+                "it is a Chrome trace, but a line of other text comes before its JSON. Remove that line.",
+            ),
             () if !head.iter().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0) => Self::OtherText,
             () if starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
             () => Self::Foreign("it is not a trace.dat, a perf.data, a CTF trace, ftrace text or a log"),

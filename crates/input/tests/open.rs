@@ -159,3 +159,27 @@ fn a_compressed_atrace_is_read() {
     fs::write(&file, packed.finish().unwrap()).unwrap();
     assert_eq!(events(file.path().into()), 1);
 }
+
+#[test]
+fn traces_in_json_are_told_from_logs_in_json() {
+    let format = |content: &[u8]| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, content).unwrap();
+        opened(&[file.path().into()])[0].about().format
+    };
+    let long = "x".repeat(20_000);
+    let trace = format!(r#"{{"deviceProperties": "{long}", "traceEvents": [{{"ph": "i", "ts": 1}}]}}"#);
+    let spans = r#"{"resourceSpans": [{"scopeSpans": [{"spans": [{"startTimeUnixNano": "1", "endTimeUnixNano": "2"}]}]}]}"#;
+    let log =
+        format!(r#"{{"time": "2024-05-01T12:00:00Z", "traceEvents": 3, "body": {spans}, "pad": "{long}"}}"#);
+    for (content, expected) in [
+        (trace, Format::ChromeJson),
+        (format!("{{\"resourceMetrics\": [\"{long}\"]}}\n{spans}"), Format::Otlp),
+        (format!("the end of a line]}}\n{spans}"), Format::Otlp),
+        (format!("{log}\n{log}\n"), Format::Log),
+        (format!("{LINE}{spans}\n{LINE}"), Format::Log),
+    ] {
+        assert_eq!([format(content.as_bytes()), format(&gzip(content.as_bytes()))], [expected; 2]);
+    }
+    assert!(refusal(b"title\n{\"traceEvents\": []}").contains("Remove that line"));
+}

@@ -52,6 +52,12 @@ fn outermost(cursor: &mut Cursor) -> Result<Detected, Fault> {
 fn first_item(cursor: &mut Cursor) -> Result<Detected, Fault> {
     let mut items = Items::default();
     while items.next(cursor, b']')? {
+        let start = cursor.offset();
+        cursor.expect(b'{')?;
+        if Items::default().next_key(cursor)?.is_some_and(|key| RESOURCE_SPANS.contains(&&*key)) {
+            return Ok(Detected::Otlp);
+        }
+        cursor.seek(start)?;
         let event: Members = cursor.parse()?;
         if !event.0.is_empty() {
             let has_phase =

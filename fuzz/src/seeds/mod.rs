@@ -49,6 +49,18 @@ pub fn ftrace_texts() -> Vec<Vec<u8>> {
     lines.chain(written("ftrace-text")).collect()
 }
 
+pub fn otlp_files() -> Vec<Vec<u8>> {
+    written("otlp")
+}
+
+pub fn chrome_traces() -> Vec<Vec<u8>> {
+    literals("spans/tests/spans/chrome.rs")
+        .into_iter()
+        .map(String::into_bytes)
+        .chain(written("chrome"))
+        .collect()
+}
+
 pub fn archives() -> Vec<Vec<u8>> {
     let pack = |name: &str, content: &[u8]| {
         let (mut tar, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());

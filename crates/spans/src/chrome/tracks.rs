@@ -70,9 +70,11 @@ pub struct Tracks {
 
 impl Tracks {
     fn index(&mut self, event: &TraceEvent) -> io::Result<u32> {
-        let (pid, tid) = (text_of(event.pid), text_of(event.tid));
+        let [pid, tid] = [event.pid, event.tid].map(text_of);
+        let [pid, tid] =
+            [&pid, &tid].map(|id| id.strip_suffix(".0").filter(|_| integer(id).is_some()).unwrap_or(id));
         self.key.clear();
-        self.key.extend([&*pid, "\0", &*tid]);
+        self.key.extend([pid, "\0", tid]);
         if let Some(&index) = self.indices.get(&self.key) {
             return Ok(index);
         }

@@ -52,9 +52,10 @@ pub fn text(json: &str) -> Cow<'_, str> {
     }
 }
 
-/// A whole number, which may be in a string.
+/// A whole number, which may be in a string, or end in `.0` after a trip through a table of floats.
 pub fn integer(json: &str) -> Option<i64> {
-    json.trim_matches('"').parse().ok()
+    let number = json.trim_matches('"');
+    number.strip_suffix(".0").unwrap_or(number).parse().ok()
 }
 
 /// A decimal number, which may be in a string, times ten to the `power`, to the nearest whole number.

@@ -50,6 +50,11 @@ pub fn walk(file: &File, length: u64, visit: &mut dyn FnMut(Step) -> io::Result<
     let mut walk = Walk { cursor, visit, damage: Damage::default(), sound_until: 0, scope: None };
     let mut is_inside = false;
     while !walk.cursor.is_at_end()? {
+        // `jq --slurp` puts the requests in an array.
+        if matches!(walk.cursor.peek(), Ok(b'[' | b',' | b']')) {
+            walk.cursor.seek(walk.cursor.offset() + 1)?;
+            continue;
+        }
         walk.sound_until = walk.cursor.offset() + 1;
         let opened = if std::mem::take(&mut is_inside) { Ok(()) } else { walk.cursor.expect(b'{') };
         if let Err(mut fault) = opened.and_then(|()| walk.object(Level::Request)) {

@@ -108,7 +108,7 @@ fn every_phase_but_metadata_is_an_event_with_typed_fields() {
 #[test]
 fn made_up_tracks_are_no_threads() {
     let trace = chrome(
-        r#"[{"ph":"i","pid":"100","tid":"101","ts":1}, {"ph":"i","pid":100,"tid":100,"ts":2},
+        r#"[{"ph":"i","pid":"100","tid":"101","ts":1}, {"ph":"i","pid":100.0,"tid":100.0,"ts":2},
             {"ph":"i","pid":1,"tid":7,"ts":3}, {"ph":"i","pid":2,"tid":20,"ts":4,"cat":"kernel"},
             {"ph":"i","pid":0,"tid":3,"ts":5}, {"ph":"i","pid":"Spans","tid":"Profiler","ts":6},
             {"ph":"i","pid":100,"tid":140737353971520,"ts":7},

@@ -10,6 +10,7 @@ fn only_the_outermost_keys_tell_a_trace_from_a_log() {
         (r#"{"schemaVersion": 1, "deviceProperties": [{"id": 0}], "traceEvents": [{"#, Chrome),
         (r#"[{}, {"ph": "M", "pid": 1, "name": "process_name"}, "#, Chrome),
         (r#"{"resourceSpans": [{"#, Otlp),
+        (r#"[{"resourceSpans": [{"#, Otlp),
         ("{\"resourceMetrics\": []}\n{\"resourceSpans\": [", Otlp),
         (r#"{"schemaVersion": 1, "deviceProperties": [{"id": 0"#, Undecided),
         (r#"{"resourceLogs": []}"#, Undecided),

@@ -49,7 +49,10 @@ fn every_spelling_reads_the_same() {
         "kind": "SPAN_KIND_SERVER", "status": {"code": "STATUS_CODE_ERROR"},
         "startTimeUnixNano": 1800000000000001001, "endTimeUnixNano": 1.800000000000001078e18}]}],
         "resource": {"attributes": [{"key": "host.name", "value": {"stringValue": "web"}}]}}]}"#;
-    for bytes in [&usual, &pretty, other].into_iter().flat_map(saved_forms) {
+    for bytes in [&usual, &pretty, &format!("[{usual}, {{}}]"), &usual.replace(":2", ":2.0"), other]
+        .into_iter()
+        .flat_map(saved_forms)
+    {
         let hosts = otlp(bytes);
         assert_eq!((events(&hosts[0]), notices(&hosts[0])), (expected.clone(), String::new()));
     }

@@ -7,6 +7,7 @@ mod export;
 mod logs;
 mod progress;
 mod report;
+mod spans;
 mod stalls;
 mod truth;
 mod usage;

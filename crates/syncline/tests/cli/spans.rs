@@ -1,0 +1,85 @@
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::{events, fail, run};
+
+const EPOCH: i64 = 1_800_000_000_000_000_001;
+
+/// Two hosts with nothing in common. Each span's name is its host's and its number.
+fn unrelated_hosts() -> String {
+    let request = |(host, trace): (&str, i64)| {
+        let span = |number: i64| {
+            let start = EPOCH + trace * 10_000 + number * 1000;
+            json!({
+                "traceId": format!("{trace:032x}"),
+                "spanId": format!("{number:016x}"),
+                "name": format!("{host}{number}"),
+                "startTimeUnixNano": start.to_string(),
+                "endTimeUnixNano": (start + 500).to_string(),
+                "attributes": [{"key": "cart.items", "value": {"intValue": number.to_string()}}],
+            })
+        };
+        let resource = json!({"attributes": [{"key": "host.name", "value": {"stringValue": host}}]});
+        format!(
+            "{}\n",
+            json!({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": [span(1), span(2)]}]}]})
+        )
+    };
+    [("web", 1), ("db", 2)].map(request).concat()
+}
+
+#[test]
+fn exported_spans_have_the_times_and_the_bounds_of_the_report() {
+    let folder = tempfile::tempdir().unwrap();
+    let [input, out] =
+        ["spans.jsonl", "fixed.jsonl"].map(|name| folder.path().join(name).display().to_string());
+    fs::write(&input, unrelated_hosts()).unwrap();
+    let (reference, offset) = (format!("{input}:web"), format!("{input}:db=-3us"));
+    let arguments = ["--reference", &reference, "--offset", &offset, "--filter", "cart.items == 2", &input];
+
+    let exported = run(&[&["export", "-o", &out], &arguments[..]].concat());
+    assert_eq!(exported.status, 0, "{}", exported.err);
+    assert!(exported.err.contains("Nothing bounds the times of 1 of its spans"), "{}", exported.err);
+
+    let read_back = events(&[&out]).into_iter().map(|event| {
+        let fields = &event["fields"];
+        json!([
+            fields["name"],
+            event["raw"],
+            fields["syncline.error_ns"],
+            fields["syncline.unbounded"] == true
+        ])
+    });
+    let reported = events(&arguments).into_iter().map(|event| {
+        json!([event["fields"]["name"], event["time"], event["error"], event["error"].is_null()])
+    });
+    let reported: Vec<Value> = reported.collect();
+    assert_eq!(read_back.collect::<Vec<_>>(), reported);
+    assert_eq!(reported[2], json!(["db2", EPOCH + 19_000, null, true]));
+}
+
+#[test]
+fn only_spans_can_be_exported_as_otlp() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("fixed.jsonl");
+    let message = fail(2, &["export", "-o", out.to_str().unwrap(), "ptp-slew/host.dat"]);
+    assert!(message.contains("no input holds OpenTelemetry spans") && !out.exists(), "{message}");
+}
+
+#[test]
+fn a_kernels_clock_is_brought_to_unix_time_by_one_constant() {
+    let folder = tempfile::tempdir().unwrap();
+    let [input, out] =
+        ["spans.jsonl", "fixed.jsonl"].map(|name| folder.path().join(name).display().to_string());
+    fs::write(&input, unrelated_hosts()).unwrap();
+    let [web, db] =
+        [("web", 0), ("db", 3000)].map(|(host, ahead)| format!("{input}:{host}=-{}ns", EPOCH + ahead));
+    let exported =
+        run(&["export", "-o", &out, "--offset", &web, "--offset", &db, "ptp-slew/host.dat", &input]);
+    assert!(exported.err.contains("plus one constant"), "{}", exported.err);
+    let begins = events(&["--event", "span_begin", &out])
+        .into_iter()
+        .map(|event| event["raw"].as_i64().unwrap() - EPOCH);
+    assert_eq!(begins.collect::<Vec<_>>(), [11_000, 12_000, 18_000, 19_000]);
+}
