@@ -19,7 +19,6 @@ pub struct Stamps {
     pub wall_reading: Option<(i64, &'static str)>,
     begins: Grid,
     lengths: Grid,
-    has_lengths: bool,
     /// Of those that are not 0, which some tracers give to events with no time.
     extremes: Option<(i64, i64)>,
     /// Whether some stamp is far from every quarter of a microsecond.
@@ -34,7 +33,6 @@ impl Stamps {
         };
         self.begins.add(begin);
         self.lengths.add(end - begin);
-        self.has_lengths |= end > begin;
         self.is_finer_than_float |= (51..200).contains(&begin.rem_euclid(250));
         if end != 0 || begin != 0 {
             self.extremes =
@@ -60,7 +58,7 @@ impl Stamps {
             step = step.max(FLOAT_RESOLUTION);
         }
         // A slice's end is the sum of two numbers, each of which may have been cut to its step.
-        let length_step = if self.has_lengths { self.lengths.step().min(step.max(1000)) } else { 1 };
+        let length_step = self.lengths.step();
         let resolution = if length_step > 1 { step + length_step } else { step };
         let clock = match self.are_unix_times(self.base()) {
             true => Clock::nanoseconds("realtime", ClockKind::Realtime),
