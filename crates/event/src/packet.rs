@@ -9,9 +9,12 @@ pub struct Packet {
     pub direction: Option<Direction>,
     pub source: IpAddr,
     pub destination: IpAddr,
-    /// Bytes from the start of the IP header, as on the wire.
+    /// Bytes on the wire, less the link's header.
     pub length: u32,
     pub transport: Transport,
+    /// What else must agree, where two captures both have it: TCP's timestamp option, or a digest of all of a
+    /// datagram's payload.
+    pub detail: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

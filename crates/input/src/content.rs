@@ -29,6 +29,7 @@ pub enum Content {
     /// A web page. It may be systrace's.
     Page,
     Perf,
+    Capture,
     ClockLog,
     Otlp,
     ChromeJson,
@@ -58,6 +59,7 @@ impl Content {
             () if json == Detected::Chrome => Self::ChromeJson,
             () if syncline_ftrace::recognises(head) => Self::TraceDat,
             () if syncline_perf::recognises(head) => Self::Perf,
+            () if syncline_pcap::recognises(head) => Self::Capture,
             () if syncline_ctf::is_old_ltt(head) => Self::OldLtt,
             () if let Some(what) = foreign::named(head) => Self::Foreign(what),
             () if starts(b"PK\x03\x04") || starts(b"PK\x05\x06") => Self::Archive(Archive::Zip),

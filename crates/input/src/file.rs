@@ -9,6 +9,7 @@ use syncline_clocklog::ClockLog;
 use syncline_event::{Place, ReadError, Source};
 use syncline_ftrace::{FtraceText, TraceDat};
 use syncline_log::Log;
+use syncline_pcap::Capture;
 use syncline_perf::Perf;
 
 use crate::archive::Unpacked;
@@ -81,6 +82,7 @@ fn read(
             page => boxed([page?]),
         },
         Content::TraceDat => boxed(TraceDat::open(path, file)?),
+        Content::Capture => boxed([Capture::open(path, file)?]),
         Content::FtraceText => boxed([FtraceText::open(path, file)?]),
         Content::ClockLog => boxed([ClockLog::open(path, file)?]),
         Content::Otlp => boxed(syncline_spans::open_otlp(path, file)?),

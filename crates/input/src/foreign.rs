@@ -29,15 +29,6 @@ pub fn named(head: &[u8]) -> Option<&'static str> {
         }
         () if starts(&[b"ElfFile\0"]) => "it is a Windows event log (EVTX). Export it as text or CSV.",
         () if starts(&[b"MDMP\x93\xa7", b"PAGEDU"]) => "it is a Windows crash dump, and no recording",
-        () if starts(&[
-            b"\xd4\xc3\xb2\xa1",
-            b"\xa1\xb2\xc3\xd4",
-            b"\x4d\x3c\xb2\xa1",
-            b"\xa1\xb2\x3c\x4d",
-        ]) || at(8, b"\x4d\x3c\x2b\x1a") && starts(&[b"\n\r\r\n"]) =>
-        {
-            "it is a packet capture, which is not read. `tcpdump -tt -r FILE` prints it as a log."
-        }
         () if is_perfetto(head) => {
             "it is a Perfetto trace, which is not read. `traceconv systrace FILE OUT` gives its kernel events as text."
         }

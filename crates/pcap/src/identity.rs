@@ -1,0 +1,43 @@
+//! What another capture can know a packet by, after routers have translated its addresses and ports.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use syncline_event::{Packet, Segment, Transport};
+
+use crate::headers::{Header, Headers};
+
+/// So much of a datagram's payload fits a snap length of 96 under any link's header, with IPv6 too.
+const ALWAYS_CAPTURED: usize = 24;
+
+pub(crate) fn packet(headers: &Headers<'_>) -> Option<Packet> {
+    let (ip, transport) = headers.ip.zip(headers.transport.as_ref())?;
+    let (length, payload) = (transport.payload_length, transport.payload);
+    let datagram = |icmp: Option<(u8, u8, Option<u16>)>| {
+        let start = &payload[..payload.len().min(ALWAYS_CAPTURED)];
+        let whole = (payload.len() == length as usize).then(|| digest(payload) as u32);
+        (Transport::Datagram { digest: digest((icmp, ip.id, length, start)) }, whole)
+    };
+    let (transport, detail) = match transport.header {
+        Header::Tcp(tcp) => {
+            let (seq, ack, flags, ports) = (tcp.seq, tcp.ack, tcp.flags, Some(tcp.ports));
+            (Transport::Tcp(Segment { seq, ack, flags, ports, length: Some(length) }), tcp.tsval())
+        }
+        Header::Udp { .. } => datagram(None),
+        // A ping's id is translated as a port is.
+        Header::Icmp { kind, code, echo } => datagram(Some((kind, code, echo.map(|(_, sequence)| sequence)))),
+    };
+    Some(Packet {
+        direction: headers.direction(),
+        source: ip.source,
+        destination: ip.destination,
+        length: headers.network_length(),
+        transport,
+        detail,
+    })
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}

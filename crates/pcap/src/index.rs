@@ -1,0 +1,148 @@
+//! One pass over a capture, which cuts it into blocks and finds its interfaces.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+
+use syncline_clock::Stamp;
+use syncline_event::{Block, read_at};
+
+use crate::frames::{Fault, Frame, Framing, Interface};
+
+/// Far above the 256 KiB that tcpdump keeps of a packet.
+pub(crate) const LONGEST_RECORD: usize = 16 << 20;
+pub(crate) const MOST_INTERFACES: usize = 65_536;
+const READ_AT_ONCE: usize = 1 << 20;
+/// With fewer stamps, a coarser grid than the file declares could be chance.
+const STAMPS_FOR_A_GRID: u64 = 4;
+
+/// Whole records, all of one section.
+pub(crate) struct Chunk {
+    pub bytes: Range<u64>,
+    pub framing: Framing,
+    /// The index of its section's first interface.
+    pub first_interface: usize,
+}
+
+/// Why the rest of the file is not read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Ending {
+    CutShort,
+    Damaged,
+    TooLong,
+    TooManyInterfaces,
+}
+
+pub(crate) struct Index {
+    pub chunks: Vec<Chunk>,
+    pub interfaces: Vec<Interface>,
+    pub framing: Framing,
+    pub packets: u64,
+    pub obsolete_packets: u64,
+    /// By interface.
+    pub dropped: BTreeMap<usize, u64>,
+    pub first_stamp: Option<Stamp>,
+    /// Where the sound records end, if the file does not.
+    pub ending: Option<(u64, Ending)>,
+    first_interface: usize,
+    /// The greatest power of 1000, up to a millisecond, that divides every stamp.
+    grid: i64,
+}
+
+impl Index {
+    pub fn of(file: &File) -> io::Result<Self> {
+        let mut index = Self {
+            chunks: Vec::new(),
+            interfaces: Vec::new(),
+            framing: Framing::Start,
+            packets: 0,
+            obsolete_packets: 0,
+            dropped: BTreeMap::new(),
+            first_stamp: None,
+            ending: None,
+            first_interface: 0,
+            grid: 1_000_000,
+        };
+        let (length, mut buffer, mut offset, mut wanted) =
+            (file.metadata()?.len(), Vec::new(), 0, READ_AT_ONCE);
+        while offset < length && index.ending.is_none() {
+            buffer.resize((length - offset).min(wanted as u64) as usize, 0);
+            read_at(file, &mut buffer, offset)?;
+            let (used, ending) = index.add_records(&buffer, offset);
+            let ending = match ending {
+                Some(Ending::CutShort) if offset + (buffer.len() as u64) < length => {
+                    (used == 0 && wanted == LONGEST_RECORD).then_some(Ending::TooLong)
+                }
+                ending => ending,
+            };
+            (offset, wanted) = (offset + used, if used == 0 { LONGEST_RECORD } else { READ_AT_ONCE });
+            index.ending = ending.map(|ending| (offset, ending));
+        }
+        Ok(index)
+    }
+
+    /// The step of the stamps in nanoseconds. A file that was converted keeps the grid of its original.
+    pub fn resolution(&self) -> u64 {
+        let seen = if self.packets >= STAMPS_FOR_A_GRID { self.grid as u64 } else { 1 };
+        self.interfaces.iter().map(Interface::resolution).fold(seen, u64::max)
+    }
+
+    /// Gives how many bytes the sound records take, and what stopped it if that was not the end of `buffer`.
+    fn add_records(&mut self, buffer: &[u8], offset: u64) -> (u64, Option<Ending>) {
+        let mut rest = buffer;
+        while !rest.is_empty() {
+            let start = (buffer.len() - rest.len()) as u64;
+            let added = match self.framing.next(&mut rest) {
+                Ok(frame) => self.add(frame, offset + start..offset + (buffer.len() - rest.len()) as u64),
+                Err(Fault::Short) => Err(Ending::CutShort),
+                Err(Fault::Damaged) => Err(Ending::Damaged),
+            };
+            if let Err(ending) = added {
+                return (start, Some(ending));
+            }
+        }
+        (buffer.len() as u64, None)
+    }
+
+    fn add(&mut self, frame: Frame<'_>, bytes: Range<u64>) -> Result<(), Ending> {
+        match frame {
+            Frame::Section { .. } => self.first_interface = self.interfaces.len(),
+            Frame::Interface(_) if self.interfaces.len() == MOST_INTERFACES => {
+                return Err(Ending::TooManyInterfaces);
+            }
+            Frame::Header(interface) | Frame::Interface(interface) => self.interfaces.push(interface),
+            Frame::Packet(packet) => {
+                let interface = self.interfaces.get(self.first_interface + packet.interface as usize);
+                let interface = interface.ok_or(Ending::Damaged)?;
+                if let Some(ticks) = packet.ticks {
+                    let stamp = interface.stamp(ticks).ok_or(Ending::Damaged)?;
+                    self.first_stamp.get_or_insert(stamp);
+                    while self.grid > 1 && stamp.get() % self.grid != 0 {
+                        self.grid /= 1000;
+                    }
+                }
+                self.packets += 1;
+                self.add_to_chunk(bytes);
+            }
+            Frame::Dropped { interface, packets } => {
+                self.dropped.insert(self.first_interface + interface as usize, packets);
+            }
+            Frame::ObsoletePacket => self.obsolete_packets += 1,
+            Frame::Other => {}
+        }
+        Ok(())
+    }
+
+    fn add_to_chunk(&mut self, bytes: Range<u64>) {
+        let (framing, first_interface) = (self.framing, self.first_interface);
+        let has_room = |chunk: &&mut Chunk| {
+            chunk.first_interface == first_interface
+                && bytes.start - chunk.bytes.start < Block::TYPICAL_BYTES as u64
+        };
+        match self.chunks.last_mut().filter(has_room) {
+            Some(chunk) => chunk.bytes.end = bytes.end,
+            None => self.chunks.push(Chunk { bytes, framing, first_interface }),
+        }
+    }
+}
