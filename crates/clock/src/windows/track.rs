@@ -50,18 +50,29 @@ pub(super) struct Tracked {
     pub trusted: Seed,
     /// The event that contradicts it.
     pub contradiction: Option<usize>,
-    /// The event with which it left the record of the windows, and how many it passed over to do so.
-    pub departure: Option<(usize, usize)>,
-    /// The most windows that it passed over from one event to the next within the record.
+    /// The longest step that too little follows to bear out: one that leaves the record of the windows, or one
+    /// shortly before the end.
+    unconfirmed: Option<Step>,
+    /// The most windows that it passes over between two events, but for the longest step, which may be a leap.
     pub most_passed: usize,
 }
 
+/// From one event to the next.
+#[derive(Clone, Copy, Default)]
+struct Step {
+    event: usize,
+    /// How many windows it passes over.
+    passed: usize,
+    /// What had been earned before it.
+    score: f64,
+}
+
 impl Tracked {
-    /// The event that it fails at. Events that pass over far more windows than `usual` to leave the record
+    /// The event that it fails at. Events that pass over far more windows than `usual` to the edge of the record
     /// have leapt there, since the other clock saw their thread run on.
     pub fn failure(&self, usual: usize) -> Option<usize> {
-        let leap = self.departure.filter(|&(_, passed)| passed > 3 * usual + 3);
-        self.contradiction.or(leap.map(|(event, _)| event))
+        let leap = self.unconfirmed.filter(|step| step.passed > 3 * usual + 3);
+        self.contradiction.or(leap.map(|step| step.event))
     }
 }
 
@@ -101,6 +112,7 @@ impl Tracker<'_> {
         // The events of the last TRUST nats, each with the score up to it.
         let (mut recent, mut score) = (VecDeque::from([(seed, 0.0)]), 0.0);
         let (mut reached, mut contradiction, mut departure, mut most_passed) = (seed, None, None, 0);
+        let mut longest = Step::default();
 
         for event in events {
             let (stamp, (set, windows)) = (self.stamps[event], self.allowed.of(event));
@@ -154,9 +166,10 @@ impl Tracker<'_> {
             let before = std::mem::replace(&mut at[set], touched);
             let passed = windows.first_ending_from(last_time, before.start).abs_diff(touched.start);
             if touched.end == 0 || touched.start > windows.count() {
-                departure = departure.or(Some((event, passed)));
+                departure = departure.or(Some(Step { event, passed, score }));
             } else {
-                (reached, departure, most_passed) = (here, None, most_passed.max(passed));
+                (reached, departure, most_passed) = (here, None, most_passed.max(passed.min(longest.passed)));
+                longest = if passed > longest.passed { Step { event, passed, score } } else { longest };
             }
             if !touched.overlaps(before) {
                 earned += windows.surprise(touched, times.length(), Ticks((step as f64 * rates.most) as i64));
@@ -170,6 +183,8 @@ impl Tracker<'_> {
             }
         }
         let evidence = [earliest.into_evidence(), latest.into_evidence()].concat();
-        Tracked { evidence, reached, trusted: recent[0].0, contradiction, departure, most_passed }
+        let late = Some(longest).filter(|step| score - step.score < TRUST && step.score >= TRUST);
+        let unconfirmed = departure.into_iter().chain(late).max_by_key(|step| step.passed);
+        Tracked { evidence, reached, trusted: recent[0].0, contradiction, unconfirmed, most_passed }
     }
 }

@@ -167,6 +167,18 @@ fn a_guests_bounds_hold_and_exist_under_every_trouble() {
 }
 
 #[test]
+fn a_leap_that_lands_on_the_last_window_of_the_host_is_not_taken_for_a_silence() {
+    let mut rng = Rng::with_seed(1);
+    let wakes = Workload::Idle.wakes(&mut rng, 2 * SECOND);
+    let (events, next) = (run(&mut rng, &wakes, false), wakes.len() * 2 / 3);
+    let (at, leap) = (wakes[next], wakes[wakes.len() - 1] - wakes[next]);
+    let (guest, truth) = guest(&mut rng, &events, false, |time| if time > at { leap } else { 0 });
+    let inputs = [host(&events, false, &(0..i64::MAX), &(0..0), false), guest];
+    let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+    assert_eq!(fault(&places, &truth, Some((0..i64::MAX, 20 * US as u64))), None);
+}
+
+#[test]
 fn a_guest_of_another_run_of_the_same_work_gets_no_bound() {
     let faults = cases(4).filter_map(|(workload, length, mut rng)| {
         let (rng, is_busy) = (&mut rng, workload == Workload::Busy);
