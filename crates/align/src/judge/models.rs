@@ -31,7 +31,7 @@ pub(super) fn strictest(models: &[Model], attempt: impl Fn(Model) -> Option<Tria
         let is_better = match unexplained {
             _ if index == 0 => true,
             // The stricter one only lacked headroom.
-            ..=TOLERATED => trial.unexplained <= TOLERATED,
+            ..=TOLERATED => trial.unexplained <= TOLERATED && !is_jittery(&trial.fit, stricter.rates),
             _ => trial.unexplained <= unexplained / 2.0 && is_slewed(&trial.fit, stricter.rates),
         };
         best = if is_better { Some(trial) } else { best };
@@ -87,6 +87,13 @@ fn is_slewed(fit: &Fit, stricter: Rates) -> bool {
         sides.chunk_by(|a, b| a == b).all(|run| run.len() >= SUSTAINED)
     };
     fit.model.wander == 0.0 || segments(fit).all(is_sustained)
+}
+
+/// Whether the clock would have to leave `stricter` in both directions by turns, as no slew makes it.
+fn is_jittery(fit: &Fit, stricter: Rates) -> bool {
+    let sides: Vec<_> =
+        segments(fit).flat_map(|segment| excursions(segment, stricter)).map(|each| each.side).collect();
+    sides.chunk_by(|a, b| a == b).filter(|run| run.len() < SUSTAINED).count() > SUSTAINED
 }
 
 /// Fits `evidence`, cut at `breaks` and wherever the `settings` say that the clock was set.
