@@ -2,10 +2,11 @@
 """Times Syncline beside each format's own tool, in one run, and prints the ratios.
 
     bench/run.py peers RECORDING...   a folder of .dat files, a CTF trace, or a perf.data file
+    bench/run.py captures             two simulated captures of a million packets each
     bench/run.py growth               time and memory as simulated recordings grow tenfold
     bench/run.py search               aligning with no agent, against reading the same files once
 
-It builds what it runs. The peers are trace-cmd, babeltrace2, perf and zstd, from PATH.
+It builds what it runs. The peers are trace-cmd, babeltrace2, perf, tcpdump and zstd, from PATH.
 """
 
 import argparse
@@ -24,6 +25,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parent.parent
 SYNCLINE = ROOT / "target/release/syncline"
 SIMULATE = ROOT / "target/release/examples/simulate"
+CAPTURES = ROOT / "target/release/examples/captures"
 
 Command = Sequence[str | Path]
 
@@ -92,6 +94,14 @@ def peers(recording: Path, runs: int) -> None:
         compare("perf script", ["perf", "script", "--force", "-i", recording], ["report"], [recording], runs)
 
 
+def captures(runs: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        run_once([CAPTURES, folder, "1000000"])
+        files = sorted(Path(folder).iterdir())
+        both: Command = ["sh", "-c", 'for file; do tcpdump -nr "$file" || exit; done', "sh", *files]
+        compare("tcpdump -nr on both", both, ["check", "report"], files, runs)
+
+
 @contextmanager
 def simulated(preset: str, scale: float) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
@@ -137,17 +147,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["peers", "growth", "search"])
+    parser.add_argument("what", choices=["peers", "captures", "growth", "search"])
     parser.add_argument("recordings", nargs="*", type=Path)
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    build = "cargo build --quiet --release --workspace --bin syncline --example simulate"
+    build = "cargo build --quiet --release --workspace --bin syncline --examples"
     subprocess.run(build.split(), cwd=ROOT, check=True)
     if options.what == "peers":
         for recording in options.recordings:
             peers(recording, options.runs)
     else:
-        {"growth": growth, "search": search}[options.what](options.runs)
+        {"captures": captures, "growth": growth, "search": search}[options.what](options.runs)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,12 @@ use std::any::{Any, TypeId};
 
 use syncline_clock::{Interval, Stamp, Ticks};
 use syncline_event::{About, Block, Domain, Event, Format, ReadError, Source, Survey, Tally, scan};
-use syncline_kernel::{BlockThreads, KernelEvent, Sightings, Switching, Threads, Topic, Vocabulary};
+use syncline_kernel::{
+    Activity, BlockThreads, KernelEvent, Sightings, Switching, Threads, Topic, Vocabulary,
+};
 
 use crate::epochs::{self, Epochs};
+use crate::options::Options;
 
 /// Something that a witness needs to know of an input.
 pub(crate) trait Facts: Send + Sync + Sized + 'static {
@@ -24,6 +27,7 @@ pub(crate) trait Facts: Send + Sync + Sized + 'static {
 pub(crate) struct Reader<'a> {
     pub source: &'a dyn Source,
     pub vocabulary: Vocabulary,
+    pub options: &'a Options,
 }
 
 impl<'a> Reader<'a> {
@@ -43,6 +47,11 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn read(&self, event: Event<'_>) -> Option<KernelEvent> {
         self.vocabulary.read(self.source, event)
+    }
+
+    #[inline]
+    pub fn activity<'e>(&'e self, event: Event<'e>) -> Option<Activity<'e>> {
+        self.vocabulary.activity(self.source, event)
     }
 
     /// How far a stamp can be from the reading that it stands for, on either side.
@@ -71,6 +80,8 @@ pub(crate) struct Company<'a> {
     pub read_kernels: &'a [Collected],
     pub has_user_space: bool,
     pub has_several_formats: bool,
+    pub captures: usize,
+    pub inputs_with_spans: usize,
 }
 
 impl Company<'_> {
@@ -150,7 +161,7 @@ impl<'a> Plan<'a> {
 
     pub fn run(self) -> Result<Collected, ReadError> {
         let (reader, about) = (self.input, self.input.about());
-        let Reader { source, ref vocabulary } = *reader;
+        let Reader { source, ref vocabulary, .. } = *reader;
         let (items, mut collectors): (Vec<Items>, Vec<_>) = self.collectors.into_iter().unzip();
         let has_switches = vocabulary.knows(Topic::Switch);
         let omits_threads = has_switches && about.format == Format::Ctf;
@@ -162,7 +173,7 @@ impl<'a> Plan<'a> {
             let names = (has_switches && (needs_all || has_unnamed(source, block)))
                 .then(|| Sightings::naming(source, vocabulary, block, is_needed));
             let items: Vec<_> = items.iter().map(|items| items(reader, index, block)).collect();
-            (Tally::of(source, block), epochs::Part::of(about, block), switching, names, items)
+            (Tally::of(source, block), epochs::Part::of(source, block), switching, names, items)
         };
 
         let (mut survey, mut epochs) =

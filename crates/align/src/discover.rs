@@ -30,7 +30,7 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
     graph = graph.with_nearest_hosts();
     verify::hostings(inputs, &mut graph);
     join_by_threads(inputs, &mut graph);
-    for round in [Round::Stated, Round::Claims] {
+    for round in [Round::Stated, Round::Claims, Round::Messages] {
         hold(round, inputs, &mut graph, None);
     }
     let reference = Reference::choose(inputs, &graph);
@@ -194,10 +194,10 @@ fn join_by_threads(inputs: &Inputs<'_>, graph: &mut Graph) {
     }
 }
 
-/// Logs that name one host, or were given one name, are of one machine even if nothing else was recorded there.
+/// Logs, spans and captures that name one host, or were given one name, are of one machine even if nothing else was recorded there.
 fn join_namesakes(inputs: &Inputs<'_>, graph: &mut Graph) {
     let mut first_named = FxHashMap::default();
-    for log in inputs.such(|trace| trace.is_wall_log()) {
+    for log in inputs.such(|trace| trace.is_wall_stamped()) {
         let is_alone = graph.machines.of(log).len() == 1;
         if let Some(name) =
             inputs[log].given_name.or(inputs[log].about().machine.hostname.as_deref()).filter(|_| is_alone)

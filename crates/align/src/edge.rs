@@ -44,6 +44,7 @@ pub(crate) enum Relation {
     /// `from` is a guest of `to`, with these CPUs on these threads.
     Guest(BTreeMap<u32, Tid>),
     SameMachine,
+    /// Or nothing shows them to be of one machine.
     Separate,
 }
 
@@ -84,6 +85,8 @@ pub(crate) enum Failure {
     CpusDisagree,
     /// A match was found, but both sides hold at least so many keys there and share few or none.
     NoSharedKeys(u64),
+    /// They share messages, which give no link for this reason.
+    Unusable(Remark),
 }
 
 impl Edge {

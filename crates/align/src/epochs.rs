@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Interval;
-use syncline_event::{About, Block, Format, Tid};
+use syncline_event::{About, Block, Domain, Event, Format, Source, Survey, Tid};
 
 /// In stamps: a CPU's events can be a little out of order around an interrupt. More is a clock set back.
 const CPU_DISORDER: i64 = 100_000;
@@ -57,7 +57,47 @@ struct Change {
     epoch: u32,
 }
 
+/// Where a stamped event lies in its input, which tells its epoch once all of the input has been read.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Position {
+    pub stamp: i64,
+    pub cpu: Option<u32>,
+    block: u32,
+    pub index: u32,
+}
+
+/// A stamp, and which of its input's clocks showed it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seen {
+    pub stamp: i64,
+    pub epoch: u32,
+}
+
+impl Position {
+    /// The stamped events of the block with this `number`.
+    pub fn of_events(number: usize, block: &Block) -> impl Iterator<Item = (Self, Event<'_>)> {
+        (0..).zip(block.events()).filter_map(move |(index, event)| {
+            Some((
+                Self { stamp: event.record.stamp?.get(), cpu: event.record.cpu, block: number as u32, index },
+                event,
+            ))
+        })
+    }
+}
+
 impl Epochs {
+    pub fn seen(&self, Position { stamp, cpu, block, index }: Position, survey: &Survey) -> Seen {
+        let (ordinal, changes) =
+            (survey.blocks[block as usize].first_ordinal + u64::from(index), self.changes_of(cpu));
+        let earlier = &changes[..changes.partition_point(|change| change.ordinal <= ordinal)];
+        Seen { stamp, epoch: earlier.last().map_or(0, |last| last.epoch) }
+    }
+
+    /// A log's epochs are the same for any CPU that its lines name.
+    fn changes_of(&self, cpu: Option<u32>) -> &[Change] {
+        self.changes.get(&cpu.filter(|_| self.bursts.is_empty())).map_or(&[], Vec::as_slice)
+    }
+
     pub fn count(&self) -> u32 {
         self.spans.len() as u32
     }
@@ -68,9 +108,7 @@ impl Epochs {
 
     /// The ordinals from which each epoch stamps the events of `cpu`, starting at 0.
     pub fn runs(&self, cpu: Option<u32>) -> impl Iterator<Item = (u64, u32)> {
-        // A log's epochs are the same for any CPU that its lines name.
-        let changes = self.changes.get(&cpu.filter(|_| self.bursts.is_empty())).into_iter().flatten();
-        [(0, 0)].into_iter().chain(changes.map(|change| (change.ordinal, change.epoch)))
+        [(0, 0)].into_iter().chain(self.changes_of(cpu).iter().map(|change| (change.ordinal, change.epoch)))
     }
 
     /// The epoch of the stamped event of `cpu` that has so many before it.
@@ -130,17 +168,22 @@ pub(crate) struct Line {
 }
 
 impl Part {
-    pub fn of(about: &About, block: &Block) -> Self {
+    pub fn of(source: &dyn Source, block: &Block) -> Self {
+        let about = source.about();
         let stamped = block
             .records
             .iter()
             .enumerate()
             .filter_map(|(index, record)| Some((index, record, record.stamp?.get())));
-        if about.format == Format::Log {
+        if about.format == Format::Log || about.domain == Domain::Capture {
+            // Each interface's packets are in order, as each thread's lines are.
+            let interface = about.kinds.first().and_then(|kind| kind.field_index("interface"));
+            let interface = interface.filter(|_| about.domain == Domain::Capture);
             let line = |(index, record, stamp): (usize, &syncline_event::Record, i64)| Line {
                 ordinal: index as u64,
                 stamp,
-                tid: record.tid,
+                tid: interface
+                    .map_or(record.tid, |field| Some(source.integer(block.event(index), field)? as Tid)),
             };
             return Self::Lines(stamped.map(line).collect());
         }
@@ -210,13 +253,17 @@ struct LineState {
 }
 
 impl Builder {
-    /// Small steps matter only `beside_a_kernel`, whose trace can give a log a finer bound than they are.
+    /// Small steps matter only `beside_a_kernel`, whose trace can give a log a finer bound than they are. A capture
+    /// cannot show them, as several queues put its packets out of order.
     pub fn new(about: &About, beside_a_kernel: bool) -> Self {
         Self {
             epochs: Epochs::default(),
             tolerance: tolerance(about),
             cpus: FxHashMap::default(),
-            lines: LineState { shows_small_steps: beside_a_kernel, ..LineState::default() },
+            lines: LineState {
+                shows_small_steps: beside_a_kernel && about.domain == Domain::Log,
+                ..LineState::default()
+            },
         }
     }
 

@@ -94,6 +94,34 @@ impl Graph {
         self.linked.together(pair.from.input, pair.to.input)
     }
 
+    /// Whether edges of some kind lead from one input of `pair` to the other.
+    pub fn joins(&self, pair: Pair, is_wanted: impl Fn(&Edge) -> bool) -> bool {
+        let mut groups = Groups::new(self.linked.group_of.len());
+        self.edges
+            .iter()
+            .filter(|edge| is_wanted(edge))
+            .for_each(|edge| groups.join(edge.pair.from.input, edge.pair.to.input));
+        groups.together(pair.from.input, pair.to.input)
+    }
+
+    /// Whether it is linked to other inputs, but to none as of its own machine, and not by the user's word.
+    pub fn has_only_messages(&self, input: InputId) -> bool {
+        let is_given =
+            |edge: &Edge| edge.is_binding() && [edge.pair.from.input, edge.pair.to.input].contains(&input);
+        self.linked.of(input).len() > 1
+            && self.machines.of(input).len() == 1
+            && !self.edges.iter().any(is_given)
+    }
+
+    /// Whether it shares messages with another input, usable or not. The two may then be of two machines.
+    pub fn has_peer(&self, input: InputId) -> bool {
+        let is_with_peer = |attempt: &Attempt| {
+            matches!(attempt.failure, Failure::Unusable(_))
+                && [attempt.pair.from.input, attempt.pair.to.input].contains(&input)
+        };
+        self.has_only_messages(input) || self.attempts.iter().any(is_with_peer)
+    }
+
     pub fn are_one_machine(&self, pair: Pair) -> bool {
         self.machines.together(pair.from.input, pair.to.input)
     }

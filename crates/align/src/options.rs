@@ -1,5 +1,6 @@
 //! What the user can tell the aligner. Inputs are named by their index.
 
+use regex::bytes::Regex;
 use syncline_event::{Completion, Input, Tid};
 
 use crate::error::AlignError;
@@ -24,6 +25,14 @@ pub struct Options {
     pub log_calendars: Vec<(usize, Completion)>,
     /// The name of an input's machine.
     pub names: Vec<(usize, String)>,
+    pub pairs: Vec<EventPair>,
+}
+
+/// An event whose text matches `first` came before the one that matches `then` with the same first capture group.
+#[derive(Clone, Debug)]
+pub struct EventPair {
+    pub first: Regex,
+    pub then: Regex,
 }
 
 impl Options {
@@ -43,6 +52,9 @@ impl Options {
             "--max-drift must be between 0.001 ppm and 200,000 ppm"
         } else if self.rates.iter().any(|(_, hertz)| !(1.0..=1e12).contains(hertz)) {
             "--rate must be between 1 Hz and 1000 GHz"
+        } else if self.pairs.iter().any(|pair| pair.first.captures_len() < 2 || pair.then.captures_len() < 2)
+        {
+            r"both patterns of --pair need a group that captures the id, as in 'sent request (\d+)'"
         } else if self.offsets.iter().any(|&(input, _)| Some(input) == self.reference) {
             "--offset cannot move the reference, since it counts from it"
         } else if (0..inputs.len()).all(|input| self.offsets.iter().any(|each| each.0 == input)) {

@@ -23,7 +23,7 @@ impl Reference {
             let trace = &inputs[input];
             let guests =
                 kernels.iter().filter(|&&other| trace.is_kernel() && graph.runs_inside(other, input)).count();
-            let is_undated = trace.is_wall_log() && !Gaps::of(trace).is_complete();
+            let is_undated = trace.is_wall_stamped() && !Gaps::of(trace).is_complete();
             let is_guest = graph.hostings(input).next().is_some();
             (
                 trace.span().is_none(),
@@ -31,14 +31,15 @@ impl Reference {
                 !trace.is_kernel(),
                 Reverse(guests),
                 trace.host().is_none(),
-                trace.is_wall_log(),
+                trace.is_wall_stamped(),
+                trace.is_wall_stamped() && trace.read.epochs.was_set_back(),
                 is_undated,
             )
         };
         let likeliest = inputs.order.iter().copied().min_by_key(preference).unwrap_or_default();
         let input = inputs.options.reference.map(InputId).or(inputs.offset_anchor()).unwrap_or(likeliest);
-        let is_placed_first = inputs[input].is_wall_log()
-            && !inputs[likeliest].is_wall_log()
+        let is_placed_first = inputs[input].is_wall_stamped()
+            && !inputs[likeliest].is_wall_stamped()
             && inputs[likeliest].span().is_some();
         Self { input, anchor: if is_placed_first { likeliest } else { input } }
     }

@@ -17,6 +17,9 @@ impl<T: Says> From<T> for Remark {
     }
 }
 
+/// A reader's own words.
+impl Says for &'static str {}
+
 impl Display for Remark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Display::fmt(&self.0, f)

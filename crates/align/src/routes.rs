@@ -150,7 +150,7 @@ fn cost(inputs: &Inputs<'_>, edge: &Edge) -> f64 {
     let span = from.read.epochs.spans.get(edge.pair.from.epoch as usize).copied().unwrap_or_default();
     let bounded = edge.common.bounds.as_ref().map(|bounds| (bounds, span.intersection(bounds.valid)));
     let Some((bounds, valid)) = bounded.filter(|(_, valid)| !valid.is_empty()) else {
-        return if edge.is_binding() { 0.0 } else { UNBOUNDED };
+        return if edge.is_binding() { 1.0 } else { UNBOUNDED };
     };
     let mut widths: Vec<i64> = valid.samples(SAMPLES).map(|x| bounds.at(x).length().0).collect();
     let typical = *widths.select_nth_unstable(SAMPLES / 2).1 as f64 / 2.0

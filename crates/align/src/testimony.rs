@@ -31,6 +31,8 @@ pub(crate) enum Round {
     Stated,
     /// What the files say of each other.
     Claims,
+    /// Messages between inputs. They must not keep those from being tied to their own machines first.
+    Messages,
     /// What follows from all the above for inputs that a wall clock stamped.
     WallClock,
 }
@@ -62,6 +64,17 @@ pub(crate) struct Settings {
     pub times: Vec<Interval>,
     /// The readings of `from` at which its epoch begins or ends. A setting there is the one that set it back.
     pub epoch_ends: Vec<i64>,
+}
+
+impl Settings {
+    /// For an input on the wall clock of the kernel that is `to`.
+    pub fn of(inputs: &Inputs<'_>, pair: Pair) -> Self {
+        let ((own, kernel), epoch) = (inputs.both(pair), pair.from.epoch as usize);
+        let steps = &own.read.epochs.set_backs;
+        let start = epoch.checked_sub(1).map(|previous| steps[previous].first_after);
+        let epoch_ends = start.into_iter().chain(steps.get(epoch).map(|step| step.last_before)).collect();
+        Self { times: kernel.clock_settings().to_vec(), epoch_ends }
+    }
 }
 
 pub(crate) enum Observed {

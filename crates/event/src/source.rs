@@ -115,6 +115,11 @@ pub struct Input {
 }
 
 impl Input {
+    /// Its name, and which of the file's clocks it is.
+    pub fn label(&self) -> String {
+        self.about().part.as_ref().map_or_else(|| self.name.clone(), |part| format!("{}:{part}", self.name))
+    }
+
     pub fn about(&self) -> &About {
         self.source.about()
     }

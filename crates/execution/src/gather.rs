@@ -185,6 +185,7 @@ impl Found {
                 What::Wake { tid, stage: Some(WakeStage::Queued), target_cpu: None }
             }
             Activity::CobaltShot { delay } => What::CobaltShot { delay },
+            Activity::PacketHandedOver => return None,
         })
     }
 

@@ -38,6 +38,8 @@ pub enum Activity<'a> {
     },
     TimerExit,
     Packet(SocketBuffer),
+    /// The driver has taken a packet to send.
+    PacketHandedOver,
     /// The device and the first sector, if the event gives them.
     DiskIssue(Option<(u32, u64)>),
     DiskCompletion(Option<(u32, u64)>),
@@ -89,6 +91,7 @@ pub(crate) enum ActivityFields {
     TimerExpiry { timer: Field, now: Field },
     TimerExit,
     Packet { sent: bool, length: Field, address: Option<Field>, device: Option<Field>, header: Option<Field> },
+    PacketHandedOver,
     Disk { completed: bool, device: Option<Field>, sector: Option<Field> },
     CobaltSwitch { prev: Field, next: Field, state: Field, name: Field },
     CobaltResume { tid: Field },
@@ -128,6 +131,7 @@ impl ActivityFields {
                 device: find(kind, &["name", "dev"]),
                 header: field("network_header"),
             },
+            (_, "net_dev_xmit") => Self::PacketHandedOver,
             (_, "block_rq_issue" | "block_rq_complete") => Self::Disk {
                 completed: name == "block_rq_complete",
                 device: field("dev"),
@@ -191,6 +195,7 @@ impl ActivityFields {
                 Activity::TimerExpiry { timer: identity(timer)?, now: number(now)? }
             }
             Self::TimerExit => Activity::TimerExit,
+            Self::PacketHandedOver => Activity::PacketHandedOver,
             Self::Packet { sent, length, address, device, header } => {
                 let device = device.and_then(text);
                 Activity::Packet(SocketBuffer {

@@ -16,6 +16,8 @@
 //! assert_eq!(recording.truths[web].vcpus.len(), 2);
 //! ```
 
+mod calls;
+mod capture;
 mod encoding;
 mod kvm;
 mod memory;
@@ -23,6 +25,8 @@ mod script;
 mod service;
 mod tracepoints;
 
+pub use calls::{Call, tcp_frames};
+pub use capture::{CaptureStyle, Frame, LinkType, Protocol};
 pub use kvm::{Change, ClockModel, Counter, Events, Load, Recorded, Recording, Scenario, Timing, Truth, Vm};
 pub use script::{Fields, Script};
 pub use service::{Service, ServiceMachine, TrueStep};

@@ -1,5 +1,6 @@
 //! Facts that several witnesses need. Those that only one needs are in its own file.
 
+mod delivery;
 mod guest;
 mod host;
 mod kinds;
@@ -8,6 +9,7 @@ mod settings;
 mod timers;
 mod user;
 
+pub(crate) use delivery::delivered_by;
 pub(crate) use guest::{GuestCpu, GuestEvents};
 pub(crate) use host::{Host, HostKey};
 pub(crate) use kinds::{is_outside_nmi, keep_unique};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use syncline_event::{Block, Format, Record, Survey, Tid};
+use syncline_event::{Block, Event, Format, Record, Side, Survey, Tid};
 
 use crate::collect::{Facts, Reader};
 use crate::epochs::Epochs;
@@ -59,7 +59,13 @@ impl Facts for UserEvents {
         // A log is one stream, whatever CPUs its lines name.
         let has_cpus = reader.about().format != Format::Log;
         let place = |record: &Record| Place { cpu: record.cpu.filter(|_| has_cpus), tid: record.tid };
-        block.records.iter().filter_map(|record| Some((record.stamp?.get(), place(record)))).collect()
+        // A span names the thread that began it, and another may end it.
+        let is_elsewhere = |event: Event<'_>| {
+            let edge = reader.source.span_edge(event);
+            edge.is_some_and(|edge| edge.side == Side::End && edge.id.is_some_and(|id| id.trace != 0))
+        };
+        let own = block.events().filter(|&event| !(reader.about().has_spans && is_elsewhere(event)));
+        own.filter_map(|Event { record, .. }| Some((record.stamp?.get(), place(record)))).collect()
     }
 
     fn finish(builder: Builder, _: &Reader<'_>, _: &Survey, epochs: &Epochs) -> Self {

@@ -41,8 +41,11 @@ impl<'a> Inputs<'a> {
         options: &'a Options,
         ask: impl Fn(&mut Plan<'_>) + Sync,
     ) -> Result<Self, ReadError> {
-        let reader =
-            |input: &'a Input| Reader { source: &*input.source, vocabulary: Vocabulary::of(&*input.source) };
+        let reader = |input: &'a Input| Reader {
+            source: &*input.source,
+            vocabulary: Vocabulary::of(&*input.source),
+            options,
+        };
         let readers: Vec<Reader<'a>> = inputs.iter().map(reader).collect();
         let collected = collect(&readers, ask)?;
         let trace = |((input, reader), read): ((&'a Input, Reader<'a>), Collected)| Trace {
@@ -167,6 +170,8 @@ fn collect(readers: &[Reader<'_>], ask: impl Fn(&mut Plan<'_>) + Sync) -> Result
         kernels: &kernels,
         read_kernels: &[],
         has_user_space: others.iter().any(|other| matches!(other.about().domain, Domain::User | Domain::Log)),
+        captures: others.iter().filter(|other| other.about().domain == Domain::Capture).count(),
+        inputs_with_spans: others.iter().filter(|other| other.about().has_spans).count(),
         has_several_formats: readers.iter().any(|reader| reader.about().format != readers[0].about().format),
     };
     let read_all = |readers: &[&Reader<'_>], company: &Company<'_>| -> Result<Vec<Collected>, ReadError> {

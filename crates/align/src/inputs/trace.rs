@@ -24,6 +24,11 @@ impl<'a> Trace<'a> {
         &self.input.name
     }
 
+    /// Its name, and which of the file's clocks it is.
+    pub fn label(&self) -> String {
+        self.input.label()
+    }
+
     pub fn about(&self) -> &'a About {
         self.input.about()
     }
@@ -63,9 +68,16 @@ impl<'a> Trace<'a> {
         self.about().format == Format::ClockLog
     }
 
-    /// Whether it is a log whose stamps are times of day.
-    pub fn is_wall_log(&self) -> bool {
-        self.is_log() && self.pace.kind == ClockKind::Realtime && self.span().is_some()
+    /// Whether a program wrote it that knows its threads and not their CPUs: a log, spans or slices.
+    pub fn is_applications(&self) -> bool {
+        self.is_log() || (self.about().has_spans && !self.is_kernel())
+    }
+
+    /// Whether it is a log, a capture or a file of spans whose stamps are times of day.
+    pub fn is_wall_stamped(&self) -> bool {
+        (self.is_applications() || self.about().domain == Domain::Capture)
+            && self.pace.kind == ClockKind::Realtime
+            && self.span().is_some()
     }
 
     /// Whether it is a log that does not say which machine it is of, as dmesg does not.

@@ -6,7 +6,7 @@ use syncline_clock::Chain;
 use syncline_event::ReadError;
 
 use super::timeline::Report;
-use super::{findings, machines, measure, refusal, time_of_day, warnings};
+use super::{findings, machines, measure, refusal, shared_ids, time_of_day, warnings};
 use crate::alignment::Machine;
 use crate::error::Refusal;
 use crate::finding::{Basis, Finding};
@@ -48,12 +48,22 @@ impl Report<'_> {
 
         let (time_of_day, caveats) = time_of_day::of(self);
         each[self.reference.0].2.notes.extend(caveats);
-        for (input, warning) in warnings::all(self) {
+        let is_unbounded = |input: &InputId| {
+            matches!(each[input.0].2, Finding { error: None, basis: Basis::Assumed | Basis::Unplaced, .. })
+        };
+        let unbounded: Vec<InputId> = self.inputs.order.iter().copied().filter(is_unbounded).collect();
+        let suggestions = shared_ids::suggestions(self, &unbounded);
+        for (input, warning) in warnings::all(self, &unbounded).into_iter().chain(suggestions.iter().cloned())
+        {
             each[input.0].2.notes.push(warning.clone());
             each[input.0].2.warnings.push(warning);
         }
         let refused = self.inputs.order.iter().filter(|input| each[input.0].2.basis == Basis::Unplaced);
-        let refusals = refusal::explain(self, refused.copied());
+        let mut refusals = refusal::explain(self, refused.copied());
+        for refusal in &mut refusals {
+            let own = suggestions.iter().filter(|(input, _)| input.0 == refusal.input);
+            refusal.remedy.extend(own.map(|(_, suggestion)| format!(" Note that {suggestion}")));
+        }
         Ok(Reported { unit: self.scale.unit, machines, time_of_day, each, refusals })
     }
 }

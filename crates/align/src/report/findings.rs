@@ -70,7 +70,7 @@ pub(super) fn of(report: &Report<'_>, input: InputId, withdrawn: &FxHashMap<Cloc
     finding.impossible = best_of_each.map(|each| each.2).sum();
     add_set_backs(report, input, &mut finding);
     // The steps of the reference's wall clock are listed once, for all of its logs.
-    if trace.is_wall_log() && report.graph.machines.together(input, report.reference) {
+    if trace.is_wall_stamped() && report.graph.machines.together(input, report.reference) {
         finding.jumps.clear();
     }
 

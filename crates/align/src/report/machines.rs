@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rustc_hash::FxHashSet;
+use syncline_event::Format;
 
 use super::timeline::Report;
 use crate::alignment::Machine;
@@ -64,6 +65,9 @@ fn name<'a>(&Report { inputs, graph, .. }: &Report<'a>, members: &[InputId]) -> 
         !["", "-", "(none)", "localhost", "localhost.localdomain"].contains(name)
             && !name.starts_with("unnamed-")
     };
-    let mut known = declared.map(|guest| guest.name.as_str()).chain(hostnames).chain(file);
+    // Spans with no host are kept apart by their service.
+    let first = inputs[members[0]].about();
+    let service = first.part.as_deref().filter(|_| first.format == Format::Otlp);
+    let mut known = declared.map(|guest| guest.name.as_str()).chain(hostnames).chain(service).chain(file);
     given.or_else(|| known.find(says_something)).unwrap_or("machine")
 }

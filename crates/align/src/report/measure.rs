@@ -46,8 +46,11 @@ pub(super) fn events(
     if spread.unbounded > 0 && spread.bounded() > 0 {
         let (those, median) =
             (counted(spread.unbounded, "event"), report.scale.unit.bound(spread.summary().median));
-        let why =
-            if trace.is_log() { ", since nothing ties its clock to the others at their time" } else { "" };
+        let why = if trace.is_log() || trace.is_wall_stamped() {
+            ", since nothing ties its clock to the others at their time"
+        } else {
+            ""
+        };
         finding.notes.push(format!(
             "no bound for {those}{why}; for the other {}, typically ±{median}",
             grouped(spread.bounded())

@@ -6,6 +6,7 @@ mod machines;
 mod measure;
 mod rates;
 mod refusal;
+mod shared_ids;
 mod spread;
 mod time_of_day;
 mod timeline;

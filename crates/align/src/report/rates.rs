@@ -36,7 +36,7 @@ fn true_rate(report: &Report<'_>, input: InputId) -> Option<String> {
         return Some(format!("its file gives no rate; the clock runs at {}", frequency(real)));
     };
     let advice = match about.domain {
-        Domain::User => {
+        Domain::User if !about.has_spans => {
             "; record with the default clock (no LTTNG_UST_CLOCK_PLUGIN), or have the plugin declare the true rate"
         }
         _ => "",

@@ -19,7 +19,9 @@ use crate::inputs::Inputs;
 use crate::reference::Reference;
 use crate::wall::{Gaps, Undatable, WallSurvey};
 
-const RECORD_PACKETS: &str = "Separate machines are aligned by LTTng's net_dev_queue and net_if_receive_skb events, or roughly by their wall clocks with `trace-cmd record --date`";
+const RECORD_PACKETS: &str = "Separate machines are aligned by the packets that both saw. Run `tcpdump -w FILE` on each, and add `-e net` to its trace";
+const RECORD_NET_EVENTS: &str = "Record `-e net -e irq:softirq_exit` with the kernel's trace on the machine of the capture, or run `syncline clocks` there";
+const RECORD_THREADS: &str = "Record sched:sched_switch on every CPU of its machine at the same time. Its events must name their threads by the kernel's ids";
 const RECORD_SWITCHES: &str = "Record both at the same time, with sched_switch on every CPU in the kernel's trace and `lttng add-context -u -t vtid` in user space";
 
 /// The reason, and how to record so that it does not arise.
@@ -30,7 +32,9 @@ pub(super) fn explain(report: &Report<'_>, refused: impl Iterator<Item = InputId
     let refusal = |input: InputId| {
         let (trace, name) = (&report.inputs[input], report.inputs[input].name());
         let (reason, remedy) = match report.wall.dated.get(&input) {
-            Some(Err(why)) if trace.is_log() => undatable(report.inputs, report.wall, input, why),
+            Some(Err(why)) if trace.is_log() || (trace.is_applications() && !was_tried(report, input)) => {
+                undatable(report.inputs, report.wall, input, why)
+            }
             _ if trace.span().is_none() => {
                 ("Its events have no time stamps.".into(), "Give it alone, or leave it out.".into())
             }
@@ -49,7 +53,7 @@ pub(super) fn explain(report: &Report<'_>, refused: impl Iterator<Item = InputId
                 )
             }
         };
-        Refusal { input: input.0, name: name.into(), reason, remedy }
+        Refusal { input: input.0, name: trace.label(), reason, remedy }
     };
     refused.map(refusal).collect()
 }
@@ -111,7 +115,7 @@ fn undatable(inputs: &Inputs<'_>, wall: &WallSurvey, log: InputId, why: &Undatab
             format!("Its stamps give no instants: {why}."),
             "Check --log-tz, --log-year and --log-date.".into(),
         ),
-        (Undatable::NoHistory, _) if anchor.is_wall_log() => (
+        (Undatable::NoHistory, _) if anchor.is_wall_stamped() => (
             format!("Its stamps and those of {} leave out different things.", anchor.name()),
             give(
                 BTreeSet::from_iter([needed, Gaps::of(anchor).options_needed()].concat())
@@ -172,6 +176,12 @@ fn reason(report: &Report<'_>, input: InputId, has_several_machines: bool) -> Ex
     if let Some((reason, how_to_record)) = by_its_clock(report, input, has_several_machines) {
         return (reason, how_to_record.into());
     }
+    if [input, reference].iter().any(|&each| inputs[each].about().domain == Domain::Capture) {
+        let shares_none = || {
+            format!("It shares no packets with {reference_name}, nor with an input that is aligned with it.")
+        };
+        return (by_its_events(report, input).unwrap_or_else(shares_none), RECORD_NET_EVENTS.into());
+    }
     let kernels = inputs.such(|each| each.is_kernel());
     if [input, reference].iter().all(|&host| kernels.iter().any(|&guest| graph.runs_inside(guest, host))) {
         let reason = format!(
@@ -204,7 +214,12 @@ fn reason(report: &Report<'_>, input: InputId, has_several_machines: bool) -> Ex
         true => format!("It does not share a clock with {reference_name}, and no input has the context switches to align them by."),
         false => format!("It shares no clock, events or packets with {reference_name}, and no input has the VM entries and exits of a host."),
     });
-    (preface + &finding, if is_user { RECORD_SWITCHES.into() } else { record_kvm(report, input) })
+    let remedy = match is_user {
+        _ if [input, reference].iter().any(|&each| inputs[each].about().has_spans) => RECORD_THREADS.into(),
+        true => RECORD_SWITCHES.into(),
+        false => record_kvm(report, input),
+    };
+    (preface + &finding, remedy)
 }
 
 /// The most telling of the attempts to link it with an input that has a place.
@@ -245,6 +260,7 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
             "Its events resemble {other} at one offset, but each side records {} or more writes to the timer there, and they do not share them. It is of another run of the same work, or a nested guest whose own host is missing.",
             grouped(*count),
         ),
+        Failure::Unusable(why) => format!("It cannot be aligned with {other}: {why}."),
         Failure::SearchTooLarge => format!(
             "Its rate against {other} is not known, its longest silences matched no gaps there, and that trace is too large to search at every rate. With `--rate` it is searched in full."
         ),
@@ -259,6 +275,14 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
     })
 }
 
+fn was_tried(report: &Report<'_>, input: InputId) -> bool {
+    report
+        .graph
+        .attempts
+        .iter()
+        .any(|attempt| [attempt.pair.from.input, attempt.pair.to.input].contains(&input))
+}
+
 /// For an input that only its clock could place: a clock log, a log that counts from a boot, or a second tracer.
 fn by_its_clock(
     report: &Report<'_>,
@@ -266,13 +290,7 @@ fn by_its_clock(
     has_several_machines: bool,
 ) -> Option<(String, &'static str)> {
     let (inputs, trace, reference) = (report.inputs, &report.inputs[input], &report.inputs[report.reference]);
-    let was_tried = || {
-        report
-            .graph
-            .attempts
-            .iter()
-            .any(|attempt| [attempt.pair.from.input, attempt.pair.to.input].contains(&input))
-    };
+    let was_tried = || was_tried(report, input);
     let is_second_tracer = || {
         reference.is_kernel()
             && trace.may_share_boot(reference)

@@ -4,12 +4,31 @@ use syncline_clock::{Interval, Time};
 use syncline_event::Guest;
 
 use super::timeline::Report;
+use crate::edge::Failure;
 use crate::ids::InputId;
+use crate::witness::idle_pairs;
 
 const DAY: u64 = 86_400_000_000_000;
 
-pub(super) fn all(report: &Report<'_>) -> Vec<(InputId, String)> {
-    missing_guests(report).chain(far_away(report)).collect()
+/// `unbounded` has the inputs that have only a claim for their place, or none.
+pub(super) fn all(report: &Report<'_>, unbounded: &[InputId]) -> Vec<(InputId, String)> {
+    let idle = idle_pairs(report.inputs).into_iter().map(|why| (report.reference, why));
+    missing_guests(report)
+        .chain(far_away(report))
+        .chain(unusable_messages(report, unbounded))
+        .chain(idle)
+        .collect()
+}
+
+fn unusable_messages(report: &Report<'_>, unbounded: &[InputId]) -> impl Iterator<Item = (InputId, String)> {
+    report.graph.attempts.iter().filter_map(|attempt| {
+        let (Failure::Unusable(why), (from, to)) = (&attempt.failure, attempt.pair.inputs()) else {
+            return None;
+        };
+        let (input, other) =
+            [(from, to), (to, from)].into_iter().find(|(input, _)| unbounded.contains(input))?;
+        Some((input, format!("it could not be aligned with {}: {why}", report.inputs[other].label())))
+    })
 }
 
 /// A host alone is a fair thing to look at, but among other inputs a guest's file has been forgotten.

@@ -34,7 +34,7 @@ pub(crate) struct History {
 pub(crate) enum Origin {
     /// its readings
     ClockLog,
-    /// its lines
+    /// its events
     MatchedLog,
     /// its pairs of clocks
     Journal,

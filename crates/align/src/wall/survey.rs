@@ -80,27 +80,42 @@ struct Surveyor<'a> {
 impl WallSurvey {
     pub fn of(inputs: &Inputs<'_>, graph: &Graph, anchor: InputId) -> Self {
         let mut placed =
-            inputs.such(|trace| !trace.is_wall_log() || std::ptr::eq(trace.input, inputs[anchor].input));
+            inputs.such(|trace| !trace.is_wall_stamped() || std::ptr::eq(trace.input, inputs[anchor].input));
         placed.retain(|&input| graph.linked.together(input, anchor));
         let histories = histories::declared(inputs, graph);
         let survey = Self { histories, dated: FxHashMap::default(), timeline: Vec::new(), anchor, placed };
         let mut surveyor = Surveyor { inputs, graph, survey, zones: Vec::new() };
-        if inputs[anchor].is_wall_log() {
+        if inputs[anchor].is_wall_stamped() {
             surveyor.as_timeline(anchor);
         }
         let on_wall_clock = inputs.such(|trace| trace.pace.kind == ClockKind::Realtime && !trace.is_kernel());
         // What the matched logs show of the clock helps the others.
         on_wall_clock
             .iter()
-            .filter(|&&log| inputs[log].is_log())
+            .filter(|&&log| inputs[log].is_wall_stamped())
             .for_each(|&log| _ = surveyor.date_matched(log));
-        for log in on_wall_clock.into_iter().filter(|&log| !graph.linked.together(log, anchor)) {
-            if !surveyor.survey.dated.contains_key(&log) {
+        for log in on_wall_clock {
+            // Messages may have placed it, but its own machine's clock log does so more closely.
+            let is_open = !graph.linked.together(log, anchor)
+                || (graph.has_only_messages(log) && surveyor.survey.named_by(inputs, log).is_some());
+            if is_open && !surveyor.survey.dated.contains_key(&log) {
                 let dated = surveyor.date_by_history(log);
                 surveyor.survey.dated.insert(log, dated);
             }
         }
         surveyor.survey
+    }
+
+    /// Whether the wall clock is to place `log` even with no bound. Of inputs that messages join, it places only one,
+    /// so that they keep their order.
+    pub fn may_claim(&self, inputs: &Inputs<'_>, graph: &Graph, log: InputId) -> bool {
+        let is_dated = |each: &&InputId| self.dated.get(each).is_some_and(Result::is_ok);
+        let rank = |each: InputId| inputs.order.iter().position(|&other| other == each);
+        let first = || {
+            let dated = graph.linked.of(log).iter().filter(is_dated).copied();
+            dated.min_by_key(|&each| (self.named_by(inputs, each).is_none(), rank(each)))
+        };
+        !graph.has_only_messages(log) || (!graph.linked.together(log, self.anchor) && first() == Some(log))
     }
 
     /// An input of the machine that a log names.

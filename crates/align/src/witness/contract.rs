@@ -33,7 +33,7 @@ pub(crate) trait Witness: Sync {
     fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
         Box::new(
             inputs
-                .pairs(|trace| !trace.is_wall_log())
+                .pairs(|trace| !trace.is_wall_stamped())
                 .flat_map(|pair| [pair, Pair { from: pair.to, to: pair.from }]),
         )
     }

@@ -5,12 +5,16 @@ mod clock_log;
 mod contract;
 mod declared;
 mod epoch_order;
+mod event_pairs;
 mod given;
+mod messages;
+mod net_events;
 mod origin;
 mod packets;
 mod printk;
 mod runs;
 mod same_wall;
+mod spans;
 mod timers;
 mod twins;
 mod vm;
@@ -19,6 +23,7 @@ mod wall_readings;
 mod writes;
 
 pub(crate) use contract::{Context, Witness};
+pub(crate) use event_pairs::idle_pairs;
 pub(crate) use vm::declaration;
 
 /// Within each round they are asked in this order, so the stronger of two stands first.
@@ -27,7 +32,10 @@ pub(crate) const WITNESSES: &[&dyn Witness] = &[
     &vm::VmWindows,
     &runs::Runs,
     &writes::Writes,
+    &net_events::NetEvents,
     &packets::Packets,
+    &event_pairs::EventPairs,
+    &spans::Spans,
     &given::Given,
     &wall_readings::WallReadings,
     &declared::SameBoot,

@@ -37,7 +37,7 @@ pub(super) struct Runs;
 
 #[derive(Debug, displaydoc::Display)]
 enum Said {
-    /// each line's stamp is a fresh reading, taken by the thread or process that it names
+    /// each stamp is a fresh reading, taken by the thread or process that its event names
     OwnStamps,
     /// it names the kernel's clock, but is shifted against it, as in a time namespace
     TimeNamespace,
@@ -87,7 +87,7 @@ impl Witness for Runs {
     fn is_wanted(&self, Context { inputs, graph, round, .. }: Context<'_>, pair: Pair) -> bool {
         let (user, kernel) = inputs.both(pair);
         let is_enough = |edge: &Edge| {
-            user.is_log()
+            user.is_applications()
                 || round == Round::AnyRate
                 || edge.pair.to == pair.to
                 || !graph.machines.together(edge.pair.to.input, pair.to.input)
@@ -102,7 +102,7 @@ impl Witness for Runs {
     fn testify(&self, Context { inputs, round, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
         let ((user, kernel), drift) = (inputs.both(pair), inputs.drift(pair));
         let claim = Claim::given(inputs, pair).or_else(|| Claim::same_kind_of_clock(user, kernel));
-        let may_have_any_rate = !user.is_log() || drift.nominal.is_none();
+        let may_have_any_rate = !user.is_applications() || drift.nominal.is_none();
         let units: &[f64] = match round {
             Round::Clues if claim.is_none() => &[],
             Round::AnyRate if !may_have_any_rate && user.about().declared.unit_is_guessed => &UNITS,
@@ -112,17 +112,17 @@ impl Witness for Runs {
         let testimonies = units.iter().flat_map(|&unit| {
             let drift = drift
                 .rescaled(unit)
-                .locked_if(unit == 1.0 && user.is_wall_log() && kernel.pace.follows_ntp());
+                .locked_if(unit == 1.0 && user.is_wall_stamped() && kernel.pace.follows_ntp());
             let slack = Ticks(user.reader.slack().scaled(drift.nominal.unwrap_or(1.0)).0.min(1 << 50))
                 + Ticks((unit > 1.0).into()).scaled(unit);
-            let views = if user.is_log() {
+            let views = if user.is_applications() {
                 lines(inputs, pair, slack).into_iter().collect()
             } else {
                 views(inputs, pair, slack, round)
             };
             let claim = claim.clone().filter(|_| unit == 1.0);
             views.into_iter().map(move |Events { stamps, windows }| {
-                let pairs = if unit == 1.0 && user.is_log() {
+                let pairs = if unit == 1.0 && user.is_applications() {
                     writes::certain_limits(inputs, pair)
                 } else {
                     Vec::new()
@@ -142,15 +142,16 @@ impl Witness for Runs {
                     is_declared: false,
                     may_have_any_rate,
                 };
-                let settings = if unit == 1.0 && user.is_wall_log() {
-                    settings(inputs, pair)
+                let settings = if unit == 1.0 && user.is_wall_stamped() {
+                    Settings::of(inputs, pair)
                 } else {
                     Settings::default()
                 };
                 let testimony =
                     Testimony::new(inputs, pair, Relation::SameMachine, Observed::Windows(windowed))
                         .counting("write", writes);
-                let testimony = if user.is_log() { testimony.assuming(Said::OwnStamps) } else { testimony };
+                let testimony =
+                    if user.is_applications() { testimony.assuming(Said::OwnStamps) } else { testimony };
                 Testimony { drift, claim: claim.clone(), settings, ..testimony }
             })
         });
@@ -165,7 +166,7 @@ impl Witness for Runs {
     ) -> Result<(), Option<Failure>> {
         let (user, kernel) = inputs.both(edge.pair);
         edge.remarks.notes.extend((edge.basis == Basis::Repaired).then(|| Said::TimeNamespace.into()));
-        if user.is_wall_log()
+        if user.is_wall_stamped()
             && testimony.drift.nominal == inputs.drift(edge.pair).nominal
             && !edge.is_binding()
         {
@@ -177,14 +178,6 @@ impl Witness for Runs {
         }
         Ok(())
     }
-}
-
-fn settings(inputs: &Inputs<'_>, pair: Pair) -> Settings {
-    let ((log, kernel), epoch) = (inputs.both(pair), pair.from.epoch as usize);
-    let steps = &log.read.epochs.set_backs;
-    let start = epoch.checked_sub(1).map(|previous| steps[previous].first_after);
-    let epoch_ends = start.into_iter().chain(steps.get(epoch).map(|step| step.last_before)).collect();
-    Settings { times: kernel.clock_settings().to_vec(), epoch_ends }
 }
 
 /// A tracer's events by their threads, and then by their CPUs alone, since thread ids can be from a PID namespace.

@@ -44,7 +44,7 @@ impl Witness for WallReadings {
         };
         Box::new(
             inputs
-                .such(|trace| trace.pace.rate.is_some() && !trace.is_wall_log())
+                .such(|trace| trace.pace.rate.is_some() && !trace.is_wall_stamped())
                 .into_iter()
                 .flat_map(readers),
         )

@@ -135,7 +135,7 @@ impl Witness for Writes {
     }
 
     fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
-        let logs = inputs.such(|trace| trace.is_wall_log() && trace.facts::<Lines>().is_some());
+        let logs = inputs.such(|trace| trace.is_wall_stamped() && trace.facts::<Lines>().is_some());
         let with = move |kernel: InputId| {
             logs.clone()
                 .into_iter()

@@ -1,8 +1,11 @@
 //! The aligner against simulated recordings, whose truth is known.
 
+mod captures;
 mod ctf_host;
 mod damage;
+mod dialogue;
 mod guests;
+mod ids;
 mod judge;
 mod kernel_behaviour;
 mod kernel_clocks;

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use syncline_align::{AlignError, Alignment, Options};
+use regex::bytes::Regex;
+use syncline_align::{AlignError, Alignment, EventPair, Options};
 use syncline_event::{Completion, Input, Tid};
 
 use super::naming::{self, for_each, last_for};
@@ -46,6 +47,11 @@ pub struct AlignArgs {
     /// This CPU of a guest ran on this thread of its host
     #[arg(long, value_name = "INPUT:CPU=TID", value_parser = values::vcpu, help_heading = "Alignment")]
     vcpu: Vec<(String, u32, Tid)>,
+
+    /// An event that matches FIRST came before the one that matches THEN with the same first capture group.
+    /// Give one pair for each direction
+    #[arg(long, num_args = 2, value_names = ["FIRST", "THEN"], allow_hyphen_values = true, help_heading = "Alignment")]
+    pair: Vec<Regex>,
 
     /// The zone of logs whose stamps have none [default: from the overlap with the traces]
     #[arg(long, value_name = "[INPUT=]ZONE", value_parser = values::log_zone, allow_hyphen_values = true, help_heading = "Alignment")]
@@ -101,6 +107,14 @@ impl AlignArgs {
             offsets: for_each(inputs, "--offset", &self.offset)?,
             rates: for_each(inputs, "--rate", &self.rate)?,
             names: for_each(inputs, "--name", &self.name)?,
+            pairs: self
+                .pair
+                .as_chunks()
+                .0
+                .iter()
+                .cloned()
+                .map(|[first, then]| EventPair { first, then })
+                .collect(),
             ..Options::default()
         };
         for (name, cpu, tid) in &self.vcpu {

@@ -67,8 +67,13 @@ impl Witness for SameWallClock {
         let has_several_days = Gaps::of(trace).is_dateless() && has_unexplained_step;
         let is_vouched = vouches(context, wall, history, log);
         let is_bounded = is_vouched && !is_guess && !has_several_days && !has_skipped;
+        if !is_bounded && !wall.may_claim(inputs, context.graph, log) {
+            return Vec::new();
+        }
         let is_elsewhere = !context.graph.machines.together(log, history.on.input)
-            && trace.same_machine(&inputs[history.on.input]) == Some(false);
+            && trace
+                .same_machine(&inputs[history.on.input])
+                .map_or(context.graph.has_peer(log), |same| !same);
 
         let testimony = |(epoch, mut link): (u32, syncline_clock::Link)| {
             link.bounds.take_if(|_| !is_bounded);
@@ -106,7 +111,8 @@ fn vouches(
     let (own, on) = (&inputs[log], &inputs[history.on.input]);
     match history.origin {
         Origin::ClockLog => {
-            is_named || (wall.placed.iter().copied().all(is_its_machine) && own.same_machine(on).is_none())
+            let is_only_machine = wall.placed.iter().copied().all(is_its_machine) && !graph.has_peer(log);
+            is_named || (is_only_machine && own.same_machine(on).is_none())
         }
         Origin::MatchedLog => is_named,
         Origin::Journal => own.same_boot(on) == Some(true),

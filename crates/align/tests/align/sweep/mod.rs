@@ -4,6 +4,7 @@
 mod cpus;
 mod guests;
 mod logs;
+mod messages;
 
 use std::ops::Range;
 

@@ -1,0 +1,139 @@
+//! `--pair`: the user names a cause and its effect, which carry one id.
+
+use regex::bytes::Regex;
+use syncline_event::{Block, Survey};
+
+use super::contract::{Context, Pairs, Witness};
+use super::messages::ids::{self, End, Ends};
+use super::messages::{Messages, allow_for_steps};
+use crate::collect::{Facts, Plan, Reader};
+use crate::edge::{Edge, Failure};
+use crate::epochs::{Epochs, Position};
+use crate::ids::{InputId, Pair};
+use crate::inputs::{Inputs, Trace};
+use crate::remark::Says;
+use crate::testimony::{Round, Testimony};
+
+/// An id with so many different hexadecimal digits is no counter.
+const DIGITS_OF_A_RANDOM_ID: u32 = 9;
+
+pub(super) struct EventPairs;
+
+/// each event that matches the first pattern of a --pair was stamped before the one that matches the second
+#[derive(Debug, displaydoc::Display)]
+struct CausesCameFirst;
+
+impl Says for CausesCameFirst {}
+
+/// The events that match a pattern. Their `leg` is the index of its pair.
+struct Matches(Ends);
+
+impl Facts for Matches {
+    type Item = End<Position>;
+    type Builder = Vec<Self::Item>;
+
+    fn items(reader: &Reader<'_>, index: usize, block: &Block) -> Vec<Self::Item> {
+        let (mut ends, mut text) = (Vec::new(), Vec::new());
+        for (at, event) in Position::of_events(index, block) {
+            text.clear();
+            reader.source.write_text(event, &mut text);
+            for (leg, pair) in (0..).zip(&reader.options.pairs) {
+                for (pattern, is_sent) in [(&pair.first, true), (&pair.then, false)] {
+                    ends.extend(captured(pattern, &text).map(|id| End {
+                        id: ids::digest(id),
+                        leg,
+                        is_sent,
+                        is_random: is_random(id),
+                        group: 0,
+                        at,
+                    }));
+                }
+            }
+        }
+        ends
+    }
+
+    fn finish(ends: Self::Builder, _: &Reader<'_>, survey: &Survey, epochs: &Epochs) -> Self {
+        Self(Ends::new(ends, survey, epochs))
+    }
+}
+
+fn captured<'t>(pattern: &Regex, text: &'t [u8]) -> Option<&'t [u8]> {
+    // Most events match nothing, and finding groups takes memory.
+    pattern.is_match(text).then(|| Some(pattern.captures(text)?.get(1)?.as_bytes())).flatten()
+}
+
+fn is_random(id: &[u8]) -> bool {
+    let digits = id.iter().filter_map(|&byte| char::from(byte).to_digit(16));
+    digits.fold(0u16, |seen, digit| seen | 1 << digit).count_ones() >= DIGITS_OF_A_RANDOM_ID
+}
+
+fn ends<'t>(trace: &'t Trace<'_>) -> Option<&'t Ends> {
+    Some(&trace.facts::<Matches>()?.0).filter(|ends| !ends.0.is_empty())
+}
+
+impl Witness for EventPairs {
+    fn collect(&self, plan: &mut Plan<'_>) {
+        plan.add::<Matches>(!plan.input.options.pairs.is_empty());
+    }
+
+    fn rounds(&self) -> &'static [Round] {
+        &[Round::Messages]
+    }
+
+    fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
+        ids::sharing(inputs, ends)
+    }
+
+    /// They check whatever else has linked the two.
+    fn is_wanted(&self, _: Context<'_>, _: Pair) -> bool {
+        true
+    }
+
+    fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+        let testimonies = messages(inputs, pair).into_iter().flat_map(|each| each.testimonies(inputs));
+        testimonies.map(|testimony| testimony.assuming(CausesCameFirst)).collect()
+    }
+
+    fn review(&self, context: Context<'_>, _: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+        allow_for_steps(context.inputs, edge);
+        Ok(())
+    }
+
+    fn objection(&self, context: Context<'_>, pair: Pair) -> Option<Failure> {
+        messages(context.inputs, pair)?.objection(context.inputs)
+    }
+}
+
+fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<Messages> {
+    let ((from, to), (own, other)) = (pair.inputs(), inputs.both(pair));
+    let thirds = inputs.order.iter().filter(|&each| ![from, to].contains(each));
+    let thirds: Vec<&Ends> = thirds.filter_map(|&each| ends(&inputs[each])).collect();
+    let shared: Vec<_> = ends(own)?.shared(ends(other)?, &thirds).collect();
+    let all = shared.iter().copied().map(ids::message).collect();
+    Some(Messages { pair, all, keys: ids::keys(&shared), name: "pair" }.oriented(inputs))
+}
+
+/// Why a `--pair` gives no evidence at all, for each that gives none.
+pub(crate) fn idle_pairs(inputs: &Inputs<'_>) -> Vec<String> {
+    let explain = |(leg, pair): (u32, &crate::options::EventPair)| {
+        let held = |&input: &InputId| {
+            let own = ends(&inputs[input]).into_iter().flat_map(|ends| &ends.0);
+            own.filter(move |end| end.leg == leg).map(move |end| (end.id, end.is_sent, input))
+        };
+        let mut all: Vec<_> = inputs.order.iter().flat_map(held).collect();
+        all.sort_unstable();
+        let by_id = || all.chunk_by(|a, b| a.0 == b.0);
+        let is_lacking = |is_sent: bool| all.iter().all(|end| end.1 != is_sent);
+        let why = match () {
+            () if by_id().any(|same| matches!(same, [a, b] if a.1 != b.1 && a.2 != b.2)) => return None,
+            () if is_lacking(true) => "no event matches the first pattern",
+            () if is_lacking(false) => "no event matches the second pattern",
+            () if by_id().any(|same| same.len() > 2) => "its ids repeat",
+            () if by_id().any(|same| matches!(same, [a, b] if a.1 != b.1)) => "both events are of one input",
+            () => "the two patterns capture no id in common",
+        };
+        Some(format!("--pair '{}' '{}' gives no evidence: {why}", pair.first, pair.then))
+    };
+    (0..).zip(&inputs.options.pairs).filter_map(explain).collect()
+}

@@ -1,0 +1,203 @@
+//! Messages between two inputs: each was sent before it was received. Packets, spans and the user's pairs of
+//! events all come to this.
+
+pub(super) mod ids;
+mod one_run;
+mod steps;
+
+use one_run::{Verdict, judge};
+use rayon::prelude::*;
+pub(super) use steps::allow_for_steps;
+use steps::{has_inversion, set_apart};
+use syncline_clock::{Break, Evidence, Point, Side, Ticks};
+
+use crate::claim::Claim;
+use crate::edge::{Failure, Relation};
+use crate::epochs::Seen;
+use crate::ids::Pair;
+use crate::inputs::Inputs;
+use crate::remark::Says;
+use crate::testimony::{Observed, SLOTS, Testimony};
+
+/// With fewer, a fit can fail by chance, which says nothing of the two inputs.
+const FEWEST_TO_OBJECT: usize = 8;
+/// The delays alone change the offset about as much in one order as in the other.
+const CLEARLY: f64 = 1.2;
+
+/// What the `from` and the `to` of a pair saw of one message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Message {
+    pub from: Seen,
+    pub to: Seen,
+    pub is_sent_by_from: bool,
+    /// A request and its answer have the same, where that is known.
+    pub exchange: u64,
+}
+
+/// Whether another run of the same job could have the same keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Keys {
+    /// As counters do.
+    MayRecur,
+    /// Only if they come from a generator with a fixed seed.
+    Random,
+    /// They hold readings of the senders' clocks.
+    Unique,
+}
+
+pub(super) struct Messages {
+    pub pair: Pair,
+    pub all: Vec<Message>,
+    pub keys: Keys,
+    /// What to call one in the report.
+    pub name: &'static str,
+}
+
+/// The messages between two clocks, in the order of `from`'s stamps.
+struct Group {
+    pair: Pair,
+    messages: Vec<Message>,
+    breaks: Vec<Break>,
+}
+
+#[derive(Debug, displaydoc::Display)]
+enum Said {
+    /// the two are of one run: their own clocks set them apart, and their timing is too regular or too brief to show it
+    OneRun,
+    /// they share messages, but the delays vary as they would between two runs of one job
+    TwoRuns,
+    /// they share messages, but no clock puts each after its cause. They are probably of two runs of one job
+    Contradictory,
+    /// every message goes from {0} to {1}, which gives one side of a bound; one in the other direction would close it
+    OneWay(String, String),
+}
+
+impl Says for Said {}
+
+impl Message {
+    fn reversed(self) -> Self {
+        Self { from: self.to, to: self.from, is_sent_by_from: !self.is_sent_by_from, ..self }
+    }
+
+    fn evidence(self) -> Evidence {
+        let side = if self.is_sent_by_from { Side::Upper } else { Side::Lower };
+        Evidence { x: self.from.stamp, y: self.to.stamp, side }
+    }
+}
+
+impl Messages {
+    /// One for each two epochs that exchanged any, unless the inputs are of two runs.
+    pub fn testimonies(self, inputs: &Inputs<'_>) -> Vec<Testimony> {
+        let (keys, name, one_way, (from, to)) =
+            (self.keys, self.name, self.one_way(inputs), inputs.both(self.pair));
+        let (drift, slack) = (inputs.drift(self.pair).on_two_oscillators(), self.slack(inputs));
+        let groups = self.by_epochs(inputs, slack);
+        let unchecked = match judge(&groups, keys, slack, from.overlaps(to)) {
+            Verdict::TwoRuns => return Vec::new(),
+            Verdict::Unproven => Some(Said::OneRun.into()),
+            Verdict::OneRun => [from, to].iter().find_map(|each| each.about().declared.doubt).map(Into::into),
+        };
+        let testimony = |Group { pair, messages, breaks }| {
+            let evidence = messages.iter().map(|each| each.evidence().loosened(slack));
+            let evidence = Observed::pairs(thinned(evidence.collect(), drift.nominal));
+            let testimony = Testimony::new(inputs, pair, Relation::Separate, evidence)
+                .counting(name, messages.len())
+                .noting(one_way.clone().map(|[sender, receiver]| Said::OneWay(sender, receiver)));
+            Testimony {
+                drift,
+                breaks,
+                claim: Claim::given(inputs, pair),
+                unchecked: unchecked.clone(),
+                ..testimony
+            }
+        };
+        groups.into_iter().map(testimony).collect()
+    }
+
+    /// Why they gave no edge.
+    pub fn objection(self, inputs: &Inputs<'_>) -> Option<Failure> {
+        let (keys, count, slack) = (self.keys, self.all.len(), self.slack(inputs));
+        let why = match judge(&self.by_epochs(inputs, slack), keys, slack, true) {
+            Verdict::TwoRuns => Said::TwoRuns,
+            _ => Said::Contradictory,
+        };
+        (count >= FEWEST_TO_OBJECT).then(|| Failure::Unusable(why.into()))
+    }
+
+    fn slack(&self, inputs: &Inputs<'_>) -> Ticks {
+        inputs.slack(self.pair, inputs.drift(self.pair).nominal.unwrap_or(1.0))
+    }
+
+    /// The names of the sender and the receiver, if all go one way.
+    fn one_way(&self, inputs: &Inputs<'_>) -> Option<[String; 2]> {
+        let ((from, to), is_from) = (inputs.both(self.pair), self.all.first()?.is_sent_by_from);
+        let names = if is_from { [from, to] } else { [to, from] }.map(|each| each.label());
+        self.all.iter().all(|each| each.is_sent_by_from == is_from).then_some(names)
+    }
+
+    /// With `from` and `to` exchanged, if that gives a better link.
+    pub fn oriented(mut self, inputs: &Inputs<'_>) -> Self {
+        self.all.par_sort_by_key(|each| each.from.stamp);
+        if self.is_better_reversed(inputs) {
+            self.pair = Pair { from: self.pair.to, to: self.pair.from };
+            self.all.iter_mut().for_each(|each| *each = each.reversed());
+        }
+        self
+    }
+
+    /// A clock that was set back should be `from`, so that each part of it gets a link of its own.
+    fn is_better_reversed(&self, inputs: &Inputs<'_>) -> bool {
+        let (from, to) = inputs.both(self.pair);
+        let [own, other] = [from, to].map(|each| each.read.epochs.was_set_back());
+        let reversed = || self.all.iter().map(|each| each.reversed());
+        if own == other && has_inversion(reversed()) {
+            // In the order of that clock's stamps, the messages from before and after the step take turns.
+            let [along_from, along_to] =
+                [offset_changes(self.all.iter().copied()), offset_changes(reversed())];
+            if along_from.max(along_to) > CLEARLY * along_from.min(along_to) {
+                return along_from < along_to;
+            }
+        }
+        if own == other { inputs.options.reference == Some(self.pair.from.input.0) } else { other }
+    }
+
+    /// For each epoch of `from` and each of `to`.
+    fn by_epochs(mut self, inputs: &Inputs<'_>, slack: Ticks) -> Vec<Group> {
+        let epochs = |each: &Message| (each.from.epoch, each.to.epoch);
+        self.all.par_sort_by_key(|each| (epochs(each), each.from.stamp));
+        let group = |same: &[Message]| {
+            let (mut messages, (own, other)) = (same.to_vec(), epochs(&same[0]));
+            let can_be_set = inputs[self.pair.from.input].is_wall_stamped();
+            let breaks = if can_be_set { set_apart(&mut messages, slack) } else { Vec::new() };
+            Group {
+                pair: Pair { from: self.pair.from.in_epoch(own), to: self.pair.to.in_epoch(other) },
+                messages,
+                breaks,
+            }
+        };
+        self.all.chunk_by(|a, b| epochs(a) == epochs(b)).map(group).collect()
+    }
+}
+
+/// The sum of the changes of the offset from each message to the next.
+fn offset_changes(messages: impl Iterator<Item = Message>) -> f64 {
+    let mut points: Vec<Point> = messages.map(|each| each.evidence().point()).collect();
+    points.sort_unstable();
+    points.array_windows().map(|[a, b]| ((b.y - a.y) as f64 - (b.x - a.x) as f64).abs()).sum()
+}
+
+/// Of very many `sorted` points, the tightest on each side in each of [`SLOTS`] runs of them.
+fn thinned(sorted: Vec<Evidence>, rate: Option<f64>) -> Vec<Evidence> {
+    let Some(rate) = rate.filter(|_| sorted.len() >= 4 * SLOTS) else { return sorted };
+    let tightest = sorted.chunks(sorted.len() / SLOTS).flat_map(|run| {
+        let height = move |each: &&Evidence| each.y - run[0].y - Ticks(each.x - run[0].x).scaled(rate).0;
+        let side = |side| run.iter().filter(move |each| each.side == side);
+        [side(Side::Lower).max_by_key(height), side(Side::Upper).min_by_key(height)]
+    });
+    tightest.flatten().copied().collect()
+}
+
+/// How far `b` lies above the line from `a` to `c`, if it is between them. Neither drift nor a slew changes that.
+pub(super) fn above_chord([a, b, c]: [Point; 3]) -> Option<f64> {
+    (a.x < b.x && b.x < c.x).then(|| (b.y - a.y) as f64 - (b.x - a.x) as f64 * a.slope_to(c))
+}

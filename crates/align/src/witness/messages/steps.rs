@@ -1,0 +1,77 @@
+//! Steps of a wall clock that the order of its input does not show.
+//!
+//! A file of spans is in no order, and a step back of some milliseconds passes for disorder in any file. The messages
+//! still show it: an answer then arrives, by that clock, before its own request left.
+
+use syncline_clock::{Break, Interval, Ticks};
+
+use super::Message;
+use crate::edge::Edge;
+use crate::inputs::Inputs;
+use crate::wall::GRACE;
+
+/// So many messages on each side make a step. Fewer may be false.
+const QUORUM: usize = 3;
+/// More steps than one, and one more in so many messages, are no steps but the noise of two runs.
+const MESSAGES_PER_STEP: usize = 1024;
+
+/// The readings that `from`'s clock showed twice, going by messages that are sorted by `to`'s stamps.
+fn shown_twice(by_to: impl Iterator<Item = Message>, slack: Ticks) -> Vec<Interval> {
+    let (mut latest_sent, mut inverted, mut count) = ([i64::MIN; QUORUM], Vec::new(), 0);
+    for Message { from, is_sent_by_from, .. } in by_to {
+        count += 1;
+        if is_sent_by_from {
+            latest_sent[0] = latest_sent[0].max(from.stamp);
+            latest_sent.sort_unstable();
+        } else if from.stamp + slack.0 < latest_sent[0] {
+            inverted.push(Interval::new(from.stamp, latest_sent[QUORUM - 1]));
+        }
+    }
+    let mut ranges = Interval::merged(inverted.iter().copied());
+    if ranges.len() > 1 + count / MESSAGES_PER_STEP {
+        return Vec::new();
+    }
+    ranges.retain(|range| inverted.iter().filter(|each| range.covers(**each)).count() >= QUORUM);
+    ranges
+}
+
+/// Takes out the messages in the readings that `from` showed twice, and gives those as breaks.
+pub(super) fn set_apart(sorted: &mut Vec<Message>, slack: Ticks) -> Vec<Break> {
+    // Either clock's step inverts some messages in either order, and most often there is none.
+    if !has_inversion(sorted.iter().map(|each| each.reversed())) {
+        return Vec::new();
+    }
+    let mut by_to = sorted.clone();
+    by_to.sort_by_key(|each| each.to.stamp);
+    let twice = shown_twice(by_to.into_iter(), slack);
+    sorted.retain(|each| !Interval::at(each.from.stamp).overlaps_any(&twice));
+    twice.into_iter().map(Break::suspected).collect()
+}
+
+/// Whether `from` received a message before it sent one that `to` had by then.
+pub(super) fn has_inversion(mut by_to: impl Iterator<Item = Message>) -> bool {
+    let mut latest_sent = i64::MIN;
+    by_to.any(|Message { from, is_sent_by_from, .. }| {
+        latest_sent = if is_sent_by_from { latest_sent.max(from.stamp) } else { latest_sent };
+        !is_sent_by_from && from.stamp < latest_sent
+    })
+}
+
+/// A wall clock can be set where no message shows it, so the bound ends soon after the messages do. And where
+/// one may have been set back unseen, it showed some readings twice.
+pub(crate) fn allow_for_steps(inputs: &Inputs<'_>, edge: &mut Edge) {
+    let (from, to) = inputs.both(edge.pair);
+    let Some(extent) = edge.extent.filter(|_| from.is_wall_stamped() || to.is_wall_stamped()) else { return };
+    let mut valid = if to.read.epochs.was_set_back() { extent } else { extent.widened(from.ticks(GRACE)) };
+    if from.read.epochs.was_set_back() {
+        let own = from.read.epochs.spans[edge.pair.from.epoch as usize];
+        valid = valid.intersection(own.widened(from.reader.slack()));
+    }
+    let per_tick = 1.0 / edge.rate.unwrap_or(1.0);
+    let backward = edge.jumps.iter().filter(|jump| jump.gain > Ticks(0) && from.is_wall_stamped());
+    let twice: Vec<Interval> = backward.map(|jump| jump.within.widened(jump.gain.scaled(per_tick))).collect();
+    edge.common.bounds.iter_mut().for_each(|bounds| bounds.open(twice.iter().copied()));
+    if !edge.is_binding() {
+        edge.common.limit_to(valid);
+    }
+}

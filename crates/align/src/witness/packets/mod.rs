@@ -1,0 +1,112 @@
+//! Packets: one was sent before it was received. Captures show them, and so do LTTng's network events.
+
+mod direction;
+mod passages;
+
+use passages::{Passage, Passages};
+use syncline_clock::Interval;
+use syncline_event::Domain;
+use syncline_kernel::Topic;
+
+use super::contract::{Context, Pairs, Witness};
+use super::messages::{Keys, Message, Messages, allow_for_steps};
+use crate::collect::Plan;
+use crate::edge::{Edge, Failure};
+use crate::epochs::Seen;
+use crate::ids::Pair;
+use crate::inputs::Inputs;
+use crate::remark::Says;
+use crate::testimony::{Round, Testimony};
+
+/// In stamps: how long an acknowledgement can be delayed.
+const ACKNOWLEDGING: i64 = 200_000_000;
+
+pub(super) struct Packets;
+
+/// they share packets, but nothing shows which end each is nearer to: they may be from one place or from two runs, or the packets go one way only
+#[derive(Debug, displaydoc::Display)]
+struct UnknownDirection;
+
+impl Says for UnknownDirection {}
+
+/// One packet, as the `from` and the `to` of a pair saw it.
+type Shared<'a> = [&'a Passage; 2];
+
+impl Witness for Packets {
+    fn collect(&self, plan: &mut Plan<'_>) {
+        let knows = |topic| plan.input.vocabulary.knows(topic);
+        let is_capture = plan.input.about().domain == Domain::Capture;
+        let has_peer = plan.company.captures + plan.company.kernels.len() > 1;
+        plan.add::<Passages>(has_peer && (is_capture || knows(Topic::TcpSent) || knows(Topic::TcpReceived)));
+    }
+
+    fn rounds(&self) -> &'static [Round] {
+        &[Round::Clues, Round::Messages]
+    }
+
+    fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
+        Box::new(inputs.pairs(|trace| trace.facts::<Passages>().is_some_and(|all| !all.0.is_empty())))
+    }
+
+    /// Two kernels are asked about first, so that no claim takes them for one machine.
+    fn is_wanted(&self, Context { inputs, graph, round, .. }: Context<'_>, pair: Pair) -> bool {
+        let (from, to) = inputs.both(pair);
+        (round == Round::Clues) == (from.is_kernel() && to.is_kernel()) && !graph.are_one_machine(pair)
+    }
+
+    fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+        messages(inputs, pair, shared(inputs, pair)).oriented(inputs).testimonies(inputs)
+    }
+
+    fn review(&self, context: Context<'_>, _: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+        allow_for_steps(context.inputs, edge);
+        Ok(())
+    }
+
+    fn objection(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Option<Failure> {
+        let (shared, (from, to)) = (shared(inputs, pair), inputs.both(pair));
+        let are_captures = !shared.is_empty() && !from.is_kernel() && !to.is_kernel();
+        match messages(inputs, pair, shared) {
+            none if none.all.is_empty() => are_captures.then(|| Failure::Unusable(UnknownDirection.into())),
+            messages => messages.oriented(inputs).objection(inputs),
+        }
+    }
+}
+
+/// In the order of `from`'s stamps.
+fn shared<'a>(inputs: &'a Inputs<'_>, pair: Pair) -> Vec<Shared<'a>> {
+    let (from, to) = inputs.both(pair);
+    from.facts::<Passages>().zip(to.facts()).map_or(Vec::new(), |(own, other)| own.shared(other))
+}
+
+fn messages(inputs: &Inputs<'_>, pair: Pair, mut shared: Vec<Shared<'_>>) -> Messages {
+    // Each side may have seen another copy of what can recur, unless other packets show that both were recording.
+    let certain = shared.iter().filter(|[own, _]| !own.can_recur).map(|[own, _]| own.at.stamp);
+    let flowing = Interval::around(certain).map(|all| Interval::new(all.start, all.end + ACKNOWLEDGING));
+    shared.retain(|[own, _]| flowing.is_some_and(|flowing| flowing.contains(own.at.stamp)));
+
+    let (from, to) = inputs.both(pair);
+    let are_kernels = [from.is_kernel(), to.is_kernel()];
+    let senders = direction::senders(&shared, are_kernels, inputs.slack(pair, 1.0));
+    let message = |(exchange, (&[own, other], is_sent_by_from)): (u64, (&Shared<'_>, Option<bool>))| {
+        let is_sent_by_from = is_sent_by_from?;
+        // A capture on the receiver's own machine can stamp a packet after the kernel has traced its arrival.
+        let seen =
+            |passage: &Passage, is_receiver: bool| match is_receiver && are_kernels[0] != are_kernels[1] {
+                true => Some(Seen { stamp: passage.delivered()?, ..passage.at }),
+                false => Some(passage.at),
+            };
+        let (from, to) = (seen(own, !is_sent_by_from)?, seen(other, is_sent_by_from)?);
+        Some(Message { from, to, is_sent_by_from, exchange })
+    };
+    let all = (0..).zip(shared.iter().zip(senders)).filter_map(message).collect();
+    let count =
+        |is_so: fn(&Shared<'_>) -> bool| 2 * shared.iter().filter(|each| is_so(each)).count() > shared.len();
+    let is_tcp = count(|[own, _]| own.is_tcp);
+    let keys = match count(|[own, other]| own.is_tcp && own.detail.and(other.detail).is_some()) {
+        true => Keys::Unique,
+        false if is_tcp => Keys::Random,
+        false => Keys::MayRecur,
+    };
+    Messages { pair, all, keys, name: if is_tcp { "TCP segment" } else { "packet" } }
+}

@@ -1,0 +1,151 @@
+//! Spans: a server's span begins after that of the client which called it. If the client waited for the answer,
+//! the server's also ends first.
+
+use rustc_hash::FxHashMap;
+use syncline_clock::Ticks;
+use syncline_event::{Block, Side, SpanRole, Survey};
+
+use super::contract::{Context, Pairs, Witness};
+use super::messages::ids::{self, End, Ends};
+use super::messages::{Messages, allow_for_steps};
+use crate::collect::{Facts, Plan, Reader};
+use crate::edge::{Edge, Failure};
+use crate::epochs::{Epochs, Position};
+use crate::ids::Pair;
+use crate::inputs::{Inputs, Trace};
+use crate::remark::Says;
+use crate::testimony::{Round, Testimony};
+
+const REQUEST: u32 = 0;
+const ANSWER: u32 = 1;
+/// Of a random id's 128 bits, about half are set.
+const BITS_OF_A_RANDOM_ID: u32 = 32;
+/// Two clocks agree on a length to within this fraction, which is more than NTP steers them by.
+const SAME_LENGTH: f64 = 0.002;
+/// A client that gave up after some time is taken to do so after this share of it too, for its timer's jitter.
+const NEAR_A_DEADLINE: f64 = 0.9;
+/// Among so many calls, one server that outlasts its client says nothing of the others.
+const ONE_OFF: usize = 200;
+
+pub(super) struct Spans;
+
+/// a client whose span shows no error waited until its server's span had ended
+#[derive(Debug, displaydoc::Display)]
+struct ClientsWaited;
+
+impl Says for ClientsWaited {}
+
+/// Both spans of a call have the id of the client's. A server's `group` is the digest of its name.
+struct Calls(Ends);
+
+impl Facts for Calls {
+    type Item = End<Position>;
+    type Builder = Vec<Self::Item>;
+
+    fn items(reader: &Reader<'_>, index: usize, block: &Block) -> Vec<Self::Item> {
+        let ends = Position::of_events(index, block).filter_map(|(at, event)| {
+            let edge =
+                reader.source.span_edge(event).filter(|edge| !edge.failed || edge.side == Side::Begin)?;
+            let (id, group) = match edge.role {
+                SpanRole::Client => (edge.id?, 0),
+                SpanRole::Server => (edge.parent?, ids::digest(&edge.name) as u32),
+                _ => return None,
+            };
+            (id.trace != 0).then(|| End {
+                id: ids::digest(id),
+                leg: if edge.side == Side::Begin { REQUEST } else { ANSWER },
+                is_sent: (edge.role == SpanRole::Client) == (edge.side == Side::Begin),
+                is_random: id.trace.count_ones() >= BITS_OF_A_RANDOM_ID,
+                group,
+                at,
+            })
+        });
+        ends.collect()
+    }
+
+    fn finish(ends: Self::Builder, _: &Reader<'_>, survey: &Survey, epochs: &Epochs) -> Self {
+        Self(Ends::new(ends, survey, epochs))
+    }
+}
+
+fn ends<'t>(trace: &'t Trace<'_>) -> Option<&'t Ends> {
+    Some(&trace.facts::<Calls>()?.0)
+}
+
+impl Witness for Spans {
+    fn collect(&self, plan: &mut Plan<'_>) {
+        plan.add::<Calls>(plan.input.about().has_spans && plan.company.inputs_with_spans > 1);
+    }
+
+    fn rounds(&self) -> &'static [Round] {
+        &[Round::Messages]
+    }
+
+    fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
+        ids::sharing(inputs, ends)
+    }
+
+    /// What kernels' traces have shown is surer than a span's end, so calls do not check it.
+    fn is_wanted(&self, Context { graph, .. }: Context<'_>, pair: Pair) -> bool {
+        let is_matched = |clock| graph.edges_from(clock).any(|edge| edge.impossible.checked > 0);
+        let is_bounded = |edge: &Edge| edge.common.bounds.is_some();
+        !(is_matched(pair.from) && is_matched(pair.to) && graph.joins(pair, is_bounded))
+    }
+
+    fn are_independent(&self, _: &Inputs<'_>, _: Pair, _: Pair) -> bool {
+        true
+    }
+
+    fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+        let testimonies = messages(inputs, pair).into_iter().flat_map(|each| each.testimonies(inputs));
+        testimonies.map(|testimony| testimony.assuming(ClientsWaited)).collect()
+    }
+
+    fn review(&self, context: Context<'_>, _: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+        allow_for_steps(context.inputs, edge);
+        Ok(())
+    }
+
+    fn objection(&self, context: Context<'_>, pair: Pair) -> Option<Failure> {
+        messages(context.inputs, pair)?.objection(context.inputs)
+    }
+}
+
+/// A call of which both spans ended well.
+struct Call<'a> {
+    answer: [&'a End; 2],
+    client: Ticks,
+    is_outlasted: bool,
+}
+
+fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<Messages> {
+    let ((own, other), slack) = (inputs.both(pair), inputs.slack(pair, 1.0));
+    let all: Vec<[&End; 2]> = ends(own)?.shared(ends(other)?, &[]).collect();
+    let mut by_name: FxHashMap<(bool, u32), Vec<Call<'_>>> = FxHashMap::default();
+    for &[request, answer] in all.array_windows().filter(|[a, b]| a[0].id == b[0].id) {
+        let (client, server) = if request[0].is_sent { (0, 1) } else { (1, 0) };
+        let length = |side: usize| Ticks(answer[side].at.stamp - request[side].at.stamp);
+        let is_outlasted = length(server) > length(client).scaled(1.0 + SAME_LENGTH) + slack;
+        let call = Call { answer, client: length(client), is_outlasted };
+        by_name.entry((request[0].is_sent, request[server].group)).or_default().push(call);
+    }
+    let requests = all.iter().copied().filter(|[own, _]| own.leg == REQUEST);
+    let used = requests.chain(by_name.into_values().flat_map(awaited).map(|call| call.answer));
+    Some(
+        Messages { pair, all: used.map(ids::message).collect(), keys: ids::keys(&all), name: "span edge" }
+            .oriented(inputs),
+    )
+}
+
+/// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not,
+/// and others may have given up as soon. If that is most of them, the clients do not wait at all.
+fn awaited(mut calls: Vec<Call<'_>>) -> Vec<Call<'_>> {
+    let outlasted = || calls.iter().filter(|call| call.is_outlasted);
+    let Some(soonest) = outlasted().map(|call| call.client.scaled(NEAR_A_DEADLINE)).min() else {
+        return calls;
+    };
+    let has_deadline = 2 * calls.iter().filter(|call| call.client < soonest).count() > calls.len();
+    let is_one_off = outlasted().count() * ONE_OFF <= calls.len();
+    calls.retain(|call| !call.is_outlasted && if has_deadline { call.client < soonest } else { is_one_off });
+    calls
+}

@@ -1,0 +1,144 @@
+//! Captures beside each other, and beside kernels' traces.
+
+use fastrand::Rng;
+use syncline_align::{Alignment, Options, align};
+use syncline_event::Input;
+use syncline_sim::{Call, CaptureStyle, Frame, LinkType, MS, Protocol, SECOND, Script, US, tcp_frames};
+
+use crate::dialogue::opened;
+use crate::judge::{Figures, figures, places};
+use crate::logs::WALL;
+
+const NANO: CaptureStyle = CaptureStyle { has_nanoseconds: true, ..CaptureStyle::TCPDUMP };
+
+/// The client's and the server's, at their true times.
+fn frames(seed: u64) -> [Vec<Frame>; 2] {
+    let mut rng = Rng::with_seed(seed);
+    let starts: Vec<i64> = (0..400).map(|number| SECOND + number * 5 * MS + rng.i64(0..4 * MS)).collect();
+    tcp_frames(&Call::at(starts, 40 * US, &mut rng), 77, true)
+}
+
+fn capture(name: &str, frames: &[Frame], style: CaptureStyle, clock: impl Fn(i64) -> i64) -> Input {
+    let stamped: Vec<Frame> =
+        frames.iter().map(|each| Frame { stamp: clock(each.stamp), ..each.clone() }).collect();
+    opened(name, &style.write(&stamped))
+}
+
+/// The events of the machine that captured `frames`. A received packet's comes `delay` after its stamp.
+fn kernel(frames: &[Frame], delay: i64) -> Input {
+    let mut script = Script::kernel("kernel.dat");
+    for frame in frames {
+        let (time, length) = (frame.stamp, frame.ip_packet().len() as i64);
+        let events = match frame.is_sent {
+            true => vec![
+                (time - 9 * US, "net:net_dev_queue", length + 14),
+                (time + 3 * US, "net:net_dev_xmit", length + 14),
+            ],
+            false => vec![
+                (time - 5 * US, "irq:softirq_entry", 0),
+                (time + delay, "net:netif_receive_skb", length),
+                (time + 6 * US, "irq:softirq_exit", 0),
+            ],
+        };
+        for (time, name, length) in events {
+            script.event(time, 0, 0, name).text("name", "eth0").int("len", length);
+        }
+    }
+    script.input()
+}
+
+/// Of the second input, whose packets are `frames`. The first one's clock is `ahead` of the true time.
+fn judged(inputs: [Input; 2], frames: &[Frame], ahead: i64) -> (Figures, Alignment) {
+    let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+    (figures(&places(&inputs, &alignment, 1), frames.iter().map(|each| each.stamp + ahead)), alignment)
+}
+
+fn two_captures([client, server]: &[Vec<Frame>; 2], style: CaptureStyle) -> (Figures, Alignment) {
+    let web = capture("web.pcap", client, style, |time| WALL + time);
+    judged([web, capture("db.pcap", server, NANO, |time| WALL + time + time / 30_000 + SECOND)], server, WALL)
+}
+
+#[test]
+fn a_capture_is_tied_to_its_own_kernel_whichever_stamps_a_packet_first() {
+    let [client, _] = frames(1);
+    for (delay, step) in [(US, 0), (-US, 0), (US, 3 * SECOND), (US, -500 * MS)] {
+        let clock = |time: i64| WALL + time + if time > 2 * SECOND { step } else { 0 };
+        let (figures, alignment) =
+            judged([kernel(&client, delay), capture("web.pcap", &client, NANO, clock)], &client, 0);
+        assert!(figures.median_bound < 12_000 && figures.unbounded == 0, "{delay} {step} {figures:?}");
+        assert_eq!(alignment.machines.len(), 1);
+    }
+}
+
+#[test]
+fn the_other_ends_kernel_gives_a_bound_but_is_another_machine() {
+    let [client, server] = frames(2);
+    let (figures, alignment) =
+        judged([kernel(&server, US), capture("web.pcap", &client, NANO, |time| WALL + time)], &client, 0);
+    assert!(figures.median_bound < 100_000 && alignment.machines.len() == 2, "{figures:?}");
+}
+
+#[test]
+fn a_kernel_of_another_run_with_the_same_lengths_is_refused() {
+    let inputs = [kernel(&frames(3)[0], US), capture("web.pcap", &frames(4)[0], NANO, |time| WALL + time)];
+    assert!(align(&inputs, &Options::default()).is_err());
+}
+
+#[test]
+fn segments_that_were_split_on_the_way_and_sent_again_do_not_mislead() {
+    let [mut client, server] = frames(5);
+    let second_half = |frame: &Frame, delay: i64| {
+        let Protocol::Tcp { seq, ack, flags, .. } = frame.protocol else { unreachable!() };
+        let protocol = Protocol::Tcp { seq: seq + 10, ack, flags, tsval: None };
+        Frame { stamp: frame.stamp + delay, protocol, payload: frame.payload[10..].to_vec(), ..frame.clone() }
+    };
+    let split = |frame: Frame| match frame.protocol {
+        Protocol::Tcp { seq, ack, tsval, .. } if !frame.is_sent => {
+            let protocol = Protocol::Tcp { seq, ack, flags: 0x10, tsval };
+            vec![Frame { protocol, payload: vec![0; 10], ..frame.clone() }, second_half(&frame, US)]
+        }
+        _ => vec![frame],
+    };
+    // Each is sent again for no reason, and that copy is lost.
+    client
+        .extend(client.clone().iter().filter(|frame| frame.is_sent).map(|frame| second_half(frame, 60 * US)));
+    client.sort_by_key(|frame| frame.stamp);
+    let (figures, _) = two_captures(&[client, server.into_iter().flat_map(split).collect()], NANO);
+    assert!(figures.unbounded == 0 && figures.median_bound < 80_000, "{figures:?}");
+}
+
+#[test]
+fn a_packet_that_any_saw_twice_under_two_addresses_counts_once() {
+    let [client, server] = frames(6);
+    let through_a_bridge = |frame: Frame| {
+        let container = ([172, 17, 0, 2], 40_000).into();
+        match frame.is_sent {
+            true => [
+                Frame { stamp: frame.stamp - 8 * US, is_sent: false, source: container, ..frame.clone() },
+                frame,
+            ],
+            false => [
+                frame.clone(),
+                Frame { stamp: frame.stamp + 8 * US, is_sent: true, destination: container, ..frame },
+            ],
+        }
+    };
+    let seen = [client.into_iter().flat_map(through_a_bridge).collect(), server];
+    let (figures, _) = two_captures(&seen, CaptureStyle { link: LinkType::CookedV2, ..NANO });
+    assert!(figures.unbounded == 0 && figures.median_bound < 80_000, "{figures:?}");
+}
+
+#[test]
+fn with_no_way_to_tell_the_ends_there_is_no_bound() {
+    let [mut client, mut server] = frames(7);
+    let at_one_place = [client.clone(), client.clone()];
+    client.retain(|frame| frame.is_sent);
+    server.retain(|frame| !frame.is_sent);
+    for seen in [at_one_place, [client, server]] {
+        let (figures, alignment) = two_captures(&seen, CaptureStyle::TCPDUMP);
+        assert_eq!(figures.unbounded, seen[1].len());
+        assert!(
+            alignment.inputs[1].finding.warnings[0].contains("nothing shows which end each is nearer to")
+        );
+    }
+}

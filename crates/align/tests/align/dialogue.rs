@@ -1,0 +1,85 @@
+//! The files that a client and a server leave of their calls.
+
+use regex::bytes::Regex;
+use serde_json::json;
+use syncline_align::{EventPair, Options};
+use syncline_event::Input;
+use syncline_sim::{Call, Script, US};
+
+/// An input, and the true time of each of its events.
+pub type Side = (Input, Vec<i64>);
+
+pub fn opened(name: &str, bytes: &[u8]) -> Input {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), bytes).unwrap();
+    let input = syncline_input::open(&[folder.path().join(name)], &Default::default()).unwrap().remove(0);
+    Input { name: name.into(), ..input }
+}
+
+pub fn pairs(patterns: &[[&str; 2]]) -> Options {
+    let pair = |words: &[&str; 2]| {
+        let [first, then] = words.map(|words| Regex::new(&format!(r"{words} (\d+)")).unwrap());
+        EventPair { first, then }
+    };
+    Options { pairs: patterns.iter().map(pair).collect(), ..Options::default() }
+}
+
+pub const BOTH_WAYS: [[&str; 2]; 2] = [["send query", "got query"], ["send answer", "got answer"]];
+
+fn ends(call: &Call, is_server: bool) -> [i64; 2] {
+    if is_server { [call.received, call.answered] } else { [call.sent, call.returned] }
+}
+
+pub fn log(calls: &[Call], is_server: bool, clock: impl Fn(i64) -> i64) -> Side {
+    let (name, words) = if is_server {
+        ("db.log", ["got query", "send answer"])
+    } else {
+        ("web.log", ["send query", "got answer"])
+    };
+    let lines = calls
+        .iter()
+        .enumerate()
+        .flat_map(|(id, call)| ends(call, is_server).into_iter().zip(words).map(move |line| (line, id)));
+    let (mut lines, mut script): (Vec<_>, _) = (lines.collect(), Script::log(name));
+    lines.sort_unstable();
+    script.about.clock.resolution = 1000;
+    for &((time, words), id) in &lines {
+        script.line(clock(time) / US * US, None, &format!("{words} {id}"));
+    }
+    (script.input(), lines.into_iter().map(|((time, _), _)| time).collect())
+}
+
+/// `failed` says which calls the client marks so.
+pub fn spans(
+    calls: &[Call],
+    is_server: bool,
+    clock: impl Fn(i64) -> i64,
+    failed: impl Fn(usize) -> bool,
+) -> Side {
+    let span = |(number, call): (usize, &Call)| {
+        let ([start, end], id) =
+            (ends(call, is_server).map(&clock), |side: usize| format!("{:016x}", 2 * number + side));
+        json!({
+            "traceId": format!("{:032x}", number + 1),
+            "spanId": id(1 + usize::from(is_server)),
+            "parentSpanId": if is_server { id(1) } else { String::new() },
+            "name": "query",
+            "kind": if is_server { 2 } else { 3 },
+            "startTimeUnixNano": start.to_string(),
+            "endTimeUnixNano": end.to_string(),
+            "status": { "code": if !is_server && failed(number) { 2 } else { 0 } },
+        })
+    };
+    let host = if is_server { "db" } else { "web" };
+    let file = json!({ "resourceSpans": [{
+        "resource": { "attributes": [{ "key": "host.name", "value": { "stringValue": host } }] },
+        "scopeSpans": [{ "spans": calls.iter().enumerate().map(span).collect::<Vec<_>>() }],
+    }]});
+    // The reader gives the events in the order of their stamps, and no end that is before its begin.
+    let edges = calls.iter().map(|call| ends(call, is_server));
+    let mut times: Vec<i64> = edges
+        .flat_map(|[start, end]| [start].into_iter().chain((clock(start) <= clock(end)).then_some(end)))
+        .collect();
+    times.sort_by_key(|&time| clock(time));
+    (opened(&format!("{host}.otlp.jsonl"), file.to_string().as_bytes()), times)
+}

@@ -1,0 +1,91 @@
+//! Logs and spans, aligned by the ids of their calls.
+
+use fastrand::Rng;
+use syncline_align::{Finding, Options, align};
+use syncline_sim::{Call, MS, SECOND, US};
+
+use crate::dialogue::{BOTH_WAYS, Side, log, pairs, spans};
+use crate::judge::{Figures, figures, places};
+use crate::logs::WALL;
+
+fn calls(count: i64) -> Vec<Call> {
+    Call::at((0..count).map(|number| number * 10 * MS), 100 * US, &mut Rng::with_seed(1))
+}
+
+fn web(time: i64) -> i64 {
+    WALL + time
+}
+
+fn db(time: i64) -> i64 {
+    WALL + time + time / 20_000 - 60 * SECOND
+}
+
+/// The server's figures, and all that is said of the two.
+fn aligned([(client, _), (server, times)]: [Side; 2], options: Options) -> (Figures, String) {
+    let inputs = [client, server];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..options }).unwrap();
+    let said = |Finding { notes, assumptions, .. }: &Finding| [&notes[..], assumptions].concat().join("\n");
+    let figures = figures(&places(&inputs, &alignment, 1), times.into_iter().map(web));
+    (figures, alignment.inputs.iter().map(|each| said(&each.finding)).collect())
+}
+
+fn logs(calls: &[Call]) -> [Side; 2] {
+    [log(calls, false, web), log(calls, true, db)]
+}
+
+#[test]
+fn logs_that_share_ids_are_told_the_options_that_align_them() {
+    let (figures, said) = aligned(logs(&calls(300)), Options::default());
+    let options =
+        r"try --pair 'send query (\d+)' 'got query (\d+)' --pair 'send answer (\d+)' 'got answer (\d+)'";
+    assert!(figures.unbounded == 600 && said.contains(options), "{said}");
+    let (figures, said) = aligned(logs(&calls(300)), pairs(&BOTH_WAYS));
+    assert!(
+        figures.unbounded == 0 && figures.median_bound < 200_000 && !said.contains("try"),
+        "{figures:?} {said}"
+    );
+}
+
+#[test]
+fn one_direction_gives_a_place_and_says_what_would_give_a_bound() {
+    let (figures, said) = aligned(logs(&calls(300)), pairs(&BOTH_WAYS[..1]));
+    assert!(figures.unbounded == 600 && figures.median_off < 200_000, "{figures:?}");
+    assert!(
+        said.contains("every message goes from web.log to db.log") && said.contains("'send answer"),
+        "{said}"
+    );
+}
+
+#[test]
+fn a_pair_that_gives_nothing_says_why() {
+    let said = |pair: [&str; 2]| aligned(logs(&calls(20)), pairs(&[pair])).1;
+    assert!(said(["sent query", "got query"]).contains("no event matches the first pattern"));
+    assert!(said(["send query", "got answer"]).contains("both events are of one input"));
+    assert!(said(["send .*", "got .*"]).contains("its ids repeat"));
+}
+
+#[test]
+fn a_few_counted_calls_far_apart_by_their_own_clocks_may_be_of_two_runs() {
+    let (figures, said) = aligned(logs(&calls(5)), pairs(&BOTH_WAYS));
+    assert!(figures.unbounded == 10 && said.contains("the two are of one run"), "{said}");
+    let near = [log(&calls(5), false, web), log(&calls(5), true, |time| web(time) + 7 * MS)];
+    assert_eq!(aligned(near, pairs(&BOTH_WAYS)).0.unbounded, 0);
+}
+
+#[test]
+fn a_client_that_did_not_wait_does_not_limit_its_servers_end() {
+    let with = |change: fn(usize, &mut Call), failed: fn(usize) -> bool| {
+        let mut calls = calls(600);
+        calls.iter_mut().enumerate().for_each(|(number, call)| change(number, call));
+        aligned([spans(&calls, false, web, failed), spans(&calls, true, db, failed)], Options::default()).0
+    };
+    let time_out = |number: usize, call: &mut Call| {
+        if number.is_multiple_of(10) {
+            (call.returned, call.answered) = (call.sent + 2 * MS, call.sent + 2 * MS + number as i64 * US);
+        }
+    };
+    assert_eq!(with(time_out, |number| number.is_multiple_of(10)).unbounded, 0, "marked as failed");
+    assert_eq!(with(time_out, |_| false).unbounded, 0, "known by their deadline");
+    let ends_late = |number: usize, call: &mut Call| call.answered += number as i64 % 7 * 60 * US;
+    assert_eq!(with(ends_late, |_| false).unbounded, 1200, "the server goes on after its answer");
+}
