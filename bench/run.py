@@ -5,6 +5,7 @@
     bench/run.py captures             two simulated captures of a million packets each
     bench/run.py growth               time and memory as simulated recordings grow tenfold
     bench/run.py search               aligning with no agent, against reading the same files once
+    bench/run.py why                  explaining 100 spans, against `stalls` on the same files
 
 It builds what it runs. The peers are trace-cmd, babeltrace2, perf, tcpdump and zstd, from PATH.
 """
@@ -143,11 +144,31 @@ def search(runs: int) -> None:
         )
 
 
+def why(runs: int) -> None:
+    requests = ["--begin", r"start request (\d+)", "--end", r"finish request (\d+)"]
+    with simulated("big", 0.1) as folder:
+        for name, inputs, spans in [
+            ("requests", ROOT / "samples/tiers", requests),
+            ("wake-ups", ROOT / "samples/kvm-two-guests", ["--wakeups"]),
+            ("simulated wake-ups", folder, ["--wakeups"]),
+        ]:
+            commands: list[Command] = [
+                [SYNCLINE, "stalls", inputs],
+                [SYNCLINE, "why", inputs, *spans, "--worst", "100"],
+            ]
+            stalls, explain = measure(commands, runs)
+            print(
+                f"{name:18} stalls {stalls.seconds:6.3f} s {stalls.mebibytes:4.0f} MiB   "
+                f"why {explain.seconds:6.3f} s {explain.mebibytes:4.0f} MiB, "
+                f"{explain.seconds / stalls.seconds:.1f} times as long"
+            )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["peers", "captures", "growth", "search"])
+    parser.add_argument("what", choices=["peers", "captures", "growth", "search", "why"])
     parser.add_argument("recordings", nargs="*", type=Path)
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
@@ -157,7 +178,7 @@ def main() -> None:
         for recording in options.recordings:
             peers(recording, options.runs)
     else:
-        {"captures": captures, "growth": growth, "search": search}[options.what](options.runs)
+        {"captures": captures, "growth": growth, "search": search, "why": why}[options.what](options.runs)
 
 
 if __name__ == "__main__":

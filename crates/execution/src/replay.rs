@@ -252,7 +252,7 @@ impl Cpu<'_> {
         }
         self.stack.push(level);
         if let Some(due) = self.cobalt_due.take_if(|due| !soft && handler.is_timer() && *due <= time) {
-            self.add_timer(event, level.since, Some(due));
+            self.add_timer(event, time, Some(due));
         }
     }
 

@@ -1,4 +1,6 @@
-//! Writes a timeline for Perfetto, trace-cmd, Jaeger and Parquet readers, in memory that grows only with its spans.
+//! Writes a timeline for Perfetto, trace-cmd, Jaeger and Parquet readers.
+//!
+//! Memory grows only with its spans, and for Perfetto's vCPU tracks with the model of execution.
 //!
 //! ```
 //! use syncline_timeline::{Selection, Timeline};
@@ -14,6 +16,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod folded;
 mod lift;
 mod otlp;
 mod perfetto;
@@ -21,8 +24,9 @@ mod relay;
 mod table;
 mod trace_dat;
 
+pub use folded::write_folded;
 pub use otlp::write_otlp;
-pub use perfetto::write_perfetto;
+pub use perfetto::{write_perfetto, write_perfetto_with_paths};
 pub use table::write_parquet;
 pub use trace_dat::TraceDatCopies;
 

@@ -10,6 +10,7 @@ use crate::{Explanation, Kind, Link, Step};
 const LEAST_SHARE_ALONE: u64 = 20;
 /// Another kind of time is named beside a row's main one if it has one part in this many of the row.
 const LEAST_SHARE_NAMED: u64 = 10;
+const MOST_KINDS_NAMED: usize = 2;
 
 impl Explanation {
     /// Steps that still cover the span, and seldom more than `most`. Each is named after its longest part, and
@@ -25,6 +26,22 @@ impl Explanation {
             lengths.map(|count| (start += count, &self.path[start - count..start]).1).collect::<Vec<_>>()
         };
         rows = joined(&rows, &|a, b| a[0].leg == b[0].leg && main_part(a).what == main_part(b).what);
+        // A host's tick, say, cuts one long delay in two.
+        let mut whole = Vec::<&[Step]>::new();
+        let mut end = 0;
+        for mut row in rows {
+            end += row.len();
+            if let [.., before, between] = whole[..]
+                && before[0].leg == row[0].leg
+                && length(between) < self.span.length / LEAST_SHARE_ALONE
+                && main_part(before).what == main_part(row).what
+            {
+                row = &self.path[end - before.len() - between.len() - row.len()..end];
+                whole.truncate(whole.len() - 2);
+            }
+            whole.push(row);
+        }
+        rows = whole;
         let is_short = |row: &[Step], limit| length(row) < limit;
         let sends = |row: &[Step]| matches!(row[row.len() - 1].link, Some(Link::Packet { .. } | Link::Disk));
         // First the steps of one thread, then those of one machine up to a packet, and at last any.
@@ -64,21 +81,24 @@ fn main_part(steps: &[Step]) -> &Step {
 
 fn as_one(steps: &[Step]) -> Step {
     let (main, last, total) = (main_part(steps), &steps[steps.len() - 1], length(steps));
+    let legs = last.leg - steps[0].leg + 1;
     let mut kinds = BTreeMap::<Kind, u64>::new();
     steps
         .iter()
-        .filter(|step| step.kind != main.kind)
+        .filter(|step| legs > 1 || step.kind != main.kind)
         .for_each(|it| *kinds.entry(it.kind).or_default() += it.length());
     let mut others: Vec<_> =
-        kinds.into_iter().filter(|&(_, length)| length > total / LEAST_SHARE_NAMED).collect();
+        kinds.into_iter().filter(|&(_, length)| length >= total / LEAST_SHARE_NAMED).collect();
     others.sort_by_key(|&(_, length)| Reverse(length));
-    let others: Vec<String> =
-        others.iter().map(|(kind, it)| format!("{} {}", percent(*it, total), kind.name())).collect();
-    let legs = last.leg - steps[0].leg;
+    let others: Vec<String> = others
+        .iter()
+        .take(MOST_KINDS_NAMED)
+        .map(|(kind, it)| format!("{} {}", percent(*it, total), kind.name()))
+        .collect();
     let what = match legs {
-        0 if others.is_empty() => main.what.clone(),
-        0 => format!("{} ({})", main.what, others.join(", ")),
-        _ => format!("{} short steps", legs + 1),
+        1 if others.is_empty() => main.what.clone(),
+        1 => format!("{} ({})", main.what, others.join(", ")),
+        _ => format!("{legs} steps ({})", others.join(", ")),
     };
     let packet =
         steps.iter().rev().filter_map(|step| step.link.as_ref()).find(|it| matches!(it, Link::Packet { .. }));

@@ -62,6 +62,9 @@ impl SpanKind {
     }
 }
 
+/// The name of each span of [`SpanKind::Timers`].
+pub(crate) const TIMER: &str = "timer";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Span {
     /// `request`, an exit's reason, a handler's or a system call's name.
@@ -134,6 +137,10 @@ impl Span {
             group: Arc::default(),
             subject: (machine, Subject::Thread(task.tid)),
         }
+    }
+
+    pub(crate) fn is_timer(&self) -> bool {
+        &*self.name == TIMER && matches!(self.subject.1, Subject::Thread(_))
     }
 
     pub fn period(&self) -> Period {

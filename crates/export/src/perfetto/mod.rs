@@ -4,6 +4,7 @@ mod accuracy;
 mod kernel;
 mod machines;
 mod packets;
+mod paths;
 mod roles;
 mod samples;
 mod slices;
@@ -19,6 +20,7 @@ use syncline_event::text::counted;
 use syncline_event::{Domain, KindId, SpanEdge, Value};
 use syncline_execution::{Model, Period};
 use syncline_kernel::Topic;
+use syncline_latency::Explanation;
 use syncline_perfetto::manifest::Manifest;
 use syncline_perfetto::proto::{AndroidLogPacket, Data, LogEvent, TrackEvent};
 use syncline_timeline::{Entry, Error, Selection, Thread, Timeline};
@@ -42,6 +44,16 @@ const LONGEST_NAME: usize = 120;
 pub fn write_perfetto(
     timeline: &Timeline,
     selection: &Selection,
+    out: impl Write + Send,
+) -> Result<Summary, Error> {
+    write_perfetto_with_paths(timeline, selection, &[], out)
+}
+
+/// The same, with the critical paths of some spans as flows.
+pub fn write_perfetto_with_paths(
+    timeline: &Timeline,
+    selection: &Selection,
+    explanations: &[Explanation],
     mut out: impl Write + Send,
 ) -> Result<Summary, Error> {
     let write = |bytes: &mut Vec<u8>| out.write_all(bytes).map(|()| bytes.clear());
@@ -59,6 +71,7 @@ pub fn write_perfetto(
         })?;
         if let Some(trace) = &mut trace {
             trace.draw_vcpus(selection, |bytes| relay.pass(bytes))?;
+            explanations.iter().for_each(|it| paths::draw(&mut trace.packets, it, trace.span));
         }
         let (mut rest, summary) = trace.map(|trace| trace.finish(slices)).unwrap_or_default();
         relay.pass(&mut rest).map(|()| summary)

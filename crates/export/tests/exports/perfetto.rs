@@ -2,7 +2,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use syncline_event::Input;
-use syncline_export::{Summary, write_perfetto};
+use syncline_execution::{Model, Period};
+use syncline_export::{Summary, write_perfetto, write_perfetto_with_paths};
+use syncline_latency::{Explainer, Span};
 use syncline_sim::{ClockModel, MS, SECOND, Scenario, Script, Vm, exit, state};
 use syncline_timeline::{Filter, Timeline};
 
@@ -23,8 +25,12 @@ impl<'a> Message<'a> {
     fn values(mut self, field: u64) -> Vec<(u64, Self)> {
         let mut values = Vec::new();
         while !self.0.is_empty() {
-            let (tag, number) = (self.varint(), self.varint());
-            assert!(matches!(tag & 7, 0 | 2));
+            let tag = self.varint();
+            assert!(matches!(tag & 7, 0..=2));
+            let number = match tag & 7 {
+                1 => u64::from_le_bytes(self.0.split_off(..8).unwrap().try_into().unwrap()),
+                _ => self.varint(),
+            };
             let bytes = self.0.split_off(..if tag & 7 == 2 { number as usize } else { 0 }).unwrap();
             values.extend((tag >> 3 == field).then_some((number, Self(bytes))));
         }
@@ -152,6 +158,27 @@ fn a_vcpu_shows_both_levels_and_stops_where_nothing_is_known() {
     assert_eq!(Message(&bytes).slices("web vCPU 0: host thread 7"), expected);
     assert_eq!(Message(&bytes).slices("web vCPU 0: task"), [(25, 27, "nginx")]);
     assert_eq!(Message(&bytes).slices("host.dat, CPU 0"), [(86, 200, "5 events lost")]);
+}
+
+#[test]
+fn a_critical_path_is_one_flow_through_its_threads() {
+    let mut trace = Script::kernel("trace.dat");
+    trace.thread(1, "client").thread(2, "server").sched_switch(0, 0, 0, state::RUNNABLE, 1);
+    trace.sched_waking(100, 0, 1, 2, 0).sched_switch(100, 0, 1, state::SLEEPING, 2);
+    trace.sched_waking(800, 0, 2, 1, 0).sched_switch(800, 0, 2, state::SLEEPING, 1);
+    trace.sched_switch(900, 0, 1, state::SLEEPING, 0);
+    let inputs = [trace.input()];
+    let alignment = side_by_side(&inputs);
+    let (timeline, model) =
+        (Timeline::new(&inputs, &alignment).unwrap(), Model::build(&inputs, &alignment).unwrap());
+    let span = Span::of_thread(&model, 0, 1, Period::new(syncline_clock::Time(0), syncline_clock::Time(900)));
+    let (path, mut bytes) = (Explainer::new(&timeline, &model).unwrap().explain(&span), Vec::new());
+    write_perfetto_with_paths(&timeline, &Default::default(), &[path], &mut bytes).unwrap();
+    let [client, server] = ["client-1", "server-2"].map(|it| format!("{}: {it}", alignment.machines[0].name));
+    assert_eq!(Message(&bytes).slices(&client), [(0, 100, "running"), (800, 900, "running")]);
+    assert_eq!(Message(&bytes).slices(&server), [(100, 800, "running")]);
+    let flow = |track| Message(&bytes).track(track)[0].2.number(47).unwrap();
+    assert_eq!(flow(&client), flow(&server));
 }
 
 #[test]

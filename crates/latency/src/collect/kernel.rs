@@ -10,7 +10,7 @@ use syncline_timeline::{Error, Filter, Selection};
 
 use super::Collector;
 use crate::Span;
-use crate::span::Subject;
+use crate::span::{Subject, TIMER};
 
 pub(super) struct Found<'m> {
     name: &'m str,
@@ -157,7 +157,7 @@ pub(super) fn timers(machine: &Machine, visit: Visit<'_>) {
             let timer = &machine.timers[timer as usize];
             let due = timer.due.filter(|&due| machine.span.is_some_and(|all| all.start <= due));
             let end = runs_after(machine, task, origin.time);
-            visit(of_thread("timer", task, due.ok_or(Lack::Begin), end, (timer.cpu, timer.expired)));
+            visit(of_thread(TIMER, task, due.ok_or(Lack::Begin), end, (timer.cpu, timer.expired)));
         }
     }
 }

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use syncline_event::Value;
 use syncline_execution::main_trace;
 use syncline_kernel::{SyscallName, Topic};
-use syncline_timeline::{Error, Selection};
+use syncline_timeline::{Entry, Error, Selection};
 
 use super::Collector;
 
@@ -26,7 +27,7 @@ impl Collector<'_> {
                 && is_raw(&kind.name) == has_raw[input]
         });
         self.check_fields(self.fields_of(&kinds))?;
-        let mut open = FxHashMap::default();
+        let (mut open, mut native) = (FxHashMap::default(), FxHashSet::default());
         timeline.visit(&Selection::of_kinds(kinds), |entry| {
             let Some(edge) = self.edge(&entry).filter(|edge| edge.tid.is_some()) else {
                 return Ok::<(), Error>(());
@@ -34,7 +35,11 @@ impl Collector<'_> {
             let (vocabulary, thread) = (&vocabularies[edge.input], (edge.input, edge.tid));
             match vocabulary.syscall_name(entry.source(), entry.event) {
                 Some(name) => {
-                    let name = self.intern(&spelled(name, vocabulary.architecture()));
+                    if !native.contains(&thread) && !may_be_32_bit(&entry) {
+                        native.insert(thread);
+                    }
+                    let architecture = vocabulary.architecture().filter(|_| native.contains(&thread));
+                    let name = self.intern(&spelled(name, architecture));
                     self.incomplete.no_end +=
                         open.insert(thread, (name, edge)).map_or(0, |it| self.weight(&it.1));
                 }
@@ -48,6 +53,13 @@ impl Collector<'_> {
         self.incomplete.no_end += open.values().map(|(_, edge)| self.weight(edge)).sum::<u64>();
         Ok(())
     }
+}
+
+/// A 32-bit program's calls have other numbers, and only the width of their arguments tells them apart.
+fn may_be_32_bit(entry: &Entry) -> bool {
+    let arguments = entry.kind().field_index("args").map(|index| entry.source().field(entry.event, index));
+    let Some(Value::List(arguments)) = arguments else { return false };
+    arguments.iter().filter_map(Value::as_integer).all(|argument| u32::try_from(argument).is_ok())
 }
 
 fn spelled<'a>(name: SyscallName<'a>, architecture: Option<&str>) -> Cow<'a, str> {

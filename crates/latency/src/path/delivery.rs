@@ -12,6 +12,8 @@ use super::leg::{Doubt, Link, Place, Role, Thread, Wait};
 
 /// In nanoseconds: a CPU that runs this long outside handlers and takes no interrupt has none pending.
 const LONGEST_INTERRUPTS_OFF: u64 = 1_000_000;
+/// After a long delay it may catch up on other work first, for one part in this many of that delay.
+const CATCHING_UP: u64 = 10;
 /// In nanoseconds: a guest that runs this long after queuing a packet notifies its host of another.
 const LONGEST_TRANSMIT: u64 = 2_000_000;
 const MOST_HOST_THREADS: usize = 16;
@@ -51,18 +53,21 @@ enum Progress {
     Rests,
 }
 
-/// From when the unbroken delay at the end of `slices` lasts.
-fn held_up_since(slices: impl DoubleEndedIterator<Item = (Period, Progress)>, end: Time) -> Time {
+/// Since when the CPU or thread had been held up, at the end of `slices`. With `is_pending` the interrupt is known
+/// to have been raised at about their start.
+fn held_up_since(
+    slices: impl DoubleEndedIterator<Item = (Period, Progress)>,
+    end: Time,
+    is_pending: bool,
+) -> Time {
     let (mut since, mut ran) = (end, 0);
+    let allowed = if is_pending { u64::MAX } else { LONGEST_INTERRUPTS_OFF };
     for (slice, progress) in slices.rev() {
         match progress {
             Progress::Runs => ran += slice.length(),
-            Progress::InHandler => {}
-            Progress::HeldUp => since = slice.start,
-            Progress::Rests => return slice.end,
-        }
-        if ran > LONGEST_INTERRUPTS_OFF {
-            break;
+            Progress::HeldUp if ran <= allowed.max(slice.length() / CATCHING_UP) => since = slice.start,
+            Progress::InHandler | Progress::HeldUp => {}
+            Progress::Rests => return if ran <= allowed { slice.end } else { since },
         }
     }
     since
@@ -81,7 +86,7 @@ impl Follower<'_> {
                     Status::Woken(_) | Status::Preempted(_) => (slice, Progress::HeldUp),
                     _ => (slice, Progress::Rests),
                 });
-                self.add(held_up_since(slices, origin.time), Place::Awake(thread));
+                self.add(held_up_since(slices, origin.time, false), Place::Awake(thread));
                 return None;
             };
             self.add(sleep.end, Place::Awake(thread));
@@ -110,8 +115,11 @@ impl Follower<'_> {
         let (cpu, host) = (cpu?, own.parent?);
         let vcpu = self.vcpu_thread(machine, cpu)?;
 
-        let since =
-            held_up_since(self.progress(machine, cpu, Period::new(floor, handled)).into_iter(), handled);
+        let since = held_up_since(
+            self.progress(machine, cpu, Period::new(floor, handled)).into_iter(),
+            handled,
+            is_near,
+        );
         let sleep =
             last_sleep(self.task(vcpu), Period::new(floor, handled)).filter(|sleep| sleep.end >= since);
         let waker = sleep.and_then(|sleep| match wakeup_at(self.task(vcpu), sleep.end)? {

@@ -1,8 +1,8 @@
 //! Going back from each thread to what woke it. The legs always cover the span exactly.
 //!
 //! A waker explains only the time in which the thread slept. Its earlier work belongs to the path only if it
-//! leads back to that thread, as a request's does. A lock's holder may have been busy for long before anyone
-//! waited, so otherwise the path returns to the thread where it went to sleep.
+//! leads back to that thread, or to one that waits for it, as a request's does. A lock's holder may have been
+//! busy for long before anyone waited, so otherwise the path returns to the thread where it went to sleep.
 
 use syncline_clock::Time;
 use syncline_event::Tid;
@@ -14,8 +14,10 @@ use super::leg::{Doubt, Gap, Leg, Link, Place, Role, Thread, Wait};
 use crate::Span;
 use crate::span::Subject;
 
-/// How many legs before a sleep are searched for the way back to its thread.
-const MOST_LEGS_AHEAD: usize = 64;
+/// How many legs before a sleep are searched for the way back to its thread, and how many once so many searches
+/// have failed that a long span would take too long.
+const MOST_LEGS_AHEAD: [usize; 2] = [4096, 64];
+const MOST_LEGS_DROPPED: usize = 1 << 18;
 /// So many wake-ups at one instant are a cycle.
 const MOST_HOPS_IN_PLACE: usize = 64;
 const MOST_HOPS: usize = 1 << 22;
@@ -31,6 +33,8 @@ struct Waiter {
     since: Time,
     /// Since when it had been awake before that.
     awake: Time,
+    /// It is a host's thread that serves a guest, and so did not wait for this in particular.
+    is_carrier: bool,
     doubt: Option<Doubt>,
 }
 
@@ -41,6 +45,9 @@ pub(super) struct Follower<'a> {
     pub covered: Time,
     /// The latest first.
     legs: Vec<Leg>,
+    legs_dropped: usize,
+    /// The host that the path has gone down to, from a vCPU that was woken there.
+    carrying_host: Option<usize>,
     waiters: Vec<Waiter>,
     /// For the next leg that is added.
     pub link: Option<Link>,
@@ -72,6 +79,8 @@ pub(super) fn legs(explainer: &Explainer, span: &Span) -> Vec<Leg> {
         begin: span.begin,
         covered: span.end,
         legs: Vec::new(),
+        legs_dropped: 0,
+        carrying_host: None,
         waiters: Vec::new(),
         link: None,
         doubt: None,
@@ -155,7 +164,7 @@ impl<'a> Follower<'a> {
     pub fn add(&mut self, start: Time, place: Place) {
         let span = Period::new(start.max(self.begin), self.covered);
         if !span.is_empty() {
-            let waiter = self.waiters.last().map(|waiter| waiter.thread);
+            let waiter = self.waiters.iter().rfind(|it| !it.is_carrier).map(|waiter| waiter.thread);
             self.legs.push(Leg { span, place, link: self.link.take(), doubt: self.doubt, waiter });
             self.covered = span.start;
         }
@@ -207,7 +216,8 @@ impl<'a> Follower<'a> {
         let awake =
             last_sleep(task, Period::new(self.begin, sleep.start)).map_or(self.begin, |earlier| earlier.end);
         let since = sleep.start.min(self.covered);
-        self.waiters.push(Waiter { thread, slept: sleep.start, since, awake, doubt: self.doubt });
+        let is_carrier = self.carrying_host == Some(thread.machine);
+        self.waiters.push(Waiter { thread, slept: sleep.start, since, awake, is_carrier, doubt: self.doubt });
         self.link = Some(Link::Wakeup(thread));
         let waker = match wakeup_at(task, sleep.end) {
             Some(origin) => self.resolve(thread.machine, origin, Some(thread), sleep.start),
@@ -221,18 +231,24 @@ impl<'a> Follower<'a> {
 
     /// The one that went to sleep last, once the path has gone too far back without meeting some waiter.
     fn waiter_to_return_to(&self) -> Option<usize> {
-        let passed = || self.waiters.iter().enumerate().filter(|(_, waiter)| waiter.since > self.covered);
-        let (index, latest) = passed().max_by_key(|(_, waiter)| waiter.since)?;
+        let passed =
+            self.waiters.iter().enumerate().filter(|(_, it)| it.since > self.covered && !it.is_carrier);
+        let (index, latest) = passed.max_by_key(|(_, waiter)| waiter.since)?;
         let ahead = self.legs.len() - self.legs.partition_point(|leg| leg.span.end > latest.since);
-        let is_too_far = passed().any(|(_, waiter)| self.covered <= waiter.awake.max(self.begin));
-        (is_too_far || ahead > MOST_LEGS_AHEAD).then_some(index)
+        let is_too_far =
+            self.waiters[..=index].iter().all(|waiter| self.covered <= waiter.awake.max(self.begin));
+        (is_too_far || ahead > MOST_LEGS_AHEAD[usize::from(self.legs_dropped > MOST_LEGS_DROPPED)])
+            .then_some(index)
     }
 
     fn return_to(&mut self, index: usize) -> Cursor {
-        let Waiter { thread, slept, since, doubt, .. } = self.waiters[index];
+        let Waiter { thread, slept, since, doubt, is_carrier, .. } = self.waiters[index];
+        self.carrying_host = is_carrier.then_some(thread.machine);
         self.waiters.truncate(index);
         if self.covered < since {
-            while self.legs.pop_if(|leg| leg.span.end <= since).is_some() {}
+            while self.legs.pop_if(|leg| leg.span.end <= since).is_some() {
+                self.legs_dropped += 1;
+            }
             self.legs.last_mut().into_iter().for_each(|leg| leg.span.start = since);
             self.covered = since;
         }
@@ -269,8 +285,10 @@ impl<'a> Follower<'a> {
                 && source.is_none_or(|(its, source, _)| its == machine && source.context == origin.context)
             {
                 self.doubt = self.doubt.or((!own.recorded.contexts).then_some(Doubt::Context));
-                return match self.thread(machine, tid, origin.time) {
-                    Some(waker) => Some((self.innermost(waker, origin.time), origin.time)),
+                return match self.thread(machine, tid, origin.time).map(|it| self.innermost(it, origin.time))
+                {
+                    Some(Some(waker)) => Some((waker, origin.time)),
+                    Some(None) => self.wait(machine, sleeper, Wait::Unknown(Gap::GuestInterrupt), floor),
                     None => self.wait(machine, sleeper, Wait::Unknown(Gap::NoWakeup), floor),
                 };
             }
@@ -285,12 +303,15 @@ impl<'a> Follower<'a> {
             let Some((from, source, link)) = source else {
                 let waker =
                     self.add_delivery(machine, origin, wait, floor, false).filter(|_| wait != Wait::Timer);
+                let waker =
+                    waker.and_then(|(waker, is_sure)| Some((self.innermost(waker, self.covered)?, is_sure)));
                 let Some((waker, is_sure)) = waker else { return self.wait(machine, sleeper, wait, floor) };
                 self.doubt = self.doubt.or((!is_sure).then_some(Doubt::HostWaker));
-                self.link = Some(Link::Hypervisor { to: machine });
-                return Some((self.innermost(waker, self.covered), self.covered));
+                (self.link, self.carrying_host) = (Some(Link::Hypervisor { to: machine }), own.parent);
+                return Some((waker, self.covered));
             };
             self.add_flight((from, source), (machine, origin), waiting(machine, sleeper, wait), wait);
+            self.carrying_host.take_if(|_| from != machine);
             (machine, origin, self.link) = (from, source, Some(link));
         }
         self.wait(machine, sleeper, Wait::Unknown(Gap::Cycle), floor)
@@ -335,13 +356,14 @@ impl<'a> Follower<'a> {
         }
     }
 
-    /// What a vCPU's thread does, it does for the task that its guest is running.
-    fn innermost(&mut self, mut thread: Thread, time: Time) -> Thread {
+    /// What a vCPU's thread does, it does for the task that its guest is running. `None` if it is for a handler.
+    fn innermost(&mut self, mut thread: Thread, time: Time) -> Option<Thread> {
         while let Some((guest, _, cpu)) = self.explainer.model.guest_cpu(self.task(thread))
             && let (run, Some(task)) = cpu.tasks.around(time)
-            && task != IDLE
-            && cpu.interrupts.at(time).is_none()
         {
+            if task == IDLE || cpu.interrupts.at(time).is_some() {
+                return None;
+            }
             let room = time.0.abs_diff(run.start.0).min(time.0.abs_diff(run.end.0));
             let is_clear =
                 self.explainer.model.error(guest, &[Period::new(time, time)]).is_some_and(|it| it <= room);
@@ -349,7 +371,7 @@ impl<'a> Follower<'a> {
             self.link = Some(Link::Hypervisor { to: thread.machine });
             thread = Thread { machine: guest, task };
         }
-        thread
+        Some(thread)
     }
 }
 

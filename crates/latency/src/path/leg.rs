@@ -68,6 +68,8 @@ pub(super) enum Gap {
     WrongThread,
     NoWakeup,
     UnrecordedInterrupt,
+    /// A vCPU woke the thread while its guest was in a handler.
+    GuestInterrupt,
     /// `sched_wakeup` fired on the woken thread's CPU, which hides the waker.
     OtherCpu,
     /// The stamps are too coarse to order the wake-ups.

@@ -22,7 +22,7 @@ use self::senders::Senders;
 use self::slices::Slice;
 use self::wording::Words;
 use crate::text::percent;
-use crate::{Cause, Explanation, Span, Step};
+use crate::{Cause, Explanation, Kind, Span, Step};
 
 /// What is unknown or in doubt gets a note if it has at least one part in this many of the span.
 const LEAST_SHARE_NOTED: u64 = 20;
@@ -110,6 +110,11 @@ impl<'a> Explainer<'a> {
             .into_iter()
             .map(|(note, length)| format!("{}: {note}", unit.length(length as f64)))
             .collect();
+        if span.is_timer() && causes.first().is_some_and(|cause| cause.kind == Kind::Timer) {
+            notes.push(
+                "That is the timer's slack, by which the kernel may delay it. See PR_SET_TIMERSLACK.".into(),
+            );
+        }
         // One kernel orders its own events. Between machines, each end of a step can be off by the bound.
         let is_mixed =
             |a: &Cause, b: &Cause| a.holder.machine != b.holder.machine || span.length_error != Some(0);

@@ -1,6 +1,6 @@
 //! How the slices of a path are named for people.
 
-use syncline_execution::{IDLE, Identity, Model, Rival, TaskId};
+use syncline_execution::{IDLE, Identity, Model, Period, Rival, TaskId};
 
 use super::leg::{self, Gap, Thread, Wait};
 use super::slices::{Activity, Queued, Slice};
@@ -210,11 +210,21 @@ impl<'m> Words<'m> {
         }
     }
 
+    fn is_before_first_run(self, slice: &Slice) -> bool {
+        let own = &self.0.machines[slice.machine];
+        let is_unseen =
+            |task| own.task(task).statuses.around(slice.span.start).0.start == Period::ALWAYS.start;
+        slice.task.is_some_and(is_unseen) && own.span.is_some_and(|span| span.start <= slice.span.start)
+    }
+
     /// What is not known of the slice, and what to record.
     pub fn advice(self, slice: &Slice) -> Option<String> {
         let (own, name) = (&self.0.machines[slice.machine], self.machine(slice.machine));
         let host = own.parent.map(|host| &self.0.machines[host]);
         Some(match slice.activity {
+            Activity::NotRecorded { on } if on == slice.machine && self.is_before_first_run(slice) => {
+                format!("The thread had not been seen yet. If it was new, record sched:sched_wakeup_new on {name}.")
+            }
             Activity::NotRecorded { on } => format!(
                 "{}'s trace has a hole there, or does not reach that far, or lacks that CPU.",
                 self.machine(on)
@@ -236,6 +246,7 @@ impl<'m> Words<'m> {
                 Gap::UnrecordedInterrupt => format!(
                     "An interrupt ended the sleep. To tell which, record irq, timer:hrtimer_*, and on x86 irq_vectors on {name}."
                 ),
+                Gap::GuestInterrupt => "A guest's interrupt handler ended the sleep. If it sent a packet, record net:net_dev_queue and net:netif_receive_skb in the guests.".into(),
                 Gap::Cycle => "The stamps are too coarse to put the wake-ups in order.".into(),
             },
             Activity::Wait(Wait::Packet) if own.packets.is_empty() => {

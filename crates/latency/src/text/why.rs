@@ -9,7 +9,7 @@ use super::{Style, percent};
 use crate::span::thread_label;
 use crate::{Cause, Contrast, Difference, Explanation, Step};
 
-const MOST_CAUSES: usize = 4;
+const MOST_CAUSES: usize = 3;
 const MOST_FUNCTIONS: usize = 3;
 /// A cause is left out if it has less than one part in this many.
 const LEAST_SHARE_SHOWN: u64 = 50;
@@ -80,7 +80,7 @@ impl Explanation {
         column(Align::Right, unit, &|step| figure(step.length()));
         column(Align::Left, "", &|step| if step.doubt.is_some() { "?".into() } else { String::new() });
         column(Align::Left, "on", &|step| step.machine.clone());
-        column(Align::Left, "", &|step| thread_label(&step.comm, step.tid));
+        column(Align::Left, "", &|step| step.place());
         column(Align::Left, "", &|step| match step.link.as_ref().and_then(|link| link.text()) {
             Some(link) => format!("{}, {link}", step.what),
             None => step.what.clone(),

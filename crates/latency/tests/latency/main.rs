@@ -27,7 +27,11 @@ impl Recording {
         let alone = |input| syncline_align::align(std::slice::from_ref(input), &Default::default()).unwrap();
         let mut alignment = alone(&inputs[0]);
         alignment.inputs = inputs.iter().map(|input| alone(input).inputs.remove(0)).collect();
-        alignment.inputs.iter_mut().zip(0..machines.len()).for_each(|(input, machine)| input.machine = machine);
+        alignment
+            .inputs
+            .iter_mut()
+            .zip(0..machines.len())
+            .for_each(|(input, machine)| input.machine = machine);
         Self { inputs, alignment: Alignment { machines, ..alignment } }
     }
 

@@ -6,7 +6,9 @@ use crate::{Recording, machine, mark, requests};
 
 fn causes(explanation: &Explanation) -> Vec<String> {
     let causes = explanation.causes.iter();
-    causes.map(|it| format!("{} {} {} {}", it.length / 1000, it.holder.machine, it.holder.comm, it.kind.name())).collect()
+    causes
+        .map(|it| format!("{} {} {} {}", it.length / 1000, it.holder.machine, it.holder.comm, it.kind.name()))
+        .collect()
 }
 
 /// Thread 1 begins a request, and sleeps from 100 to 900 µs while thread 2 has the CPU.
@@ -31,7 +33,10 @@ fn a_wakeup_from_an_interrupt_is_not_the_interrupted_tasks_doing() {
         trace.event(800 * US, 0, 2, "irq:irq_handler_entry").text("name", "i8042");
         trace.sched_waking(810 * US, 0, 2, 1, 0).event(820 * US, 0, 2, "irq:irq_handler_exit");
     });
-    assert_eq!(causes(&explanation), ["700 box app device", "200 box app running", "80 box make preempting", "20 box i8042 interrupt"]);
+    assert_eq!(
+        causes(&explanation),
+        ["700 box app device", "200 box app running", "80 box make preempting", "20 box i8042 interrupt"]
+    );
 }
 
 #[test]
@@ -66,8 +71,13 @@ fn lost_events_are_unknown_time() {
 fn the_hottest_functions_are_those_of_the_culprit_while_it_had_the_cpu() {
     let explanation = sleeper(|trace| {
         trace.sched_waking(110 * US, 0, 2, 1, 0);
-        for (at, tid, function) in [(200, 2, "parse"), (300, 2, "link"), (400, 2, "link"), (500, 3, "other")] {
-            trace.event(at * US, 0, tid, "cpu-clock").int("ip", 1).text("function", function).text("module", "/bin/make");
+        for (at, tid, function) in [(200, 2, "parse"), (300, 2, "link"), (400, 2, "link"), (500, 3, "other")]
+        {
+            trace
+                .event(at * US, 0, tid, "cpu-clock")
+                .int("ip", 1)
+                .text("function", function)
+                .text("module", "/bin/make");
         }
     });
     let functions = explanation.causes[0].functions.iter().map(|it| (it.name.as_str(), it.samples));
@@ -81,15 +91,36 @@ fn through_vhost(has_packets: bool) -> Explanation {
     const VHOST: i32 = 31;
     let [mut host, mut web, mut db] = ["host.dat", "web.dat", "db.dat"].map(Script::kernel);
     host.thread(VHOST, "vhost-10").thread(40, "backup");
-    host.sched_switch(0, 0, 0, RUNNABLE, WEB).kvm_entry(0, 0, WEB, 0).kvm_exit(110 * US, 0, WEB, 0, exit::IO_INSTRUCTION);
-    host.sched_waking(120 * US, 0, WEB, VHOST, 2).kvm_entry(130 * US, 0, WEB, 0).kvm_exit(9 * MS, 0, WEB, 0, exit::HLT);
+    host.sched_switch(0, 0, 0, RUNNABLE, WEB).kvm_entry(0, 0, WEB, 0).kvm_exit(
+        110 * US,
+        0,
+        WEB,
+        0,
+        exit::IO_INSTRUCTION,
+    );
+    host.sched_waking(120 * US, 0, WEB, VHOST, 2).kvm_entry(130 * US, 0, WEB, 0).kvm_exit(
+        9 * MS,
+        0,
+        WEB,
+        0,
+        exit::HLT,
+    );
     host.sched_switch(0, 2, VHOST, SLEEPING, 40).sched_switch(5_120 * US, 2, 40, SLEEPING, VHOST);
     host.sched_waking(5_150 * US, 2, VHOST, DB, 1).sched_switch(5_160 * US, 2, VHOST, SLEEPING, 0);
     host.kvm_exit(0, 1, DB, 0, exit::HLT).sched_switch(US, 1, DB, SLEEPING, 0);
-    host.sched_switch(5_170 * US, 1, 0, RUNNABLE, DB).kvm_entry(5_180 * US, 1, DB, 0).kvm_exit(9 * MS, 1, DB, 0, exit::HLT);
+    host.sched_switch(5_170 * US, 1, 0, RUNNABLE, DB).kvm_entry(5_180 * US, 1, DB, 0).kvm_exit(
+        9 * MS,
+        1,
+        DB,
+        0,
+        exit::HLT,
+    );
     web.thread(1, "front").sched_switch(0, 0, 0, RUNNABLE, 1);
     mark(&mut web, 10 * US, 0, 1, "start request 1");
-    db.thread(2, "handler").sched_switch(0, 0, 2, SLEEPING, 0).event(5_180 * US, 0, 0, "irq:softirq_entry").int("vec", 3);
+    db.thread(2, "handler")
+        .sched_switch(0, 0, 2, SLEEPING, 0)
+        .event(5_180 * US, 0, 0, "irq:softirq_entry")
+        .int("vec", 3);
     if has_packets {
         web.event(100 * US, 0, 1, "net:net_dev_queue").int("len", 114);
         db.event(5_185 * US, 0, 0, "net:netif_receive_skb").int("len", 100);
@@ -97,7 +128,11 @@ fn through_vhost(has_packets: bool) -> Explanation {
     web.sched_switch(9 * MS, 0, 1, SLEEPING, 0);
     db.sched_waking(5_190 * US, 0, 0, 2, 0).event(5_200 * US, 0, 0, "irq:softirq_exit").int("vec", 3);
     mark(db.sched_switch(5_200 * US, 0, 0, RUNNABLE, 2), 5_300 * US, 0, 2, "finish request 1");
-    let machines = vec![machine("host", None, &[]), machine("web", Some(0), &[(0, WEB)]), machine("db", Some(0), &[(0, DB)])];
+    let machines = vec![
+        machine("host", None, &[]),
+        machine("web", Some(0), &[(0, WEB)]),
+        machine("db", Some(0), &[(0, DB)]),
+    ];
     Recording::new([host, web, db].map(Script::input).into(), machines).explain(requests(), 1).remove(0)
 }
 
@@ -107,7 +142,29 @@ fn a_packet_is_followed_through_the_hosts_threads_with_or_without_its_events() {
         let explanation = through_vhost(has_packets);
         assert_eq!(causes(&explanation)[0], "5000 host backup preempting");
         assert_eq!((explanation.path[0].comm.as_str(), explanation.path[0].kind), ("front", Kind::Running));
-        let sends = explanation.path.iter().any(|step| step.link == Some(Link::Packet { bytes: 114, to: "db".into() }));
+        let sends = explanation
+            .path
+            .iter()
+            .any(|step| step.link == Some(Link::Packet { bytes: 114, to: "db".into() }));
         assert_eq!(sends, has_packets);
     }
+}
+
+#[test]
+fn an_event_loop_that_relays_the_answer_does_not_hide_the_worker() {
+    let mut trace = Script::kernel("trace.dat");
+    mark(trace.thread(1, "client").thread(2, "worker").thread(3, "loop"), 0, 0, 1, "start request 1");
+    trace.sched_waking(100 * US, 0, 1, 2, 1).sched_switch(110 * US, 0, 1, SLEEPING, 0);
+    trace.sched_switch(0, 1, 2, SLEEPING, 0).sched_switch(100 * US, 1, 0, RUNNABLE, 2);
+    // The loop has other work until just before the answer, with a pause.
+    trace.sched_switch(0, 2, 0, RUNNABLE, 3).sched_switch(7 * MS, 2, 3, SLEEPING, 0);
+    trace.sched_waking(8 * MS, 2, 0, 3, 2).sched_switch(8 * MS, 2, 0, RUNNABLE, 3);
+    trace.sched_switch(8_500 * US, 2, 3, SLEEPING, 0).sched_switch(9 * MS, 2, 0, RUNNABLE, 3);
+    trace.sched_waking(9 * MS, 1, 2, 3, 2).sched_waking(9_100 * US, 2, 3, 1, 0);
+    mark(trace.sched_switch(9_100 * US, 0, 0, RUNNABLE, 1), 9_200 * US, 0, 1, "finish request 1");
+    let explanation = Recording::of(trace).explain(requests(), 1).remove(0);
+    assert_eq!(
+        causes(&explanation),
+        ["8900 box worker running", "200 box client running", "100 box loop running"]
+    );
 }

@@ -17,7 +17,9 @@ fn assert_covers(explanation: &Explanation, context: &str) {
 }
 
 fn as_truth(path: &[Step]) -> Vec<TrueStep> {
-    let runs = path.chunk_by(|a, b| (a.kind, &a.holder.machine, &a.holder.comm) == (b.kind, &b.holder.machine, &b.holder.comm));
+    let runs = path.chunk_by(|a, b| {
+        (a.kind, &a.holder.machine, &a.holder.comm) == (b.kind, &b.holder.machine, &b.holder.comm)
+    });
     let step = |run: &[Step]| TrueStep {
         from: run[0].from,
         to: run[run.len() - 1].to,
@@ -31,7 +33,7 @@ fn as_truth(path: &[Step]) -> Vec<TrueStep> {
 #[test]
 fn each_path_covers_its_span_and_is_the_one_that_was_planted() {
     let mut seen = BTreeSet::new();
-    for seed in 0..20 {
+    for seed in 0..40 {
         let Service { inputs, machines, paths } = Service::run(seed, 10);
         let machines = machines.iter().map(|it| machine(it.name, it.parent, &it.vcpus)).collect();
         let explanations = Recording::new(inputs, machines).explain(requests(), usize::MAX);
@@ -39,9 +41,12 @@ fn each_path_covers_its_span_and_is_the_one_that_was_planted() {
         for explanation in explanations {
             let context = format!("seed {seed}, request {}", explanation.span.key);
             assert_covers(&explanation, &context);
-            let (found, truth) = (as_truth(&explanation.path), &paths[explanation.span.key.parse::<usize>().unwrap()]);
+            let (found, truth) =
+                (as_truth(&explanation.path), &paths[explanation.span.key.parse::<usize>().unwrap()]);
             let same = found.iter().zip(truth).take_while(|(a, b)| a == b).count();
-            let rest = |steps: &[TrueStep]| steps[same.saturating_sub(1)..].iter().take(4).cloned().collect::<Vec<_>>();
+            let rest = |steps: &[TrueStep]| {
+                steps[same.saturating_sub(1)..].iter().take(4).cloned().collect::<Vec<_>>()
+            };
             assert!(found == *truth, "{context}:\n{:#?}\n{:#?}", rest(&found), rest(truth));
             seen.extend(found.into_iter().map(|step| (step.machine, step.kind)));
         }
@@ -64,7 +69,10 @@ fn paths_cover_their_spans_through_holes_and_pauses() {
         };
         let host = vm("host", 2).hosting(vm("mid", 5).hosting(vm("leaf", 9)));
         let run = Scenario { seed, length: 20 * MS, timing: Timing::EMULATED, host }.run();
-        let machines = run.truths.iter().map(|it| machine(&it.machine, it.parent.as_ref().map(|name| run.index_of(name)), &it.vcpus));
+        let machines = run
+            .truths
+            .iter()
+            .map(|it| machine(&it.machine, it.parent.as_ref().map(|name| run.index_of(name)), &it.vcpus));
         let machines = machines.collect();
         let recording = Recording::new(run.inputs, machines);
         for kind in [SpanKind::Wakeups, SpanKind::Exits, SpanKind::Timers, SpanKind::Interrupts] {
@@ -75,7 +83,10 @@ fn paths_cover_their_spans_through_holes_and_pauses() {
             for (index, own) in model.machines.iter().enumerate() {
                 for task in 1..own.tasks.len() as u32 {
                     let span = syncline_latency::Span::of_thread(model, index, task, own.span.unwrap());
-                    assert_covers(&explainer.explain(&span), &format!("seed {seed}, {}, task {task}", own.name));
+                    assert_covers(
+                        &explainer.explain(&span),
+                        &format!("seed {seed}, {}, task {task}", own.name),
+                    );
                 }
             }
         });

@@ -12,7 +12,13 @@ fn marked(lines: &[(i64, i32, &str)]) -> Script {
 }
 
 fn lengths(recording: &Recording, request: &Request) -> Vec<(String, u64)> {
-    recording.collect(request).unwrap().spans.iter().map(|span| (span.group.to_string(), span.length())).collect()
+    recording
+        .collect(request)
+        .unwrap()
+        .spans
+        .iter()
+        .map(|span| (span.group.to_string(), span.length()))
+        .collect()
 }
 
 #[test]
@@ -26,7 +32,10 @@ fn spans_with_a_missing_end_or_across_a_hole_are_counted_apart() {
     ]);
     mark(trace.lost(0, Some(3)), 90, 0, 1, "finish request 2");
     let found = Recording::of(trace).collect(&Request::of(requests())).unwrap();
-    assert_eq!(found.spans.iter().map(|span| (span.summary().title(), span.length())).collect::<Vec<_>>(), [("request 1".into(), 5)]);
+    assert_eq!(
+        found.spans.iter().map(|span| (span.summary().title(), span.length())).collect::<Vec<_>>(),
+        [("request 1".into(), 5)]
+    );
     assert_eq!(found.incomplete, Incomplete { no_begin: 1, no_end: 1, across_hole: 1 });
 }
 
@@ -38,10 +47,17 @@ fn two_threads_may_use_one_key_and_patterns_with_none_pair_within_a_thread() {
         (30, 1, "finish request 7"),
         (100, 2, "finish request 7"),
     ]));
-    let between = |begin: &str, end: &str, by| Request { by: vec![by], ..Request::of(SpanKind::Between { begin: begin.into(), end: end.into() }) };
-    let by_verb = between(r"start request (\d+) (?<verb>\w+)", r"finish request (\d+)", By::Field("verb".into()));
+    let between = |begin: &str, end: &str, by| Request {
+        by: vec![by],
+        ..Request::of(SpanKind::Between { begin: begin.into(), end: end.into() })
+    };
+    let by_verb =
+        between(r"start request (\d+) (?<verb>\w+)", r"finish request (\d+)", By::Field("verb".into()));
     assert_eq!(lengths(&recording, &by_verb), [("PUT".into(), 90), ("GET".into(), 30)]);
-    assert_eq!(lengths(&recording, &between("start", "finish", By::Cpu)), [("CPU 0".into(), 90), ("CPU 0".into(), 30)]);
+    assert_eq!(
+        lengths(&recording, &between("start", "finish", By::Cpu)),
+        [("CPU 0".into(), 90), ("CPU 0".into(), 30)]
+    );
     let typo = recording.collect(&Request { by: vec![By::Field("vreb".into())], ..by_verb }).unwrap_err();
     assert!(typo.to_string().contains("Did you mean `verb`"), "{typo}");
 }
@@ -53,10 +69,16 @@ fn a_timer_runs_from_when_it_was_due_even_if_the_trace_has_another_clock() {
     trace.about.clock.kind = syncline_event::ClockKind::Local;
     // The second reading of the clock is stamped 7,000 late, which the first one's offset shows.
     for (start, late) in [(0, 0), (100_000, 7_000)] {
-        trace.event(start, 0, 1, "timer:hrtimer_start").int("hrtimer", 9).int("expires", OFFSET + start + 10_000);
+        trace
+            .event(start, 0, 1, "timer:hrtimer_start")
+            .int("hrtimer", 9)
+            .int("expires", OFFSET + start + 10_000);
         trace.sched_switch(start + 100, 0, 1, SLEEPING, 0);
         let fired = start + 12_000 + late;
-        trace.event(fired, 0, 0, "timer:hrtimer_expire_entry").int("hrtimer", 9).int("now", OFFSET + start + 12_000);
+        trace
+            .event(fired, 0, 0, "timer:hrtimer_expire_entry")
+            .int("hrtimer", 9)
+            .int("now", OFFSET + start + 12_000);
         trace.sched_waking(fired + 10, 0, 0, 1, 0).event(fired + 20, 0, 0, "timer:hrtimer_expire_exit");
         trace.sched_switch(fired + 500, 0, 0, RUNNABLE, 1);
     }
@@ -71,7 +93,8 @@ fn system_calls_have_their_names_and_can_be_narrowed() {
     trace.about.machine.architecture = Some("x86_64".into());
     trace.sys_exit(0, 0, 1, 0, 0).sys_enter(10, 0, 1, 74).sys_enter(20, 1, 2, 0).sys_exit(25, 1, 2, 0, -11);
     trace.sys_exit(90, 0, 1, 74, 0);
-    let (recording, by_name) = (Recording::of(trace), Request { by: vec![By::Name], ..Request::of(SpanKind::Syscalls) });
+    let (recording, by_name) =
+        (Recording::of(trace), Request { by: vec![By::Name], ..Request::of(SpanKind::Syscalls) });
     assert_eq!(lengths(&recording, &by_name), [("fsync".into(), 80), ("read".into(), 5)]);
     let failed = Filter { expression: Some("ret < 0".into()), ..Filter::default() };
     assert_eq!(lengths(&recording, &Request { filter: failed, ..by_name }), [("read".into(), 5)]);
@@ -87,10 +110,16 @@ fn limits_are_held_against_the_run_and_its_baseline() {
     let recording = Recording::of(marked(&[(0, 1, "start request 1"), (60, 1, "finish request 1")]));
     let report = Report::of(&recording.collect(&Request::of(requests())).unwrap(), &recording.alignment, 1);
     let baseline = Report::from_json(format!("\u{feff}{VERSION_1}").as_bytes()).unwrap();
-    let breaches = |limit: &str| limit.parse::<Limit>().unwrap().breaches(&report, Some(&baseline), recording.alignment.unit).unwrap();
+    let breaches = |limit: &str| {
+        limit.parse::<Limit>().unwrap().breaches(&report, Some(&baseline), recording.alignment.unit).unwrap()
+    };
     assert_eq!(breaches("p99>59ns"), ["p99 is 60 ns, over 59 ns."]);
     assert_eq!(breaches("max>+19%"), ["max rose from 50 ns to 60 ns, by more than 19%."]);
-    assert!(["p99>60ns", "max>+21%", "lost", "incomplete", "count<1"].iter().all(|limit| breaches(limit).is_empty()));
+    assert!(
+        ["p99>60ns", "max>+21%", "lost", "incomplete", "count<1"]
+            .iter()
+            .all(|limit| breaches(limit).is_empty())
+    );
     let of_exits = Report { spans: SpanKind::Exits, ..baseline.clone() };
     assert!(matches!(report.check_baseline(&of_exits), Err(BaselineError::OtherKind(..))));
     assert!(matches!(Report::from_json(&br#"{"syncline_latency": 2}"#[..]), Err(BaselineError::TooNew(2))));

@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use syncline_event::text::counted;
-use syncline_export::{Summary, TraceDatCopies, write_otlp, write_parquet, write_perfetto};
+use syncline_export::{
+    Summary, TraceDatCopies, write_folded, write_otlp, write_parquet, write_perfetto_with_paths,
+};
+use syncline_latency::{Explainer, Explanation, Request};
 use syncline_timeline::{Error, Selection, Timeline};
 
-use crate::args::{AlignArgs, FilterArgs};
+use crate::args::{AlignArgs, FilterArgs, SpanArgs, build_model, find_spans};
 use crate::draft::{self, Draft, Existing};
 use crate::{output, progress};
 
@@ -19,19 +22,28 @@ Examples:
   syncline export -o all.pftrace host.dat guest.dat app.log
   syncline export -o fixed.dat host.dat web.dat        # writes fixed.dat and fixed-web.dat
   syncline export -o fixed.jsonl spans.jsonl           # OpenTelemetry spans with corrected times
-  syncline export -o window.parquet recordings/ --from +1.5s --to +1.6s")]
+  syncline export -o window.parquet recordings/ --from +1.5s --to +1.6s
+  syncline export -o why.pftrace recordings/ --timers --worst 3   # with the paths that `why` finds
+  syncline export -o slow.folded perf.data app.log --around 'timed out'")]
 pub struct Args {
     /// The file to write. Further trace.dat files go beside it, each with its machine's name added
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 
-    /// [default: by the end of OUT: .pftrace, .dat, .parquet or .jsonl]
+    /// [default: by the end of OUT: .pftrace, .dat, .parquet, .jsonl or .folded]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
 
     /// Replace files that exist
     #[arg(short, long)]
     force: bool,
+
+    /// For Perfetto: of how many spans to draw the critical path, the longest first [default: 1]
+    #[arg(long, value_name = "N", requires = "kind", help_heading = "Spans")]
+    worst: Option<usize>,
+
+    #[command(flatten)]
+    spans: SpanArgs,
 
     #[command(flatten)]
     filter: FilterArgs,
@@ -40,7 +52,7 @@ pub struct Args {
     align: AlignArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     /// One trace for Perfetto's UI and its trace processor
     #[value(alias = "pftrace")]
@@ -52,6 +64,8 @@ enum Format {
     Parquet,
     /// The OpenTelemetry spans in OTLP JSON, with corrected times and their bounds
     Otlp,
+    /// perf's samples as folded stacks, for flame graphs
+    Folded,
 }
 
 impl Format {
@@ -61,6 +75,7 @@ impl Format {
             "dat" => Some(Self::TraceDat),
             "parquet" => Some(Self::Parquet),
             "jsonl" | "json" | "otlp" => Some(Self::Otlp),
+            "folded" => Some(Self::Folded),
             _ => None,
         }
     }
@@ -75,15 +90,26 @@ impl Args {
             self.output.join("aligned.dat").display()
         );
         let format = self.format.or_else(|| Format::of(&self.output)).with_context(|| {
-            format!("{out} does not tell the format. End it in .pftrace, .dat, .parquet or .jsonl, or give --format.")
+            format!("{out} does not tell the format. End it in .pftrace, .dat, .parquet, .jsonl or .folded, or give --format.")
         })?;
+        ensure!(
+            format == Format::Perfetto || self.spans.kind().is_none(),
+            "only a Perfetto export can hold the paths of spans."
+        );
         let (inputs, alignment) = self.align.load()?;
         let timeline = progress::show("finding threads", |_| Timeline::new(&inputs, &alignment))?;
         let selection = self.filter.select(&timeline)?;
         self.align.gate.judge_ranges(&timeline, selection.ranges())?;
+        let explanations = self.explain(&timeline)?;
         let mut drafts = vec![self.draft(&self.output, &timeline)?];
         let (summary, paths) = progress::show("writing", |bar| {
-            self.write(format, &timeline.with_progress(progress::of_blocks(bar)), &selection, &mut drafts)
+            self.write(
+                format,
+                &timeline.with_progress(progress::of_blocks(bar)),
+                &selection,
+                &explanations,
+                &mut drafts,
+            )
         })?;
         summary.notices.iter().for_each(output::notice);
         ensure!(
@@ -97,6 +123,14 @@ impl Args {
         Ok(())
     }
 
+    fn explain(&self, timeline: &Timeline) -> Result<Vec<Explanation>> {
+        let Some(kind) = self.spans.kind() else { return Ok(Vec::new()) };
+        let (model, filter) = (build_model(timeline)?, self.filter.filter(timeline)?);
+        let spans = find_spans(timeline, &model, &Request { kind, filter, by: Vec::new() })?.spans;
+        let explainer = Explainer::new(timeline, &model)?;
+        Ok(spans.iter().take(self.worst.unwrap_or(1)).map(|span| explainer.explain(span)).collect())
+    }
+
     fn draft(&self, path: &Path, timeline: &Timeline) -> Result<Draft> {
         Draft::create(path, timeline.inputs, if self.force { Existing::Replace } else { Existing::Keep })
     }
@@ -107,11 +141,13 @@ impl Args {
         format: Format,
         timeline: &Timeline,
         selection: &Selection,
+        explanations: &[Explanation],
         drafts: &mut Vec<Draft>,
     ) -> Result<(Summary, Vec<PathBuf>)> {
         let mut paths = vec![self.output.clone()];
         let written = match format {
-            Format::Perfetto => write_perfetto(timeline, selection, &mut drafts[0]),
+            Format::Perfetto => write_perfetto_with_paths(timeline, selection, explanations, &mut drafts[0]),
+            Format::Folded => write_folded(timeline, selection, &mut drafts[0]),
             Format::Parquet => write_parquet(timeline, selection, &mut drafts[0]),
             Format::Otlp => write_otlp(timeline, selection, &mut drafts[0]),
             Format::TraceDat => {

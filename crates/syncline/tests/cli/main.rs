@@ -4,6 +4,7 @@ mod architectures;
 mod check;
 mod endings;
 mod export;
+mod latency;
 mod logs;
 mod progress;
 mod report;
