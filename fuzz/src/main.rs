@@ -31,7 +31,7 @@ const fn target(
     Target { name, run, seeds, sources }
 }
 
-static TARGETS: [Target; 13] = [
+static TARGETS: [Target; 14] = [
     target("trace-dat", readers::trace_dat, seeds::ftrace::files, "ftrace/src/dat"),
     target("print-format", readers::print_format, seeds::ftrace::formats, "tracepoint/src"),
     target("tsdl", readers::ctf, seeds::ctf::tsdl, "ctf/src"),
@@ -41,6 +41,7 @@ static TARGETS: [Target; 13] = [
     target("filter", filters::filter, seeds::filters, "timeline/src"),
     target("clock-log", readers::clock_log, seeds::clock_logs, "clocklog/src"),
     target("perf", readers::perf, seeds::perf::files, "perf/src"),
+    target("perfetto", readers::perfetto, seeds::perfetto::files, "perfetto/src"),
     target("ftrace-text", readers::ftrace_text, seeds::ftrace_texts, "ftrace/src/text"),
     target("otlp", readers::otlp, seeds::otlp_files, "spans/src/otlp"),
     target("chrome", readers::chrome, seeds::chrome_traces, "spans/src/chrome"),

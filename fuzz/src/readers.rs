@@ -15,6 +15,7 @@ use syncline_event::{Block, Completion, Dater, Event, ReadError, Source, Survey,
 use syncline_ftrace::{FtraceText, TraceDat};
 use syncline_log::Log;
 use syncline_perf::Perf;
+use syncline_perfetto::Perfetto;
 use syncline_tracepoint::{Abi, ByteOrder, EventFormat, Tracepoints};
 
 use crate::{parts, seeds};
@@ -94,6 +95,12 @@ pub fn perf(input: &[u8]) {
     black_box(syncline_perf::recognises(input));
     accepted(Perf::open(Path::new("perf.data"), in_memory(input), &Default::default()))
         .inspect(|perf| read_all(perf));
+}
+
+pub fn perfetto(input: &[u8]) {
+    black_box(syncline_perfetto::recognises(input));
+    let sources = accepted(Perfetto::open(Path::new("trace.pftrace"), in_memory(input)));
+    sources.iter().flatten().for_each(|source| read_all(source));
 }
 
 pub fn ftrace_text(input: &[u8]) {
@@ -178,7 +185,7 @@ fn read_event(source: &dyn Source, event: Event, text: &mut Vec<u8>) {
     source.visit_fields(event, &mut |name, value| drop(black_box((name, value))));
     text.clear();
     source.write_text(event, text);
-    black_box((source.comm(event), source.stack(event), source.stored_bytes(event)));
     black_box(source.span_edge(event));
+    black_box((source.comm(event), source.stack(event), source.stored_bytes(event)));
     black_box(event.record.tid.map(|tid| (source.thread_name(tid), source.process_of(tid))));
 }

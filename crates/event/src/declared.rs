@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use syncline_clock::Stamp;
 
-use crate::{Calendar, ClockStep, RateChange, Reading, Tid, Vcpu};
+use crate::{Calendar, ClockStep, RateChange, Reading, RoundTrip, Tid, Vcpu};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Declared {
@@ -30,6 +30,22 @@ pub struct Declared {
     pub zone: Option<TimeZone>,
     /// Set for a log whose times of day lack a zone, a year or a date.
     pub calendar: Option<Calendar>,
+    /// Which of its file's machines it is of, where the file tells them apart. 0 is the one that made the file.
+    pub machine_in_file: Option<u32>,
+    /// To that machine 0, in order.
+    pub round_trips: Vec<RoundTrip>,
+    pub exported: Option<Exported>,
+}
+
+/// What was known of an input when Syncline exported it. Its stamps are now times on that export's timeline.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Exported {
+    /// The largest bound of its events. `None` if any had none.
+    pub error: Option<u64>,
+    /// The [`machine_in_file`](Declared::machine_in_file) that hosts its own.
+    pub host: Option<u32>,
+    /// Each CPU, and its thread on that host.
+    pub vcpus: Vec<(u32, Tid)>,
 }
 
 /// How trace-cmd's agent found this guest's clock to lie against its host's.

@@ -26,11 +26,11 @@ pub use about::{About, Clock, ClockKind, Domain, EventKind, Format, Machine, Rou
 pub use block::{Block, Event, KindId, Loss, Record, Tid};
 pub use calendar::{Calendar, Completion, Dater, Dating, Instants, Undated, Zoning};
 pub use context::IrqContext;
-pub use declared::{ClockOrigin, Declared, Guest, HostShift, ShiftSample, WallOffset};
+pub use declared::{ClockOrigin, Declared, Exported, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};
 pub use file::read_at;
 pub use packet::{Direction, Packet, Segment, Transport};
-pub use readings::{ClockStep, RateChange, Reading, Vcpu};
+pub use readings::{ClockStep, RateChange, Reading, RoundTrip, Vcpu};
 pub use scan::scan;
 pub use snippet::Snippet;
 pub use source::{Frame, Input, Source};

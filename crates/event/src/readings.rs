@@ -17,6 +17,14 @@ pub struct Reading {
     pub after: Stamp,
 }
 
+/// A message to another machine, which answered it before the next was sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RoundTrip {
+    pub sent: Stamp,
+    /// On the other machine's boot clock.
+    pub arrived: Stamp,
+}
+
 /// `clock` jumped against the source's own, later than the stamp `after` and earlier than `before`.
 ///
 /// The readings on either side give the size. Between the two stamps it may have jumped more than once.

@@ -30,6 +30,7 @@ pub enum Content {
     Page,
     Perf,
     Capture,
+    Perfetto,
     ClockLog,
     Otlp,
     ChromeJson,
@@ -60,6 +61,7 @@ impl Content {
             () if syncline_ftrace::recognises(head) => Self::TraceDat,
             () if syncline_perf::recognises(head) => Self::Perf,
             () if syncline_pcap::recognises(head) => Self::Capture,
+            () if syncline_perfetto::recognises(head) => Self::Perfetto,
             () if syncline_ctf::is_old_ltt(head) => Self::OldLtt,
             () if let Some(what) = foreign::named(head) => Self::Foreign(what),
             () if starts(b"PK\x03\x04") || starts(b"PK\x05\x06") => Self::Archive(Archive::Zip),
@@ -73,7 +75,9 @@ impl Content {
             ),
             () if !head.iter().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0) => Self::OtherText,
             () if starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
-            () => Self::Foreign("it is not a trace.dat, a perf.data, a CTF trace, ftrace text or a log"),
+            () => Self::Foreign(
+                "it is not a trace.dat, a perf.data, a Perfetto trace, a CTF trace, ftrace text or a log",
+            ),
         }
     }
 }

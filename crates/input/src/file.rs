@@ -11,6 +11,7 @@ use syncline_ftrace::{FtraceText, TraceDat};
 use syncline_log::Log;
 use syncline_pcap::Capture;
 use syncline_perf::Perf;
+use syncline_perfetto::Perfetto;
 
 use crate::archive::Unpacked;
 use crate::content::{Content, read_head};
@@ -83,6 +84,7 @@ fn read(
         },
         Content::TraceDat => boxed(TraceDat::open(path, file)?),
         Content::Capture => boxed([Capture::open(path, file)?]),
+        Content::Perfetto => boxed(Perfetto::open(path, file)?),
         Content::FtraceText => boxed([FtraceText::open(path, file)?]),
         Content::ClockLog => boxed([ClockLog::open(path, file)?]),
         Content::Otlp => boxed(syncline_spans::open_otlp(path, file)?),

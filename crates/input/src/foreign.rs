@@ -29,9 +29,6 @@ pub fn named(head: &[u8]) -> Option<&'static str> {
         }
         () if starts(&[b"ElfFile\0"]) => "it is a Windows event log (EVTX). Export it as text or CSV.",
         () if starts(&[b"MDMP\x93\xa7", b"PAGEDU"]) => "it is a Windows crash dump, and no recording",
-        () if is_perfetto(head) => {
-            "it is a Perfetto trace, which is not read. `traceconv systrace FILE OUT` gives its kernel events as text."
-        }
         () if starts(&[b"FLR\0"]) => "it is a Java Flight Recorder file, which is not read",
         () if starts(&[b"Nettrace\x14"]) => "it is a .NET trace, which is not read",
         () if starts(&[b"Ftrace!\0"]) => "it is a part of a uftrace recording, which is not read",
@@ -68,19 +65,4 @@ pub fn named(head: &[u8]) -> Option<&'static str> {
 
 fn has(head: &[u8], mark: &[u8]) -> bool {
     head.windows(mark.len()).any(|window| window == mark)
-}
-
-/// It has no magic number, but is a series of packets that each start with a newline and a length.
-fn is_perfetto(head: &[u8]) -> bool {
-    fn after_packet(bytes: &[u8]) -> Option<&[u8]> {
-        match *bytes {
-            [b'\n', length @ 1..0x80, ..] => bytes.get(2 + usize::from(length)..),
-            [b'\n', low, high @ ..0x80, ..] => {
-                bytes.get(3 + usize::from(low & 0x7f) + (usize::from(high) << 7)..)
-            }
-            _ => None,
-        }
-    }
-    let is_binary = head.iter().take(64).any(|&byte| byte < b'\t');
-    is_binary && after_packet(head).is_some_and(|rest| rest.starts_with(b"\n"))
 }

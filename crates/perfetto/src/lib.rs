@@ -1,4 +1,40 @@
-//! Perfetto's trace format.
+//! Reads Perfetto traces, and defines the messages that an export writes.
+//!
+//! A packet means nothing without those before it: names are interned, stamps are differences, and a compact
+//! context switch does not say who left the CPU. So a trace is decoded once, into a temporary file of blocks
+//! that stand alone.
+//!
+//! ```
+//! use syncline_event::{Source, Survey};
+//!
+//! let path = std::path::Path::new("tests/fixtures/web.pftrace");
+//! let sources = syncline_perfetto::Perfetto::open(path, std::fs::File::open(path)?)?;
+//! assert_eq!(sources[0].about().clock.name, "boot");
+//! assert_eq!(Survey::of(&sources[0])?.events, 2426);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod clocks;
+mod describe;
+mod fault;
+mod ftrace;
+mod import;
+mod kinds;
+pub mod limits;
 pub mod manifest;
+mod open;
+mod packet;
+mod parts;
 pub mod proto;
+mod row;
+mod sequence;
+mod snapshots;
+mod source;
+mod spool;
+mod text;
+mod threads;
+mod track;
+mod wire;
+
+pub use open::recognises;
+pub use source::Perfetto;

@@ -3,6 +3,7 @@
 pub mod ctf;
 pub mod ftrace;
 pub mod perf;
+pub mod perfetto;
 
 use std::collections::BTreeSet;
 use std::fs;

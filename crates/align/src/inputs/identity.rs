@@ -5,9 +5,17 @@ use syncline_event::Domain;
 use super::trace::Trace;
 
 impl Trace<'_> {
-    /// Whether both name one boot. `None` unless both name one.
+    /// Whether both are of one machine. `None` unless they are parts of one file that tells its machines apart.
+    pub fn same_machine_in_file(&self, other: &Trace<'_>) -> Option<bool> {
+        let is_same = self.about().declared.machine_in_file? == other.about().declared.machine_in_file?;
+        (self.input.path == other.input.path).then_some(is_same)
+    }
+
+    /// Whether both name one boot. `None` unless both name one, or their file tells.
     pub fn same_boot(&self, other: &Trace<'_>) -> Option<bool> {
-        Some(self.about().machine.boot_id.as_ref()? == other.about().machine.boot_id.as_ref()?)
+        let by_ids =
+            || Some(self.about().machine.boot_id.as_ref()? == other.about().machine.boot_id.as_ref()?);
+        self.same_machine_in_file(other).or_else(by_ids)
     }
 
     /// Whether both name one release of the kernel. `None` unless both name one.

@@ -6,6 +6,7 @@ mod contract;
 mod declared;
 mod epoch_order;
 mod event_pairs;
+mod exported;
 mod given;
 mod messages;
 mod net_events;
@@ -14,6 +15,7 @@ mod packets;
 mod printk;
 mod runs;
 mod same_wall;
+mod snapshots;
 mod spans;
 mod timers;
 mod twins;
@@ -28,6 +30,8 @@ pub(crate) use vm::declaration;
 
 /// Within each round they are asked in this order, so the stronger of two stands first.
 pub(crate) const WITNESSES: &[&dyn Witness] = &[
+    &exported::Exported,
+    &snapshots::Snapshots,
     &twins::Twins,
     &vm::VmWindows,
     &runs::Runs,

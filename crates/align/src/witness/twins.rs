@@ -140,7 +140,7 @@ impl Witness for Twins {
 
     fn is_wanted(&self, context: Context<'_>, pair: Pair) -> bool {
         let (from, to) = context.inputs.both(pair);
-        may_be_one_machine(from.about(), to.about())
+        may_be_one_machine(from.about(), to.about()) && from.same_machine_in_file(to).is_none()
     }
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {

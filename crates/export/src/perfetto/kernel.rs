@@ -6,8 +6,8 @@ use syncline_event::{EventKind, Format, KindId, Source, Tid, Value};
 use syncline_kernel::{KernelEvent, TaskState};
 use syncline_perfetto::manifest::Manifest;
 use syncline_perfetto::proto::{
-    CpuState, Data, FtraceEvent, FtraceEventBundle, GenericField, GenericFtraceEvent, IrqHandlerEntry,
-    IrqHandlerExit, SchedSwitch, SchedWake, Softirq, SysEnter, SysExit, Tracepoint,
+    CpuState, Data, FtraceEvent, FtraceEventBundle, IrqHandlerEntry, IrqHandlerExit, SchedSwitch, SchedWake,
+    Softirq, SysEnter, SysExit, Tracepoint, generic,
 };
 use syncline_timeline::Entry;
 
@@ -161,8 +161,8 @@ pub(super) struct Bundles {
     waiting: FxHashMap<(usize, usize, u32), Vec<u8>>,
     /// The machine, and the CPU or thread, of each open slice.
     open: FxHashSet<(usize, Slice, i64)>,
-    /// By input and kind. Most events are generic, and filling one in again allocates nothing.
-    generic: FxHashMap<(usize, usize), GenericFtraceEvent>,
+    /// The memory of the last generic event.
+    spare: Vec<u8>,
 }
 
 /// A kernel event that has a time and a CPU.
@@ -186,16 +186,13 @@ impl Bundles {
             Role::Begins(slice) => Fields { entry, indices }.i64(0).is_some() && self.open.insert(key(slice)),
             Role::Ends(slice) => self.open.remove(&key(slice)),
         });
-        let (input, mut spare) = (entry.position.input, None);
+        let input = entry.position.input;
         let message = match (meaning, known) {
             (Some(KernelEvent::Switch { prev, next, prev_state }), _) if dialect.switches[kind] => {
                 Tracepoint::SchedSwitch(switch(entry, dialect, [prev, next], prev_state))
             }
             (_, Some((known, indices))) => (known.message)(Fields { entry, indices }),
-            _ => {
-                let spare = spare.insert(self.generic.entry((input, kind)).or_default());
-                Tracepoint::Generic(generic(std::mem::take(*spare), entry))
-            }
+            _ => Tracepoint::Generic(spelled_out(std::mem::take(&mut self.spare), entry)),
         };
         let (timestamp, pid) = (Some(packets.lift.apply(time)), Some(tid.max(0) as u32));
         let waiting = self.waiting.entry((machine, input, cpu)).or_default();
@@ -204,9 +201,8 @@ impl Bundles {
             event: Some(FtraceEvent { timestamp, pid, event: Some(message) }),
         };
         append(&bundle, waiting);
-        if let (Some(spare), Some(Tracepoint::Generic(used))) = (spare, bundle.event.and_then(|it| it.event))
-        {
-            *spare = used;
+        if let Some(Tracepoint::Generic(used)) = bundle.event.and_then(|it| it.event) {
+            self.spare = used;
         }
         if waiting.len() >= BUNDLE_BYTES {
             send(packets, machine, input, waiting.clone());
@@ -250,29 +246,13 @@ fn switch(entry: &Entry, dialect: &Dialect, [prev, next]: [Tid; 2], state: TaskS
     }
 }
 
-/// `message` is empty, or was last used for an event of the same kind.
-fn generic(mut message: GenericFtraceEvent, entry: &Entry) -> GenericFtraceEvent {
-    let set =
-        |slot: &mut Option<Vec<u8>>, text: &str| text.as_bytes().clone_into(slot.get_or_insert_default());
-    message.event_name.get_or_insert_with(|| entry.kind().name.as_str().into());
-    let mut count = 0;
-    entry.source().visit_fields(entry.event, &mut |name, value| {
-        if count == message.field.len() {
-            message.field.push(GenericField::default());
-        }
-        let field = &mut message.field[count];
-        count += 1;
-        set(&mut field.name, name);
-        (field.int_value, field.uint_value) = match value {
-            Value::Signed(number) => (Some(number), None),
-            Value::Unsigned(number) => (None, Some(number)),
-            _ => (None, None),
-        };
-        match value {
-            Value::Signed(_) | Value::Unsigned(_) => field.str_value = None,
-            _ => set(&mut field.str_value, &as_text(&value)),
-        }
+fn spelled_out(mut message: Vec<u8>, entry: &Entry) -> Vec<u8> {
+    message.clear();
+    generic::push_name(&mut message, &entry.kind().name);
+    entry.source().visit_fields(entry.event, &mut |name, value| match value {
+        Value::Signed(number) => generic::push_field(&mut message, name, generic::Value::Int(number)),
+        Value::Unsigned(number) => generic::push_field(&mut message, name, generic::Value::Uint(number)),
+        _ => generic::push_field(&mut message, name, generic::Value::Str(&as_text(&value))),
     });
-    message.field.truncate(count);
     message
 }

@@ -2,8 +2,8 @@
 
 use syncline_align::Unit;
 use syncline_clock::Time;
-use syncline_event::KindId;
-use syncline_perfetto::manifest::{ExportedInput, Manifest};
+use syncline_event::{Domain, KindId};
+use syncline_perfetto::manifest::{ExportedInput, ExportedMachine, Manifest};
 use syncline_perfetto::proto::{Clock, ClockSnapshot, Data, SystemInfo, Utsname, clock_id};
 use syncline_timeline::{Selection, Timeline};
 
@@ -44,17 +44,35 @@ pub(super) fn manifest(
 ) -> Manifest {
     let alignment = timeline.alignment;
     let inputs = roles.iter().enumerate().map(|(index, role)| {
-        let (aligned, machine) = (&alignment.inputs[index], &timeline.inputs[index].about().machine);
+        let (aligned, about) = (&alignment.inputs[index], timeline.inputs[index].about());
         let counts = (0..).zip(&aligned.survey.events_by_kind);
         let mut kinds = counts.filter(|(_, count): &(KindId, _)| **count > 0).map(|(kind, _)| kind);
         ExportedInput {
-            name: role.name.clone(),
-            machine: alignment.machines[aligned.machine].name.clone(),
-            kernel_release: machine.kernel_release.clone(),
-            architecture: machine.architecture.clone(),
+            name: about
+                .part
+                .as_ref()
+                .map_or_else(|| role.name.clone(), |part| format!("{}:{part}", role.name)),
+            machine: aligned.machine,
+            kernel_release: about.machine.kernel_release.clone(),
+            architecture: about.machine.architecture.clone(),
+            kind: match about.domain {
+                Domain::Log => Some("log".into()),
+                Domain::Capture => Some("packet".into()),
+                _ => None,
+            },
             error: aligned.finding.error.map(|error| error.max),
-            is_thinned: !selection.keeps_all_cpus() || !kinds.all(|kind| selection.keeps_all_of(index, kind)),
+            is_thinned: !kinds.any(|kind| selection.keeps_all_of(index, kind)),
         }
     });
-    Manifest { counts_ticks: alignment.unit == Unit::Ticks, has_wall_clock, inputs: inputs.collect() }
+    let machines = alignment.machines.iter().map(|machine| ExportedMachine {
+        name: machine.name.clone(),
+        parent: machine.parent,
+        vcpus: machine.vcpus.clone(),
+    });
+    Manifest {
+        counts_ticks: alignment.unit == Unit::Ticks,
+        has_wall_clock,
+        machines: machines.collect(),
+        inputs: inputs.collect(),
+    }
 }

@@ -114,8 +114,9 @@ fn sequence_of_machine(machine: usize) -> u32 {
     u32::MAX - machine as u32
 }
 
+/// `encode` would first measure the whole message, to see whether a vector has room for it.
 pub(super) fn append(message: &impl Message, bytes: &mut Vec<u8>) {
-    message.encode(bytes).expect("a vector has room for any message");
+    message.encode_raw(bytes);
 }
 
 pub(super) fn holding(data: Data) -> TracePacket {

@@ -2,6 +2,7 @@
 
 mod parquet;
 mod perfetto;
+mod round_trip;
 mod slices;
 mod trace_dat;
 

@@ -41,8 +41,9 @@ pub enum Tracepoint {
     IrqHandlerEntry(IrqHandlerEntry),
     #[prost(message, tag = "37")]
     IrqHandlerExit(IrqHandlerExit),
-    #[prost(message, tag = "327")]
-    Generic(GenericFtraceEvent),
+    /// An encoded `GenericFtraceEvent`, which [`generic`](super::generic) writes.
+    #[prost(bytes = "vec", tag = "327")]
+    Generic(Vec<u8>),
     #[prost(message, tag = "329")]
     SysEnter(SysEnter),
     #[prost(message, tag = "330")]
@@ -127,22 +128,84 @@ pub struct SysExit {
     pub ret: Option<i64>,
 }
 
+/// A CPU's context switches and wake-ups, as columns. Each stamp counts from the one before it.
 #[derive(Clone, PartialEq, Message)]
-pub struct GenericFtraceEvent {
-    #[prost(bytes = "vec", optional, tag = "1")]
-    pub event_name: Option<Vec<u8>>,
-    #[prost(message, repeated, tag = "2")]
-    pub field: Vec<GenericField>,
+pub struct CompactSched {
+    #[prost(uint64, repeated, tag = "1")]
+    pub switch_timestamp: Vec<u64>,
+    #[prost(int64, repeated, tag = "2")]
+    pub switch_prev_state: Vec<i64>,
+    #[prost(int32, repeated, tag = "3")]
+    pub switch_next_pid: Vec<i32>,
+    #[prost(int32, repeated, tag = "4")]
+    pub switch_next_prio: Vec<i32>,
+    #[prost(bytes = "vec", repeated, tag = "5")]
+    pub intern_table: Vec<Vec<u8>>,
+    #[prost(uint32, repeated, tag = "6")]
+    pub switch_next_comm_index: Vec<u32>,
+    #[prost(uint64, repeated, tag = "7")]
+    pub waking_timestamp: Vec<u64>,
+    #[prost(int32, repeated, tag = "8")]
+    pub waking_pid: Vec<i32>,
+    #[prost(int32, repeated, tag = "9")]
+    pub waking_target_cpu: Vec<i32>,
+    #[prost(int32, repeated, tag = "10")]
+    pub waking_prio: Vec<i32>,
+    #[prost(uint32, repeated, tag = "11")]
+    pub waking_comm_index: Vec<u32>,
+    /// Older versions leave it empty.
+    #[prost(uint32, repeated, tag = "12")]
+    pub waking_common_flags: Vec<u32>,
+}
+
+/// Describes the message that a field of [`FtraceEvent`] holds in this trace.
+#[derive(Clone, PartialEq, Message)]
+pub struct GenericEventDescriptor {
+    #[prost(uint32, optional, tag = "1")]
+    pub field_id: Option<u32>,
+    #[prost(message, optional, tag = "2")]
+    pub event_descriptor: Option<DescriptorProto>,
+    #[prost(bytes = "vec", optional, tag = "3")]
+    pub group_name: Option<Vec<u8>>,
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub struct GenericField {
+pub struct DescriptorProto {
     #[prost(bytes = "vec", optional, tag = "1")]
     pub name: Option<Vec<u8>>,
-    #[prost(bytes = "vec", optional, tag = "3")]
-    pub str_value: Option<Vec<u8>>,
-    #[prost(int64, optional, tag = "4")]
-    pub int_value: Option<i64>,
-    #[prost(uint64, optional, tag = "5")]
-    pub uint_value: Option<u64>,
+    #[prost(message, repeated, tag = "2")]
+    pub field: Vec<FieldDescriptorProto>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct FieldDescriptorProto {
+    #[prost(bytes = "vec", optional, tag = "1")]
+    pub name: Option<Vec<u8>>,
+    #[prost(uint32, optional, tag = "3")]
+    pub number: Option<u32>,
+    #[prost(int32, optional, tag = "5")]
+    pub r#type: Option<i32>,
+}
+
+impl FieldDescriptorProto {
+    pub const TYPE_INT64: i32 = 3;
+    pub const TYPE_INT32: i32 = 5;
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct FtraceStats {
+    #[prost(message, repeated, tag = "2")]
+    pub cpu_stats: Vec<FtraceCpuStats>,
+    #[prost(bytes = "vec", repeated, tag = "6")]
+    pub unknown_ftrace_events: Vec<Vec<u8>>,
+    #[prost(bytes = "vec", repeated, tag = "7")]
+    pub failed_ftrace_events: Vec<Vec<u8>>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct FtraceCpuStats {
+    #[prost(uint64, optional, tag = "4")]
+    pub commit_overrun: Option<u64>,
+    #[prost(uint64, optional, tag = "8")]
+    pub dropped_events: Option<u64>,
 }

@@ -3,6 +3,7 @@
 //! Every string is held as bytes, since the kernel cuts a thread's name off in the middle of a character.
 
 mod ftrace;
+pub mod generic;
 mod packet;
 mod profile;
 mod system;

@@ -125,3 +125,32 @@ pub struct Attribute {
     #[prost(bytes = "vec", optional, tag = "3")]
     pub string_value: Option<Vec<u8>>,
 }
+
+/// In the order that they were taken: the client's, the host's, and then the next one's.
+#[derive(Clone, PartialEq, Message)]
+pub struct RemoteClockSync {
+    #[prost(message, repeated, tag = "1")]
+    pub synced_clocks: Vec<SyncedClocks>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct SyncedClocks {
+    #[prost(message, optional, tag = "2")]
+    pub client_clocks: Option<ClockSnapshot>,
+    #[prost(message, optional, tag = "3")]
+    pub host_clocks: Option<ClockSnapshot>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct TraceStats {
+    #[prost(message, repeated, tag = "1")]
+    pub buffer_stats: Vec<BufferStats>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct BufferStats {
+    #[prost(uint64, optional, tag = "3")]
+    pub chunks_overwritten: Option<u64>,
+    #[prost(uint64, optional, tag = "18")]
+    pub chunks_discarded: Option<u64>,
+}

@@ -1,0 +1,290 @@
+//! Takes the packets of a trace in order, and hands each to what reads it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use syncline_event::Tid;
+
+use crate::clocks::{Clocks, Definitions};
+use crate::fault::{Budget, Fault, Result};
+use crate::manifest::{Hole, Manifest};
+use crate::packet::{Packet, data};
+use crate::parts::Parts;
+use crate::proto::{
+    ClockSnapshot, FtraceStats, SystemInfo, ThreadDescriptor, TracePacket, TraceStats, TrackEvent, clock_id,
+};
+use crate::sequence::Sequence;
+use crate::snapshots::Snapshots;
+use crate::spool::Spool;
+use crate::threads::Threads;
+use crate::track::Tracks;
+use crate::wire::decode;
+use crate::{ftrace, track};
+
+/// The tracing service writes on this sequence.
+const SERVICE: u32 = 1;
+/// The tracepoints whose absence is worth a notice. Android asks for many that a phone lacks.
+const NEEDED: [&str; 7] = [
+    "sched/sched_switch",
+    "sched/sched_waking",
+    "kvm/kvm_entry",
+    "kvm/kvm_exit",
+    "kvm/kvm_msr",
+    "msr/write_msr",
+    "timer/hrtimer_expire_entry",
+];
+
+pub struct Importer {
+    pub machines: Vec<Machine>,
+    machine_indices: FxHashMap<u32, usize>,
+    /// By machine and id.
+    sequences: FxHashMap<(usize, u32), Sequence>,
+    /// That of a stamp that names none.
+    default_clock: Option<u32>,
+    /// Digests that stand for the whole recording.
+    config: Option<u64>,
+    pub export: Option<Export>,
+    pub parts: Parts,
+    pub spool: Spool,
+    pub budget: Budget,
+    pub omitted: Omitted,
+    /// How many damaged packets can have been of any sequence.
+    pub unattributed: u64,
+    row: Vec<u8>,
+}
+
+#[derive(Default)]
+pub struct Machine {
+    pub index: usize,
+    pub id: u32,
+    pub info: SystemInfo,
+    pub snapshots: Snapshots,
+    pub threads: Threads,
+    pub tracks: Tracks,
+    clocks: Definitions,
+    /// The events that the kernel's buffers had refused, by their first count.
+    refused_at_start: Option<u64>,
+}
+
+/// What a trace that Syncline wrote says of itself.
+pub struct Export {
+    pub manifest: Manifest,
+    pub holes: Vec<Hole>,
+}
+
+/// What the sources lack.
+#[derive(Default)]
+pub struct Omitted {
+    pub with_no_state: u64,
+    pub with_no_clock: u64,
+    pub arguments: u64,
+    pub refused_by_kernel: u64,
+    pub overwrote_start: bool,
+    pub discarded_end: bool,
+    /// Tracepoints that were asked for and not recorded.
+    pub unavailable: BTreeSet<&'static str>,
+    /// The number of packets of each.
+    pub unread: BTreeMap<&'static str, u64>,
+}
+
+/// All that the reader of one packet's events needs.
+pub struct Context<'a> {
+    pub machine: &'a mut Machine,
+    pub sequence: &'a mut Sequence,
+    pub sequence_id: u32,
+    /// In an export, the input that the events are of, and the kind of all its instants if they have one.
+    pub input: Option<usize>,
+    pub exported_kind: Option<&'a str>,
+    pub parts: &'a mut Parts,
+    pub spool: &'a mut Spool,
+    pub budget: &'a mut Budget,
+    pub omitted: &'a mut Omitted,
+    /// Scratch space.
+    pub row: &'a mut Vec<u8>,
+}
+
+impl Importer {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            machines: Vec::new(),
+            machine_indices: FxHashMap::default(),
+            sequences: FxHashMap::default(),
+            default_clock: None,
+            config: None,
+            export: None,
+            parts: Parts::default(),
+            spool: Spool::new()?,
+            budget: Budget::default(),
+            omitted: Omitted::default(),
+            unattributed: 0,
+            row: Vec::new(),
+        })
+    }
+
+    /// Whether any snapshot has said which clock the stamps are of.
+    pub fn names_its_clock(&self) -> bool {
+        self.default_clock.is_some() || self.machines.iter().any(|machine| !machine.snapshots.is_empty())
+    }
+
+    /// A packet that is damaged within is a gap in its own sequence alone.
+    pub fn add(&mut self, packet: &Packet) -> Result {
+        let outcome = self.take(packet);
+        let key = |machine: &usize| (*machine, packet.sequence);
+        if let Err(Fault::Damaged) = outcome
+            && let Some(sequence) =
+                self.machine_indices.get(&packet.machine).and_then(|it| self.sequences.get_mut(&key(it)))
+        {
+            sequence.note_gaps(true, self.unattributed, &mut self.budget);
+        }
+        outcome
+    }
+
+    fn take(&mut self, packet: &Packet) -> Result {
+        let index = *self.machine_indices.entry(packet.machine).or_insert(self.machines.len());
+        if index == self.machines.len() {
+            self.budget.keep(size_of::<Machine>())?;
+            self.machines.push(Machine { index, id: packet.machine, ..Machine::default() });
+        }
+        if !self.sequences.contains_key(&(index, packet.sequence)) {
+            self.budget.keep(size_of::<Sequence>())?;
+        }
+        let (machine, budget, omitted) = (&mut self.machines[index], &mut self.budget, &mut self.omitted);
+        let sequence = self.sequences.entry((index, packet.sequence)).or_default();
+        sequence.note_gaps(packet.follows_a_drop, self.unattributed, budget);
+        if packet.flags & TracePacket::STATE_CLEARED != 0 {
+            sequence.clear(budget);
+        }
+        if let Some(defaults) = packet.defaults {
+            sequence.state.defaults = decode(defaults)?;
+            sequence.state.defaults.perf_sample_defaults = None;
+        }
+        packet.interned.iter().try_for_each(|interned| sequence.state.intern(decode(interned)?, budget))?;
+        let (number, bytes) = packet.data.unwrap_or_default();
+        let mut clocks = Clocks { of_machine: &mut machine.clocks, of_sequence: &mut sequence.clocks };
+        if number == data::CLOCK_SNAPSHOT {
+            let snapshot: ClockSnapshot = decode(bytes)?;
+            self.default_clock = snapshot.primary_trace_clock.filter(|&id| id > 0).or(self.default_clock);
+            clocks.define(&snapshot, budget)?;
+            let is_in_order = packet.sequence == SERVICE && self.export.is_none();
+            return machine.snapshots.add(&snapshot, is_in_order, budget);
+        }
+        // ftrace's events need the state only for the names of symbols.
+        if packet.flags & TracePacket::NEEDS_STATE != 0
+            && !sequence.state.is_whole
+            && number != data::FTRACE_EVENTS
+        {
+            omitted.with_no_state += u64::from(number == data::TRACK_EVENT);
+            return Ok(());
+        }
+        // Every stamp moves an incremental clock on, whatever its packet holds.
+        let clock = packet
+            .clock
+            .or(sequence.state.defaults.timestamp_clock_id.filter(|&id| id > 0))
+            .or(self.default_clock);
+        let stamped =
+            packet.timestamp.and_then(|value| clocks.read(clock.unwrap_or(clock_id::BOOTTIME), value));
+
+        match number {
+            data::FTRACE_EVENTS | data::TRACK_EVENT => {}
+            data::PROCESS_TREE => return machine.threads.list_all(&decode(bytes)?, budget),
+            data::TRACK_DESCRIPTOR => {
+                return machine.tracks.describe(decode(bytes)?, &mut machine.threads, budget);
+            }
+            data::THREAD_DESCRIPTOR => {
+                let thread: ThreadDescriptor = decode(bytes)?;
+                let tid = Tid::try_from(thread.tid()).map_err(|_| Fault::Damaged)?;
+                (sequence.state.thread, sequence.state.latest_microseconds) =
+                    (Some(tid), thread.reference_timestamp_us);
+                return machine.threads.list(tid, thread.pid, thread.thread_name.as_deref(), budget);
+            }
+            data::REMOTE_CLOCK_SYNC => return machine.snapshots.add_round_trips(&decode(bytes)?, budget),
+            _ => return self.add_description(index, number, bytes),
+        }
+        let event: Option<TrackEvent> = (number == data::TRACK_EVENT)
+            .then(|| Budget::check_event_size(bytes.len()).and_then(|()| decode(bytes)))
+            .transpose()?;
+        let (mut input, mut exported_kind) = (None, None);
+        if let Some(Export { manifest, holes }) = &mut self.export {
+            input = manifest.input_of(packet.sequence);
+            let Some(input) = input else {
+                if let (Manifest::MISSING_SEQUENCE, Some(event), Some(stamped)) =
+                    (packet.sequence, &event, stamped)
+                {
+                    budget.keep(0)?;
+                    Hole::note(holes, event, stamped.stamp);
+                }
+                return Ok(());
+            };
+            exported_kind = manifest.inputs[input].kind.as_deref();
+        }
+        let (parts, spool, row, sequence_id) =
+            (&mut self.parts, &mut self.spool, &mut self.row, packet.sequence);
+        let context = Context {
+            machine,
+            sequence,
+            sequence_id,
+            input,
+            exported_kind,
+            parts,
+            spool,
+            budget,
+            omitted,
+            row,
+        };
+        match event {
+            Some(event) => track::add_event(context, &event, stamped),
+            None => ftrace::add_bundle(context, bytes),
+        }
+    }
+
+    /// Takes what a packet says of a machine, or of the recording as a whole.
+    fn add_description(&mut self, machine: usize, number: u32, bytes: &[u8]) -> Result {
+        const JOINED: &str = "it is several recordings joined into one file, whose clocks cannot be told apart. Give each by itself";
+        let (machine, omitted) = (&mut self.machines[machine], &mut self.omitted);
+        match number {
+            data::SYSTEM_INFO => {
+                self.budget.keep(bytes.len())?;
+                machine.info = decode(bytes)?;
+            }
+            data::TRACE_CONFIG => {
+                let digest = FxBuildHasher.hash_one(bytes);
+                if *self.config.get_or_insert(digest) != digest || self.export.is_some() {
+                    return Err(Fault::Refused(JOINED.into()));
+                }
+            }
+            data::TRACE_ATTRIBUTES => {
+                if let Some(manifest) = Manifest::find(&decode(bytes)?).map_err(Fault::Refused)? {
+                    if self.export.is_some() || !self.parts.0.is_empty() {
+                        return Err(Fault::Refused(JOINED.into()));
+                    }
+                    self.export = Some(Export { manifest, holes: Vec::new() });
+                }
+            }
+            data::FTRACE_STATS => {
+                let stats: FtraceStats = decode(bytes)?;
+                let counts =
+                    stats.cpu_stats.iter().flat_map(|cpu| [cpu.commit_overrun(), cpu.dropped_events()]);
+                let refused = counts.fold(0, u64::saturating_add);
+                let since_start = refused.saturating_sub(*machine.refused_at_start.get_or_insert(refused));
+                omitted.refused_by_kernel = omitted.refused_by_kernel.max(since_start);
+                let missed = stats.unknown_ftrace_events.iter().chain(&stats.failed_ftrace_events);
+                omitted
+                    .unavailable
+                    .extend(missed.filter_map(|name| NEEDED.iter().find(|it| it.as_bytes() == name)));
+            }
+            data::TRACE_STATS => {
+                for buffer in decode::<TraceStats>(bytes)?.buffer_stats {
+                    omitted.overwrote_start |= buffer.chunks_overwritten() > 0;
+                    omitted.discarded_end |= buffer.chunks_discarded() > 0;
+                }
+            }
+            // An export has each record as a track event too.
+            data::ANDROID_LOG if self.export.is_some() => {}
+            _ => data::unread(number)
+                .into_iter()
+                .for_each(|what| *omitted.unread.entry(what).or_default() += 1),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! One machine's kernel events or track events, on one clock.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use syncline_event::{
+    About, Block, Domain, Event, IrqContext, Loss, Place, ReadError, Source, SpanEdge, Tid, Value, read_at,
+};
+use syncline_kernel::Vocabulary;
+
+use crate::ftrace::marker;
+use crate::row::{self, Cell};
+use crate::spool::{self, Extent};
+use crate::threads::Threads;
+use crate::track::TrackKinds;
+
+/// The kernel's names, by number.
+const SOFTIRQS: [&str; 10] =
+    ["HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"];
+
+/// A part of a Perfetto trace.
+pub struct Perfetto {
+    pub(crate) path: PathBuf,
+    pub(crate) about: About,
+    /// The decoded events of all parts.
+    pub(crate) file: Arc<File>,
+    pub(crate) blocks: Vec<Located>,
+    pub(crate) threads: Arc<Threads>,
+    pub(crate) track_kinds: TrackKinds,
+    /// Perfetto keeps none of the kernel's print formats, so this names task states and exit reasons.
+    pub(crate) vocabulary: OnceLock<Vocabulary>,
+}
+
+pub(crate) struct Located {
+    pub stream: u32,
+    pub cpu: Option<u32>,
+    pub extent: Extent,
+}
+
+impl Source for Perfetto {
+    fn about(&self) -> &About {
+        &self.about
+    }
+
+    fn block_count(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn read_block(&self, index: usize, block: &mut Block) -> Result<(), ReadError> {
+        let Located { stream, cpu, extent } = &self.blocks[index];
+        block.reset(*stream);
+        block.bytes.resize(extent.length, 0);
+        let error = |cause| {
+            ReadError::new(&self.path, Place::File, format!("cannot read its temporary file: {cause}"))
+        };
+        read_at(&self.file, &mut block.bytes, extent.offset).map_err(|cause| error(cause.to_string()))?;
+        spool::parse(block, *cpu).ok_or_else(|| error("it has changed".into()))?;
+        for loss in &extent.dated_losses {
+            let position = block.records.partition_point(|record| record.stamp < loss.before);
+            block.losses.push(Loss { position, ..loss.clone() });
+        }
+        block.losses.sort_by_key(|loss| loss.position);
+        Ok(())
+    }
+
+    fn field<'a>(&'a self, event: Event<'a>, index: usize) -> Value<'a> {
+        row::cell(event.payload(), index).map_or(Value::Null, Cell::value)
+    }
+
+    fn visit_fields<'a>(&'a self, event: Event<'a>, visit: &mut dyn FnMut(&'a str, Value<'a>)) {
+        let names = &self.kind(event).fields;
+        row::fields(event.payload()).for_each(|(index, cell)| visit(&names[index], cell.value()));
+    }
+
+    fn decoded(&self, event: Event<'_>, index: usize) -> Option<String> {
+        let kind = Some(self.kind(event)).filter(|_| self.about.domain == Domain::Kernel)?;
+        match &*kind.fields[index] {
+            "vec" if kind.name.contains("softirq_") => {
+                SOFTIRQS.get(usize::try_from(self.integer(event, index)?).ok()?).map(|&name| name.into())
+            }
+            _ => self.vocabulary.get_or_init(|| Vocabulary::of(self)).decoded(self, event, index),
+        }
+    }
+
+    fn write_text(&self, event: Event<'_>, out: &mut Vec<u8>) {
+        crate::text::write(self, event, out).expect("a vector takes any write");
+    }
+
+    fn thread_name(&self, tid: Tid) -> Option<&str> {
+        self.threads.name(tid, self.about.domain == Domain::Kernel)
+    }
+
+    fn process_of(&self, tid: Tid) -> Option<Tid> {
+        self.threads.process(tid)
+    }
+
+    /// Perfetto keeps the flags only of compact wake-ups.
+    fn irq_context(&self, event: Event<'_>) -> Option<IrqContext> {
+        let Cell::Unsigned(flags) = row::cell(event.payload(), row::FLAGS)? else { return None };
+        Some(IrqContext::of_flags(flags as u8))
+    }
+
+    fn span_edge<'a>(&'a self, event: Event<'a>) -> Option<SpanEdge<'a>> {
+        match self.about.domain {
+            Domain::Kernel => marker::edge(self.kind(event), event.payload()),
+            _ => self.track_kinds.edge(event.record.kind, event.payload()),
+        }
+    }
+}
