@@ -7,12 +7,13 @@ use syncline_clock::Stamp;
 use syncline_event::{ClockKind, KindId, Tid, Value};
 
 /// Each kind of line, and the names of its values in the order that they are written.
-pub const KINDS: [(&str, &[&str]); 5] = [
+pub const KINDS: [(&str, &[&str]); 6] = [
     ("reading", &["clock", "value", "cpu"]),
     ("step", &["clock", "size"]),
     ("suspend", &["duration"]),
     ("rate", &["ppb"]),
     ("vcpu", &["process", "index", "tsc_offset", "scaling", "fraction_bits", "tid"]),
+    ("round_trip", &["peer", "value"]),
 ];
 
 const CLOCKS: [(&str, ClockKind); 6] = [
@@ -52,6 +53,11 @@ pub enum Fact {
         ppb: i64,
     },
     Vcpu(VcpuState),
+    /// The monotonic clock of another machine, whose log has the id `peer`, showed `value`.
+    RoundTrip {
+        peer: u64,
+        value: i64,
+    },
 }
 
 /// The values of a [`Vcpu`](syncline_event::Vcpu), apart from their time.
@@ -74,6 +80,7 @@ impl Fact {
             Self::Suspend { .. } => 2,
             Self::Rate { .. } => 3,
             Self::Vcpu(_) => 4,
+            Self::RoundTrip { .. } => 5,
         }
     }
 
@@ -86,7 +93,8 @@ impl Fact {
                     .find(|(_, kind)| *kind == clock)
                     .map(|&(name, _)| Value::Text(name.into()));
             }
-            (Self::Reading { value, .. }, 1) => value,
+            (Self::RoundTrip { peer, .. }, 0) => return Some(Value::Unsigned(peer)),
+            (Self::Reading { value, .. } | Self::RoundTrip { value, .. }, 1) => value,
             (Self::Reading { cpu, .. }, 2) => cpu?.into(),
             (Self::Step { size, .. }, 1) => size,
             (Self::Suspend { duration }, 0) => duration,
@@ -146,6 +154,7 @@ impl Entry {
                 fraction_bits: words.number().filter(|&bits| bits < u64::BITS)?,
                 tid: words.optional()?,
             }),
+            "round_trip" => Fact::RoundTrip { peer: words.number()?, value: words.stamp()?.get() },
             _ => return None,
         };
         (words.0.next().is_none() && from <= to).then_some(Self { from, to, fact })

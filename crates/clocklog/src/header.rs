@@ -9,7 +9,7 @@ use crate::Zone;
 
 const MAGIC: &str = "syncline-clock-log";
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Whether a file that starts with `head` is a clock log.
 pub fn recognises(head: &[u8]) -> bool {
@@ -25,6 +25,8 @@ pub fn version(line: &str) -> Option<u32> {
 pub struct Header<'a> {
     pub machine: &'a Machine,
     pub zone: Option<Zone>,
+    /// Names the log in other machines' round trips. The trace.dat that was recorded with it has the same id.
+    pub id: Option<u64>,
 }
 
 impl Display for Header<'_> {
@@ -44,6 +46,7 @@ impl Display for Header<'_> {
                 writeln!(f, "{key} {}", printable(value))?;
             }
         }
+        self.id.iter().try_for_each(|id| writeln!(f, "id {id}"))?;
         self.zone.iter().try_for_each(|zone| writeln!(f, "{zone}"))
     }
 }

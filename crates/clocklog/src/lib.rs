@@ -14,7 +14,7 @@
 //! assert_eq!(entry.to_string(), "reading 1000 1040 boot 5020");
 //!
 //! let mut file = tempfile::tempfile()?;
-//! writeln!(file, "{}{entry}", Header { machine: &Machine::default(), zone: None })?;
+//! writeln!(file, "{}{entry}", Header { machine: &Machine::default(), zone: None, id: None })?;
 //! let log = ClockLog::open("clocks.log".as_ref(), file)?;
 //! assert_eq!(log.about().declared.readings[0].value, 5020);
 //! # Ok(()) }

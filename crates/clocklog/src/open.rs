@@ -85,6 +85,10 @@ impl Scan {
                 self.zone = Some(zone);
                 return Ok(());
             }
+            if let Some(id) = line.strip_prefix("id ").and_then(|id| id.parse().ok()) {
+                self.about.declared.trace_id = Some(id);
+                return Ok(());
+            }
             return header::describe(&mut self.about.machine, &line)
                 .ok_or_else(|| "the line is damaged; to use the lines before it, cut the log there".into());
         };
@@ -127,5 +131,6 @@ fn declare(declared: &mut Declared, Entry { from, to, fact }: Entry) {
         Fact::Vcpu(VcpuState { process, index, tsc_offset, scaling, fraction_bits, tid }) => {
             declared.vcpus.push(Vcpu { at: to, process, index, tid, tsc_offset, scaling, fraction_bits });
         }
+        Fact::RoundTrip { .. } => {}
     }
 }

@@ -114,10 +114,28 @@ fn the_offset_stands_in_for_a_name_that_is_missing_unknown_or_at_odds_with_it() 
 }
 
 #[test]
-fn the_writer_spells_version_2() {
+fn version_3_adds_an_id_and_round_trips() {
+    let trip = "round_trip 9000000 9000400 18446744073709551615 77";
+    let log = open(format!("{}{trip}\n", version_3())).unwrap();
+    assert_eq!(log.about().declared.trace_id, Some(12));
+    let (old, new) = (events(&open(VERSION_1).unwrap()), events(&log));
+    assert_eq!(new[..new.len() - 1], old);
+    assert!(format!("{:?}", new.last()).contains("peer=18446744073709551615 value=77 within=400"));
+
+    let [from, to] = [9_000_000, 9_000_400].map(|time| Stamp::new(time).unwrap());
+    assert_eq!(Entry { from, to, fact: Fact::RoundTrip { peer: u64::MAX, value: 77 } }.to_string(), trip);
+}
+
+fn version_3() -> String {
+    version_2("32400 Asia/Tokyo").replace("log 2", "log 3").replace("zone ", "id 12\nzone ")
+}
+
+#[test]
+fn the_writer_spells_version_3() {
     let zone = Some(Zone::new(&TimeZone::get("Asia/Tokyo").unwrap(), Timestamp::UNIX_EPOCH));
-    let header = Header { machine: &open(VERSION_1).unwrap().about().machine, zone }.to_string();
-    assert_eq!(Some(&*header), version_2("32400 Asia/Tokyo").split("reading").next());
+    let header =
+        Header { machine: &open(VERSION_1).unwrap().about().machine, zone, id: Some(12) }.to_string();
+    assert_eq!(Some(&*header), version_3().split("reading").next());
     let vcpu =
         VcpuState { process: 310, index: 2, tsc_offset: -7000, scaling: 1, fraction_bits: 0, tid: None };
     let entry = Entry { from: stamp(7000), to: stamp(8000), fact: Fact::Vcpu(vcpu) };
@@ -159,7 +177,7 @@ fn what_cannot_be_trusted_is_refused_by_its_line() {
     let error = |text: String| open(text).err().unwrap().to_string();
     assert!(error(VERSION_1.replace("step", "stop")).starts_with("clocks.log, line 9: the line is damaged"));
     assert!(error(VERSION_1.replace("7000 8000", "70 80")).contains("line 12: the line is earlier"));
-    assert!(error(VERSION_1.replace("log 1", "log 3")).contains("version 3 of the clock log needs a newer"));
+    assert!(error(VERSION_1.replace("log 1", "log 4")).contains("version 4 of the clock log needs a newer"));
     assert!(error(VERSION_1.repeat(2)).contains("line 14: a second clock log"));
     assert!(error(VERSION_1.to_owned() + &"x".repeat(9000)).contains("line 14: the line passes the limit"));
 }

@@ -14,9 +14,25 @@ const MOST_TRIES: usize = 8;
 /// A reading whose bracket is wider than this, in nanoseconds, was interrupted.
 const UNDISTURBED: i64 = 30_000;
 
+/// The monotonic clock as kernel tracers see it.
+#[derive(Clone, Copy)]
+pub struct Monotonic {
+    /// What a time namespace adds to the monotonic and raw clocks.
+    shift: i64,
+}
+
+impl Monotonic {
+    pub fn open() -> Self {
+        Self { shift: namespace_shift(&namespace_offsets(), "monotonic") }
+    }
+
+    pub fn now(self) -> Stamp {
+        Stamp::new(nanoseconds(ClockId::Monotonic) - self.shift).unwrap_or_default()
+    }
+}
+
 pub struct Clocks {
-    /// What a time namespace adds to the monotonic and raw clocks. Kernel tracers do not see it.
-    monotonic_shift: i64,
+    monotonic: Monotonic,
     boot_shift: i64,
     pub perf: io::Result<PerfProbe>,
     /// Tells a new sample from one that was left in the ring.
@@ -25,14 +41,12 @@ pub struct Clocks {
 
 impl Clocks {
     pub fn open() -> Self {
-        let offsets = std::fs::read_to_string("/proc/self/timens_offsets").unwrap_or_default();
-        let [monotonic_shift, boot_shift] =
-            ["monotonic", "boottime"].map(|name| namespace_shift(&offsets, name));
-        Self { monotonic_shift, boot_shift, perf: PerfProbe::open(), last_perf_sample: 0 }
+        let boot_shift = namespace_shift(&namespace_offsets(), "boottime");
+        Self { monotonic: Monotonic::open(), boot_shift, perf: PerfProbe::open(), last_perf_sample: 0 }
     }
 
     pub fn now(&self) -> Stamp {
-        Stamp::new(nanoseconds(ClockId::Monotonic) - self.monotonic_shift).unwrap_or_default()
+        self.monotonic.now()
     }
 
     /// `None` for a clock that this machine does not let us read.
@@ -60,7 +74,7 @@ impl Clocks {
                 self.bracket(|| Stamp::new(total(clock_gettime_dynamic(DynamicClockId::Tai).ok()?)))
             }
             ClockKind::Boot => system(ClockId::Boottime, self.boot_shift),
-            ClockKind::MonotonicRaw => system(ClockId::MonotonicRaw, self.monotonic_shift),
+            ClockKind::MonotonicRaw => system(ClockId::MonotonicRaw, self.monotonic.shift),
             ClockKind::Cycles => self.bracket(|| Stamp::new(sys::counter()?)),
             ClockKind::Perf => {
                 let probe = self.perf.as_ref().ok()?;
@@ -85,6 +99,10 @@ pub fn nanoseconds(clock: ClockId) -> i64 {
 
 fn total(time: Timespec) -> i64 {
     time.tv_sec * 1_000_000_000 + time.tv_nsec
+}
+
+fn namespace_offsets() -> String {
+    std::fs::read_to_string("/proc/self/timens_offsets").unwrap_or_default()
 }
 
 /// Each line of `offsets` has a clock's name, seconds and nanoseconds.

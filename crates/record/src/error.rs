@@ -13,4 +13,16 @@ pub enum RecordError {
     Run { program: PathBuf, cause: io::Error },
     #[error("cannot wait for timers and signals: {0}")]
     Wait(io::Error),
+    #[error("{} exists, and a recording is never overwritten; choose another name", .0.display())]
+    FolderExists(PathBuf),
+    /// What kept a recording from starting, a line each.
+    #[error("{}\nNothing was recorded.", .0.join("\n"))]
+    NotStarted(Vec<String>),
+    #[error(
+        "cannot finish {}: {cause}. Its events are kept; `syncline record --recover -o FOLDER` tries again",
+        path.display()
+    )]
+    Unfinished { path: PathBuf, cause: io::Error },
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
 }

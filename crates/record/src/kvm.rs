@@ -20,6 +20,11 @@ pub fn vcpus(folder: &Path) -> Vec<VcpuState> {
     vcpus
 }
 
+/// Whether any virtual machine runs here. `None` if the folder cannot be read.
+pub fn has_machines(folder: &Path) -> Option<bool> {
+    Some(fs::read_dir(folder).ok()?.flatten().any(|entry| entry.path().is_dir()))
+}
+
 fn numbered<T>(folder: &Path, number: fn(&str) -> Option<T>) -> impl Iterator<Item = (T, PathBuf)> + use<T> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(move |entry| Some((number(entry.file_name().to_str()?)?, entry.path())))

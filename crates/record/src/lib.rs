@@ -1,4 +1,8 @@
-//! Logs a machine's clocks beside a recording. It sets no clock and needs no privilege.
+//! Makes recordings.
+//!
+//! [`record`] traces several machines at once. It coordinates an agent on each, which is this same program in
+//! [`serve`]. A [`Recorder`] only logs this machine's clocks beside another tracer, and needs no privilege.
+//! Neither sets a clock.
 //!
 //! ```no_run
 //! use std::process::Command;
@@ -11,11 +15,14 @@
 //! # Ok(()) }
 //! ```
 
+mod agent;
 mod clocks;
+mod coordinator;
 mod error;
 mod kvm;
 mod logger;
 mod machine;
+mod protocol;
 mod rate;
 mod recorder;
 mod steps;
@@ -23,5 +30,22 @@ mod steps;
 mod sys;
 mod wait;
 
+pub use agent::serve;
+pub use coordinator::{Ending, On, Request, Summary, record, recover};
 pub use error::RecordError;
+pub use protocol::TraceClock;
 pub use recorder::{DEFAULT_INTERVAL, Outcome, Recorder};
+
+/// Clean-up must go on even if another thread has panicked.
+fn locked<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// "8 MiB".
+fn size(bytes: u64) -> String {
+    match bytes {
+        ..0x10_0000 => format!("{} KiB", bytes.div_ceil(1 << 10)),
+        _ if bytes.is_multiple_of(1 << 30) => format!("{} GiB", bytes >> 30),
+        _ => format!("{} MiB", (bytes + (1 << 19)) >> 20),
+    }
+}

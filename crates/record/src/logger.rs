@@ -1,7 +1,7 @@
 //! Decides what goes into the log at each wake-up.
 
-use std::fs::File;
 use std::io::{self, Write};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -13,7 +13,7 @@ use syncline_event::{ClockKind, Reading};
 use crate::clocks::{Clocks, nanoseconds};
 use crate::rate::RateWatch;
 use crate::steps::{LOCKED_CLOCKS, StepWatch};
-use crate::{kvm, machine};
+use crate::{kvm, locked, machine};
 
 /// The monotonic clock is steered against these, so they are logged at every wake-up.
 const FREE_CLOCKS: [ClockKind; 3] = [ClockKind::MonotonicRaw, ClockKind::Cycles, ClockKind::Perf];
@@ -35,8 +35,12 @@ pub enum Occasion {
     Edge,
 }
 
-pub struct Logger {
-    file: File,
+/// Entries from other threads. Each is stamped while the lock is held, so none is earlier than a written one.
+pub type Inbox = Arc<Mutex<Vec<Entry>>>;
+
+pub struct Logger<W> {
+    out: W,
+    inbox: Inbox,
     /// Turned into text all at once, since most of a wake-up's cost is in cold caches.
     unwritten: Vec<Entry>,
     pub clocks: Clocks,
@@ -47,12 +51,18 @@ pub struct Logger {
     next_vcpu_scan: Instant,
 }
 
-impl Logger {
-    pub fn start(mut file: File) -> io::Result<Self> {
-        let zone = Some(Zone::new(&TimeZone::system(), Timestamp::now()));
-        file.write_all(Header { machine: &machine::this_machine(), zone }.to_string().as_bytes())?;
+/// The first lines of a log of this machine.
+pub fn header(id: Option<u64>) -> String {
+    let zone = Some(Zone::new(&TimeZone::system(), Timestamp::now()));
+    Header { machine: &machine::this_machine(), zone, id }.to_string()
+}
+
+impl<W: Write> Logger<W> {
+    /// Writes the lines that follow the [`header`].
+    pub fn start(out: W, inbox: Inbox) -> io::Result<Self> {
         let mut logger = Self {
-            file,
+            out,
+            inbox,
             unwritten: Vec::new(),
             clocks: Clocks::open(),
             steps: StepWatch::default(),
@@ -90,13 +100,18 @@ impl Logger {
         if !full {
             return Ok(());
         }
+        if occasion == Occasion::Edge {
+            self.vcpus.clear();
+        }
         if occasion == Occasion::Edge || now >= self.next_vcpu_scan {
             self.log_vcpus();
         }
         self.next_full_round = now + FULL_ROUND;
+        self.unwritten.append(&mut locked(&self.inbox));
+        self.unwritten.sort_by_key(|entry| entry.to);
         let mut text = Vec::new();
         self.unwritten.drain(..).try_for_each(|entry| writeln!(text, "{entry}"))?;
-        self.file.write_all(&text)
+        self.out.write_all(&text)
     }
 
     fn read(&mut self, clocks: [ClockKind; 3]) -> Vec<Reading> {
@@ -118,7 +133,7 @@ impl Logger {
 
     fn log_vcpus(&mut self) {
         let (from, cpu_time) = (self.clocks.now(), nanoseconds(ClockId::ThreadCPUTime));
-        let vcpus = kvm::vcpus(kvm::FOLDER.as_ref());
+        let vcpus = kvm::vcpus(&machine::path(kvm::FOLDER));
         let cost = Duration::from_nanos(nanoseconds(ClockId::ThreadCPUTime).abs_diff(cpu_time));
         self.next_vcpu_scan = Instant::now() + cost * VCPU_REST;
         let to = self.clocks.now();

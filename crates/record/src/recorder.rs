@@ -1,7 +1,7 @@
 //! Keeps a log for as long as a command runs, or until a signal.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use std::time::Duration;
 use rustix::process::{Pid, kill_process};
 
 use crate::RecordError;
-use crate::logger::{Logger, Occasion};
+use crate::logger::{self, Inbox, Logger, Occasion};
 use crate::wait::{Waiter, Wakeup};
 
 /// If NTP changes the rate by 1000 ppm between two readings, a line through them is off by 38 µs at most.
@@ -19,7 +19,7 @@ pub struct Recorder {
     path: PathBuf,
     interval: Duration,
     waiter: Waiter,
-    logger: Logger,
+    logger: Logger<File>,
 }
 
 pub struct Outcome {
@@ -33,12 +33,13 @@ impl Recorder {
     /// Starts a new log at `path`. From here on the process catches the signals that would end it.
     pub fn create(path: &Path, interval: Duration) -> Result<Self, RecordError> {
         let waiter = Waiter::new().map_err(RecordError::Wait)?;
-        let file =
+        let mut file =
             File::options().append(true).create_new(true).open(path).map_err(|cause| match cause.kind() {
                 io::ErrorKind::AlreadyExists => RecordError::Exists(path.to_owned()),
                 _ => RecordError::Write { path: path.to_owned(), cause },
             })?;
-        let logger = Logger::start(file).map_err(|cause| {
+        let header = file.write_all(logger::header(None).as_bytes());
+        let logger = header.and_then(|()| Logger::start(file, Inbox::default())).map_err(|cause| {
             discard(path);
             RecordError::Write { path: path.to_owned(), cause }
         })?;

@@ -1,12 +1,37 @@
-//! The two clocks that no safe interface reads: the CPU's counter and perf's default clock.
+//! What no safe interface offers: the CPU's counter, perf's default clock, and the mask of signals.
 
 use std::ffi::c_void;
 use std::io;
 use std::os::fd::{FromRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::ptr;
 use std::sync::atomic::{Ordering, fence};
 
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+use rustix::process::Signal;
+
+/// Has the program start with `signals` blocked. Unlike ignoring them, that outlasts its own handlers.
+pub fn block_in(command: &mut Command, signals: &'static [Signal]) {
+    // SAFETY: the closure makes only calls that are safe between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            set_blocked(signals);
+            Ok(())
+        })
+    };
+}
+
+/// Blocks just these signals in this thread, and in the threads and programs that it starts.
+pub fn set_blocked(signals: &[Signal]) {
+    let mut set = std::mem::MaybeUninit::uninit();
+    // SAFETY: the first call initialises the set, which outlives the others.
+    unsafe {
+        libc::sigemptyset(set.as_mut_ptr());
+        signals.iter().for_each(|signal| _ = libc::sigaddset(set.as_mut_ptr(), signal.as_raw()));
+        libc::sigprocmask(libc::SIG_SETMASK, set.as_ptr(), ptr::null_mut());
+    }
+}
 
 #[cfg(target_arch = "x86_64")]
 pub fn counter() -> Option<u64> {

@@ -13,9 +13,18 @@ impl Trace<'_> {
 
     /// Whether both name one boot. `None` unless both name one, or their file tells.
     pub fn same_boot(&self, other: &Trace<'_>) -> Option<bool> {
+        if self.was_recorded_with(other) || other.was_recorded_with(self) {
+            return Some(true);
+        }
         let by_ids =
             || Some(self.about().machine.boot_id.as_ref()? == other.about().machine.boot_id.as_ref()?);
         self.same_machine_in_file(other).or_else(by_ids)
+    }
+
+    /// Whether it is the clock log that `syncline record` made together with `trace`.
+    pub fn was_recorded_with(&self, trace: &Trace<'_>) -> bool {
+        let id = self.about().declared.trace_id;
+        self.is_clock_log() && trace.is_kernel() && id.is_some() && id == trace.about().declared.trace_id
     }
 
     /// Whether both name one release of the kernel. `None` unless both name one.

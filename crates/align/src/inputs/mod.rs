@@ -1,5 +1,6 @@
 //! The inputs with their facts, and what the user said about them.
 
+mod folders;
 mod identity;
 mod trace;
 
@@ -58,6 +59,8 @@ impl<'a> Inputs<'a> {
         };
         let mut traces: Vec<Trace<'a>> = inputs.iter().zip(readers).zip(collected).map(trace).collect();
         options.rates.iter().for_each(|&(input, hertz)| traces[input].pace.set_hertz(hertz));
+        let by_folder: Vec<_> = traces.iter().map(|trace| folders::machine_name(trace, &traces)).collect();
+        traces.iter_mut().zip(by_folder).for_each(|(trace, name)| trace.given_name = name);
         options.names.iter().for_each(|(input, name)| traces[*input].given_name = Some(name));
         options.log_calendars.iter().for_each(|(input, given)| traces[*input].given_calendar = given.clone());
         for log in (0..traces.len()).filter(|&log| traces[log].is_clock_log()).collect::<Vec<_>>() {

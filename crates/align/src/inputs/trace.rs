@@ -13,7 +13,7 @@ pub(crate) struct Trace<'a> {
     pub reader: Reader<'a>,
     pub read: Collected,
     pub pace: Pace,
-    /// From `--name`.
+    /// From `--name`, or from the folder that `syncline record` put it in.
     pub given_name: Option<&'a str>,
     /// From `--log-tz`, `--log-year` and `--log-date`.
     pub given_calendar: Completion,

@@ -13,11 +13,13 @@ mod net_events;
 mod origin;
 mod packets;
 mod printk;
+mod round_trips;
 mod runs;
 mod same_wall;
 mod snapshots;
 mod spans;
 mod timers;
+mod tsc_offsets;
 mod twins;
 mod vm;
 mod vm_keys;
@@ -49,6 +51,8 @@ pub(crate) const WITNESSES: &[&dyn Witness] = &[
     &declared::SameHostInAgentRecords,
     &declared::SameHostname,
     &printk::Printk,
+    &tsc_offsets::TscOffsets,
+    &round_trips::RoundTrips,
     &declared::WallOffsets,
     &same_wall::SameWallClock,
     &epoch_order::EpochOrder,

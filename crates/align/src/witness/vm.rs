@@ -3,31 +3,24 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use syncline_event::{About, ClockKind, Guest, ShiftSample, Tid, Vcpu};
+use syncline_event::{About, ClockKind, Guest, Tid};
 use syncline_kernel::Topic;
 
 use super::contract::{Context, Pairs, Witness};
-use super::vm_keys;
-use crate::claim::{Claim, Weight, shift_curve};
+use super::{tsc_offsets, vm_keys};
+use crate::claim::Claim;
 use crate::collect::{Plan, Reader};
 use crate::edge::{Edge, Failure, Relation};
 use crate::events::WindowSets;
 use crate::facts::{GuestCpu, GuestEvents, Host};
 use crate::ids::{InputId, Pair};
 use crate::inputs::Inputs;
-use crate::remark::Says;
 use crate::testimony::{Lane, Observed, Round, SLOTS, Testimony, Windowed};
 
 /// In nanoseconds: how far from a claimed alignment to look before looking anywhere.
 const NEAR: i64 = 50_000_000;
 
 pub(super) struct VmWindows;
-
-/// KVM's offsets in the clock log
-#[derive(Debug, displaydoc::Display)]
-struct LoggedOffsets;
-
-impl Says for LoggedOffsets {}
 
 /// What `host`'s file says of `guest`.
 pub(crate) fn declaration<'a>(inputs: &Inputs<'a>, guest: InputId, host: InputId) -> Option<&'a Guest> {
@@ -112,8 +105,8 @@ impl Witness for VmWindows {
         };
         let recorded = Claim::towards_host(inputs, pair.from.input)
             .filter(|(id, _)| Some(*id) == host.about().declared.trace_id);
-        let (logged, mut named) =
-            logged(inputs, pair).map_or((None, BTreeMap::new()), |(claim, threads)| (Some(claim), threads));
+        let (logged, mut named) = tsc_offsets::logged(inputs, pair)
+            .map_or((None, BTreeMap::new()), |each| (Some(each.claim), each.threads));
         let claim = Claim::given(inputs, pair).or(recorded.map(|(_, claim)| claim)).or(logged);
         named.extend(
             declaration(inputs, pair.from.input, pair.to.input)
@@ -183,34 +176,4 @@ impl Witness for VmWindows {
             count => Err(Some(Failure::NoSharedKeys(count as u64))),
         }
     }
-}
-
-/// KVM's offsets and threads from a clock log of the host, if just one of its VMs' counters fits the guest's stamps.
-fn logged(inputs: &Inputs<'_>, pair: Pair) -> Option<(Claim, BTreeMap<u32, Tid>)> {
-    let (guest, host) = inputs.both(pair);
-    if inputs.options.blind || [guest, host].iter().any(|trace| trace.pace.kind != ClockKind::Cycles) {
-        return None;
-    }
-    let logs = inputs.order.iter().map(|&log| &inputs[log]).filter(|log| log.may_share_boot(host));
-    let mut machines: BTreeMap<Tid, BTreeMap<u32, &Vcpu>> = BTreeMap::new();
-    for vcpu in logs.flat_map(|log| &log.about().declared.vcpus) {
-        machines.entry(vcpu.process).or_default().entry(vcpu.index).or_insert(vcpu);
-    }
-    let curve = |&Vcpu { tsc_offset, scaling, fraction_bits, .. }: &Vcpu| {
-        shift_curve(
-            false,
-            &[ShiftSample { stamp: 0, offset: tsc_offset.wrapping_neg(), scaling, fraction_bits }],
-        )
-    };
-    let (own, theirs) = guest.span().zip(host.span())?;
-    let mut fitting = machines.values().filter_map(|vcpus| {
-        let common = curve(vcpus.values().next()?);
-        own.map(|x| common.at(x)).overlaps(theirs).then_some((common, vcpus))
-    });
-    let (common, vcpus) = fitting.next().filter(|_| fitting.next().is_none())?;
-    // KVM's ids can have gaps, and the guest numbers its CPUs in their order.
-    let numbered = || (0..).zip(vcpus.values());
-    let cpus = numbered().map(|(cpu, vcpu)| (cpu, curve(vcpu))).collect();
-    let threads = numbered().filter_map(|(cpu, vcpu)| Some((cpu, vcpu.tid?))).collect();
-    Some((Claim { cpus, ..Claim::new(LoggedOffsets, Weight::Recorded, common) }, threads))
 }

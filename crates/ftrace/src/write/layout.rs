@@ -39,7 +39,7 @@ struct Layout<'a> {
 pub(super) fn write(header: &Header, data: &Data, spool: &mut Spool, out: &mut dyn Write) -> io::Result<()> {
     let mut sections = sections::all(header);
     for (_, body) in &mut sections {
-        *body = spool.pack(body)?;
+        *body = spool.packer.pack(body)?;
     }
     let cpus = data.keys().map(|&(_, cpu)| cpu + 1).chain(header.machine.cpus).max().unwrap_or(1);
     let lay_out = |known| {

@@ -16,12 +16,15 @@
 mod bytes;
 mod layout;
 mod options;
+mod packer;
 mod ring;
 mod sections;
 mod spool;
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use syncline_clock::Rate;
@@ -30,6 +33,7 @@ use syncline_tracepoint::{Abi, ByteOrder, EventFormat};
 
 pub use crate::dat::compression::Compression;
 use crate::limits;
+pub use packer::Packer;
 use ring::Ring;
 use spool::{Chunks, Spool};
 
@@ -134,7 +138,8 @@ impl Writer {
     /// The events wait in a nameless file in `spool_folder`, since each CPU's must end up in one piece.
     pub fn new(header: Header, spool_folder: &Path) -> io::Result<Self> {
         header.check().map_err(invalid)?;
-        Ok(Self { spool: Spool::new(spool_folder, &header)?, header, streams: BTreeMap::new() })
+        let spool = Spool::new(tempfile::tempfile_in(spool_folder)?, &header)?;
+        Ok(Self { spool, header, streams: BTreeMap::new() })
     }
 
     /// Adds an event: its bytes from `common_type` on. `buffer` indexes [`Header::buffers`].
@@ -165,6 +170,25 @@ impl Writer {
         }
         layout::write(&self.header, &data, &mut self.spool, out)
     }
+}
+
+/// Writes a whole file from the kernel's own pages. Each of the `chunks` is a CPU of the top buffer, and the
+/// place in `spool` where some of its pages lie as a [`Packer`] left them.
+pub fn from_chunks(
+    header: &Header,
+    spool: File,
+    chunks: impl IntoIterator<Item = (u32, Range<u64>)>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    header.check().map_err(invalid)?;
+    let mut data = BTreeMap::<_, Chunks>::new();
+    for (cpu, place) in chunks {
+        if u64::from(cpu) >= limits::CPUS {
+            return Err(invalid("there is no such CPU"));
+        }
+        data.entry((0, cpu)).or_default().0.push(place);
+    }
+    layout::write(header, &data, &mut Spool::new(spool, header)?, out)
 }
 
 fn stream<'a>(

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::{self, Command};
+use std::process::{self, Command, ExitStatus};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -56,9 +56,13 @@ impl Args {
             return log_failure.map_or(Ok(()), |failure| Err(failure.into()));
         };
         log_failure.into_iter().for_each(output::notice);
-        // As a shell reports a command that a signal ended.
-        process::exit(failed.code().unwrap_or_else(|| 128 + failed.signal().unwrap_or(0)))
+        exit_like(failed)
     }
+}
+
+/// Exits with a command's status, which after a signal is as a shell reports it.
+pub fn exit_like(status: ExitStatus) -> ! {
+    process::exit(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0)))
 }
 
 fn interval(text: &str) -> Result<Duration, String> {

@@ -6,6 +6,7 @@ mod export;
 mod info;
 mod latency;
 mod manual;
+mod record;
 mod report;
 mod stalls;
 mod view;
@@ -33,6 +34,7 @@ pub struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    Record(record::Args),
     Check(check::Args),
     Report(report::Args),
     Info(info::Args),
@@ -44,11 +46,16 @@ enum Command {
     Clocks(clocks::Args),
     Completions(manual::Completions),
     Manual(manual::Pages),
+    /// Record this machine for `syncline record`, which starts it
+    #[command(hide = true)]
+    RecordAgent,
 }
 
 impl Cli {
     pub fn run(self) -> Result<()> {
         match self.command {
+            Command::Record(args) => args.run(),
+            Command::RecordAgent => Ok(syncline_record::serve()?),
             Command::Check(args) => args.run(),
             Command::Report(args) => args.run(),
             Command::Info(args) => args.run(),

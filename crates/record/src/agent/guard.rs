@@ -1,0 +1,62 @@
+//! A shell that outlives the agent, even after SIGKILL, to remove its instance and end its tools.
+//!
+//! It holds the agent's standard output open, so the coordinator sees that end only after the clean-up.
+
+use std::io::Read;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use super::Result;
+use super::tracefs::Tracefs;
+
+pub struct Guard {
+    shell: Child,
+    /// Empty if nothing is traced.
+    instance: PathBuf,
+}
+
+impl Guard {
+    /// Makes a new instance in `tracefs`, and removes those that were left when even a guard was killed.
+    pub fn start(tracefs: Option<&Tracefs>) -> Result<Self> {
+        let instance = tracefs.map(Tracefs::new_instance).unwrap_or_default();
+        let mut shell = Command::new("/bin/sh")
+            .args(["-c", include_str!("guard.sh"), "sh"])
+            .args(tracefs.map(Tracefs::stale_instances).unwrap_or_default())
+            // As an argument, it would have `pkill -f syncline` end the guard too.
+            .env("INSTANCE", &instance)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(|cause| format!("cannot run /bin/sh: {cause}"))?;
+        let mut complaint = String::new();
+        _ = shell.stderr.take().map(|mut errors| errors.read_to_string(&mut complaint));
+        if tracefs.is_some() && !instance.is_dir() {
+            return Err(format!("cannot make a tracing instance: {}", complaint.trim()));
+        }
+        Ok(Self { shell, instance })
+    }
+
+    pub fn instance(&self) -> &Path {
+        &self.instance
+    }
+
+    /// Has the program end with the agent.
+    pub fn adopt(&self, command: &mut Command) {
+        command.process_group(self.shell.id() as i32);
+    }
+
+    /// Every file of the instance must be closed.
+    pub fn finish(mut self) -> Result<()> {
+        // Waiting closes the shell's standard input.
+        _ = self.shell.wait();
+        // Someone may have killed the shell.
+        if self.instance.is_dir() {
+            std::fs::remove_dir(&self.instance).map_err(|cause| {
+                format!("tracing is off, but {} cannot be removed: {cause}", self.instance.display())
+            })?;
+        }
+        Ok(())
+    }
+}

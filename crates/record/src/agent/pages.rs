@@ -1,0 +1,140 @@
+//! Empties the ring buffers of some CPUs, and sends their pages as chunks of a trace.dat.
+//!
+//! It reads by the clock and never sleeps on a buffer, so tracing an event never has to wake it.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use syncline_ftrace::write::{Compression, Packer};
+use syncline_tracepoint::Abi;
+
+use super::connection::Output;
+use crate::protocol::{Report, TracePart};
+
+const CHUNK_BYTES: usize = 64 << 10;
+/// At most this is taken from one CPU before the others have their turn.
+const TURN_BYTES: usize = 1 << 20;
+/// No page waits longer to be sent, so a broken connection loses no more.
+const LONGEST_WAIT: Duration = Duration::from_millis(500);
+const LENGTH_MASK: u64 = (1 << 27) - 1;
+const LOST_EVENTS: u64 = 1 << 31;
+
+pub struct Drain {
+    cpus: Vec<Cpu>,
+    abi: Abi,
+    page: Vec<u8>,
+    packer: Packer,
+    output: Output,
+}
+
+struct Cpu {
+    number: u32,
+    buffer: File,
+    unsent: Vec<u8>,
+}
+
+/// What the head of a page says.
+struct Head {
+    stamp: u64,
+    length: usize,
+    follows_loss: bool,
+}
+
+impl Drain {
+    pub fn new(buffers: Vec<(u32, File)>, abi: Abi, page_bytes: usize, output: &Output) -> io::Result<Self> {
+        let cpus = buffers.into_iter().map(|(number, buffer)| Cpu { number, buffer, unsent: Vec::new() });
+        let packer = Packer::new(abi.order, Compression::Zstd)?;
+        Ok(Self { cpus: cpus.collect(), abi, page: vec![0; page_bytes], packer, output: output.clone() })
+    }
+
+    /// Reads once every `rest`, or at once while it is behind, until word comes that tracing has stopped.
+    pub fn keep_up<W>(&mut self, rest: Duration, end: &Receiver<W>) -> io::Result<()> {
+        let (mut is_behind, mut sent) = (false, Instant::now());
+        while let Err(RecvTimeoutError::Timeout) =
+            end.recv_timeout(if is_behind { Duration::ZERO } else { rest })
+        {
+            is_behind = false;
+            for cpu in 0..self.cpus.len() {
+                is_behind |= self.take_turn(cpu)?;
+            }
+            if sent.elapsed() > LONGEST_WAIT {
+                (0..self.cpus.len()).try_for_each(|cpu| self.send(cpu))?;
+                sent = Instant::now();
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends all that is left, from the page that holds the stamp `since`. If events after that were
+    /// overwritten, gives the stamp from which every CPU has all of its own.
+    pub fn empty(&mut self, since: u64) -> io::Result<Option<u64>> {
+        let mut whole_from = None;
+        for cpu in 0..self.cpus.len() {
+            while let Some(head) = self.read(cpu)? {
+                if head.stamp <= since {
+                    self.cpus[cpu].unsent.clear();
+                } else if head.follows_loss {
+                    whole_from = whole_from.max(Some(head.stamp));
+                }
+                self.cpus[cpu].unsent.extend_from_slice(&self.page);
+                if head.stamp > since {
+                    self.send_if_full(cpu)?;
+                }
+            }
+            self.send(cpu)?;
+        }
+        Ok(whole_from)
+    }
+
+    /// Gives whether more is waiting.
+    fn take_turn(&mut self, cpu: usize) -> io::Result<bool> {
+        for count in 0..TURN_BYTES.div_ceil(self.page.len()) {
+            let Some(head) = self.read(cpu)? else { return Ok(false) };
+            self.cpus[cpu].unsent.extend_from_slice(&self.page);
+            self.send_if_full(cpu)?;
+            // The kernel hands out the page that is being written too, so a busy CPU never runs dry. The first
+            // page is the rest of the one that the last turn ended in.
+            if count > 0 && head.length < self.page.len() / 2 {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn read(&mut self, cpu: usize) -> io::Result<Option<Head>> {
+        let length = loop {
+            match self.cpus[cpu].buffer.read(&mut self.page) {
+                Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+                // A CPU that has never been online has no buffer.
+                Err(cause) if matches!(cause.raw_os_error(), Some(libc::EAGAIN | libc::ENODEV)) => break 0,
+                result => break result?,
+            }
+        };
+        if length == 0 {
+            return Ok(None);
+        }
+        self.page[length..].fill(0);
+        let number = |at, size| self.abi.order.unsigned(&self.page, at, size).unwrap_or(0);
+        let (stamp, commit) = (number(0, 8), number(8, self.abi.long_bytes));
+        Ok(Some(Head {
+            stamp,
+            length: (commit & LENGTH_MASK) as usize,
+            follows_loss: commit & LOST_EVENTS != 0,
+        }))
+    }
+
+    fn send_if_full(&mut self, cpu: usize) -> io::Result<()> {
+        if self.cpus[cpu].unsent.len() >= CHUNK_BYTES { self.send(cpu) } else { Ok(()) }
+    }
+
+    fn send(&mut self, cpu: usize) -> io::Result<()> {
+        let Cpu { number, unsent, .. } = &mut self.cpus[cpu];
+        if !unsent.is_empty() {
+            self.output.send(&Report::Trace(TracePart::Pages { cpu: *number }), &self.packer.pack(unsent)?);
+            unsent.clear();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! Asks the coordinator for its time, over and over. The asking also shows each side that the other is there.
+
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::thread;
+use std::time::Duration;
+
+use syncline_clock::Stamp;
+use syncline_clocklog::{Entry, Fact};
+
+use super::connection::Output;
+use crate::clocks::Monotonic;
+use crate::locked;
+use crate::logger::Inbox;
+use crate::protocol::Report;
+
+/// The first of a burst wakes idle CPUs, so the later ones are quicker.
+const BURST: usize = 3;
+/// Bursts are so many round trips apart. Clocks that drift by 1000 ppm then add a tenth to the bound.
+const REST: u32 = 100;
+const SHORTEST_REST: Duration = Duration::from_millis(50);
+const LONGEST_REST: Duration = Duration::from_secs(1);
+
+pub struct RoundTrips {
+    output: Output,
+    clock: Monotonic,
+    /// The coordinator's log, and where the entries for this machine's go.
+    log: OnceLock<(u64, Inbox)>,
+    /// Held for a whole burst, since an answer does not say which question it is to.
+    turn: Mutex<()>,
+    burst: Mutex<Burst>,
+    answer: Condvar,
+}
+
+#[derive(Default)]
+struct Burst {
+    asked: Option<Stamp>,
+    quickest: Option<i64>,
+}
+
+impl RoundTrips {
+    pub fn start(output: Output, timeout: Duration) -> Arc<Self> {
+        let (turn, burst, answer, log) = Default::default();
+        let trips = Arc::new(Self { output, clock: Monotonic::open(), log, turn, burst, answer });
+        let own = trips.clone();
+        thread::spawn(move || {
+            loop {
+                let quickest = own.burst();
+                let rest = own.log.get().map_or(LONGEST_REST, |_| (quickest * REST).max(SHORTEST_REST));
+                // Uneven rests keep out of step with periodic work, and give a periodic guest a pattern.
+                thread::sleep(rest.min(LONGEST_REST).min(timeout / 4).mul_f64(0.5 + fastrand::f64()));
+            }
+        });
+        trips
+    }
+
+    pub fn log_to(&self, peer: u64, inbox: Inbox) {
+        _ = self.log.set((peer, inbox));
+    }
+
+    /// Makes a few round trips, and gives the length of the quickest.
+    pub fn burst(&self) -> Duration {
+        let _turn = locked(&self.turn);
+        locked(&self.burst).quickest = None;
+        for _ in 0..self.log.get().map_or(1, |_| BURST) {
+            self.output
+                .send_after(&Report::AskTime, &[], || locked(&self.burst).asked = Some(self.clock.now()));
+            drop(self.answer.wait_while(locked(&self.burst), |burst| burst.asked.is_some()));
+        }
+        Duration::from_nanos(locked(&self.burst).quickest.unwrap_or(0).unsigned_abs())
+    }
+
+    /// Logs the round trip if it is its burst's quickest so far.
+    pub fn answered(&self, value: i64) {
+        let mut burst = locked(&self.burst);
+        let Some(from) = burst.asked.take() else { return };
+        let log = self.log.get().map(|(peer, inbox)| (*peer, locked(inbox)));
+        let to = self.clock.now();
+        let length = to.get() - from.get();
+        if burst.quickest.is_none_or(|quickest| length < quickest) {
+            burst.quickest = Some(length);
+            if let Some((peer, mut inbox)) = log {
+                inbox.push(Entry { from, to, fact: Fact::RoundTrip { peer, value } });
+            }
+        }
+        self.answer.notify_one();
+    }
+}

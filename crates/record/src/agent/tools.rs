@@ -1,0 +1,144 @@
+//! Runs journalctl, perf and tcpdump, and passes on what they print.
+
+use std::io::{ErrorKind, Read};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::Result;
+use super::connection::Output;
+use super::guard::Guard;
+use super::lines::Lines;
+use super::sink::Sink;
+use crate::protocol::{Plan, Stream};
+
+const JOURNALCTL: &str = "journalctl --follow --lines=0 --all --output=json";
+/// An odd rate keeps out of step with timers. Without the last option, perf fills a cache in the home folder.
+const PERF: &str = "perf record -a -g -F 499 -k mono -o - --no-buildid-cache";
+/// Headers only, and not in promiscuous mode.
+const TCPDUMP: &str =
+    "tcpdump -i any -p -n -s 128 -U --immediate-mode --time-stamp-precision=nano -w - ip or ip6";
+
+/// Output gathers for so long, or each captured packet would send another.
+const REST: Duration = Duration::from_millis(20);
+const READ_BYTES: usize = 64 << 10;
+/// journalctl prints nothing to show that it is ready.
+const JOURNAL_START: Duration = Duration::from_millis(300);
+const LONGEST_START_OR_END: Duration = Duration::from_secs(30);
+
+pub struct Tool {
+    name: &'static str,
+    child: Child,
+    /// Gets word of the first output, and is closed at the last.
+    progress: Receiver<()>,
+    complaints: Option<JoinHandle<String>>,
+    output: Output,
+}
+
+impl Tool {
+    /// A tool that is not installed is left out, with a notice.
+    pub fn start_all(plan: &Plan, guard: &Guard, output: &Output) -> Result<Vec<Self>> {
+        let mut tools = Vec::new();
+        let raw = |stream| {
+            let mut sink = Sink::new(stream, None, output);
+            move |bytes: &[u8]| sink.put(bytes)
+        };
+        if plan.journal {
+            let mut lines = Lines::new(Stream::Journal, "the journal", plan, output)?;
+            tools.extend(Self::start(JOURNALCTL, JOURNAL_START, guard, output, move |bytes| {
+                lines.add(bytes)
+            })?);
+        }
+        if plan.perf {
+            tools.extend(Self::start(PERF, LONGEST_START_OR_END, guard, output, raw(Stream::Perf))?);
+        }
+        if plan.packets {
+            tools.extend(Self::start(TCPDUMP, LONGEST_START_OR_END, guard, output, raw(Stream::Packets))?);
+        }
+        Ok(tools)
+    }
+
+    fn start(
+        words: &'static str,
+        longest_start: Duration,
+        guard: &Guard,
+        output: &Output,
+        take: impl FnMut(&[u8]) + Send + 'static,
+    ) -> Result<Option<Self>> {
+        let (name, arguments) = words.split_once(' ').unwrap_or_default();
+        let mut command = Command::new(name);
+        command.args(arguments.split(' '));
+        guard.adopt(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()));
+        let mut child = match command.spawn() {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => {
+                output.notice(format!("{name} is not installed, so its part is left out"));
+                return Ok(None);
+            }
+            spawned => spawned.map_err(|cause| format!("cannot run {name}: {cause}"))?,
+        };
+        let (word, progress) = mpsc::channel();
+        child.stdout.take().map(|printed| thread::spawn(|| pass_on(printed, word, take)));
+        let complaints = child.stderr.take().map(|errors| thread::spawn(|| start_of(errors)));
+        let mut tool = Self { name, child, progress, complaints, output: output.clone() };
+        match tool.progress.recv_timeout(longest_start) {
+            Err(RecvTimeoutError::Disconnected) => Err(format!("{name} failed: {}", tool.complaints())),
+            _ => Ok(Some(tool)),
+        }
+    }
+
+    pub fn finish(mut self) {
+        if matches!(self.child.try_wait(), Ok(Some(_))) {
+            let complaints = self.complaints();
+            self.output.notice(format!("{} ended early: {complaints}", self.name));
+        } else {
+            _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
+        }
+        while self.progress.recv_timeout(LONGEST_START_OR_END).is_ok() {}
+        _ = self.child.kill();
+        _ = self.child.wait();
+        let complaints = self.complaints();
+        let is_loss =
+            |part: &&str| part.contains("lost") || part.contains("dropped") && !part.starts_with("0 ");
+        for loss in complaints.split("; ").filter(is_loss).filter(|part| !part.contains("privs")) {
+            self.output.notice(format!("{}: {loss}", self.name));
+        }
+    }
+
+    fn complaints(&mut self) -> String {
+        self.complaints.take().and_then(|thread| thread.join().ok()).unwrap_or_default()
+    }
+}
+
+fn pass_on(mut printed: ChildStdout, word: Sender<()>, mut take: impl FnMut(&[u8])) {
+    _ = rustix::pipe::fcntl_setpipe_size(&printed, 16 * READ_BYTES);
+    let (mut bytes, mut is_first) = (vec![0; READ_BYTES], true);
+    loop {
+        match printed.read(&mut bytes) {
+            Err(cause) if cause.kind() == ErrorKind::Interrupted => {}
+            Ok(0) | Err(_) => break,
+            Ok(length) => {
+                take(&bytes[..length]);
+                if std::mem::take(&mut is_first) {
+                    _ = word.send(());
+                }
+                if length < READ_BYTES {
+                    thread::sleep(REST);
+                }
+            }
+        }
+    }
+    // A backlog is sent before the word that all is done.
+    drop(take);
+}
+
+/// The first lines, as one. The rest is read and dropped.
+fn start_of(mut errors: impl Read) -> String {
+    let mut start = Vec::new();
+    _ = errors.by_ref().take(2000).read_to_end(&mut start);
+    _ = std::io::copy(&mut errors, &mut std::io::sink());
+    let text = String::from_utf8_lossy(&start);
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("; ")
+}

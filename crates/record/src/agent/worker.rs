@@ -1,0 +1,23 @@
+//! A thread that works in rounds until it is told to finish.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+
+/// It is told a `W` at the end, and gives an `R`.
+pub struct Worker<W = (), R = ()> {
+    word: Sender<W>,
+    thread: JoinHandle<R>,
+}
+
+impl<W: Send + 'static, R: Send + 'static> Worker<W, R> {
+    pub fn spawn(work: impl FnOnce(Receiver<W>) -> R + Send + 'static) -> Self {
+        let (word, heard) = mpsc::channel();
+        Self { word, thread: thread::spawn(|| work(heard)) }
+    }
+
+    /// `None` if the thread panicked.
+    pub fn finish(self, word: W) -> Option<R> {
+        _ = self.word.send(word);
+        self.thread.join().ok()
+    }
+}

@@ -1,0 +1,167 @@
+//! The coordinator's end of the connection to one agent. A thread stores the data and answers for the time.
+
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, ChildStderr};
+use std::sync::mpsc;
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::folder::Store;
+use super::launch;
+use super::names::Machine;
+use super::programs::Programs;
+use crate::clocks::Monotonic;
+use crate::protocol::{self, Order, Report};
+use crate::{RecordError, locked};
+
+/// An agent hears something this often even while its own question waits behind data.
+const HEARTBEAT: Duration = Duration::from_millis(250);
+/// ssh's last words tell why it ended, unless a master process holds their pipe open.
+const LAST_WORDS: Duration = Duration::from_millis(300);
+
+pub enum News {
+    Reached,
+    Report(Report),
+    NoRoom(String),
+    /// The last, with the cause if it is too early.
+    Closed(String),
+}
+
+pub struct Link {
+    child: Child,
+    socket: Arc<Socket>,
+    thread: Option<JoinHandle<()>>,
+}
+
+/// Unlike a pipe, it has timeouts, and shutting it down wakes its reader.
+struct Socket {
+    stream: UnixStream,
+    writing: Mutex<()>,
+}
+
+impl Link {
+    pub fn open(
+        machine: &Machine,
+        timeout: Duration,
+        programs: Programs,
+        mut store: Store,
+        tell: impl Fn(News) + Clone + Send + 'static,
+    ) -> Result<Self, RecordError> {
+        let (mut child, stream) = launch::spawn(machine)?;
+        let socket = Arc::new(Socket { stream, writing: Mutex::default() });
+        let (relaying, has_relayed) = mpsc::channel::<()>();
+        let (errors, own_tell) = (child.stderr.take(), tell.clone());
+        thread::spawn(move || {
+            errors.into_iter().for_each(|errors| relay(errors, &own_tell));
+            drop(relaying);
+        });
+        let (own, machine) = (socket.clone(), machine.clone());
+        let thread = thread::spawn(move || {
+            let mut input = BufReader::with_capacity(64 << 10, &own.stream);
+            let greeted = launch::greet(&machine, &mut input, &own.stream, &programs, || tell(News::Reached));
+            let why = match greeted {
+                Ok(()) => {
+                    let Err(cause) = own.attend(&machine, &mut input, timeout, &mut store, &tell);
+                    explained(&cause, timeout)
+                }
+                Err(why) => why,
+            };
+            _ = own.stream.shutdown(Shutdown::Both);
+            _ = has_relayed.recv_timeout(LAST_WORDS);
+            tell(News::Closed(why));
+        });
+        Ok(Self { child, socket, thread: Some(thread) })
+    }
+
+    /// A failure shows as [`News::Closed`].
+    pub fn tell(&self, order: &Order) {
+        self.socket.send(order);
+    }
+
+    /// The agent then cleans up, and closes its end.
+    pub fn hang_up(&self) {
+        _ = self.socket.stream.shutdown(Shutdown::Write);
+    }
+
+    /// Hangs up, and reads no more.
+    pub fn cut(&self) {
+        _ = self.socket.stream.shutdown(Shutdown::Both);
+    }
+
+    pub fn close(&mut self) {
+        self.cut();
+        _ = self.thread.take().map(JoinHandle::join);
+        if let Ok(None) = self.child.try_wait() {
+            // ssh has the usual signals blocked. On this one it restores the terminal if it is asking for a password.
+            _ = kill_process(Pid::from_child(&self.child), Signal::ALARM);
+        }
+    }
+}
+
+impl Socket {
+    fn send(&self, order: &Order) {
+        let _turn = locked(&self.writing);
+        if (&self.stream).write_all(&protocol::frame(order, &[])).is_err() {
+            // Nothing may follow half a frame.
+            _ = self.stream.shutdown(Shutdown::Write);
+        }
+    }
+
+    fn attend(
+        &self,
+        machine: &Machine,
+        input: &mut impl Read,
+        timeout: Duration,
+        store: &mut Store,
+        tell: &impl Fn(News),
+    ) -> io::Result<std::convert::Infallible> {
+        self.stream.set_read_timeout(Some(timeout))?;
+        self.stream.set_write_timeout(Some(timeout))?;
+        self.send(&Order::Describe { traces: machine.is_traced, timeout });
+        let (clock, mut body, mut spoken) = (Monotonic::open(), Vec::new(), Instant::now());
+        loop {
+            let stored = match protocol::read(input, &mut body)? {
+                Report::AskTime => {
+                    self.send(&Order::Time(clock.now().get()));
+                    spoken = Instant::now();
+                    continue;
+                }
+                Report::Append(stream) => store.append(stream, &body)?,
+                Report::Trace(part) => store.spool(&part, &body),
+                report => {
+                    tell(News::Report(report));
+                    None
+                }
+            };
+            stored.into_iter().for_each(|why| tell(News::NoRoom(why)));
+            if spoken.elapsed() > HEARTBEAT {
+                self.send(&Order::Alive);
+                spoken = Instant::now();
+            }
+        }
+    }
+}
+
+fn explained(cause: &io::Error, timeout: Duration) -> String {
+    match cause.kind() {
+        ErrorKind::WouldBlock => format!("nothing came from it for {timeout:?}. It stops tracing by itself"),
+        ErrorKind::InvalidData => format!("its agent is not understood: {cause}"),
+        _ => "the connection ended early".into(),
+    }
+}
+
+/// Shows what ssh, sudo and the other machine's shell print.
+fn relay(errors: ChildStderr, tell: &impl Fn(News)) {
+    let (mut errors, mut line) = (BufReader::new(errors), Vec::new());
+    while errors.by_ref().take(4096).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+        if !line.trim_ascii().is_empty() {
+            tell(News::Report(Report::Notice(String::from_utf8_lossy(line.trim_ascii()).into_owned())));
+        }
+        line.clear();
+    }
+}
