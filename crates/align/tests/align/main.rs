@@ -14,6 +14,7 @@ mod nonsense;
 mod one_machine;
 mod overrides;
 mod packets;
+mod recorded;
 mod strangers;
 mod sweep;
 mod workload;

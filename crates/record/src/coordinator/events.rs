@@ -6,7 +6,7 @@ use regex::Regex;
 /// Without these there is no telling who ran.
 pub const REQUIRED: [&str; 2] = ["sched:sched_switch", "sched:sched_waking"];
 
-/// Who ran and who woke it, from which interrupt, timer or packet.
+/// Who ran and who woke it, from which interrupt, timer, packet or disk.
 pub const EVERY_MACHINE: &[&str] = &[
     "sched:sched_switch",
     "sched:sched_waking",
@@ -15,19 +15,17 @@ pub const EVERY_MACHINE: &[&str] = &[
     "sched:sched_process_fork",
     "task:task_rename",
     "irq:irq_handler_*",
-    "irq:softirq_entry",
-    "irq:softirq_exit",
-    "irq_vectors:local_timer_*",
-    "irq_vectors:reschedule_*",
-    "irq_vectors:call_function_*",
+    "irq:softirq_*",
+    "irq_vectors:*_entry",
+    "irq_vectors:*_exit",
     "ipi:ipi_entry",
     "ipi:ipi_exit",
     "timer:hrtimer_start",
     "timer:hrtimer_expire_*",
     "net:net_dev_queue",
-    "net:net_dev_xmit",
     "net:netif_receive_skb",
-    "tcp:tcp_probe",
+    "block:block_rq_issue",
+    "block:block_rq_complete",
 ];
 
 /// They cost nothing until a guest runs, so every machine that has them records them.
