@@ -98,7 +98,9 @@ impl<W: Write> Logger<W> {
             full = true;
         }
         if !full {
-            return Ok(());
+            // A recording that is cut off must keep the round trips that place its last events.
+            let has_trips = !locked(&self.inbox).is_empty();
+            return if has_trips { self.write() } else { Ok(()) };
         }
         if occasion == Occasion::Edge {
             self.vcpus.clear();
@@ -107,6 +109,10 @@ impl<W: Write> Logger<W> {
             self.log_vcpus();
         }
         self.next_full_round = now + FULL_ROUND;
+        self.write()
+    }
+
+    fn write(&mut self) -> io::Result<()> {
         self.unwritten.append(&mut locked(&self.inbox));
         self.unwritten.sort_by_key(|entry| entry.to);
         let mut text = Vec::new();

@@ -27,6 +27,7 @@ impl ClockLog {
         output.send(&Report::Append(Stream::Clocks), logger::header(Some(plan.id)).as_bytes());
         let (inbox, sink) = (Inbox::default(), Sink::new(Stream::Clocks, plan.backlog(MARGIN), output));
         plan.peer.into_iter().for_each(|peer| trips.log_to(peer, inbox.clone()));
+        trips.burst();
         let is_monotonic = plan.trace.as_ref().is_none_or(|trace| trace.clock == TraceClock::Monotonic);
         let interval = if is_monotonic { DEFAULT_INTERVAL } else { SHORT_INTERVAL };
         let (output, (begun, has_begun)) = (output.clone(), mpsc::channel());

@@ -1,7 +1,7 @@
 //! The top of tracefs, which other tracers share, and of which nothing is changed.
 
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
@@ -84,7 +84,13 @@ pub fn names(folder: &Path) -> impl Iterator<Item = String> + use<> {
 }
 
 pub fn read(path: &Path) -> Result<String> {
-    let bytes = fs::read(path).map_err(|cause| refusal("read", path, &cause))?;
+    // Files such as `header_page` give nothing after the first read, and `fs::read` starts with a tiny one.
+    let (mut bytes, whole) = (Vec::new(), |file| BufReader::with_capacity(64 << 10, file));
+    let copied = File::open(path).map(whole).and_then(|mut file| {
+        file.fill_buf()?;
+        file.read_to_end(&mut bytes)
+    });
+    copied.map_err(|cause| refusal("read", path, &cause))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 

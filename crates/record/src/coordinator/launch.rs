@@ -18,7 +18,8 @@ use crate::{RecordError, agent, sys};
 const SSH_OPTIONS: [&str; 6] = ["-T", "-x", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none"];
 /// What login scripts may print before the greeting.
 const MOST_CHATTER_BYTES: u64 = 1 << 20;
-const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+/// On a slow connection, the end of the program waits long in ssh's buffers.
+const LONGEST_SILENCE: Duration = Duration::from_secs(180);
 
 /// The process, and the socket that is its standard input and output.
 pub fn spawn(machine: &Machine) -> Result<(Child, UnixStream), RecordError> {

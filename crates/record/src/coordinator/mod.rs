@@ -27,7 +27,7 @@ pub use folder::recover;
 pub use request::{Ending, On, Request, Summary};
 use team::{Member, Stage, Team};
 
-/// A guest that does not answer must not keep its host tracing, least of all over a flight recorder's events.
+/// A flight recorder's host must not overwrite its events while it waits for a guest that does not answer.
 const LONGEST_STOP: Duration = Duration::from_secs(2);
 /// A flight recorder's hosts reach this much further back than their guests.
 const HOST_MARGIN: Duration = Duration::from_millis(250);
@@ -151,7 +151,7 @@ fn stop(request: &Request, team: &mut Team<'_>) {
             .iter()
             .filter(|member| is_due(member))
             .for_each(|member| member.tell(&Order::Stop { keep }));
-        team.settle(Stage::Stopped, is_due, Some(Instant::now() + LONGEST_STOP));
+        team.settle(Stage::Stopped, is_due, keep.map(|_| Instant::now() + LONGEST_STOP));
     }
     team.members.iter().for_each(|member| member.tell(&Order::Finish));
     team.settle(Stage::Finished, |_| true, None);

@@ -94,7 +94,7 @@ fn the_folder_stays_within_its_limit() {
 fn a_write_that_fails_ends_it() {
     let world = World::new();
     let mut limited = world.command("sh");
-    let record = r#"ulimit -S -f 200; exec "$0" record -o run --on web --log web=app.log -- sh -c "$1""#;
+    let record = r#"ulimit -S -f 600; exec "$0" record -o run --on web --log web=app.log -- sh -c "$1""#;
     limited.args(["-c", record, SYNCLINE, &format!("ulimit -f unlimited; {FLOOD}")]);
     holds(&said(limited.output().unwrap(), 2), &["cannot write run/web/app.log"]);
     is_clean_and_whole(&world);

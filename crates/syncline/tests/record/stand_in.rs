@@ -25,7 +25,7 @@ const EVENTS: &str =
     "sched:sched_switch sched:sched_waking msr:write_msr kvm:kvm_entry syscalls:sys_enter_write";
 
 const SSH: &str = r#"
-echo "$@" >> "$WORLD/ssh.calls"
+echo "ssh $*" >> "$WORLD/ssh.calls"
 while [ "$1" != -- ]; do shift; done
 root=$WORLD/$2
 [ -d "$root" ] || { echo "ssh: Could not resolve hostname $2" >&2; exit 255; }
@@ -34,7 +34,7 @@ cd "$root"
 printf 'Welcome, with no end of line'
 [ -e relay ] || exec "$3"
 sh -c 'echo $$ >> relay; exec cat' | "$3" | sh -c 'echo $$ >> relay; exec cat'"#;
-const SUDO: &str = r#"echo "$@" >> "$SYNCLINE_SYSTEM_ROOT/sudo.calls"; shift; exec "$@""#;
+const SUDO: &str = r#"echo "sudo $*" >> "$SYNCLINE_SYSTEM_ROOT/sudo.calls"; shift; exec "$@""#;
 /// An instance is born with its files, and its settings outlast it for the tests to read.
 const MKDIR: &str = r#"exec cp -RP "$SYNCLINE_SYSTEM_ROOT/instance" "$1""#;
 const RMDIR: &str = r#"case $1 in "$WORLD"/*) exec rm -r "$1" ;; esac"#;
@@ -107,11 +107,12 @@ impl World {
     /// Gives a CPU a page with a `sched_switch` for each of these nanoseconds from now.
     pub fn fill(&self, machine: &str, cpu: u32, times: impl Iterator<Item = i64>) {
         let now = clock_gettime(ClockId::Monotonic);
-        let two_words: u32 = if cfg!(target_endian = "big") { 2 << 27 } else { 2 };
+        let [two_words, padding] =
+            [2u32, 29].map(|class| class << if cfg!(target_endian = "big") { 27 } else { 0 });
         let page = |time: i64| {
-            let head = [now.tv_sec * 1_000_000_000 + now.tv_nsec + time, 12].map(i64::to_ne_bytes).concat();
+            let head = [now.tv_sec * 1_000_000_000 + now.tv_nsec + time, 4080].map(i64::to_ne_bytes).concat();
             let event = [&two_words.to_ne_bytes()[..], &1u16.to_ne_bytes(), &[0; 2], &42i32.to_ne_bytes()];
-            [head, event.concat(), vec![0; 4096 - 28]].concat()
+            [head, event.concat(), padding.to_ne_bytes().into(), vec![0; 4096 - 32]].concat()
         };
         let pages: Vec<u8> = times.flat_map(page).collect();
         self.write(&format!("{machine}/instance/per_cpu/cpu{cpu}/trace_pipe_raw"), pages);
