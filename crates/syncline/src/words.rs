@@ -15,7 +15,10 @@ pub fn verdict(unit: Unit, aligned: &Aligned) -> String {
         (Basis::Reference, _) => "reference".into(),
         (Basis::Unplaced, _) => "cannot be placed".into(),
         _ if aligned.survey.span.is_none() => "no times".into(),
-        (_, None) => "no bound".into(),
+        (_, None) => match aligned.finding.partly_bounded {
+            Some((count, error)) => format!("±{}, no bound for {}", unit.bound(error.median), counted(count, "event")),
+            None => "no bound".into(),
+        },
         (_, Some(error)) if error.max == 0 => "exact".into(),
         (_, Some(error)) => match [error.median, error.max].map(|error| unit.bound(error)) {
             [median, max] if median == max => format!("±{max}"),

@@ -44,7 +44,8 @@ pub(super) fn events(
         Some(spread.summary()).filter(|_| spread.unbounded == 0)
     };
     if spread.unbounded > 0 && spread.bounded() > 0 {
-        let (those, median) =
+        finding.partly_bounded = Some((spread.unbounded, spread.summary()));
+let (those, median) =
             (counted(spread.unbounded, "event"), report.scale.unit.bound(spread.summary().median));
         let why = if trace.is_log() || trace.is_wall_stamped() {
             ", since nothing ties its clock to the others at their time"

@@ -95,8 +95,8 @@ impl Witness for EventPairs {
         testimonies.map(|testimony| testimony.assuming(CausesCameFirst)).collect()
     }
 
-    fn review(&self, context: Context<'_>, _: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
-        allow_for_steps(context.inputs, edge);
+    fn review(&self, context: Context<'_>, testimony: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+        allow_for_steps(context.inputs, testimony, edge);
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Ticks;
+use syncline_event::text::counted;
 use syncline_event::{Block, Side, SpanRole, Survey};
 
 use super::contract::{Context, Pairs, Witness};
@@ -13,6 +14,7 @@ use crate::edge::{Edge, Failure};
 use crate::epochs::{Epochs, Position};
 use crate::ids::Pair;
 use crate::inputs::{Inputs, Trace};
+use crate::median::median;
 use crate::remark::Says;
 use crate::testimony::{Round, Testimony};
 
@@ -26,14 +28,21 @@ const SAME_LENGTH: f64 = 0.002;
 const NEAR_A_DEADLINE: f64 = 0.9;
 /// Among so many calls, one server that outlasts its client says nothing of the others.
 const ONE_OFF: usize = 200;
+const UNLIKELY: f64 = 0.01;
 
 pub(super) struct Spans;
 
-/// a client whose span shows no error waited until its server's span had ended
 #[derive(Debug, displaydoc::Display)]
-struct ClientsWaited;
+enum Said {
+    /// a client whose span shows no error waited until its server's span had ended
+    ClientsWaited,
+    /// the spans of {0}, which name no host, are all of one machine
+    OneHost(String),
+    /// the ends of {0} are left out, since they failed or their clients may not have waited
+    EndsLeftOut(String),
+}
 
-impl Says for ClientsWaited {}
+impl Says for Said {}
 
 /// Both spans of a call have the id of the client's. A server's `group` is the digest of its name.
 struct Calls(Ends);
@@ -97,17 +106,23 @@ impl Witness for Spans {
     }
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
-        let testimonies = messages(inputs, pair).into_iter().flat_map(|each| each.testimonies(inputs));
-        testimonies.map(|testimony| testimony.assuming(ClientsWaited)).collect()
+        let Some((messages, left_out)) = messages(inputs, pair) else { return Vec::new() };
+        let hostless = <[_; 2]>::from(inputs.both(pair)).into_iter().filter(|each| each.about().machine.hostname.is_none());
+        let explained = |testimony: Testimony| {
+            let note = (left_out > 0).then(|| Said::EndsLeftOut(counted(left_out as u64, "call")));
+            let testimony = testimony.assuming(Said::ClientsWaited).noting(note);
+            hostless.clone().fold(testimony, |testimony, each| testimony.assuming(Said::OneHost(each.label())))
+        };
+        messages.testimonies(inputs).into_iter().map(explained).collect()
     }
 
-    fn review(&self, context: Context<'_>, _: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
-        allow_for_steps(context.inputs, edge);
+    fn review(&self, context: Context<'_>, testimony: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+        allow_for_steps(context.inputs, testimony, edge);
         Ok(())
     }
 
     fn objection(&self, context: Context<'_>, pair: Pair) -> Option<Failure> {
-        messages(context.inputs, pair)?.objection(context.inputs)
+        messages(context.inputs, pair)?.0.objection(context.inputs)
     }
 }
 
@@ -115,37 +130,40 @@ impl Witness for Spans {
 struct Call<'a> {
     answer: [&'a End; 2],
     client: Ticks,
-    is_outlasted: bool,
+    /// By how much the server can have been quicker than that, at most.
+spare: i64,
 }
 
-fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<Messages> {
+/// Also how many calls gave only their begins.
+fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
     let ((own, other), slack) = (inputs.both(pair), inputs.slack(pair, 1.0));
     let all: Vec<[&End; 2]> = ends(own)?.shared(ends(other)?, &[]).collect();
     let mut by_name: FxHashMap<(bool, u32), Vec<Call<'_>>> = FxHashMap::default();
     for &[request, answer] in all.array_windows().filter(|[a, b]| a[0].id == b[0].id) {
         let (client, server) = if request[0].is_sent { (0, 1) } else { (1, 0) };
         let length = |side: usize| Ticks(answer[side].at.stamp - request[side].at.stamp);
-        let is_outlasted = length(server) > length(client).scaled(1.0 + SAME_LENGTH) + slack;
-        let call = Call { answer, client: length(client), is_outlasted };
+        let spare = (length(client).scaled(1.0 + SAME_LENGTH) + slack).0 - length(server).0;
+        let call = Call { answer, client: length(client), spare };
         by_name.entry((request[0].is_sent, request[server].group)).or_default().push(call);
     }
-    let requests = all.iter().copied().filter(|[own, _]| own.leg == REQUEST);
-    let used = requests.chain(by_name.into_values().flat_map(awaited).map(|call| call.answer));
-    Some(
-        Messages { pair, all: used.map(ids::message).collect(), keys: ids::keys(&all), name: "span edge" }
-            .oriented(inputs),
-    )
+    let requests: Vec<_> = all.iter().copied().filter(|[own, _]| own.leg == REQUEST).collect();
+    let answers: Vec<_> = by_name.into_values().flat_map(awaited).map(|call| call.answer).collect();
+    let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
+    let all = requests.into_iter().chain(answers).map(ids::message).collect();
+    Some((Messages { pair, all, keys, name: "span edge" }.oriented(inputs), left_out))
 }
 
-/// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not,
-/// and others may have given up as soon. If that is most of them, the clients do not wait at all.
+/// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not.
+/// The danger is in others that did not either, by too little for their lengths to show it.
 fn awaited(mut calls: Vec<Call<'_>>) -> Vec<Call<'_>> {
-    let outlasted = || calls.iter().filter(|call| call.is_outlasted);
-    let Some(soonest) = outlasted().map(|call| call.client.scaled(NEAR_A_DEADLINE)).min() else {
-        return calls;
-    };
+    let outlasted = || calls.iter().filter(|call| call.spare < 0);
+    let Some(soonest) = outlasted().map(|call| call.client.scaled(NEAR_A_DEADLINE)).min() else { return calls };
     let has_deadline = 2 * calls.iter().filter(|call| call.client < soonest).count() > calls.len();
-    let is_one_off = outlasted().count() * ONE_OFF <= calls.len();
-    calls.retain(|call| !call.is_outlasted && if has_deadline { call.client < soonest } else { is_one_off });
+    let (count, usual) = (outlasted().count(), median(calls.iter().map(|call| call.spare).collect()).unwrap_or(0));
+    let excess = median(outlasted().map(|call| -call.spare).collect()).unwrap_or(1);
+    // If the excesses are spread evenly, so many are expected to be under one way's delay.
+    let unseen = count as f64 * (usual as f64 / 2.0) / (2.0 * excess as f64);
+    let are_exceptions = usual > 0 && (count * ONE_OFF <= calls.len() || unseen < UNLIKELY);
+    calls.retain(|call| call.spare >= 0 && if has_deadline { call.client < soonest } else { are_exceptions });
     calls
 }

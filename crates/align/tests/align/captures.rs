@@ -71,6 +71,16 @@ fn a_capture_is_tied_to_its_own_kernel_whichever_stamps_a_packet_first() {
 }
 
 #[test]
+fn packets_before_an_early_step_get_no_bound_from_those_after_it() {
+    let [client, _] = frames(1);
+    for step in [20 * MS, 500 * MS] {
+        let clock = |time: i64| WALL + time + if time > client[5].stamp { step } else { 0 };
+        let inputs = [kernel(&client, US), capture("web.pcap", &client, NANO, clock)];
+        assert_eq!(judged(inputs, &client, 0).0.unbounded, 6);
+    }
+}
+
+#[test]
 fn the_other_ends_kernel_gives_a_bound_but_is_another_machine() {
     let [client, server] = frames(2);
     let (figures, alignment) =

@@ -37,11 +37,11 @@ fn logs(calls: &[Call]) -> [Side; 2] {
 fn logs_that_share_ids_are_told_the_options_that_align_them() {
     let (figures, said) = aligned(logs(&calls(300)), Options::default());
     let options =
-        r"try --pair 'send query (\d+)' 'got query (\d+)' --pair 'send answer (\d+)' 'got answer (\d+)'";
+        r"with --pair 'send query (\d+)' 'got query (\d+)' --pair 'send answer (\d+)' 'got answer (\d+)'";
     assert!(figures.unbounded == 600 && said.contains(options), "{said}");
     let (figures, said) = aligned(logs(&calls(300)), pairs(&BOTH_WAYS));
     assert!(
-        figures.unbounded == 0 && figures.median_bound < 200_000 && !said.contains("try"),
+        figures.unbounded == 0 && figures.median_bound < 200_000 && !said.contains("it shares"),
         "{figures:?} {said}"
     );
 }
@@ -73,6 +73,21 @@ fn a_few_counted_calls_far_apart_by_their_own_clocks_may_be_of_two_runs() {
 }
 
 #[test]
+fn a_step_back_of_the_reference_that_falls_between_its_lines_is_allowed_for() {
+    let starts = (0..200).map(|number| number * 10 * MS + if number >= 100 { 100 * MS } else { 0 });
+    let calls = Call::at(starts, 100 * US, &mut Rng::with_seed(1));
+    let reference = |time: i64| web(time) - if time > 1_000 * MS { 90 * MS } else { 0 };
+    let (client, _) = log(&calls, false, reference);
+    // The server also logs while no message flows.
+    let idle = Call::at((0..10).map(|number| 995 * MS + number * 10 * MS), 100 * US, &mut Rng::with_seed(2));
+    let (server, times) = log(&[calls, idle].concat(), true, db);
+    let inputs = [client, server];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..pairs(&BOTH_WAYS) }).unwrap();
+    let figures = figures(&places(&inputs, &alignment, 1), times.into_iter().map(reference));
+    assert!(figures.unbounded == 0 && figures.median_bound < 200_000, "{figures:?}");
+}
+
+#[test]
 fn a_client_that_did_not_wait_does_not_limit_its_servers_end() {
     let with = |change: fn(usize, &mut Call), failed: fn(usize) -> bool| {
         let mut calls = calls(600);
@@ -86,6 +101,8 @@ fn a_client_that_did_not_wait_does_not_limit_its_servers_end() {
     };
     assert_eq!(with(time_out, |number| number.is_multiple_of(10)).unbounded, 0, "marked as failed");
     assert_eq!(with(time_out, |_| false).unbounded, 0, "known by their deadline");
+    let goes_on = |number: usize, call: &mut Call| call.answered += if number.is_multiple_of(100) { SECOND } else { 0 };
+    assert_eq!(with(goes_on, |_| false).unbounded, 0, "a few servers go on for long");
     let ends_late = |number: usize, call: &mut Call| call.answered += number as i64 % 7 * 60 * US;
     assert_eq!(with(ends_late, |_| false).unbounded, 1200, "the server goes on after its answer");
 }

@@ -66,7 +66,7 @@ enum Said {
     OneRun,
     /// they share messages, but the delays vary as they would between two runs of one job
     TwoRuns,
-    /// they share messages, but no clock puts each after its cause. They are probably of two runs of one job
+    /// they share messages, but no clock puts each after its cause. They may be of two runs of one job, or a clock was set by more than the messages can measure
     Contradictory,
     /// every message goes from {0} to {1}, which gives one side of a bound; one in the other direction would close it
     OneWay(String, String),

@@ -7,9 +7,9 @@ mod frames;
 mod twins;
 
 use frames::{Device, Devices, Lengths, Traced};
-use syncline_clock::Point;
+use syncline_clock::{Break, Point};
 use syncline_event::Domain;
-use twins::Twin;
+use twins::{Found, Twin};
 
 use super::contract::{Context, Pairs, Witness};
 use super::messages::{Keys, Message, Messages, allow_for_steps};
@@ -30,7 +30,7 @@ pub(super) struct NetEvents;
 
 /// The packets that a capture shares with one device.
 struct Match {
-    twins: Vec<Twin>,
+found: Found,
     /// Whether the capture was taken on that very machine.
     is_local: bool,
 }
@@ -62,7 +62,7 @@ impl Witness for NetEvents {
     }
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
-        let Some(Match { twins, is_local }) = best_match(inputs, pair) else { return Vec::new() };
+        let Some(Match { found: Found { twins, astray }, is_local }) = best_match(inputs, pair) else { return Vec::new() };
         let message = |(exchange, twin): (u64, &Twin)| {
             let stamp = if twin.traced.is_sent { twin.traced.stamp } else { twin.traced.delivered? };
             let to = Seen { stamp, epoch: 0 };
@@ -72,15 +72,18 @@ impl Witness for NetEvents {
         let mut testimonies =
             Messages { pair, all, keys: Keys::MayRecur, name: "net event" }.testimonies(inputs);
         let (capture, kernel) = inputs.both(pair);
-        for testimony in
-            testimonies.iter_mut().filter(|_| is_local || capture.same_machine(kernel) == Some(true))
-        {
+        for testimony in &mut testimonies {
+            let epoch = testimony.pair.from.epoch;
+            let own = astray.iter().filter(|(its, _)| *its == epoch);
+            testimony.breaks.extend(own.map(|&(_, stamps)| Break::suspected(stamps)));
+            if !is_local && capture.same_machine(kernel) != Some(true) {
+                continue;
+            }
             testimony.relation = Relation::SameMachine;
             testimony.drift =
                 inputs.drift(pair).locked_if(capture.is_wall_stamped() && kernel.pace.follows_ntp());
             testimony.settings = Settings::of(inputs, testimony.pair);
             // A received packet is stamped within a few instructions of its event.
-            let epoch = testimony.pair.from.epoch;
             let received = twins.iter().filter(|twin| !twin.traced.is_sent && twin.captured.epoch == epoch);
             if let Observed::Pairs(lanes) = &mut testimony.observed {
                 lanes[0].twins = received.map(|twin| twin.point()).collect();
@@ -89,8 +92,8 @@ impl Witness for NetEvents {
         testimonies
     }
 
-    fn review(&self, context: Context<'_>, _: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
-        allow_for_steps(context.inputs, edge);
+    fn review(&self, context: Context<'_>, testimony: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+        allow_for_steps(context.inputs, testimony, edge);
         Ok(())
     }
 }
@@ -102,8 +105,11 @@ fn best_match(inputs: &Inputs<'_>, pair: Pair) -> Option<Match> {
     let under = |device: &Device, header: u32| {
         let sides = device.by_length(header);
         let each = epochs.values().flat_map(|packets| sides.iter().map(move |traced| (packets, traced)));
-        let mut twins: Vec<Twin> =
-            each.flat_map(|(packets, traced)| twins::find(packets, traced, rate, slack)).collect();
+        let Found { mut twins, mut astray } = Found::default();
+        for found in each.map(|(packets, traced)| twins::find(packets, traced, rate, slack)) {
+            twins.extend(found.twins);
+            astray.extend(found.astray);
+        }
         twins.sort_unstable_by_key(|twin| (twin.captured.epoch, twin.captured.stamp));
         // A capture that is further in than the device, as one in a container is, sees the packets in the other order.
         let round_trip = round_trip(&twins, rate).filter(|&round_trip| round_trip >= -slack.0)?;
@@ -113,12 +119,12 @@ fn best_match(inputs: &Inputs<'_>, pair: Pair) -> Option<Match> {
         };
         let room = in_driver(true).unwrap_or(0) + in_driver(false).unwrap_or(0);
         let is_local = device.is_loopback || round_trip <= room.max(kernel.ticks(WITHIN_ONE_KERNEL).0);
-        Some(Match { twins, is_local })
-    };
+        Some(Match { found: Found { twins, astray }, is_local })
+};
     let matches = devices
         .values()
         .filter_map(|device| LINK_HEADERS.into_iter().find_map(|header| under(device, header)));
-    matches.max_by_key(|each| (each.is_local, each.twins.len()))
+    matches.max_by_key(|each| (each.is_local, each.found.twins.len()))
 }
 
 /// The usual time from the device to the capture and back, on the kernel's clock. `None` unless packets go both ways.

@@ -58,8 +58,8 @@ impl Witness for Packets {
         messages(inputs, pair, shared(inputs, pair)).oriented(inputs).testimonies(inputs)
     }
 
-    fn review(&self, context: Context<'_>, _: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
-        allow_for_steps(context.inputs, edge);
+    fn review(&self, context: Context<'_>, testimony: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+        allow_for_steps(context.inputs, testimony, edge);
         Ok(())
     }
 
