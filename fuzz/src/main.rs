@@ -31,7 +31,7 @@ const fn target(
     Target { name, run, seeds, sources }
 }
 
-static TARGETS: [Target; 14] = [
+static TARGETS: [Target; 15] = [
     target("trace-dat", readers::trace_dat, seeds::ftrace::files, "ftrace/src/dat"),
     target("print-format", readers::print_format, seeds::ftrace::formats, "tracepoint/src"),
     target("tsdl", readers::ctf, seeds::ctf::tsdl, "ctf/src"),
@@ -39,6 +39,7 @@ static TARGETS: [Target; 14] = [
     target("ctf-stream", readers::ctf_stream, seeds::ctf::streams, "ctf/src/layout"),
     target("log", readers::log, seeds::logs, "log/src"),
     target("filter", filters::filter, seeds::filters, "timeline/src"),
+    target("pcap", readers::capture, seeds::captures, "pcap/src"),
     target("clock-log", readers::clock_log, seeds::clock_logs, "clocklog/src"),
     target("perf", readers::perf, seeds::perf::files, "perf/src"),
     target("perfetto", readers::perfetto, seeds::perfetto::files, "perfetto/src"),

@@ -14,6 +14,7 @@ use syncline_ctf::Ctf;
 use syncline_event::{Block, Completion, Dater, Event, ReadError, Source, Survey, Tally};
 use syncline_ftrace::{FtraceText, TraceDat};
 use syncline_log::Log;
+use syncline_pcap::Capture;
 use syncline_perf::Perf;
 use syncline_perfetto::Perfetto;
 use syncline_tracepoint::{Abi, ByteOrder, EventFormat, Tracepoints};
@@ -84,6 +85,11 @@ pub fn log(input: &[u8]) {
     };
     black_box(syncline_log::recognises(text));
     accepted(Log::open(Path::new("app.log"), in_memory(text), &options)).inspect(|log| read_all(log));
+}
+
+pub fn capture(input: &[u8]) {
+    black_box(syncline_pcap::recognises(input));
+    accepted(Capture::open(Path::new("net.pcap"), in_memory(input))).inspect(|capture| read_all(capture));
 }
 
 pub fn clock_log(input: &[u8]) {
@@ -185,7 +191,7 @@ fn read_event(source: &dyn Source, event: Event, text: &mut Vec<u8>) {
     source.visit_fields(event, &mut |name, value| drop(black_box((name, value))));
     text.clear();
     source.write_text(event, text);
-    black_box(source.span_edge(event));
     black_box((source.comm(event), source.stack(event), source.stored_bytes(event)));
+    black_box((source.span_edge(event), source.packet(event)));
     black_box(event.record.tid.map(|tid| (source.thread_name(tid), source.process_of(tid))));
 }

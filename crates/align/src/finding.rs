@@ -12,8 +12,8 @@ pub struct Finding {
     /// Over its events. `None` if any of them has no bound.
     pub error: Option<ErrorSpread>,
     /// If only some of its events have a bound: how many have none, and the errors of the others.
-pub partly_bounded: Option<(u64, ErrorSpread)>,
-/// What gave evidence, and how much: ("VM window", 18242).
+    pub partly_bounded: Option<(u64, ErrorSpread)>,
+    /// What gave evidence, and how much: ("VM window", 18242).
     pub witnesses: Vec<(&'static str, u64)>,
     /// What the bound, or the lack of one, rests on. Each completes "assumes that …".
     pub assumptions: Vec<String>,

@@ -16,7 +16,9 @@ pub fn verdict(unit: Unit, aligned: &Aligned) -> String {
         (Basis::Unplaced, _) => "cannot be placed".into(),
         _ if aligned.survey.span.is_none() => "no times".into(),
         (_, None) => match aligned.finding.partly_bounded {
-            Some((count, error)) => format!("±{}, no bound for {}", unit.bound(error.median), counted(count, "event")),
+            Some((count, error)) => {
+                format!("±{}, no bound for {}", unit.bound(error.median), counted(count, "event"))
+            }
             None => "no bound".into(),
         },
         (_, Some(error)) if error.max == 0 => "exact".into(),

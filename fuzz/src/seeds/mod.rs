@@ -10,6 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use regex::{Captures, Regex};
+use syncline_sim::{CaptureStyle, Frame, Protocol, SECOND};
 
 use crate::{DIVIDER, Target};
 
@@ -37,6 +38,25 @@ pub fn logs() -> Vec<Vec<u8>> {
 pub fn filters() -> Vec<Vec<u8>> {
     let texts = literals("timeline").into_iter().filter(|text| text.len() < 60);
     texts.flat_map(|text| ["c", "e", "p", "t"].map(|choice| format!("{choice}{text}").into_bytes())).collect()
+}
+
+pub fn captures() -> Vec<Vec<u8>> {
+    let tcp = Protocol::Tcp { seq: 1, ack: 2, flags: 0x18, tsval: Some(3) };
+    let frame = |(address, protocol): (&str, Protocol)| Frame {
+        stamp: 1_700_000_000 * SECOND,
+        is_sent: true,
+        source: address.parse().unwrap(),
+        destination: address.parse().unwrap(),
+        protocol,
+        payload: vec![0; 8],
+    };
+    let ping = Protocol::Ping { is_reply: false, seq: 1 };
+    let frames = [("192.0.2.1:80", tcp), ("[2001:db8::1]:53", Protocol::Udp), ("192.0.2.1:1", ping)].map(frame);
+    let styles = CaptureStyle::LINKS.into_iter().flat_map(|link| {
+        [(false, false), (true, false), (true, true)]
+            .map(|(is_pcapng, is_big_endian)| CaptureStyle { link, is_pcapng, is_big_endian, ..CaptureStyle::TCPDUMP })
+    });
+    styles.map(|style| style.write(&frames)).collect()
 }
 
 pub fn clock_logs() -> Vec<Vec<u8>> {

@@ -45,7 +45,7 @@ pub(super) fn events(
     };
     if spread.unbounded > 0 && spread.bounded() > 0 {
         finding.partly_bounded = Some((spread.unbounded, spread.summary()));
-let (those, median) =
+        let (those, median) =
             (counted(spread.unbounded, "event"), report.scale.unit.bound(spread.summary().median));
         let why = if trace.is_log() || trace.is_wall_stamped() {
             ", since nothing ties its clock to the others at their time"

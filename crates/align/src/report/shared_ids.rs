@@ -35,7 +35,8 @@ pub(super) fn suggestions(
     unbounded: &[InputId],
 ) -> Vec<(InputId, String)> {
     // Spans say for themselves which of them caused which.
-    let texts = inputs.such(|trace| matches!(trace.about().domain, Domain::Log | Domain::User) && !trace.about().has_spans);
+    let texts = inputs
+        .such(|trace| matches!(trace.about().domain, Domain::Log | Domain::User) && !trace.about().has_spans);
     if !(2..=MOST_INPUTS).contains(&texts.len()) || !texts.iter().any(|input| unbounded.contains(input)) {
         return Vec::new();
     }
@@ -43,16 +44,23 @@ pub(super) fn suggestions(
         texts.iter().map(|&input| (input, phrases(&inputs[input]))).collect();
     let was_tried = |both: [InputId; 2]| {
         let is_theirs = |pair: Pair| both.contains(&pair.from.input) && both.contains(&pair.to.input);
-        let has_both_sides = |edge: &Edge| edge.evidence.iter().any(|point| point.side != edge.evidence[0].side);
+        let has_both_sides =
+            |edge: &Edge| edge.evidence.iter().any(|point| point.side != edge.evidence[0].side);
         let mut unusable = graph.attempts.iter().filter(|each| matches!(each.failure, Failure::Unusable(_)));
-        unusable.any(|each| is_theirs(each.pair)) || graph.edges.iter().any(|edge| is_theirs(edge.pair) && has_both_sides(edge))
+        unusable.any(|each| is_theirs(each.pair))
+            || graph.edges.iter().any(|edge| is_theirs(edge.pair) && has_both_sides(edge))
     };
     let suggest = |(input, own): &(InputId, Vec<Phrase>)| {
         let mut others = all.iter().filter(|(other, _)| other != input && !was_tried([*input, *other]));
         let (other, (count, options)) =
             others.find_map(|(other, theirs)| Some((other, options(own, theirs)?)))?;
         let (count, other) = (grouped(count as u64), inputs[*other].label());
-        Some((*input, format!("it shares {count} ids with {other}; if each first event here causes the second, align the two with {options}")))
+        Some((
+            *input,
+            format!(
+                "it shares {count} ids with {other}; if each first event here causes the second, align the two with {options}"
+            ),
+        ))
     };
     all.iter().filter(|(input, _)| unbounded.contains(input)).filter_map(suggest).collect()
 }

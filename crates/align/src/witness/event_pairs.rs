@@ -95,7 +95,12 @@ impl Witness for EventPairs {
         testimonies.map(|testimony| testimony.assuming(CausesCameFirst)).collect()
     }
 
-    fn review(&self, context: Context<'_>, testimony: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+    fn review(
+        &self,
+        context: Context<'_>,
+        testimony: &Testimony,
+        edge: &mut Edge,
+    ) -> Result<(), Option<Failure>> {
         allow_for_steps(context.inputs, testimony, edge);
         Ok(())
     }

@@ -107,16 +107,25 @@ impl Witness for Spans {
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
         let Some((messages, left_out)) = messages(inputs, pair) else { return Vec::new() };
-        let hostless = <[_; 2]>::from(inputs.both(pair)).into_iter().filter(|each| each.about().machine.hostname.is_none());
+        let hostless = <[_; 2]>::from(inputs.both(pair))
+            .into_iter()
+            .filter(|each| each.about().machine.hostname.is_none());
         let explained = |testimony: Testimony| {
             let note = (left_out > 0).then(|| Said::EndsLeftOut(counted(left_out as u64, "call")));
             let testimony = testimony.assuming(Said::ClientsWaited).noting(note);
-            hostless.clone().fold(testimony, |testimony, each| testimony.assuming(Said::OneHost(each.label())))
+            hostless
+                .clone()
+                .fold(testimony, |testimony, each| testimony.assuming(Said::OneHost(each.label())))
         };
         messages.testimonies(inputs).into_iter().map(explained).collect()
     }
 
-    fn review(&self, context: Context<'_>, testimony: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+    fn review(
+        &self,
+        context: Context<'_>,
+        testimony: &Testimony,
+        edge: &mut Edge,
+    ) -> Result<(), Option<Failure>> {
         allow_for_steps(context.inputs, testimony, edge);
         Ok(())
     }
@@ -131,7 +140,7 @@ struct Call<'a> {
     answer: [&'a End; 2],
     client: Ticks,
     /// By how much the server can have been quicker than that, at most.
-spare: i64,
+    spare: i64,
 }
 
 /// Also how many calls gave only their begins.
@@ -157,9 +166,12 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
 /// The danger is in others that did not either, by too little for their lengths to show it.
 fn awaited(mut calls: Vec<Call<'_>>) -> Vec<Call<'_>> {
     let outlasted = || calls.iter().filter(|call| call.spare < 0);
-    let Some(soonest) = outlasted().map(|call| call.client.scaled(NEAR_A_DEADLINE)).min() else { return calls };
+    let Some(soonest) = outlasted().map(|call| call.client.scaled(NEAR_A_DEADLINE)).min() else {
+        return calls;
+    };
     let has_deadline = 2 * calls.iter().filter(|call| call.client < soonest).count() > calls.len();
-    let (count, usual) = (outlasted().count(), median(calls.iter().map(|call| call.spare).collect()).unwrap_or(0));
+    let (count, usual) =
+        (outlasted().count(), median(calls.iter().map(|call| call.spare).collect()).unwrap_or(0));
     let excess = median(outlasted().map(|call| -call.spare).collect()).unwrap_or(1);
     // If the excesses are spread evenly, so many are expected to be under one way's delay.
     let unseen = count as f64 * (usual as f64 / 2.0) / (2.0 * excess as f64);

@@ -101,7 +101,8 @@ fn a_client_that_did_not_wait_does_not_limit_its_servers_end() {
     };
     assert_eq!(with(time_out, |number| number.is_multiple_of(10)).unbounded, 0, "marked as failed");
     assert_eq!(with(time_out, |_| false).unbounded, 0, "known by their deadline");
-    let goes_on = |number: usize, call: &mut Call| call.answered += if number.is_multiple_of(100) { SECOND } else { 0 };
+    let goes_on =
+        |number: usize, call: &mut Call| call.answered += if number.is_multiple_of(100) { SECOND } else { 0 };
     assert_eq!(with(goes_on, |_| false).unbounded, 0, "a few servers go on for long");
     let ends_late = |number: usize, call: &mut Call| call.answered += number as i64 % 7 * 60 * US;
     assert_eq!(with(ends_late, |_| false).unbounded, 1200, "the server goes on after its answer");

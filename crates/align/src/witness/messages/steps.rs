@@ -71,7 +71,8 @@ pub(crate) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     }
     let can_be_set_back = |jump: &&Jump| if jump.gain > Ticks(0) { from } else { to }.is_wall_stamped();
     let jumps = edge.jumps.iter().filter(can_be_set_back);
-    let unsure: Vec<Interval> = jumps.map(|jump| jump.within.widened(reach(jump, edge, &testimony.breaks))).collect();
+    let unsure: Vec<Interval> =
+        jumps.map(|jump| jump.within.widened(reach(jump, edge, &testimony.breaks))).collect();
     edge.common.bounds.iter_mut().for_each(|bounds| bounds.open(unsure.iter().copied()));
     if !edge.is_binding() {
         edge.common.limit_to(valid);
@@ -83,8 +84,10 @@ pub(crate) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
 fn reach(jump: &Jump, edge: &Edge, seen: &[Break]) -> Ticks {
     let size = Ticks(jump.gain.0.abs()).scaled(1.0 / edge.rate.unwrap_or(1.0));
     let breaks = Interval::merged(edge.breaks.iter().map(|each| each.within));
-    let gaps = edge.grounds.iter().flat_map(|each| each.pairs.array_windows()).map(|[a, b]| Interval::new(a.x, b.x));
-    let longest = gaps.filter(|gap| !Interval::at(gap.middle()).overlaps_any(&breaks)).map(Interval::length).max();
+    let gaps =
+        edge.grounds.iter().flat_map(|each| each.pairs.array_windows()).map(|[a, b]| Interval::new(a.x, b.x));
+    let longest =
+        gaps.filter(|gap| !Interval::at(gap.middle()).overlaps_any(&breaks)).map(Interval::length).max();
     let silence = longest.unwrap_or(size).scaled(LONGEST_SILENCE);
     // The silence by the clock that fell behind. If even that is unusual, so may the true one be.
     let least = Ticks(jump.within.length().0 - if jump.gain > Ticks(0) { 0 } else { size.0 });

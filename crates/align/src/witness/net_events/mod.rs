@@ -30,7 +30,7 @@ pub(super) struct NetEvents;
 
 /// The packets that a capture shares with one device.
 struct Match {
-found: Found,
+    found: Found,
     /// Whether the capture was taken on that very machine.
     is_local: bool,
 }
@@ -62,7 +62,9 @@ impl Witness for NetEvents {
     }
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
-        let Some(Match { found: Found { twins, astray }, is_local }) = best_match(inputs, pair) else { return Vec::new() };
+        let Some(Match { found: Found { twins, astray }, is_local }) = best_match(inputs, pair) else {
+            return Vec::new();
+        };
         let message = |(exchange, twin): (u64, &Twin)| {
             let stamp = if twin.traced.is_sent { twin.traced.stamp } else { twin.traced.delivered? };
             let to = Seen { stamp, epoch: 0 };
@@ -92,7 +94,12 @@ impl Witness for NetEvents {
         testimonies
     }
 
-    fn review(&self, context: Context<'_>, testimony: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+    fn review(
+        &self,
+        context: Context<'_>,
+        testimony: &Testimony,
+        edge: &mut Edge,
+    ) -> Result<(), Option<Failure>> {
         allow_for_steps(context.inputs, testimony, edge);
         Ok(())
     }
@@ -120,7 +127,7 @@ fn best_match(inputs: &Inputs<'_>, pair: Pair) -> Option<Match> {
         let room = in_driver(true).unwrap_or(0) + in_driver(false).unwrap_or(0);
         let is_local = device.is_loopback || round_trip <= room.max(kernel.ticks(WITHIN_ONE_KERNEL).0);
         Some(Match { found: Found { twins, astray }, is_local })
-};
+    };
     let matches = devices
         .values()
         .filter_map(|device| LINK_HEADERS.into_iter().find_map(|header| under(device, header)));

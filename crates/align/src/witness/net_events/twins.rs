@@ -77,7 +77,8 @@ impl Place {
 }
 
 /// `packets` are in order, and `events` sorted by length and stamp.
-pub(super) fn find(packets: &[Captured], events: &[Traced], rate: f64, slack: Ticks) -> Found { let with_events = |packet: &Captured| {
+pub(super) fn find(packets: &[Captured], events: &[Traced], rate: f64, slack: Ticks) -> Found {
+    let with_events = |packet: &Captured| {
         let rest = &events[events.partition_point(|event| event.length < packet.length)..];
         let same = &rest[..rest.partition_point(|event| event.length == packet.length)];
         (!same.is_empty()).then_some((packet.at, same))
@@ -86,7 +87,7 @@ pub(super) fn find(packets: &[Captured], events: &[Traced], rate: f64, slack: Ti
     let runs =
         packets.chunks(RUN).step_by(packets.len() / (RUN * MOST_RUNS) + 1).filter(|run| run.len() >= RUN / 3);
     let (mut twins, mut last, mut places_left) = (Vec::new(), None::<Place>, MOST_PLACES);
-let mut widest = 0;
+    let mut widest = 0;
     for run in runs {
         // The rarest length has the fewest places. Of equals, the middle one is nearest to the others.
         let rarest = (0..run.len()).min_by_key(|&index| (run[index].1.len(), index.abs_diff(run.len() / 2)));
@@ -102,26 +103,37 @@ let mut widest = 0;
         }
     }
     let Some((first, last)) = twins.first().zip(twins.last()) else { return Found::default() };
-    let (early, late) = packets.split_at(packets.partition_point(|each| each.0.stamp <= first.captured.stamp));
+    let (early, late) =
+        packets.split_at(packets.partition_point(|each| each.0.stamp <= first.captured.stamp));
     let late = &late[late.partition_point(|each| each.0.stamp < last.captured.stamp)..];
     let reach = (2.0 * widest as f64 / MARGIN) as u64;
-    let before = last_in_place(first, early.iter().rev(), rate, reach).map(|end| Interval::new(i64::MIN, end));
+    let before =
+        last_in_place(first, early.iter().rev(), rate, reach).map(|end| Interval::new(i64::MIN, end));
     let after = last_in_place(last, late.iter(), rate, reach).map(|start| Interval::new(start, i64::MAX));
-    Found { astray: before.into_iter().chain(after).map(|stamps| (first.captured.epoch, stamps)).collect(), twins }
+    Found {
+        astray: before.into_iter().chain(after).map(|stamps| (first.captured.epoch, stamps)).collect(),
+        twins,
+    }
 }
 
 /// Goes away from `twin` through `packets`, too few to be matched by themselves. If one has no event within `reach`,
 /// but does have one further out, the clock may have been set. Then gives the stamp of the packet before that one.
-fn last_in_place<'a>(twin: &Twin, packets: impl Iterator<Item = &'a Candidates<'a>>, rate: f64, reach: u64) -> Option<i64> {
+fn last_in_place<'a>(
+    twin: &Twin,
+    packets: impl Iterator<Item = &'a Candidates<'a>>,
+    rate: f64,
+    reach: u64,
+) -> Option<i64> {
     let mut place = Place { origin: twin.point(), rate };
     for &(packet, events) in packets.filter(|(packet, _)| *packet != twin.captured) {
         let (time, Point { x, y }) = (place.at(packet.stamp), place.origin);
         let reach = reach.saturating_add((time.abs_diff(y) as f64 * DRIFT) as u64);
         if events[place.around((packet, events), 1)].iter().any(|event| event.stamp.abs_diff(time) <= reach) {
             place.origin = Point::new(packet.stamp, time);
-        continue;
+            continue;
         }
-        let is_further_out = if packet.stamp < x { events[0].stamp < y } else { events[events.len() - 1].stamp > y };
+        let is_further_out =
+            if packet.stamp < x { events[0].stamp < y } else { events[events.len() - 1].stamp > y };
         if is_further_out {
             return Some(x);
         }

@@ -58,7 +58,12 @@ impl Witness for Packets {
         messages(inputs, pair, shared(inputs, pair)).oriented(inputs).testimonies(inputs)
     }
 
-    fn review(&self, context: Context<'_>, testimony: &Testimony, edge: &mut Edge) -> Result<(), Option<Failure>> {
+    fn review(
+        &self,
+        context: Context<'_>,
+        testimony: &Testimony,
+        edge: &mut Edge,
+    ) -> Result<(), Option<Failure>> {
         allow_for_steps(context.inputs, testimony, edge);
         Ok(())
     }
