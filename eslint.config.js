@@ -5,6 +5,7 @@ import globals from "globals";
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe", "srcdoc"];
 
 export default [
+  { ignores: ["**/*.d.ts"] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.browser },

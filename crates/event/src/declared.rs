@@ -28,6 +28,8 @@ pub struct Declared {
     pub vcpus: Vec<Vcpu>,
     /// The zone that the machine was set to.
     pub zone: Option<TimeZone>,
+    /// The zone that a log's first stamp names.
+    pub written_zone: Option<TimeZone>,
     /// Set for a log whose times of day lack a zone, a year or a date.
     pub calendar: Option<Calendar>,
     /// Which of its file's machines it is of, where the file tells them apart. 0 is the one that made the file.

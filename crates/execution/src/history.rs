@@ -6,7 +6,7 @@ use syncline_kernel::ExitReason;
 
 use crate::Model;
 use crate::life::{Mode, Status};
-use crate::machine::{IDLE, Machine, Task};
+use crate::machine::{IDLE, Machine, Task, TaskId};
 use crate::track::Period;
 
 /// One machine's CPUs and threads, as its own kernel saw them.
@@ -15,7 +15,7 @@ pub struct History<'a>(&'a Machine);
 
 /// One thread of a machine, from its birth to its death.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Life(u32);
+pub struct Life(pub TaskId);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OnCpu {
@@ -29,7 +29,7 @@ pub enum Doing {
     Running { cpu: u32 },
     InGuest { cpu: u32 },
     InHypervisor { cpu: u32, reason: ExitReason },
-    Waiting { woken: bool, behind: OnCpu },
+    Waiting { cpu: u32, woken: bool, behind: OnCpu },
     Blocked,
     Asleep,
     NotRecorded,
@@ -88,7 +88,8 @@ impl<'a> History<'a> {
     pub fn walk(self, tid: Tid, mut visit: impl FnMut(Time, Time, Doing)) {
         let Some(mut rest) = self.0.span else { return };
         for &(dead_after, id) in self.0.lives.get(&tid).into_iter().flatten() {
-            let alive = Period::new(rest.start, rest.end.min(dead_after));
+            let born = self.0.task(id).born.map_or(rest.start, |born| born.max(rest.start));
+            let alive = Period::new(born, rest.end.min(dead_after));
             self.walk_life(self.0.task(id), alive, &mut |span, doing| visit(span.start, span.end, doing));
             rest.start = alive.end;
         }
@@ -104,8 +105,11 @@ impl<'a> History<'a> {
                     Mode::Unknown => visit(span, Doing::Running { cpu }),
                 }),
                 (Status::Preempted(cpu) | Status::Woken(cpu), _) => {
-                    let waiting =
-                        |task| Doing::Waiting { woken: status == Status::Woken(cpu), behind: on_cpu(task) };
+                    let waiting = |task| Doing::Waiting {
+                        cpu,
+                        woken: status == Status::Woken(cpu),
+                        behind: on_cpu(task),
+                    };
                     match self.0.cpus.get(&cpu) {
                         Some(cpu) => {
                             cpu.tasks.slices(span).for_each(|(span, task)| visit(span, waiting(task)))

@@ -28,6 +28,8 @@ pub struct Task {
     pub process: Option<Tid>,
     /// The last that it had.
     pub name: String,
+    /// Set if it was forked during the recording.
+    pub born: Option<Time>,
     pub statuses: Track<Status>,
     /// In order. One that came while the thread was still on its CPU ends no sleep.
     pub wakeups: Vec<Origin>,
@@ -241,7 +243,10 @@ impl Machine {
             let is_repeat =
                 wake.stage == Some(WakeStage::Queued) && previous == Some((wake.tid, Some(WakeStage::Begun)));
             if let Some(task) = self.task_of(wake.tid, wake.time).filter(|_| !is_repeat) {
-                self.tasks[task as usize].wakeups.push(wake.origin);
+                let task = &mut self.tasks[task as usize];
+                let is_birth = wake.stage == Some(WakeStage::New) && task.wakeups.is_empty();
+                task.born = task.born.or(is_birth.then_some(wake.time));
+                task.wakeups.push(wake.origin);
             }
             previous = Some((wake.tid, wake.stage));
         }

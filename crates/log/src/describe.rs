@@ -38,6 +38,7 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
         .or(index.reckoner.guessed_hour.then_some(GUESSED_HOUR))
         .or(index.hour_wrap.line().map(|_| "its hours count to 24, though they seem to count to 12"));
     about.declared.calendar = calendar(index);
+    about.declared.written_zone = index.zone.time_zone();
     about.declared.relayed =
         matches!(layout.header, Header::Syslog | Header::Rfc5424 | Header::Strace) || layout.is_journal();
     about.kinds =

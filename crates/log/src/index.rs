@@ -90,6 +90,8 @@ pub struct Index {
     pub end: u64,
     /// The first record's.
     pub day: Option<Day>,
+    /// Likewise.
+    pub zone: Zone,
     pub precision: Precision,
     pub gaps: Gaps,
     /// How many stamps are behind the one before.
@@ -200,6 +202,7 @@ impl Index {
             blocks: Vec::new(),
             end,
             day: None,
+            zone: Zone::Absent,
             precision: Precision::new(),
             gaps: Gaps::default(),
             backwards: 0,
@@ -305,7 +308,7 @@ impl Index {
             stamp_length: stamp_end - start,
         });
         if self.day.is_none() {
-            self.day = Some(written.day);
+            (self.day, self.zone) = (Some(written.day), written.zone);
             self.example = Some(Example::new(line, unit.text, head.range(unit.text), stamp));
         }
         self.precision.add(written);

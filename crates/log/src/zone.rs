@@ -2,7 +2,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 
 use crate::cursor::{Cursor, decimal};
 
@@ -97,6 +97,18 @@ pub enum Zone {
     Shared,
     /// Such as Europe/Berlin.
     Region(&'static TimeZone),
+}
+
+impl Zone {
+    pub fn time_zone(self) -> Option<TimeZone> {
+        match self {
+            Self::Offset(seconds) | Self::Named(seconds) => {
+                Offset::from_seconds(seconds).ok().map(TimeZone::fixed)
+            }
+            Self::Region(region) => Some(region.clone()),
+            Self::Absent | Self::Shared => None,
+        }
+    }
 }
 
 /// A zone that touches the time: `Z`, `+03:00`, `-0800`.

@@ -14,6 +14,7 @@ const USAGE: &str = "usage: simulate PRESET FOLDER [SCALE]
   ten-minutes  10 minutes of a drifting guest with 16 vCPUs, with scheduler events and no recorded offsets
   many-cpus    a host and a guest with 256 CPUs each
   many-guests  50 guests with 2 vCPUs each and no recorded offsets
+  repaired     a host with 64 CPUs that loses events, and two guests whose recorded offsets are wrong
   nested       four levels of guests with recorded offsets";
 
 fn preset(name: &str) -> Option<Scenario> {
@@ -35,6 +36,11 @@ fn preset(name: &str) -> Option<Scenario> {
         "many-guests" => {
             let guests = (0..50).map(|number| quiet(guest(&format!("vm{number}"), 2, number))).collect();
             (3 * SECOND, Timing::HARDWARE, Vm { guests, ..host(32) })
+        }
+        "repaired" => {
+            let off = |name, number, by| Vm { recorded: Recorded::Off(by), ..guest(name, 1, number) };
+            let host = Vm { lost: vec![200 * MS..210 * MS; 1], ..quiet(host(64)) };
+            (400 * MS, Timing::EMULATED, host.hosting(off("web", 0, MS / 2)).hosting(off("db", 1, -MS / 4)))
         }
         "nested" => {
             let level = |number| recorded(quiet(guest(&format!("level{number}"), 2, number)));

@@ -1,6 +1,6 @@
 //! One event, in its place on the timeline.
 
-use syncline_clock::{Placed, Time, Wall};
+use syncline_clock::{Placed, Time};
 use syncline_event::{Event, EventKind, Source};
 
 use crate::{Thread, Timeline};
@@ -48,12 +48,6 @@ impl<'a> Entry<'a> {
     #[inline]
     pub fn machine(&self) -> usize {
         self.timeline.alignment.inputs[self.position.input].machine
-    }
-
-    /// The time of day on the reference's machine.
-    #[inline]
-    pub fn wall(&self) -> Option<Wall> {
-        self.timeline.alignment.wall.at(self.placed?.time)
     }
 
     /// The thread that the event names, or else the one that the kernel trace shows on its CPU.

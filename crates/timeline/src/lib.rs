@@ -19,6 +19,7 @@ mod pick;
 mod quantity;
 mod samples;
 mod threads;
+mod time_of_day;
 mod timeline;
 
 pub use delays::{Cause, Delays};
@@ -33,4 +34,5 @@ pub use merge::{Batch, Merge};
 pub use moment::{Moment, Resolved, on_timeline, seconds};
 pub use quantity::{Length, parse_hertz};
 pub use threads::Thread;
+pub use time_of_day::TimeOfDay;
 pub use timeline::Timeline;

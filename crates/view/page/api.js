@@ -1,15 +1,17 @@
 import { busyWith } from "./work.js";
 
-/** @import {Answers} from "./types.js" */
+/** @import {Answer, Request} from "./types.js" */
+
+/** @typedef {Partial<Pick<Request, "placing" | "filter">>} Scope */
 
 /**
  * Puts a question to the server. The page's own address holds the token.
- * @template {keyof Answers} Question
- * @param {Question} question
- * @param {object} [details]
- * @returns {Promise<Answers[Question]>}
+ * @template {Request["question"]} Name
+ * @param {Name} question
+ * @param {Scope & Omit<Extract<Request, {question: Name}>, "question" | keyof Scope>} details
+ * @returns {Promise<Extract<Answer, Record<Name, unknown>>[Name]>}
  */
-export function ask(question, details = {}) {
+export function ask(question, details) {
   const answer = async () => {
     const body = JSON.stringify({ question, ...details });
     const response = await fetch("ask", { method: "POST", body }).catch(() => {

@@ -1,10 +1,12 @@
 // Says what the user must know before trusting the picture.
 
-import { stepThroughImpossible } from "./clocks/impossible.js";
+import { impossibleLinks } from "./clocks/impossible.js";
 import { byId, fill, linkButton, make } from "./dom.js";
 import { bound, counted, duration } from "./format.js";
+import { remember } from "./history.js";
 import { recording } from "./recording.js";
-import { state, update, watch } from "./state.js";
+import { padded, state, update, watch } from "./state.js";
+import { show } from "./viewport.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Input} from "./types.js" */
@@ -23,17 +25,37 @@ function banner(subject, text, ...actions) {
   );
 }
 
-const why = () => linkButton("See the clocks", () => update({ page: "clocks" }));
+const seeClocks = () =>
+  linkButton("See the clocks", () => {
+    remember();
+    update({ page: "clocks" });
+  });
 
 /** @param {Input} input */
-function repairBanner({ name, recorded, impossible, error }) {
+function lossBanner({ name, losses: { places, events, spans } }) {
+  if (places === 0) return null;
+  let shown = 0;
+  const showNext = () => {
+    remember();
+    update({ page: "timeline" });
+    show(padded(spans[shown++ % spans.length], 1));
+  };
+  return banner(
+    `${name} lost ${events === null ? "events" : counted(events, "event")} in ${counted(places, "place")}.`,
+    "What ran there is not known.",
+    spans.length > 0 && linkButton(places > 1 ? "Show the next place" : "Show the place", showNext),
+  );
+}
+
+/** @param {Input} input */
+function repairBanner(input) {
+  const { name, recorded, impossible, error } = input;
   const faults = [
     recorded && `was up to ${duration(recorded.worstOff)} off`,
     impossible.asRecorded && `had ${counted(impossible.asRecorded, "impossible event")}`,
   ];
   const text = `As recorded it ${faults.filter(Boolean).join(" and ")}; it is now within ${bound(error && error.max)}.`;
-  const step = !!impossible.asRecorded && linkButton("Step through them", () => stepThroughImpossible(1));
-  return banner(`${name} was repaired.`, text, step, why());
+  return banner(`${name} was repaired.`, text, ...impossibleLinks(input), seeClocks());
 }
 
 /** @param {Input} input */
@@ -42,12 +64,18 @@ function placingBanner(input) {
   if (state.placing === "recorded" && recorded) {
     const text = `That is up to ${duration(recorded.worstOff)} from where the events put it.`;
     const back = linkButton("Align it", () => update({ placing: "aligned" }));
-    return banner(`${name} is shown as recorded (${recorded.method}).`, text, back);
+    return banner(
+      `${name} is shown as recorded (${recorded.method}).`,
+      text,
+      ...impossibleLinks(input),
+      back,
+    );
   }
   if (basis === "repaired") return repairBanner(input);
   const claims = assumptions.map((claim) => `It assumes that ${claim}.`).join(" ");
   return (
-    basis === "assumed" && banner(`${name} rests on an assumption that nothing could check.`, claims, why())
+    basis === "assumed" &&
+    banner(`${name} rests on an assumption that nothing could check.`, claims, seeClocks())
   );
 }
 
@@ -56,6 +84,11 @@ export function startBanners() {
     const notices = recording.inputs.flatMap(({ name, notices }) =>
       notices.map((text) => banner(`${name}:`, text)),
     );
-    fill(byId("banners"), ...recording.inputs.map(placingBanner), ...notices);
+    fill(
+      byId("banners"),
+      ...recording.inputs.map(placingBanner),
+      ...recording.inputs.map(lossBanner),
+      ...notices,
+    );
   });
 }

@@ -1,6 +1,10 @@
 // Numbers and times as people read them.
 
 import { origin, recording } from "./recording.js";
+import { state } from "./state.js";
+import { inZone, zoneName } from "./zone.js";
+
+/** @import {TimeOfDay} from "./types.js" */
 
 const SECOND = 1_000_000_000n;
 const UNITS = /** @type {const} */ ([
@@ -17,7 +21,10 @@ export const grouped = (number) => number.toLocaleString("en-US");
  * @param {number} number
  * @param {string} noun
  */
-export const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+export function counted(number, noun) {
+  const plural = `${noun.replace(/ry$/, "rie").replace(/ch$/, "che")}s`;
+  return `${grouped(number)} ${number === 1 ? noun : plural}`;
+}
 
 /**
  * A length of time: `22.4 µs`.
@@ -85,25 +92,55 @@ export const graduation = (value, step) =>
   reading(value, digitsFor(step)) + (recording.unit === "ns" ? " s" : "");
 
 /**
- * The date and the time of day, in UTC.
- * @param {bigint} wall
- * @param {number} [digits]
+ * The date and the time that a clock shows.
+ * @param {bigint} local Nanoseconds since it showed 1970.
+ * @param {number} digits
  */
-export function timeOfDay(wall, digits = 9) {
-  const rest = ((wall % SECOND) + SECOND) % SECOND;
-  const [date, time] = new Date(Number((wall - rest) / 1_000_000n)).toISOString().split("T");
+export function clockFace(local, digits) {
+  const rest = ((local % SECOND) + SECOND) % SECOND;
+  const [date, time] = new Date(Number((local - rest) / 1_000_000n)).toISOString().split("T");
   return { date, time: time.slice(0, 8) + fraction(rest, digits) };
 }
 
 /**
- * An instant as the axis would show it.
- * @param {{time: number | null, wall?: string | null}} instant
- * @param {string} axis
+ * In the chosen zone.
+ * @param {TimeOfDay} day
  */
-export function instant({ time, wall }, axis) {
+export const timeOfDay = ({ nanoseconds, digits }) =>
+  clockFace(inZone(BigInt(nanoseconds), state.zone), digits);
+
+/** The chosen zone, and whose clock it is if that is not the reference's. */
+export function wallClockName() {
+  const lender = recording.wallLender === null ? "" : ` on ${recording.machines[recording.wallLender].name}`;
+  return zoneName(state.zone) + lender;
+}
+
+/**
+ * An instant as the axis would show it. Where the time of day is not known, it is on the reference's clock.
+ * @param {{time: number | null, wall?: TimeOfDay | null}} instant
+ * @param {string} [axis]
+ */
+export function instant({ time, wall }, axis = state.axis) {
   if (time === null) return "";
-  if (axis === "wall" && wall) return timeOfDay(BigInt(wall)).time;
-  return reading(BigInt(Math.round(time)) + (axis === "clock" ? origin : 0n));
+  if (axis === "wall" && wall) return timeOfDay(wall).time;
+  return reading(BigInt(Math.round(time)) + (axis === "relative" ? 0n : origin));
+}
+
+/**
+ * When something happened that is known only to lie between two times, with no more digits than that allows.
+ * @param {number} after
+ * @param {number} before
+ */
+export function sometime(after, before) {
+  const step = 10 ** Math.min(Math.floor(Math.log10(Math.max(before - after, 1))), 9);
+  const ends = [Math.floor(after / step), Math.ceil(before / step)];
+  const [from, to] = ends.map((steps) => graduation(BigInt(steps * step), step));
+  return `${from === to ? `at ${from}` : `between ${from} and ${to}`} into the recording`;
+}
+
+/** @param {number | null} size */
+export function stepText(size) {
+  return size === null ? "stepped" : `set ${size < 0 ? "back" : "forward"} by ${duration(Math.abs(size))}`;
 }
 
 /**

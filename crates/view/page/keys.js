@@ -3,11 +3,14 @@
 import { stepThroughImpossible } from "./clocks/impossible.js";
 import { chooseTracks } from "./dialogs/tracks.js";
 import { byId, fill, make } from "./dom.js";
-import { focusTime } from "./graph/pointer.js";
-import { findMatch } from "./panel/search.js";
+import { focusGoTo } from "./go-to.js";
+import { focusTime } from "./graph/cursor.js";
+import { remember } from "./history.js";
+import { placeMarker } from "./panel/markers.js";
+import { findMatch, focusSearch } from "./panel/search.js";
 import { rowsOnScreen } from "./panel/table.js";
 import { recording } from "./recording.js";
-import { fit, mark, selectNeighbour } from "./selection.js";
+import { fit, selectNeighbour } from "./selection.js";
 import { state, update } from "./state.js";
 import { pan, showAll, zoom } from "./viewport.js";
 
@@ -28,34 +31,55 @@ function switchPlacing() {
   update({ placing: state.placing === "aligned" ? "recorded" : "aligned" });
 }
 
-/** @type {[help: string, actions: Record<string, () => void>][]} */
+function showEverything() {
+  remember();
+  showAll();
+}
+
+function dropOneThing() {
+  if (state.armed) update({ armed: null });
+  else if (state.selected) update({ selected: null });
+  else update({ a: null, b: null, outlines: [], gathered: [] });
+}
+
+const always = () => true;
+const graphShows = () => state.page === "timeline";
+const tableShows = () => graphShows() && state.panel === "events";
+
+/** @type {[help: string, applies: () => boolean, actions: Record<string, () => void>][]} */
 const COMMANDS = [
-  ["Show the marked range, or the selected event", { f: fit }],
-  ["Show everything", { 0: showAll }],
+  ["Show the marked range, or the selected event", graphShows, { f: fit }],
+  ["Show everything", graphShows, { 0: showEverything }],
+  ["Go to a time or a log line", always, { g: focusGoTo }],
   [
-    "Put marker A or B on the selected event, or at the pointer",
-    { 1: () => mark("a", focusTime()), 2: () => mark("b", focusTime()) },
+    "Put marker A or B on the event under the pointer, or on the selected one",
+    graphShows,
+    { 1: () => placeMarker("a"), 2: () => placeMarker("b") },
   ],
-  ["Previous and next event", { ArrowUp: () => selectNeighbour(-1), ArrowDown: () => selectNeighbour(1) }],
+  [
+    "Previous and next event",
+    tableShows,
+    { ArrowUp: () => selectNeighbour(-1), ArrowDown: () => selectNeighbour(1) },
+  ],
   [
     "A page of events",
+    tableShows,
     { PageUp: () => selectNeighbour(-rowsOnScreen()), PageDown: () => selectNeighbour(rowsOnScreen()) },
   ],
   [
     "Search; next and previous match",
-    { "/": () => byId("search").focus(), n: () => findMatch(false), N: () => findMatch(true) },
+    graphShows,
+    { "/": focusSearch, n: () => findMatch(1), N: () => findMatch(-1) },
   ],
   [
     "Next and previous impossible event",
+    always,
     { i: () => stepThroughImpossible(1), I: () => stepThroughImpossible(-1) },
   ],
-  ["Aligned, or as recorded", { r: switchPlacing }],
-  ["Choose tracks", { t: chooseTracks }],
-  [
-    "Drop the selection, then the markers",
-    { Escape: () => update(state.selected ? { selected: null } : { a: null, b: null }) },
-  ],
-  ["Help", { "?": showHelp }],
+  ["Aligned, or as recorded", graphShows, { r: switchPlacing }],
+  ["Choose tracks", graphShows, { t: chooseTracks }],
+  ["Drop the selection, then the markers", graphShows, { Escape: dropOneThing }],
+  ["Help", always, { "?": showHelp }],
 ];
 
 /** @type {Set<string>} */
@@ -74,13 +98,14 @@ function keepMoving(before, now) {
 
 /** @param {KeyboardEvent} event */
 function press(event) {
-  const typing = event.target instanceof HTMLInputElement || document.querySelector("dialog[open]");
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
-  const action = COMMANDS.map(([, actions]) => actions[event.key]).find(Boolean);
+  const typing = event.target instanceof Element && event.target.closest("input, select");
+  if (typing || document.querySelector("dialog[open]") || event.ctrlKey || event.metaKey || event.altKey)
+    return;
+  const action = COMMANDS.map(([, applies, actions]) => applies() && actions[event.key]).find(Boolean);
   if (action) {
     event.preventDefault();
     action();
-  } else if (event.code in MOTIONS && !held.has(event.code)) {
+  } else if (graphShows() && event.code in MOTIONS && !held.has(event.code)) {
     held.add(event.code);
     MOTIONS[event.code](TAP_SECONDS);
     if (!moving) keepMoving(performance.now(), performance.now());
@@ -101,6 +126,6 @@ export function startKeys() {
   fill(
     byId("keys"),
     ...motions,
-    ...COMMANDS.flatMap(([help, actions]) => helpLine(Object.keys(actions), help)),
+    ...COMMANDS.flatMap(([help, , actions]) => helpLine(Object.keys(actions), help)),
   );
 }

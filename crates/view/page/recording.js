@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { make } from "./dom.js";
 
-export const recording = await ask("overview");
+export const recording = await ask("overview", {});
 export const origin = BigInt(recording.origin);
 
 const HUES = [258, 310, 170, 65, 215, 345, 130];
@@ -24,6 +24,12 @@ export function tinted(element, machine) {
 
 /** @param {number} machine */
 export const machineDot = (machine) => tinted(make("span", { className: "dot" }), machine);
+
+/**
+ * The name of an input's machine.
+ * @param {number} input
+ */
+export const ownerOf = (input) => recording.machines[recording.inputs[input].machine].name;
 
 /**
  * How many machines host this one.

@@ -1,13 +1,14 @@
 // The selected event and the two markers.
 
 import { ask } from "./api.js";
+import { remember } from "./history.js";
 import { clockOf, recording } from "./recording.js";
 import { padded, scope, state, update, watch } from "./state.js";
 import { centre, reveal, show, viewLength } from "./viewport.js";
-import { coalesced } from "./work.js";
+import { coalesced, stepper } from "./work.js";
 
-/** @import {Marker} from "./state.js" */
-/** @import {Details, EventId, Span} from "./types.js" */
+/** @import {Marker, Span} from "./state.js" */
+/** @import {Details, EventId} from "./types.js" */
 
 /** How much of the timeline a jump to one event shows, at most. */
 const CLOSE_UP = 2_000_000;
@@ -15,7 +16,7 @@ const CLOSE_UP = 2_000_000;
 let latestChoice = 0;
 
 /** @param {EventId} event */
-const detailsOf = ({ input, ordinal }) => ask("event", { placing: state.placing, input, ordinal });
+export const detailsOf = ({ input, ordinal }) => ask("event", { placing: state.placing, input, ordinal });
 
 /**
  * @param {EventId | null | undefined} one
@@ -35,31 +36,51 @@ export async function select(event) {
   if (selected.time !== null) reveal(selected.time);
 }
 
-/** @param {number} row Of the table. */
-export async function selectRow(row) {
-  const { events } = await ask("rows", { ...scope(), first: Math.max(row, 0), count: 1 });
-  if (events.length > 0) await select(events[0]);
+/**
+ * Selects an event that the user clicked, and moves the armed marker to it.
+ * @param {EventId} event
+ * @param {boolean} [zoom]
+ */
+export async function choose(event, zoom = false) {
+  await (zoom && !state.armed ? jumpTo(event) : select(event));
+  if (state.armed) update({ [state.armed]: markerOn(state.selected) });
+}
+
+/**
+ * @param {number} row Of the table.
+ * @returns {Promise<EventId | undefined>}
+ */
+export async function eventInRow(row) {
+  return (await ask("rows", { ...scope(), first: Math.max(row, 0), count: 1 })).events[0];
 }
 
 /** Selects the table's next event, or with -1 its previous one. */
-export const selectNeighbour = (() => {
-  let steps = 0;
-  const move = coalesced(async () => {
-    const [event, distance] = [state.selected, steps];
-    steps = 0;
-    const row = await ask("locate", { ...scope(), event, time: Math.round(state.view[0]) });
-    await selectRow(event ? row + distance : row);
-  });
-  return (/** @type {number} */ step) => {
-    steps += step;
-    move();
-  };
-})();
+export const selectNeighbour = stepper(async (steps) => {
+  const event = state.selected;
+  const row = await ask("locate", { ...scope(), event, time: Math.round(state.view[0]) });
+  const next = await eventInRow(event ? row + steps : row);
+  if (next) await select(next);
+});
 
-/** Zooms in on the selected event, but not so far that its bound leaves the view. */
-export function closeIn() {
-  const { time = null, error = null } = state.selected ?? {};
+/**
+ * Zooms in on an event, but not so far that its bound leaves the view.
+ * @param {Details} event
+ */
+function closeIn({ time, error }) {
   if (time !== null) centre(time, Math.max(Math.min(viewLength(), CLOSE_UP), (error ?? 0) * 4));
+}
+
+/**
+ * Selects an event and zooms in on it, which Back undoes.
+ * @param {EventId} event
+ */
+export async function jumpTo(event) {
+  const choice = ++latestChoice;
+  const selected = await detailsOf(event);
+  if (choice !== latestChoice) return;
+  remember();
+  update({ selected, page: "timeline", panel: "events" });
+  closeIn(selected);
 }
 
 /** @returns {Span | null} */
@@ -71,32 +92,27 @@ export function markedSpan() {
 /** Shows the marked range, or else the selected event. */
 export function fit() {
   const span = markedSpan();
+  remember();
   if (span) show(padded(span, 0.15));
-  else closeIn();
+  else if (state.selected) closeIn(state.selected);
 }
 
 /**
  * @param {Details | null} event
  * @returns {Marker | null}
  */
-const markerOn = (event) => (event && event.time !== null ? { time: event.time, event } : null);
+export const markerOn = (event) =>
+  event && event.time !== null ? { time: event.time, error: event.error, event } : null;
 
 /**
  * @param {number} time
+ * @param {number | null} [error]
  * @returns {Marker}
  */
-export const markerAt = (time) => ({ time: Math.round(time), event: null });
-
-/**
- * Puts a marker on the selected event, or else at `time`.
- * @param {"a" | "b"} name
- * @param {number} time
- */
-export const mark = (name, time) => update({ [name]: markerOn(state.selected) ?? markerAt(time) });
+export const markerAt = (time, error = 0) => ({ time: Math.round(time), error, event: null });
 
 /**
  * How far off the distance between two markers can be: 0 on one clock, null if nothing limits it.
- * A marker that is on no event is a point on the reference's clock.
  * @param {Marker} a
  * @param {Marker} b
  */
@@ -106,8 +122,7 @@ export function distanceError(a, b) {
     const { jumps } = recording.inputs[clockOf(a.event.input)];
     if (!jumps.some(({ after, before }) => after <= to && before >= from)) return 0;
   }
-  const [first, second] = [a, b].map(({ event }) => (event ? event.error : 0));
-  return first === null || second === null ? null : first + second;
+  return a.error === null || b.error === null ? null : a.error + b.error;
 }
 
 /** Events move when the placing changes, and what was put on them moves along. */

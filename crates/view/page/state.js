@@ -1,17 +1,22 @@
-// All that a link restores, and who follows its changes.
+// What the page shows, and who follows its changes.
 
 import { recording } from "./recording.js";
 import { trackId } from "./track.js";
+import { isZone } from "./zone.js";
 
-/** @import {Details, Filter, Span} from "./types.js" */
+/** @import {AxisKind, Details, Placing, Request} from "./types.js" */
 
-/** @typedef {{time: number, event: Details | null}} Marker */
+/** @typedef {[from: number, to: number]} Span */
+/** @typedef {Request["filter"]} Filter */
+/** @typedef {{time: number, error: number | null, event: Details | null}} Marker */
+/** @typedef {{span: Span, track: string, level: number, text: string, colour: string}} Outline */
 
 export const defaults = () => ({
   page: "timeline",
   panel: "events",
-  placing: "aligned",
-  axis: "relative",
+  placing: /** @type {Placing} */ ("aligned"),
+  axis: /** @type {AxisKind} */ ("relative"),
+  zone: isZone(recording.logZone) ? recording.logZone : "UTC",
   search: "",
   /** @type {Span} */
   view: padded(recording.firstView, 0.01),
@@ -20,11 +25,19 @@ export const defaults = () => ({
   pinned: [],
   /** @type {string[]} The names of machines. */
   folded: [],
+  /** @type {string[]} Likewise. */
+  hidden: [],
   /** @type {Filter} */
   filter: {},
   selected: /** @type {Details | null} */ (null),
   a: /** @type {Marker | null} */ (null),
   b: /** @type {Marker | null} */ (null),
+  /** The marker that a click moves. */
+  armed: /** @type {"a" | "b" | null} */ (null),
+  /** @type {Outline[]} What the last jump led to. */
+  outlines: [],
+  /** @type {string[]} The tracks that it needs, which are shown together above the machines. */
+  gathered: [],
 });
 
 /** @typedef {ReturnType<typeof defaults>} State */
@@ -55,6 +68,8 @@ export function watch(keys, follow) {
 
 /** What every question about events starts from. */
 export const scope = () => ({ placing: state.placing, filter: state.filter });
+
+export const shownAxis = () => ({ kind: state.axis, zone: state.zone });
 
 /**
  * @param {Span} span

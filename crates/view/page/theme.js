@@ -15,10 +15,17 @@ function setTheme(dark) {
   followers.forEach((follow) => follow());
 }
 
-setTheme(prefersDark.matches);
-prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
+/** The user's choice outlasts a reload, and overrules the system's. */
+const applyTheme = () =>
+  setTheme((localStorage.theme ?? (prefersDark.matches ? "dark" : "light")) === "dark");
 
-export const toggleTheme = () => setTheme(root.dataset.theme !== "dark");
+applyTheme();
+prefersDark.addEventListener("change", applyTheme);
+
+export function toggleTheme() {
+  localStorage.theme = root.dataset.theme === "dark" ? "light" : "dark";
+  applyTheme();
+}
 
 /** @param {() => void} follow */
 export const onTheme = (follow) => followers.push(follow);
@@ -30,26 +37,22 @@ export function themed(name) {
   return value;
 }
 
-/** A hue, and how much lighter than usual. Neighbours differ widely, and none is the red of lost time. */
+/** A hue, how much lighter than usual, and a chroma. None is the red of lost time. */
 const TASK_COLOURS = [
-  [258, -0.02],
-  [95, 0.09],
-  [305, 0],
-  [190, 0.01],
-  [350, 0.03],
-  [128, 0.05],
-  [282, -0.06],
-  [215, 0.07],
-  [58, 0.03],
-  [328, -0.05],
-  [170, 0.09],
+  [258, -0.02, 0.11],
+  [98, 0.09, 0.13],
+  [308, -0.01, 0.12],
+  [188, 0, 0.11],
+  [355, 0.04, 0.09],
+  [132, 0.02, 0.14],
+  [55, 0.01, 0.12],
+  [222, 0.1, 0.07],
+  [80, -0.04, 0.04],
+  [290, 0.09, 0.05],
 ];
 
-/**
- * Threads that were started together, and so tend to run together, get different colours.
- * @param {number} tid
- */
-export function taskColour(tid) {
-  const [hue, lighter] = TASK_COLOURS[Math.abs(tid) % TASK_COLOURS.length];
-  return `oklch(${Number(themed("task-lightness")) + lighter} 0.11 ${hue})`;
+/** @param {number} index */
+export function taskColour(index) {
+  const [hue, lighter, chroma] = TASK_COLOURS[index % TASK_COLOURS.length];
+  return `oklch(${Number(themed("task-lightness")) + lighter} ${chroma} ${hue})`;
 }

@@ -21,9 +21,16 @@ export function machineOf(id) {
   return recording.inputs.find(({ name }) => name === owner)?.machine ?? -1;
 }
 
-/** @param {string} id */
-export function heightOf(id) {
-  const [kind] = partsOf(id);
-  if (kind === "vcpu") return ROW_HEIGHT * (depthOf(machineOf(id)) + 1);
-  return kind === "field" || kind === "delay" ? ROW_HEIGHT * 3 : ROW_HEIGHT;
+/**
+ * Until its drawing tells how many rows it has.
+ * @param {string} id
+ */
+export function usualRows(id) {
+  return partsOf(id)[0] === "vcpu" ? depthOf(machineOf(id)) + 1 : 1;
 }
+
+/** @param {string} id */
+export const isPlot = (id) => ["field", "delay"].includes(partsOf(id)[0]);
+
+/** @param {string} id */
+export const rowHeightOf = (id) => (isPlot(id) ? ROW_HEIGHT * 3 : ROW_HEIGHT);

@@ -3,7 +3,7 @@
 import { recording } from "./recording.js";
 import { padded, state, update } from "./state.js";
 
-/** @import {Span} from "./types.js" */
+/** @import {Span} from "./state.js" */
 
 const NARROWEST = 100;
 

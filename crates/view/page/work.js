@@ -11,12 +11,17 @@ function count(change) {
 }
 
 /** @param {unknown} problem */
+export const messageOf = (problem) => (problem instanceof Error ? problem.message : String(problem));
+
+/** @param {unknown} problem */
 export function complain(problem) {
   const banner = byId("problem");
-  banner.textContent = problem instanceof Error ? problem.message : String(problem);
+  banner.textContent = messageOf(problem);
   banner.hidden = false;
-  banner.onclick = () => (banner.hidden = true);
+  banner.onclick = withdrawComplaint;
 }
+
+export const withdrawComplaint = () => (byId("problem").hidden = true);
 
 addEventListener("unhandledrejection", (event) => complain(event.reason));
 
@@ -49,6 +54,23 @@ export function coalesced(job) {
     if (running) return;
     running = true;
     busyWith(run());
+  };
+}
+
+/**
+ * Runs one `move` at a time, by the sum of the steps that were asked for since the last, so that none is dropped.
+ * @param {(steps: number) => Promise<void>} move
+ */
+export function stepper(move) {
+  let pending = 0;
+  const run = coalesced(async () => {
+    const steps = pending;
+    pending = 0;
+    if (steps !== 0) await move(steps);
+  });
+  return (/** @type {number} */ step) => {
+    pending += step;
+    run();
   };
 }
 

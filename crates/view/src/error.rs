@@ -11,6 +11,12 @@ pub enum Error {
     Question(String),
 }
 
+impl Error {
+    pub(crate) fn question(message: impl Into<String>) -> Self {
+        Self::Question(message.into())
+    }
+}
+
 impl From<syncline_timeline::Error> for Error {
     fn from(error: syncline_timeline::Error) -> Self {
         match error {

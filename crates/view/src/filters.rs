@@ -9,9 +9,13 @@ use syncline_timeline::{Filter, Timeline};
 pub type FilterValues = BTreeMap<String, String>;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
 pub struct FilterOption {
     pub name: String,
     pub help: String,
+    /// Whether commas separate its values.
+    pub is_list: bool,
 }
 
 pub trait Filters: Sync {

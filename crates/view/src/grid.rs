@@ -6,9 +6,11 @@ use crate::limits::MOST_COLUMNS;
 
 /// A time as the page has it: counted from the first event, so that a double holds it exactly.
 pub type Offset = i64;
+pub type Span = (Offset, Offset);
 
 /// Columns of equal width. No sum of its times overflows.
 #[derive(Clone, Copy, Debug, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(try_from = "Unchecked")]
 pub struct Grid {
     pub from: Offset,

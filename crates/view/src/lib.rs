@@ -16,15 +16,20 @@
 //! ```
 
 mod answers;
+mod axis;
+mod content;
 mod error;
 mod filters;
 mod grid;
 mod index;
 pub mod limits;
 mod memo;
+mod protocol;
 mod server;
 mod stage;
 mod track;
+#[cfg(test)]
+mod types;
 mod viewer;
 
 pub use error::Error;

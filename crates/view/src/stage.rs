@@ -1,5 +1,6 @@
 //! The inputs under one alignment, with the indexes that have been built for it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use syncline_align::{Aligned, Alignment};
@@ -8,11 +9,14 @@ use syncline_event::{Input, Tid};
 use syncline_execution::Model;
 use syncline_timeline::{Filter, Timeline};
 
-use crate::grid::Offset;
-use crate::index::table::Table;
+use crate::content::Content;
+use crate::grid::{Offset, Span};
+use crate::index::colours::Colours;
+use crate::index::slices::Slices;
+use crate::index::table::{Style, Table};
 use crate::limits::MOST_TRACKS;
 use crate::memo::Memo;
-use crate::track::{Content, Track};
+use crate::track::Track;
 use crate::{Error, FilterValues, Filters};
 
 /// Offsets stay within this, so that the difference of two never overflows.
@@ -30,6 +34,10 @@ pub struct Stage<'a> {
     timeline: Memo<(), Timeline<'a>>,
     model: Memo<(), Model>,
     pub contents: Memo<Track, Content>,
+    /// By machine.
+    pub colours: Memo<usize, Colours>,
+    /// By input.
+    slices: Memo<usize, Slices>,
     tables: Memo<FilterValues, Table>,
     /// The rows that match the latest search.
     pub matches: Memo<(FilterValues, String), Vec<u32>>,
@@ -49,6 +57,8 @@ impl<'a> Stage<'a> {
             timeline: Memo::new(1),
             model: Memo::new(1),
             contents: Memo::new(MOST_TRACKS),
+            colours: Memo::new(alignment.machines.len().max(1)),
+            slices: Memo::new(inputs.len().max(1)),
             tables: Memo::new(2),
             matches: Memo::new(1),
         }
@@ -66,6 +76,19 @@ impl<'a> Stage<'a> {
         self.filters.parse(&*self.timeline()?, values).map_err(Error::Question)
     }
 
+    /// With `span` in place of the filter's own times.
+    pub fn filter_within(&self, values: &FilterValues, span: Option<Span>) -> Result<Filter, Error> {
+        let filter = self.filter(values)?;
+        Ok(Filter {
+            ranges: span.map(|(from, to)| vec![self.time(from)..=self.time(to)]).or(filter.ranges),
+            ..filter
+        })
+    }
+
+    pub fn slices(&self, input: usize) -> Result<Arc<Slices>, Error> {
+        self.slices.get(input, || Slices::of(self, input))
+    }
+
     pub fn table(&self, values: &FilterValues) -> Result<Arc<Table>, Error> {
         self.tables.get(values.clone(), || Table::of(self, self.timeline()?.select(&self.filter(values)?)?))
     }
@@ -81,6 +104,34 @@ impl<'a> Stage<'a> {
 
     pub fn inputs_of(&self, machine: usize) -> impl Iterator<Item = usize> {
         (0..self.inputs.len()).filter(move |&input| self.alignment.inputs[input].machine == machine)
+    }
+
+    pub fn cpus_of(&self, machine: usize) -> BTreeSet<u32> {
+        self.inputs_of(machine)
+            .flat_map(|input| self.alignment.inputs[input].survey.cpus.keys())
+            .copied()
+            .collect()
+    }
+
+    /// One for each kind of event that the input recorded.
+    pub fn styles_of(&self, input: usize) -> impl Iterator<Item = Style> {
+        let (about, counts) =
+            (self.inputs[input].about(), &self.alignment.inputs[input].survey.events_by_kind);
+        about
+            .kinds
+            .iter()
+            .zip(counts)
+            .filter(|&(_, &count)| count > 0)
+            .map(|(kind, _)| Style::of(about, kind))
+    }
+
+    pub fn machine_named(&self, name: &str) -> Option<usize> {
+        self.alignment.machines.iter().position(|machine| machine.name == name)
+    }
+
+    /// The machine whose CPUs run this one in the end.
+    pub fn outermost(&self, machine: usize) -> usize {
+        self.alignment.machines[machine].parent.map_or(machine, |host| self.outermost(host))
     }
 
     /// The host of a guest, and its thread for one of the guest's CPUs.

@@ -1,15 +1,10 @@
-//! The kinds of track, the names that links know them by, and what each holds.
-
-use std::collections::BTreeMap;
+//! The kinds of track, and the names that links and people know them by.
 
 use syncline_event::{Domain, Tid};
 
 use crate::Error;
-use crate::grid::Offset;
-use crate::index::piece::{Piece, Pieces, Role, Tag};
-use crate::index::series::{Probe, Series};
-use crate::index::spans::Spans;
-use crate::index::states::{States, stolen};
+use crate::index::series::Probe;
+use crate::index::states::States;
 use crate::index::table::Home;
 use crate::stage::Stage;
 
@@ -32,36 +27,18 @@ pub enum Track {
     Events {
         input: usize,
     },
+    /// An input's spans or slices that begin on one thread. `owner` is its id, or else a name.
+    Slices {
+        input: usize,
+        owner: String,
+    },
     Field(Probe),
     Delay(Probe, Probe),
 }
 
-pub struct Content {
-    pub rows: Vec<Row>,
-    pub series: Option<Series>,
-}
-
-pub struct Row {
-    pub name: String,
-    pub detail: String,
-    /// What was recorded.
-    pub span: Option<(Offset, Offset)>,
-    pub lanes: BTreeMap<Role, Spans>,
-}
-
-impl Row {
-    fn new((name, detail): (String, String), span: Option<(Offset, Offset)>, layers: &[&Pieces]) -> Self {
-        let mut lanes = BTreeMap::<Role, Spans>::new();
-        for piece in layers.iter().flat_map(|layer| layer.iter()) {
-            lanes.entry(piece.tag.role()).or_default().push(piece);
-        }
-        Self { name, detail, span, lanes }
-    }
-}
-
 impl Track {
     pub fn parse(stage: &Stage, parts: &[String]) -> Result<Self, Error> {
-        let machine = |name| stage.alignment.machines.iter().position(|machine| machine.name == name);
+        let machine = |name| stage.machine_named(name);
         let input = |name| stage.names.iter().position(|other| other == name);
         let probe = |name, event: &str, field: &str| {
             Some(Probe { input: input(name)?, event: event.into(), field: field.into() })
@@ -73,6 +50,7 @@ impl Track {
                 ["vcpu", name, cpu] => Self::Vcpu { machine: machine(name)?, cpu: cpu.parse().ok()? },
                 ["thread", name, tid] => Self::Thread { machine: machine(name)?, tid: tid.parse().ok()? },
                 ["events", name] => Self::Events { input: input(name)? },
+                ["slices", name, owner] => Self::Slices { input: input(name)?, owner: owner.into() },
                 ["field", name, event, field] => Self::Field(probe(name, event, field)?),
                 ["delay", name, event, field, end_name, end_event, end_field] => {
                     Self::Delay(probe(name, event, field)?, probe(end_name, end_event, end_field)?)
@@ -98,6 +76,9 @@ impl Track {
             Self::Vcpu { machine, cpu } => numbered("vcpu", *machine, cpu.to_string()),
             Self::Thread { machine, tid } => numbered("thread", *machine, tid.to_string()),
             Self::Events { input } => vec!["events".into(), stage.names[*input].clone()],
+            Self::Slices { input, owner } => {
+                vec!["slices".into(), stage.names[*input].clone(), owner.clone()]
+            }
             Self::Field(probe) => probed("field", &[probe]),
             Self::Delay(start, end) => probed("delay", &[start, end]),
         }
@@ -106,6 +87,15 @@ impl Track {
     /// Its name, and what follows that in smaller type.
     pub fn title(&self, states: &States) -> (String, String) {
         let stage = states.stage;
+        let source = |probe: &Probe| {
+            let machine = stage.alignment.inputs[probe.input].machine;
+            let name = &stage.alignment.machines[machine].name;
+            if stage.inputs_of(machine).count() == 1 {
+                name.clone()
+            } else {
+                format!("{name}'s {}", stage.names[probe.input])
+            }
+        };
         match self {
             Self::Cpu { cpu, .. } | Self::Vcpu { cpu, .. } => (format!("CPU {cpu}"), String::new()),
             &Self::Thread { machine, tid } => (thread_name(states, machine, tid), tid.to_string()),
@@ -118,8 +108,22 @@ impl Track {
                 };
                 (stage.names[*input].clone(), kind.into())
             }
-            Self::Field(probe) => (probe.field.clone(), probe.event.clone()),
-            Self::Delay(start, end) => (format!("{} → {}", start.event, end.event), String::new()),
+            Self::Slices { input, owner } => {
+                let machine = stage.alignment.inputs[*input].machine;
+                let thread = owner.parse().map(|tid| format!("{} {tid}", thread_name(states, machine, tid)));
+                let name =
+                    thread.unwrap_or_else(|_| if owner.is_empty() { "spans".into() } else { owner.clone() });
+                (name, stage.names[*input].clone())
+            }
+            Self::Field(probe) => (probe.field.clone(), format!("{} in {}", probe.event, source(probe))),
+            Self::Delay(start, end) => {
+                let sources = if start.input == end.input {
+                    format!("in {}", source(start))
+                } else {
+                    format!("{} → {}", source(start), source(end))
+                };
+                (format!("{} → {}", start.event, end.event), sources)
+            }
         }
     }
 
@@ -135,40 +139,8 @@ impl Track {
             }
             Self::Thread { machine, tid } => vec![Home::Thread { machine: machine as u32, tid }],
             Self::Events { input } => vec![Home::Input(input as u32)],
-            Self::Field(_) | Self::Delay(..) => Vec::new(),
+            Self::Slices { .. } | Self::Field(_) | Self::Delay(..) => Vec::new(),
         }
-    }
-
-    pub fn content(&self, states: &States) -> Result<Content, Error> {
-        let (stage, mut title) = (states.stage, self.title(states));
-        let plot = |title, input, series| Content {
-            rows: vec![Row::new(title, stage.span_of([input]), &[])],
-            series: Some(series),
-        };
-        let rows = match *self {
-            Self::Cpu { machine, cpu } => cpu_rows(states, title, machine, cpu, false),
-            Self::Vcpu { machine, cpu } => cpu_rows(states, title, machine, cpu, true),
-            Self::Thread { machine, tid } => {
-                let own = states.of_thread(machine, tid);
-                let hosts = states.of_hosts(machine, &own);
-                vec![Row::new(title, states.span(machine), &[&own, &stolen(&own, &hosts)])]
-            }
-            Self::Events { input } => {
-                vec![Row::new(title, stage.span_of([input]), &[&losses(stage, [input], None)])]
-            }
-            Self::Field(ref probe) => return Ok(plot(title, probe.input, Series::of_field(stage, probe)?)),
-            Self::Delay(ref start, ref end) => {
-                let (series, error) = Series::of_delay(stage, start, end)?;
-                if start.input != end.input {
-                    title.1 = error.map_or_else(
-                        || "± unknown".into(),
-                        |error| format!("±{}", stage.alignment.unit.bound(error)),
-                    );
-                }
-                return Ok(plot(title, start.input, series));
-            }
-        };
-        Ok(Content { rows, series: None })
     }
 }
 
@@ -176,41 +148,4 @@ fn thread_name(states: &States, machine: usize, tid: Tid) -> String {
     let (stage, history) = (states.stage, states.history(machine));
     let listed = || stage.inputs_of(machine).find_map(|input| stage.inputs[input].source.thread_name(tid));
     history.last_life(tid).map(|life| history.thread(life).1).or_else(listed).unwrap_or("thread").into()
-}
-
-fn cpu_rows(
-    states: &States,
-    title: (String, String),
-    machine: usize,
-    cpu: u32,
-    with_hosts: bool,
-) -> Vec<Row> {
-    let (stage, tasks) = (states.stage, states.of_cpu(machine, cpu));
-    let always = Piece { start: Offset::MIN, end: Offset::MAX, tag: Tag::Running(cpu), cpu: Some(cpu) };
-    let hosts = states.of_hosts(machine, &[always].into_iter().collect());
-    let kernels =
-        stage.inputs_of(machine).filter(|&input| stage.inputs[input].about().domain == Domain::Kernel);
-    let layers = [&tasks, &stolen(&tasks, &hosts), &losses(stage, kernels, Some(cpu))];
-    let mut rows = vec![Row::new(title, states.span(machine), &layers)];
-    for (host, pieces) in hosts.iter().filter(|_| with_hosts) {
-        let detail = match stage.host_thread(machine, cpu).filter(|(parent, _)| parent == host) {
-            Some((_, tid)) => format!("{} {tid}", thread_name(states, *host, tid)),
-            None => "the vCPU in use".into(),
-        };
-        let title = (stage.alignment.machines[*host].name.clone(), detail);
-        rows.push(Row::new(title, states.span(*host), &[pieces]));
-    }
-    rows
-}
-
-/// When the inputs lost events, on `cpu` if one is given.
-fn losses(stage: &Stage, inputs: impl IntoIterator<Item = usize>, cpu: Option<u32>) -> Pieces {
-    let spans = inputs.into_iter().flat_map(|input| {
-        let aligned = &stage.alignment.inputs[input];
-        let here =
-            aligned.survey.losses.iter().filter(move |loss| cpu.zip(loss.cpu).is_none_or(|(a, b)| a == b));
-        here.filter_map(|loss| aligned.lost_span(loss))
-    });
-    let pieces = spans.map(|(from, to)| (stage.offset(from), stage.offset(to)));
-    Pieces::sorted(pieces.map(|(from, to)| Piece::off_cpu(from, to.max(from + 1), Tag::Lost)).collect())
 }

@@ -1,83 +1,19 @@
-//! The questions that the page asks. `page/types.js` describes the answers.
+//! Answers the page's questions.
 
-use serde::{Deserialize, Serialize};
 use syncline_align::Alignment;
 use syncline_event::Input;
 
-use crate::answers::{catalogue, clocks, events, graph, overview, stalls};
-use crate::grid::{Grid, Offset};
+use crate::answers::{
+    catalogue, clocks, events, flame, graph, moment, overview, search, spot, stalls, ticks, wall,
+};
 use crate::index::table::EventId;
+use crate::protocol::{Answer, Placing, Question, Request};
 use crate::stage::Stage;
-use crate::{Error, FilterValues, Filters};
+use crate::{Error, Filters};
 
 pub struct Viewer<'a> {
     aligned: Stage<'a>,
     recorded: Stage<'a>,
-}
-
-#[derive(Deserialize)]
-struct Request {
-    #[serde(default)]
-    placing: Placing,
-    #[serde(default)]
-    filter: FilterValues,
-    #[serde(flatten)]
-    question: Question,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Placing {
-    #[default]
-    Aligned,
-    Recorded,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "question", rename_all = "lowercase")]
-enum Question {
-    Overview,
-    Catalogue,
-    Kinds,
-    Graph {
-        grid: Grid,
-        tracks: Vec<Vec<String>>,
-    },
-    Ticks {
-        grid: Grid,
-        tracks: Vec<Vec<String>>,
-    },
-    Rows {
-        first: usize,
-        count: usize,
-    },
-    Event(EventId),
-    /// The row of `event`, or without one of `time`.
-    Locate {
-        event: Option<EventId>,
-        time: Offset,
-    },
-    /// The match after `event`, or without one after `time`.
-    Search {
-        event: Option<EventId>,
-        time: Offset,
-        text: String,
-        backward: bool,
-    },
-    /// The first event of an input's CPU from `time` on.
-    Nearest {
-        input: usize,
-        cpu: u32,
-        time: Offset,
-    },
-    Offenders,
-    Clock {
-        input: usize,
-    },
-    Stalls {
-        span: Option<(Offset, Offset)>,
-        relative: bool,
-    },
 }
 
 impl<'a> Viewer<'a> {
@@ -106,29 +42,37 @@ impl<'a> Viewer<'a> {
             Placing::Aligned => &self.aligned,
             Placing::Recorded => &self.recorded,
         };
-        match question {
-            Question::Overview => json(overview::overview(stage, &self.recorded)?),
-            Question::Catalogue => json(catalogue::catalogue(stage)?),
-            Question::Kinds => json(catalogue::kinds(stage)?),
-            Question::Graph { grid, tracks } => json(graph::graph(stage, grid, &tracks)?),
-            Question::Ticks { grid, tracks } => json(graph::ticks(stage, &filter, grid, &tracks)?),
-            Question::Rows { first, count } => json(events::rows(stage, &filter, first, count)?),
-            Question::Event(event) => json(events::details(stage, event)?),
+        let answer = match question {
+            Question::Overview => Answer::Overview(overview::overview(stage, &self.recorded)?),
+            Question::Catalogue => Answer::Catalogue(catalogue::catalogue(stage)?),
+            Question::Kinds => Answer::Kinds(catalogue::kinds(stage)?),
+            Question::Graph { grid, tracks } => Answer::Graph(graph::graph(stage, grid, &tracks)?),
+            Question::Ticks { grid, tracks } => Answer::Ticks(ticks::ticks(stage, &filter, grid, &tracks)?),
+            Question::Spot { track, level, time } => Answer::Spot(spot::finds(stage, &track, level, time)?),
+            Question::Rows { first, count } => Answer::Rows(events::rows(stage, &filter, first, count)?),
+            Question::Event { input, ordinal } => {
+                Answer::Event(events::details(stage, EventId { input, ordinal })?)
+            }
             Question::Locate { event, time } => {
-                json(events::locate(stage, &filter, event, time)?.unwrap_or_else(|row| row))
+                Answer::Locate(events::locate(stage, &filter, event, time)?.unwrap_or_else(|row| row))
             }
-            Question::Search { event, time, text, backward } => {
+            Question::Search { event, time, text, steps } => {
                 let from = events::locate(stage, &filter, event, time)?;
-                json(events::search(stage, &filter, text, from, backward)?)
+                Answer::Search(search::search(stage, &filter, text, from, steps)?)
             }
-            Question::Nearest { input, cpu, time } => json(events::nearest(stage, input, cpu, time)?),
-            Question::Offenders => json(clocks::offenders(stage)),
-            Question::Clock { input } => json(clocks::plot(stage, input)?),
-            Question::Stalls { span, relative } => json(stalls::tables(stage, &filter, span, relative)?),
-        }
+            Question::Nearest { input, cpu, time } => {
+                Answer::Nearest(events::nearest(stage, input, cpu, time)?)
+            }
+            Question::Filter => Answer::Filter(events::kept_times(stage, &filter)?),
+            Question::Moment { text, axis } => Answer::Moment(moment::find(stage, &text, &axis)?),
+            Question::Wall { time } => Answer::Wall(wall::at(stage, time)),
+            Question::Offenders => Answer::Offenders(clocks::offenders(stage)),
+            Question::Clock { input } => Answer::Clock(clocks::plot(stage, input)?),
+            Question::Stalls { span, axis, whole } => {
+                Answer::Stalls(stalls::tables(stage, &filter, span, &axis, whole)?)
+            }
+            Question::Flame { span } => Answer::Flame(flame::frames(stage, &filter, span)?),
+        };
+        Ok(serde_json::to_vec(&answer)?)
     }
-}
-
-fn json(answer: impl Serialize) -> Result<Vec<u8>, Error> {
-    Ok(serde_json::to_vec(&answer)?)
 }

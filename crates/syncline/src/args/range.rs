@@ -3,11 +3,10 @@
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail, ensure};
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use syncline_align::Alignment;
-use syncline_clock::Time;
-use syncline_timeline::{Length, Moment, Resolved, Timeline, on_timeline};
+use syncline_clock::{Placed, Time};
+use syncline_timeline::{Length, Moment, Resolved, TimeOfDay, Timeline, on_timeline};
 
 use super::values;
 use crate::{output, progress};
@@ -46,10 +45,8 @@ pub struct RangeArgs {
 impl RangeArgs {
     /// The time of day if a zone was asked for, and otherwise as `--from` takes it.
     pub fn write_time(&self, alignment: &Alignment, time: Time) -> String {
-        let of_day = self.tz.clone().and_then(|zone| {
-            let instant = Timestamp::from_nanosecond(alignment.wall.at(time)?.0.into()).ok()?;
-            Some(instant.to_zoned(zone).strftime("%F %T%.9f").to_string())
-        });
+        let day = TimeOfDay::at(&alignment.wall, Placed { time, error: Some(0) });
+        let of_day = day.zip(self.tz.as_ref()).map(|(day, zone)| day.written_in(zone));
         of_day.unwrap_or_else(|| on_timeline(alignment, time))
     }
 

@@ -53,7 +53,7 @@ enum Times {
     Clock,
     /// Since the first event
     Relative,
-    /// The time of day on the reference's machine
+    /// The time of day on the reference's machine, or else on a machine whose log gives it
     Tod,
 }
 
@@ -63,6 +63,13 @@ impl Args {
         let timeline = progress::show("finding threads", |_| Timeline::new(&inputs, &alignment))?;
         let selection = self.filter.select(&timeline)?;
         self.align.gate.judge_ranges(&timeline, selection.ranges())?;
+        if alignment.wall.is_borrowed() && matches!(self.time_style(), TimeStyle::TimeOfDay(_)) {
+            let machine = &alignment.machines[alignment.inputs[alignment.wall.input()].machine];
+            output::notice(format_args!(
+                "Times of day are {}'s, to as many digits as are known.",
+                machine.name
+            ));
+        }
         let mut out = output::stdout()?;
         // In a pipe the reader may be a pager, which needs the terminal to itself.
         let to_file = out.metadata().is_ok_and(|metadata| metadata.is_file());

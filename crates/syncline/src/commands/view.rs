@@ -59,7 +59,11 @@ impl Filters for ReportFilters {
         let mut arguments: Vec<_> = command.get_arguments().collect();
         arguments.sort_by_key(|argument| argument.get_help_heading());
         let option = |argument: &clap::Arg| {
-            Some(FilterOption { name: argument.get_long()?.into(), help: argument.get_help()?.to_string() })
+            Some(FilterOption {
+                name: argument.get_long()?.into(),
+                help: argument.get_help()?.to_string(),
+                is_list: argument.get_value_delimiter().is_some(),
+            })
         };
         arguments.into_iter().filter_map(option).collect()
     }

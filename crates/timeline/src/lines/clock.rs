@@ -1,9 +1,9 @@
 //! Times as digits.
 
 use jiff::tz::TimeZone;
-use syncline_clock::Wall;
 use syncline_event::digits::push_eight;
 
+use crate::TimeOfDay;
 use crate::moment::timestamp;
 
 pub(super) const BILLION: u64 = 1_000_000_000;
@@ -15,7 +15,7 @@ pub(super) fn push_fraction(out: &mut Vec<u8>, nanoseconds: u64) {
     push_eight(out, nanoseconds);
 }
 
-/// Prints RFC 3339 with nine digits, and consults the calendar only when the second changes.
+/// Prints RFC 3339, and consults the calendar only when the second changes.
 pub(super) struct Calendar<'a> {
     /// `None` for a date as it was written, which is shown with no zone.
     zone: Option<&'a TimeZone>,
@@ -29,7 +29,8 @@ impl<'a> Calendar<'a> {
         Self { zone, second: None, date_and_time: String::new(), offset: String::new() }
     }
 
-    pub fn push(&mut self, out: &mut Vec<u8>, wall: Wall) {
+    /// Returns by how many characters it is shorter than with nine digits.
+    pub fn push(&mut self, out: &mut Vec<u8>, TimeOfDay { wall, digits }: TimeOfDay) -> usize {
         let second = Some(wall.0.div_euclid(BILLION as i64));
         if self.second != second {
             let zoned = timestamp(wall).to_zoned(self.zone.cloned().unwrap_or(TimeZone::UTC));
@@ -43,19 +44,24 @@ impl<'a> Calendar<'a> {
         }
         out.extend_from_slice(self.date_and_time.as_bytes());
         push_fraction(out, wall.0.rem_euclid(BILLION as i64) as u64);
+        let unknown = if digits == 0 { 10 } else { 9 - digits as usize };
+        out.truncate(out.len() - unknown);
         out.extend_from_slice(self.offset.as_bytes());
+        unknown
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use syncline_clock::Wall;
+
     use super::*;
 
     #[test]
     fn dates_have_nine_digits_and_say_their_zone() {
         let shown = |zone: Option<&TimeZone>, nanoseconds| {
             let mut out = Vec::new();
-            Calendar::new(zone).push(&mut out, Wall(nanoseconds));
+            Calendar::new(zone).push(&mut out, TimeOfDay::exact(Wall(nanoseconds)));
             String::from_utf8(out).unwrap()
         };
         let tokyo = TimeZone::fixed(jiff::tz::offset(9));

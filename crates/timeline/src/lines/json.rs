@@ -37,7 +37,7 @@ impl JsonLines {
         let (source, record, thread) = (entry.source(), entry.event.record, entry.thread());
         push_member(out, r#"{"time":"#, entry.placed.map(|placed| placed.time.0));
         push_member(out, r#","error":"#, entry.placed.and_then(|placed| placed.error));
-        match entry.wall() {
+        match entry.time_of_day() {
             Some(wall) => {
                 out.extend_from_slice(br#","wall":""#);
                 calendar.push(out, wall);

@@ -9,7 +9,7 @@ use syncline_event::text::printable;
 use super::clock::{BILLION, Calendar, push_fraction};
 use super::columns::{make_printable, push_bound, push_number_right, push_right, push_thread};
 use super::{LineFormat, Lines};
-use crate::{Entry, Error, Thread, Timeline, on_timeline};
+use crate::{Entry, Error, Thread, TimeOfDay, Timeline, on_timeline};
 
 const MOST_EVENT_WIDTH: usize = 24;
 /// So many threads at once keep their columns from one of their lines to the next.
@@ -90,11 +90,14 @@ impl TextLines {
             (TimeColumn::Since(origin), Some(placed)) => {
                 return self.push_clock(placed.time.0.saturating_sub(origin.0), out);
             }
-            (TimeColumn::AsWritten, Some(placed)) => Some(Wall(placed.time.0)),
-            _ => entry.wall(),
+            (TimeColumn::AsWritten, Some(placed)) => Some(TimeOfDay::exact(Wall(placed.time.0))),
+            _ => entry.time_of_day(),
         };
         match wall {
-            Some(wall) => calendar.push(out, wall),
+            Some(wall) => {
+                let shorter = calendar.push(out, wall);
+                out.resize(out.len() + shorter, b' ');
+            }
             None => push_right(out, "-", self.time_width),
         }
     }

@@ -2,15 +2,16 @@
 
 import { ask } from "../api.js";
 import { byId, definitions, fill, linkButton, make, quiet } from "../dom.js";
-import { bound, counted, duration, grouped, instant } from "../format.js";
-import { stepText } from "../graph/axis.js";
+import { counted, sometime, stepText } from "../format.js";
 import { basisBadge } from "../graph/layout.js";
+import { remember } from "../history.js";
 import { machineDot, recording } from "../recording.js";
 import { padded, state, update, watch } from "../state.js";
 import { onTheme } from "../theme.js";
 import { centre, show } from "../viewport.js";
-import { stepThroughImpossible } from "./impossible.js";
+import { impossibleLinks } from "./impossible.js";
 import { paintClock, timeInPlot } from "./plot.js";
+import { checkOf, evidenceOf, summaryOf } from "./sentences.js";
 
 /** @import {Child} from "../dom.js" */
 /** @import {Input, Jump} from "../types.js" */
@@ -20,41 +21,33 @@ const lines = (items) => items.length > 0 && make("div", {}, ...items.map((item)
 
 /** @param {Jump} jump */
 function jumpLink({ after, before, size }) {
-  return linkButton(`${stepText(size)} at ${instant({ time: after }, "relative")}`, () => {
+  return linkButton(`It was ${stepText(size)}, ${sometime(after, before)}.`, () => {
+    remember();
     show(padded([after, before], 4));
     update({ page: "timeline" });
   });
 }
 
-/** @param {Input} input */
-function impossibleEvents({ impossible: { checked, asRecorded, aligned } }) {
-  if (checked === 0) return null;
-  return lines([
-    `${grouped(aligned)} of ${grouped(checked)} as aligned`,
-    asRecorded !== null && `${grouped(asRecorded)} as recorded`,
-    !!asRecorded && linkButton("Step through them", () => stepThroughImpossible(1)),
-  ]);
-}
+/** @param {string} clause */
+const sentence = (clause) => clause[0].toUpperCase() + clause.slice(1) + (clause.endsWith(".") ? "" : ".");
 
 /** @param {Input} input */
 function facts(input) {
-  const { error, recorded, witnesses, setAside, via } = input;
-  return definitions([
-    ["Input", `${input.path} (${input.format})`],
-    ["Clock", input.clock],
-    ["Aligned with", via !== null && recording.inputs[via].name],
-    ["Bound", !!error?.max && `${bound(error.median)}, ${bound(error.max)} at worst`],
-    ["Evidence", lines(witnesses.map(([name, count]) => `${name}: ${grouped(count)}`))],
-    ["Set aside", setAside > 0 && grouped(setAside)],
-    [
-      "As recorded",
-      recorded && `${recorded.method}; up to ${duration(recorded.worstOff)} from the alignment`,
-    ],
-    ["Impossible", impossibleEvents(input)],
+  const links = impossibleLinks(input);
+  const checks = [
+    ...checkOf(input),
+    ...(links.length > 0 ? [make("div", { className: "links" }, ...links)] : []),
+  ];
+  const details = definitions([
+    ["Evidence", lines(evidenceOf(input))],
+    ["Check", lines(checks)],
     ["Steps", lines(input.jumps.map(jumpLink))],
-    ["Assumes that", lines(input.assumptions)],
-    ["Notes", lines([...input.notes, ...input.notices])],
+    ["Assumes", lines(input.assumptions.map((claim) => `That ${claim}.`))],
+    ["Notes", lines([...input.notes, ...input.notices].filter(Boolean).map(sentence))],
+    ["File", `${input.path} (${input.format}), on the clock ${input.clock}`],
+    ["Recorded by", input.recorded && input.recorded.method],
   ]);
+  return make("div", {}, make("p", {}, summaryOf(input)), details);
 }
 
 /** @param {number} index */
@@ -66,12 +59,13 @@ async function makeFigure(index) {
   const isLocalLog = format === "log" && recording.machines[machine].parent === null;
   const jumps = [...recording.inputs[index].jumps, ...(isLocalLog ? recording.wallSteps : [])];
   const canvas = make("canvas", {
-    title: "How the offset strays from a straight line. Click to see that instant.",
+    title: "Click to see that instant.",
   });
   const paint = () => canvas.clientWidth > 0 && paintClock(canvas, plot, jumps);
   new ResizeObserver(paint).observe(canvas);
   onTheme(paint);
   canvas.onclick = ({ offsetX }) => {
+    remember();
     centre(timeInPlot(canvas, plot, offsetX), (recording.span[1] - recording.span[0]) / 200);
     update({ page: "timeline" });
   };

@@ -7,7 +7,7 @@ import { themed } from "../theme.js";
 
 /** @import {ClockPlot, Jump} from "../types.js" */
 
-const [LEFT, RIGHT, TOP, BOTTOM] = [64, 8, 8, 22];
+const [LEFT, RIGHT, TOP, BOTTOM] = [82, 8, 8, 40];
 
 /**
  * The time at a canvas's `x`.
@@ -48,6 +48,20 @@ function verticalRange(samples) {
 }
 
 /**
+ * @param {CanvasRenderingContext2D} context
+ * @param {number} across
+ * @param {number} down
+ */
+function paintTitles(context, across, down) {
+  context.save();
+  [context.textAlign, context.fillStyle] = ["center", themed("text")];
+  context.fillText("Time since the first event", LEFT + across / 2, TOP + down + 30);
+  context.rotate(-Math.PI / 2);
+  context.fillText("Ahead of a clock that runs evenly", -TOP - down / 2, 8);
+  context.restore();
+}
+
+/**
  * @param {HTMLCanvasElement} canvas
  * @param {ClockPlot} plot
  * @param {Jump[]} jumps
@@ -71,12 +85,14 @@ export function paintClock(canvas, { samples, evidence }, jumps) {
   const times = roundValues(from, to, across / 110);
   for (const time of times) {
     const text = graduation(BigInt(time), (times[1] ?? to) - (times[0] ?? from));
-    rule([snap(x(time)), TOP, 1, down], text, [x(time), height - 10]);
+    const fits = x(time) + context.measureText(text).width < width;
+    rule([snap(x(time)), TOP, 1, down], fits ? text : "", [x(time), TOP + down + 11]);
   }
   context.textAlign = "right";
   for (const offset of roundValues(low, high, 6)) {
     rule([LEFT, snap(y(offset)), across, 1], duration(offset), [LEFT - 6, y(offset)]);
   }
+  paintTitles(context, across, down);
   context.rect(LEFT, TOP, across, down);
   context.clip();
 

@@ -1,11 +1,21 @@
 // The time axis, and the strip above it that shows where the view lies in the whole recording.
 
 import { freshContext } from "../dom.js";
-import { digitsFor, duration, graduation, roundStep, timeOfDay } from "../format.js";
+import {
+  bound,
+  clockFace,
+  digitsFor,
+  duration,
+  graduation,
+  roundStep,
+  stepText,
+  wallClockName,
+} from "../format.js";
 import { machineHue, origin, recording } from "../recording.js";
 import { padded, state } from "../state.js";
 import { themed } from "../theme.js";
 import { projection, viewLength } from "../viewport.js";
+import { inZone } from "../zone.js";
 import { faintly, sans, snap } from "./brush.js";
 import { wall } from "./data.js";
 
@@ -42,11 +52,17 @@ export function graduations(width) {
   const onClockFace = state.axis === "wall" && least > 20e9;
   const step = (onClockFace && CLOCK_FACE_STEPS.find((step) => step >= least)) || roundStep(least);
   if (state.axis === "wall") {
-    return wall.pieces.flatMap(({ from, to, wallFrom, wallTo }) =>
-      [...multiples({ time: from, value: BigInt(wallFrom) }, { time: to, value: BigInt(wallTo) }, step)].map(
-        ({ time, value }) => ({ time, text: timeOfDay(value, digitsFor(step)).time }),
-      ),
-    );
+    return wall.pieces.flatMap(({ from, to, wallFrom, wallTo }) => {
+      // Round times are those of the zone, whose offset can change within the view.
+      const offset = inZone(BigInt(wallFrom), state.zone) - BigInt(wallFrom);
+      const [first, last] = [BigInt(wallFrom) + offset, BigInt(wallTo) + offset];
+      return [...multiples({ time: from, value: first }, { time: to, value: last }, step)].map(
+        ({ time, value }) => ({
+          time,
+          text: clockFace(inZone(value - offset, state.zone), digitsFor(step)).time,
+        }),
+      );
+    });
   }
   const [first, last] = [Math.floor(state.view[0] - step), Math.ceil(state.view[1])].map((time) => ({
     time,
@@ -66,21 +82,21 @@ export function paintAxis(canvas, marks) {
   const { context, width, height } = freshContext(canvas);
   const x = projection(width);
   context.font = sans();
-  let free = -Infinity;
+  // A label that an edge cuts would read as another number.
+  let free = 0;
   for (const { time, text } of marks) {
     const at = snap(x(time));
     context.fillStyle = themed("hatch");
     context.fillRect(at, height - 17, 1, 17);
-    if (at < free) continue;
+    const end = at + 5 + context.measureText(text).width;
+    if (at < free || end > width) continue;
     context.fillStyle = themed("quiet");
     context.fillText(text, at + 5, height - 9);
-    free = at + context.measureText(text).width + 8;
+    free = end + 3;
   }
-  const date =
-    state.axis === "wall" && wall.pieces[0] && `${timeOfDay(BigInt(wall.pieces[0].wallFrom)).date} UTC`;
-  if (date) context.fillText(date, 5, 11);
-  context.textAlign = "right";
   context.fillStyle = themed("quiet");
+  if (state.axis === "wall") context.fillText(wallCaption(), 5, 11);
+  context.textAlign = "right";
   context.fillText(`${duration(viewLength())} in view`, width - 6, 11);
   context.textAlign = "left";
   context.fillStyle = themed("lost");
@@ -93,9 +109,12 @@ export function paintAxis(canvas, marks) {
   }
 }
 
-/** @param {number | null} size */
-export function stepText(size) {
-  return size === null ? "stepped" : `set ${size < 0 ? "back" : "forward"} ${duration(Math.abs(size))}`;
+function wallCaption() {
+  const piece = wall.pieces.find(({ to }) => to >= state.view[0]);
+  if (!piece) return "The time of day is not known here";
+  const start = BigInt(piece.wallFrom) + BigInt(Math.round(Math.max(state.view[0] - piece.from, 0)));
+  const error = recording.wallLender === null ? "" : `, ${bound(piece.error)}`;
+  return `${clockFace(inZone(start, state.zone), 0).date} ${wallClockName()}${error}`;
 }
 
 /** @param {HTMLCanvasElement} canvas */

@@ -6,6 +6,7 @@ import { partsOf } from "../track.js";
 import { viewLength } from "../viewport.js";
 import { coalesced } from "../work.js";
 
+/** @import {Scope} from "../api.js" */
 /** @import {Drawing, Grid, Ticks, WallPiece} from "../types.js" */
 
 /** The share of the view that is fetched beyond each of its ends, so that a short pan needs no question. */
@@ -51,7 +52,7 @@ export function fetcher(onScreen, arrived) {
    * @template T
    * @param {Cache<T>} cache
    * @param {() => unknown} dependsOn
-   * @param {(details: object) => Promise<T[]>} question
+   * @param {(details: Scope & {grid: Grid, tracks: string[][]}) => Promise<T[]>} question
    */
   const refresher = (cache, dependsOn, question) =>
     coalesced(async () => {

@@ -1,14 +1,16 @@
 // Repaints the graph when the view, the tracks or the theme change. Only tracks on screen cost anything.
 
 import { byId, freshContext } from "../dom.js";
-import { watch } from "../state.js";
+import { state, watch } from "../state.js";
 import { onTheme, themed } from "../theme.js";
 import { partsOf } from "../track.js";
 import { projection } from "../viewport.js";
 import { perFrame } from "../work.js";
 import { graduations, paintAxis, paintMinimap } from "./axis.js";
 import { sans, snap } from "./brush.js";
+import { followCursor } from "./cursor.js";
 import { drawings, fetcher, ticks } from "./data.js";
+import { describeCursor } from "./describe.js";
 import { layOut, nameTrack, trackViews } from "./layout.js";
 import { paintOverlay } from "./overlay.js";
 import { paintRows } from "./paint-rows.js";
@@ -17,22 +19,33 @@ import { paintTicks } from "./paint-ticks.js";
 import { followPointer } from "./pointer.js";
 
 /** @import {Graduation} from "./axis.js" */
-/** @import {Span} from "../types.js" */
+/** @import {Span} from "../state.js" */
 
-const scroller = byId("tracks");
 const axis = byId("axis", HTMLCanvasElement);
 const overlay = byId("overlay", HTMLCanvasElement);
 
 /** @type {Span | null} */
 let sweep = null;
 
+/**
+ * Where a track is on the overlay, and between which heights the list that holds it can be seen.
+ * @param {string} id
+ * @returns {import("./overlay.js").Place | null}
+ */
+function placeOf(id) {
+  const canvas = trackViews.get(id)?.canvas;
+  const list = canvas?.closest(".scroller")?.getBoundingClientRect();
+  if (!canvas || !list) return null;
+  const [{ top, bottom }, origin] = [canvas.getBoundingClientRect(), overlay.getBoundingClientRect().top];
+  return { top: top - origin, bottom: bottom - origin, seen: [list.top - origin, list.bottom - origin] };
+}
+
 function onScreen() {
-  const { top, bottom } = scroller.getBoundingClientRect();
-  const seen = [...trackViews].filter(([, { canvas }]) => {
-    const box = canvas.getBoundingClientRect();
-    return box.bottom > top && box.top < bottom;
+  const ids = [...trackViews.keys()].filter((id) => {
+    const place = placeOf(id);
+    return place && place.bottom > place.seen[0] && place.top < place.seen[1];
   });
-  return { ids: seen.map(([id]) => id), width: axis.clientWidth };
+  return { ids, width: axis.clientWidth };
 }
 
 /**
@@ -41,39 +54,27 @@ function onScreen() {
  * @param {Graduation[]} marks
  */
 function paintTrack(id, canvas, marks) {
+  const held = drawings.get(id);
+  if (held)
+    nameTrack(id, held.value.problem ? [{ name: id, detail: "", span: null, lanes: [] }] : held.value.rows);
   const { context, width, height } = freshContext(canvas);
   const brush = { context, width, x: projection(width) };
   context.fillStyle = themed("grid");
   for (const { time } of marks) context.fillRect(snap(brush.x(time)), 0, 1, height);
-  const held = drawings.get(id);
   if (!held) return;
   const { rows, series, problem } = held.value;
   if (problem) {
-    nameTrack(id, [{ name: id, detail: "", span: null, lanes: [] }]);
     [context.font, context.fillStyle] = [sans(), themed("stolen")];
     context.fillText(problem, 8, 13);
     return;
   }
-  nameTrack(id, rows);
   paintRows(brush, rows, held.grid, height / rows.length);
   if (series) paintSeries(brush, series, height);
   const events = ticks.get(id);
   if (events) paintTicks(brush, events, partsOf(id)[0] === "events");
 }
 
-/** @param {string} id */
-function topOf(id) {
-  const { element } = trackViews.get(id) ?? {};
-  if (!element) return null;
-  const [pinned, { top }] = [byId("pinned"), element.getBoundingClientRect()];
-  const edge = element.parentElement === pinned ? 0 : Math.max(...[pinned, byId("ruler")].map(bottomOf));
-  return top + 16 < edge ? null : top - overlay.getBoundingClientRect().top;
-}
-
-/** @param {Element} element */
-const bottomOf = (element) => element.getBoundingClientRect().bottom;
-
-const repaintOverlay = perFrame(() => paintOverlay(overlay, topOf, sweep));
+const repaintOverlay = perFrame(() => paintOverlay(overlay, placeOf, sweep));
 
 const repaint = perFrame(() => {
   const { ids, width } = onScreen();
@@ -86,7 +87,8 @@ const repaint = perFrame(() => {
     else canvas.width = 0;
   }
   overlay.style.width = `${width}px`;
-  paintOverlay(overlay, topOf, sweep);
+  paintOverlay(overlay, placeOf, sweep);
+  describeCursor();
 });
 
 export function startGraph() {
@@ -95,12 +97,18 @@ export function startGraph() {
     fetchStale();
     repaint();
   };
-  watch(["tracks", "pinned", "folded", "placing"], layOut);
-  watch(["tracks", "pinned", "folded", "placing", "view", "axis", "filter", "page"], refresh);
-  watch(["selected", "a", "b"], repaintOverlay);
+  const layout = /** @type {const} */ (["tracks", "pinned", "folded", "hidden", "gathered", "placing"]);
+  watch([...layout], layOut);
+  watch([...layout, "view", "axis", "zone", "filter", "page"], refresh);
+  watch(["selected", "a", "b", "outlines"], repaintOverlay);
+  watch(["gathered"], () => state.gathered.length > 0 && byId("machines").scrollTo(0, 0));
+  watch(["page"], describeCursor);
   onTheme(repaint);
-  scroller.onscroll = refresh;
-  new ResizeObserver(refresh).observe(scroller);
+  for (const list of [byId("pinned"), byId("machines")]) {
+    list.onscroll = refresh;
+    new ResizeObserver(refresh).observe(list);
+  }
+  followCursor(describeCursor);
   followPointer((span) => {
     sweep = span;
     repaintOverlay();

@@ -4,7 +4,8 @@ import { byId, fill, make, quiet } from "../dom.js";
 import { bound } from "../format.js";
 import { depthOf, machineDot, recording, tinted } from "../recording.js";
 import { state, update } from "../state.js";
-import { heightOf, machineOf } from "../track.js";
+import { isPlot, machineOf, rowHeightOf, usualRows } from "../track.js";
+import { drawings } from "./data.js";
 
 /** @import {Input, Row} from "../types.js" */
 
@@ -28,17 +29,37 @@ const without = (list, item) => list.filter((other) => other !== item);
  */
 const toggled = (list, item) => (list.includes(item) ? without(list, item) : [...list, item]);
 
+/**
+ * @param {string[]} list
+ * @param {string} item
+ */
+const including = (list, item) => (list.includes(item) ? list : [...list, item]);
+
+/**
+ * Whether a track is shown outside its machine's section.
+ * @param {string} id
+ */
+const isApart = (id) => state.pinned.includes(id) || state.gathered.includes(id);
+
 /** @param {string} id */
 export const hideTrack = (id) =>
-  update({ tracks: without(state.tracks, id), pinned: without(state.pinned, id) });
+  update({
+    tracks: without(state.tracks, id),
+    pinned: without(state.pinned, id),
+    gathered: without(state.gathered, id),
+  });
+
+/** @param {string} name */
+export const toggleMachine = (name) => update({ hidden: toggled(state.hidden, name) });
 
 /**
  * Adds a track if it is hidden, and scrolls to it.
  * @param {string} id
  */
 export function showTrack(id) {
-  const tracks = state.tracks.includes(id) ? state.tracks : [...state.tracks, id];
-  update({ tracks, folded: without(state.folded, recording.machines[machineOf(id)].name) });
+  const tracks = including(state.tracks, id);
+  const { name } = recording.machines[machineOf(id)];
+  update({ tracks, folded: without(state.folded, name), hidden: without(state.hidden, name) });
   trackViews.get(id)?.element.scrollIntoView({ block: "nearest" });
 }
 
@@ -49,7 +70,7 @@ export function showTrack(id) {
 function listFor(target) {
   if (dragged === null || dragged === target) return null;
   if (state.pinned.includes(target)) return "pinned";
-  return machineOf(dragged) === machineOf(target) && !state.pinned.includes(dragged) ? "tracks" : null;
+  return machineOf(dragged) === machineOf(target) && !isApart(dragged) && !isApart(target) ? "tracks" : null;
 }
 
 /**
@@ -71,7 +92,7 @@ function acceptDrops(element, id) {
 /** @param {string} id */
 function makeTrack(id) {
   const titles = make("div");
-  const pin = () => update({ pinned: toggled(state.pinned, id) });
+  const pin = () => update({ tracks: including(state.tracks, id), pinned: toggled(state.pinned, id) });
   const actions = make(
     "div",
     { className: "actions" },
@@ -82,8 +103,11 @@ function makeTrack(id) {
   names.ondragstart = () => (dragged = id);
   names.ondragend = () => (dragged = null);
   const canvas = make("canvas", { width: 0, height: 0 });
-  canvas.style.height = `${heightOf(id)}px`;
-  const element = tinted(make("div", { className: "track" }, names, canvas), machineOf(id));
+  canvas.style.height = `${rowHeightOf(id) * (drawings.get(id)?.value.rows.length || usualRows(id))}px`;
+  const element = tinted(
+    make("div", { className: isPlot(id) ? "track plot" : "track" }, names, canvas),
+    machineOf(id),
+  );
   element.dataset.track = id;
   acceptDrops(element, id);
   trackViews.set(id, { element, titles, canvas });
@@ -91,18 +115,20 @@ function makeTrack(id) {
 }
 
 /**
+ * Gives a track the names and the height of its rows.
  * @param {string} id
  * @param {Row[]} rows
  */
 export function nameTrack(id, rows) {
-  const titles = trackViews.get(id)?.titles;
-  if (!titles || titles.childElementCount > 0) return;
-  const machine = state.pinned.includes(id) ? `${recording.machines[machineOf(id)].name} · ` : "";
+  const { titles, canvas } = trackViews.get(id) ?? {};
+  if (!titles || !canvas || titles.childElementCount > 0) return;
+  canvas.style.height = `${rowHeightOf(id) * rows.length}px`;
+  const machine = isApart(id) ? `${recording.machines[machineOf(id)].name} · ` : "";
   const lines = rows.map(({ name, detail }, level) =>
     make(
       "div",
       { className: "name", title: `${name} ${detail}` },
-      level > 0 ? `↳ ${name}` : machine + name,
+      level > 0 ? name : machine + name,
       quiet(detail),
     ),
   );
@@ -129,10 +155,15 @@ function makeMachine(machine) {
   const heading = make(
     "h2",
     {},
-    make("button", { onclick, ariaExpanded: String(open) }, machineDot(machine), name),
-    ...inputs.flatMap((input) => [quiet(input.name), state.placing === "aligned" && basisBadge(input)]),
+    make("button", { className: "fold", onclick, ariaExpanded: String(open) }, machineDot(machine), name),
+    make(
+      "span",
+      { className: "inputs" },
+      ...inputs.flatMap((input) => [quiet(input.name), state.placing === "aligned" && basisBadge(input)]),
+    ),
+    make("div", { className: "actions" }, make("button", { onclick: () => toggleMachine(name) }, "Hide")),
   );
-  const ids = state.tracks.filter((id) => open && machineOf(id) === machine && !state.pinned.includes(id));
+  const ids = state.tracks.filter((id) => open && machineOf(id) === machine && !isApart(id));
   const section = make("section", { className: "machine" }, heading, ...ids.map(makeTrack));
   section.style.setProperty("--depth", String(depthOf(machine)));
   return section;
@@ -148,8 +179,20 @@ function treeOrder(parent) {
   );
 }
 
+function makeGathered() {
+  const ids = state.gathered.filter((id) => !state.pinned.includes(id));
+  const close = make(
+    "button",
+    { className: "link", onclick: () => update({ gathered: [], outlines: [] }) },
+    "Put back",
+  );
+  const heading = make("h2", {}, "Involved", close);
+  return ids.length > 0 && make("section", { className: "gathered" }, heading, ...ids.map(makeTrack));
+}
+
 export function layOut() {
   trackViews.clear();
   fill(byId("pinned"), ...state.pinned.map(makeTrack));
-  fill(byId("machines"), ...treeOrder(null).map(makeMachine));
+  const shown = treeOrder(null).filter((machine) => !state.hidden.includes(recording.machines[machine].name));
+  fill(byId("machines"), makeGathered(), ...shown.map(makeMachine));
 }

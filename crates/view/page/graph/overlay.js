@@ -1,4 +1,4 @@
-// What is drawn across all tracks: the markers, and the selected event with its bound.
+// What is drawn across all tracks: the markers, the outlines, and the selected event with its bound.
 
 import { freshContext } from "../dom.js";
 import { bound } from "../format.js";
@@ -11,7 +11,10 @@ import { projection } from "../viewport.js";
 import { extent, faintly, sans, snap } from "./brush.js";
 
 /** @import {Brush} from "./brush.js" */
-/** @import {Details, Span} from "../types.js" */
+/** @import {Outline, Span} from "../state.js" */
+/** @import {Details} from "../types.js" */
+
+/** @typedef {{top: number, bottom: number, seen: [top: number, bottom: number]}} Place */
 
 /** Flags hang in the upper half of the axis. */
 const FLAG_TOP = 21;
@@ -87,24 +90,60 @@ function paintWhiskers(brush, time, error, middle) {
 }
 
 /**
+ * Paints on a track, as far as it is not scrolled away.
+ * @param {Brush} brush
+ * @param {Place | null} place
+ * @param {(top: number) => void} paint
+ */
+export function onTrack({ context, width }, place, paint) {
+  if (!place) return;
+  context.save();
+  context.beginPath();
+  context.rect(0, place.seen[0], width, place.seen[1] - place.seen[0]);
+  context.clip();
+  paint(place.top);
+  context.restore();
+}
+
+/**
+ * @param {Brush} brush
+ * @param {Outline} outline
+ * @param {number} trackTop
+ */
+function paintOutline(brush, { span, level, text, colour }, trackTop) {
+  const [{ context, width }, box, top] = [brush, extent(brush, ...span), trackTop + level * ROW_HEIGHT + 1];
+  if (!box) return;
+  [context.strokeStyle, context.fillStyle, context.lineWidth] = [themed(colour), themed(colour), 2];
+  context.strokeRect(box.left, top, box.length, 21);
+  const length = context.measureText(text).width + 10;
+  const left = Math.min(box.left + box.length, width - length);
+  context.fillRect(left, top + 2, length, 17);
+  context.fillStyle = themed("page");
+  context.fillText(text, left + 5, top + 11);
+}
+
+/**
  * @param {HTMLCanvasElement} canvas
- * @param {(id: string) => number | null} topOf Where a track is on the canvas, if it can be seen.
+ * @param {(id: string) => Place | null} placeOf
  * @param {Span | null} sweep The range being dragged out on the axis.
  */
-export function paintOverlay(canvas, topOf, sweep) {
+export function paintOverlay(canvas, placeOf, sweep) {
   const { context, width, height } = freshContext(canvas);
   const brush = { context, width, x: projection(width) };
   context.font = `600 ${sans()}`;
   const [marked, { selected, a, b }] = [markedSpan(), state];
   if (marked) paintBand(brush, height, marked, 0.05);
   if (sweep) paintBand(brush, height, sweep, 0.2);
+  for (const outline of state.outlines) {
+    onTrack(brush, placeOf(outline.track), (top) => paintOutline(brush, outline, top));
+  }
   if (selected && selected.time !== null) {
     const { time, error } = selected;
     if (error) paintBand(brush, height, [time - error, time + error], 0.15);
     const text = error === 0 ? "" : bound(error);
     paintFlag(brush, height, { time, text, colour: "accent", leftward: brush.x(time) > width - 90 });
-    for (const top of tracksOf(selected).map(topOf)) {
-      if (top !== null) paintWhiskers(brush, time, error ?? 0, top + ROW_HEIGHT - 5);
+    for (const place of tracksOf(selected).map(placeOf)) {
+      onTrack(brush, place, (top) => paintWhiskers(brush, time, error ?? 0, top + ROW_HEIGHT - 5));
     }
   }
   if (a) paintFlag(brush, height, { time: a.time, text: "A", colour: "marker-a", leftward: true });

@@ -3,7 +3,8 @@
 
 import { taskColour, themed } from "../theme.js";
 import { ROW_HEIGHT } from "../track.js";
-import { extent, faintly, hatch, sans, snap, writeFitted } from "./brush.js";
+import { extent, faintly, hatch, sans, snap } from "./brush.js";
+import { LEAST_ROOM, paintNames } from "./paint-names.js";
 
 /** @import {Brush} from "./brush.js" */
 /** @import {Grid, Label, Lane, Role, Row} from "../types.js" */
@@ -16,6 +17,8 @@ import { extent, faintly, hatch, sans, snap, writeFitted } from "./brush.js";
 
 const BAR_TOP = 3;
 const BAR_HEIGHT = 17;
+/** Of one that has no room for its name, and so leaves the task's in sight. */
+const INTERRUPT_HEIGHT = 5;
 /** Entries and exits are drawn once a stay in the guest is so many pixels long. */
 const BRIDGE_WIDTH = 7;
 
@@ -24,7 +27,7 @@ const BRIDGE_WIDTH = 7;
  * @param {Label} label
  */
 export function colourOf(role, label) {
-  if (role === "task") return taskColour(Number(label.detail));
+  if (role === "task" || role === "slice") return taskColour(label.colour ?? 0);
   return themed(
     { guest: "running", sleeping: "hatch", unrecorded: "hatch" }[/** @type {string} */ (role)] ?? role,
   );
@@ -59,12 +62,21 @@ function paintBars(brush, { role, labels, bars }, rowTop) {
   const top = rowTop + BAR_TOP;
   const colours = labels.map((label) => colourOf(role, label));
   const hollow = role === "waiting" || role === "lost";
-  const ink = role === "stolen" ? "#fff" : themed(hollow ? "text" : "on-bar");
+  const isSeparate = ["task", "slice", "running", "stolen", "interrupt"].includes(role);
   for (const [start, end, label] of bars) {
     const box = extent(brush, start, end);
     if (!box) continue;
     const { left } = box;
-    const length = role === "task" && box.length > 5 ? box.length - 1 : box.length;
+    if (role === "interrupt" && box.length < LEAST_ROOM) {
+      context.fillStyle = colours[label];
+      context.fillRect(left, top - 1, box.length, INTERRUPT_HEIGHT);
+      continue;
+    }
+    const length = isSeparate && box.length > 4 ? box.length - 1 : box.length;
+    if (length < box.length) {
+      context.fillStyle = themed("page");
+      context.fillRect(left + length, top, 1, BAR_HEIGHT);
+    }
     context.fillStyle = context.strokeStyle = colours[label];
     if (role === "unrecorded") {
       paintUnrecorded(brush, rowTop, start, end);
@@ -81,8 +93,6 @@ function paintBars(brush, { role, labels, bars }, rowTop) {
       context.fillRect(left, top, length, BAR_HEIGHT);
     }
     if (role === "stolen" && length > 5) hatch(context, "#ffffff30", [left, top, length, BAR_HEIGHT]);
-    context.fillStyle = ink;
-    writeFitted(context, labels[label].name, Math.max(left, 0) + 4, top + 9, length - 7);
   }
 }
 
@@ -124,7 +134,7 @@ function paintShares(
 }
 
 /** @param {Lane} lane */
-const liesOnTop = ({ role }) => role === "stolen" || role === "lost";
+const liesOnTop = ({ role }) => ["interrupt", "stolen", "lost"].includes(role);
 
 /**
  * @param {Lane[]} lanes
@@ -189,5 +199,6 @@ export function paintRows(brush, rows, grid, height) {
     }
     const stays = lanes.find(({ role }) => role === "guest");
     if (stays && level > 0) paintBridges(brush, stays, top);
+    paintNames(brush, lanes, liesOnTop, top + BAR_TOP);
   });
 }

@@ -7,7 +7,13 @@ import { faintly, sans, snap, writeFitted } from "./brush.js";
 /** @import {Brush} from "./brush.js" */
 /** @import {Grid, Ticks} from "../types.js" */
 
-const COLOURS = { kernel: "quiet", user: "marker-b", sample: "marker-a", log: "accent" };
+const COLOURS = {
+  kernel: "quiet",
+  user: "marker-b",
+  sample: "marker-a",
+  log: "accent",
+  packet: "entry-line",
+};
 /** With less room than this for each, in pixels, marks give way to a histogram. */
 const MARK_ROOM = 5;
 /** Likewise to the strip, where they would hide the bars. */
@@ -58,6 +64,8 @@ function paintMarks({ context, x }, { marks, style }, middle) {
     context.beginPath();
     if (style === "sample") {
       context.arc(at, middle, 2.5, 0, Math.PI * 2);
+    } else if (style === "packet") {
+      context.rect(at - 3, middle - 3, 6, 6);
     } else {
       context.moveTo(at, middle + 5);
       context.lineTo(at - 4.5, middle - (style === "log" ? 4 : 0));

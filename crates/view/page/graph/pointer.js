@@ -1,52 +1,45 @@
 // What the mouse does in the graph.
 
 import { byId, drag, wheelPixels } from "../dom.js";
-import { closeIn, markerAt, selectRow } from "../selection.js";
-import { state, update } from "../state.js";
+import { remember } from "../history.js";
 import { scrollTableTo } from "../panel/table.js";
+import { choose, detailsOf, markerAt, markerOn } from "../selection.js";
+import { state, update } from "../state.js";
 import { trackId } from "../track.js";
 import { centre, pan, show, viewLength, zoom } from "../viewport.js";
 import { minimapSpan } from "./axis.js";
+import { shareAt, spotAt, timeAt } from "./cursor.js";
 import { showTrack } from "./layout.js";
-import { showTooltip, spansAt, tickAt } from "./probe.js";
+import { eventsAt, spansAt, tickAt } from "./probe.js";
 
-/** @import {Span} from "../types.js" */
+/** @import {Span} from "../state.js" */
 
 /** A press that moves less than this, in pixels, is a click. */
 const CLICK_SLOP = 4;
 
 const axis = byId("axis");
 
-/** @type {MouseEvent | null} */
-let hovering = null;
-
-/** @param {MouseEvent} event */
-const shareAt = ({ clientX }) => (clientX - axis.getBoundingClientRect().left) / axis.clientWidth;
-
-/** @param {MouseEvent} event */
-const timeAt = (event) => state.view[0] + shareAt(event) * viewLength();
-
-/** The time under the pointer, or else in the middle of the view. */
-export const focusTime = () => (hovering ? timeAt(hovering) : state.view[0] + viewLength() / 2);
-
-/** @param {MouseEvent} event */
-function spotAt(event) {
-  const id = event.target instanceof HTMLCanvasElement && event.target.parentElement?.dataset.track;
-  return id ? { id, time: timeAt(event), y: event.offsetY, pixel: viewLength() / axis.clientWidth } : null;
+/** @param {number} time */
+function clickBlank(time) {
+  update({ selected: null, ...(state.armed && { [state.armed]: markerAt(time) }) });
+  scrollTableTo(time);
 }
 
 /** @param {MouseEvent} event */
 async function click(event) {
-  const spot = spotAt(event);
+  const [spot, time] = [spotAt(event), timeAt(event)];
   const tick = spot && tickAt(spot);
-  if (!tick) return scrollTableTo(timeAt(event));
-  await selectRow(tick.row);
-  if (tick.style === "log" && tick.count > 1) closeIn();
+  const [first, last] = spot ? await eventsAt(spot) : [];
+  if (!first) return clickBlank(time);
+  if (last && !state.armed)
+    update({ a: markerOn(await detailsOf(first)), b: markerOn(await detailsOf(last)) });
+  if (!tick) update({ panel: "events" });
+  await choose(first, tick?.style === "log" && tick.count > 1);
 }
 
 /** @param {PointerEvent} start */
 function dragTracks(start) {
-  const scroller = byId("tracks");
+  const scroller = /** @type {Element} */ (start.target).closest(".scroller") ?? byId("machines");
   const [grabbed, scrolled] = [timeAt(start), scroller.scrollTop];
   let moved = false;
   const move = (/** @type {PointerEvent} */ event) => {
@@ -67,8 +60,9 @@ function dragAxis(start, showSweep) {
     /** @type {Span} */ ([timeAt(start), timeAt(event)].sort((one, other) => one - other));
   const end = (/** @type {PointerEvent} */ event) => {
     showSweep(null);
-    if (Math.abs(event.clientX - start.clientX) > CLICK_SLOP) show(swept(event));
-    else scrollTableTo(timeAt(event));
+    if (Math.abs(event.clientX - start.clientX) <= CLICK_SLOP) return clickBlank(timeAt(event));
+    remember();
+    show(swept(event));
   };
   drag(start, (event) => showSweep(swept(event)), end);
 }
@@ -77,6 +71,7 @@ function dragAxis(start, showSweep) {
 function dragMinimap(start) {
   const move = (/** @type {PointerEvent} */ event) =>
     centre(minimapSpan[0] + shareAt(event) * (minimapSpan[1] - minimapSpan[0]));
+  remember();
   move(start);
   drag(start, move);
 }
@@ -89,7 +84,6 @@ function wheel(event) {
   if (event.shiftKey || Math.abs(x) > Math.abs(y)) pan((x || y) / axis.clientWidth);
   // A pinch arrives as a wheel with Ctrl held, in much smaller steps.
   else zoom(2 ** Math.max(Math.min(y / (event.ctrlKey ? 60 : 240), 1), -1), timeAt(event));
-  showTooltip(null, event);
 }
 
 /** @param {(span: Span | null) => void} showSweep */
@@ -103,14 +97,6 @@ export function followPointer(showSweep) {
       drag(start, (event) => update({ a: markerAt(timeAt(start)), b: markerAt(timeAt(event)) }));
     else if (start.target === axis) dragAxis(start, showSweep);
     else dragTracks(start);
-  };
-  graph.onpointermove = (event) => {
-    hovering = event.target instanceof HTMLCanvasElement ? event : null;
-    showTooltip(event.buttons ? null : spotAt(event), event);
-  };
-  graph.onpointerleave = (event) => {
-    hovering = null;
-    showTooltip(null, event);
   };
   graph.ondblclick = (event) => {
     const spot = spotAt(event);

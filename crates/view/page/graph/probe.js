@@ -1,117 +1,102 @@
-// Finds what lies under the pointer, and describes it.
+// Finds what lies at a spot of a track.
 
 import { ask } from "../api.js";
-import { byId, fill, make, quiet } from "../dom.js";
-import { counted, duration, grouped } from "../format.js";
+import { duration } from "../format.js";
+import { eventInRow } from "../selection.js";
 import { scope } from "../state.js";
-import { ROW_HEIGHT } from "../track.js";
-import { coalesced } from "../work.js";
+import { partsOf, rowHeightOf } from "../track.js";
 import { drawings, ticks } from "./data.js";
-import { colourOf } from "./paint-rows.js";
-import { valueText } from "./paint-series.js";
+import { excess } from "./paint-series.js";
 
-/** @import {Label, Role} from "../types.js" */
+/** @import {EventId, Label, Role} from "../types.js" */
+/** @import {Spot} from "./cursor.js" */
 
-/** @typedef {{id: string, time: number, y: number, pixel: number}} Spot `pixel` is the time that one covers. */
-/** @typedef {{role: Role, label: Label, amount: string}} Hit */
+/** @typedef {{role: Role, label: Label, amount: string, isBar: boolean}} Hit */
 
 /** How many pixels away an event can be and still count as pointed at. */
 const REACH = 6;
 
+/** @param {Spot} spot */
+const levelAt = ({ id, y }) => Math.floor(y / rowHeightOf(id));
+
 /**
- * @template {[number, ...number[]]} Point
+ * The nearest first.
+ * @template {[number, ...unknown[]]} Point
  * @param {Point[]} points
  * @param {Spot} spot
  */
-function nearest(points, { time, pixel }) {
+function withinReach(points, { time, pixel }) {
   const near = points.filter(([at]) => Math.abs(at - time) <= pixel * REACH);
-  return near.sort((one, other) => Math.abs(one[0] - time) - Math.abs(other[0] - time)).at(0);
+  return near.sort((one, other) => Math.abs(one[0] - time) - Math.abs(other[0] - time));
 }
 
 /** @param {Spot} spot */
 export function tickAt(spot) {
-  const sets =
-    ticks.get(spot.id)?.value.filter(({ level }) => level === Math.floor(spot.y / ROW_HEIGHT)) ?? [];
+  const sets = ticks.get(spot.id)?.value.filter(({ level }) => level === levelAt(spot)) ?? [];
   // A log line or a user-space event is drawn over the kernel's, so it is the one that was meant.
   for (const set of sets.toSorted((one, other) => +(one.style === "kernel") - +(other.style === "kernel"))) {
-    const mark = nearest(set.marks, spot);
+    const [mark] = withinReach(set.marks, spot);
     if (mark) return { count: mark[1], row: mark[2], style: set.style };
   }
   return null;
 }
 
 /**
+ * The highest of a plot's columns that are within reach, since a spike is a thin target.
+ * @param {Spot} spot
+ */
+export function pointAt(spot) {
+  const near = withinReach(drawings.get(spot.id)?.value.series?.points ?? [], spot);
+  return near.sort((one, other) => excess(other[2], one[2])).at(0);
+}
+
+/**
  * @param {Spot} spot
  * @returns {Hit[]}
  */
-export function spansAt({ id, time, y }) {
-  const held = drawings.get(id);
-  const row = held?.value.rows[Math.floor(y / ROW_HEIGHT)];
+export function spansAt(spot) {
+  const [held, { time }] = [drawings.get(spot.id), spot];
+  const row = held?.value.rows[levelAt(spot)];
   if (!held || !row) return [];
   const column = Math.floor((time - held.grid.from) / held.grid.step);
   return row.lanes.flatMap(({ role, labels, bars, shares }) => [
     ...bars
       .filter(([start, end]) => start <= time && time < end)
-      .map(([start, end, label]) => ({ role, label: labels[label], amount: duration(end - start) })),
+      .map(([start, end, label]) => ({
+        role,
+        label: labels[label],
+        amount: duration(end - start),
+        isBar: true,
+      })),
     ...shares
       .filter(([at]) => at === column)
       .map(([, label, share]) => ({
         role,
         label: labels[label],
         amount: `about ${Math.ceil(share / 10)}% here`,
+        isBar: false,
       })),
   ]);
 }
 
-/** @param {Hit} hit */
-function describeSpan({ role, label, amount }) {
-  const dot = make("span", { className: "dot" });
-  dot.style.background = colourOf(role, label);
-  return make("div", {}, dot, make("b", {}, label.name), " ", quiet(label.detail), ` · ${amount}`);
+/**
+ * What only the server knows of a spot.
+ * @param {Spot} spot
+ */
+export function findsAt(spot) {
+  const time = pointAt(spot)?.[0] ?? Math.floor(spot.time);
+  return ask("spot", { ...scope(), track: partsOf(spot.id), level: levelAt(spot), time });
 }
-
-/** @param {Spot} spot */
-function describePoint(spot) {
-  const series = drawings.get(spot.id)?.value.series;
-  const point = series && nearest(series.points, spot);
-  return point
-    ? make("b", {}, [...new Set(point.slice(1))].map((value) => valueText(series, value)).join(" to "))
-    : null;
-}
-
-/** The line of the tooltip that awaits its event. */
-let pointed = /** @type {{row: number, count: number, line: HTMLElement} | null} */ (null);
-
-const describeEvent = coalesced(async () => {
-  if (!pointed) return;
-  const { row, count, line } = pointed;
-  const [event] = (await ask("rows", { ...scope(), first: row, count: 1 })).events;
-  if (event)
-    fill(
-      line,
-      make("b", {}, event.name),
-      ` ${event.text} `,
-      count > 1 && quiet(`and ${grouped(count - 1)} more`),
-    );
-});
 
 /**
- * @param {Spot | null} spot
- * @param {MouseEvent} event
+ * The event at a spot, or the first and the last of a delay or a slice.
+ * @param {Spot} spot
+ * @returns {Promise<EventId[]>}
  */
-export function showTooltip(spot, { clientX, clientY }) {
-  const tooltip = byId("tooltip");
-  const tick = spot && tickAt(spot);
-  if (tick?.row !== pointed?.row) {
-    pointed = tick && { ...tick, line: make("div", {}, quiet(counted(tick.count, "event"))) };
-    describeEvent();
-  }
-  fill(
-    tooltip,
-    ...(spot ? [...spansAt(spot).map(describeSpan), describePoint(spot), pointed && pointed.line] : []),
-  );
-  tooltip.hidden = !tooltip.hasChildNodes();
-  const leftward = clientX > innerWidth / 2;
-  tooltip.style.inset = `${clientY + 18}px auto auto auto`;
-  tooltip.style[leftward ? "right" : "left"] = `${(leftward ? innerWidth - clientX : clientX) + 12}px`;
+export async function eventsAt(spot) {
+  const tick = tickAt(spot);
+  if (tick) return [await eventInRow(tick.row)].filter((event) => event !== undefined);
+  return pointAt(spot) || spansAt(spot).some(({ role }) => role === "slice")
+    ? (await findsAt(spot)).events
+    : [];
 }

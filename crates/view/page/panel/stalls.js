@@ -2,53 +2,90 @@
 
 import { ask } from "../api.js";
 import { byId, fill, linkButton, make } from "../dom.js";
-import { showTrack } from "../graph/layout.js";
-import { markedSpan } from "../selection.js";
-import { padded, scope, state, watch } from "../state.js";
+import { grouped } from "../format.js";
+import { remember } from "../history.js";
+import { markedSpan, markerAt } from "../selection.js";
+import { padded, scope, shownAxis, state, update, watch } from "../state.js";
 import { trackId } from "../track.js";
 import { show } from "../viewport.js";
 import { coalesced } from "../work.js";
 
-/** @import {Stalls, Table} from "../types.js" */
+/** @import {Child} from "../dom.js" */
+/** @import {Marker, Outline, Span} from "../state.js" */
+/** @import {StallPlace, Stalls, Table} from "../types.js" */
 
-/** @param {Stalls["places"][number]} place */
-function goTo({ span, track }) {
+/** The range that the tables are of. */
+let range = /** @type {Span | null} */ (null);
+/** Those of the last stall that was shown. They do not change the range, or the list would shrink to that stall. */
+let stallMarkers = /** @type {Marker[]} */ ([]);
+/** @type {Set<string>} The tables that show all of their rows. */
+const opened = new Set();
+
+/** @param {StallPlace} place */
+function goTo({ span, error, vcpu, task, culprits }) {
+  /** @type {(parts: string[] | null, text: string, colour: string) => Outline[]} */
+  const outline = (parts, text, colour) =>
+    parts ? [{ span, track: trackId(parts), level: 0, text, colour }] : [];
+  const outlines = [
+    ...culprits.flatMap((parts) => outline(parts, "had the CPU", "stolen")),
+    ...outline(vcpu, "its vCPU", "accent"),
+    ...outline(task, "stalled", "accent"),
+  ];
+  remember();
+  stallMarkers = span.map((time) => markerAt(time, error));
+  update({
+    a: stallMarkers[0],
+    b: stallMarkers[1],
+    outlines,
+    gathered: outlines.map(({ track }) => track).reverse(),
+  });
   show(padded(span, 0.5));
-  if (track) showTrack(trackId(track));
 }
 
 /**
+ * @param {string} key
  * @param {Table} table
- * @param {Stalls["places"]} [places] Where each row's first cell leads.
+ * @param {StallPlace[]} [places] Where each row leads.
  */
-function makeTable({ columns, unshown }, places = []) {
+function makeTable(key, { columns, unshown }, places = []) {
   const rows = (columns[0]?.cells ?? []).map((_, row) => {
+    const place = places[row - 1];
     const cells = columns.map(({ isNumber, cells }, column) => {
-      const place = column === 0 && places[row - 1];
-      const content = place ? linkButton(cells[row], () => goTo(place)) : cells[row];
+      const content = place && column === 0 ? linkButton(cells[row], () => goTo(place)) : cells[row];
       return make(row === 0 ? "th" : "td", { className: isNumber ? "number" : "" }, content);
     });
     return make("tr", {}, ...cells);
   });
-  return make("table", {}, unshown > 0 && make("caption", {}, `and ${unshown} more`), ...rows);
+  const open = () => {
+    opened.add(key);
+    load();
+  };
+  const rest = unshown > 0 && make("caption", {}, linkButton(`and ${grouped(unshown)} more`, open));
+  return make("table", {}, rest, ...rows);
 }
 
 /**
  * @param {string} heading
- * @param {HTMLElement[]} content
+ * @param {Child[]} content
  */
 const section = (heading, ...content) =>
   make("section", {}, make("h2", {}, heading), make("div", { className: "tables" }, ...content));
 
-const load = coalesced(async () => {
-  if (state.panel !== "stalls") return;
-  const span = markedSpan();
-  const { summary, sections, stalls, places, missing } = await ask("stalls", {
-    ...scope(),
-    span,
-    relative: state.axis === "relative",
+/**
+ * @param {Stalls} brief
+ * @param {Stalls} whole
+ */
+function render(brief, whole) {
+  const { summary, sections, missing } = brief;
+  const { stalls, places } = opened.has("stalls") ? whole : brief;
+  const machines = sections.map(({ heading, tables }, machine) => {
+    const made = tables.map((table, index) => {
+      const key = `${machine} ${index}`;
+      return makeTable(key, (opened.has(key) && whole.sections[machine]?.tables[index]) || table);
+    });
+    return section(heading, ...made);
   });
-  const hint = span ? "That is from A to B." : "Shift + drag to choose a range.";
+  const hint = range ? "That is the range that was marked." : "Shift + drag to choose a range.";
   const lead =
     sections.length > 0
       ? `${summary} ${hint}`
@@ -56,11 +93,26 @@ const load = coalesced(async () => {
   fill(
     byId("stalls"),
     make("p", { className: "quiet" }, lead),
-    places.length > 0 && section("Longest stalls", makeTable(stalls, places)),
-    ...sections.map(({ heading, tables }) => section(heading, ...tables.map((table) => makeTable(table)))),
+    places.length > 0 && section("Longest stalls", makeTable("stalls", stalls, places)),
+    ...machines,
     missing.length > 0 &&
       section("Not known from these traces", ...missing.map((text) => make("p", {}, text))),
   );
+}
+
+const load = coalesced(async () => {
+  if (state.panel !== "stalls") return;
+  const tables = (/** @type {boolean} */ whole) =>
+    ask("stalls", { ...scope(), span: range, axis: shownAxis(), whole });
+  const brief = await tables(false);
+  render(brief, opened.size > 0 ? await tables(true) : brief);
 });
 
-export const startStalls = () => watch(["panel", "a", "b", "filter", "placing", "axis"], load);
+export function startStalls() {
+  watch(["a", "b"], () => {
+    if (state.a === stallMarkers[0] && state.b === stallMarkers[1]) return;
+    range = markedSpan();
+    load();
+  });
+  watch(["panel", "filter", "placing", "axis", "zone"], load);
+}

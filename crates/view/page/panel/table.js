@@ -5,7 +5,7 @@ import { ask } from "../api.js";
 import { byId, drag, fill, make, quiet, wheelPixels } from "../dom.js";
 import { bound, counted, instant, taskOf } from "../format.js";
 import { machineDot, recording, tinted } from "../recording.js";
-import { closeIn, isSame, select } from "../selection.js";
+import { choose, isSame } from "../selection.js";
 import { scope, state, watch } from "../state.js";
 import { coalesced } from "../work.js";
 
@@ -25,41 +25,55 @@ export const rowsOnScreen = () => Math.max(Math.floor(body.clientHeight / LINE_H
 const lastTop = () => Math.max(page.total - rowsOnScreen(), 0);
 
 /**
- * Marks what the search looks for.
+ * Marks what the search looks for: the whole of it, or else its words.
  * @param {string} text
  */
 function highlighted(text) {
-  const start = state.search ? text.toLowerCase().indexOf(state.search.toLowerCase()) : -1;
-  const end = start + state.search.length;
-  if (start < 0) return make("span", {}, text);
-  return make("span", {}, text.slice(0, start), make("mark", {}, text.slice(start, end)), text.slice(end));
+  const sought = state.search.toLowerCase();
+  const words = text.toLowerCase().includes(sought) ? [sought] : sought.split(/\s+/);
+  const pattern = words.map((word) =>
+    word.replace(/[^\p{L}\d]/gu, (sign) => `\\u{${sign.codePointAt(0)?.toString(16)}}`),
+  );
+  const parts = sought ? text.split(new RegExp(`(${pattern.join("|")})`, "iu")) : [text];
+  return make("span", {}, ...parts.map((part, index) => (index % 2 ? make("mark", {}, part) : part)));
 }
 
 /** @param {TraceEvent} event */
 function makeRow(event) {
-  const { machine } = recording.inputs[event.input];
-  const choose = async () => {
-    await select(event);
-    if (recording.inputs[event.input].format === "log") closeIn();
+  const { machine, format } = recording.inputs[event.input];
+  const onclick = () => {
+    // A drag or a double-click that marks text is no choice of an event.
+    if (getSelection()?.isCollapsed || !row.contains(getSelection()?.focusNode ?? null))
+      choose(event, format === "log");
   };
   const row = make(
     "div",
-    { className: "row", role: "row", ariaSelected: String(isSame(state.selected, event)), onclick: choose },
-    make("span", {}, instant(event, state.axis)),
+    { className: "row", role: "row", onclick },
+    make("span", {}, instant(event)),
     quiet(event.error === 0 || event.time === null ? "" : event.error === null ? "±?" : bound(event.error)),
     make("span", {}, machineDot(machine), recording.machines[machine].name),
     make("span", {}, String(event.cpu ?? "")),
     ...[taskOf(event), event.name, event.text].map(highlighted),
   );
-  row.classList.toggle("a", isSame(state.a?.event, event));
-  row.classList.toggle("b", isSame(state.b?.event, event));
   return tinted(row, machine);
 }
 
+/** What the rows were made from. They are kept while it holds, so that text in them stays marked. */
+let madeFrom = "";
+
 function render() {
-  fill(body, ...page.events.map(makeRow));
-  const longest = Math.max(...page.events.map((event) => instant(event, state.axis).length), 11);
+  const source = JSON.stringify([page.events, state.axis, state.zone, state.search]);
+  if (source !== madeFrom) fill(body, ...page.events.map(makeRow));
+  madeFrom = source;
+  page.events.forEach((event, index) => {
+    const row = body.children[index];
+    row.ariaSelected = String(isSame(state.selected, event));
+    row.classList.toggle("a", isSame(state.a?.event, event));
+    row.classList.toggle("b", isSame(state.b?.event, event));
+  });
+  const longest = Math.max(...page.events.map((event) => instant(event).length), 11);
   byId("table").style.setProperty("--time-width", `${Math.ceil(longest * 7.3)}px`);
+  byId("table").dataset.axis = state.axis;
   byId("thumb").style.setProperty("--share", String(page.first / Math.max(lastTop(), 1)));
   byId("total").textContent = counted(page.total, "event");
 }
@@ -126,11 +140,30 @@ function dragThumb(start) {
   drag(start, move);
 }
 
+/**
+ * Puts each marked row on one line. Browsers would give each cell a line of its own.
+ * @param {ClipboardEvent} event
+ */
+function copyRows(event) {
+  const marked = getSelection()?.rangeCount ? getSelection()?.getRangeAt(0).cloneContents() : null;
+  if (!marked?.querySelector("span + span, .row")) return;
+  const rows = marked.querySelector(".row") ? [...marked.children] : [marked];
+  const lines = rows.map((row) =>
+    [...row.children]
+      .map((cell) => cell.textContent)
+      .filter(Boolean)
+      .join("  "),
+  );
+  event.clipboardData?.setData("text/plain", lines.join("\n"));
+  event.preventDefault();
+}
+
 export function startTable() {
+  body.oncopy = copyRows;
   watch(["view"], followView);
   watch(["filter", "placing"], () => (state.selected ? followSelection() : scrollTableTo(state.view[0])));
   watch(["selected"], followSelection);
-  watch(["axis", "search", "a", "b"], render);
+  watch(["axis", "zone", "search", "a", "b"], render);
   new ResizeObserver(load).observe(body);
   byId("table").addEventListener("wheel", (event) => scrollTo(top + wheelPixels(event).y / LINE_HEIGHT), {
     passive: true,

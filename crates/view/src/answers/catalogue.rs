@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use syncline_event::text::printable;
 use syncline_event::{Block, Source, Tid, scan};
 
 use crate::Error;
@@ -15,25 +16,40 @@ use crate::track::Track;
 
 /// How many of the busiest threads are shown at first, shared between the machines that host no other.
 const USUAL_THREADS: usize = 6;
+/// Likewise of each input's tracks of slices.
+const USUAL_SLICE_TRACKS: usize = 4;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Listed {
+    track: Vec<String>,
+    name: String,
+    detail: String,
+}
+
+#[derive(Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Kind {
+    name: String,
+    count: u64,
+    /// Its numeric fields.
+    numbers: Vec<String>,
+}
 
 /// Each CPU, above its host's thread where that is known.
 fn cpus(stage: &Stage, machine: usize) -> impl Iterator<Item = Track> {
-    let cpus = stage.inputs_of(machine).flat_map(|input| stage.alignment.inputs[input].survey.cpus.keys());
-    cpus.copied().collect::<BTreeSet<u32>>().into_iter().map(move |cpu| {
-        match stage.host_thread(machine, cpu) {
-            Some(_) => Track::Vcpu { machine, cpu },
-            None => Track::Cpu { machine, cpu },
-        }
+    stage.cpus_of(machine).into_iter().map(move |cpu| match stage.host_thread(machine, cpu) {
+        Some(_) => Track::Vcpu { machine, cpu },
+        None => Track::Cpu { machine, cpu },
     })
 }
 
 /// The inputs whose events no CPU's bars stand for.
 fn events(stage: &Stage, machine: usize) -> impl Iterator<Item = Track> {
     let has_own = |&input: &usize| {
-        let (about, survey) = (stage.inputs[input].about(), &stage.alignment.inputs[input].survey);
-        let mut recorded = about.kinds.iter().zip(&survey.events_by_kind).filter(|&(_, &count)| count > 0);
+        let survey = &stage.alignment.inputs[input].survey;
         survey.span.is_some()
-            && recorded.any(|(kind, _)| survey.cpus.is_empty() || Style::of(about, kind) != Style::Kernel)
+            && stage.styles_of(input).any(|style| survey.cpus.is_empty() || style != Style::Kernel)
     };
     stage.inputs_of(machine).filter(has_own).map(|input| Track::Events { input })
 }
@@ -49,51 +65,72 @@ fn threads(states: &States, machine: usize) -> impl Iterator<Item = Track> {
     ordered.into_iter().map(move |(_, tid)| Track::Thread { machine, tid })
 }
 
-pub fn usual_tracks(states: &States) -> Vec<Track> {
+/// Up to `most` of each input, the busiest first.
+fn slices(stage: &Stage, machine: usize, most: usize) -> Result<Vec<Track>, Error> {
+    let mut tracks = Vec::new();
+    for input in stage.inputs_of(machine).filter(|&input| stage.inputs[input].about().has_spans) {
+        tracks.extend(
+            stage.slices(input)?.owners().into_iter().take(most).map(|owner| Track::Slices { input, owner }),
+        );
+    }
+    Ok(tracks)
+}
+
+pub fn usual_tracks(states: &States) -> Result<Vec<Track>, Error> {
     let stage = states.stage;
     let machines = &stage.alignment.machines;
     let is_innermost = |machine| machines.iter().all(|other| other.parent != Some(machine));
-    let of_machine = |machine| {
+    let is_sliced =
+        |track: &Track| matches!(*track, Track::Events { input } if stage.inputs[input].about().has_spans);
+    let mut tracks = Vec::new();
+    for machine in 0..machines.len() {
         let count = if is_innermost(machine) { USUAL_THREADS / machines.len() } else { 0 };
-        cpus(stage, machine).chain(events(stage, machine)).chain(threads(states, machine).take(count))
-    };
-    (0..machines.len()).flat_map(of_machine).collect()
+        tracks.extend(cpus(stage, machine).chain(events(stage, machine).filter(|track| !is_sliced(track))));
+        tracks.extend(slices(stage, machine, USUAL_SLICE_TRACKS)?);
+        tracks.extend(threads(states, machine).take(count));
+    }
+    Ok(tracks)
 }
 
-pub fn catalogue(stage: &Stage) -> Result<Value, Error> {
+pub fn catalogue(stage: &Stage) -> Result<Vec<Listed>, Error> {
     let states = States::of(stage)?;
     let machines = 0..stage.alignment.machines.len();
     let also_alone = |track: Track| match track {
         Track::Vcpu { machine, cpu } => vec![track, Track::Cpu { machine, cpu }],
         _ => vec![track],
     };
-    let fixed = machines
-        .clone()
-        .flat_map(|machine| cpus(stage, machine).flat_map(also_alone).chain(events(stage, machine)));
-    let entry = |track: Track| {
+    let mut tracks = Vec::new();
+    for machine in machines.clone() {
+        tracks.extend(cpus(stage, machine).flat_map(also_alone).chain(events(stage, machine)));
+        tracks.extend(slices(stage, machine, usize::MAX)?);
+    }
+    tracks.extend(machines.flat_map(|machine| threads(&states, machine)));
+    let listed = |track: Track| {
         let (name, detail) = track.title(&states);
         let detail = if let Track::Vcpu { .. } = track { "above its host's thread" } else { &detail };
-        json!({"track": track.parts(stage), "name": name, "detail": detail})
+        Listed { track: track.parts(stage), name: printable(&name).into(), detail: printable(detail).into() }
     };
-    Ok(fixed.chain(machines.flat_map(|machine| threads(&states, machine))).map(entry).collect())
+    Ok(tracks.into_iter().map(listed).collect())
 }
 
 /// For each input, its recorded kinds by name, with their numeric fields.
-pub fn kinds(stage: &Stage) -> Result<Value, Error> {
+pub fn kinds(stage: &Stage) -> Result<Vec<Vec<Kind>>, Error> {
     let of_input = |input: usize| {
         let source = &*stage.inputs[input].source;
         let mut numeric = BTreeSet::new();
         scan(source, |_, block| numeric_fields(source, block), |found| numeric.extend(found))?;
         let counts = &stage.alignment.inputs[input].survey.events_by_kind;
-        let mut by_name = BTreeMap::<&str, (u64, Vec<&str>)>::new();
+        let mut by_name = BTreeMap::<&str, Kind>::new();
         for (index, kind) in source.about().kinds.iter().enumerate().filter(|&(index, _)| counts[index] > 0) {
-            let (count, numbers) = by_name.entry(&kind.name).or_default();
+            let Kind { name, count, numbers } = by_name.entry(&kind.name).or_default();
+            name.clone_from(&kind.name);
             *count += counts[index];
-            *numbers =
-                numeric.range((index, 0)..(index + 1, 0)).map(|&(_, field)| &*kind.fields[field]).collect();
+            *numbers = numeric
+                .range((index, 0)..(index + 1, 0))
+                .map(|&(_, field)| kind.fields[field].clone())
+                .collect();
         }
-        let entry = |(name, (count, numbers))| json!({"name": name, "count": count, "numbers": numbers});
-        Ok(by_name.into_iter().map(entry).collect::<Value>())
+        Ok(by_name.into_values().collect())
     };
     (0..stage.inputs.len()).map(of_input).collect()
 }

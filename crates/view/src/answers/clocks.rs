@@ -1,34 +1,63 @@
 //! What the clocks page draws.
 
-use serde_json::{Value, json};
-use syncline_align::{Aligned, Offender};
+use serde::Serialize;
+use syncline_align::{PlotEvidence, PlotSample};
 use syncline_clock::Side;
 
 use crate::Error;
+use crate::grid::Offset;
 use crate::stage::Stage;
 
 const PLOT_COLUMNS: usize = 700;
 
-pub fn plot(stage: &Stage, input: usize) -> Result<Value, Error> {
-    let aligned =
-        stage.alignment.inputs.get(input).ok_or_else(|| Error::Question("there is no such input".into()))?;
-    let plot = aligned.plot(PLOT_COLUMNS);
-    let samples = plot
-        .samples
-        .iter()
-        .map(|sample| json!([stage.offset(sample.time), sample.estimate, sample.error, sample.recorded]));
-    let evidence = plot
-        .evidence
-        .iter()
-        .map(|point| json!([stage.offset(point.time), point.offset, point.side == Side::Upper]));
-    Ok(json!({"samples": samples.collect::<Value>(), "evidence": evidence.collect::<Value>()}))
+/// How far the input's clock is ahead of one that runs evenly, so that a step forward goes up.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ClockPlot {
+    /// A time, the estimate, its bound, and the recorded alignment.
+    samples: Vec<(Offset, f64, Option<u64>, Option<f64>)>,
+    /// A time, a limit, and whether it is an upper one.
+    evidence: Vec<(Offset, f64, bool)>,
 }
 
-/// For each input, the events that its recorded alignment makes impossible.
-pub fn offenders(stage: &Stage) -> Value {
-    let describe = |&Offender { cpu, recorded, aligned, outside, .. }: &Offender| json!({"cpu": cpu, "recorded": stage.offset(recorded), "aligned": stage.offset(aligned), "outside": outside});
-    let of_input = |input: &Aligned| {
-        input.finding.recorded.iter().flat_map(|claim| &claim.offenders).map(describe).collect::<Value>()
+/// An event that the recorded alignment makes impossible.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Offender {
+    input: usize,
+    cpu: u32,
+    recorded: Offset,
+    aligned: Offset,
+    outside: u64,
+}
+
+pub fn plot(stage: &Stage, input: usize) -> Result<ClockPlot, Error> {
+    let aligned =
+        stage.alignment.inputs.get(input).ok_or_else(|| Error::question("there is no such input"))?;
+    // It gives what must be added to the clock, which is the opposite.
+    let plot = aligned.plot(PLOT_COLUMNS);
+    let sample = |&PlotSample { time, estimate, error, recorded }: &PlotSample| {
+        (stage.offset(time), -estimate, error, recorded.map(|recorded| -recorded))
     };
-    stage.alignment.inputs.iter().map(of_input).collect()
+    let limit = |point: &PlotEvidence| (stage.offset(point.time), -point.offset, point.side == Side::Lower);
+    Ok(ClockPlot {
+        samples: plot.samples.iter().map(sample).collect(),
+        evidence: plot.evidence.iter().map(limit).collect(),
+    })
+}
+
+/// Those of all inputs, in the order of their recorded times.
+pub fn offenders(stage: &Stage) -> Vec<Offender> {
+    let mut all = Vec::new();
+    for (input, aligned) in stage.alignment.inputs.iter().enumerate() {
+        all.extend(aligned.finding.recorded.iter().flat_map(|claim| &claim.offenders).map(|each| Offender {
+            input,
+            cpu: each.cpu,
+            recorded: stage.offset(each.recorded),
+            aligned: stage.offset(each.aligned),
+            outside: each.outside,
+        }));
+    }
+    all.sort_by_key(|offender| offender.recorded);
+    all
 }

@@ -1,89 +1,154 @@
-//! Single events: the table's rows, their details, and the search.
+//! Single events: the table's rows, and their details.
 
-use rayon::prelude::*;
-use regex::bytes::RegexBuilder;
-use serde_json::{Value, json};
+use serde::Serialize;
 use syncline_clock::Time;
 use syncline_event::text::printable;
+use syncline_event::{Frame, Value};
 use syncline_timeline::{Entry, Filter};
 
-use crate::grid::Offset;
-use crate::index::table::{EventId, Table};
+use super::wall::TimeOfDay;
+use crate::grid::{Offset, Span};
+use crate::index::table::EventId;
 use crate::limits::MOST_ROWS;
 use crate::stage::Stage;
 use crate::{Error, FilterValues};
 
 /// In characters: more than a row of the table can show.
 const LONGEST_SUMMARY: usize = 600;
-const SEARCHED_AT_ONCE: usize = 2048;
+const LONGEST_TEXT: usize = 1 << 16;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Rows {
+    total: usize,
+    events: Vec<TraceEvent>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct TraceEvent {
+    #[serde(flatten)]
+    id: EventId,
+    time: Option<Offset>,
+    error: Option<u64>,
+    wall: Option<TimeOfDay>,
+    cpu: Option<u32>,
+    tid: Option<i32>,
+    comm: Option<String>,
+    /// The thread was inferred, and may be another.
+    uncertain: bool,
+    name: String,
+    text: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Details {
+    #[serde(flatten)]
+    row: TraceEvent,
+    whole_text: String,
+    raw: Option<String>,
+    fields: Vec<(String, String)>,
+    /// Each frame's function, and its place in its module.
+    stack: Vec<(String, String)>,
+    /// The span that it begins or ends.
+    slice: Option<Span>,
+}
 
 /// Reads events again, and applies `read` to each.
 pub fn read<T>(stage: &Stage, events: &[EventId], read: impl Fn(&Entry) -> T) -> Result<Vec<T>, Error> {
     let timeline = stage.timeline()?;
     let batch = timeline.pick(events.iter().map(|event| (event.input as usize, event.ordinal.into())))?;
     if batch.len() < events.len() {
-        return Err(Error::Question("there is no such event".into()));
+        return Err(Error::question("there is no such event"));
     }
     Ok(batch.entries().map(|entry| read(&entry)).collect())
 }
 
-/// The start of the event's text, on one line.
-pub fn summary(entry: &Entry) -> String {
+fn text_of(entry: &Entry, most: usize) -> String {
     let mut text = Vec::new();
     entry.source().write_text(entry.event, &mut text);
-    let start: String = String::from_utf8_lossy(&text).trim_end().chars().take(LONGEST_SUMMARY).collect();
-    printable(&start).into_owned()
+    String::from_utf8_lossy(&text).trim_end().chars().take(most).collect()
 }
 
-fn row(stage: &Stage, entry: &Entry) -> Value {
+/// The start of the event's text, on one line.
+pub fn summary(entry: &Entry) -> String {
+    printable(&text_of(entry, LONGEST_SUMMARY)).into_owned()
+}
+
+fn printable_lines(text: &str) -> String {
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
+fn row(stage: &Stage, entry: &Entry) -> TraceEvent {
     let thread = entry.thread();
-    json!({
-        "input": entry.position.input,
-        "ordinal": entry.position.ordinal,
-        "time": entry.placed.map(|placed| stage.offset(placed.time)),
-        "error": entry.placed.and_then(|placed| placed.error),
-        "wall": entry.wall().map(|wall| wall.0.to_string()),
-        "cpu": entry.event.record.cpu,
-        "tid": thread.tid,
-        "comm": thread.comm.as_deref().map(printable),
-        "uncertain": thread.uncertain,
-        "name": printable(&entry.kind().name),
-        "text": summary(entry),
-    })
+    TraceEvent {
+        id: EventId::of(entry),
+        time: entry.placed.map(|placed| stage.offset(placed.time)),
+        error: entry.placed.and_then(|placed| placed.error),
+        wall: entry.time_of_day().map(Into::into),
+        cpu: entry.event.record.cpu,
+        tid: thread.tid,
+        comm: thread.comm.map(|comm| printable(&comm).into()),
+        uncertain: thread.uncertain,
+        name: printable(&entry.kind().name).into(),
+        text: summary(entry),
+    }
 }
 
-pub fn rows(stage: &Stage, filter: &FilterValues, first: usize, count: usize) -> Result<Value, Error> {
+pub fn rows(stage: &Stage, filter: &FilterValues, first: usize, count: usize) -> Result<Rows, Error> {
     let table = stage.table(filter)?;
     let rest = table.events.get(first..).unwrap_or_default();
     let events = read(stage, &rest[..count.min(MOST_ROWS).min(rest.len())], |entry| row(stage, entry))?;
-    Ok(json!({"total": table.events.len(), "events": events}))
+    Ok(Rows { total: table.events.len(), events })
 }
 
-pub fn details(stage: &Stage, event: EventId) -> Result<Value, Error> {
+pub fn details(stage: &Stage, event: EventId) -> Result<Details, Error> {
     let describe = |entry: &Entry| {
         let mut fields = Vec::new();
-        entry.source().visit_fields(entry.event, &mut |name, value| fields.push((name, field_text(&value))));
-        let frames = entry.source().stack(entry.event).into_iter().map(|frame| {
-            let function = frame.function.map_or_else(|| format!("{:#x}", frame.address), String::from);
-            format!("{function} {}", frame.module.unwrap_or_default())
+        entry.source().visit_fields(entry.event, &mut |name, value| {
+            let decoded = entry.kind().field_index(name).and_then(|index| entry.decoded(index));
+            fields.push((printable(name).into(), field_text(&value, decoded)));
         });
-        let mut details = row(stage, entry);
-        details["raw"] = json!(entry.event.record.stamp.map(|stamp| stamp.get().to_string()));
-        details["fields"] = json!(fields);
-        details["stack"] = frames.collect();
-        details
+        let is_edge = entry.source().span_edge(entry.event).is_some();
+        Ok(Details {
+            row: row(stage, entry),
+            whole_text: printable_lines(&text_of(entry, LONGEST_TEXT)),
+            raw: entry.event.record.stamp.map(|stamp| stamp.get().to_string()),
+            fields,
+            stack: entry.source().stack(entry.event).iter().map(frame_text).collect(),
+            slice: if is_edge {
+                stage.slices(entry.position.input)?.with_edge(event).map(|it| it.span)
+            } else {
+                None
+            },
+        })
     };
-    Ok(read(stage, &[event], describe)?.remove(0))
+    read(stage, &[event], describe)?.remove(0)
+}
+
+fn frame_text(frame: &Frame) -> (String, String) {
+    let function =
+        frame.function.map_or_else(|| format!("{:#x}", frame.address), |name| printable(name).into());
+    let offset = frame.module_offset.map(|offset| format!("+{offset:#x}")).unwrap_or_default();
+    (function, format!("{}{offset}", printable(frame.module.unwrap_or_default())))
 }
 
 /// As text, since the page's numbers have only 53 bits.
-fn field_text(value: &syncline_event::Value) -> String {
-    use syncline_event::Value::{Labelled, Text, Unsigned};
-    match value {
-        Text(text) => text.lines().map(printable).collect::<Vec<_>>().join("\n"),
-        Labelled { number, label } => format!("{} ({number})", printable(label)),
-        Unsigned(number) if *number > u64::from(u32::MAX) => format!("{number}\n{number:#x}"),
-        _ => json!(value).to_string(),
+fn field_text(value: &Value, decoded: Option<String>) -> String {
+    let is_large = |number: u64| number > u64::from(u32::MAX);
+    match (value, decoded) {
+        (Value::Text(text), _) => printable_lines(text),
+        (Value::Labelled { number, label }, _) => format!("{} ({number})", printable(label)),
+        (&Value::Unsigned(number), Some(name)) if is_large(number) => {
+            format!("{} ({number:#x})", printable(&name))
+        }
+        (&Value::Unsigned(number), None) if is_large(number) => format!("{number}\n{number:#x}"),
+        (_, decoded) => {
+            let plain = serde_json::to_string(value).unwrap_or_default();
+            printable(&decoded.map_or(plain.clone(), |name| format!("{name} ({plain})"))).into()
+        }
     }
 }
 
@@ -102,7 +167,7 @@ pub fn locate(
     ))
 }
 
-pub fn nearest(stage: &Stage, input: usize, cpu: u32, time: Offset) -> Result<Value, Error> {
+pub fn nearest(stage: &Stage, input: usize, cpu: u32, time: Offset) -> Result<Option<EventId>, Error> {
     let timeline = stage.timeline()?;
     let ranges = Some(vec![stage.time(time)..=Time(i64::MAX)]);
     let selection = timeline.select(&Filter {
@@ -112,56 +177,12 @@ pub fn nearest(stage: &Stage, input: usize, cpu: u32, time: Offset) -> Result<Va
         ..Filter::default()
     })?;
     let batch = timeline.merge(&selection).next().transpose()?;
-    let first = batch.and_then(|batch| Some(batch.entries().next()?.position.ordinal));
-    Ok(json!(first.map(|ordinal| json!({"input": input, "ordinal": ordinal}))))
+    Ok(batch.and_then(|batch| Some(EventId::of(&batch.entries().next()?))))
 }
 
-/// The next match from a place that [`locate`] gave. It goes round at the ends.
-pub fn search(
-    stage: &Stage,
-    filter: &FilterValues,
-    text: String,
-    from: Result<usize, usize>,
-    backward: bool,
-) -> Result<Value, Error> {
+/// From the first instant that the filter keeps to the last, if it limits the time.
+pub fn kept_times(stage: &Stage, filter: &FilterValues) -> Result<Option<Span>, Error> {
     let table = stage.table(filter)?;
-    let matches =
-        stage.matches.get((filter.clone(), text.clone()), || matching_rows(stage, &table, &text))?;
-    let before = |row: usize| matches.partition_point(|&other| (other as usize) < row);
-    let position = match (from, backward) {
-        (Ok(row) | Err(row), true) => before(row) + matches.len().saturating_sub(1),
-        (Ok(row), false) => before(row + 1),
-        (Err(row), false) => before(row),
-    };
-    let position = position % matches.len().max(1);
-    let event = matches.get(position).map(|&row| table.events[row as usize]);
-    Ok(json!({"total": matches.len(), "position": position, "event": event}))
-}
-
-/// The rows whose task, name or text holds `text`, in any case.
-fn matching_rows(stage: &Stage, table: &Table, text: &str) -> Result<Vec<u32>, Error> {
-    let pattern = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build();
-    let pattern = pattern.map_err(|_| Error::Question("the text is too long to search for".into()))?;
-    let is_match = |entry: &Entry, buffer: &mut Vec<u8>| {
-        buffer.clear();
-        for part in [entry.thread().comm.as_deref().unwrap_or_default(), "\n", &entry.kind().name, "\n"] {
-            buffer.extend_from_slice(part.as_bytes());
-        }
-        entry.source().write_text(entry.event, buffer);
-        pattern.is_match(buffer)
-    };
-    let (timeline, mut rows, mut earlier) = (stage.timeline()?, Vec::new(), 0);
-    for batch in timeline.merge(&table.selection) {
-        let batch = batch?;
-        rows.par_extend((0..batch.len()).into_par_iter().step_by(SEARCHED_AT_ONCE).flat_map_iter(|first| {
-            let entries = batch.slice(first..batch.len().min(first + SEARCHED_AT_ONCE));
-            let mut buffer = Vec::new();
-            let found = ((earlier + first) as u32..)
-                .zip(entries)
-                .filter(move |(_, entry)| is_match(entry, &mut buffer));
-            found.map(|(row, _)| row)
-        }));
-        earlier += batch.len();
-    }
-    Ok(rows)
+    let ends = table.selection.ranges().and_then(|ranges| ranges.first().zip(ranges.last()));
+    Ok(ends.map(|(first, last)| (stage.offset(*first.start()), stage.offset(*last.end()))))
 }

@@ -3,6 +3,14 @@
 pub mod catalogue;
 pub mod clocks;
 pub mod events;
+pub mod flame;
 pub mod graph;
+mod label;
+pub mod moment;
 pub mod overview;
+mod parallel;
+pub mod search;
+pub mod spot;
 pub mod stalls;
+pub mod ticks;
+pub mod wall;

@@ -1,67 +1,198 @@
 //! What was loaded, and how each input was placed.
 
-use serde_json::{Value, json};
-use syncline_align::Jump;
-use syncline_event::Domain;
+use serde::Serialize;
+use syncline_event::text::printable;
+use syncline_event::{Domain, LostSpan};
 
 use super::catalogue::usual_tracks;
-use crate::Error;
+use crate::axis::zone_name;
+use crate::grid::{Offset, Span};
 use crate::index::states::States;
+use crate::index::table::Style;
 use crate::stage::Stage;
+use crate::{Error, FilterOption};
+
+/// So many of an input's losses can be stepped through.
+const MOST_LOSSES: usize = 1000;
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    #[cfg_attr(test, ts(type = r#""ns" | "ticks""#))]
+    unit: &'static str,
+    origin: String,
+    span: Span,
+    /// As far as any placing puts an event.
+    reach: Span,
+    first_view: Span,
+    /// The input whose clock is the timeline.
+    reference: usize,
+    has_wall: bool,
+    /// The machine whose time of day is shown, if that is not the reference's.
+    wall_lender: Option<usize>,
+    /// The zone that the logs are written in.
+    log_zone: Option<String>,
+    wall_steps: Vec<Jump>,
+    has_samples: bool,
+    machines: Vec<Machine>,
+    inputs: Vec<Input>,
+    /// Those shown at first.
+    tracks: Vec<Vec<String>>,
+    /// The options that make up a filter.
+    filters: Vec<FilterOption>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Machine {
+    name: String,
+    parent: Option<usize>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Jump {
+    after: Offset,
+    before: Offset,
+    size: Option<i64>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+struct Input {
+    /// Short, and no other input has it.
+    name: String,
+    path: String,
+    machine: usize,
+    format: &'static str,
+    clock: String,
+    events: u64,
+    span: Option<Span>,
+    basis: &'static str,
+    via: Option<usize>,
+    witnesses: Vec<(&'static str, u64)>,
+    assumptions: Vec<String>,
+    notes: Vec<String>,
+    notices: Vec<String>,
+    error: Option<Errors>,
+    recorded: Option<Recorded>,
+    impossible: Impossible,
+    set_aside: u64,
+    jumps: Vec<Jump>,
+    losses: Losses,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Errors {
+    median: u64,
+    max: u64,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+struct Recorded {
+    method: String,
+    worst_off: u64,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+struct Impossible {
+    checked: u64,
+    as_recorded: Option<u64>,
+    aligned: u64,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Losses {
+    places: usize,
+    /// Null unless the tracer counted them at every place.
+    events: Option<u64>,
+    /// The first places, in order.
+    spans: Vec<Span>,
+}
 
 /// The page can move to wherever `recorded` puts an input too.
-pub fn overview(stage: &Stage, recorded: &Stage) -> Result<Value, Error> {
-    let alignment = stage.alignment;
+pub fn overview(stage: &Stage, recorded: &Stage) -> Result<Overview, Error> {
+    let (alignment, wall) = (stage.alignment, &stage.alignment.wall);
     let all = 0..stage.inputs.len();
     let (first, last) = stage.span_of(all.clone()).unwrap_or_default();
     let (recorded_first, recorded_last) = recorded.span_of(all.clone()).unwrap_or_default();
     // A log can cover days, of which the traces show seconds.
     let traces = all.clone().filter(|&input| stage.inputs[input].about().domain != Domain::Log);
-    let has_wall = [first, last].iter().any(|&end| alignment.wall.at(stage.time(end)).is_some());
-    let machines =
-        alignment.machines.iter().map(|machine| json!({"name": machine.name, "parent": machine.parent}));
-    Ok(json!({
-        "unit": alignment.unit.name(),
-        "origin": stage.origin.0.to_string(),
-        "span": (first, last),
-        "reach": (first.min(recorded_first), last.max(recorded_last)),
-        "firstView": stage.span_of(traces).unwrap_or((first, last)),
-        "hasWall": has_wall,
-        "wallSteps": jumps(stage, alignment.wall.steps()),
-        "machines": machines.collect::<Value>(),
-        "inputs": all.map(|input| describe(stage, input)).collect::<Value>(),
-        "tracks": usual_tracks(&States::of(stage)?).iter().map(|track| track.parts(stage)).collect::<Value>(),
-        "filters": stage.filters.options(),
-    }))
+    let machine =
+        |machine: &syncline_align::Machine| Machine { name: machine.name.clone(), parent: machine.parent };
+    Ok(Overview {
+        unit: alignment.unit.name(),
+        origin: stage.origin.0.to_string(),
+        span: (first, last),
+        reach: (first.min(recorded_first), last.max(recorded_last)),
+        first_view: stage.span_of(traces).unwrap_or((first, last)),
+        reference: alignment.reference,
+        has_wall: [first, last].iter().any(|&end| wall.at(stage.time(end)).is_some()),
+        wall_lender: wall.is_borrowed().then(|| alignment.inputs[wall.input()].machine),
+        log_zone: wall.log_zone().and_then(zone_name),
+        wall_steps: jumps(stage, wall.steps()),
+        has_samples: all.clone().any(|input| stage.styles_of(input).any(|style| style == Style::Sample)),
+        machines: alignment.machines.iter().map(machine).collect(),
+        inputs: all.map(|input| describe(stage, input)).collect(),
+        tracks: usual_tracks(&States::of(stage)?)?.iter().map(|track| track.parts(stage)).collect(),
+        filters: stage.filters.options(),
+    })
 }
 
-fn jumps(stage: &Stage, jumps: &[Jump]) -> Value {
-    let jump = |jump: &Jump| json!({"after": stage.offset(jump.after), "before": stage.offset(jump.before), "size": jump.size});
+fn jumps(stage: &Stage, jumps: &[syncline_align::Jump]) -> Vec<Jump> {
+    let jump = |jump: &syncline_align::Jump| Jump {
+        after: stage.offset(jump.after),
+        before: stage.offset(jump.before),
+        size: jump.size,
+    };
     jumps.iter().map(jump).collect()
 }
 
-fn describe(stage: &Stage, index: usize) -> Value {
+fn losses(stage: &Stage, input: usize) -> Losses {
+    let aligned = &stage.alignment.inputs[input];
+    let all = &aligned.survey.losses;
+    let spans = all.iter().filter_map(|loss| aligned.lost_span(loss));
+    let mut spans: Vec<Span> = spans.map(|(from, to)| (stage.offset(from), stage.offset(to))).collect();
+    spans.sort_unstable();
+    spans.truncate(MOST_LOSSES);
+    let add = |sum: u64, loss: &LostSpan| sum.checked_add(loss.count?);
+    Losses { places: all.len(), events: all.iter().try_fold(0, add), spans }
+}
+
+fn describe(stage: &Stage, index: usize) -> Input {
     let (input, aligned) = (&stage.inputs[index], &stage.alignment.inputs[index]);
     let (about, finding) = (input.about(), &aligned.finding);
-    let impossible = finding.impossible;
-    json!({
-        "name": stage.names[index],
-        "path": input.name,
-        "machine": aligned.machine,
-        "format": about.format.name(),
-        "clock": about.clock.name,
-        "events": aligned.survey.events,
-        "span": stage.span_of([index]),
-        "basis": finding.basis.name(),
-        "via": finding.via,
-        "witnesses": finding.witnesses,
-        "assumptions": finding.assumptions,
-        "notes": finding.notes,
-        "notices": about.notices,
-        "error": finding.error.map(|errors| json!({"median": errors.median, "max": errors.max})),
-        "recorded": finding.recorded.as_ref().map(|claim| json!({"method": claim.method, "worstOff": claim.worst_off})),
-        "impossible": {"checked": impossible.checked, "asRecorded": impossible.as_recorded, "aligned": impossible.aligned},
-        "setAside": finding.set_aside,
-        "jumps": jumps(stage, &finding.jumps),
-    })
+    let syncline_align::Impossible { checked, as_recorded, aligned: still } = finding.impossible;
+    Input {
+        name: stage.names[index].clone(),
+        path: input.name.clone(),
+        machine: aligned.machine,
+        format: about.format.name(),
+        clock: printable(&about.clock.name).into(),
+        events: aligned.survey.events,
+        span: stage.span_of([index]),
+        basis: finding.basis.name(),
+        via: finding.via,
+        witnesses: finding.witnesses.clone(),
+        assumptions: finding.assumptions.clone(),
+        notes: finding.notes.clone(),
+        notices: about.notices.clone(),
+        error: finding.error.map(|errors| Errors { median: errors.median, max: errors.max }),
+        recorded: finding
+            .recorded
+            .as_ref()
+            .map(|claim| Recorded { method: claim.method.clone(), worst_off: claim.worst_off }),
+        impossible: Impossible { checked, as_recorded, aligned: still },
+        set_aside: finding.set_aside,
+        jumps: jumps(stage, &finding.jumps),
+        losses: losses(stage, index),
+    }
 }

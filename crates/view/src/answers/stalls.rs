@@ -1,66 +1,127 @@
 //! The tables of `syncline stalls`.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 use syncline_clock::Time;
-use syncline_event::table::{Align, Table};
-use syncline_stalls::{Account, Query, Stall, Style};
-use syncline_timeline::on_timeline;
+use syncline_event::table::{self, Align};
+use syncline_stalls::{Account, Query, Stall, Style, TaskName};
 
-use crate::grid::Offset;
+use crate::axis::Axis;
+use crate::grid::Span;
 use crate::stage::Stage;
 use crate::track::Track;
 use crate::{Error, FilterValues};
 
-const MOST_ROWS: usize = 10;
+const USUAL_ROWS: usize = 10;
+const MOST_STALLS: usize = 200;
 
-/// `span` takes the place of the filter's own times. With `relative`, times are written as offsets.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Stalls {
+    summary: String,
+    sections: Vec<Section>,
+    stalls: Table,
+    /// One for each row of `stalls`.
+    places: Vec<StallPlace>,
+    missing: Vec<String>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Section {
+    heading: String,
+    tables: Vec<Table>,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Table {
+    columns: Vec<Column>,
+    unshown: usize,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "camelCase")]
+struct Column {
+    is_number: bool,
+    /// The first is the heading.
+    cells: Vec<String>,
+}
+
+/// Where to look for a stall. Each of the last three is a track.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct StallPlace {
+    span: Span,
+    /// Of each end.
+    error: Option<u64>,
+    vcpu: Option<Vec<String>>,
+    task: Option<Vec<String>>,
+    /// The thread that had the CPU for longest, and what it ran if it is a vCPU.
+    culprits: Vec<Vec<String>>,
+}
+
+/// `span` takes the place of the filter's own times.
 pub fn tables(
     stage: &Stage,
     filter: &FilterValues,
-    span: Option<(Offset, Offset)>,
-    relative: bool,
-) -> Result<Value, Error> {
-    let (timeline, filter) = (stage.timeline()?, stage.filter(filter)?);
+    span: Option<Span>,
+    axis: &Axis,
+    whole: bool,
+) -> Result<Stalls, Error> {
+    let (timeline, filter) = (stage.timeline()?, stage.filter_within(filter, span)?);
     let (selection, machines) = (timeline.select(&filter)?, timeline.matching_machines(&filter.machines)?);
     let wants_thread = |tid, name: &str| selection.wants_named_thread(Some(tid), Some(name));
-    let report = stage.model()?.account(&Query {
-        ranges: span.map(|(from, to)| vec![stage.time(from)..=stage.time(to)]).or(filter.ranges),
+    let mut report = stage.model()?.account(&Query {
+        ranges: filter.ranges,
         machines: (0..machines.len()).filter(|&machine| machines[machine]).collect(),
         cpus: filter.cpus,
         threads: if filter.threads.is_empty() { None } else { Some(&wants_thread) },
-        stalls: MOST_ROWS,
+        stalls: MOST_STALLS,
         ..Query::default()
     });
-    let time = |time| on_timeline(stage.alignment, if relative { Time(stage.offset(time)) } else { time });
-    let document =
-        report.to_document(&Style { top: MOST_ROWS, time: &time, host_tasks: !filter.threads.is_empty() });
-    let sections = document.sections.iter().map(|section| {
-        json!({"heading": section.heading, "tables": section.tables.iter().map(table).collect::<Value>()})
+    let top = if whole { usize::MAX } else { USUAL_ROWS };
+    let unshown = report.stalls.len().saturating_sub(top);
+    report.stalls.truncate(top);
+    let document = report.to_document(&Style {
+        top,
+        time: &axis.writer(stage)?,
+        host_tasks: !filter.threads.is_empty(),
     });
-    Ok(json!({
-        "summary": document.summary,
-        "sections": sections.collect::<Value>(),
-        "stalls": table(&document.stalls),
-        "places": report.stalls.iter().map(|stall| place(stage, stall)).collect::<Value>(),
-        "missing": document.missing,
-    }))
+    let section = |section: syncline_stalls::Section| Section {
+        heading: section.heading,
+        tables: section.tables.into_iter().map(table).collect(),
+    };
+    Ok(Stalls {
+        summary: document.summary,
+        sections: document.sections.into_iter().map(section).collect(),
+        stalls: Table { unshown, ..table(document.stalls) },
+        places: report.stalls.iter().map(|stall| place(stage, stall)).collect(),
+        missing: document.missing,
+    })
 }
 
-fn table(table: &Table) -> Value {
-    let columns = table
-        .columns
-        .iter()
-        .map(|(align, cells)| json!({"isNumber": *align == Align::Right, "cells": cells}));
-    json!({"columns": columns.collect::<Value>(), "unshown": table.unshown})
+fn table(table: table::Table) -> Table {
+    let columns =
+        table.columns.into_iter().map(|(align, cells)| Column { is_number: align == Align::Right, cells });
+    Table { columns: columns.collect(), unshown: table.unshown }
 }
 
-/// Where to look for a stall: in a guest, at its vCPU; elsewhere at the thread that waited.
-fn place(stage: &Stage, stall: &Stall) -> Value {
-    let machine = stage.alignment.machines.iter().position(|machine| machine.name == stall.machine);
-    let track = machine.and_then(|machine| match stall.cpu {
-        Some(cpu) if stage.host_thread(machine, cpu).is_some() => Some(Track::Vcpu { machine, cpu }),
-        _ => Some(Track::Thread { machine, tid: stall.task.as_ref()?.tid }),
-    });
+fn place(stage: &Stage, stall: &Stall) -> StallPlace {
+    let thread = |task: &TaskName| {
+        Some(Track::Thread { machine: stage.machine_named(&task.machine)?, tid: task.tid }.parts(stage))
+    };
+    let vcpu = stage.machine_named(&stall.machine).zip(stall.cpu);
+    let vcpu = vcpu.filter(|&(machine, cpu)| stage.host_thread(machine, cpu).is_some());
+    let culprit =
+        stall.causes.iter().filter_map(|share| share.cause.by.as_ref()).find(|by| by.thread.tid != 0);
+    let culprits = culprit.into_iter().flat_map(|by| [Some(&by.thread), by.task.as_ref()]).flatten();
     let start = stage.offset(Time(stall.time));
-    json!({"span": (start, start.saturating_add_unsigned(stall.length)), "track": track.map(|track| track.parts(stage))})
+    StallPlace {
+        span: (start, start.saturating_add_unsigned(stall.length)),
+        error: stall.error,
+        vcpu: vcpu.map(|(machine, cpu)| Track::Vcpu { machine, cpu }.parts(stage)),
+        task: stall.task.as_ref().and_then(thread),
+        culprits: culprits.filter(|task| task.tid != 0).filter_map(thread).collect(),
+    }
 }

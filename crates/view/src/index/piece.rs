@@ -1,7 +1,7 @@
 //! A stretch of time, and what went on in it.
 
 use serde::Serialize;
-use syncline_execution::Life;
+use syncline_execution::{HandlerId, Life};
 use syncline_kernel::ExitReason;
 
 use crate::grid::Offset;
@@ -12,14 +12,24 @@ pub struct Task {
     pub life: Life,
 }
 
+/// Where a thread ran.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place {
+    pub cpu: u32,
+    /// For a guest's thread: the CPU of the outermost host.
+    pub physical: Option<u32>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Tag {
     /// On a CPU's track: who ran.
     Task(Task),
-    /// On a thread's track, as are those that follow: it ran on this CPU.
-    Running(u32),
-    Guest,
-    Exit(ExitReason),
+    /// On a CPU's track: the innermost handler that ran.
+    Interrupt(HandlerId),
+    /// On a thread's track, as are those that follow: it ran.
+    Running(Option<Place>),
+    Guest(Option<Place>),
+    Exit(ExitReason, Option<Place>),
     /// It could run, while `task` had the CPU.
     Behind {
         woken: bool,
@@ -35,6 +45,12 @@ pub enum Tag {
     StolenBy(Task),
     HostWaiting,
     HostAsleep,
+    /// `name` and `index` count within the input's slices.
+    Slice {
+        input: u32,
+        name: u32,
+        index: Option<u32>,
+    },
     Unrecorded,
     Lost,
 }
@@ -49,29 +65,52 @@ pub enum Sleep {
 
 /// How the page paints a tag. Later ones are painted over earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Sleeping,
     Task,
+    Slice,
     Running,
     Guest,
     Exit,
     Waiting,
     Unrecorded,
+    Interrupt,
     Stolen,
     Lost,
 }
 
 impl Tag {
+    /// Without what tells single bars apart, for adding many up.
+    pub fn summed(self) -> Self {
+        match self {
+            Self::Slice { input, name, .. } => Self::Slice { input, name, index: None },
+            other => other.at(None),
+        }
+    }
+
+    /// The same, at another place if it has one.
+    pub fn at(self, place: Option<Place>) -> Self {
+        match self {
+            Self::Running(_) => Self::Running(place),
+            Self::Guest(_) => Self::Guest(place),
+            Self::Exit(reason, _) => Self::Exit(reason, place),
+            other => other,
+        }
+    }
+
     pub fn role(self) -> Role {
         match self {
             Self::Task(_) => Role::Task,
+            Self::Interrupt(_) => Role::Interrupt,
             Self::Running(_) => Role::Running,
-            Self::Guest => Role::Guest,
-            Self::Exit(_) => Role::Exit,
+            Self::Guest(_) => Role::Guest,
+            Self::Exit(..) => Role::Exit,
             Self::Behind { .. } | Self::Waiting { .. } => Role::Waiting,
             Self::Asleep(_) => Role::Sleeping,
             Self::StolenBy(_) | Self::HostWaiting | Self::HostAsleep => Role::Stolen,
+            Self::Slice { .. } => Role::Slice,
             Self::Unrecorded => Role::Unrecorded,
             Self::Lost => Role::Lost,
         }

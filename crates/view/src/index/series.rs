@@ -1,11 +1,14 @@
 //! Values over time, with a tree of their extremes, so that no zoom hides a spike.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use serde_json::Number;
 use syncline_event::{ReadError, Value};
 use syncline_timeline::{Entry, Filter};
 
+use super::table::EventId;
 use crate::Error;
 use crate::grid::{Grid, Offset, leading};
 use crate::stage::Stage;
@@ -21,23 +24,37 @@ pub struct Probe {
     pub field: String,
 }
 
-type Extremes = (f64, f64);
+pub struct Point {
+    pub time: Offset,
+    /// An integer keeps all of its 64 bits.
+    pub value: Number,
+    pub first: EventId,
+    /// The event that ends a delay.
+    pub last: Option<EventId>,
+}
+
+/// The indices of the least point and the greatest.
+type Extremes = (usize, usize);
 
 pub struct Series {
-    times: Vec<Offset>,
-    /// The first level holds the values, and each later one the extremes of [`FAN_OUT`] of the level before.
+    points: Vec<Point>,
+    /// Each level has the extremes of [`FAN_OUT`] of the level before, and the first those of the points.
     levels: Vec<Vec<Extremes>>,
 }
 
-fn extremes<'a>(parts: impl IntoIterator<Item = &'a Extremes>) -> Extremes {
-    parts.into_iter().fold((f64::INFINITY, f64::NEG_INFINITY), |a, b| (a.0.min(b.0), a.1.max(b.1)))
+pub fn number(value: &Value) -> Option<Number> {
+    match *value {
+        Value::Unsigned(number) => Some(number.into()),
+        Value::Float(number) => Number::from_f64(number),
+        Value::Labelled { number, .. } => Number::from_i128(number),
+        _ => value.as_integer().map(Number::from),
+    }
 }
 
-pub fn number(value: &Value) -> Option<f64> {
-    match *value {
-        Value::Unsigned(number) => Some(number as f64),
-        Value::Float(number) => Some(number).filter(|number| number.is_finite()),
-        _ => value.as_integer().map(|number| number as f64),
+fn compare(one: &Number, other: &Number) -> Ordering {
+    match one.as_i128().zip(other.as_i128()) {
+        Some((one, other)) => one.cmp(&other),
+        None => one.as_f64().partial_cmp(&other.as_f64()).unwrap_or(Ordering::Equal),
     }
 }
 
@@ -75,7 +92,8 @@ impl Series {
     pub fn of_field(stage: &Stage, probe: &Probe) -> Result<Self, Error> {
         let mut points = Vec::new();
         visit(stage, &[probe], |entry, time, _| {
-            points.extend(probe.read(entry).as_ref().and_then(number).map(|value| (time, value)));
+            let value = probe.read(entry).as_ref().and_then(number);
+            points.extend(value.map(|value| Point { time, value, first: EventId::of(entry), last: None }));
         })?;
         Ok(Self::new(points))
     }
@@ -86,44 +104,66 @@ impl Series {
         let (mut points, mut open, mut worst) = (Vec::new(), FxHashMap::default(), Some(0));
         visit(stage, &[start, end], |entry, time, error| {
             let key = |probe: &Probe| probe.read(entry)?.as_integer();
-            if let Some((began, first_error)) = key(end).and_then(|key| open.remove(&key)) {
-                points.push((began, time.abs_diff(began) as f64));
+            if let Some((began, first_error, first)) = key(end).and_then(|key| open.remove(&key)) {
+                let (value, last) = (time.abs_diff(began).into(), Some(EventId::of(entry)));
+                points.push(Point { time: began, value, first, last });
                 let sum = error.zip(first_error).map(|(one, other)| one.saturating_add(other));
                 worst = worst.zip(sum).map(|(worst, sum)| sum.max(worst));
             }
-            open.extend(key(start).map(|key| (key, (time, error))));
+            open.extend(key(start).map(|key| (key, (time, error, EventId::of(entry)))));
         })?;
-        points.sort_by_key(|&(time, _)| time);
+        points.sort_by_key(|point| point.time);
         Ok((Self::new(points), worst))
     }
 
-    fn new(points: Vec<(Offset, f64)>) -> Self {
-        let (times, values) = points.into_iter().map(|(time, value)| (time, (value, value))).unzip();
-        let above = |level: &Vec<Extremes>| {
-            (level.len() > FAN_OUT).then(|| level.chunks(FAN_OUT).map(extremes).collect())
-        };
-        Self { times, levels: std::iter::successors(Some(values), above).collect() }
-    }
-
-    fn extremes_of(&self, level: usize, Range { start, end }: Range<usize>) -> Extremes {
-        let (values, whole) = (&self.levels[level], start.div_ceil(FAN_OUT)..end / FAN_OUT);
-        if whole.is_empty() || level + 1 == self.levels.len() {
-            return extremes(&values[start..end]);
+    fn new(points: Vec<Point>) -> Self {
+        let (mut count, mut series) = (points.len(), Self { points, levels: Vec::new() });
+        while count > FAN_OUT {
+            let group = |first: usize| {
+                series.join(series.entries(series.levels.len(), first..count.min(first + FAN_OUT)))
+            };
+            let above: Vec<Extremes> = (0..count).step_by(FAN_OUT).filter_map(group).collect();
+            count = above.len();
+            series.levels.push(above);
         }
-        let ragged = values[start..whole.start * FAN_OUT].iter().chain(&values[whole.end * FAN_OUT..end]);
-        extremes(ragged.chain([&self.extremes_of(level + 1, whole)]))
+        series
     }
 
-    /// For each column that has points: the first one's time, the least value and the greatest.
-    pub fn draw(&self, grid: Grid) -> Vec<(Offset, f64, f64)> {
-        let mut next = self.times.partition_point(|&time| time < grid.from);
-        let column = |column| {
+    /// Level 0 is the points themselves.
+    fn entries(&self, level: usize, range: Range<usize>) -> impl Iterator<Item = Extremes> {
+        range.map(move |index| level.checked_sub(1).map_or((index, index), |level| self.levels[level][index]))
+    }
+
+    fn join(&self, parts: impl Iterator<Item = Extremes>) -> Option<Extremes> {
+        let is_less =
+            |one: usize, other: usize| compare(&self.points[one].value, &self.points[other].value).is_lt();
+        parts.reduce(|a, b| {
+            (if is_less(b.0, a.0) { b.0 } else { a.0 }, if is_less(a.1, b.1) { b.1 } else { a.1 })
+        })
+    }
+
+    fn extremes(&self, level: usize, Range { start, end }: Range<usize>) -> Option<Extremes> {
+        let whole = start.div_ceil(FAN_OUT)..end / FAN_OUT;
+        if whole.is_empty() || level == self.levels.len() {
+            return self.join(self.entries(level, start..end));
+        }
+        let [before, after] =
+            [start..whole.start * FAN_OUT, whole.end * FAN_OUT..end].map(|it| self.entries(level, it));
+        self.join(before.chain(self.extremes(level + 1, whole)).chain(after))
+    }
+
+    /// The least and the greatest point of each column that has any.
+    pub fn draw(&self, grid: Grid) -> impl Iterator<Item = (&Point, &Point)> {
+        let mut next = self.points.partition_point(|point| point.time < grid.from);
+        (1..=grid.columns).filter_map(move |column| {
             let first = next;
-            next += leading(&self.times[first..], 0, |&time| time < grid.edge(column));
-            let (least, most) = self.extremes_of(0, first..next);
-            (first < next).then(|| (self.times[first], least, most))
-        };
-        (1..=grid.columns).filter_map(column).collect()
+            next += leading(&self.points[first..], 0, |point| point.time < grid.edge(column));
+            self.extremes(0, first..next).map(|(least, most)| (&self.points[least], &self.points[most]))
+        })
+    }
+
+    pub fn greatest_at(&self, time: Offset) -> Option<&Point> {
+        self.draw(Grid { from: time.min(Offset::MAX - 1), step: 1, columns: 1 }).next().map(|(_, most)| most)
     }
 }
 
@@ -132,18 +172,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_column_has_the_extremes_of_its_points() {
+    fn each_column_has_the_exact_extremes_of_its_points() {
         let mut random = fastrand::Rng::with_seed(3);
-        let points: Vec<(i64, f64)> = (0..20_000).map(|time| (time, random.f64())).collect();
-        let series = Series::new(points.clone());
+        let values: Vec<u64> = (0..20_000).map(|_| u64::MAX - random.u64(..1000)).collect();
+        let first = EventId { input: 0, ordinal: 0 };
+        let points =
+            (0..).zip(&values).map(|(time, &value)| Point { time, value: value.into(), first, last: None });
+        let series = Series::new(points.collect());
         for _ in 0..100 {
             let grid = Grid { from: random.i64(0..9_000), step: random.i64(1..3_000), columns: 3 };
-            let expected =
-                points[grid.from as usize..grid.end() as usize].chunks(grid.step as usize).map(|column| {
-                    let values = || column.iter().map(|point| point.1);
-                    (column[0].0, values().fold(1.0, f64::min), values().fold(0.0, f64::max))
-                });
-            assert_eq!(series.draw(grid), expected.collect::<Vec<_>>());
+            let columns = values[grid.from as usize..grid.end() as usize].chunks(grid.step as usize);
+            let expected = columns.map(|column| [column.iter().min().copied(), column.iter().max().copied()]);
+            assert!(
+                series.draw(grid).map(|(least, most)| [least, most].map(|it| it.value.as_u64())).eq(expected)
+            );
         }
     }
 }

@@ -3,8 +3,10 @@
 //! A running total of their lengths gives exactly how much of a column they cover. To tell whose time that
 //! is where they are many, the total is sampled at even steps, which picks each in proportion to its length.
 
+use rustc_hash::FxHashMap;
+
 use super::piece::{Piece, Tag};
-use crate::grid::{Grid, Offset, leading};
+use crate::grid::{Grid, Offset, Span, leading};
 
 const SAMPLES: usize = 8;
 /// Up to so many spans in a column, adding them up is as quick as sampling.
@@ -14,8 +16,11 @@ pub struct Spans {
     starts: Vec<Offset>,
     /// The length of all the spans before each, and lastly of all.
     totals: Vec<u64>,
-    tags: Vec<Tag>,
-    /// Whether the tags are all alike.
+    /// Indices into `distinct`.
+    tags: Vec<u32>,
+    distinct: Vec<Tag>,
+    indices: FxHashMap<Tag, u32>,
+    /// Whether the tags are all alike once they are summed.
     uniform: bool,
 }
 
@@ -29,17 +34,55 @@ pub struct Drawn {
 
 impl Default for Spans {
     fn default() -> Self {
-        Self { starts: Vec::new(), totals: vec![0], tags: Vec::new(), uniform: true }
+        Self {
+            starts: Vec::new(),
+            totals: vec![0],
+            tags: Vec::new(),
+            distinct: Vec::new(),
+            indices: FxHashMap::default(),
+            uniform: true,
+        }
     }
 }
 
 impl Spans {
     /// It must not start before the last one ends.
     pub fn push(&mut self, piece: Piece) {
-        self.uniform &= self.tags.last().is_none_or(|&last| last == piece.tag);
+        let tag = *self.indices.entry(piece.tag).or_insert_with(|| {
+            self.distinct.push(piece.tag);
+            self.uniform &= self.distinct[0].summed() == piece.tag.summed();
+            self.distinct.len() as u32 - 1
+        });
         self.totals.push(self.totals[self.starts.len()] + piece.end.abs_diff(piece.start));
         self.starts.push(piece.start);
-        self.tags.push(piece.tag);
+        self.tags.push(tag);
+    }
+
+    fn tag(&self, index: usize) -> Tag {
+        self.distinct[self.tags[index] as usize]
+    }
+
+    /// The last span that starts no later than `time`.
+    fn latest(&self, time: Offset) -> Option<usize> {
+        self.starts.partition_point(|&start| start <= time).checked_sub(1)
+    }
+
+    pub fn at(&self, time: Offset) -> Option<(Span, Tag)> {
+        let index = self.latest(time).filter(|&index| time < self.end(index))?;
+        Some(((self.starts[index], self.end(index)), self.tag(index)))
+    }
+
+    /// The time between two spans that holds `time`.
+    pub fn gap_at(&self, time: Offset) -> Option<Span> {
+        let index = self.latest(time).filter(|&index| time >= self.end(index))?;
+        Some((self.end(index), *self.starts.get(index + 1)?))
+    }
+
+    /// How much of a time the spans cover.
+    pub fn covered(&self, (from, to): Span) -> u64 {
+        let [from, to] =
+            [from, to].map(|time| self.latest(time).map_or(0, |index| self.total_at(index, time)));
+        to - from
     }
 
     fn length(&self, index: usize) -> u64 {
@@ -63,7 +106,7 @@ impl Spans {
         let (mut column, mut count) = (0, 0);
         while let Some(&start) = self.starts.get(next).filter(|&&start| start < grid.end()) {
             if is_bar(next) {
-                drawn.bars.push((start, self.end(next), self.tags[next]));
+                drawn.bars.push((start, self.end(next), self.tag(next)));
                 next += 1;
                 continue;
             }
@@ -94,12 +137,12 @@ impl Spans {
         shares: &mut Vec<(u32, Tag, u64)>,
     ) {
         let earlier = shares.len();
-        let mut add = |index: usize, time: u64| match shares[earlier..]
-            .iter_mut()
-            .find(|(_, tag, _)| *tag == self.tags[index])
-        {
-            Some((.., sum)) => *sum += time,
-            None => shares.push((column, self.tags[index], time)),
+        let mut add = |index: usize, time: u64| {
+            let tag = self.tag(index).summed();
+            match shares[earlier..].iter_mut().find(|(_, other, _)| *other == tag) {
+                Some((.., sum)) => *sum += time,
+                None => shares.push((column, tag, time)),
+            }
         };
         if self.uniform {
             add(first, to - from);
@@ -126,6 +169,10 @@ impl Spans {
 mod tests {
     use super::*;
 
+    fn slice(name: u32) -> Tag {
+        Tag::Slice { input: 0, name, index: None }
+    }
+
     fn spans_of(pieces: &[Piece]) -> Spans {
         let mut spans = Spans::default();
         pieces.iter().for_each(|&piece| spans.push(piece));
@@ -141,7 +188,7 @@ mod tests {
                 .map(|_| {
                     let start = end + random.i64(0..longest) * random.i64(0..2);
                     end = start + random.i64(1..longest) * if random.u8(..) < 4 { 50 } else { 1 };
-                    Piece::off_cpu(start, end, Tag::Running(random.u32(..3)))
+                    Piece::off_cpu(start, end, slice(random.u32(..3)))
                 })
                 .collect();
             let grid =
@@ -164,10 +211,10 @@ mod tests {
 
     #[test]
     fn a_crowded_column_goes_to_tasks_by_their_time_and_not_their_number() {
-        let brief = (0..1000).map(|at| Piece::off_cpu(at, at + 1, Tag::Running(0)));
-        let long = (1..4).map(|at| Piece::off_cpu(at * 1000, at * 1000 + 1000, Tag::Running(1)));
+        let brief = (0..1000).map(|at| Piece::off_cpu(at, at + 1, slice(0)));
+        let long = (1..4).map(|at| Piece::off_cpu(at * 1000, at * 1000 + 1000, slice(1)));
         let drawn =
             spans_of(&brief.chain(long).collect::<Vec<_>>()).draw(Grid { from: 0, step: 8000, columns: 1 });
-        assert_eq!(drawn.shares, [(0, Tag::Running(0), 1000), (0, Tag::Running(1), 3000)]);
+        assert_eq!(drawn.shares, [(0, slice(0), 1000), (0, slice(1), 3000)]);
     }
 }

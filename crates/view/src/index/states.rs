@@ -6,16 +6,17 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use syncline_event::Tid;
-use syncline_execution::{Doing, History, Model, OnCpu};
+use syncline_execution::{Doing, History, IDLE, Life, Model, OnCpu, Period, State};
 
-use super::piece::{Piece, Pieces, Sleep, Tag, Task};
+use super::colours::Colours;
+use super::piece::{Piece, Pieces, Place, Sleep, Tag, Task};
 use crate::Error;
 use crate::grid::Offset;
 use crate::stage::Stage;
 
 pub struct States<'s, 'a> {
     pub stage: &'s Stage<'a>,
-    model: Arc<Model>,
+    pub model: Arc<Model>,
 }
 
 impl<'s, 'a> States<'s, 'a> {
@@ -32,6 +33,17 @@ impl<'s, 'a> States<'s, 'a> {
         let scheduled = self.history(machine).span();
         let scheduled = scheduled.map(|(first, last)| (self.stage.offset(first), self.stage.offset(last)));
         scheduled.or_else(|| self.stage.span_of(self.stage.inputs_of(machine)))
+    }
+
+    pub fn colours(&self, machine: usize) -> Result<Arc<Colours>, Error> {
+        let turn = |(start, end, who)| match who {
+            OnCpu::Task(life) => Some((life, Period::new(start, end).length())),
+            OnCpu::Idle | OnCpu::NotRecorded => None,
+        };
+        let tasks = |cpu| self.history(machine).cpu(cpu).filter_map(turn);
+        self.stage
+            .colours
+            .get(machine, || Ok(Colours::new(self.stage.cpus_of(machine).into_iter().map(tasks))))
     }
 
     /// Who ran on a CPU, without the idle task.
@@ -52,15 +64,44 @@ impl<'s, 'a> States<'s, 'a> {
         self.history(machine).cpu(cpu).filter_map(piece).collect()
     }
 
+    pub fn interrupts(&self, machine: usize, cpu: u32) -> Pieces {
+        let handlers = self.model.machines[machine].interrupts(cpu, Period::ALWAYS);
+        handlers
+            .filter_map(|(period, handler)| Some(self.off_cpu(period, Tag::Interrupt(handler?))))
+            .collect()
+    }
+
+    fn off_cpu(&self, period: Period, tag: Tag) -> Piece {
+        Piece::off_cpu(self.stage.offset(period.start), self.stage.offset(period.end), tag)
+    }
+
+    /// Who really had the time for which `task` had `cpu`: itself, or whoever a host ran in place of that vCPU.
+    fn rivals(&self, task: Task, cpu: u32, period: Period, visit: &mut dyn FnMut(Period, Task)) {
+        let machine = task.machine as usize;
+        if self.model.machines[machine].parent.is_none() {
+            return visit(period, task);
+        }
+        self.model.walk_cpu(machine, cpu, period, &mut |period, state| match state {
+            State::Waiting { on, cpu, behind: Some(rival), .. } if rival.task != IDLE => {
+                self.rivals(Task { machine: on as u32, life: Life(rival.task) }, cpu, period, visit);
+            }
+            _ => visit(period, task),
+        });
+    }
+
     pub fn of_thread(&self, machine: usize, tid: Tid) -> Pieces {
         let (history, mut states) = (self.history(machine), Pieces::default());
+        let on = |cpu| Some(Place { cpu, physical: None });
         history.walk(tid, |start, end, doing| {
             let (tag, cpu) = match doing {
-                Doing::Running { cpu } => (Tag::Running(cpu), Some(cpu)),
-                Doing::InGuest { cpu } => (Tag::Guest, Some(cpu)),
-                Doing::InHypervisor { cpu, reason } => (Tag::Exit(reason), Some(cpu)),
-                Doing::Waiting { woken, behind: OnCpu::Task(life) } => {
-                    (Tag::Behind { woken, task: Task { machine: machine as u32, life } }, None)
+                Doing::Running { cpu } => (Tag::Running(on(cpu)), Some(cpu)),
+                Doing::InGuest { cpu } => (Tag::Guest(on(cpu)), Some(cpu)),
+                Doing::InHypervisor { cpu, reason } => (Tag::Exit(reason, on(cpu)), Some(cpu)),
+                Doing::Waiting { cpu, woken, behind: OnCpu::Task(life) } => {
+                    let rival = Task { machine: machine as u32, life };
+                    return self.rivals(rival, cpu, Period::new(start, end), &mut |period, task| {
+                        states.push(self.off_cpu(period, Tag::Behind { woken, task }));
+                    });
                 }
                 Doing::Waiting { woken, .. } => (Tag::Waiting { woken }, None),
                 Doing::Blocked => (Tag::Asleep(Sleep::Uninterruptible), None),
@@ -106,4 +147,26 @@ pub fn stolen(inner: &Pieces, hosts: &[(usize, Pieces)]) -> Pieces {
         stolen.extend(believed.map(|inner| Piece::off_cpu(inner.start, inner.end, tag)));
     }
     Pieces::sorted(stolen)
+}
+
+/// `inner`, cut wherever the last of its `hosts` moves to another CPU, and with that CPU in each place.
+pub fn on_physical_cpus(inner: &Pieces, hosts: &[(usize, Pieces)]) -> Pieces {
+    let Some((_, outermost)) = hosts.last() else { return inner.clone() };
+    let mut placed = Pieces::default();
+    for mut piece in inner.iter() {
+        let (Some(cpu), mut physical) = (piece.cpu, None::<u32>) else {
+            placed.push(piece);
+            continue;
+        };
+        let on = |piece: Piece, physical| Piece { tag: piece.tag.at(Some(Place { cpu, physical })), ..piece };
+        for outer in outermost.within(piece.start, piece.end).filter(|outer| outer.cpu.is_some()) {
+            if physical.is_some() && physical != outer.cpu {
+                placed.push(on(Piece { end: outer.start, ..piece }, physical));
+                piece.start = outer.start;
+            }
+            physical = outer.cpu;
+        }
+        placed.push(on(piece, physical));
+    }
+    placed
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use syncline_event::{About, Domain, EventKind, Format, ReadError, Tid};
-use syncline_timeline::Selection;
+use syncline_timeline::{Entry, Selection};
 
 use crate::Error;
 use crate::grid::{Grid, Offset, leading};
@@ -11,9 +11,16 @@ use crate::limits::MOST_EVENTS;
 use crate::stage::Stage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct EventId {
     pub input: u32,
     pub ordinal: u32,
+}
+
+impl EventId {
+    pub fn of(entry: &Entry) -> Self {
+        Self { input: entry.position.input as u32, ordinal: entry.position.ordinal as u32 }
+    }
 }
 
 /// Where an event is shown.
@@ -26,22 +33,25 @@ pub enum Home {
 
 /// How an event is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "lowercase")]
 pub enum Style {
     Kernel,
     Sample,
     User,
     Log,
+    Packet,
 }
 
 impl Style {
-    pub const ALL: [Self; 4] = [Self::Kernel, Self::Sample, Self::User, Self::Log];
+    pub const ALL: [Self; 5] = [Self::Kernel, Self::Sample, Self::User, Self::Log, Self::Packet];
 
     pub fn of(about: &About, kind: &EventKind) -> Self {
         match about.domain {
             Domain::Kernel if about.format == Format::Perf && kind.system.is_empty() => Self::Sample,
             Domain::Kernel => Self::Kernel,
-            Domain::User | Domain::Capture | Domain::Other => Self::User,
+            Domain::User | Domain::Other => Self::User,
+            Domain::Capture => Self::Packet,
             Domain::Log => Self::Log,
         }
     }
@@ -72,7 +82,7 @@ impl Table {
                 (entry.event.record, entry.position.input as u32, entry.machine() as u32);
             let (row, style) = (times.len() as u32, styles[input as usize][record.kind as usize]);
             times.push(stage.offset(entry.position.time));
-            events.push(EventId { input, ordinal: entry.position.ordinal as u32 });
+            events.push(EventId::of(&entry));
             if entry.placed.is_none() {
                 return Ok(());
             }

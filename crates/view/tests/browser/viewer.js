@@ -1,76 +1,15 @@
-// Starts `syncline view`, and drives its page in the Chromium that is on PATH.
+// Drives the page as a user would. Each action waits until the page has no work left.
 
-import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { existsSync } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
-import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
-import { chromium } from "playwright-core";
-
-const ROOT = fileURLToPath(new URL("../../../..", import.meta.url));
-const SYNCLINE = resolve(
-  ROOT,
-  process.env.SYNCLINE ?? join(process.env.CARGO_TARGET_DIR ?? "target", "debug/syncline"),
-);
-const PATIENCE_MS = 60_000;
-
-export function launchBrowser() {
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const candidates = process.env.PATH.split(delimiter).flatMap((folder) =>
-    names.map((name) => join(folder, name)),
-  );
-  const executablePath = candidates.find(existsSync);
-  assert.ok(executablePath, `none of ${names.join(", ")} is on PATH`);
-  return chromium.launch({ executablePath });
-}
-
-/** What `syncline report` says, which the page must agree with. */
-export function report(...words) {
-  const options = { cwd: ROOT, encoding: "utf8", maxBuffer: 1 << 28, stdio: "pipe" };
-  const lines = execFileSync(SYNCLINE, ["report", "--format=jsonl", ...words], options);
-  return lines.trim().split("\n").map(JSON.parse);
-}
-
-export async function serve(...inputs) {
-  const server = spawn(SYNCLINE, ["view", "--no-open", ...inputs], { cwd: ROOT });
-  let complaints = "";
-  server.stderr.on("data", (text) => (complaints += text));
-  const address = await new Promise((resolve, reject) => {
-    createInterface(server.stdout).once("line", resolve);
-    server.once("error", reject).once("close", () => reject(new Error(complaints)));
-  });
-  return { address, stop: () => server.kill() };
-}
-
-/** Opens a page, and fails the test if the page throws, breaks its policy, or asks any other server. */
-export async function visit(test, browser, address, options = {}) {
-  const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, ...options });
-  page.setDefaultTimeout(PATIENCE_MS);
-  const faults = [];
-  page.on("pageerror", (error) => faults.push(error.message));
-  page.on(
-    "console",
-    (message) => /Content.Security.Policy|Trusted/.test(message.text()) && faults.push(message.text()),
-  );
-  page.on(
-    "request",
-    (request) => request.url().startsWith(address.split("#")[0]) || faults.push(request.url()),
-  );
-  test.after(async () => {
-    await page.close();
-    assert.deepEqual(faults, []);
-  });
-  await page.goto(address);
-  return new Viewer(page).settled();
-}
-
-class Viewer {
+export class Viewer {
   constructor(page) {
     this.page = page;
   }
 
   async settled() {
+    // Two frames let input, scrolling and resizing reach the page before it is asked whether it is idle.
+    await this.page.evaluate(
+      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    );
     await this.page.locator('body[aria-busy="false"]:has(#total:not(:empty))').waitFor();
     return this;
   }
@@ -90,6 +29,27 @@ class Viewer {
   async search(text) {
     await this.page.locator("#search").fill(text);
     await this.press("Enter", "Escape");
+  }
+
+  async goTo(text) {
+    await this.page.locator("#go-to").fill(text);
+    await this.press("Enter");
+  }
+
+  async back() {
+    await this.page.evaluate(
+      () =>
+        new Promise((done) => {
+          addEventListener("popstate", () => done());
+          history.back();
+        }),
+    );
+    await this.settled();
+  }
+
+  async choose(values) {
+    for (const [list, value] of Object.entries(values)) await this.page.selectOption(list, value);
+    await this.settled();
   }
 
   async filter(values) {
@@ -139,6 +99,8 @@ class Viewer {
 
   /** Where a time lies in a row of a track. */
   async point(track, time, row = 0) {
+    await this.canvas(track).scrollIntoViewIfNeeded();
+    await this.settled();
     const [box, { from, length }] = [await this.canvas(track).boundingBox(), await this.view()];
     return [box.x + ((time - from) / length) * box.width, box.y + row * 26 + 11];
   }
@@ -147,6 +109,34 @@ class Viewer {
     await this.page.mouse.move(...(await this.point(...place)));
     await this.settled();
     return this.text("#tooltip");
+  }
+
+  async clickAt(...place) {
+    await this.page.mouse.click(...(await this.point(...place)));
+    await this.settled();
+  }
+
+  box(selector) {
+    return this.page.locator(selector).first().boundingBox();
+  }
+
+  /** The texts that are painted on a canvas when the page next repaints, each with its left and right end. */
+  async painted(selector) {
+    await this.page.evaluate((selector) => {
+      const context = document.querySelector(selector).getContext("2d");
+      const { fillText, reset } = CanvasRenderingContext2D.prototype;
+      context.reset = () => {
+        window.painted = [];
+        reset.call(context);
+      };
+      context.fillText = (text, left, top) => {
+        window.painted.push({ text, left, right: left + context.measureText(text).width });
+        fillText.call(context, text, left, top);
+      };
+      document.querySelector("#machines").dispatchEvent(new Event("scroll"));
+    }, selector);
+    await this.settled();
+    return this.page.evaluate(() => window.painted);
   }
 
   canvas(track) {

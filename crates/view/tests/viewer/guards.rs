@@ -97,7 +97,7 @@ fn every_file_of_the_page_is_served_under_a_strict_policy() {
             let name = format!("{prefix}{}", entry.file_name().display());
             if entry.path().is_dir() {
                 check(client, &entry.path(), &format!("{name}/"));
-            } else if !["types.js", "tsconfig.json"].contains(&&*name) {
+            } else if !["types.d.ts", "tsconfig.json"].contains(&&*name) {
                 let response = client.get(&format!("{}{name}", client.root));
                 assert!(response.ends_with(&std::fs::read_to_string(entry.path()).unwrap()), "{name}");
                 assert!(response.contains("Content-Security-Policy: default-src 'none'; script-src 'self';"));

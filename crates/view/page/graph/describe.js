@@ -1,0 +1,68 @@
+// Fills the tooltip with what is under the pointer.
+
+import { ask } from "../api.js";
+import { make, quiet } from "../dom.js";
+import { grouped } from "../format.js";
+import { scope } from "../state.js";
+import { showTooltip } from "../tooltip.js";
+import { coalesced } from "../work.js";
+import { cursor, spotAt } from "./cursor.js";
+import { drawings } from "./data.js";
+import { colourOf } from "./paint-rows.js";
+import { valueText } from "./paint-series.js";
+import { findsAt, pointAt, spansAt, tickAt } from "./probe.js";
+
+/** @import {Spot} from "./cursor.js" */
+/** @import {Hit} from "./probe.js" */
+
+const MOST_LINES = 12;
+
+/** @param {Hit} hit */
+function describeSpan({ role, label, amount }) {
+  const dot = make("span", { className: "dot" });
+  dot.style.background = colourOf(role, label);
+  return make("div", {}, dot, make("b", {}, label.name), " ", quiet(label.detail), ` · ${amount}`);
+}
+
+/** @param {Spot} spot */
+function describePoint(spot) {
+  const [series, point] = [drawings.get(spot.id)?.value.series, pointAt(spot)];
+  if (!series || !point) return null;
+  return make(
+    "b",
+    {},
+    [...new Set([point[1], point[2]])].map((value) => valueText(series, value)).join(" to "),
+  );
+}
+
+/** @param {Spot} spot */
+async function describeEvent(spot) {
+  const tick = tickAt(spot);
+  const [event] = tick ? (await ask("rows", { ...scope(), first: tick.row, count: 1 })).events : [];
+  if (!tick || !event) return null;
+  const others = tick.count > 1 && quiet(`and ${grouped(tick.count - 1)} more`);
+  return make("div", {}, make("b", {}, event.name), ` ${event.text} `, others);
+}
+
+/** @param {Spot} spot */
+async function describe(spot) {
+  const [hits, point] = [spansAt(spot), describePoint(spot)];
+  const [finds, event] = await Promise.all([
+    hits.some(({ isBar }) => isBar) ? findsAt(spot) : null,
+    describeEvent(spot),
+  ]);
+  const notes = finds?.notes.map((note) => make("div", {}, note)) ?? [];
+  return [...hits.slice(0, MOST_LINES).map(describeSpan), ...notes, point, event];
+}
+
+let isShown = false;
+
+/** To be called whenever the pointer or the picture under it has moved. */
+export const describeCursor = coalesced(async () => {
+  const spot = cursor.isDragging ? null : spotAt(cursor.position);
+  // The tooltip may be describing something outside the graph.
+  if (!spot && !isShown) return;
+  const lines = spot ? await describe(spot) : [];
+  showTooltip(cursor.position, ...lines);
+  isShown = spot !== null;
+});

@@ -1,0 +1,98 @@
+//! Samples, added up by their call chains.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use syncline_event::ReadError;
+use syncline_event::text::printable;
+use syncline_timeline::Entry;
+
+use crate::grid::Span;
+use crate::index::table::Style;
+use crate::stage::Stage;
+use crate::{Error, FilterValues};
+
+/// A frame with less than one in so many of the samples is left to its caller.
+const SMALLEST_SHARE: u64 = 5_000;
+
+/// A box of the flame graph. Callers come before their callees.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Frame {
+    name: String,
+    module: String,
+    depth: usize,
+    /// How many samples lie to its left.
+    start: u64,
+    samples: u64,
+}
+
+#[derive(Default)]
+struct Node {
+    samples: u64,
+    /// Indices, by function and module.
+    callees: BTreeMap<(String, String), usize>,
+}
+
+/// `span` takes the place of the filter's own times. Each kind of sample of each machine has a root of its own.
+pub fn frames(stage: &Stage, filter: &FilterValues, span: Option<Span>) -> Result<Vec<Frame>, Error> {
+    let (timeline, mut filter) = (stage.timeline()?, stage.filter_within(filter, span)?);
+    filter.inputs = (0..stage.inputs.len())
+        .filter(|&input| stage.styles_of(input).any(|it| it == Style::Sample))
+        .collect();
+    let mut nodes = vec![Node::default()];
+    timeline.visit(&timeline.select(&filter)?, |entry| {
+        if Style::of(entry.source().about(), entry.kind()) == Style::Sample {
+            add(&mut nodes, chain(stage, &entry));
+        }
+        Ok::<_, ReadError>(())
+    })?;
+    Ok(lay_out(&nodes))
+}
+
+/// From the outside in: the kind of sample, the task, and the functions.
+fn chain(stage: &Stage, entry: &Entry) -> Vec<(String, String)> {
+    let root = (entry.kind().name.clone(), stage.alignment.machines[entry.machine()].name.clone());
+    let task = (entry.thread().comm.map_or_else(|| "unknown task".into(), String::from), String::new());
+    let frames = entry.source().stack(entry.event).into_iter().rev().map(|frame| {
+        let module = frame.module.unwrap_or_default();
+        // Without symbols, each address would get a box of its own.
+        let file = module.rsplit('/').next().filter(|file| !file.is_empty()).unwrap_or("unknown");
+        let unnamed = || format!("[{}]", file.trim_matches(['[', ']']));
+        (frame.function.map_or_else(unnamed, String::from), module.to_owned())
+    });
+    [root, task].into_iter().chain(frames).collect()
+}
+
+fn add(nodes: &mut Vec<Node>, chain: Vec<(String, String)>) {
+    let mut at = 0;
+    nodes[at].samples += 1;
+    for frame in chain {
+        let new = nodes.len();
+        at = *nodes[at].callees.entry(frame).or_insert(new);
+        nodes.resize_with(new.max(at + 1), Node::default);
+        nodes[at].samples += 1;
+    }
+}
+
+fn lay_out(nodes: &[Node]) -> Vec<Frame> {
+    let (mut frames, mut pending) = (Vec::new(), vec![(0, 0, 0)]);
+    while let Some((caller, depth, mut start)) = pending.pop() {
+        let caller: &Node = &nodes[caller];
+        for ((name, module), &index) in &caller.callees {
+            let samples = nodes[index].samples;
+            if samples * SMALLEST_SHARE >= nodes[0].samples {
+                frames.push(Frame {
+                    name: printable(name).into(),
+                    module: printable(module).into(),
+                    depth,
+                    start,
+                    samples,
+                });
+                pending.push((index, depth + 1, start));
+            }
+            start += samples;
+        }
+    }
+    frames
+}

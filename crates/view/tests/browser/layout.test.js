@@ -1,0 +1,97 @@
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { NARROW, TWO_GUESTS, simulated, syncline, testInBoth, viewerOf } from "./harness.js";
+
+describe("a host with two guests", () => {
+  const open = viewerOf(TWO_GUESTS);
+
+  for (const width of [900, 1280]) {
+    testInBoth(`at ${width} px, nothing is cut off or leaves the window`, async (t) => {
+      const link =
+        "#v=2&selected=9000@host-web.dat&a=90000@host.dat&b=9000@host-web.dat&placing=recorded&search=kvm";
+      const viewer = await open(t, link, { viewport: { width, height: 700 } });
+      const isInside = ({ x, y, ...box }) =>
+        x >= 0 && y >= 0 && x + box.width <= width && y + box.height <= 700;
+      for (const part of ["#distance", "#open-help", "#details", "#rows .row > :last-child"]) {
+        assert.ok(isInside(await viewer.box(part)), part);
+      }
+      assert.ok((await viewer.box("#rows .row > :last-child")).width > 100);
+      const { from, length } = await viewer.view();
+      for (const share of [0.3, 0.45, 0.55]) {
+        await viewer.hover("vcpu/db/0", from + length * share, 1);
+        assert.ok(isInside(await viewer.box("#tooltip")));
+      }
+    });
+  }
+
+  test("red bars leave the task's name in sight", async (t) => {
+    const { stalls } = JSON.parse(syncline("stalls", "--json", TWO_GUESTS));
+    const { time, length, machine, cpu, task } = stalls.find(
+      ({ causes }) =>
+        causes.every(({ part }) => part !== "woken") && causes[0].by.relation === "sibling_vcpu",
+    );
+    const track = `cpu/${machine}/${cpu}`;
+    const viewer = await open(
+      t,
+      `#v=2&tracks=${track}&from=${time + (length >> 1)}&to=${time + length - (length >> 3)}`,
+    );
+    const texts = (await viewer.painted(`[data-track="${track}"] canvas`)).map(({ text }) => text);
+    assert.ok(texts.includes(task.name) && texts.some((text) => text.endsWith("ran instead")), String(texts));
+  });
+
+  test("help opens with ?, and the theme follows the system and the button, also after a reload", async (t) => {
+    const viewer = await open(t, "", { colorScheme: "dark" });
+    const background = () => viewer.page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+    const dark = await viewer.picture("cpu/host/0");
+    assert.equal(await background(), "rgb(18, 21, 28)");
+    await viewer.click("#theme");
+    assert.equal(await background(), "rgb(255, 255, 255)");
+    assert.notEqual(await viewer.picture("cpu/host/0"), dark);
+    await viewer.page.reload();
+    await viewer.settled();
+    assert.equal(await background(), "rgb(255, 255, 255)");
+    await viewer.press("?");
+    assert.match(await viewer.text("dialog[open]"), /Zoom in and out/);
+  });
+});
+
+describe("a host with 64 CPUs and two repaired guests", () => {
+  const open = viewerOf(() => simulated("repaired"));
+
+  testInBoth("pinned tracks leave room for the others", async (t) => {
+    const pinned = Array.from({ length: 40 }, (_, cpu) => `&pinned=cpu/host/${cpu}`).join("");
+    const viewer = await open(t, `#v=2${pinned}`, NARROW);
+    assert.equal((await viewer.tracks()).filter((id) => id.startsWith("cpu/host/")).length, 64);
+    assert.ok((await viewer.box("#machines")).height >= (await viewer.box("#pinned")).height - 1);
+    const { from, length } = await viewer.view();
+    for (const track of ["cpu/host/39", "cpu/host/63"]) {
+      await viewer.hover(track, from + length / 2);
+      assert.match(await viewer.text(`[data-track="${track}"] .name`), /CPU \d\d/);
+    }
+  });
+
+  test("each guest has a banner that steps through its own impossible events", async (t) => {
+    const viewer = await open(t);
+    assert.equal((await viewer.text("#banners")).match(/was repaired/g).length, 2);
+    for (const guest of ["web", "db"]) {
+      await viewer.click(`.banner:has-text("${guest}.dat") button:text("Show the worst")`);
+      await viewer.press("i");
+      assert.match((await viewer.link()).get("selected"), new RegExp(`@.*${guest}.dat$`));
+      const [track, list] = [
+        await viewer.box(`[data-track="vcpu/${guest}/0"]`),
+        await viewer.box("#machines"),
+      ];
+      assert.ok(track.y >= list.y - 1 && track.y + track.height <= list.y + list.height + 1);
+    }
+  });
+
+  test("lost events have a banner that leads to them", async (t) => {
+    const viewer = await open(t);
+    await viewer.click('.banner:has-text("host.dat lost") button');
+    const { from, length } = await viewer.view();
+    assert.ok(length < 1e8);
+    const texts = [];
+    for (const cpu of [0, 1, 2]) texts.push(await viewer.hover(`cpu/host/${cpu}`, from + length / 2));
+    assert.match(texts.join(), /events lost/);
+  });
+});
