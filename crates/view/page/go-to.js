@@ -34,7 +34,7 @@ export const focusGoTo = () => {
 
 export function startGoTo() {
   box.onkeydown = ({ key }) => {
-    if (key === "Enter" && box.value.trim()) goTo(box.value);
+    if (key === "Enter" && box.value.trim()) goTo(box.value).catch(complain);
     if (key === "Escape") box.blur();
   };
 }

@@ -13,6 +13,7 @@ import { recording } from "./recording.js";
 import { fit, selectNeighbour } from "./selection.js";
 import { state, update } from "./state.js";
 import { pan, showAll, zoom } from "./viewport.js";
+import { putBack } from "./why.js";
 
 /** @type {Record<string, (seconds: number) => void>} By position, so that they are together on any layout. */
 const MOTIONS = {
@@ -39,6 +40,7 @@ function showEverything() {
 function dropOneThing() {
   if (state.armed) update({ armed: null });
   else if (state.selected) update({ selected: null });
+  else if (state.why) putBack();
   else update({ a: null, b: null, outlines: [], gathered: [] });
 }
 
@@ -78,7 +80,7 @@ const COMMANDS = [
   ],
   ["Aligned, or as recorded", graphShows, { r: switchPlacing }],
   ["Choose tracks", graphShows, { t: chooseTracks }],
-  ["Drop the selection, then the markers", graphShows, { Escape: dropOneThing }],
+  ["Drop the selection, then the path, then the markers", graphShows, { Escape: dropOneThing }],
   ["Help", always, { "?": showHelp }],
 ];
 

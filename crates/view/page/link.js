@@ -4,12 +4,12 @@
 import { ask } from "./api.js";
 import { origin, recording } from "./recording.js";
 import { defaults, state } from "./state.js";
-import { machineOf } from "./track.js";
+import { machineOf, partsOf, trackId } from "./track.js";
 import { clamped } from "./viewport.js";
 import { isZone } from "./zone.js";
 
 /** @import {Marker, State} from "./state.js" */
-/** @import {EventId, Placing} from "./types.js" */
+/** @import {EventId, Placing, Subject} from "./types.js" */
 
 const VERSION = 2;
 const CHOICES = /** @type {const} */ ([
@@ -20,7 +20,7 @@ const CHOICES = /** @type {const} */ ([
 ]);
 const LISTS = /** @type {const} */ (["tracks", "pinned", "folded", "hidden", "gathered"]);
 const MARKERS = /** @type {const} */ (["a", "b"]);
-const FILTER = "filter.";
+const GROUPS = /** @type {const} */ (["filter", "spans"]);
 
 /** @param {number} time */
 const writeTime = (time) => String(origin + BigInt(Math.round(time)));
@@ -34,6 +34,13 @@ const writeEvent = ({ input, ordinal }) => `${ordinal}@${recording.inputs[input]
 /** @param {Marker} marker */
 function writeMarker({ time, error, event }) {
   return event ? writeEvent(event) : writeTime(time) + (error === 0 ? "" : `_${error ?? ""}`);
+}
+
+/** @param {Subject} subject */
+function writeSubject(subject) {
+  if (subject.kind === "event") return writeEvent(subject);
+  const thread = subject.kind === "thread" ? [subject.machine, String(subject.tid)] : [];
+  return trackId([subject.kind, writeTime(subject.from), writeTime(subject.to), ...thread]);
 }
 
 /**
@@ -56,11 +63,17 @@ export function writeLink() {
   if (state.search) link.set("search", state.search);
   if (state.selected) link.set("selected", writeEvent(state.selected));
   for (const key of MARKERS) if (state[key]) link.set(key, writeMarker(state[key]));
-  for (const [key, value] of Object.entries(state.filter)) link.set(FILTER + key, value);
+  for (const group of GROUPS) {
+    for (const [key, value] of Object.entries(state[group] ?? {})) link.set(`${group}.${key}`, value);
+  }
+  if (state.why) link.set("why", writeSubject(state.why.subject));
   for (const key of LISTS.filter((key) => String(state[key]) !== String(usual[key]))) {
     for (const item of state[key].length > 0 ? state[key] : [""]) link.append(key, item);
   }
-  const named = [state.selected, state.a?.event, state.b?.event].flatMap((event) => event?.input ?? []);
+  const asked = state.why?.subject.kind === "event" ? state.why.subject : null;
+  const named = [state.selected, state.a?.event, state.b?.event, asked].flatMap(
+    (event) => event?.input ?? [],
+  );
   for (const input of new Set([recording.reference, ...named])) {
     link.append("of", `${recording.inputs[input].events}@${recording.inputs[input].name}`);
   }
@@ -110,6 +123,35 @@ class Reader {
     return time === null ? null : { time, error: /^\d+$/.test(error) ? Number(error) : null, event: null };
   }
 
+  /**
+   * @param {Placing} placing
+   * @returns {Promise<Subject | null>}
+   */
+  async subject(placing) {
+    const event = await this.event("why", placing);
+    if (event) return { kind: "event", input: event.input, ordinal: event.ordinal };
+    const [kind, start, end, machine, tid] = partsOf(this.link.get("why") ?? "");
+    const [from, to] = [readTime(start), readTime(end)];
+    if (from === null || to === null) return null;
+    return kind === "thread" ? { kind, machine, tid: Number(tid), from, to } : { kind: "span", from, to };
+  }
+
+  /** @param {State} view */
+  async why({ placing, filter, spans }) {
+    const subject = await this.subject(placing);
+    const path = subject && (await ask("why", { placing, filter, spans, subject }).catch(() => null));
+    if (subject && !path) this.misfits.add("a span that these inputs do not have");
+    return subject && path && { subject, path };
+  }
+
+  /** @param {string} name */
+  group(name) {
+    const entries = [...this.link].filter(([key]) => key.startsWith(`${name}.`));
+    return entries.length > 0
+      ? Object.fromEntries(entries.map(([key, value]) => [key.slice(name.length + 1), value]))
+      : null;
+  }
+
   view() {
     const [from, to] = [readTime(this.link.get("from")), readTime(this.link.get("to"))];
     if (from === null || to === null) return null;
@@ -142,11 +184,11 @@ class Reader {
     const zone = link.get("v") === "1" ? "UTC" : link.get("zone");
     if (isZone(zone)) next.zone = zone;
     next.view = this.view() ?? next.view;
-    const filters = [...link].filter(([key]) => key.startsWith(FILTER));
-    next.filter = Object.fromEntries(filters.map(([key, value]) => [key.slice(FILTER.length), value]));
+    [next.filter, next.spans] = [this.group("filter") ?? {}, this.group("spans")];
     next.search = link.get("search") ?? "";
     next.selected = await this.event("selected", next.placing);
     for (const key of MARKERS) next[key] = await this.marker(key, next.placing);
+    next.why = await this.why(next);
     return next;
   }
 }

@@ -4,7 +4,7 @@ import { recording } from "./recording.js";
 import { trackId } from "./track.js";
 import { isZone } from "./zone.js";
 
-/** @import {AxisKind, Details, Placing, Request} from "./types.js" */
+/** @import {AxisKind, CriticalPath, Details, Placing, Request, Spans, Subject} from "./types.js" */
 
 /** @typedef {[from: number, to: number]} Span */
 /** @typedef {Request["filter"]} Filter */
@@ -32,6 +32,10 @@ export const defaults = () => ({
   selected: /** @type {Details | null} */ (null),
   a: /** @type {Marker | null} */ (null),
   b: /** @type {Marker | null} */ (null),
+  /** The kind of span in the latency panel. */
+  spans: /** @type {Spans | null} */ (null),
+  /** What is explained, and the answer. */
+  why: /** @type {{subject: Subject, path: CriticalPath} | null} */ (null),
   /** The marker that a click moves. */
   armed: /** @type {"a" | "b" | null} */ (null),
   /** @type {Outline[]} What the last jump led to. */

@@ -3,6 +3,8 @@
 import { depthOf, recording } from "./recording.js";
 
 export const ROW_HEIGHT = 26;
+/** The id of the row that shows the whole of a critical path. The server does not know it. */
+export const PATH_TRACK = "path";
 
 /** @param {string[]} parts */
 export const trackId = (parts) => parts.map((part) => part.replace(/[%/]/g, encodeURIComponent)).join("/");

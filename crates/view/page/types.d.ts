@@ -5,7 +5,7 @@
 /**
  * Only the content is sent. The names tell the page's types which question it belongs to.
  */
-export type Answer = { "overview": Overview } | { "catalogue": Array<Listed> } | { "kinds": Array<Array<Kind>> } | { "graph": Graph } | { "ticks": Array<Array<Ticks>> } | { "spot": Finds } | { "rows": Rows } | { "event": Details } | { "locate": number } | { "search": Match } | { "nearest": EventId | null } | { "filter": [number, number] | null } | { "moment": Moment } | { "wall": TimeOfDay | null } | { "offenders": Array<Offender> } | { "clock": ClockPlot } | { "stalls": Stalls } | { "flame": Array<Frame> };
+export type Answer = { "overview": Overview } | { "catalogue": Array<Listed> } | { "kinds": Array<Array<Kind>> } | { "graph": Graph } | { "ticks": Array<Array<Ticks>> } | { "spot": Finds } | { "rows": Rows } | { "event": Details } | { "locate": number } | { "search": Match } | { "nearest": EventId | null } | { "filter": [number, number] | null } | { "moment": Moment } | { "wall": TimeOfDay | null } | { "offenders": Array<Offender> } | { "clock": ClockPlot } | { "stalls": Stalls } | { "offers": Array<Offer> } | { "latency": Latency } | { "why": CriticalPath } | { "flame": Array<Frame> };
 
 export type Axis = { kind: AxisKind,
 /**
@@ -14,6 +14,11 @@ export type Axis = { kind: AxisKind,
 zone: string, };
 
 export type AxisKind = "relative" | "clock" | "wall";
+
+/**
+ * The lengths from `from` up to `to`.
+ */
+export type Bucket = { from: number, to: number, count: number, longest: [number, number] | null, };
 
 /**
  * How far the input's clock is ahead of one that runs evenly, so that a step forward goes up.
@@ -34,6 +39,16 @@ export type Column = { isNumber: boolean,
  */
 cells: Array<string>, };
 
+export type CriticalPath = { span: [number, number], headline: string, sentence: string,
+/**
+ * Each with its length, the longest first.
+ */
+causes: Array<[number, string]>, notes: Array<string>, steps: Array<PathStep>,
+/**
+ * Those that have most of its time, by machine.
+ */
+tracks: Array<Array<string>>, };
+
 export type Details = { wholeText: string, raw: string | null, fields: Array<[string, string]>,
 /**
  * Each frame's function, and its place in its module.
@@ -42,7 +57,11 @@ stack: Array<[string, string]>,
 /**
  * The span that it begins or ends.
  */
-slice: [number, number] | null, time: number | null, error: number | null, wall: TimeOfDay | null, cpu: number | null, tid: number | null, comm: string | null,
+slice: [number, number] | null,
+/**
+ * Whether a program recorded it, so that "Why?" can be asked of it.
+ */
+canBeExplained: boolean, time: number | null, error: number | null, wall: TimeOfDay | null, cpu: number | null, tid: number | null, comm: string | null,
 /**
  * The thread was inferred, and may be another.
  */
@@ -126,6 +145,16 @@ bars: Array<[number, number, number]>,
  */
 shares: Array<[number, number, number]>, };
 
+export type Latency = { noun: string, count: number,
+/**
+ * How many were left out, since an end is missing or events were lost.
+ */
+incomplete: number, figures: Array<[string, number]>, buckets: Array<Bucket>,
+/**
+ * Of spans that would be drawn as one, the longest.
+ */
+dots: Array<[number, number]>, longest: Array<[string, [number, number]]>, };
+
 export type Listed = { track: Array<string>, name: string, detail: string, };
 
 export type Losses = { places: number,
@@ -148,6 +177,8 @@ export type Moment = { "kind": "time", time: number, spelling: string, } | { "ki
  * An event that the recorded alignment makes impossible.
  */
 export type Offender = { input: number, cpu: number, recorded: number, aligned: number, outside: number, };
+
+export type Offer = { spans: Spans, title: string, count: number, };
 
 export type Overview = { unit: "ns" | "ticks", origin: string, span: [number, number],
 /**
@@ -175,11 +206,35 @@ tracks: Array<Array<string>>,
  */
 filters: Array<FilterOption>, };
 
+export type PathLink = { isPacket: boolean, text: string | null, };
+
+export type PathStep = { span: [number, number],
+/**
+ * As in the JSON of `syncline why`.
+ */
+kind: string,
+/**
+ * Whose step it is: a thread or a CPU.
+ */
+who: string, what: string,
+/**
+ * None while the path is on no thread or CPU.
+ */
+track: Array<string> | null,
+/**
+ * That of the task that had the CPU in its place.
+ */
+holder: Array<string> | null,
+/**
+ * How it leads to the next step.
+ */
+link: PathLink | null, doubt: string | null, };
+
 export type Placing = "aligned" | "recorded";
 
 export type Recorded = { method: string, worstOff: number, };
 
-export type Request = { placing: Placing, filter: { [key in string]: string }, } & ({ "question": "overview" } | { "question": "catalogue" } | { "question": "kinds" } | { "question": "graph", grid: Grid, tracks: Array<Array<string>>, } | { "question": "ticks", grid: Grid, tracks: Array<Array<string>>, } | { "question": "spot", track: Array<string>, level: number, time: number, } | { "question": "rows", first: number, count: number, } | { "question": "event", input: number, ordinal: number, } | { "question": "locate", event: EventId | null, time: number, } | { "question": "search", event: EventId | null, time: number, text: string, steps: number, } | { "question": "nearest", input: number, cpu: number, time: number, } | { "question": "filter" } | { "question": "moment", text: string, axis: Axis, } | { "question": "wall", time: number, } | { "question": "offenders" } | { "question": "clock", input: number, } | { "question": "stalls", span: [number, number] | null, axis: Axis, whole: boolean, } | { "question": "flame", span: [number, number] | null, });
+export type Request = { placing: Placing, filter: { [key in string]: string }, } & ({ "question": "overview" } | { "question": "catalogue" } | { "question": "kinds" } | { "question": "graph", grid: Grid, tracks: Array<Array<string>>, } | { "question": "ticks", grid: Grid, tracks: Array<Array<string>>, } | { "question": "spot", track: Array<string>, level: number, time: number, } | { "question": "rows", first: number, count: number, } | { "question": "event", input: number, ordinal: number, } | { "question": "locate", event: EventId | null, time: number, } | { "question": "search", event: EventId | null, time: number, text: string, steps: number, } | { "question": "nearest", input: number, cpu: number, time: number, } | { "question": "filter" } | { "question": "moment", text: string, axis: Axis, } | { "question": "wall", time: number, } | { "question": "offenders" } | { "question": "clock", input: number, } | { "question": "stalls", span: [number, number] | null, axis: Axis, whole: boolean, } | { "question": "offers" } | { "question": "latency", spans: Spans, } | { "question": "why", subject: Subject, spans: Spans | null, } | { "question": "flame", span: [number, number] | null, });
 
 /**
  * How the page paints a tag. Later ones are painted over earlier ones.
@@ -197,6 +252,11 @@ export type Series = { isTime: boolean,
  * For each column: the time of its greatest value, the least value, and the greatest.
  */
 points: Array<[number, string, string]>, };
+
+/**
+ * A kind of span: `kind`, and for some kinds `name`, or `begin` and `end`.
+ */
+export type Spans = Record<string, string>;
 
 /**
  * Where to look for a stall. Each of the last three is a track.
@@ -221,6 +281,8 @@ places: Array<StallPlace>, missing: Array<string>, };
  * How an event is shown.
  */
 export type Style = "kernel" | "sample" | "user" | "log" | "packet";
+
+export type Subject = { "kind": "span", from: number, to: number, } | { "kind": "thread", machine: string, tid: number, from: number, to: number, } | { "kind": "event", input: number, ordinal: number, };
 
 export type Table = { columns: Array<Column>, unshown: number, };
 

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::FilterValues;
 use crate::answers::{
-    catalogue, clocks, events, flame, graph, moment, overview, search, spot, stalls, ticks, wall,
+    catalogue, clocks, events, flame, graph, latency, moment, overview, path, search, spot, stalls, subject,
+    ticks, wall,
 };
 use crate::axis::Axis;
 use crate::grid::{Grid, Offset, Span};
@@ -98,6 +99,16 @@ pub enum Question {
         axis: Axis,
         whole: bool,
     },
+    /// The kinds of span that the inputs have.
+    Offers,
+    Latency {
+        spans: latency::Spans,
+    },
+    /// `spans` is the kind that the latency panel shows.
+    Why {
+        subject: subject::Subject,
+        spans: Option<latency::Spans>,
+    },
     Flame {
         span: Option<Span>,
     },
@@ -125,5 +136,8 @@ pub enum Answer {
     Offenders(Vec<clocks::Offender>),
     Clock(clocks::ClockPlot),
     Stalls(stalls::Stalls),
+    Offers(Vec<latency::Offer>),
+    Latency(latency::Latency),
+    Why(path::CriticalPath),
     Flame(Vec<flame::Frame>),
 }

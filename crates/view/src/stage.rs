@@ -7,6 +7,7 @@ use syncline_align::{Aligned, Alignment};
 use syncline_clock::Time;
 use syncline_event::{Input, Tid};
 use syncline_execution::Model;
+use syncline_latency::{Collected, Request, SpanKind};
 use syncline_timeline::{Filter, Timeline};
 
 use crate::content::Content;
@@ -38,6 +39,7 @@ pub struct Stage<'a> {
     pub colours: Memo<usize, Colours>,
     /// By input.
     slices: Memo<usize, Slices>,
+    latencies: Memo<(FilterValues, SpanKind), Collected>,
     tables: Memo<FilterValues, Table>,
     /// The rows that match the latest search.
     pub matches: Memo<(FilterValues, String), Vec<u32>>,
@@ -59,6 +61,7 @@ impl<'a> Stage<'a> {
             contents: Memo::new(MOST_TRACKS),
             colours: Memo::new(alignment.machines.len().max(1)),
             slices: Memo::new(inputs.len().max(1)),
+            latencies: Memo::new(3),
             tables: Memo::new(2),
             matches: Memo::new(1),
         }
@@ -87,6 +90,13 @@ impl<'a> Stage<'a> {
 
     pub fn slices(&self, input: usize) -> Result<Arc<Slices>, Error> {
         self.slices.get(input, || Slices::of(self, input))
+    }
+
+    pub fn spans(&self, values: &FilterValues, kind: SpanKind) -> Result<Arc<Collected>, Error> {
+        self.latencies.get((values.clone(), kind.clone()), || {
+            let request = Request { filter: self.filter(values)?, ..Request::of(kind) };
+            Ok(syncline_latency::collect(&*self.timeline()?, &*self.model()?, &request)?)
+        })
     }
 
     pub fn table(&self, values: &FilterValues) -> Result<Arc<Table>, Error> {

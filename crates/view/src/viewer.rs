@@ -4,7 +4,8 @@ use syncline_align::Alignment;
 use syncline_event::Input;
 
 use crate::answers::{
-    catalogue, clocks, events, flame, graph, moment, overview, search, spot, stalls, ticks, wall,
+    catalogue, clocks, events, flame, graph, latency, moment, overview, path, search, spot, stalls, subject,
+    ticks, wall,
 };
 use crate::index::table::EventId;
 use crate::protocol::{Answer, Placing, Question, Request};
@@ -70,6 +71,12 @@ impl<'a> Viewer<'a> {
             Question::Clock { input } => Answer::Clock(clocks::plot(stage, input)?),
             Question::Stalls { span, axis, whole } => {
                 Answer::Stalls(stalls::tables(stage, &filter, span, &axis, whole)?)
+            }
+            Question::Offers => Answer::Offers(latency::offers(stage)?),
+            Question::Latency { spans } => Answer::Latency(latency::latency(stage, &filter, spans)?),
+            Question::Why { subject, spans } => {
+                let found = subject::find(stage, &filter, spans.map(|spans| spans.0), subject)?;
+                Answer::Why(path::explain(stage, found)?)
             }
             Question::Flame { span } => Answer::Flame(flame::frames(stage, &filter, span)?),
         };

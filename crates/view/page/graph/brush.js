@@ -9,6 +9,9 @@ import { themed } from "../theme.js";
  * @property {(time: number) => number} x
  */
 
+/** Where a track is on the overlay, and between which heights the list that holds it can be seen. */
+/** @typedef {{top: number, bottom: number, seen: [top: number, bottom: number]}} Place */
+
 /** @param {number} position */
 export const snap = (position) => Math.round(position * devicePixelRatio) / devicePixelRatio;
 
@@ -76,4 +79,20 @@ export function faintly(context, opacity, paint) {
   context.globalAlpha = opacity;
   paint();
   context.globalAlpha = 1;
+}
+
+/**
+ * Paints on a track, as far as it is not scrolled away.
+ * @param {Brush} brush
+ * @param {Place | null} place
+ * @param {(top: number) => void} paint
+ */
+export function onTrack({ context, width }, place, paint) {
+  if (!place) return;
+  context.save();
+  context.beginPath();
+  context.rect(0, place.seen[0], width, place.seen[1] - place.seen[0]);
+  context.clip();
+  paint(place.top);
+  context.restore();
 }

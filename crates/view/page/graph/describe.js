@@ -2,12 +2,14 @@
 
 import { ask } from "../api.js";
 import { make, quiet } from "../dom.js";
-import { grouped } from "../format.js";
-import { scope } from "../state.js";
+import { duration, grouped } from "../format.js";
+import { scope, state } from "../state.js";
 import { showTooltip } from "../tooltip.js";
+import { PATH_TRACK, trackId } from "../track.js";
 import { coalesced } from "../work.js";
 import { cursor, spotAt } from "./cursor.js";
 import { drawings } from "./data.js";
+import { stepColour } from "./paint-path.js";
 import { colourOf } from "./paint-rows.js";
 import { valueText } from "./paint-series.js";
 import { findsAt, pointAt, spansAt, tickAt } from "./probe.js";
@@ -17,11 +19,32 @@ import { findsAt, pointAt, spansAt, tickAt } from "./probe.js";
 
 const MOST_LINES = 12;
 
-/** @param {Hit} hit */
-function describeSpan({ role, label, amount }) {
+/**
+ * @param {string} colour
+ * @param {string} name
+ * @param {string} detail
+ * @param {string} amount
+ */
+function line(colour, name, detail, amount) {
   const dot = make("span", { className: "dot" });
-  dot.style.background = colourOf(role, label);
-  return make("div", {}, dot, make("b", {}, label.name), " ", quiet(label.detail), ` · ${amount}`);
+  dot.style.background = colour;
+  return make("div", {}, dot, make("b", {}, name), " ", quiet(detail), ` · ${amount}`);
+}
+
+/** @param {Hit} hit */
+const describeSpan = ({ role, label, amount }) =>
+  line(colourOf(role, label), label.name, label.detail, amount);
+
+/** @param {Spot} spot */
+function describeStep({ id, time }) {
+  const step = state.why?.path.steps.find(({ span }) => span[0] <= time && time < span[1]);
+  const ids = [step?.track, step?.holder].flatMap((parts) => (parts ? trackId(parts) : []));
+  if (!step || ![PATH_TRACK, ...ids].includes(id)) return [];
+  const what = [step.what, step.link?.text].filter(Boolean).join(", then ");
+  return [
+    line(stepColour(step), `Critical path: ${step.who}`, what, duration(step.span[1] - step.span[0])),
+    step.doubt && make("div", {}, step.doubt),
+  ];
 }
 
 /** @param {Spot} spot */
@@ -52,7 +75,7 @@ async function describe(spot) {
     describeEvent(spot),
   ]);
   const notes = finds?.notes.map((note) => make("div", {}, note)) ?? [];
-  return [...hits.slice(0, MOST_LINES).map(describeSpan), ...notes, point, event];
+  return [...describeStep(spot), ...hits.slice(0, MOST_LINES).map(describeSpan), ...notes, point, event];
 }
 
 let isShown = false;

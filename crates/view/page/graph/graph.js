@@ -3,7 +3,7 @@
 import { byId, freshContext } from "../dom.js";
 import { state, watch } from "../state.js";
 import { onTheme, themed } from "../theme.js";
-import { partsOf } from "../track.js";
+import { PATH_TRACK, partsOf } from "../track.js";
 import { projection } from "../viewport.js";
 import { perFrame } from "../work.js";
 import { graduations, paintAxis, paintMinimap } from "./axis.js";
@@ -19,6 +19,7 @@ import { paintTicks } from "./paint-ticks.js";
 import { followPointer } from "./pointer.js";
 
 /** @import {Graduation} from "./axis.js" */
+/** @import {Place} from "./brush.js" */
 /** @import {Span} from "../state.js" */
 
 const axis = byId("axis", HTMLCanvasElement);
@@ -28,9 +29,8 @@ const overlay = byId("overlay", HTMLCanvasElement);
 let sweep = null;
 
 /**
- * Where a track is on the overlay, and between which heights the list that holds it can be seen.
  * @param {string} id
- * @returns {import("./overlay.js").Place | null}
+ * @returns {Place | null}
  */
 function placeOf(id) {
   const canvas = trackViews.get(id)?.canvas;
@@ -43,7 +43,7 @@ function placeOf(id) {
 function onScreen() {
   const ids = [...trackViews.keys()].filter((id) => {
     const place = placeOf(id);
-    return place && place.bottom > place.seen[0] && place.top < place.seen[1];
+    return id !== PATH_TRACK && place && place.bottom > place.seen[0] && place.top < place.seen[1];
   });
   return { ids, width: axis.clientWidth };
 }
@@ -74,7 +74,13 @@ function paintTrack(id, canvas, marks) {
   if (events) paintTicks(brush, events, partsOf(id)[0] === "events");
 }
 
-const repaintOverlay = perFrame(() => paintOverlay(overlay, placeOf, sweep));
+/** A path asks for the same few places thousands of times. */
+function paintOver() {
+  const places = new Map([...trackViews.keys()].map((id) => [id, placeOf(id)]));
+  paintOverlay(overlay, (id) => places.get(id) ?? null, sweep);
+}
+
+const repaintOverlay = perFrame(paintOver);
 
 const repaint = perFrame(() => {
   const { ids, width } = onScreen();
@@ -87,7 +93,7 @@ const repaint = perFrame(() => {
     else canvas.width = 0;
   }
   overlay.style.width = `${width}px`;
-  paintOverlay(overlay, placeOf, sweep);
+  paintOver();
   describeCursor();
 });
 
@@ -97,7 +103,15 @@ export function startGraph() {
     fetchStale();
     repaint();
   };
-  const layout = /** @type {const} */ (["tracks", "pinned", "folded", "hidden", "gathered", "placing"]);
+  const layout = /** @type {const} */ ([
+    "tracks",
+    "pinned",
+    "folded",
+    "hidden",
+    "gathered",
+    "why",
+    "placing",
+  ]);
   watch([...layout], layOut);
   watch([...layout, "view", "axis", "zone", "filter", "page"], refresh);
   watch(["selected", "a", "b", "outlines"], repaintOverlay);

@@ -1,10 +1,11 @@
 // The list of tracks: grouped by machine, and pinned, hidden or reordered by the user.
 
-import { byId, fill, make, quiet } from "../dom.js";
+import { byId, fill, linkButton, make, quiet } from "../dom.js";
 import { bound } from "../format.js";
 import { depthOf, machineDot, recording, tinted } from "../recording.js";
 import { state, update } from "../state.js";
-import { isPlot, machineOf, rowHeightOf, usualRows } from "../track.js";
+import { PATH_TRACK, ROW_HEIGHT, isPlot, machineOf, rowHeightOf, usualRows } from "../track.js";
+import { putBack } from "../why.js";
 import { drawings } from "./data.js";
 
 /** @import {Input, Row} from "../types.js" */
@@ -179,15 +180,22 @@ function treeOrder(parent) {
   );
 }
 
+/** The overlay paints it. */
+function makePathTrack() {
+  const titles = make("div", { className: "name" }, make("b", {}, "Critical path"));
+  const canvas = make("canvas", { width: 0, height: 0 });
+  canvas.style.height = `${ROW_HEIGHT}px`;
+  const element = make("div", { className: "track" }, make("div", { className: "names" }, titles), canvas);
+  element.dataset.track = PATH_TRACK;
+  trackViews.set(PATH_TRACK, { element, titles, canvas });
+  return element;
+}
+
 function makeGathered() {
   const ids = state.gathered.filter((id) => !state.pinned.includes(id));
-  const close = make(
-    "button",
-    { className: "link", onclick: () => update({ gathered: [], outlines: [] }) },
-    "Put back",
-  );
-  const heading = make("h2", {}, "Involved", close);
-  return ids.length > 0 && make("section", { className: "gathered" }, heading, ...ids.map(makeTrack));
+  if (ids.length === 0 && !state.why) return null;
+  const heading = state.why ? makePathTrack() : make("h2", {}, "Involved", linkButton("Put back", putBack));
+  return make("section", { className: "gathered" }, heading, ...ids.map(makeTrack));
 }
 
 export function layOut() {

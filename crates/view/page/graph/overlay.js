@@ -1,4 +1,4 @@
-// What is drawn across all tracks: the markers, the outlines, and the selected event with its bound.
+// What is drawn across all tracks: the markers, the outlines, a critical path, and the selected event with its bound.
 
 import { freshContext } from "../dom.js";
 import { bound } from "../format.js";
@@ -8,13 +8,12 @@ import { state } from "../state.js";
 import { themed } from "../theme.js";
 import { ROW_HEIGHT, trackId } from "../track.js";
 import { projection } from "../viewport.js";
-import { extent, faintly, sans, snap } from "./brush.js";
+import { extent, faintly, onTrack, sans, snap } from "./brush.js";
+import { paintPath } from "./paint-path.js";
 
-/** @import {Brush} from "./brush.js" */
+/** @import {Brush, Place} from "./brush.js" */
 /** @import {Outline, Span} from "../state.js" */
 /** @import {Details} from "../types.js" */
-
-/** @typedef {{top: number, bottom: number, seen: [top: number, bottom: number]}} Place */
 
 /** Flags hang in the upper half of the axis. */
 const FLAG_TOP = 21;
@@ -90,22 +89,6 @@ function paintWhiskers(brush, time, error, middle) {
 }
 
 /**
- * Paints on a track, as far as it is not scrolled away.
- * @param {Brush} brush
- * @param {Place | null} place
- * @param {(top: number) => void} paint
- */
-export function onTrack({ context, width }, place, paint) {
-  if (!place) return;
-  context.save();
-  context.beginPath();
-  context.rect(0, place.seen[0], width, place.seen[1] - place.seen[0]);
-  context.clip();
-  paint(place.top);
-  context.restore();
-}
-
-/**
  * @param {Brush} brush
  * @param {Outline} outline
  * @param {number} trackTop
@@ -134,6 +117,7 @@ export function paintOverlay(canvas, placeOf, sweep) {
   const [marked, { selected, a, b }] = [markedSpan(), state];
   if (marked) paintBand(brush, height, marked, 0.05);
   if (sweep) paintBand(brush, height, sweep, 0.2);
+  if (state.why) paintPath(brush, state.why.path, placeOf);
   for (const outline of state.outlines) {
     onTrack(brush, placeOf(outline.track), (top) => paintOutline(brush, outline, top));
   }

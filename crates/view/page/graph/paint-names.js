@@ -49,7 +49,7 @@ function paintLane(brush, { role, labels, bars }, covers, top) {
   if (role === "sleeping" || role === "unrecorded") return tabs;
   const thick = covers.filter((cover) => room(cover) > THIN).sort(([one], [other]) => one - other);
   const isDark = role === "stolen" || role === "interrupt";
-  const ink = isDark ? "#fff" : themed(role === "waiting" || role === "lost" ? "text" : "on-bar");
+  const ink = themed(isDark ? "on-dark" : role === "waiting" || role === "lost" ? "text" : "on-bar");
   for (const bar of bars) {
     const [whole, { name, colour }] = [onScreen(brush, bar), labels[bar[2]]];
     if (room(whole) < LEAST_ROOM) continue;

@@ -123,7 +123,10 @@ function paintShares(
       BAR_HEIGHT - filled[column],
     );
     filled[column] += height;
-    boxes[label].push([left, bottom - filled[column], right - left, height]);
+    // Interrupts hang from the top, as their short bars do.
+    const top =
+      role === "interrupt" ? bottom - BAR_HEIGHT - 1 + filled[column] - height : bottom - filled[column];
+    boxes[label].push([left, top, right - left, height]);
   }
   faintly(context, role === "waiting" ? 0.45 : 1, () => {
     labels.forEach((label, index) => {

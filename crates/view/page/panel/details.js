@@ -7,12 +7,13 @@ import { recording } from "../recording.js";
 import { jumpTo } from "../selection.js";
 import { state, update, watch } from "../state.js";
 import { trackId } from "../track.js";
+import { whyButton } from "../why.js";
 
 /** @import {Details} from "../types.js" */
 
 /** @param {Details} event */
 function links(event) {
-  const { input, tid, name, time } = event;
+  const { input, ordinal, tid, name, time, canBeExplained } = event;
   const machine = recording.machines[recording.inputs[input].machine].name;
   /** @param {Record<string, string>} more */
   const narrow = (more) => () => update({ filter: { ...state.filter, ...more } });
@@ -20,6 +21,7 @@ function links(event) {
   return make(
     "div",
     { className: "links" },
+    canBeExplained && whyButton({ kind: "event", input, ordinal }),
     time !== null && linkButton("Zoom in", () => jumpTo(event)),
     !!tid && linkButton("Show thread", () => showTrack(trackId(["thread", machine, String(tid)]))),
     tid !== null && linkButton("Only this thread", narrow({ machine, thread: String(tid) })),

@@ -8,6 +8,7 @@ import { markedSpan, markerAt } from "../selection.js";
 import { padded, scope, shownAxis, state, update, watch } from "../state.js";
 import { trackId } from "../track.js";
 import { show } from "../viewport.js";
+import { whyButton } from "../why.js";
 import { coalesced } from "../work.js";
 
 /** @import {Child} from "../dom.js" */
@@ -37,10 +38,18 @@ function goTo({ span, error, vcpu, task, culprits }) {
     a: stallMarkers[0],
     b: stallMarkers[1],
     outlines,
+    why: null,
     gathered: outlines.map(({ track }) => track).reverse(),
   });
   show(padded(span, 0.5));
 }
+
+/**
+ * @param {string[]} track
+ * @param {Span} span
+ */
+const stallWhy = ([, machine, tid], [from, to]) =>
+  whyButton({ kind: "thread", machine, tid: Number(tid), from, to });
 
 /**
  * @param {string} key
@@ -54,7 +63,7 @@ function makeTable(key, { columns, unshown }, places = []) {
       const content = place && column === 0 ? linkButton(cells[row], () => goTo(place)) : cells[row];
       return make(row === 0 ? "th" : "td", { className: isNumber ? "number" : "" }, content);
     });
-    return make("tr", {}, ...cells);
+    return make("tr", {}, ...cells, place?.task ? make("td", {}, stallWhy(place.task, place.span)) : null);
   });
   const open = () => {
     opened.add(key);

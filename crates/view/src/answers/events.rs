@@ -3,7 +3,7 @@
 use serde::Serialize;
 use syncline_clock::Time;
 use syncline_event::text::printable;
-use syncline_event::{Frame, Value};
+use syncline_event::{Domain, Frame, Value};
 use syncline_timeline::{Entry, Filter};
 
 use super::wall::TimeOfDay;
@@ -54,6 +54,8 @@ pub struct Details {
     stack: Vec<(String, String)>,
     /// The span that it begins or ends.
     slice: Option<Span>,
+    /// Whether a program recorded it, so that "Why?" can be asked of it.
+    can_be_explained: bool,
 }
 
 /// Reads events again, and applies `read` to each.
@@ -116,6 +118,7 @@ pub fn details(stage: &Stage, event: EventId) -> Result<Details, Error> {
             row: row(stage, entry),
             whole_text: printable_lines(&text_of(entry, LONGEST_TEXT)),
             raw: entry.event.record.stamp.map(|stamp| stamp.get().to_string()),
+            can_be_explained: is_edge || matches!(entry.source().about().domain, Domain::Log | Domain::User),
             fields,
             stack: entry.source().stack(entry.event).iter().map(frame_text).collect(),
             slice: if is_edge {

@@ -8,7 +8,6 @@ use syncline_event::text::printable;
 use syncline_timeline::Entry;
 
 use crate::grid::Span;
-use crate::index::table::Style;
 use crate::stage::Stage;
 use crate::{Error, FilterValues};
 
@@ -36,15 +35,11 @@ struct Node {
 
 /// `span` takes the place of the filter's own times. Each kind of sample of each machine has a root of its own.
 pub fn frames(stage: &Stage, filter: &FilterValues, span: Option<Span>) -> Result<Vec<Frame>, Error> {
-    let (timeline, mut filter) = (stage.timeline()?, stage.filter_within(filter, span)?);
-    filter.inputs = (0..stage.inputs.len())
-        .filter(|&input| stage.styles_of(input).any(|it| it == Style::Sample))
-        .collect();
+    let timeline = stage.timeline()?;
+    let samples = timeline.select(&stage.filter_within(filter, span)?)?.with_kinds(timeline.sample_kinds());
     let mut nodes = vec![Node::default()];
-    timeline.visit(&timeline.select(&filter)?, |entry| {
-        if Style::of(entry.source().about(), entry.kind()) == Style::Sample {
-            add(&mut nodes, chain(stage, &entry));
-        }
+    timeline.visit(&samples, |entry| {
+        add(&mut nodes, chain(stage, &entry));
         Ok::<_, ReadError>(())
     })?;
     Ok(lay_out(&nodes))
@@ -54,13 +49,10 @@ pub fn frames(stage: &Stage, filter: &FilterValues, span: Option<Span>) -> Resul
 fn chain(stage: &Stage, entry: &Entry) -> Vec<(String, String)> {
     let root = (entry.kind().name.clone(), stage.alignment.machines[entry.machine()].name.clone());
     let task = (entry.thread().comm.map_or_else(|| "unknown task".into(), String::from), String::new());
-    let frames = entry.source().stack(entry.event).into_iter().rev().map(|frame| {
-        let module = frame.module.unwrap_or_default();
-        // Without symbols, each address would get a box of its own.
-        let file = module.rsplit('/').next().filter(|file| !file.is_empty()).unwrap_or("unknown");
-        let unnamed = || format!("[{}]", file.trim_matches(['[', ']']));
-        (frame.function.map_or_else(unnamed, String::from), module.to_owned())
-    });
+    let stack = entry.source().stack(entry.event);
+    let module =
+        |depth: usize| stack.get(depth).and_then(|frame| frame.module).unwrap_or_default().to_owned();
+    let frames = entry.call_chain().into_iter().enumerate().rev().map(|(depth, name)| (name, module(depth)));
     [root, task].into_iter().chain(frames).collect()
 }
 

@@ -1,6 +1,17 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { TWO_GUESTS, lengthIn, near, report, seconds, syncline, testInBoth, viewerOf } from "./harness.js";
+import {
+  SELECTED,
+  TWO_GUESTS,
+  lengthIn,
+  near,
+  report,
+  seconds,
+  syncline,
+  testInBoth,
+  viewerOf,
+} from "./harness.js";
+import { guestLog } from "./inputs.js";
 
 describe("a host with two guests", () => {
   const open = viewerOf(TWO_GUESTS);
@@ -21,12 +32,93 @@ describe("a host with two guests", () => {
     assert.equal(await viewer.text("#stalls td button"), seconds(stall.time));
   });
 
+  test("a stall offers its critical path", async (t) => {
+    const viewer = await open(t, "#v=2&panel=stalls");
+    const [{ time, length, machine, task }] = JSON.parse(syncline("stalls", "--json", TWO_GUESTS)).stalls;
+    const range = [`--from=${seconds(time)}`, `--to=${seconds(time + length)}`];
+    const [{ sentence }] = JSON.parse(
+      syncline("why", "--json", "-m", machine, "-t", task.tid, ...range, TWO_GUESTS),
+    ).spans;
+    await viewer.click('#stalls button:text("Why?")');
+    assert.ok((await viewer.text("#why")).includes(sentence));
+  });
+
   test("the rows that a table leaves out can be opened", async (t) => {
     const viewer = await open(t, "#v=2&panel=stalls");
     const rows = () => viewer.page.locator("#stalls tr").count();
     const [before, more] = [await rows(), await viewer.text("#stalls section + section caption")];
     await viewer.click("#stalls section + section caption button");
     assert.equal(await rows(), before + Number(more.match(/\d+/)));
+  });
+});
+
+describe("requests in a guest's log", () => {
+  const open = viewerOf(TWO_GUESTS, guestLog);
+  const [BEGIN, END] = ["start request (\\d+)", "finish request (\\d+)"];
+  const worst = () =>
+    JSON.parse(syncline("why", "--json", "--begin", BEGIN, "--end", END, TWO_GUESTS, guestLog()));
+
+  testInBoth(
+    "a click on the longest draws its critical path, which a link restores and Back undoes",
+    async (t) => {
+      const [
+        viewer,
+        {
+          count,
+          spans: [span],
+        },
+      ] = [await open(t), worst()];
+      await viewer.click('button[value="latency"]');
+      await viewer.choose({ "#spans-kind": { label: "between two lines or events…" } });
+      await viewer.page.fill("#spans-begin", BEGIN);
+      await viewer.page.fill("#spans-end", END);
+      await viewer.press("Enter");
+      assert.match(await viewer.text("#latency-summary"), new RegExp(`^${count} spans · median`));
+      await viewer.click("#latency-longest button");
+      assert.ok((await viewer.text("#why")).includes(span.sentence));
+      const { from, to } = await viewer.view();
+      near((from + to) / 2, (span.begin + span.end) / 2, 1);
+      const step = span.path.reduce((longest, step) =>
+        step.to - step.from > longest.to - longest.from ? step : longest,
+      );
+      const track = `thread/${step.machine}/${step.tid}`;
+      assert.ok((await viewer.tracks(".gathered")).includes(track));
+      for (const id of ["path", track])
+        assert.ok((await viewer.hover(id, (step.from + step.to) / 2)).includes(step.what));
+
+      const again = await open(t, `#${await viewer.link()}`);
+      assert.deepEqual(
+        [await again.text("#why"), await again.tracks()],
+        [await viewer.text("#why"), await viewer.tracks()],
+      );
+      await viewer.back();
+      assert.deepEqual(await viewer.tracks(".gathered"), []);
+    },
+  );
+
+  test("the histogram leads to a span, and a mistyped pattern is explained", async (t) => {
+    const viewer = await open(t, "#v=2&panel=latency&spans.kind=wakeups");
+    const { groups } = JSON.parse(syncline("latency", "--json", "--wakeups", TWO_GUESTS));
+    const { x, y, width } = await viewer.box("#latency-plot");
+    await viewer.page.mouse.click(x + width * 0.9, y + 10);
+    await viewer.settled();
+    const [, from, to] = (await viewer.link()).get("why").split("/");
+    assert.equal(to - from, groups[0].max);
+    const mistyped = await open(t, "#v=2&panel=latency&spans.kind=between&spans.begin=(&spans.end=x");
+    assert.match(await mistyped.text("#latency-summary.bad"), /\(/);
+  });
+
+  test("a log line offers the path from its thread's previous line", async (t) => {
+    const [
+      viewer,
+      {
+        spans: [span],
+      },
+    ] = [await open(t), worst()];
+    await viewer.search(`finish request ${span.key}`);
+    assert.match(await viewer.text(SELECTED), new RegExp(`request ${span.key}$`));
+    await viewer.click('#details button:text("Why?")');
+    assert.ok((await viewer.text("#why")).includes(span.sentence));
   });
 });
 

@@ -161,7 +161,7 @@ describe("a host with two guests", () => {
   });
 
   test("no label of the axis is cut by an edge", async (t) => {
-    const viewer = await open(t, "#v=2&from=26000900000&to=26011100000&axis=clock");
+    const viewer = await open(t, "#v=2&from=40000900000&to=40011100000&axis=clock");
     const [labels, { width }] = [await viewer.painted("#axis"), await viewer.box("#axis")];
     const times = labels.filter(({ text }) => text.endsWith(" s"));
     assert.ok(times.length > 3 && times.every(({ left, right }) => left >= 0 && right <= width));
@@ -258,5 +258,7 @@ describe("slices and spans", () => {
     await viewer.clickAt(track, 1300e3, 1);
     assert.equal(await viewer.text("#distance"), "B − A = 300 µs");
     assert.match(await viewer.text("#details"), /parse.*Length300 µs/);
+    await viewer.click('#details button:text("Why?")');
+    assert.match(await viewer.text("#why"), /^parse .*took 300 µs/);
   });
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { NARROW, TWO_GUESTS, simulated, syncline, testInBoth, viewerOf } from "./harness.js";
+import { NARROW, TWO_GUESTS, simulated, testInBoth, viewerOf } from "./harness.js";
 
 describe("a host with two guests", () => {
   const open = viewerOf(TWO_GUESTS);
@@ -24,21 +24,6 @@ describe("a host with two guests", () => {
     });
   }
 
-  test("red bars leave the task's name in sight", async (t) => {
-    const { stalls } = JSON.parse(syncline("stalls", "--json", TWO_GUESTS));
-    const { time, length, machine, cpu, task } = stalls.find(
-      ({ causes }) =>
-        causes.every(({ part }) => part !== "woken") && causes[0].by.relation === "sibling_vcpu",
-    );
-    const track = `cpu/${machine}/${cpu}`;
-    const viewer = await open(
-      t,
-      `#v=2&tracks=${track}&from=${time + (length >> 1)}&to=${time + length - (length >> 3)}`,
-    );
-    const texts = (await viewer.painted(`[data-track="${track}"] canvas`)).map(({ text }) => text);
-    assert.ok(texts.includes(task.name) && texts.some((text) => text.endsWith("ran instead")), String(texts));
-  });
-
   test("help opens with ?, and the theme follows the system and the button, also after a reload", async (t) => {
     const viewer = await open(t, "", { colorScheme: "dark" });
     const background = () => viewer.page.evaluate(() => getComputedStyle(document.body).backgroundColor);
@@ -52,6 +37,18 @@ describe("a host with two guests", () => {
     assert.equal(await background(), "rgb(255, 255, 255)");
     await viewer.press("?");
     assert.match(await viewer.text("dialog[open]"), /Zoom in and out/);
+  });
+});
+
+describe("nested guests", () => {
+  const open = viewerOf("samples/nested-agent");
+
+  test("red bars leave the task's name in sight", async (t) => {
+    const viewer = await open(t, "#v=2&tracks=cpu/leaf/0");
+    await viewer.goTo("3.678");
+    await viewer.press(..."wwww");
+    const texts = (await viewer.painted('[data-track="cpu/leaf/0"] canvas')).map(({ text }) => text);
+    assert.ok(texts.includes("init") && texts.includes("sleep ran instead"), String(texts));
   });
 });
 

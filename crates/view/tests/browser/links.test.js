@@ -32,7 +32,7 @@ describe("a host with two guests", () => {
 
   testInBoth("a link of version 1 keeps its meaning, and a later one is not guessed at", async (t) => {
     const link =
-      "#v=1&from=26000000000&to=26001000000&axis=clock&a=26000100000&b=26000350000&tracks=cpu/web/1";
+      "#v=1&from=40000000000&to=40001000000&axis=clock&a=40000100000&b=40000350000&tracks=cpu/web/1";
     const viewer = await open(t, link);
     assert.deepEqual(await viewer.view(), { from: 40e9, to: 40.001e9, length: 1e6 });
     assert.deepEqual(
