@@ -107,7 +107,7 @@ fn log_zone(report: &Report<'_>, machine: InputId) -> Option<TimeZone> {
             Offset::from_seconds(east.try_into().ok()?).ok().map(TimeZone::fixed)
         })
     };
-    let mut logs = report.inputs.such(|trace| trace.is_wall_log());
+    let mut logs = report.inputs.such(|trace| trace.is_log() && trace.is_wall_stamped());
     logs.sort_by_key(|&log| !report.graph.machines.together(log, machine));
     logs.into_iter().find_map(zone)
 }

@@ -133,6 +133,7 @@ function paintArrows(brush, steps, placeOf) {
   let previous = /** @type {{time: number, place: Place} | null} */ (null);
   let isPacket = false;
   for (const { track, span, kind, link } of steps) {
+    /** @type {Place | null} */
     const place = track && !(isPacket && kind === "network") ? placeOf(trackId(track)) : null;
     if (
       place &&

@@ -11,6 +11,7 @@ import {
   testInBoth,
   viewerOf,
 } from "./harness.js";
+import { capture } from "./inputs.js";
 
 describe("a host with two guests", () => {
   const open = viewerOf(TWO_GUESTS);
@@ -260,5 +261,16 @@ describe("slices and spans", () => {
     assert.match(await viewer.text("#details"), /parse.*Length300 µs/);
     await viewer.click('#details button:text("Why?")');
     assert.match(await viewer.text("#why"), /^parse .*took 300 µs/);
+  });
+});
+
+describe("a capture", () => {
+  const open = viewerOf(() => capture([100, 200, 300]));
+
+  test("has a track of its packets", async (t) => {
+    const viewer = await open(t);
+    assert.equal(await viewer.text(".track .name"), "eth0.pcappackets");
+    const { from, length } = await viewer.view();
+    assert.match(await viewer.hover("events/eth0.pcap", from + length / 2), /10\.0\.0\.1.*10\.0\.0\.2/);
   });
 });

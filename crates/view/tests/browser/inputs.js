@@ -23,3 +23,12 @@ export const guestLog = once(() => {
   });
   return join(folderOf({ "web.log": lines.sort().join("") }), "web.log");
 });
+
+/** A pcap file of raw IP, with an empty UDP packet at each of these microseconds. */
+export function capture(times) {
+  const words = (...values) => Buffer.from(new Uint32Array(values).buffer);
+  const packet = Buffer.from("4500001c00000000401100000a0000010a000002" + "1f901f9100080000", "hex");
+  const records = times.flatMap((micros) => [words(1000, micros, packet.length, packet.length), packet]);
+  const file = Buffer.concat([words(0xa1b2c3d4, 0x40002, 0, 0, 65535, 101), ...records]);
+  return join(folderOf({ "eth0.pcap": file }), "eth0.pcap");
+}

@@ -84,11 +84,11 @@ describe("a host with 64 CPUs and two repaired guests", () => {
 
   test("lost events have a banner that leads to them", async (t) => {
     const viewer = await open(t);
+    const whole = await viewer.view();
     await viewer.click('.banner:has-text("host.dat lost") button');
-    const { from, length } = await viewer.view();
-    assert.ok(length < 1e8);
-    const texts = [];
-    for (const cpu of [0, 1, 2]) texts.push(await viewer.hover(`cpu/host/${cpu}`, from + length / 2));
-    assert.match(texts.join(), /events lost/);
+    const { from, to, length } = await viewer.view();
+    const lost = whole.from + whole.length * 0.51;
+    assert.ok(length < whole.length && from < lost && lost < to);
+    assert.match(await viewer.hover("cpu/host/0", lost), /events lost/);
   });
 });
