@@ -38,7 +38,7 @@ export function extent({ x, width }, start, end) {
  * @param {number} room
  */
 export function writeFitted(context, text, left, middle, room) {
-  if (room < 18) return;
+  if (room < 10) return;
   const lengthOf = (/** @type {string} */ text) => context.measureText(text).width;
   const needed = lengthOf(text);
   if (needed <= room) return context.fillText(text, left, middle);

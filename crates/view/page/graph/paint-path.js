@@ -53,7 +53,7 @@ function stretches(steps, pick) {
  * @param {PathStep[]} steps
  * @param {number} top
  */
-function paintSummary(brush, steps, top) {
+function paintSteps(brush, steps, top) {
   const { context } = brush;
   for (const step of steps) {
     const box = extent(brush, ...step.span);
@@ -167,10 +167,12 @@ export function paintPath(brush, { steps }, placeOf) {
       paintVeil(brush, [...(own.get(id) ?? []), ...(held.get(id) ?? [])], top),
     );
   }
-  onTrack(brush, placeOf(PATH_TRACK), (top) => {
-    context.font = sans();
-    paintSummary(brush, steps, top);
-  });
+  context.font = sans();
+  onTrack(brush, placeOf(PATH_TRACK), (top) => paintSteps(brush, steps, top));
+  // A CPU that the path waits for looks idle on its own track.
+  for (const step of steps.filter(({ track, kind }) => track?.[0] === "cpu" && kind === "preempting")) {
+    onTrack(brush, placeOf(trackId(step.track ?? [])), (top) => paintSteps(brush, [step], top));
+  }
   [context.fillStyle, context.strokeStyle, context.lineWidth] = [themed("stolen"), themed("path"), 1.5];
   paintEach(brush, held, placeOf, (left, top, length) => context.fillRect(left, top + BAR_HEIGHT, length, 4));
   paintEach(brush, own, placeOf, (left, top, length) =>
