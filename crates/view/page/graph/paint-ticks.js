@@ -100,9 +100,9 @@ export function paintTicks(brush, { grid, value: sets }, alone) {
       paintMarks(brush, ticks, bottom - 13);
       context.fillStyle = themed("text");
       names.forEach((name, index) => {
-        const [left, next] = [Math.max(x(marks[index][0]) + 8, 4), x(marks[index + 1]?.[0] ?? Infinity)];
+        const [left, next] = [x(marks[index][0]) + 8, x(marks[index + 1]?.[0] ?? Infinity)];
         const room = Math.min(next - 8, width) - left;
-        if (room > 50) writeFitted(context, name, left, bottom - 12.5, room);
+        if (left >= 0 && room > 50) writeFitted(context, name, left, bottom - 12.5, room);
       });
     }
   }
