@@ -11,11 +11,9 @@ use super::sink::Sink;
 use super::worker::Worker;
 use crate::DEFAULT_INTERVAL;
 use crate::logger::{self, Inbox, Logger, Occasion};
-use crate::protocol::{Plan, Report, Stream, TraceClock};
+use crate::protocol::{Plan, Report, Stream};
 use crate::wait::Waiter;
 
-/// For a trace that is not on the monotonic clock, and so reaches its logs through these readings.
-const SHORT_INTERVAL: Duration = Duration::from_millis(50);
 /// A flight recorder's clock log reaches further back than all that it places.
 const MARGIN: Duration = Duration::from_secs(20);
 
@@ -28,12 +26,10 @@ impl ClockLog {
         let (inbox, sink) = (Inbox::default(), Sink::new(Stream::Clocks, plan.backlog(MARGIN), output));
         plan.peer.into_iter().for_each(|peer| trips.log_to(peer, inbox.clone()));
         trips.burst();
-        let is_monotonic = plan.trace.as_ref().is_none_or(|trace| trace.clock == TraceClock::Monotonic);
-        let interval = if is_monotonic { DEFAULT_INTERVAL } else { SHORT_INTERVAL };
         let (output, (begun, has_begun)) = (output.clone(), mpsc::channel());
         let worker = Worker::spawn(move |end| {
-            let logged = Logger::start(sink, inbox)
-                .and_then(|logger| log(logger, waiter, interval, &output, begun, &end));
+            let logged =
+                Logger::start(sink, inbox).and_then(|logger| log(logger, waiter, &output, begun, &end));
             if let Err(cause) = logged {
                 output.send(&Report::Failed(format!("cannot log the clocks: {cause}")), &[]);
             }
@@ -50,14 +46,13 @@ impl ClockLog {
 fn log(
     mut logger: Logger<Sink>,
     mut waiter: Waiter,
-    interval: Duration,
     output: &Output,
     begun: Sender<()>,
     end: &Receiver<()>,
 ) -> io::Result<()> {
     drop(begun);
     while end.try_recv() == Err(TryRecvError::Empty) {
-        let wakeup = waiter.wait(interval)?;
+        let wakeup = waiter.wait(DEFAULT_INTERVAL)?;
         logger.round(if wakeup.clock_was_set { Occasion::ClockWasSet } else { Occasion::Routine })?;
         if !wakeup.requests.is_empty() {
             output.send(&Report::Trigger("its agent got a signal".into()), &[]);
