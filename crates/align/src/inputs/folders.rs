@@ -1,4 +1,5 @@
-//! The folders that `syncline record` makes. All that lies in one is of one machine, which has the folder's name.
+//! The folders that `syncline record` makes. What lies in one is of one machine, which has the folder's name,
+//! unless it names another host.
 
 use std::path::Path;
 
@@ -16,6 +17,13 @@ pub(super) fn machine_name<'a>(trace: &Trace<'a>, all: &[Trace<'a>]) -> Option<&
     let log = beside().find(is_recorded)?;
     // Someone has gathered several machines' files here.
     if beside().any(|other| other.is_another_boot(log)) {
+        return None;
+    }
+    // A log or a file of spans may hold other hosts' events. syslog leaves out the domain.
+    let host =
+        |trace: &Trace<'a>| Some(trace.about().machine.hostname.as_ref()?.split('.').next()?.to_lowercase());
+    let is_one_of_several = trace.about().part.is_some() && !trace.is_kernel();
+    if (host(trace).is_some() || is_one_of_several) && host(trace) != host(log) {
         return None;
     }
     let name = log.input.path.parent().and_then(Path::file_name).and_then(|name| name.to_str());

@@ -16,6 +16,14 @@ impl Trace<'_> {
         if self.was_recorded_with(other) || other.was_recorded_with(self) {
             return Some(true);
         }
+        // Guests that were restored from one snapshot share a boot id.
+        let is_recorded = |log: &Trace<'_>| log.is_clock_log() && log.about().declared.trace_id.is_some();
+        if is_recorded(self)
+            && is_recorded(other)
+            && self.about().machine.hostname != other.about().machine.hostname
+        {
+            return Some(false);
+        }
         let by_ids =
             || Some(self.about().machine.boot_id.as_ref()? == other.about().machine.boot_id.as_ref()?);
         self.same_machine_in_file(other).or_else(by_ids)

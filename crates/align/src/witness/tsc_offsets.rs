@@ -38,7 +38,7 @@ impl Says for Said {}
 pub(super) struct Logged {
     pub claim: Claim,
     pub threads: BTreeMap<u32, Tid>,
-    /// Round trips single it out, and every reading of every vCPU gave the same offset.
+    /// Round trips single it out, and every reading of every vCPU, from before the trace on, gave one offset.
     is_certain: bool,
 }
 
@@ -95,8 +95,11 @@ pub(super) fn logged(inputs: &Inputs<'_>, pair: Pair) -> Option<Logged> {
     // KVM's ids can have gaps, and the guest numbers its CPUs in their order.
     let numbered = || (0..).zip(vcpus.values());
     let common = curve(readings[0]);
+    // A flight recorder's log has lost its first readings.
+    let first = own_log(inputs, host).and_then(|log| counter_within(log, Interval::at(readings[0].at.get())));
+    let covers_start = first.is_some_and(|first| first.start <= common.at(own.start));
     Some(Logged {
-        is_certain: moment.is_some() && readings.iter().all(|vcpu| curve(vcpu) == common),
+        is_certain: moment.is_some() && covers_start && readings.iter().all(|vcpu| curve(vcpu) == common),
         threads: numbered().filter_map(|(cpu, vcpu)| Some((cpu, vcpu.tid?))).collect(),
         claim: Claim {
             cpus: numbered().map(|(cpu, vcpu)| (cpu, curve(vcpu))).collect(),

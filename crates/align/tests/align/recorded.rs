@@ -1,7 +1,7 @@
 //! The evidence that `syncline record` adds: round trips, KVM's offsets, and a folder for each machine.
 
 use fastrand::Rng;
-use syncline_align::{Options, align};
+use syncline_align::{Basis, Options, align};
 use syncline_clock::Stamp;
 use syncline_event::{Clock, ClockKind, ClockStep, Domain, Format, Input, Reading, Vcpu};
 use syncline_sim::{MS, SECOND, Script, US};
@@ -70,6 +70,17 @@ fn machines_with_one_host_name_and_one_uptime_are_told_apart_and_aligned_by_roun
     assert!(figures.median_bound < 300_000, "{figures:?}");
     let names = alignment.inputs.iter().map(|input| &*alignment.machines[input.machine].name);
     assert_eq!(names.collect::<Vec<_>>(), ["host", "web", "web", "host"]);
+}
+
+#[test]
+fn clones_with_one_boot_id_are_not_taken_for_one_machine() {
+    let web = |time: i64| HUB_CLOCK + 70 * MS + time;
+    let mut clone = log("web", 1, web);
+    clone.about.machine = hub().about.machine;
+    clone.about.machine.hostname = Some("web".into());
+    let inputs = [hub().input(), clone.input()];
+    let alignment = align(&inputs, &from_first()).unwrap();
+    assert_eq!((alignment.machines.len(), alignment.inputs[1].finding.basis), (2, Basis::Found));
 }
 
 #[test]

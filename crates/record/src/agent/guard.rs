@@ -16,11 +16,20 @@ pub struct Guard {
     instance: PathBuf,
 }
 
+/// Where sudo keeps its user's `PATH`, that must not choose what runs as root.
+pub fn command(program: &str) -> Command {
+    let mut command = Command::new(program);
+    if std::env::var_os("SUDO_UID").is_some() {
+        command.env("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    }
+    command
+}
+
 impl Guard {
     /// Makes a new instance in `tracefs`, and removes those that were left when even a guard was killed.
     pub fn start(tracefs: Option<&Tracefs>) -> Result<Self> {
         let instance = tracefs.map(Tracefs::new_instance).unwrap_or_default();
-        let mut shell = Command::new("/bin/sh")
+        let mut shell = command("/bin/sh")
             .args(["-c", include_str!("guard.sh"), "sh"])
             .args(tracefs.map(Tracefs::stale_instances).unwrap_or_default())
             // As an argument, it would have `pkill -f syncline` end the guard too.

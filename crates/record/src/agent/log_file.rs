@@ -90,8 +90,11 @@ impl LogFile {
             self.skips_line = false;
             file.rewind()?;
         }
+        // A writer that keeps its offset after a truncation leaves a hole, which reads as zeros.
+        let position = file.stream_position()?;
+        _ = rustix::fs::seek(&*file, rustix::fs::SeekFrom::Data(position));
         while file.stream_position()? < length && file.take(READ_BYTES).read_to_end(&mut bytes)? > 0 {
-            let mut start = 0;
+            let mut start = bytes.iter().take_while(|&&byte| byte == 0).count();
             if self.skips_line {
                 let end = bytes.iter().position(|&byte| byte == b'\n');
                 (start, self.skips_line) = (end.map_or(bytes.len(), |end| end + 1), end.is_none());

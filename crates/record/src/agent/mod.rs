@@ -80,16 +80,19 @@ fn record(traces: bool, orders: &Receiver<Order>, output: &Output, trips: &Arc<R
 
     let Ok(Order::Stop { keep }) = orders.recv() else { return out_of_order() };
     trace.iter_mut().try_for_each(|trace| trace.stop(keep))?;
+    sink::stop_ageing();
     output.send(&Report::Stopped, &[]);
     trips.burst();
 
     let Ok(Order::Finish) = orders.recv() else { return out_of_order() };
-    logs.into_iter().for_each(|log| _ = log.finish(()));
+    logs.iter().for_each(|log| log.tell(()));
     tools.into_iter().for_each(Tool::finish);
     trips.burst();
     clock_log.finish();
     let lost_events = trace.map_or(Ok(0), Trace::finish)?;
     guard.finish()?;
+    // Last, since a log may be large or lie on a file system that hangs.
+    logs.into_iter().for_each(|log| _ = log.finish(()));
     output.send(&Report::Finished { lost_events }, &[]);
     Ok(())
 }
@@ -103,7 +106,7 @@ fn describe(tracefs: Option<&Tracefs>) -> Result<Description> {
         identity: identity(),
         is_guest: has_word("/proc/cpuinfo", "hypervisor"),
         is_host: kvm::has_machines(&machine::path(kvm::FOLDER))
-            .unwrap_or_else(|| events.iter().any(|event| event.starts_with("kvm"))),
+            .unwrap_or_else(|| machine::path("/dev/kvm").exists()),
         // The kernel takes a clock off this list once it has seen it misbehave.
         has_steady_tsc: sys::counter().is_some()
             && has_word("/sys/devices/system/clocksource/clocksource0/available_clocksource", "tsc")

@@ -2,12 +2,20 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use super::connection::Output;
 use crate::protocol::{Report, Stream};
 
 const MOST_BACKLOG_BYTES: usize = 64 << 20;
+
+/// When tracing stopped. Backlogs do not age after that, however long it takes to send them.
+static STOPPED: OnceLock<Instant> = OnceLock::new();
+
+pub fn stop_ageing() {
+    STOPPED.get_or_init(Instant::now);
+}
 
 /// Each write is kept or dropped as a whole. The backlog is sent when the sink is dropped.
 pub struct Sink {
@@ -33,10 +41,10 @@ impl Sink {
     }
 
     fn forget(&mut self) {
-        while let Some((_, bytes)) = self
-            .backlog
-            .pop_front_if(|(at, _)| Some(at.elapsed()) > self.keep || self.backlog_bytes > MOST_BACKLOG_BYTES)
-        {
+        let now = STOPPED.get().copied().unwrap_or_else(Instant::now);
+        while let Some((_, bytes)) = self.backlog.pop_front_if(|(at, _)| {
+            Some(now.duration_since(*at)) > self.keep || self.backlog_bytes > MOST_BACKLOG_BYTES
+        }) {
             self.backlog_bytes -= bytes.len();
         }
     }

@@ -1,7 +1,7 @@
 //! Runs journalctl, perf and tcpdump, and passes on what they print.
 
 use std::io::{ErrorKind, Read};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::Result;
 use super::connection::Output;
-use super::guard::Guard;
+use super::guard::{self, Guard};
 use super::lines::Lines;
 use super::sink::Sink;
 use crate::protocol::{Plan, Stream};
@@ -69,7 +69,7 @@ impl Tool {
         take: impl FnMut(&[u8]) + Send + 'static,
     ) -> Result<Option<Self>> {
         let (name, arguments) = words.split_once(' ').unwrap_or_default();
-        let mut command = Command::new(name);
+        let mut command = guard::command(name);
         command.args(arguments.split(' '));
         guard.adopt(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()));
         let mut child = match command.spawn() {

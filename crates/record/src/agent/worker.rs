@@ -15,9 +15,14 @@ impl<W: Send + 'static, R: Send + 'static> Worker<W, R> {
         Self { word, thread: thread::spawn(|| work(heard)) }
     }
 
+    /// Does not wait for it.
+    pub fn tell(&self, word: W) {
+        _ = self.word.send(word);
+    }
+
     /// `None` if the thread panicked.
     pub fn finish(self, word: W) -> Option<R> {
-        _ = self.word.send(word);
+        self.tell(word);
         self.thread.join().ok()
     }
 }

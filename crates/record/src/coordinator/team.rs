@@ -4,6 +4,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rustix::process::Signal;
 use signal_hook::low_level::emulate_default_handler;
 use syncline_event::text::printable;
 
@@ -58,7 +59,7 @@ pub struct Team<'a> {
     events: Receiver<Event>,
     faults: Vec<String>,
     first_signal: Option<Instant>,
-    /// A later signal says not to wait for anything.
+    /// A later Ctrl-C says not to wait for anything.
     is_urged: bool,
     is_triggered: bool,
     is_hanging_up: bool,
@@ -162,7 +163,7 @@ impl<'a> Team<'a> {
         for member in &mut self.members {
             if self.is_urged && member.is_short_of(Stage::Finished) {
                 self.faults
-                    .push(format!("{}: a second signal came before all was collected", member.machine.name));
+                    .push(format!("{}: a second Ctrl-C came before all was collected", member.machine.name));
             }
             if member.stage < Stage::Described || self.is_urged {
                 member.link.cut()
@@ -195,9 +196,10 @@ impl<'a> Team<'a> {
             Ok(Event::Machine(index, news)) => self.learn(index, news),
             Ok(Event::Signals(wakeup)) => {
                 for request in wakeup.requests {
-                    // `timeout` and closing terminals send two signals at once.
+                    // An alert may fire twice, and `timeout` sends two signals at once.
                     let first = *self.first_signal.get_or_insert_with(Instant::now);
-                    self.is_urged |= first.elapsed() > Duration::from_millis(500);
+                    self.is_urged |=
+                        request.signal == Signal::INT && first.elapsed() > Duration::from_millis(500);
                     self.has_command_heard |= request.reached_command;
                 }
             }
