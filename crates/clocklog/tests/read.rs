@@ -145,7 +145,9 @@ fn the_writer_spells_version_3() {
 #[test]
 fn a_host_name_cannot_add_lines() {
     let machine = Machine { hostname: Some("a\nsuspend 1 2 3".into()), ..Machine::default() };
-    assert!(events(&open(Header { machine: &machine, zone: None }.to_string()).unwrap()).is_empty());
+    assert!(
+        events(&open(Header { machine: &machine, zone: None, id: None }.to_string()).unwrap()).is_empty()
+    );
 }
 
 #[test]
