@@ -105,6 +105,7 @@ impl Found {
         let mut found = Self { sightings: Sightings::of(source, vocabulary, block), ..Self::default() };
         let mut places = Vec::new();
         aligned.place_block(index, block, &mut places);
+        let mut follows_a_death = false;
         for (index, (event, placed)) in block.events().zip(places).enumerate() {
             let (Some(placed), Some(cpu), Some(stamp)) = (placed, event.record.cpu, event.record.stamp)
             else {
@@ -113,11 +114,14 @@ impl Found {
             let (time, by) = (Time(as_stamp(placed.time).get()), Actor { cpu, tid: event.record.tid });
             found.see_cpu(cpu, CpuSeen { span: Period::new(time, time), only_thread: by.tid });
             let error = placed.error.unwrap_or(u64::MAX);
-            match found.samples.last_mut().filter(|_| index % EVENTS_PER_SAMPLE != 0) {
+            match found.samples.last_mut().filter(|_| index % EVENTS_PER_SAMPLE != 0 && !follows_a_death) {
                 Some(sample) => *sample = Sample { time, stamp, error: error.max(sample.error) },
                 None => found.samples.push(Sample { time, stamp, error }),
             }
-            if let Some(what) = found.read(source, vocabulary, event, time, by) {
+            let what = found.read(source, vocabulary, event, time, by);
+            // A thread's name is looked up at the stamp of its death, before its id can be used again.
+            follows_a_death = matches!(what, Some(What::Switch { prev_state: TaskState::Dead, .. }));
+            if let Some(what) = what {
                 let is_plain =
                     matches!(what, What::Switch { .. } | What::HandlerExit { .. } | What::TimerExit);
                 let context = if is_plain { None } else { source.irq_context(event) };

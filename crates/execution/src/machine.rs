@@ -139,7 +139,8 @@ impl Machine {
         let mut replayed;
         (replayed, machine.handlers) =
             details.map(|it| (take(&mut it.replayed), take(&mut it.handlers))).unwrap_or_default();
-        let mut wakes = if waking.is_some() { take(&mut replayed.wakes) } else { Vec::new() };
+        // A trace with no wake-ups can still have migrations.
+        let mut wakes = if switching.is_some() { take(&mut replayed.wakes) } else { Vec::new() };
         let crossings = crossing.and_then(|it| traces.get_mut(&it)).map(|it| take(&mut it.crossings));
         // The holes of the trace with the switches are already the gaps between its stays.
         let blind = |input: Option<usize>| {
