@@ -148,6 +148,9 @@ pub struct Cause {
     pub holder: Holder,
     pub kind: Kind,
     pub length: u64,
+    /// How much of the length went to brief VM exits, and to brief handlers, while a task had the CPU.
+    pub in_exits: u64,
+    pub in_interrupts: u64,
     /// A clause: `db's vCPU 0 waited for host CPU 1, which ran backup-231`.
     pub text: String,
     /// Where perf's samples of the holder fell, the most first.

@@ -79,27 +79,65 @@ fn main_part(steps: &[Step]) -> &Step {
     &steps[sums.into_values().max().map_or(0, |(_, Reverse(index))| index)]
 }
 
+/// The time of one kind that a row's main part does not have.
+fn in_general(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Running => "running",
+        Kind::Preempting => "behind other tasks",
+        Kind::Interrupt => "in interrupts",
+        Kind::Hypervisor => "in the hypervisor",
+        Kind::Idle => "CPU still idle",
+        Kind::Timer => "waiting for a timer",
+        Kind::Network => "waiting for a packet",
+        Kind::Disk => "waiting for a disk",
+        Kind::Device => "waiting for a device",
+        Kind::Unknown => "unknown",
+    }
+}
+
+/// `60% running, 29% in the hypervisor`, or only the main part if that is nearly all.
+fn shares(steps: &[Step], main: &Step) -> String {
+    let (mut parts, total) = (BTreeMap::<&str, u64>::new(), length(steps));
+    for step in steps {
+        let words = if step.what == main.what { main.what.as_str() } else { in_general(step.kind) };
+        *parts.entry(words).or_default() += step.length();
+    }
+    let own = parts.remove(main.what.as_str()).unwrap_or(0);
+    if total - own <= total / LEAST_SHARE_NAMED {
+        return main.what.clone();
+    }
+    let mut parts: Vec<_> =
+        parts.into_iter().filter(|&(_, length)| length >= total / LEAST_SHARE_NAMED).collect();
+    parts.sort_by_key(|&(_, length)| Reverse(length));
+    parts.truncate(MOST_KINDS_NAMED);
+    parts.insert(parts.partition_point(|&(_, length)| length > own), (&main.what, own));
+    parts
+        .iter()
+        .map(|(words, length)| format!("{} {words}", percent(*length, total)))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// The threads of a row besides the one that it is named after, with a space before them.
+fn other_threads(steps: &[Step], main: &Step) -> String {
+    let others = steps.iter().filter(|step| step.tid.is_some() && !is_same_place(step, main));
+    let others = BTreeMap::from_iter(others.map(|step| ((&step.machine, step.tid), step)));
+    match others.values().next() {
+        None => String::new(),
+        Some(_) if others.len() > 1 => format!(" (also {} other threads)", others.len()),
+        Some(only) if only.machine == main.machine => format!(" (also {})", only.place()),
+        Some(only) => format!(" (also {}'s {})", only.machine, only.place()),
+    }
+}
+
+fn is_same_place(a: &Step, b: &Step) -> bool {
+    (&a.machine, a.tid) == (&b.machine, b.tid)
+}
+
 fn as_one(steps: &[Step]) -> Step {
-    let (main, last, total) = (main_part(steps), &steps[steps.len() - 1], length(steps));
-    let legs = last.leg - steps[0].leg + 1;
-    let mut kinds = BTreeMap::<Kind, u64>::new();
-    steps
-        .iter()
-        .filter(|step| legs > 1 || step.kind != main.kind)
-        .for_each(|it| *kinds.entry(it.kind).or_default() += it.length());
-    let mut others: Vec<_> =
-        kinds.into_iter().filter(|&(_, length)| length >= total / LEAST_SHARE_NAMED).collect();
-    others.sort_by_key(|&(_, length)| Reverse(length));
-    let others: Vec<String> = others
-        .iter()
-        .take(MOST_KINDS_NAMED)
-        .map(|(kind, it)| format!("{} {}", percent(*it, total), kind.name()))
-        .collect();
-    let what = match legs {
-        1 if others.is_empty() => main.what.clone(),
-        1 => format!("{} ({})", main.what, others.join(", ")),
-        _ => format!("{legs} steps ({})", others.join(", ")),
-    };
+    let (main, last) = (main_part(steps), &steps[steps.len() - 1]);
+    let what = shares(steps, main) + &other_threads(steps, main);
+    let last_link = last.link.as_ref().filter(|&link| *link != Link::Sleep || is_same_place(last, main));
     let packet =
         steps.iter().rev().filter_map(|step| step.link.as_ref()).find(|it| matches!(it, Link::Packet { .. }));
     let doubt = steps.iter().filter(|step| step.doubt.is_some()).max_by_key(|step| step.length());
@@ -107,7 +145,7 @@ fn as_one(steps: &[Step]) -> Step {
         from: steps[0].from,
         to: last.to,
         what,
-        link: packet.or(last.link.as_ref()).cloned(),
+        link: packet.or(last_link).cloned(),
         doubt: doubt.and_then(|step| step.doubt),
         ..main.clone()
     }

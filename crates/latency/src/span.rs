@@ -86,6 +86,8 @@ pub struct Span {
     pub group: Arc<str>,
     /// The machine, and what on it, that the critical path is followed back from.
     pub(crate) subject: (usize, Subject),
+    /// The machine and thread of its first event, if that is not the thread of its last.
+    pub(crate) begun_by: Option<(usize, Tid)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -136,6 +138,7 @@ impl Span {
             comm: Some(task.name.as_str().into()),
             group: Arc::default(),
             subject: (machine, Subject::Thread(task.tid)),
+            begun_by: None,
         }
     }
 

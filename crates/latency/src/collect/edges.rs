@@ -93,6 +93,14 @@ impl Collector<'_> {
         let errors = begin.placed.error.zip(end.placed.error);
         let is_one_clock =
             begin.input == end.input && self.timeline.inputs[end.input].about().domain == Domain::Kernel;
+        let begun_by = match begin.subject {
+            Subject::Thread(tid) | Subject::Claimed(tid)
+                if (begin.machine, begin.tid) != (end.machine, end.tid) =>
+            {
+                Some((begin.machine, tid))
+            }
+            _ => None,
+        };
         let span = Span {
             name: self.intern(name),
             key: key.map(Box::from),
@@ -106,6 +114,7 @@ impl Collector<'_> {
             comm: end.comm,
             group: Arc::default(),
             subject: (end.machine, end.subject),
+            begun_by,
         };
         let values: FieldValues =
             begin.values.into_iter().zip(end.values).map(|(first, last)| first.or(last)).collect();

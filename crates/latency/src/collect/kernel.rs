@@ -87,6 +87,7 @@ impl Collector<'_> {
                             comm: comm.map(|comm| self.intern(comm)),
                             group: Arc::default(),
                             subject: (index, found.subject),
+                            begun_by: None,
                         };
                         self.add(span, values.unwrap_or_default());
                     }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use syncline_clock::Time;
+use syncline_event::text::grouped;
 use syncline_event::{EventKind, Value};
 use syncline_execution::{Model, Period};
 use syncline_kernel::{Topic, Vocabulary};
@@ -78,6 +79,17 @@ pub struct Incomplete {
 impl Incomplete {
     pub fn total(self) -> u64 {
         self.no_begin + self.no_end + self.across_hole
+    }
+
+    /// `1 with no end, 23 across a hole`.
+    pub fn to_text(self) -> String {
+        let lacks = [
+            (self.no_begin, "with no begin"),
+            (self.no_end, "with no end"),
+            (self.across_hole, "across a hole"),
+        ];
+        let lacks = lacks.into_iter().filter(|&(count, _)| count > 0);
+        lacks.map(|(count, how)| format!("{} {how}", grouped(count))).collect::<Vec<_>>().join(", ")
     }
 }
 

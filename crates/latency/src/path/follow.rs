@@ -165,7 +165,13 @@ impl<'a> Follower<'a> {
         let span = Period::new(start.max(self.begin), self.covered);
         if !span.is_empty() {
             let waiter = self.waiters.iter().rfind(|it| !it.is_carrier).map(|waiter| waiter.thread);
-            self.legs.push(Leg { span, place, link: self.link.take(), doubt: self.doubt, waiter });
+            // A wait wakes nobody, and only a thread goes to sleep.
+            let link = self.link.take().filter(|link| match link {
+                Link::Wakeup(_) => !matches!(place, Place::Waiting { .. }),
+                Link::Sleep => matches!(place, Place::Awake(_)),
+                _ => true,
+            });
+            self.legs.push(Leg { span, place, link, doubt: self.doubt, waiter });
             self.covered = span.start;
         }
     }

@@ -94,6 +94,7 @@ pub(super) enum Doubt {
     Order,
     NotYetRaised,
     HostWaker,
+    Migration,
 }
 
 impl Doubt {
@@ -114,6 +115,9 @@ impl Doubt {
             }
             Self::HostWaker => {
                 "The path goes through the host's task that woke the vCPU, which may have done so for another interrupt."
+            }
+            Self::Migration => {
+                "The thread ran next on another CPU, and may have waited for that one. Record sched:sched_migrate_task."
             }
         }
     }

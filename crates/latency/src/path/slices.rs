@@ -67,7 +67,11 @@ pub(super) fn split(model: &Model, leg: &Leg, slices: &mut Vec<Slice>) {
         Some(last) if (last.task, last.cpu, last.activity) == (task, cpu, activity) => {
             last.span.end = span.end
         }
-        _ => slices.push(Slice { span, machine, task, cpu, activity, doubt: leg.doubt, waiter: leg.waiter }),
+        _ => {
+            let doubt =
+                leg.doubt.or_else(|| has_moved_unseen(model, span, activity).then_some(Doubt::Migration));
+            slices.push(Slice { span, machine, task, cpu, activity, doubt, waiter: leg.waiter })
+        }
     };
     let levels = Levels(model);
     match leg.place {
@@ -98,6 +102,17 @@ pub(super) fn split(model: &Model, leg: &Leg, slices: &mut Vec<Slice>) {
             }
         }
     }
+}
+
+/// Whether a thread that seems to wait for one CPU runs next on another.
+fn has_moved_unseen(model: &Model, span: Period, activity: Activity) -> bool {
+    let (Activity::Behind { on, cpu, queued: Some(queued), .. }
+    | Activity::IdleCpu { on, cpu, queued: Some(queued) }) = activity
+    else {
+        return false;
+    };
+    let statuses = &model.machines[on].task(queued.task).statuses;
+    matches!(statuses.at(statuses.around(span.start).0.end), Status::On(next) if next != cpu)
 }
 
 struct Levels<'m>(&'m Model);

@@ -1,6 +1,7 @@
 //! How the slices of a path are named for people.
 
 use syncline_execution::{IDLE, Identity, Model, Period, Rival, TaskId};
+use syncline_kernel::ExitReason;
 
 use super::leg::{self, Gap, Thread, Wait};
 use super::slices::{Activity, Queued, Slice};
@@ -31,7 +32,7 @@ impl<'m> Words<'m> {
     }
 
     /// `db's vCPU 0` for a vCPU's thread, and otherwise `db's handler-143`.
-    fn thread(self, machine: usize, task: TaskId, here: Option<usize>) -> String {
+    pub fn thread(self, machine: usize, task: TaskId, here: Option<usize>) -> String {
         match self.0.machines[machine].task(task).vcpu.map(|(vm, cpu)| (&self.0.vms[vm], cpu)) {
             Some((vm, cpu)) if vm.identity != Identity::Remainder => format!("{}'s vCPU {cpu}", vm.name),
             _ => self.owned(machine, here, self.label(machine, task)),
@@ -54,11 +55,9 @@ impl<'m> Words<'m> {
                 (machine, Some(task))
             }
             Activity::IdleCpu { on, queued, .. } => (on, queued.map(|queued| queued.task)),
-            Activity::Interrupt { on, .. } => (on, None),
+            Activity::Interrupt { on, .. } | Activity::NotRecorded { on } => (on, None),
             Activity::Exit { vcpu, .. } | Activity::Halted { vcpu, .. } => (vcpu.machine, Some(vcpu.task)),
-            Activity::Running(_) | Activity::Wait(_) | Activity::NotRecorded { .. } => {
-                (slice.machine, slice.task)
-            }
+            Activity::Running(_) | Activity::Wait(_) => (slice.machine, slice.task),
         }
     }
 
@@ -73,6 +72,7 @@ impl<'m> Words<'m> {
             Activity::Interrupt { handler, .. } => {
                 (self.0.machines[on].handlers[handler as usize].name.clone(), None)
             }
+            Activity::NotRecorded { .. } => (String::new(), None),
             _ => name(on, holder),
         };
         Step {
@@ -128,8 +128,10 @@ impl<'m> Words<'m> {
                 )
             }
             Activity::Exit { vcpu, reason, asleep } => {
+                let reason =
+                    if reason == ExitReason::UNKNOWN { String::new() } else { format!(" ({reason})") };
                 format!(
-                    "in {}: {reason}{}",
+                    "in {}{reason}{}",
                     self.owned(vcpu.machine, here, "hypervisor"),
                     if asleep { ", asleep" } else { "" }
                 )
@@ -164,8 +166,9 @@ impl<'m> Words<'m> {
                 queued.map_or_else(|| self.owned(on, None, "timer"), |it| self.thread(on, it.task, None));
             let is_elsewhere = queued.is_some_and(|it| self.0.machines[on].task(it.task).vcpu.is_some());
             format!(
-                "{who} waited for {}CPU {cpu}",
-                if is_elsewhere { format!("{} ", self.machine(on)) } else { String::new() }
+                "{who} waited for {}{}",
+                if is_elsewhere { format!("{} ", self.machine(on)) } else { String::new() },
+                self.cpu(on, cpu)
             )
         };
         let meanwhile =
@@ -185,11 +188,19 @@ impl<'m> Words<'m> {
             }
             Activity::IdleCpu { .. } => format!("{who} was leaving idle"),
             Activity::Interrupt { on, handler } => {
-                format!("{} was in {}", self.machine(on), self.0.machines[on].handlers[handler as usize])
+                let cpu = slice.cpu.filter(|_| on == slice.machine);
+                let place =
+                    cpu.map_or_else(|| self.machine(on).into(), |it| self.owned(on, None, self.cpu(on, it)));
+                format!("{} ran on {place}", self.0.machines[on].handlers[handler as usize])
             }
             Activity::Exit { vcpu, reason, .. } => {
                 let vcpu_name = self.thread(vcpu.machine, vcpu.task, None);
-                format!("{} handled VM exits of {vcpu_name}, above all {reason}", self.machine(vcpu.machine))
+                let reason = if reason == ExitReason::UNKNOWN {
+                    String::new()
+                } else {
+                    format!(" (main reason: {reason})")
+                };
+                format!("{} handled VM exits of {vcpu_name}{reason}", self.machine(vcpu.machine))
             }
             Activity::Halted { vcpu, is_timer_due } => {
                 let though = if is_timer_due { ", though its timer was due" } else { "" };
@@ -215,6 +226,15 @@ impl<'m> Words<'m> {
         let is_unseen =
             |task| own.task(task).statuses.around(slice.span.start).0.start == Period::ALWAYS.start;
         slice.task.is_some_and(is_unseen) && own.span.is_some_and(|span| span.start <= slice.span.start)
+    }
+
+    /// A switch shows that the vCPU's thread has its CPU, and only a wake-up that it wants one again.
+    fn may_hide_a_wait(self, slice: &Slice, vcpu: Thread) -> bool {
+        let recorded = self.0.machines[vcpu.machine].recorded;
+        match slice.activity {
+            Activity::Exit { asleep: false, .. } => !recorded.switches,
+            _ => !recorded.wakings,
+        }
     }
 
     /// What is not known of the slice, and what to record.
@@ -269,8 +289,7 @@ impl<'m> Words<'m> {
                     host.name
                 )
             }
-            Activity::Halted { vcpu, .. } | Activity::Exit { vcpu, .. }
-                if !self.0.machines[vcpu.machine].recorded.wakings =>
+            Activity::Halted { vcpu, .. } | Activity::Exit { vcpu, .. } if self.may_hide_a_wait(slice, vcpu) =>
             {
                 format!(
                     "The vCPU may have been waiting for a CPU. Record sched:sched_switch and sched:sched_waking on {}.",

@@ -17,18 +17,8 @@ impl Report {
     pub fn to_text(&self, baseline: Option<&Self>, style: &Style<'_>) -> String {
         let count = self.groups.iter().map(|group| group.lengths.count).sum();
         let mut text = format!("{}.", counted(count, self.spans.noun()));
-        let lacks = [
-            (self.incomplete.no_begin, "with no begin"),
-            (self.incomplete.no_end, "with no end"),
-            (self.incomplete.across_hole, "across a hole"),
-        ];
-        let lacks: Vec<String> = lacks
-            .iter()
-            .filter(|it| it.0 > 0)
-            .map(|(count, how)| format!("{} {how}", grouped(*count)))
-            .collect();
-        if !lacks.is_empty() {
-            text += &format!(" Left out: {}.", lacks.join(", "));
+        if self.incomplete.total() > 0 {
+            text += &format!(" Left out: {}.", self.incomplete.to_text());
         }
         if self.losses > 0 {
             text += &format!(" Events were lost in {}.", counted(self.losses, "place"));

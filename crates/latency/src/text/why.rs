@@ -82,7 +82,7 @@ impl Explanation {
         column(Align::Left, "on", &|step| step.machine.clone());
         column(Align::Left, "", &|step| step.place());
         column(Align::Left, "", &|step| match step.link.as_ref().and_then(|link| link.text()) {
-            Some(link) => format!("{}, {link}", step.what),
+            Some(link) => format!("{}; {link}", step.what),
             None => step.what.clone(),
         });
         table

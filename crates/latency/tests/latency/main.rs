@@ -1,5 +1,7 @@
 //! Spans and their paths, against answers that are known.
 
+mod captures;
+mod causes;
 mod paths;
 mod simulated;
 mod spans;
@@ -58,6 +60,14 @@ impl Recording {
             all
         })
     }
+}
+
+/// Each with its length in microseconds.
+fn causes(explanation: &Explanation) -> Vec<String> {
+    let causes = explanation.causes.iter();
+    causes
+        .map(|it| format!("{} {} {} {}", it.length / 1000, it.holder.machine, it.holder.comm, it.kind.name()))
+        .collect()
 }
 
 fn requests() -> SpanKind {

@@ -2,14 +2,7 @@ use syncline_latency::{Explanation, Kind, Link};
 use syncline_sim::state::{PREEMPTED, RUNNABLE, SLEEPING};
 use syncline_sim::{MS, Script, US, exit};
 
-use crate::{Recording, machine, mark, requests};
-
-fn causes(explanation: &Explanation) -> Vec<String> {
-    let causes = explanation.causes.iter();
-    causes
-        .map(|it| format!("{} {} {} {}", it.length / 1000, it.holder.machine, it.holder.comm, it.kind.name()))
-        .collect()
-}
+use crate::{Recording, causes, machine, mark, requests};
 
 /// Thread 1 begins a request, and sleeps from 100 to 900 µs while thread 2 has the CPU.
 fn sleeper(meanwhile: impl FnOnce(&mut Script)) -> Explanation {
@@ -44,6 +37,7 @@ fn a_waker_is_in_doubt_if_interrupts_were_not_recorded() {
     let explanation = sleeper(|trace| _ = trace.sched_waking(890 * US, 0, 2, 1, 0));
     assert_eq!(causes(&explanation)[0], "790 box make running");
     assert!(explanation.notes[0].contains("may have been an interrupt"), "{:?}", explanation.notes);
+    assert!(explanation.sentence.ends_with("though that is in doubt."), "{}", explanation.sentence);
 }
 
 #[test]
@@ -64,7 +58,7 @@ fn lost_events_are_unknown_time() {
     let mut log = Script::log("app.log");
     log.line(0, 1, "start request 1").line(MS, 1, "finish request 1");
     let recording = Recording::new(vec![trace.input(), log.input()], vec![machine("box", None, &[])]);
-    assert_eq!(causes(&recording.explain(requests(), 1)[0]), ["800 box app unknown", "200 box app running"]);
+    assert_eq!(causes(&recording.explain(requests(), 1)[0]), ["800 box  unknown", "200 box app running"]);
 }
 
 #[test]
@@ -167,4 +161,42 @@ fn an_event_loop_that_relays_the_answer_does_not_hide_the_worker() {
         causes(&explanation),
         ["8900 box worker running", "200 box client running", "100 box loop running"]
     );
+}
+
+#[test]
+fn a_sleep_that_an_unrecorded_interrupt_ended_wakes_nobody() {
+    let explanation = sleeper(|trace| _ = trace.sched_waking(890 * US, 1, 0, 1, 0));
+    let links: Vec<_> = explanation.path.iter().map(|step| (step.kind, step.link.clone())).collect();
+    assert_eq!(links[..2], [(Kind::Running, Some(Link::Sleep)), (Kind::Unknown, None)]);
+}
+
+/// app is preempted by make on CPU 0, and runs next on CPU 1 after cc.
+fn moved(migrated_at: Option<i64>) -> Explanation {
+    let mut trace = Script::kernel("trace.dat");
+    mark(trace.thread(1, "app").thread(2, "make").thread(3, "cc"), 0, 0, 1, "start request 1");
+    trace.sched_switch(100 * US, 0, 1, PREEMPTED, 2).sched_switch(0, 1, 0, RUNNABLE, 3);
+    if let Some(at) = migrated_at {
+        trace.event(at, 1, 3, "sched:sched_migrate_task").int("pid", 1).int("orig_cpu", 0).int("dest_cpu", 1);
+    }
+    mark(trace.sched_switch(900 * US, 1, 3, SLEEPING, 1), MS, 1, 1, "finish request 1");
+    Recording::of(trace).explain(requests(), 1).remove(0)
+}
+
+#[test]
+fn a_migration_moves_the_wait_and_without_its_event_the_culprit_is_in_doubt() {
+    let seen = moved(Some(200 * US));
+    assert_eq!(causes(&seen), ["700 box cc preempting", "200 box app running", "100 box make preempting"]);
+    assert!(seen.notes.is_empty(), "{:?}", seen.notes);
+    let unseen = moved(None);
+    assert!(unseen.notes[0].starts_with("800 µs") && unseen.notes[0].contains("sched_migrate_task"));
+}
+
+#[test]
+fn a_path_that_misses_the_thread_that_began_the_span_says_so() {
+    let mut trace = Script::kernel("trace.dat");
+    trace.thread(1, "client").thread(2, "server").sched_switch(0, 1, 0, RUNNABLE, 2);
+    mark(&mut trace, 0, 0, 1, "start request 1");
+    mark(trace.sched_switch(100 * US, 0, 1, SLEEPING, 0), MS, 1, 2, "finish request 1");
+    let notes = Recording::of(trace).explain(requests(), 1).remove(0).notes;
+    assert!(notes[0].starts_with("The path does not lead back to client-1,"), "{notes:?}");
 }

@@ -74,16 +74,14 @@ pub fn find_spans(timeline: &Timeline, model: &Model, request: &Request) -> Resu
     let (noun, lacks) = (request.kind.noun(), found.incomplete);
     match request.kind.needs() {
         _ if !found.spans.is_empty() => Ok(found),
-        _ if lacks.total() > 0 => bail!(
-            "no {noun} is complete: {} have no begin, {} have no end, and {} lie across a hole.{}",
-            lacks.no_begin,
-            lacks.no_end,
-            lacks.across_hole,
-            request
-                .kind
-                .needs()
-                .map_or(" A begin and its end need the same key.".into(), |it| format!(" Record {it}."))
-        ),
+        needs if lacks.total() > 0 => {
+            let remedy = match needs {
+                _ if lacks.across_hole > 0 => "Events were lost, so record with a larger buffer.".into(),
+                Some(events) => format!("Record {events}."),
+                None => "A begin and its end need the same key.".into(),
+            };
+            bail!("no {noun} is complete. Left out: {}. {remedy}", lacks.to_text())
+        }
         Some(events) if timeline.select(&request.filter)?.wants_everything() => {
             bail!("these inputs have no {noun}. Record {events}.")
         }

@@ -33,7 +33,7 @@ pub struct Args {
     by: Vec<By>,
 
     /// How many of the longest spans to list
-    #[arg(long, value_name = "N", default_value_t = 5)]
+    #[arg(long, value_name = "N", default_value_t = 5, requires = "kind")]
     worst: usize,
 
     /// How many groups to show

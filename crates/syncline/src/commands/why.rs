@@ -108,6 +108,11 @@ fn of_thread(timeline: &Timeline, model: &Model, filter: &Filter) -> Result<Vec<
         !filter.threads.is_empty(),
         "say what to explain: a kind of span, such as --timers, or a --thread with --from and --to. `syncline latency` lists the kinds."
     );
+    let of_events = Filter { ranges: None, machines: Vec::new(), threads: Vec::new(), ..filter.clone() };
+    ensure!(
+        timeline.select(&of_events)?.wants_everything(),
+        "filters on CPUs and events need a kind of span. A thread is chosen with --thread and --machine."
+    );
     let (selection, machines) = (timeline.select(filter)?, timeline.matching_machines(&filter.machines)?);
     let periods = |recorded: Option<Period>| match &filter.ranges {
         Some(ranges) => ranges.iter().map(|range| Period::new(*range.start(), *range.end())).collect(),
@@ -134,7 +139,7 @@ fn of_thread(timeline: &Timeline, model: &Model, filter: &Filter) -> Result<Vec<
     let names: Vec<&str> = found.iter().take(8).map(|(_, name, _)| name.as_str()).collect();
     ensure!(
         found.len() < 2,
-        "{} threads match, among them {}. Give one id, and --machine.",
+        "{} threads match, among them {}. Give one id and --machine, and if the id was used again, --from and --to.",
         found.len(),
         printable(&names.join(", "))
     );

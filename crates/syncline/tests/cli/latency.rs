@@ -27,9 +27,9 @@ fn each_planted_delay_is_the_main_cause_of_its_request() {
         let span = answer["spans"].as_array().unwrap().iter().find(|span| span["key"] == key).unwrap();
         let cause = &span["causes"][0];
         assert_eq!(["machine", "comm", "kind"].map(|it| cause[it].as_str().unwrap()).join(" "), culprit);
-        // The emulator's exits and ticks take up to a third of a busy vCPU.
+        // The application counted wall-clock time, of which other tasks had some.
         let share = cause["length"].as_f64().unwrap() / 1e6 / milliseconds;
-        assert!((0.6..1.05).contains(&share), "request {key}: {share}");
+        assert!((0.85..1.1).contains(&share), "request {key}: {share}");
     }
 }
 
@@ -101,8 +101,9 @@ fn a_limit_fails_the_script_after_the_report_is_printed() {
 #[test]
 fn one_thread_is_explained_between_two_times() {
     let text = succeed(&["why", "tiers", "-t", "db-handler", "--from", "37.64", "--to", "37.7"]);
-    assert!(text.contains("db-handler-143 waited for CPU 0, which ran indexer-145"), "{text}");
+    assert!(text.contains("db-handler-143 waited for vCPU 0, which ran indexer-145"), "{text}");
     assert!(fail(2, &["why", "tiers", "-t", "CPU*"]).contains("2 threads match"));
+    assert!(fail(2, &["why", "tiers", "-t", "db-handler", "-e", "sched"]).contains("need a kind of span"));
 }
 
 #[test]
@@ -141,4 +142,23 @@ fn the_flags_of_a_wakeup_tell_an_interrupt_from_the_task_that_it_interrupted() {
         ["comm", "kind"].map(|key| answer["spans"][0]["causes"][0][key].as_str().unwrap()).join(" ")
     };
     assert_eq!(["d..3.", "d.h3.", "d.s3."].map(main_cause), ["make running", "app unknown", "app unknown"]);
+}
+
+#[test]
+fn a_thread_keeps_its_name_when_its_id_is_used_again() {
+    let lines = [
+        "# tracer: nop",
+        "app-1 [000] d..2. 1.000: sched_switch: prev_comm=app prev_pid=1 prev_prio=120 prev_state=R ==> next_comm=old next_pid=2 next_prio=120",
+        "old-2 [000] d..2. 1.008: sched_switch: prev_comm=old prev_pid=2 prev_prio=120 prev_state=X ==> next_comm=app next_pid=1 next_prio=120",
+        "app-1 [000] d..2. 1.009: sched_switch: prev_comm=app prev_pid=1 prev_prio=120 prev_state=R ==> next_comm=new next_pid=2 next_prio=120",
+        "new-2 [000] d..2. 1.012: sched_switch: prev_comm=new prev_pid=2 prev_prio=120 prev_state=S ==> next_comm=app next_pid=1 next_prio=120\n",
+    ];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, lines.join("\n").replace(": sched_switch", "000: sched_switch")).unwrap();
+    let answer = json(&["why", "--json", "-t", "app", file.path().to_str().unwrap()]);
+    let causes = answer["spans"][0]["causes"].as_array().unwrap().iter();
+    assert_eq!(
+        causes.map(|cause| cause["comm"].as_str().unwrap()).collect::<Vec<_>>(),
+        ["old", "new", "app"]
+    );
 }
