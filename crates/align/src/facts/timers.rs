@@ -9,6 +9,7 @@ use syncline_kernel::{KernelEvent, TaskState, Topic};
 use crate::collect::{Facts, Reader};
 use crate::drift::median_slope;
 use crate::epochs::Epochs;
+use crate::median::median;
 
 /// More readings from one block add nothing that is worth their memory.
 const READINGS_PER_BLOCK: usize = 64;
@@ -130,12 +131,12 @@ impl Facts for Timers {
         };
         let residual = |reading: &Reading| reading.now as f64 - (reading.stamp - points[0].x) as f64 * slope;
         let residuals: Vec<f64> = readings.iter().map(residual).collect();
-        let usual = median(residuals.clone());
+        let usual = median(residuals.clone()).unwrap_or(0.0);
         let length = (points[points.len() - 1].x - points[0].x) as f64 * slope;
         readings.retain(|reading| (residual(reading) - usual).abs() < STRAY + length * 1e-3);
 
         // The delay from a reading to its stamp varies as much as it does between neighbours, at each end.
-        let jitter = median(residuals.array_windows().map(|[a, b]| (a - b).abs()).collect());
+        let jitter = median(residuals.array_windows().map(|[a, b]| (a - b).abs()).collect()).unwrap_or(0.0);
         let doubt = 4.0 * jitter / length;
         let one_sided = readings.iter().map(|reading| Evidence::at_least(reading.stamp, reading.now));
         let line = fit(one_sided.collect(), Model::unknown_ratio(Rates::around(slope, 0.01), 0.0), &[]);
@@ -145,10 +146,7 @@ impl Facts for Timers {
     }
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
-}
+
 
 impl Timers {
     /// The monotonic clock (`x`) against the trace's own (`y`), whose stamps may be off by `slack`.

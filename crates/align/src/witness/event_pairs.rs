@@ -11,6 +11,7 @@ use crate::edge::{Edge, Failure};
 use crate::epochs::{Epochs, Position};
 use crate::ids::{InputId, Pair};
 use crate::inputs::{Inputs, Trace};
+use crate::options::EventPair;
 use crate::remark::Says;
 use crate::testimony::{Round, Testimony};
 
@@ -121,7 +122,7 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<Messages> {
 
 /// Why a `--pair` gives no evidence at all, for each that gives none.
 pub(crate) fn idle_pairs(inputs: &Inputs<'_>) -> Vec<String> {
-    let explain = |(leg, pair): (u32, &crate::options::EventPair)| {
+    let explain = |(leg, pair): (u32, &EventPair)| {
         let held = |&input: &InputId| {
             let own = ends(&inputs[input]).into_iter().flat_map(|ends| &ends.0);
             own.filter(move |end| end.leg == leg).map(move |end| (end.id, end.is_sent, input))

@@ -89,6 +89,21 @@ fn the_other_ends_kernel_gives_a_bound_but_is_another_machine() {
 }
 
 #[test]
+fn a_capture_is_aligned_with_the_segments_that_lttng_recorded_at_the_other_end() {
+    let [client, server] = frames(8);
+    let mut script = Script::kernel("db-kernel");
+    for frame in &server {
+        let Protocol::Tcp { seq, ack, flags, .. } = frame.protocol else { unreachable!() };
+        let name = if frame.is_sent { "inet_sock_local_out" } else { "inet_sock_local_in" };
+        let flags = i64::from(flags.reverse_bits()) << 8;
+        script.event(frame.stamp, 0, None, name).int("seq", seq.into()).int("ack_seq", ack.into()).int("flags", flags);
+        script.event(frame.stamp + 5 * US, 0, None, "irq_softirq_exit");
+    }
+    let (figures, _) = judged([script.input(), capture("web.pcap", &client, NANO, |time| WALL + time)], &client, 0);
+    assert!(figures.unbounded == 0 && figures.median_bound < 80_000, "{figures:?}");
+}
+
+#[test]
 fn a_kernel_of_another_run_with_the_same_lengths_is_refused() {
     let inputs = [kernel(&frames(3)[0], US), capture("web.pcap", &frames(4)[0], NANO, |time| WALL + time)];
     assert!(align(&inputs, &Options::default()).is_err());

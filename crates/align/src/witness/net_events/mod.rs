@@ -13,7 +13,7 @@ use twins::{Found, Twin};
 
 use super::contract::{Context, Pairs, Witness};
 use super::messages::{Keys, Message, Messages, allow_for_steps};
-use crate::collect::Plan;
+use crate::collect::{Collected, Plan};
 use crate::edge::{Edge, Failure, Relation};
 use crate::epochs::Seen;
 use crate::ids::{InputId, Pair};
@@ -38,7 +38,7 @@ struct Match {
 impl Witness for NetEvents {
     fn collect(&self, plan: &mut Plan<'_>) {
         let has_devices =
-            |read: &crate::collect::Collected| read.facts().is_some_and(|Devices(all)| !all.is_empty());
+            |read: &Collected| read.facts().is_some_and(|Devices(all)| !all.is_empty());
         plan.add::<Devices>(plan.input.is_kernel() && plan.company.captures > 0);
         plan.add::<Lengths>(
             plan.input.about().domain == Domain::Capture && plan.company.read_kernels.iter().any(has_devices),
