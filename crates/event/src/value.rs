@@ -49,6 +49,25 @@ impl Value<'_> {
     }
 }
 
+impl From<serde_json::Value> for Value<'_> {
+    fn from(json: serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(truth) => Self::Bool(truth),
+            Json::Number(number) => (number.as_i64().map(Self::Signed))
+                .or(number.as_u64().map(Self::Unsigned))
+                .or(number.as_f64().map(Self::Float))
+                .unwrap_or(Self::Null),
+            Json::String(text) => Self::Text(text.into()),
+            Json::Array(items) => Self::List(items.into_iter().map(Self::from).collect()),
+            Json::Object(members) => {
+                Self::Struct(members.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
+            }
+        }
+    }
+}
+
 /// A labelled number is written as its number, so that a field has one type whatever the tracer.
 impl Serialize for Value<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -178,7 +178,7 @@ impl<'a> Member<'a> {
     pub fn value(self) -> Value<'a> {
         match self {
             Self::Json(json) if !json.starts_with('"') => {
-                serde_json::from_str(json).map_or(Value::Text(json.into()), typed)
+                serde_json::from_str::<serde_json::Value>(json).map_or(Value::Text(json.into()), Value::from)
             }
             Self::Cell(_) => typed_cell(self.bare()).unwrap_or_else(|| Value::Text(self.text())),
             _ => Value::Text(self.text()),
@@ -193,26 +193,9 @@ fn typed_cell<'a>(cell: &[u8]) -> Option<Value<'a>> {
         _ if cell.eq_ignore_ascii_case(b"true") => Some(Value::Bool(true)),
         _ if cell.eq_ignore_ascii_case(b"false") => Some(Value::Bool(false)),
         [b'-' | b'0'..=b'9', ..] => {
-            let number = typed(serde_json::from_slice(cell).ok()?);
+            let number = Value::from(serde_json::from_slice::<serde_json::Value>(cell).ok()?);
             (cell.contains(&b'.') || !matches!(number, Value::Float(_))).then_some(number)
         }
         _ => None,
-    }
-}
-
-fn typed<'a>(json: serde_json::Value) -> Value<'a> {
-    use serde_json::Value as Json;
-    match json {
-        Json::Null => Value::Null,
-        Json::Bool(truth) => Value::Bool(truth),
-        Json::Number(number) => (number.as_i64().map(Value::Signed))
-            .or(number.as_u64().map(Value::Unsigned))
-            .or(number.as_f64().map(Value::Float))
-            .unwrap_or(Value::Null),
-        Json::String(text) => Value::Text(text.into()),
-        Json::Array(items) => Value::List(items.into_iter().map(typed).collect()),
-        Json::Object(members) => {
-            Value::Struct(members.into_iter().map(|(key, value)| (key.into(), typed(value))).collect())
-        }
     }
 }

@@ -89,24 +89,7 @@ pub fn typed(json: &str) -> Value<'_> {
             .or_else(|_| json.parse().map(Value::Unsigned))
             .or_else(|_| json.parse().map(Value::Float))
             .unwrap_or(Value::Null),
-        _ => serde_json::from_str(json).map_or(Value::Text(json.into()), from_tree),
-    }
-}
-
-fn from_tree<'a>(tree: serde_json::Value) -> Value<'a> {
-    use serde_json::Value as Json;
-    match tree {
-        Json::Null => Value::Null,
-        Json::Bool(truth) => Value::Bool(truth),
-        Json::Number(number) => (number.as_i64().map(Value::Signed))
-            .or(number.as_u64().map(Value::Unsigned))
-            .or(number.as_f64().map(Value::Float))
-            .unwrap_or(Value::Null),
-        Json::String(text) => Value::Text(text.into()),
-        Json::Array(items) => Value::List(items.into_iter().map(from_tree).collect()),
-        Json::Object(members) => {
-            Value::Struct(members.into_iter().map(|(key, value)| (key.into(), from_tree(value))).collect())
-        }
+        _ => serde_json::from_str::<serde_json::Value>(json).map_or(Value::Text(json.into()), Value::from),
     }
 }
 
