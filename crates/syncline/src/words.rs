@@ -1,13 +1,7 @@
 //! How the commands speak of inputs and their bounds.
 
 use syncline_align::{Aligned, Basis, Unit};
-use syncline_event::Input;
 use syncline_event::text::counted;
-
-/// The input's name, and which of the file's clocks it is.
-pub fn label(input: &Input) -> String {
-    input.about().part.as_ref().map_or_else(|| input.name.clone(), |part| format!("{}:{part}", input.name))
-}
 
 /// How well an input is placed, in a few words.
 pub fn verdict(unit: Unit, aligned: &Aligned) -> String {

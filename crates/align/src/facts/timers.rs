@@ -146,8 +146,6 @@ impl Facts for Timers {
     }
 }
 
-
-
 impl Timers {
     /// The monotonic clock (`x`) against the trace's own (`y`), whose stamps may be off by `slack`.
     pub fn evidence(&self, slack: Ticks) -> Vec<Evidence> {

@@ -96,10 +96,15 @@ fn a_capture_is_aligned_with_the_segments_that_lttng_recorded_at_the_other_end()
         let Protocol::Tcp { seq, ack, flags, .. } = frame.protocol else { unreachable!() };
         let name = if frame.is_sent { "inet_sock_local_out" } else { "inet_sock_local_in" };
         let flags = i64::from(flags.reverse_bits()) << 8;
-        script.event(frame.stamp, 0, None, name).int("seq", seq.into()).int("ack_seq", ack.into()).int("flags", flags);
+        script
+            .event(frame.stamp, 0, None, name)
+            .int("seq", seq.into())
+            .int("ack_seq", ack.into())
+            .int("flags", flags);
         script.event(frame.stamp + 5 * US, 0, None, "irq_softirq_exit");
     }
-    let (figures, _) = judged([script.input(), capture("web.pcap", &client, NANO, |time| WALL + time)], &client, 0);
+    let (figures, _) =
+        judged([script.input(), capture("web.pcap", &client, NANO, |time| WALL + time)], &client, 0);
     assert!(figures.unbounded == 0 && figures.median_bound < 80_000, "{figures:?}");
 }
 

@@ -9,7 +9,7 @@ use syncline_event::{Completion, Input, Tid};
 
 use super::naming::{self, for_each, last_for};
 use super::{Gate, InputArgs, values};
-use crate::words::{caveat, label};
+use crate::words::caveat;
 use crate::{output, progress};
 
 #[derive(clap::Args)]
@@ -79,7 +79,7 @@ impl AlignArgs {
         for (input, aligned) in inputs.iter().zip(&alignment.inputs) {
             let warnings = aligned.finding.warnings.iter().map(|warning| format!("Note that {warning}."));
             for caveat in caveat(alignment.unit, aligned).into_iter().chain(warnings) {
-                output::notice(format_args!("{}: {caveat}", label(input)));
+                output::notice(format_args!("{}: {caveat}", input.label()));
             }
         }
         Ok((inputs, alignment))

@@ -11,7 +11,6 @@ use syncline_timeline::{Length, Selection, Timeline};
 
 use super::values;
 use crate::progress;
-use crate::words::label;
 
 /// One line for each bound that is too wide, or other limit that is passed.
 #[derive(Debug, thiserror::Error)]
@@ -30,7 +29,7 @@ impl Gate {
         self.refuse_empty(inputs, alignment)?;
         let timed = inputs.iter().zip(&alignment.inputs).filter(|(_, aligned)| aligned.survey.span.is_some());
         let bounds =
-            timed.map(|(input, aligned)| (label(input), aligned.finding.error.map(|error| error.max)));
+            timed.map(|(input, aligned)| (input.label(), aligned.finding.error.map(|error| error.max)));
         self.judge(alignment.unit, bounds)
     }
 
@@ -63,7 +62,7 @@ impl Gate {
             .into_iter()
             .zip(timed)
             .map(|((worst, is_bounded), timed)| worst.filter(|_| is_bounded || !timed));
-        self.judge(timeline.alignment.unit, timeline.inputs.iter().map(label).zip(bounds))
+        self.judge(timeline.alignment.unit, timeline.inputs.iter().map(Input::label).zip(bounds))
     }
 
     /// A recording that holds nothing has failed, and must not pass for one that is aligned well.
@@ -74,7 +73,9 @@ impl Gate {
         });
         let filled: BTreeSet<_> = filled.map(|(input, _)| &input.name).collect();
         let empty = inputs.iter().filter(|input| self.max_error.is_some() && !filled.contains(&input.name));
-        fail_for(empty.map(|input| format!("{} has no events, so it cannot pass --max-error.", label(input))))
+        fail_for(
+            empty.map(|input| format!("{} has no events, so it cannot pass --max-error.", input.label())),
+        )
     }
 
     /// Each of `bounds` has a name, and its greatest error unless nothing limits that.

@@ -6,14 +6,12 @@ use anyhow::{Result, bail};
 use syncline_event::{Domain, Input};
 use syncline_input::naming::{at_or_under, ending_in};
 
-use crate::words::label;
-
 /// The inputs that `name` stands for: those at or under that path, or else the one whose path ends so.
 fn all(inputs: &[Input], option: &str, name: &str) -> Result<Vec<usize>> {
     let paths: Vec<&Path> = inputs.iter().map(|input| &*input.path).collect();
     let under = at_or_under(&paths, name);
     let is_named = |index: &usize| {
-        inputs[*index].name == name || label(&inputs[*index]) == name || under.contains(index)
+        inputs[*index].name == name || inputs[*index].label() == name || under.contains(index)
     };
     let exact: Vec<usize> = (0..inputs.len()).filter(is_named).collect();
     if !exact.is_empty() {
@@ -71,5 +69,5 @@ fn is_one_file(inputs: &[Input], indices: &[usize]) -> bool {
 }
 
 fn listed(inputs: &[Input], indices: impl IntoIterator<Item = usize>) -> String {
-    indices.into_iter().map(|index| label(&inputs[index])).collect::<Vec<_>>().join(", ")
+    indices.into_iter().map(|index| inputs[index].label()).collect::<Vec<_>>().join(", ")
 }

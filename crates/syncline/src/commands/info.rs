@@ -14,7 +14,6 @@ use syncline_event::{About, ClockKind, Dating, Input, Rounding, Survey, Zoning};
 use syncline_input::{Log, LogExample};
 
 use crate::args::InputArgs;
-use crate::words::label;
 use crate::{output, progress};
 
 /// Say what each input is: its machine, clock, span, events and losses
@@ -116,7 +115,7 @@ fn as_text(input: &Input, survey: &Survey) -> String {
         .iter()
         .filter(|(_, text)| !text.is_empty())
         .map(|(key, text)| format!("  {key:9} {}\n", printable(text)));
-    format!("{}\n{}", printable(&label(input)), rows.collect::<String>())
+    format!("{}\n{}", printable(&input.label()), rows.collect::<String>())
 }
 
 fn joined(parts: impl IntoIterator<Item = Option<String>>) -> String {

@@ -37,8 +37,7 @@ struct Match {
 
 impl Witness for NetEvents {
     fn collect(&self, plan: &mut Plan<'_>) {
-        let has_devices =
-            |read: &Collected| read.facts().is_some_and(|Devices(all)| !all.is_empty());
+        let has_devices = |read: &Collected| read.facts().is_some_and(|Devices(all)| !all.is_empty());
         plan.add::<Devices>(plan.input.is_kernel() && plan.company.captures > 0);
         plan.add::<Lengths>(
             plan.input.about().domain == Domain::Capture && plan.company.read_kernels.iter().any(has_devices),

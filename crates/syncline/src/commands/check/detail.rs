@@ -9,7 +9,6 @@ use syncline_event::text::{grouped, printable};
 use syncline_timeline::{Delays, on_timeline};
 
 use super::Checked;
-use crate::words::label;
 
 const MOST_OFFENDERS: usize = 10;
 
@@ -17,7 +16,7 @@ pub(super) fn as_text(checked: &Checked) -> String {
     let Checked { inputs, alignment, delays: Some(all_delays), .. } = checked else { return String::new() };
     let length = |length: i64| alignment.unit.length(length as f64);
     let mut order: Vec<usize> = (0..inputs.len()).collect();
-    order.sort_by_key(|&index| label(&inputs[index]));
+    order.sort_by_key(|&index| inputs[index].label());
     let mut text = String::new();
     for index in order {
         let delays = delays_of(all_delays, index).map(|Delays { cause, count, min, median, p99, .. }| {
@@ -40,7 +39,7 @@ pub(super) fn as_text(checked: &Checked) -> String {
                 offenders.collect(),
             );
         if !tables.is_empty() {
-            text += &format!("\n{}{tables}", printable(&label(&inputs[index])));
+            text += &format!("\n{}{tables}", printable(&inputs[index].label()));
         }
     }
     if text.is_empty() {

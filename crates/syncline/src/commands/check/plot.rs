@@ -8,7 +8,7 @@ use syncline_clock::{Side, Time};
 use syncline_event::text::printable;
 
 use super::Checked;
-use crate::words::{label, verdict};
+use crate::words::verdict;
 
 const WIDTH: f64 = 960.0;
 const LEFT: f64 = 84.0;
@@ -30,7 +30,7 @@ pub(super) fn draw(checked: &Checked) -> String {
     let plots =
         (0..inputs.len()).filter(is_drawn).map(|index| (index, alignment.inputs[index].plot(COLUMNS)));
     let mut plots: Vec<_> = plots.filter(|(_, plot)| plot.samples.len() > 1).collect();
-    plots.sort_by_key(|&(index, _)| label(&inputs[index]));
+    plots.sort_by_key(|&(index, _)| inputs[index].label());
 
     let mut body = if plots.is_empty() {
         text(LEFT, 22.0, "", "No input was placed against another, so there is no offset to draw.")
@@ -42,7 +42,7 @@ pub(super) fn draw(checked: &Checked) -> String {
         let aligned = &alignment.inputs[index];
         let (machine, basis) = (&alignment.machines[aligned.machine].name, aligned.finding.basis.name());
         let title =
-            format!("{machine}, {}: {basis}, {}", label(&inputs[index]), verdict(alignment.unit, aligned));
+            format!("{machine}, {}: {basis}, {}", inputs[index].label(), verdict(alignment.unit, aligned));
         body += &text(LEFT, top + 20.0, r#"class="title""#, &title);
         body += &chart(&plot, alignment.unit, top + 48.0, "offset, less its mean drift", true);
         body +=

@@ -4,7 +4,7 @@ use syncline_event::Domain;
 use syncline_event::text::{counted, printable};
 
 use super::Checked;
-use crate::words::{label, verdict};
+use crate::words::verdict;
 
 /// Where the verdicts start, unless a line is longer.
 const VERDICT_COLUMN: usize = 72;
@@ -50,7 +50,7 @@ fn draw_machine(checked: &Checked, index: usize, (branch, trunk): (&str, &str), 
     let mut own: Vec<usize> =
         (0..inputs.len()).filter(|&input| alignment.inputs[input].machine == index).collect();
     own.sort_by_key(|&input| {
-        (input != alignment.reference, inputs[input].about().domain != Domain::Kernel, label(&inputs[input]))
+        (input != alignment.reference, inputs[input].about().domain != Domain::Kernel, inputs[input].label())
     });
     let name = format!("{branch}{}", printable(&machine.name));
     if own.is_empty() {
@@ -61,7 +61,7 @@ fn draw_machine(checked: &Checked, index: usize, (branch, trunk): (&str, &str), 
         let start = if place == 0 { name.clone() } else { format!("{below:0$}", name.chars().count()) };
         let mut columns = vec![
             start,
-            label(&inputs[input]),
+            inputs[input].label(),
             counted(aligned.survey.events, "event"),
             inputs[input].about().clock.name.clone(),
         ];

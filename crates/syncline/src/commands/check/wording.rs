@@ -5,7 +5,6 @@ use syncline_clock::Time;
 use syncline_event::text::{counted, grouped};
 
 use super::Checked;
-use crate::words::label;
 
 /// `2 VM windows`, `2 VM entries`, `2 context switches`.
 fn so_many(count: u64, noun: &str) -> String {
@@ -76,7 +75,7 @@ impl Checked<'_> {
         let witnesses = witnesses.map(|&(name, count)| so_many(count, name)).collect::<Vec<_>>().join(", ");
         let from =
             |word: &str| if witnesses.is_empty() { String::new() } else { format!("{word} {witnesses}") };
-        let via = finding.via.map(|via| label(&self.inputs[via]));
+        let via = finding.via.map(|via| self.inputs[via].label());
         let is_obvious = finding.via == Some(self.alignment.reference);
         let against =
             via.as_ref().filter(|_| !is_obvious).map(|via| format!(", against {via}")).unwrap_or_default();
