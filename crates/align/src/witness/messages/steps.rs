@@ -15,8 +15,9 @@ use crate::wall::GRACE;
 const QUORUM: usize = 3;
 /// More steps than one, and one more in so many messages, are no steps but the noise of two runs.
 const MESSAGES_PER_STEP: usize = 1024;
-/// A step is taken to fall in a silence of at most so many times the longest other one.
-const LONGEST_SILENCE: f64 = 2.0;
+/// A silence of so many times the longest other one, and just as long as a step back in it, is no coincidence: the
+/// other clock was set forward.
+const UNLIKELY_SILENCE: f64 = 16.0;
 
 /// The readings that `from`'s clock showed twice, going by messages that are sorted by `to`'s stamps.
 fn shown_twice(by_to: impl Iterator<Item = Message>, slack: Ticks) -> Vec<Interval> {
@@ -88,9 +89,10 @@ fn reach(jump: &Jump, edge: &Edge, seen: &[Break]) -> Ticks {
         edge.grounds.iter().flat_map(|each| each.pairs.array_windows()).map(|[a, b]| Interval::new(a.x, b.x));
     let longest =
         gaps.filter(|gap| !Interval::at(gap.middle()).overlaps_any(&breaks)).map(Interval::length).max();
-    let silence = longest.unwrap_or(size).scaled(LONGEST_SILENCE);
-    // The silence by the clock that fell behind. If even that is unusual, so may the true one be.
+    let longest = longest.unwrap_or(size);
+    // The silence by the clock that fell behind. If that was the one to be set, the true one was longer by the step.
     let least = Ticks(jump.within.length().0 - if jump.gain > Ticks(0) { 0 } else { size.0 });
     let is_seen = seen.iter().any(|each| each.within.overlaps(jump.within));
-    if least > silence && !is_seen { size } else { size.min(silence) }
+    let is_forward = least <= longest && size > longest.scaled(UNLIKELY_SILENCE);
+    if is_seen || is_forward { size.min(longest + longest) } else { size }
 }
