@@ -2,12 +2,14 @@
 // Times are on the reference's clock and things go by name, so a link outlives the server that made it.
 
 import { ask } from "./api.js";
+import { OUTLINES } from "./outline.js";
 import { origin, recording } from "./recording.js";
 import { defaults, state } from "./state.js";
 import { machineOf, partsOf, trackId } from "./track.js";
 import { clamped } from "./viewport.js";
 import { isZone } from "./zone.js";
 
+/** @import {Outline} from "./outline.js" */
 /** @import {Marker, State} from "./state.js" */
 /** @import {EventId, Placing, Subject} from "./types.js" */
 
@@ -43,6 +45,21 @@ function writeSubject(subject) {
   return trackId([subject.kind, writeTime(subject.from), writeTime(subject.to), ...thread]);
 }
 
+/** @param {Outline} outline */
+const writeOutline = ({ kind, span, level, track }) => [kind, ...span.map(writeTime), level, track].join("/");
+
+/**
+ * @param {string} text
+ * @returns {Outline | null}
+ */
+function readOutline(text) {
+  const [name, start, end, level, ...track] = text.split("/");
+  const kind = /** @type {Outline["kind"][]} */ (Object.keys(OUTLINES)).find((kind) => kind === name);
+  const [from, to] = [readTime(start), readTime(end)];
+  if (!kind || from === null || to === null) return null;
+  return { kind, span: [from, to], level: Number(level), track: track.join("/") };
+}
+
 /**
  * Splits `NUMBER@INPUT`. The input is -1 if none has that name.
  * @param {string | null} text
@@ -67,6 +84,7 @@ export function writeLink() {
     for (const [key, value] of Object.entries(state[group] ?? {})) link.set(`${group}.${key}`, value);
   }
   if (state.why) link.set("why", writeSubject(state.why.subject));
+  for (const outline of state.outlines) link.append("outlined", writeOutline(outline));
   for (const key of LISTS.filter((key) => String(state[key]) !== String(usual[key]))) {
     for (const item of state[key].length > 0 ? state[key] : [""]) link.append(key, item);
   }
@@ -177,6 +195,7 @@ class Reader {
     for (const key of LISTS) if (link.has(key)) next[key] = [...new Set(link.getAll(key))].filter(Boolean);
     next.tracks = this.tracks(next.tracks);
     next.gathered = this.tracks(next.gathered);
+    next.outlines = link.getAll("outlined").flatMap((text) => readOutline(text) ?? []);
     next.pinned = next.pinned.filter((id) => next.tracks.includes(id));
     if (!recording.hasWall && next.axis === "wall") next.axis = "relative";
     if (!recording.hasSamples && next.panel === "flame") next.panel = "events";

@@ -4,12 +4,12 @@ import { recording } from "./recording.js";
 import { trackId } from "./track.js";
 import { isZone } from "./zone.js";
 
+/** @import {Outline} from "./outline.js" */
 /** @import {AxisKind, CriticalPath, Details, Placing, Request, Spans, Subject} from "./types.js" */
 
 /** @typedef {[from: number, to: number]} Span */
 /** @typedef {Request["filter"]} Filter */
 /** @typedef {{time: number, error: number | null, event: Details | null}} Marker */
-/** @typedef {{span: Span, track: string, level: number, text: string, colour: string}} Outline */
 
 export const defaults = () => ({
   page: "timeline",

@@ -11,7 +11,7 @@ import { trackId } from "../track.js";
 import { show } from "../viewport.js";
 import { stepper } from "../work.js";
 
-/** @import {Outline} from "../state.js" */
+/** @import {Outline} from "../outline.js" */
 /** @import {Details, Input, Offender} from "../types.js" */
 
 const total = recording.inputs.reduce((sum, { impossible }) => sum + (impossible.asRecorded ?? 0), 0);
@@ -48,8 +48,7 @@ async function missedWindow({ input, cpu, aligned }, event) {
       span: window,
       track: trackId(parts),
       level,
-      text: "the window that it missed",
-      colour: "accent",
+      kind: "missed",
     }
   );
 }

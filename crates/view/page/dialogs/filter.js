@@ -80,7 +80,9 @@ export function startFilter() {
     ...boxes.flatMap((box) => [make("label", { htmlFor: box.id }, `--${box.name}`), box]),
   );
   button.onclick = open;
-  byId("filter-clear").onclick = () => apply({});
+  // A box is too short for some of the help.
+  for (const box of boxes) box.onfocus = () => (byId("filter-help").textContent = box.title);
+  byId("filter-clear").onclick = byId("drop-filter").onclick = () => apply({});
   byId("filter-form").onsubmit = (event) => {
     event.preventDefault();
     apply(typed());

@@ -10,6 +10,7 @@ import { trackId } from "../track.js";
 
 /** @import {Kind} from "../types.js" */
 
+const dialog = byId("plot-dialog", HTMLDialogElement);
 const type = byId("plot-type", HTMLSelectElement);
 const ends = ["plot", "plot-end"].map((id) => ({
   input: byId(`${id}-input`, HTMLSelectElement),
@@ -62,10 +63,11 @@ async function open() {
         input,
         ...recording.inputs.map(({ name }, index) => new Option(`${ownerOf(index)} · ${name}`, name)),
       );
+      input.selectedIndex = recording.reference;
     }
     showType();
   }
-  byId("plot-dialog", HTMLDialogElement).showModal();
+  dialog.showModal();
 }
 
 function add() {
@@ -81,6 +83,7 @@ function add() {
 
 export function startPlots() {
   byId("open-plot").onclick = open;
+  byId("plot-cancel").onclick = () => dialog.close();
   byId("plot-form").onsubmit = add;
   type.onchange = showType;
   for (const end of ends) end.input.onchange = end.event.onchange = () => refresh(end);

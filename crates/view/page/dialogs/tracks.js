@@ -4,6 +4,7 @@ import { ask } from "../api.js";
 import { byId, fill, make, quiet } from "../dom.js";
 import { grouped } from "../format.js";
 import { hideTrack, showTrack, toggleMachine } from "../graph/layout.js";
+import { remember } from "../history.js";
 import { machineDot, recording } from "../recording.js";
 import { defaults, state, update } from "../state.js";
 import { isPlot, machineOf, trackId } from "../track.js";
@@ -12,14 +13,18 @@ import { isPlot, machineOf, trackId } from "../track.js";
 
 const MOST_LISTED = 300;
 
+const dialog = byId("tracks-dialog", HTMLDialogElement);
 const box = byId("track-search", HTMLInputElement);
 
 /** @type {{id: string, name: string, detail: string, machine: number}[]} */
 let catalogue = [];
 
+/** @param {string} id */
+const isShown = (id) => state.tracks.includes(id) || state.gathered.includes(id);
+
 /** @param {(typeof catalogue)[number]} track */
 function makeChoice({ id, name, detail, machine }) {
-  const tick = make("input", { type: "checkbox", checked: state.tracks.includes(id) });
+  const tick = make("input", { type: "checkbox", checked: isShown(id) });
   tick.onchange = () => (tick.checked ? showTrack(id) : hideTrack(id));
   const owner = make("span", {}, machineDot(machine), recording.machines[machine].name);
   return make("label", {}, tick, name, quiet(detail), owner);
@@ -38,13 +43,17 @@ function makeMachineChoice({ name }, index) {
   return make("label", {}, tick, make("span", {}, machineDot(index), name));
 }
 
-/** A thread can be named as `stalls` names it. */
+/** Those that have the most of the typed words whole come first. A thread can be named as `stalls` names it. */
 function matching() {
   const words = box.value.toLowerCase().split(/\s+/);
-  return catalogue.filter(({ name, detail, machine }) => {
-    const text = `${name}-${detail} ${recording.machines[machine].name}`.toLowerCase();
-    return words.every((word) => text.includes(word));
+  const found = catalogue.flatMap((track) => {
+    const [name, detail] = [track.name.toLowerCase(), track.detail.toLowerCase()];
+    const machine = recording.machines[track.machine].name.toLowerCase();
+    if (!words.every((word) => `${name}-${detail} ${machine}`.includes(word))) return [];
+    const own = `${name} ${detail} ${name}-${detail} ${machine}`.split(" ");
+    return { ...track, whole: words.filter((word) => own.includes(word)).length };
   });
+  return found.sort((one, other) => other.whole - one.whole);
 }
 
 /** The tracks as they were before Reset, until the dialog is next opened. */
@@ -55,7 +64,12 @@ function render() {
   const rest =
     found.length > MOST_LISTED && quiet(`Type to find the other ${grouped(found.length - MOST_LISTED)}.`);
   fill(byId("machine-list"), ...recording.machines.map(makeMachineChoice));
-  fill(byId("track-list"), ...found.slice(0, MOST_LISTED).map(makeChoice), rest);
+  fill(
+    byId("track-list"),
+    ...found.slice(0, MOST_LISTED).map(makeChoice),
+    rest,
+    found.length === 0 && quiet("No track has that name."),
+  );
   byId("tracks-reset").textContent = beforeReset ? "Undo reset" : "Reset";
 }
 
@@ -78,7 +92,9 @@ function resetOrUndo() {
 let listed = Promise.resolve();
 
 export function chooseTracks() {
-  byId("tracks-dialog", HTMLDialogElement).showModal();
+  if (state.page !== "timeline") remember();
+  update({ page: "timeline" });
+  dialog.showModal();
   box.select();
   beforeReset = null;
   listed = ask("catalogue", {}).then((tracks) => {
@@ -90,17 +106,23 @@ export function chooseTracks() {
   });
 }
 
-/** Shows the first match that is not shown yet, or else scrolls to the first. */
+/** Shows the first of the best matches that is not shown yet, or else scrolls to the first. */
 async function addMatch() {
   await listed;
-  const found = matching();
-  const best = found.find(({ id }) => !state.tracks.includes(id)) ?? found.at(0);
-  if (best) showTrack(best.id);
+  const found = matching().filter(({ whole }, _, [first]) => whole === first.whole);
+  const best = found.find(({ id }) => !isShown(id)) ?? found.at(0);
+  if (!best) return;
+  dialog.close();
+  showTrack(best.id);
 }
 
 export function startTrackChooser() {
   byId("open-tracks").onclick = chooseTracks;
   box.oninput = render;
-  box.onkeydown = ({ key }) => void (key === "Enter" && box.value.trim() && addMatch());
+  box.onkeydown = (event) => {
+    if (event.key !== "Enter" || !box.value.trim()) return;
+    event.preventDefault();
+    addMatch();
+  };
   byId("tracks-reset").onclick = resetOrUndo;
 }

@@ -16,13 +16,19 @@ import { padded, state } from "../state.js";
 import { themed } from "../theme.js";
 import { projection, viewLength } from "../viewport.js";
 import { inZone } from "../zone.js";
+import { LABEL_PADDING, placeFlags, takePlace } from "./axis-labels.js";
 import { faintly, sans, snap } from "./brush.js";
 import { wall } from "./data.js";
+
+/** @import {Brush} from "./brush.js" */
 
 /** @typedef {{time: number, text: string}} Graduation */
 
 const MINUTE = 60e9;
 const CLOCK_FACE_STEPS = [0.5, 1, 2, 5, 10, 30, 60, 120, 360, 720, 1440].map((minutes) => minutes * MINUTE);
+
+/** In pixels: how far a flag may push the label of a step away from it. */
+const STEP_LABEL_REACH = 90;
 
 export const minimapSpan = padded(recording.span, 0.01);
 
@@ -94,19 +100,33 @@ export function paintAxis(canvas, marks) {
     context.fillText(text, at + 5, height - 9);
     free = end + 3;
   }
-  context.fillStyle = themed("quiet");
-  if (state.axis === "wall") context.fillText(wallCaption(), 5, 11);
-  context.textAlign = "right";
-  context.fillText(`${duration(viewLength())} in view`, width - 6, 11);
-  context.textAlign = "left";
-  context.fillStyle = themed("lost");
+  paintCaptions({ context, width, x }, height);
+}
+
+/**
+ * The date, the steps of the wall clock and the length of the view, where the flags leave room.
+ * @param {Brush} brush
+ * @param {number} height
+ */
+function paintCaptions(brush, height) {
+  const [{ context, width, x }, { taken }] = [brush, placeFlags(brush)];
+  /** @type {(colour: string, label: Parameters<typeof takePlace>[2]) => void} */
+  const write = (colour, label) => {
+    const box = takePlace(brush, taken, label);
+    context.fillStyle = themed(colour);
+    if (box) context.fillText(label.text, box.left + LABEL_PADDING, 11);
+  };
+  context.font = sans();
+  if (state.axis === "wall") write("quiet", { text: wallCaption(), edge: 0 });
   for (const { after, before, size } of recording.wallSteps) {
-    const left = Math.max(snap(x(after)), -2);
+    if (x(before) < 0 || x(after) > width) continue;
+    const left = Math.max(snap(x(after)), 0);
     const length = Math.max(Math.min(x(before), width) - left, 2);
-    if (x(before) < 0) continue;
+    context.fillStyle = themed("lost");
     faintly(context, length > 2 ? 0.25 : 1, () => context.fillRect(left, 3, length, height - 3));
-    context.fillText(`wall clock ${stepText(size)}`, left + 6, 11);
+    write("lost", { text: `wall clock ${stepText(size)}`, edge: left + 1, reach: STEP_LABEL_REACH + length });
   }
+  write("quiet", { text: `${duration(viewLength())} in view`, edge: width, leftward: true });
 }
 
 function wallCaption() {

@@ -10,7 +10,7 @@ import { coalesced } from "../work.js";
 import { cursor, spotAt } from "./cursor.js";
 import { drawings } from "./data.js";
 import { stepColour } from "./paint-path.js";
-import { colourOf } from "./paint-rows.js";
+import { colourOf, liesOnTop } from "./paint-rows.js";
 import { valueText } from "./paint-series.js";
 import { findsAt, pointAt, spansAt, tickAt } from "./probe.js";
 
@@ -75,7 +75,17 @@ async function describe(spot) {
     describeEvent(spot),
   ]);
   const notes = finds?.notes.map((note) => make("div", {}, note)) ?? [];
-  return [...describeStep(spot), ...hits.slice(0, MOST_LINES).map(describeSpan), ...notes, point, event];
+  // The notes are on the task's own bar, so they come before what lies on top of it.
+  const listed = hits.slice(0, MOST_LINES);
+  const own = listed.filter((hit) => !liesOnTop(hit)).map(describeSpan);
+  return [
+    ...describeStep(spot),
+    ...own,
+    ...notes,
+    ...listed.filter(liesOnTop).map(describeSpan),
+    point,
+    event,
+  ];
 }
 
 let isShown = false;

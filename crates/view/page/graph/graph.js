@@ -80,7 +80,12 @@ function paintOver() {
   paintOverlay(overlay, (id) => places.get(id) ?? null, sweep);
 }
 
-const repaintOverlay = perFrame(paintOver);
+/** The axis makes room for the flags of the overlay. */
+const repaintOverlay = perFrame(() => {
+  if (axis.clientWidth === 0) return;
+  paintAxis(axis, graduations(axis.clientWidth));
+  paintOver();
+});
 
 const repaint = perFrame(() => {
   const { ids, width } = onScreen();

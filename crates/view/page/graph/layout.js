@@ -160,7 +160,9 @@ function makeMachine(machine) {
     make(
       "span",
       { className: "inputs" },
-      ...inputs.flatMap((input) => [quiet(input.name), state.placing === "aligned" && basisBadge(input)]),
+      ...inputs.map((input) =>
+        make("span", {}, quiet(input.name), state.placing === "aligned" && basisBadge(input)),
+      ),
     ),
     make("div", { className: "actions" }, make("button", { onclick: () => toggleMachine(name) }, "Hide")),
   );

@@ -1,18 +1,20 @@
 // What is drawn across all tracks: the markers, the outlines, a critical path, and the selected event with its bound.
 
 import { freshContext } from "../dom.js";
-import { bound } from "../format.js";
+import { OUTLINES } from "../outline.js";
 import { recording } from "../recording.js";
 import { markedSpan } from "../selection.js";
 import { state } from "../state.js";
 import { themed } from "../theme.js";
 import { ROW_HEIGHT, trackId } from "../track.js";
 import { projection } from "../viewport.js";
+import { LABEL_PADDING, placeFlags } from "./axis-labels.js";
 import { extent, faintly, onTrack, sans, snap } from "./brush.js";
 import { paintPath } from "./paint-path.js";
 
 /** @import {Brush, Place} from "./brush.js" */
-/** @import {Outline, Span} from "../state.js" */
+/** @import {Outline} from "../outline.js" */
+/** @import {Span} from "../state.js" */
 /** @import {Details} from "../types.js" */
 
 /** Flags hang in the upper half of the axis. */
@@ -38,20 +40,25 @@ export function tracksOf({ input, cpu, tid }) {
 /**
  * @param {Brush} brush
  * @param {number} height
- * @param {{time: number, text: string, colour: string, leftward: boolean}} flag
  */
-function paintFlag({ context, x }, height, { time, text, colour, leftward }) {
-  const at = snap(x(time));
-  context.fillStyle = themed(colour);
-  context.fillRect(at, FLAG_TOP, 1, height);
-  if (!text) return;
-  const length = Math.ceil(context.measureText(text).width) + 10;
-  const left = leftward ? at + 1 - length : at;
-  context.beginPath();
-  context.roundRect(left, FLAG_TOP, length, FLAG_HEIGHT, leftward ? [3, 0, 0, 3] : [0, 3, 3, 0]);
-  context.fill();
-  context.fillStyle = themed("page");
-  context.fillText(text, left + 5, FLAG_TOP + FLAG_HEIGHT / 2 + 0.5);
+function paintFlags(brush, height) {
+  const { context } = brush;
+  for (const { edge, text, colour, box } of placeFlags(brush).flags.reverse()) {
+    context.fillStyle = themed(colour);
+    context.fillRect(edge, FLAG_TOP, 1, height);
+    if (!box) continue;
+    context.beginPath();
+    context.roundRect(
+      box.left,
+      FLAG_TOP,
+      box.length,
+      FLAG_HEIGHT,
+      box.left < edge ? [3, 0, 0, 3] : [0, 3, 3, 0],
+    );
+    context.fill();
+    context.fillStyle = themed("page");
+    context.fillText(text, box.left + LABEL_PADDING, FLAG_TOP + FLAG_HEIGHT / 2 + 0.5);
+  }
 }
 
 /**
@@ -93,7 +100,8 @@ function paintWhiskers(brush, time, error, middle) {
  * @param {Outline} outline
  * @param {number} trackTop
  */
-function paintOutline(brush, { span, level, text, colour }, trackTop) {
+function paintOutline(brush, { kind, span, level }, trackTop) {
+  const { text, colour } = OUTLINES[kind];
   const [{ context, width }, box, top] = [brush, extent(brush, ...span), trackTop + level * ROW_HEIGHT + 1];
   if (!box) return;
   [context.strokeStyle, context.fillStyle, context.lineWidth] = [themed(colour), themed(colour), 2];
@@ -114,28 +122,19 @@ export function paintOverlay(canvas, placeOf, sweep) {
   const { context, width, height } = freshContext(canvas);
   const brush = { context, width, x: projection(width) };
   context.font = `600 ${sans()}`;
-  const [marked, { selected, a, b }] = [markedSpan(), state];
+  const [marked, { selected }] = [markedSpan(), state];
   if (marked) paintBand(brush, height, marked, 0.05);
   if (sweep) paintBand(brush, height, sweep, 0.2);
   if (state.why) paintPath(brush, state.why.path, placeOf);
   for (const outline of state.outlines) {
     onTrack(brush, placeOf(outline.track), (top) => paintOutline(brush, outline, top));
   }
+  paintFlags(brush, height);
   if (selected && selected.time !== null) {
     const { time, error } = selected;
     if (error) paintBand(brush, height, [time - error, time + error], 0.15);
-    const text = error === 0 ? "" : bound(error);
-    paintFlag(brush, height, { time, text, colour: "accent", leftward: brush.x(time) > width - 90 });
     for (const place of tracksOf(selected).map(placeOf)) {
       onTrack(brush, place, (top) => paintWhiskers(brush, time, error ?? 0, top + ROW_HEIGHT - 5));
     }
   }
-  if (a) paintFlag(brush, height, { time: a.time, text: "A", colour: "marker-a", leftward: true });
-  if (b)
-    paintFlag(brush, height, {
-      time: b.time,
-      text: "B",
-      colour: "marker-b",
-      leftward: b.time === selected?.time,
-    });
 }

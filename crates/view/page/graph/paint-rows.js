@@ -36,20 +36,21 @@ export function colourOf(role, label) {
 /**
  * @param {Brush} brush
  * @param {number} top Of the row.
+ * @param {number} height
  * @param {number} start
  * @param {number} end
  */
-function paintUnrecorded(brush, top, start, end) {
+function paintUnrecorded(brush, top, height, start, end) {
   const { context } = brush;
   const box = extent(brush, start, end);
   if (!box) return;
-  hatch(context, themed("hatch"), [box.left, top, box.length, ROW_HEIGHT]);
+  hatch(context, themed("hatch"), [box.left, top, box.length, height]);
   if (box.length < 130) return;
-  const middle = box.left + box.length / 2;
+  const [middle, line] = [box.left + box.length / 2, top + height / 2];
   context.fillStyle = themed("page");
-  context.fillRect(middle - 38, top + 6, 76, 14);
+  context.fillRect(middle - 38, line - 7, 76, 14);
   context.fillStyle = themed("quiet");
-  context.fillText("not recorded", middle - context.measureText("not recorded").width / 2, top + 13.5);
+  context.fillText("not recorded", middle - context.measureText("not recorded").width / 2, line + 0.5);
 }
 
 /**
@@ -79,7 +80,7 @@ function paintBars(brush, { role, labels, bars }, rowTop) {
     }
     context.fillStyle = context.strokeStyle = colours[label];
     if (role === "unrecorded") {
-      paintUnrecorded(brush, rowTop, start, end);
+      paintUnrecorded(brush, rowTop, ROW_HEIGHT, start, end);
       continue;
     }
     if (role === "sleeping") {
@@ -136,8 +137,8 @@ function paintShares(
   });
 }
 
-/** @param {Lane} lane */
-const liesOnTop = ({ role }) => ["interrupt", "stolen", "lost"].includes(role);
+/** @param {{role: Role}} lane */
+export const liesOnTop = ({ role }) => ["interrupt", "stolen", "lost"].includes(role);
 
 /**
  * @param {Lane[]} lanes
@@ -188,10 +189,8 @@ export function paintRows(brush, rows, grid, height) {
   rows.forEach(({ span, lanes }, level) => {
     const top = level * height;
     const [first, last] = span ?? [Infinity, Infinity];
-    for (let at = top; at < top + height; at += ROW_HEIGHT) {
-      paintUnrecorded(brush, at, -Infinity, first);
-      paintUnrecorded(brush, at, last, Infinity);
-    }
+    paintUnrecorded(brush, top, height, -Infinity, first);
+    paintUnrecorded(brush, top, height, last, Infinity);
     for (const layer of [
       lanes.filter((lane) => !liesOnTop(lane)),
       ...lanes.filter(liesOnTop).map((lane) => [lane]),

@@ -12,31 +12,28 @@ import { whyButton } from "../why.js";
 import { coalesced } from "../work.js";
 
 /** @import {Child} from "../dom.js" */
-/** @import {Marker, Outline, Span} from "../state.js" */
+/** @import {Outline} from "../outline.js" */
+/** @import {Span} from "../state.js" */
 /** @import {StallPlace, Stalls, Table} from "../types.js" */
 
 /** The range that the tables are of. */
 let range = /** @type {Span | null} */ (null);
-/** Those of the last stall that was shown. They do not change the range, or the list would shrink to that stall. */
-let stallMarkers = /** @type {Marker[]} */ ([]);
 /** @type {Set<string>} The tables that show all of their rows. */
 const opened = new Set();
 
 /** @param {StallPlace} place */
 function goTo({ span, error, vcpu, task, culprits }) {
-  /** @type {(parts: string[] | null, text: string, colour: string) => Outline[]} */
-  const outline = (parts, text, colour) =>
-    parts ? [{ span, track: trackId(parts), level: 0, text, colour }] : [];
+  /** @type {(parts: string[] | null, kind: Outline["kind"]) => Outline[]} */
+  const outline = (parts, kind) => (parts ? [{ kind, span, level: 0, track: trackId(parts) }] : []);
   const outlines = [
-    ...culprits.flatMap((parts) => outline(parts, "had the CPU", "stolen")),
-    ...outline(vcpu, "its vCPU", "accent"),
-    ...outline(task, "stalled", "accent"),
+    ...culprits.flatMap((parts) => outline(parts, "culprit")),
+    ...outline(vcpu, "vcpu"),
+    ...outline(task, "stalled"),
   ];
   remember();
-  stallMarkers = span.map((time) => markerAt(time, error));
   update({
-    a: stallMarkers[0],
-    b: stallMarkers[1],
+    a: markerAt(span[0], error),
+    b: markerAt(span[1], error),
     outlines,
     why: null,
     gathered: outlines.map(({ track }) => track).reverse(),
@@ -63,7 +60,8 @@ function makeTable(key, { columns, unshown }, places = []) {
       const content = place && column === 0 ? linkButton(cells[row], () => goTo(place)) : cells[row];
       return make(row === 0 ? "th" : "td", { className: isNumber ? "number" : "" }, content);
     });
-    return make("tr", {}, ...cells, place?.task ? make("td", {}, stallWhy(place.task, place.span)) : null);
+    const why = place?.task ? stallWhy(place.task, place.span) : null;
+    return make("tr", {}, ...cells, places.length > 0 && make(row === 0 ? "th" : "td", {}, why));
   });
   const open = () => {
     opened.add(key);
@@ -117,9 +115,16 @@ const load = coalesced(async () => {
   render(brief, opened.size > 0 ? await tables(true) : brief);
 });
 
+/** Markers on a stall's ends do not change the range, or the list would shrink to that stall. */
+function isStallMarked() {
+  const [{ a, b, outlines, why }, marked] = [state, markedSpan()];
+  const spans = [...outlines.map(({ span }) => span), why?.subject.kind === "thread" && why.path.span];
+  return !a?.event && !b?.event && spans.some((span) => String(span) === String(marked));
+}
+
 export function startStalls() {
   watch(["a", "b"], () => {
-    if (state.a === stallMarkers[0] && state.b === stallMarkers[1]) return;
+    if (isStallMarked()) return;
     range = markedSpan();
     load();
   });

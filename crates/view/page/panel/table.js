@@ -75,6 +75,7 @@ function render() {
   byId("table").style.setProperty("--time-width", `${Math.ceil(longest * 7.3)}px`);
   byId("table").dataset.axis = state.axis;
   byId("thumb").style.setProperty("--share", String(page.first / Math.max(lastTop(), 1)));
+  byId("no-events").hidden = page.total > 0 || Object.keys(state.filter).length === 0;
   byId("total").textContent = counted(page.total, "event");
 }
 

@@ -32,6 +32,17 @@ describe("a host with two guests", () => {
     assert.equal(await viewer.text("#stalls td button"), seconds(stall.time));
   });
 
+  test("Back and a link restore a stall's outlines, and the list keeps the other stalls", async (t) => {
+    const viewer = await open(t, "#v=2&panel=stalls");
+    const seen = async (viewer) => [await viewer.text("#stalls"), await viewer.painted("#overlay")];
+    await viewer.click("#stalls td button");
+    const first = await seen(viewer);
+    await viewer.click("#stalls tr:nth-of-type(3) td button");
+    await viewer.back();
+    assert.deepEqual(await seen(viewer), first);
+    assert.deepEqual(await seen(await open(t, `#${await viewer.link()}`)), first);
+  });
+
   test("a stall offers its critical path", async (t) => {
     const viewer = await open(t, "#v=2&panel=stalls");
     const [{ time, length, machine, task }] = JSON.parse(syncline("stalls", "--json", TWO_GUESTS)).stalls;

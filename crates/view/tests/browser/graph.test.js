@@ -228,6 +228,34 @@ describe("a host with two guests", () => {
     await viewer.click("#tracks-reset");
     assert.deepEqual(await viewer.tracks(), chosen);
   });
+
+  test("in Tracks, Enter prefers a whole name, and with no match the dialog stays and says so", async (t) => {
+    const viewer = await open(t, "#v=2&page=clocks&tracks=cpu/host/0");
+    await viewer.click("#open-tracks");
+    await viewer.page.fill("#track-search", "nothing");
+    await viewer.press("Enter");
+    assert.match(await viewer.text("dialog[open] #track-list"), /No track/);
+    await viewer.page.fill("#track-search", "worker-1");
+    await viewer.press("Enter");
+    assert.match(await viewer.text('[data-track^="thread"] .name'), /^worker-1\d+$/);
+    assert.ok((await viewer.tracks())[1].startsWith("thread/web/"));
+  });
+
+  test("the Plot dialog starts on the reference, and can be left with no plot", async (t) => {
+    const viewer = await open(t, "#v=2&tracks=cpu/host/0");
+    await viewer.click("#open-plot");
+    assert.equal(await viewer.page.inputValue("#plot-input"), "host.dat");
+    await viewer.click("#plot-cancel");
+    assert.deepEqual([await viewer.texts("dialog[open]"), await viewer.tracks()], [[], ["cpu/host/0"]]);
+  });
+
+  test("a plot says once that time was not recorded", async (t) => {
+    const plot = "field/host.dat/kvm_entry/rip";
+    const painted = await (
+      await open(t, `#v=2&tracks=${plot}&from=35000000000&to=38000000000`)
+    ).painted(`[data-track="${plot}"] canvas`);
+    assert.equal(painted.filter(({ text }) => text === "not recorded").length, 1);
+  });
 });
 
 describe("nested guests", () => {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { NARROW, TWO_GUESTS, simulated, testInBoth, viewerOf } from "./harness.js";
+import { NARROW, TWO_GUESTS, folderOf, simulated, testInBoth, viewerOf } from "./harness.js";
 
 describe("a host with two guests", () => {
   const open = viewerOf(TWO_GUESTS);
@@ -49,6 +49,53 @@ describe("nested guests", () => {
     await viewer.press(..."wwww");
     const texts = (await viewer.painted('[data-track="cpu/leaf/0"] canvas')).map(({ text }) => text);
     assert.ok(texts.includes("init") && texts.includes("sleep ran instead"), String(texts));
+  });
+
+  test("what a host took of a task is said right below that task", async (t) => {
+    const viewer = await open(t, "#v=2&tracks=cpu/leaf/0");
+    await viewer.goTo("3.678");
+    const { from, length } = await viewer.view();
+    assert.match(
+      await viewer.hover("cpu/leaf/0", from + length / 2),
+      /^init 1 · [\d.]+ msA host took.*ran instead/,
+    );
+  });
+});
+
+describe("steps of the wall clock", () => {
+  const open = viewerOf("samples/perf-clock-step");
+
+  test("no caption or flag on the axis covers another", async (t) => {
+    const viewer = await open(t, "#v=2&axis=wall&selected=40@shop.log", NARROW);
+    const { from, length } = await viewer.view();
+    const [a, b] = [0.09, 0.08].map((share) => Math.round(from + length * share));
+    const marked = await open(t, `#${await viewer.link()}&a=${a}&b=${b}`, NARROW);
+    const captions = (await marked.painted("#axis")).filter(({ text }) => text.includes(" "));
+    const labels = [...captions, ...(await marked.painted("#overlay"))].sort(
+      (one, other) => one.left - other.left,
+    );
+    assert.ok(labels.length >= 5, JSON.stringify(labels));
+    labels.slice(1).forEach(({ text, left }, index) => assert.ok(left > labels[index].right, text));
+  });
+});
+
+describe("long names", () => {
+  const traceEvents = [{ ph: "X", name: "long".repeat(60), pid: 7, tid: 7, ts: 1000, dur: 900 }];
+  const open = viewerOf(() => folderOf({ "app.json": JSON.stringify({ traceEvents }) }));
+  const overflows = (viewer, selector) =>
+    viewer.page.locator(selector).evaluateAll((all) => all.map((one) => one.scrollWidth > one.clientWidth));
+
+  test("are wrapped in the sentence of a critical path", async (t) => {
+    const viewer = await open(t, "#v=2&panel=latency", NARROW);
+    await viewer.click("#latency-longest button");
+    assert.deepEqual(await overflows(viewer, "#why"), [false]);
+  });
+
+  const openTiers = viewerOf("samples/tiers");
+
+  test("of inputs are wrapped in their machine's heading, with their bounds", async (t) => {
+    const viewer = await openTiers(t, "", { viewport: { width: 420, height: 700 } });
+    assert.deepEqual(await overflows(viewer, ".inputs"), [false, false, false]);
   });
 });
 

@@ -5,6 +5,19 @@ import { SELECTED, TWO_GUESTS, folderOf, near, report, seconds, testInBoth, view
 describe("a host with two guests", () => {
   const open = viewerOf(TWO_GUESTS);
 
+  test("the Filter dialog shows a box's whole help, and a filter that leaves nothing says so", async (t) => {
+    const viewer = await open(t);
+    const total = await viewer.text("#total");
+    await viewer.filter({ from: "", grep: "nothing has this" });
+    assert.equal(
+      await viewer.text("#filter-help"),
+      await viewer.page.getAttribute("#filter-by-grep", "title"),
+    );
+    await viewer.click("#no-events button");
+    assert.equal(await viewer.text("#total"), total);
+    assert.ok(await viewer.page.isHidden("#no-events"));
+  });
+
   test("the table scrolls to its last event with only a screenful of rows", async (t) => {
     const viewer = await open(t, "#v=1&axis=clock");
     const bar = await viewer.page.locator("#scrollbar").boundingBox();
