@@ -51,10 +51,15 @@ pub fn captures() -> Vec<Vec<u8>> {
         payload: vec![0; 8],
     };
     let ping = Protocol::Ping { is_reply: false, seq: 1 };
-    let frames = [("192.0.2.1:80", tcp), ("[2001:db8::1]:53", Protocol::Udp), ("192.0.2.1:1", ping)].map(frame);
+    let frames =
+        [("192.0.2.1:80", tcp), ("[2001:db8::1]:53", Protocol::Udp), ("192.0.2.1:1", ping)].map(frame);
     let styles = CaptureStyle::LINKS.into_iter().flat_map(|link| {
-        [(false, false), (true, false), (true, true)]
-            .map(|(is_pcapng, is_big_endian)| CaptureStyle { link, is_pcapng, is_big_endian, ..CaptureStyle::TCPDUMP })
+        [(false, false), (true, false), (true, true)].map(|(is_pcapng, is_big_endian)| CaptureStyle {
+            link,
+            is_pcapng,
+            is_big_endian,
+            ..CaptureStyle::TCPDUMP
+        })
     });
     styles.map(|style| style.write(&frames)).collect()
 }
