@@ -50,8 +50,8 @@ pub(super) struct Tracked {
     pub trusted: Seed,
     /// The event that contradicts it.
     pub contradiction: Option<usize>,
-    /// The longest step that too little follows to bear out: one that leaves the record of the windows, or one
-    /// shortly before the end.
+    /// If it left the record of the windows: the step that did so, or a longer one just before, which too little
+    /// follows to bear out.
     unconfirmed: Option<Step>,
     /// The most windows that it passes over between two events, but for the longest step, which may be a leap.
     pub most_passed: usize,
@@ -184,7 +184,7 @@ impl Tracker<'_> {
         }
         let evidence = [earliest.into_evidence(), latest.into_evidence()].concat();
         let late = Some(longest).filter(|step| score - step.score < TRUST && step.score >= TRUST);
-        let unconfirmed = departure.into_iter().chain(late).max_by_key(|step| step.passed);
+        let unconfirmed = departure.map(|step| late.filter(|late| late.passed > step.passed).unwrap_or(step));
         Tracked { evidence, reached, trusted: recent[0].0, contradiction, unconfirmed, most_passed }
     }
 }
