@@ -115,7 +115,11 @@ export type Input = {
 /**
  * Short, and no other input has it.
  */
-name: string, path: string, machine: number, format: string, clock: string, events: number, span: [number, number] | null, basis: string, via: number | null, witnesses: Array<[string, number]>, assumptions: Array<string>, notes: Array<string>, notices: Array<string>, error: Errors | null, recorded: Recorded | null, impossible: Impossible, setAside: number, jumps: Array<Jump>, losses: Losses, };
+name: string, path: string, machine: number, format: string, clock: string, events: number, span: [number, number] | null, basis: string, via: number | null, witnesses: Array<[string, number]>, assumptions: Array<string>, notes: Array<string>, notices: Array<string>, error: Errors | null,
+/**
+ * If only some events have a bound: how many have none, and the others' median.
+ */
+partlyBounded: [number, number] | null, recorded: Recorded | null, impossible: Impossible, setAside: number, jumps: Array<Jump>, losses: Losses, };
 
 export type Jump = { after: number, before: number, size: number | null, };
 

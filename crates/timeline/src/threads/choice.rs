@@ -15,7 +15,8 @@ pub(crate) struct ThreadChoice {
 
 enum Pattern {
     Id(Tid),
-    Name(Regex),
+    /// With what it means if it is a name and an id, as in `worker-162`.
+    Name(Regex, Option<(Regex, Tid)>),
 }
 
 impl ThreadChoice {
@@ -25,7 +26,7 @@ impl ThreadChoice {
         let kernels: Vec<usize> = (0..timeline.inputs.len()).filter(is_kernel).collect();
         let mut patterns = Vec::new();
         for text in listed {
-            let pattern = text.parse().map(Pattern::Id).or_else(|_| glob(text).map(Pattern::Name))?;
+            let pattern = text.parse().map(Pattern::Id).or_else(|_| Pattern::name(text))?;
             pattern.check(text, timeline)?;
             patterns.push(pattern);
         }
@@ -49,7 +50,7 @@ impl ThreadChoice {
             self.kernels
                 .iter()
                 .filter(is_beside)
-                .any(|&kernel| self.lists(None, last_name(entry.timeline, kernel, tid)))
+                .any(|&kernel| self.lists(Some(tid), last_name(entry.timeline, kernel, tid)))
         };
         self.lists(thread.tid, thread.comm.as_deref())
             || entry.source().about().domain == Domain::Log && thread.tid.is_some_and(by_kernels_name)
@@ -63,10 +64,19 @@ fn last_name<'a>(timeline: &Timeline<'a>, input: usize, tid: Tid) -> Option<&'a 
 }
 
 impl Pattern {
+    fn name(typed: &str) -> Result<Self, Error> {
+        let labelled =
+            typed.rsplit_once('-').and_then(|(name, tid)| Some((glob(name).ok()?, tid.parse().ok()?)));
+        Ok(Self::Name(glob(typed)?, labelled))
+    }
+
     fn matches(&self, tid: Option<Tid>, name: Option<&str>) -> bool {
         match self {
             Self::Id(wanted) => tid == Some(*wanted),
-            Self::Name(glob) => name.is_some_and(|name| glob.is_match(name.as_bytes())),
+            Self::Name(whole, labelled) => {
+                let by_id = labelled.iter().filter(|(_, wanted)| tid == Some(*wanted)).map(|(glob, _)| glob);
+                name.is_some_and(|name| by_id.chain([whole]).any(|glob| glob.is_match(name.as_bytes())))
+            }
         }
     }
 
@@ -80,7 +90,7 @@ impl Pattern {
             let thread = entry.thread_without_process();
             thread.comm.iter().for_each(|name| names.add(name));
             let last = thread.tid.and_then(|tid| entry.source().thread_name(tid));
-            self.matches(thread.tid, thread.comm.as_deref()) || self.matches(None, last)
+            self.matches(thread.tid, thread.comm.as_deref()) || self.matches(thread.tid, last)
         };
         if is_mentioned || timeline.any(&Selection::default(), has_event)? {
             return Ok(());
@@ -91,7 +101,7 @@ impl Pattern {
             Self::Id(tid) => {
                 format!("no recorded thread has the id {tid}. Threads can be given by name too. {hint}")
             }
-            Self::Name(_) => format!("no recorded thread is called `{typed}`. {hint}"),
+            Self::Name(..) => format!("no recorded thread is called `{typed}`. {hint}"),
         }))
     }
 }

@@ -31,6 +31,7 @@ fn each_filter_keeps_what_it_names() {
         (Filter { machines: list("w*"), ..none() }, &[15, 25][..]),
         (Filter { cpus: vec![1..=3], ..none() }, &[30]),
         (Filter { threads: list("worker-?,8"), ..none() }, &[20, 30]),
+        (Filter { threads: list("worker-1-7,8"), ..none() }, &[20, 30]),
         (Filter { events: list("sched"), ..none() }, &[10, 20]),
         (Filter { events: list("kvm:*,log"), skipped_events: list("log"), ..none() }, &[30]),
         (Filter { expression: Some("next_pid == 7 || message ~ '*out'".into()), ..none() }, &[10, 25]),

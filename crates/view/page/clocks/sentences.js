@@ -58,8 +58,12 @@ function basisOf({ basis, via, recorded }) {
 }
 
 /** @param {Input} input */
-function accuracyOf({ error }) {
-  if (!error) return "Some or all of its times have no bound, so they can be off by any amount.";
+function accuracyOf({ error, partlyBounded }) {
+  if (partlyBounded) {
+    const [count, median] = partlyBounded;
+    return `No bound covers ${grouped(count)} of its events. The others' times are typically right to ${bound(median)}.`;
+  }
+  if (!error) return "Its times have no bound, so they can be off by any amount.";
   if (error.max === 0) return "";
   return `Its times are typically right to ${bound(error.median)}, and at worst to ${bound(error.max)}.`;
 }

@@ -137,9 +137,12 @@ export function nameTrack(id, rows) {
 }
 
 /** @param {Input} input */
-export function basisBadge({ basis, error }) {
+export function basisBadge({ basis, error, partlyBounded }) {
   const exact = basis === "reference" || basis === "same clock";
-  const text = exact ? basis : `${basis}, ${bound(error && error.max)}${error ? " at worst" : ""}`;
+  const accuracy = partlyBounded
+    ? `${bound(partlyBounded[1])}, some unknown`
+    : `${bound(error && error.max)}${error ? " at worst" : ""}`;
+  const text = exact ? basis : `${basis}, ${accuracy}`;
   return make(
     "span",
     { className: basis === "repaired" || basis === "assumed" ? "badge warning" : "badge" },

@@ -77,6 +77,8 @@ struct Input {
     notes: Vec<String>,
     notices: Vec<String>,
     error: Option<Errors>,
+    /// If only some events have a bound: how many have none, and the others' median.
+    partly_bounded: Option<(u64, u64)>,
     recorded: Option<Recorded>,
     impossible: Impossible,
     set_aside: u64,
@@ -186,6 +188,7 @@ fn describe(stage: &Stage, index: usize) -> Input {
         notes: finding.notes.clone(),
         notices: about.notices.clone(),
         error: finding.error.map(|errors| Errors { median: errors.median, max: errors.max }),
+        partly_bounded: finding.partly_bounded.map(|(count, errors)| (count, errors.median)),
         recorded: finding
             .recorded
             .as_ref()
