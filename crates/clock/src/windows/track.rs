@@ -50,7 +50,7 @@ pub(super) struct Tracked {
     pub trusted: Seed,
     /// The event that contradicts it.
     pub contradiction: Option<usize>,
-    /// If it left the record of the windows: the step that did so, or a longer one just before, which too little
+    /// If it reached the edge of the record of the windows: the step that left it, or a longer one just before, which too little
     /// follows to bear out.
     unconfirmed: Option<Step>,
     /// The most windows that it passes over between two events, but for the longest step, which may be a leap.
@@ -112,7 +112,7 @@ impl Tracker<'_> {
         // The events of the last TRUST nats, each with the score up to it.
         let (mut recent, mut score) = (VecDeque::from([(seed, 0.0)]), 0.0);
         let (mut reached, mut contradiction, mut departure, mut most_passed) = (seed, None, None, 0);
-        let mut longest = Step::default();
+        let (mut longest, mut is_at_edge) = (Step::default(), false);
 
         for event in events {
             let (stamp, (set, windows)) = (self.stamps[event], self.allowed.of(event));
@@ -165,6 +165,7 @@ impl Tracker<'_> {
             let here = Seed { event, earliest: earliest.last, latest: latest.last };
             let before = std::mem::replace(&mut at[set], touched);
             let passed = windows.first_ending_from(last_time, before.start).abs_diff(touched.start);
+            is_at_edge = touched.start == 0 || touched.end > windows.count();
             if touched.end == 0 || touched.start > windows.count() {
                 departure = departure.or(Some(Step { event, passed, score }));
             } else {
@@ -183,8 +184,9 @@ impl Tracker<'_> {
             }
         }
         let evidence = [earliest.into_evidence(), latest.into_evidence()].concat();
-        let late = Some(longest).filter(|step| score - step.score < TRUST && step.score >= TRUST);
-        let unconfirmed = departure.map(|step| late.filter(|late| late.passed > step.passed).unwrap_or(step));
+        let late =
+            Some(longest).filter(|step| is_at_edge && score - step.score < TRUST && step.score >= TRUST);
+        let unconfirmed = departure.into_iter().chain(late).max_by_key(|step| step.passed);
         Tracked { evidence, reached, trusted: recent[0].0, contradiction, unconfirmed, most_passed }
     }
 }

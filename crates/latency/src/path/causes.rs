@@ -84,8 +84,8 @@ fn owners<'p>(slices: &[Slice], keys: &[Key<'p>]) -> Vec<Key<'p>> {
                 if let Some(previous) = previous.replace(index).filter(|&previous| keys[previous] == task)
                     && (previous + 1..index).map(length).sum::<u64>() < brief
                 {
-                    for between in previous + 1..index {
-                        interruptions.entry((task, keys[between].0)).or_default().push(between);
+                    for (between, key) in (previous + 1..).zip(&keys[previous + 1..index]) {
+                        interruptions.entry((task, key.0)).or_default().push(between);
                     }
                 }
             }

@@ -18,6 +18,8 @@ const MESSAGES_PER_STEP: usize = 1024;
 /// A silence of so many times the longest other one, and just as long as a step back in it, is no coincidence: the
 /// other clock was set forward.
 const UNLIKELY_SILENCE: f64 = 16.0;
+/// A jump lies between messages that go opposite ways, which can be so many gaps apart.
+const GAPS_IN_A_JUMP: f64 = 4.0;
 
 /// The readings that `from`'s clock showed twice, going by messages that are sorted by `to`'s stamps.
 fn shown_twice(by_to: impl Iterator<Item = Message>, slack: Ticks) -> Vec<Interval> {
@@ -93,6 +95,6 @@ fn reach(jump: &Jump, edge: &Edge, seen: &[Break]) -> Ticks {
     // The silence by the clock that fell behind. If that was the one to be set, the true one was longer by the step.
     let least = Ticks(jump.within.length().0 - if jump.gain > Ticks(0) { 0 } else { size.0 });
     let is_seen = seen.iter().any(|each| each.within.overlaps(jump.within));
-    let is_forward = least <= longest && size > longest.scaled(UNLIKELY_SILENCE);
+    let is_forward = least <= longest.scaled(GAPS_IN_A_JUMP) && size > longest.scaled(UNLIKELY_SILENCE);
     if is_seen || is_forward { size.min(longest + longest) } else { size }
 }

@@ -93,7 +93,9 @@ fn try_calls(
     let (offset, drift) = (WALL + rng.i64(-3600 * SECOND..3600 * SECOND), (rng.f64() - 0.5) * 2e-4);
     let at = START + rng.i64(length * 2 / 5..length * 3 / 5);
     let step = match trouble {
-        Trouble::SetForward => rng.i64(20 * MS..60 * SECOND),
+        // A step of a few silences may as well be the other clock's step back, and costs its length on each side.
+        Trouble::SetForward if rng.bool() => rng.i64(20 * MS..length / 40),
+        Trouble::SetForward => rng.i64(60 * SECOND..3600 * SECOND),
         Trouble::SetBack if medium == Medium::Spans => -rng.i64(length / 100..length / 40),
         Trouble::SetBack => -rng.i64(200 * MS..60 * SECOND),
         Trouble::SetBackALittle => -rng.i64(10 * MS..40 * MS),
