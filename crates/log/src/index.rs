@@ -18,7 +18,7 @@ use crate::orders::Orders;
 use crate::precision::Precision;
 use crate::reckon::{Convention, DateOrder, Reckoner};
 use crate::spelling::{DAY, Day, SECOND, Spelling, Written};
-use crate::staleness::Gaps;
+use crate::staleness::Samples;
 use crate::starts::is_directive;
 use crate::table::Table;
 use crate::units::{self, Framing, Stop, Unit};
@@ -93,7 +93,7 @@ pub struct Index {
     /// The first record's.
     pub zone: Zone,
     pub precision: Precision,
-    pub gaps: Gaps,
+    pub samples: Samples,
     /// How many stamps are behind the one before.
     pub backwards: u64,
     /// Whether a line that is no record has a long whole number where the Unix times are.
@@ -117,6 +117,8 @@ pub struct Index {
     pub keys: FxHashMap<Vec<u8>, usize>,
     pub reckoner: Reckoner,
     previous: Option<Previous>,
+    /// Room for one record's text.
+    message: Vec<u8>,
 }
 
 /// The last record so far.
@@ -204,7 +206,7 @@ impl Index {
             day: None,
             zone: Zone::Absent,
             precision: Precision::new(),
-            gaps: Gaps::default(),
+            samples: Samples::new(),
             backwards: 0,
             has_other_numbers: false,
             zoned: Lines::default(),
@@ -222,6 +224,7 @@ impl Index {
             keys: FxHashMap::default(),
             reckoner: Reckoner::default(),
             previous: None,
+            message: Vec::new(),
         }
     }
 
@@ -291,10 +294,11 @@ impl Index {
             self.blocks.push(BlockStart { offset, reckoner });
         }
         let setback = self.previous.map_or(0, |previous| previous.stamp.get() - stamp.get());
-        if self.previous.is_some() {
-            self.gaps.add(setback.unsigned_abs());
-            self.backwards += u64::from(setback > 0);
-        }
+        self.backwards += u64::from(setback > 0);
+        self.samples.add(stamp.get(), || {
+            self.message.clear();
+            layout.write_record(unit.text, head, &mut self.message)
+        });
         match written.day {
             Day::NoYear { .. } if setback > DAY => self.setbacks.add(line),
             Day::Origin if setback > REBOOT => self.setbacks.add(line),

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use syncline_event::Tid;
+
 use crate::cursor::Cursor;
 use crate::entry::{Entry, JOURNAL_TIME};
 use crate::locator::Locator;
@@ -184,9 +186,25 @@ impl Layout {
         )
     }
 
+    /// Appends the text that is kept of a record's first `line`. Gives the thread that it names.
+    #[inline]
+    pub fn write_record(&self, line: &[u8], head: &Head, out: &mut Vec<u8>) -> Option<Tid> {
+        match head {
+            Head::Text(stamp) => {
+                let start = out.len();
+                self.write_message(line, stamp.clone(), out);
+                self.header.origin(&out[start..]).tid()
+            }
+            Head::Structured(entry, _) => {
+                out.extend_from_slice(line);
+                entry.tid()
+            }
+        }
+    }
+
     /// Appends `line` without the stamp at `stamp`, nor the brackets, quotes or key that go with it.
     #[inline]
-    pub fn write_message(&self, line: &[u8], stamp: Range<usize>, out: &mut Vec<u8>) {
+    fn write_message(&self, line: &[u8], stamp: Range<usize>, out: &mut Vec<u8>) {
         let (mut before, mut after) = (&line[..stamp.start], &line[stamp.end..]);
         if self.header == Header::Glog {
             out.extend_from_slice(&[line[stamp.start].to_ascii_uppercase(), b' ']);

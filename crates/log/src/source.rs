@@ -14,7 +14,7 @@ use crate::detect::{Detected, Refusal};
 use crate::example::Example;
 use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES, add_to_stored_length, stored_length};
 use crate::index::{BlockStart, Index};
-use crate::layout::{Head, Layout, Notation};
+use crate::layout::{Layout, Notation};
 use crate::origin::Header;
 use crate::reckon::Convention;
 use crate::spelling::Spelling;
@@ -65,7 +65,7 @@ impl Log {
         let mut first = vec![0; (bytes.end - start).min(stamper::TELLING_BYTES) as usize];
         read_at(&file, &mut first, start).map_err(failed)?;
         stamper::allow_for(&layout, &first, &mut about);
-        stamper::allow_for_staleness(&index.gaps, &mut about);
+        stamper::allow_for_staleness(&index.samples, &mut about);
         if format.is_some() && matches!(layout.notation, Notation::Known(_)) {
             about
                 .notices
@@ -189,16 +189,7 @@ impl Source for Log {
                     let start = bytes.len();
                     let text = start + PREFIX_BYTES;
                     bytes.extend_from_slice(&[0; PREFIX_BYTES]);
-                    let tid = match head {
-                        Head::Text(range) => {
-                            self.layout.write_message(unit.text, range, bytes);
-                            self.layout.header.origin(&bytes[text..]).tid()
-                        }
-                        Head::Structured(entry, _) => {
-                            bytes.extend_from_slice(unit.text);
-                            entry.tid()
-                        }
-                    };
+                    let tid = self.layout.write_record(unit.text, &head, bytes);
                     let length = (bytes.len() - text) as u32;
                     bytes[start..][..size_of::<u32>()].copy_from_slice(&length.to_le_bytes());
                     Some(Record {

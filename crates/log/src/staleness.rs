@@ -1,9 +1,11 @@
 //! Detects stamps that are less precise than their decimals suggest. Either the clock advances only at the kernel's
 //! tick, or the program cached the time.
 //!
-//! Both show in the gaps between stamps. A fixed number of gaps is sampled from all parts of the file.
+//! Both show in the gaps between stamps. A fixed number of gaps is sampled from all parts of the file, and from each
+//! thread, because threads that share a log can read different clocks.
 
 use rustc_hash::FxHashMap;
+use syncline_event::Tid;
 
 /// In nanoseconds, longest first: Windows' two, and Linux's at 100, 128, 200, 250, 300, 1000 and 1024 Hz.
 const TICKS: [f64; 9] = [15_625e3, 15_600e3, 10e6, 1e9 / 128.0, 5e6, 4e6, 1e9 / 300.0, 1e6, 1e9 / 1024.0];
@@ -19,7 +21,45 @@ const ODDS: f64 = 1e6;
 const MICROSECOND: f64 = 1000.0;
 
 const SERIES_GAPS: usize = 32;
+/// How many series are kept of a whole file, and of one thread.
 const SERIES: usize = 16;
+const SERIES_OF_A_THREAD: usize = 4;
+const MOST_THREADS: usize = 2048;
+/// Finding a line's thread takes time. So it is done for the first so many lines, and then for one part in 16.
+const LINES_BY_THREAD: u64 = 1 << 16;
+const LINES_OF_A_PART: u64 = 1 << 10;
+
+/// The gaps between all successive lines, and between those of each thread.
+pub struct Samples {
+    file: Gaps,
+    /// `None` stands for the lines that name no thread.
+    threads: FxHashMap<Option<Tid>, Gaps>,
+    lines: u64,
+}
+
+impl Samples {
+    pub fn new() -> Self {
+        Self { file: Gaps::new(SERIES), threads: FxHashMap::default(), lines: 0 }
+    }
+
+    #[inline]
+    pub fn add(&mut self, stamp: i64, thread: impl FnOnce() -> Option<Tid>) {
+        self.file.add(stamp);
+        if self.lines < LINES_BY_THREAD || (self.lines / LINES_OF_A_PART).is_multiple_of(16) {
+            let thread = thread();
+            if self.threads.len() < MOST_THREADS || self.threads.contains_key(&thread) {
+                self.threads.entry(thread).or_insert_with(|| Gaps::new(SERIES_OF_A_THREAD)).add(stamp);
+            }
+        }
+        self.lines += 1;
+    }
+
+    /// The file's, and each thread's if the threads took their `own_stamps`.
+    pub fn gaps(&self, own_stamps: bool) -> impl Iterator<Item = &Gaps> {
+        let threads = (own_stamps && self.threads.len() > 1).then(|| self.threads.values());
+        [&self.file].into_iter().chain(threads.into_iter().flatten())
+    }
+}
 
 /// From one stamp to the next that differs.
 #[derive(Clone, Copy)]
@@ -31,6 +71,8 @@ struct Gap {
 
 #[derive(Default)]
 pub struct Gaps {
+    previous: Option<i64>,
+    most_series: usize,
     /// Series of successive gaps. One series in `1 << thinned` is kept.
     kept: Vec<Gap>,
     thinned: u32,
@@ -43,9 +85,15 @@ pub struct Gaps {
 }
 
 impl Gaps {
-    /// `length` is the distance between the stamps of two successive records.
+    fn new(most_series: usize) -> Self {
+        Self { most_series, ..Self::default() }
+    }
+
     #[inline]
-    pub fn add(&mut self, length: u64) {
+    fn add(&mut self, stamp: i64) {
+        let Some(length) = self.previous.replace(stamp).map(|previous| previous.abs_diff(stamp)) else {
+            return;
+        };
         if length == 0 {
             self.repeats += 1;
             self.latest_repeats += 1;
@@ -53,7 +101,7 @@ impl Gaps {
         }
         let gap = Gap { length, repeats: std::mem::take(&mut self.latest_repeats) };
         if (self.count / SERIES_GAPS as u64).trailing_zeros() >= self.thinned {
-            if self.kept.len() == SERIES * SERIES_GAPS {
+            if self.kept.len() == self.most_series * SERIES_GAPS {
                 self.kept = self.kept.chunks(SERIES_GAPS).step_by(2).flatten().copied().collect();
                 self.thinned += 1;
             }

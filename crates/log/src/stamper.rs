@@ -4,7 +4,7 @@ use syncline_event::{About, Block, Clock, ClockKind, ReadError, Rounding, Source
 
 use crate::layout::{Anchor, Layout, Notation};
 use crate::spelling::{SECOND, Spelling};
-use crate::staleness::Gaps;
+use crate::staleness::{Gaps, Samples};
 
 const DMESG: &str = "its dates are right. They look like the output of `dmesg -T`, which estimates the time of boot and can be seconds off";
 const JOURNAL: &str = "its timestamps are from the monotonic clock. journalctl shows the kernel's lines on printk's clock, which can be a second off";
@@ -34,23 +34,28 @@ pub fn allow_for(layout: &Layout, start: &[u8], about: &mut About) {
     }
 }
 
-/// Corrects what `about` says of the clock, if the `gaps` between the stamps show that they are not fresh.
-pub fn allow_for_staleness(gaps: &Gaps, about: &mut About) {
+/// Corrects what `about` says of the clock, if the gaps between the stamps show that they are not fresh. The file
+/// has one clock, so the worst of its threads decides.
+pub fn allow_for_staleness(samples: &Samples, about: &mut About) {
     let resolution = about.clock.resolution;
     // If the unit is a guess, so is the length of a tick. But Unix times in seconds are often round numbers.
     let coarsest = if about.clock.kind == ClockKind::Realtime { 1e3 } else { 1e6 };
     let is_possible = |scale: &f64| {
         about.declared.unit_is_guessed && (0.9..coarsest * 1.1).contains(&(resolution as f64 * scale))
     };
-    let other_scales = [1e3, 1e6, 1e-3, 1e-6, 1e-9].into_iter().filter(is_possible);
-    if let Some(tick) =
-        [1.0].into_iter().chain(other_scales).filter_map(|scale| gaps.grid(resolution, scale)).max()
-    {
-        moves_by(tick, &mut about.clock);
+    let scales: Vec<f64> =
+        [1.0].into_iter().chain([1e3, 1e6, 1e-3, 1e-6, 1e-9].into_iter().filter(is_possible)).collect();
     // printk gives all lines of one message the same stamp.
-    } else if gaps.show_a_cached_time(resolution) && about.clock.name != "printk" {
+    let may_be_cached = about.clock.name != "printk";
+    let tick_of = |gaps: &Gaps| scales.iter().filter_map(|&scale| gaps.grid(resolution, scale)).max();
+    let all = || samples.gaps(!about.declared.relayed);
+    // A thread that logs seldom can skip the same number of ticks each time, so the whole file's tick goes first.
+    let tick = all().next().and_then(tick_of).or_else(|| all().skip(1).filter_map(tick_of).max());
+    let is_cached = |gaps: &Gaps| gaps.show_a_cached_time(resolution) && tick_of(gaps).is_none();
+    if may_be_cached && all().any(is_cached) {
         about.declared.doubt.get_or_insert(CACHED);
     }
+    tick.into_iter().for_each(|tick| moves_by(tick, &mut about.clock));
 }
 
 /// The kernel advances its coarse clocks by whole ticks, which can leave them one tick behind. They then stay

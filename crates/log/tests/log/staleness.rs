@@ -8,9 +8,13 @@ const MS: f64 = 1e6;
 const TICKS: [f64; 5] = [MS, 10.0 * MS / 3.0, 4.0 * MS, 10.0 * MS, 15.625 * MS];
 
 fn about(moments: impl IntoIterator<Item = f64>, decimals: usize) -> About {
-    let line = |moment: f64| {
+    about_threads(moments.into_iter().map(|moment| (moment, 1)), decimals)
+}
+
+fn about_threads(moments: impl IntoIterator<Item = (f64, usize)>, decimals: usize) -> About {
+    let line = |(moment, tid): (f64, usize)| {
         let instant = Timestamp::from_nanosecond(1_686_125_350_000_000_000 + moment as i128).unwrap();
-        format!("{instant:.decimals$} up\n")
+        format!("{instant:.decimals$} tid={tid} up\n")
     };
     open(moments.into_iter().map(line).collect::<String>(), &Default::default()).unwrap().about().clone()
 }
@@ -121,4 +125,20 @@ fn a_cached_time_is_doubted() {
         readings.into_iter().flat_map(|reading| vec![reading; random.usize(1..4)]).collect();
     assert!(about(moments.clone(), 6).declared.doubt.is_some());
     assert!(about(moments, 3).declared.doubt.is_none(), "fresh readings often share a millisecond");
+}
+
+#[test]
+fn one_thread_with_a_coarse_or_cached_time_is_found_among_others() {
+    let mut random = Rng::with_seed(7);
+    let (fresh, own) = (at_random(&mut random, 3000, MS), at_random(&mut random, 30, 100.0 * MS));
+    let together = |own: Vec<f64>| {
+        let others = fresh.iter().enumerate().map(|(line, &moment)| (moment, 2 + line % 5));
+        let mut lines: Vec<_> = own.into_iter().map(|moment| (moment, 1)).chain(others).collect();
+        lines.sort_by(|a, b| a.0.total_cmp(&b.0));
+        about_threads(lines, 6)
+    };
+    assert_lags_two_ticks(&together(on_grid(&mut random, &own, 4.0 * MS)), 4.0 * MS, "coarse");
+    assert!(together(own.iter().flat_map(|&moment| [moment; 2]).collect()).declared.doubt.is_some());
+    let about = together(own);
+    assert_eq!((about.clock.rounding, about.declared.doubt), (Rounding::Down, None));
 }
