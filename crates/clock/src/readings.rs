@@ -6,18 +6,22 @@
 use std::ops::Range;
 
 const FRAME: usize = 64;
-/// The newest readings stay unpacked until there are this many, so a short recording pays nothing for packing.
-const UNPACKED: usize = 1 << 17;
+/// Enough that a short recording pays nothing for packing.
+const USUALLY_UNPACKED: usize = 1 << 17;
 /// A distance is read with one 8-byte load, of which up to 7 bits belong to the distance before it.
 const WIDEST_SHARED: u32 = 57;
 
+/// The newest readings stay unpacked until there are `UNPACKED` of them, which is a multiple of 64.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Readings {
+pub struct Packed<const UNPACKED: usize> {
     frames: Vec<Frame>,
     /// Ends in 8 spare bytes, for the last load.
     distances: Vec<u8>,
     newest: Vec<i64>,
 }
+
+/// For the few long sequences that an input has.
+pub type Readings = Packed<USUALLY_UNPACKED>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Frame {
@@ -38,7 +42,7 @@ impl Frame {
     }
 }
 
-impl Readings {
+impl<const UNPACKED: usize> Packed<UNPACKED> {
     pub const fn new() -> Self {
         Self { frames: Vec::new(), distances: Vec::new(), newest: Vec::new() }
     }
@@ -113,6 +117,7 @@ impl Readings {
 
     #[cold]
     fn pack(&mut self) {
+        const { assert!(UNPACKED.is_multiple_of(FRAME)) };
         self.distances.truncate(self.distances.len().saturating_sub(8));
         for readings in self.newest.as_chunks::<FRAME>().0 {
             let start =
@@ -151,13 +156,13 @@ pub(crate) fn partition_point(indices: Range<usize>, is_before: impl Fn(usize) -
     start
 }
 
-impl Extend<i64> for Readings {
+impl<const UNPACKED: usize> Extend<i64> for Packed<UNPACKED> {
     fn extend<I: IntoIterator<Item = i64>>(&mut self, readings: I) {
         readings.into_iter().for_each(|reading| self.push(reading));
     }
 }
 
-impl FromIterator<i64> for Readings {
+impl<const UNPACKED: usize> FromIterator<i64> for Packed<UNPACKED> {
     fn from_iter<I: IntoIterator<Item = i64>>(readings: I) -> Self {
         let mut all = Self::default();
         all.extend(readings);
@@ -176,8 +181,8 @@ mod tests {
             let (base, bits) = (rng.i64(..), number % 65);
             std::array::from_fn::<_, FRAME, _>(|_| base ^ rng.u64(..).unbounded_shr(64 - bits as u32) as i64)
         };
-        let plain: Vec<i64> = (0..2 * UNPACKED / FRAME + 3).flat_map(frame).collect();
-        let readings: Readings = plain.iter().copied().collect();
+        let plain: Vec<i64> = (0..200).flat_map(frame).collect();
+        let readings: Packed<256> = plain.iter().copied().collect();
         assert!(readings.iter().eq(plain.iter().copied()));
         assert_eq!((readings.last(), readings.get(plain.len())), (plain.last().copied(), None));
     }
@@ -186,7 +191,7 @@ mod tests {
     fn events_a_tenth_of_a_millisecond_apart_take_about_three_bytes_each() {
         let mut rng = fastrand::Rng::with_seed(1);
         let stamps = std::iter::successors(Some(1 << 50), |stamp| Some(stamp + rng.i64(1..200_000)));
-        let readings: Readings = stamps.take(8 * UNPACKED + 1).collect();
+        let readings: Readings = stamps.take(8 * USUALLY_UNPACKED + 1).collect();
         let bytes = readings.distances.len() + size_of_val(&readings.frames[..]);
         assert!(bytes * 10 < readings.len() * 30, "{bytes}");
         assert_eq!(readings.partition_point(|x| x < readings.at(200_000)), 200_000);

@@ -35,15 +35,15 @@ impl Excerpt {
             2 => range.rev().take(reach).collect(),
             _ => (start_of(&range, number)..range.end).take(reach).collect(),
         };
-        let silence = |[a, b]: &[usize; 2]| stamps.at(*a).abs_diff(stamps.at(*b));
-        let mut silences: Vec<u64> = events.array_windows().map(silence).collect();
-        if reach == LENGTH || silences.len() < LENGTH / 4 {
+        if reach == LENGTH || events.len() <= LENGTH / 4 {
             return Self(events);
         }
+        let readings: Vec<i64> = events.iter().map(|&event| stamps.at(event)).collect();
+        let silences: Vec<u64> = readings.array_windows().map(|[a, b]| a.abs_diff(*b)).collect();
         let rank = silences.len() - silences.len() / THINNING;
-        let long = *silences.select_nth_unstable(rank).1;
-        let mut kept: Vec<usize> =
-            events.array_windows().filter(|pair| silence(pair) >= long).flatten().copied().collect();
+        let long = *silences.clone().select_nth_unstable(rank).1;
+        let pairs = events.array_windows::<2>().zip(silences).filter(|&(_, silence)| silence >= long);
+        let mut kept: Vec<usize> = pairs.flat_map(|(pair, _)| *pair).collect();
         kept.dedup();
         Self(kept)
     }

@@ -139,7 +139,7 @@ fn search(tracker: &Tracker<'_>, pending: &Pending, tries_left: &mut usize) -> O
         search.attempt(&Excerpt::backwards(events()), |_| Origins::Last(NEARBY))
     };
     let windows = allowed.sets().iter().filter_map(|set| set.touched(pending.times, 0).ok());
-    let windows: usize = windows.map(|touched| touched.end - touched.start).sum();
+    let windows: usize = windows.map(|(touched, _)| touched.end - touched.start).sum();
     let excerpts = (0..EXCERPTS.min(events().len() / 16 + 1)).flat_map(|number| {
         [Excerpt::numbered, Excerpt::least_regular].into_iter().map(move |cut| cut(stamps, events(), number))
     });
@@ -157,11 +157,15 @@ fn search(tracker: &Tracker<'_>, pending: &Pending, tries_left: &mut usize) -> O
 fn between(tracker: &Tracker<'_>, early: &Run, late: &Run) -> Option<(Break, usize)> {
     let Tracker { stamps, rates, .. } = *tracker;
     let usual = early.most_passed.max(late.most_passed);
-    let old =
-        tracker.track_or_cross(late.first, (early.first.event..late.first.event).rev(), true).failure(usual);
-    let new = tracker.track_or_cross(early.last, early.last.event + 1..=late.last.event, true).failure(usual);
     let arrival = stamps.at(late.first.event);
-    if old.or(new).is_none() && early.last.times(arrival, rates).overlaps(late.first.times(arrival, rates)) {
+    let may_be_one = early.last.times(arrival, rates).overlaps(late.first.times(arrival, rates));
+    // If the drift covers the change, each alignment that gets well into the other run has joined it.
+    let reach = if may_be_one { NEARBY } else { stamps.len() };
+    let earliest = early.first.event.max(early.last.event.saturating_sub(reach));
+    let latest = late.last.event.min(late.first.event + reach);
+    let old = tracker.track_or_cross(late.first, (earliest..late.first.event).rev(), true).failure(usual);
+    let new = tracker.track_or_cross(early.last, early.last.event + 1..=latest, true).failure(usual);
+    if old.or(new).is_none() && may_be_one {
         return None;
     }
     let is_clean = old.zip(new).is_some_and(|(old, new)| old < new);

@@ -106,7 +106,7 @@ impl Origins {
             Self::Around(times) => windows.near(times.middle(), NEIGHBOURS).fold(times, Interval::hull),
             _ => limits,
         });
-        let Ok(Touched { start, end }) = windows.touched(limits, 0) else { return Vec::new() };
+        let Ok((Touched { start, end }, _)) = windows.touched(limits, 0) else { return Vec::new() };
         let all = start.max(1)..end.min(windows.count()) + 1;
         match self {
             Self::All | Self::Within(_) | Self::Around(_) => all.collect(),
@@ -200,18 +200,17 @@ impl Search<'_> {
             let hint = hints.get_mut(attempt.survived);
             let touched = windows.touched(times, hint.as_deref().copied().unwrap_or(attempt.at.1.start));
             if let Some(hint) = hint {
-                *hint = touched.map_or_else(|next| next, |touched| touched.start);
+                *hint = touched.map_or_else(|next| next, |(touched, _)| touched.start);
             }
-            let Ok(touched) = touched else { return };
+            let Ok((touched, hull)) = touched else { return };
             if set != attempt.at.0 || !touched.overlaps(attempt.at.1) {
                 let step = stamp.abs_diff(self.stamps.at(events[attempt.survived - 1])) as f64 * rates.most;
-                let earned = windows.surprise(touched, times.length(), Ticks(step as i64));
+                let earned = windows.surprise(touched, hull, times.length(), Ticks(step as i64));
                 if earned > 0.0 {
                     (attempt.score, attempt.last_earned) =
                         (attempt.score + earned, (attempt.survived, touched));
                 }
             }
-            let hull = windows.hull(touched);
             if hull.start > times.start {
                 attempt.anchors[0] = Point::new(stamp, hull.start);
             }

@@ -4,6 +4,9 @@ use crate::curve::in_range;
 use crate::readings::partition_point;
 use crate::{Interval, Readings, Stamp, Ticks};
 
+/// So many spans are tried one by one before a search takes strides.
+const WALKED: usize = 4;
+
 /// Windows and holes. A hole is a period that was not recorded. Between them are gaps, where no event can be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Windows {
@@ -153,7 +156,7 @@ impl Windows {
 
     /// From the start of the first window to the end of the last.
     pub fn extent(&self) -> Option<Interval> {
-        (self.count() > 0).then(|| self.hull(Touched::new(1, self.count())))
+        (self.count() > 0).then(|| Interval::new(self.start(1), self.end(self.count())))
     }
 
     /// Up to `count` windows on each side of `time`.
@@ -161,6 +164,14 @@ impl Windows {
         let middle = self.first_ending_from(time, 0);
         let around = middle.saturating_sub(count)..(middle + count + 1).min(self.len());
         around.filter(|&index| self.is_window(index)).map(|index| self.span(index))
+    }
+
+    /// The windows that lie wholly between the ends of `times`.
+    pub fn between(&self, times: Interval) -> impl Iterator<Item = Interval> + '_ {
+        let first = self.first_ending_from(times.start, 0);
+        let indices = (first..self.len()).take_while(move |&index| self.end(index) < times.end);
+        let windows = indices.filter(|&index| self.is_window(index)).map(|index| self.span(index));
+        windows.filter(move |window| window.start > times.start)
     }
 
     /// Takes constant time when `time` is near the one last given with this `hint`.
@@ -179,31 +190,40 @@ impl Windows {
     #[inline]
     pub fn trim(&self, times: Interval, hint: &mut usize) -> Option<Span> {
         let touched = self.touched(times, *hint);
-        *hint = touched.map_or_else(|next| next, |touched| touched.start);
-        let touched = touched.ok()?;
+        *hint = touched.map_or_else(|next| next, |(touched, _)| touched.start);
+        let (touched, hull) = touched.ok()?;
         let is_window = self.is_window(touched.start) && self.is_window(touched.end);
-        Some(Span { times: self.hull(touched).intersection(times), is_window })
+        Some(Span { times: hull.intersection(times), is_window })
     }
 
-    #[inline]
-    pub(super) fn hull(&self, touched: Touched) -> Interval {
-        Interval::new(self.start(touched.start), self.end(touched.end))
-    }
-
-    /// The index of the first span that ends at or after `time`. It is most often `hint` or the next.
+    /// The index of the first span that ends at or after `time`. It is most often `hint` or one of the next few.
     #[inline(always)]
     pub(super) fn first_ending_from(&self, time: i64, hint: usize) -> usize {
-        if !(1..=self.count()).contains(&hint) {
-            return self.gallop(time, hint);
-        }
-        match time <= self.end(hint) {
-            true if self.end(hint - 1) < time => hint,
-            false if time <= self.end(hint + 1) => hint + 1,
-            _ => self.gallop(time, hint),
+        self.first_end_from(time, hint).0
+    }
+
+    /// The same, with that end.
+    #[inline(always)]
+    fn first_end_from(&self, time: i64, hint: usize) -> (usize, i64) {
+        match (1..self.len()).contains(&hint) && self.end(hint - 1) < time {
+            true => self.walk(time, hint),
+            false => self.gallop(time, hint),
         }
     }
 
-    fn gallop(&self, time: i64, hint: usize) -> usize {
+    /// The same, if no span before `first` ends so late.
+    #[inline(always)]
+    fn walk(&self, time: i64, first: usize) -> (usize, i64) {
+        for index in first..(first + WALKED).min(self.len()) {
+            let end = self.end(index);
+            if time <= end {
+                return (index, end);
+            }
+        }
+        self.gallop(time, first + WALKED)
+    }
+
+    fn gallop(&self, time: i64, hint: usize) -> (usize, i64) {
         let last = self.len() - 1;
         let (mut low, mut high, mut stride) = (hint.min(last), hint.min(last), 1);
         while high < last && self.end(high) < time {
@@ -212,35 +232,40 @@ impl Windows {
         while low > 0 && self.end(low - 1) >= time {
             (low, high, stride) = (low.saturating_sub(stride), low - 1, stride * 2);
         }
-        partition_point(low..high, |index| self.end(index) < time)
+        let index = partition_point(low..high, |index| self.end(index) < time);
+        (index, self.end(index))
     }
 
-    /// The spans that `times` touches. `Err` has the span after the gap that it is in.
-    #[inline]
-    pub(super) fn touched(&self, times: Interval, hint: usize) -> Result<Touched, usize> {
-        let first = self.first_ending_from(times.start, hint);
-        if self.start(first) > times.end {
+    /// The spans that `times` touches, and their hull. `Err` has the span after the gap that it is in.
+    #[inline(always)]
+    pub(super) fn touched(&self, times: Interval, hint: usize) -> Result<(Touched, Interval), usize> {
+        let (first, end) = self.first_end_from(times.start, hint);
+        let start = self.start(first);
+        if start > times.end {
             return Err(first);
         }
-        if times.end <= self.end(first) {
-            return Ok(Touched::at(first));
+        if times.end <= end {
+            return Ok((Touched::at(first), Interval::new(start, end)));
         }
-        let reach = self.first_ending_from(times.end, first);
-        Ok(Touched::new(first, reach - usize::from(self.start(reach) > times.end)))
+        let (reach, end) = self.walk(times.end, first + 1);
+        Ok(match self.start(reach) > times.end {
+            true => (Touched::new(first, reach - 1), Interval::new(start, self.end(reach - 1))),
+            false => (Touched::new(first, reach), Interval::new(start, end)),
+        })
     }
 
     /// The score, in nats, for hitting these spans. It is the negative log of the probability that a range `width`
     /// wide would hit them by chance, after a step of length `step`.
     #[inline]
-    pub(super) fn surprise(&self, touched: Touched, width: Ticks, step: Ticks) -> f32 {
+    pub(super) fn surprise(&self, touched: Touched, hull: Interval, width: Ticks, step: Ticks) -> f32 {
         let Touched { start: first, end: last } = touched;
-        if last - first > 2 || !self.is_window(first) || !self.is_window(last) {
+        // The gaps on both sides count for a step each at most, so a wider range was sure to hit something.
+        if last - first > 2 || width.0 / 2 >= step.0 || !self.is_window(first) || !self.is_window(last) {
             return 0.0;
         }
-        let Interval { start, end } = self.hull(touched);
-        let gaps = [start - self.end(first - 1), self.start(last + 1) - end];
+        let gaps = [hull.start - self.end(first - 1), self.start(last + 1) - hull.end];
         let around: f32 = gaps.map(|gap| (gap / 2).min(step.0) as f32).iter().sum();
-        let length = (end - start) as f32 + 1.0;
+        let length = hull.length().0 as f32 + 1.0;
         let odds = (length + around) / (length + width.0 as f32);
         if odds > 1.0 { odds.ln() } else { 0.0 }
     }

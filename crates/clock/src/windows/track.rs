@@ -80,9 +80,10 @@ impl Tracker<'_> {
     /// `seed`, knowing only which windows its event is in.
     pub(super) fn loosened(&self, seed: Seed) -> Seed {
         let (stamp, (_, windows)) = (self.stamps.at(seed.event), self.allowed.of(seed.event));
-        windows.touched(seed.times(stamp, self.rates), 0).map_or(seed, |touched| {
-            let Interval { start, end } = windows.hull(touched);
-            Seed { earliest: Point::new(stamp, start), latest: Point::new(stamp, end), ..seed }
+        windows.touched(seed.times(stamp, self.rates), 0).map_or(seed, |(_, Interval { start, end })| Seed {
+            earliest: Point::new(stamp, start),
+            latest: Point::new(stamp, end),
+            ..seed
         })
     }
 
@@ -153,13 +154,13 @@ impl Tracker<'_> {
                     continue;
                 }
             }
-            let is_possible =
-                |&touched: &Touched| !is_denied && (may_cross || !windows.is_doubtful(touched, times));
-            let Some(touched) = windows.touched(times, at[set].start).ok().filter(is_possible) else {
+            let is_possible = |&(touched, _): &(Touched, Interval)| {
+                !is_denied && (may_cross || !windows.is_doubtful(touched, times))
+            };
+            let Some((touched, hull)) = windows.touched(times, at[set].start).ok().filter(is_possible) else {
                 contradiction = Some(event);
                 break;
             };
-            let hull = windows.hull(touched);
             if hull.start > times.start {
                 earliest.push(Point::new(stamp, hull.start));
             }
@@ -178,7 +179,8 @@ impl Tracker<'_> {
                 longest = if passed > longest.passed { Step { event, passed, score } } else { longest };
             }
             if !touched.overlaps(before) {
-                earned += windows.surprise(touched, times.length(), Ticks((step as f64 * rates.most) as i64));
+                earned +=
+                    windows.surprise(touched, hull, times.length(), Ticks((step as f64 * rates.most) as i64));
             }
             if earned > 0.0 && departure.is_none() {
                 score += f64::from(earned);
