@@ -80,11 +80,7 @@ fn ask(witness: &dyn Witness, context: Context<'_>, pair: Pair) -> (Vec<Edge>, O
         }
         let outcome = judge(&testimony, context.round).and_then(|mut edge| {
             witness.review(context, &testimony, &mut edge)?;
-            if testimony.is_of_messages {
-                verify::allow_for_steps(context.inputs, &testimony, &mut edge);
-            }
-            verify::edge(&mut edge);
-            verify::allow_for_computed_stamps(context.inputs, &mut edge);
+            verify::edge(context.inputs, &testimony, &mut edge);
             // With only a search for it, a disproved match does not even show whose guest it is.
             let is_baseless =
                 edge.disproof.is_some() && edge.is_hosting() && edge.claim.is_none() && !edge.has_pairs();

@@ -14,10 +14,6 @@ use crate::ids::Pair;
 use crate::inputs::Inputs;
 use crate::remark::Remark;
 
-/// The evidence of a recording is thinned to the tightest of so many slots of time. In ten minutes that adds up
-/// to 9 µs to the bound between steered clocks, and nothing between unsteered ones.
-pub(crate) const SLOTS: usize = 1 << 16;
-
 /// Witnesses are asked in rounds: the cheap and sure first, and the dear or weak only about what is still apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Round {

@@ -13,7 +13,7 @@ use syncline_kernel::{KernelEvent, Topic, is_timer_register};
 use super::key_sample::{Halvings, KeySample};
 use super::kinds::keep_unique;
 use super::sorter::Sorter;
-use super::vm_windows::Record;
+use super::vm_windows::Coverage;
 use crate::collect::{Facts, Reader, stamps};
 use crate::epochs::Epochs;
 
@@ -25,14 +25,14 @@ const DETAILED: usize = 32;
 #[derive(Debug, Default)]
 pub(crate) struct Host {
     /// A negative id stands for a thread that never left its CPU, in a trace that does not name threads.
-    pub threads: BTreeMap<Tid, VcpuThread>,
+    pub threads: BTreeMap<Tid, HostThread>,
     /// Sorted by value, of which none is there twice.
     pub keys: Vec<HostKey>,
     pub halvings: FxHashMap<Tid, Halvings>,
 }
 
 #[derive(Debug)]
-pub(crate) struct VcpuThread {
+pub(crate) struct HostThread {
     /// One set, from each VM entry to the next exit.
     pub windows: Arc<Vec<Windows>>,
     /// A CPU that it ran on.
@@ -51,7 +51,7 @@ pub(crate) struct HostKey {
     pub tid: Tid,
 }
 
-impl VcpuThread {
+impl HostThread {
     /// Whether three in four of `times` are in the first half of a window. By chance, two would be.
     pub fn exits_just_before(&self, times: &[i64]) -> bool {
         let (windows, mut hint) = (&self.windows[0], 0);
@@ -216,11 +216,12 @@ impl Facts for Host {
             .values()
             .map(|&span| stamps(span))
             .reduce(|a, b| Interval::new(a.start.max(b.start), a.end.max(b.end)));
-        let record = Record { times: recorded.unwrap_or_default(), lost, silences, slack: reader.slack() };
+        let coverage =
+            Coverage { times: recorded.unwrap_or_default(), lost, silences, slack: reader.slack() };
         let threads = builder.edges.into_par_iter().filter_map(|(tid, (cpu, edges))| {
-            let windows = Arc::new(vec![record.windows(edges.sorted())?]);
+            let windows = Arc::new(vec![coverage.windows(edges.sorted())?]);
             let (number, halts) = (builder.numbers.get(&tid).copied(), builder.halting.contains(&tid));
-            Some((tid, VcpuThread { windows, cpu, number, halts }))
+            Some((tid, HostThread { windows, cpu, number, halts }))
         });
         Self { threads: threads.collect(), keys, halvings }
     }

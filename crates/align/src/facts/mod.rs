@@ -22,3 +22,7 @@ pub(crate) use settings::ClockSettings;
 pub(crate) use span_stamps::SpanStamps;
 pub(crate) use timers::Timers;
 pub(crate) use user::{Place, UserEvents};
+
+/// The evidence of a recording is thinned to the tightest of so many slots of time. In ten minutes that adds up
+/// to 9 µs to the bound between steered clocks, and nothing between unsteered ones.
+pub(crate) const SLOTS: usize = 1 << 16;

@@ -13,7 +13,7 @@ use crate::median::median;
 /// More readings from one block add nothing that is worth their memory.
 const READINGS_PER_BLOCK: usize = 64;
 /// A long trace gives fewer from each block, so that it has about this many in all.
-const MOST_READINGS: usize = crate::testimony::SLOTS;
+const MOST_READINGS: usize = super::SLOTS;
 /// So many events before a reading are searched for one that brackets it.
 const LOOK_BACK: usize = 256;
 /// September 2001. No machine has been up for so long, so a later reading is of the wall clock.

@@ -9,7 +9,7 @@ const PAUSES: usize = 8;
 const PAUSE_FACTOR: i64 = 4;
 
 /// How complete a host's trace is.
-pub(super) struct Record {
+pub(super) struct Coverage {
     /// When all of its CPUs were recorded.
     pub times: Interval,
     /// Where it lost events, sorted.
@@ -19,7 +19,7 @@ pub(super) struct Record {
     pub slack: Ticks,
 }
 
-impl Record {
+impl Coverage {
     /// `edges` are sorted stamps, doubled, plus one for an entry. `None` if no entry has its exit.
     pub fn windows(&self, mut edges: impl Iterator<Item = i64>) -> Option<Windows> {
         let (first, mut gaps, mut any) = (edges.next()?, LongestGaps::default(), false);

@@ -183,12 +183,15 @@ fn collect(
         inputs_with_spans: others.iter().filter(|other| other.about().has_spans).count(),
         has_several_formats: readers.iter().any(|reader| reader.about().format != readers[0].about().format),
     };
+    let readers_in_all = readers.len();
     let read_all = |readers: &[&Reader<'_>], company: &Company<'_>| -> Result<Vec<Collected>, ReadError> {
         let read = |reader: &&Reader<'_>| {
             let mut plan = Plan::new(reader, company);
             plan.add::<Timers>(reader.vocabulary.knows(Topic::TimerExpired));
             plan.add::<SpanStamps>(
-                reader.about().has_spans && reader.about().clock.kind == ClockKind::Realtime,
+                readers_in_all > 1
+                    && reader.about().has_spans
+                    && reader.about().clock.kind == ClockKind::Realtime,
             );
             ask(&mut plan);
             plan.run(observe)

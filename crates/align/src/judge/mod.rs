@@ -1,13 +1,13 @@
 //! The driver: for any testimony it chooses the model, fits a link, and weighs the claim against it.
 //! It knows no formats and no witnesses.
 
+mod anywhere;
 mod contest;
 mod matched;
 mod models;
 mod pairing;
 mod pairs;
 mod pool;
-mod repeats;
 mod search;
 mod siblings;
 mod tracking;

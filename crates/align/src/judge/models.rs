@@ -10,6 +10,10 @@ const TOLERATED: f64 = 0.02;
 const SUSTAINED: usize = 3;
 /// Excursions are brief if they take up one part in so many of the recording, or less.
 const BRIEF: i64 = 16;
+/// The share of the limit on drift that a steady clock stays within, around its mean rate.
+const STEADY: f64 = 0.25;
+/// A change of the offset that takes no more points than this may be a step.
+const SUDDEN: usize = 16;
 
 /// A fit under one model.
 pub(super) struct Trial {
@@ -54,7 +58,27 @@ fn opened_at_steps(trial: Trial, usual: Rates) -> Trial {
     let found = segments(&trial.fit).flat_map(|segment| excursions(segment, believed(usual)));
     let stretches = Interval::merged(found.map(|each| each.within));
     let length: i64 = stretches.iter().map(|each| each.length().0).sum();
-    if stretches.is_empty() || length > trial.fit.extent().length().0 / BRIEF {
+    if length > trial.fit.extent().length().0 / BRIEF { trial } else { broken_at(trial, stretches) }
+}
+
+/// Between sparse messages, the limit on drift can cover a step of milliseconds. But the clock then seems to leave
+/// its mean rate just once, between a few messages, which drift does not do.
+pub(super) fn opened_at_covered_steps(trial: Trial) -> Trial {
+    let steady = Rates::around(trial.fit.rate, trial.model.rates.spread() * STEADY);
+    let index_of = |x: i64| trial.fit.evidence.partition_point(|point| point.x < x);
+    let is_sudden = |within: &Interval| index_of(within.end) - index_of(within.start) <= SUDDEN;
+    let brief = segments(&trial.fit).flat_map(|segment| {
+        let all: Vec<_> = excursions(segment, steady).collect();
+        let runs = all.chunk_by(|a, b| a.side == b.side).filter(|run| run.len() < SUSTAINED);
+        runs.flatten().map(|each| each.within).collect::<Vec<_>>()
+    });
+    let stretches = Interval::merged(brief.filter(is_sudden));
+    broken_at(trial, stretches)
+}
+
+/// The trial with only order left in each of `stretches`, and no evidence carried across them.
+fn broken_at(trial: Trial, stretches: Vec<Interval>) -> Trial {
+    if stretches.is_empty() {
         return trial;
     }
     let breaks: Vec<_> =

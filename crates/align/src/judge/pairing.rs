@@ -11,14 +11,13 @@ use syncline_event::{SortShort, Tid};
 
 use super::models::Trial;
 use super::pairs::fit_pairs;
-use super::repeats;
-use super::search::{Suspect, search_anywhere, search_near};
+use super::search::{Suspect, search_near};
 use super::tracking::Tracking;
 use crate::claim::Claim;
 use crate::drift::Drift;
-use crate::edge::Failure;
 use crate::events::Events;
-use crate::testimony::{Lane, SLOTS, Testimony, Windowed};
+use crate::facts::SLOTS;
+use crate::testimony::{Lane, Testimony, Windowed};
 
 /// So many of the busiest lanes are tried for the first match.
 pub(super) const LANES_TRIED: usize = 6;
@@ -197,21 +196,6 @@ impl<'a> Pairing<'a> {
                 this.candidates(lane, false),
             )
         });
-    }
-
-    /// Searches the whole recording for one more lane.
-    pub fn anywhere(&mut self, any_rate: bool) -> Result<(), Failure> {
-        let lanes: Vec<&Lane> = self.unpaired().into_iter().take(LANES_TRIED).collect();
-        let candidates: Vec<_> = lanes.iter().map(|lane| self.candidates(lane, false)).collect();
-        let each = lanes.iter().zip(&candidates);
-        let suspects: Vec<_> =
-            each.map(|(lane, (_, candidates))| Suspect { stamps: &lane.stamps, candidates }).collect();
-        let (index, found, model) = search_anywhere(&suspects, self.testimony.drift, any_rate)?;
-        let paired = self.follow(lanes[index], candidates[index].0[found.candidate], found, model);
-        let paired = paired.ok_or(Failure::NoMatch(Default::default()))?;
-        repeats::rule_out(self, lanes[index], &paired)?;
-        self.paired.insert(lanes[index].cpu, paired);
-        Ok(())
     }
 }
 

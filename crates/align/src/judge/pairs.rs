@@ -2,7 +2,7 @@
 
 use syncline_clock::{Break, Curve, Evidence, Fit, Point, Rate};
 
-use super::models::{Trial, fit_with, strictest};
+use super::models::{Trial, fit_with, opened_at_covered_steps, strictest};
 use super::pool::Fitted;
 use crate::drift::{Drift, rates_seen};
 use crate::edge::{Edge, Grounds};
@@ -18,7 +18,8 @@ const TWINS_PER_CORNER: usize = 512;
 
 pub(super) fn judge(testimony: &Testimony, lanes: &[Pairs]) -> Option<Edge> {
     let fit = |lane: &Pairs| {
-        Some((lane.cpu, fit_pairs(&lane.evidence, testimony.drift, &testimony.breaks, &testimony.settings)?))
+        let trial = fit_pairs(&lane.evidence, testimony.drift, &testimony.breaks, &testimony.settings)?;
+        Some((lane.cpu, if testimony.is_of_messages { opened_at_covered_steps(trial) } else { trial }))
     };
     let mut fitted = Fitted::pool(lanes.iter().filter_map(fit).collect(), testimony.is_per_cpu)?;
     let mut twins: Vec<Point> = lanes.iter().flat_map(|lane| &lane.twins).copied().collect();

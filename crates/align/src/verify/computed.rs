@@ -10,7 +10,7 @@ use crate::edge::Edge;
 use crate::facts::SpanStamps;
 use crate::inputs::Inputs;
 
-pub(crate) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
+pub(super) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
     let Some(SpanStamps(spans)) = inputs[edge.pair.from.input].facts() else { return };
     let estimate = &edge.common.estimate;
     let (rate, corners) = (estimate.end_rates().1.to_f64(), estimate.points().collect::<Vec<_>>());
@@ -44,14 +44,18 @@ pub(crate) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
     }
 }
 
-/// The length of the longest span that was open at `jump`. One that is longer than the others by just a step forward
-/// has read the clock again at its end, and does not count.
+/// The length of the longest span that was open at `jump`. One that began just before a step forward and ended just
+/// after it has read the clock again at its end, and does not count.
 fn longest_open(spans: &[Interval], Jump { within, gain }: Jump, rate: f64) -> Option<Ticks> {
-    let lengths =
-        |is_open| spans.iter().filter(move |span| span.overlaps(within) == is_open).map(|span| span.length());
-    let (usual, skipped) = (lengths(false).max().unwrap_or(Ticks(0)), Ticks(-gain.0).scaled(1.0 / rate));
-    let has_read_again = |length: &Ticks| skipped > usual && (length.0 - skipped.0).abs() <= 2 * usual.0;
-    lengths(true).filter(|length| !has_read_again(length)).max()
+    let those = |is_open| spans.iter().filter(move |span| span.overlaps(within) == is_open);
+    let usual = those(false).map(|span| span.length()).max().unwrap_or(Ticks(0));
+    let skipped = Ticks(-gain.0).scaled(1.0 / rate);
+    let has_read_again = |span: &&Interval| {
+        skipped > usual
+            && within.widened(usual).covers(**span)
+            && (span.length().0 - skipped.0).abs() <= 2 * usual.0
+    };
+    those(true).filter(|span| !has_read_again(span)).map(|span| span.length()).max()
 }
 
 /// The corners of `curve`, with the times of those among `stamps` changed.

@@ -5,50 +5,56 @@
 //!
 //! - [`edge`] asks whether any clock within the bounds and the limit satisfies all of the evidence. Where none
 //!   does, it opens the bounds as far as another alignment could explain the events. If that happens
-//!   throughout, it withdraws them.
-//! - [`allow_for_steps`] ends a bound where a wall clock can have been set unseen.
-//! - [`allow_for_computed_stamps`] widens it for the spans that were open at a step.
+//!   throughout, it withdraws them. It also allows for the steps of a wall clock that no event shows.
 //! - [`hostings`] finds guests that were matched with one thread at once.
 //! - [`routes`] holds the routes to the reference against all the evidence that they do not use.
 
+mod beyond;
 mod computed;
 mod hostings;
+mod impossible;
 mod limits;
 mod link;
 mod loops;
 mod squeezed;
 mod steps;
 
-pub(crate) use computed::allow_for_computed_stamps;
 pub(crate) use hostings::hostings;
 pub(crate) use limits::explained_by;
 use link::{Outcome, verify};
 pub(crate) use loops::routes;
 use rayon::prelude::*;
-pub(crate) use steps::allow_for_steps;
 use syncline_clock::Link;
 
 use crate::edge::{Edge, Grounds};
-use crate::finding::Impossible;
+use crate::finding::Basis;
+use crate::inputs::Inputs;
 use crate::remark::Note;
+use crate::testimony::Testimony;
 
-/// Under a limit on drift this wide, some clock within the bounds fits almost any events.
-const VACUOUS_DRIFT: f64 = 0.1;
-/// So then the estimate itself may leave only one event in so many impossible.
-const RARE: u64 = 200;
-
-pub(crate) fn edge(edge: &mut Edge) {
-    let is_vacuous = !edge.has_pairs() && edge.grounds.iter().any(|each| each.rates.spread() > VACUOUS_DRIFT);
-    // A guest whose events are mostly impossible matched a few of them by chance, however wide the rest is left.
-    let is_searched_guest = edge.is_hosting() && !edge.has_pairs() && edge.claim.is_none();
-    let Impossible { aligned, checked, .. } = edge.impossible;
-    if (is_vacuous && aligned * RARE > checked) || (is_searched_guest && aligned * 4 > checked * 3) {
+/// Widens or withdraws the bounds of the `edge` that was made of `testimony`.
+pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) {
+    if testimony.is_of_messages {
+        steps::allow_for_steps(inputs, testimony, edge);
+    }
+    if impossible::are_too_many(edge) {
         return edge.disprove(Note::Disproved);
     }
+    open_at_contradictions(edge);
+    computed::allow_for_computed_stamps(inputs, edge);
+}
+
+fn open_at_contradictions(edge: &mut Edge) {
     let check = |grounds: &Grounds| {
         let Link { estimate, bounds } = edge.link(grounds.cpu);
         let in_windows = Some(estimate).filter(|_| edge.impossible.aligned == 0);
-        Some((grounds.cpu, verify(bounds.as_ref()?, grounds, in_windows)))
+        let mut outcome = verify(bounds.as_ref()?, grounds, in_windows);
+        // An exact link is of one clock, which cannot be stepped against itself.
+        let events = grounds.events.as_ref().filter(|_| edge.basis != Basis::SameClock);
+        if let (Outcome::Holds { except, .. }, Some(events)) = (&mut outcome, events) {
+            except.extend(beyond::doubted(estimate, events));
+        }
+        Some((grounds.cpu, outcome))
     };
     let outcomes: Vec<(u32, Outcome)> = edge.grounds.par_iter().filter_map(check).collect();
     let mut is_widened = false;

@@ -19,7 +19,7 @@ const GAPS_IN_A_JUMP: f64 = 4.0;
 
 /// A small step squeezes the bound. And a wall clock can be set where no message shows it, so the bound ends soon after
 /// the messages do.
-pub(crate) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) {
+pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) {
     let pairs = edge.grounds.first().map_or(&[][..], |grounds| &grounds.pairs);
     if let Some((bounds, rate)) = edge.common.bounds.as_mut().zip(edge.rate) {
         let stretches = squeezed(bounds, pairs, rate);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use syncline_clock::Interval;
+use syncline_clock::{Curve, Interval, Link};
 use syncline_event::{About, ClockKind, Guest, SortShort, Tid};
 use syncline_kernel::Topic;
 
@@ -13,17 +13,20 @@ use crate::claim::Claim;
 use crate::collect::{Plan, Reader};
 use crate::edge::{Edge, Failure, Relation};
 use crate::events::WindowSets;
-use crate::facts::{GuestCpu, GuestEvents, Host};
+use crate::facts::{GuestCpu, GuestEvents, Host, SLOTS};
+use crate::graph::Graph;
 use crate::ids::{InputId, Pair};
 use crate::inputs::Inputs;
 use crate::remark::Says;
-use crate::testimony::{Lane, Observed, Round, SLOTS, Testimony, Windowed};
+use crate::testimony::{Lane, Observed, Round, Testimony, Windowed};
 
 /// In nanoseconds: how far from a claimed alignment to look before looking anywhere.
 const NEAR: i64 = 50_000_000;
 
 /// So many of a CPU's events are compared with another thread's exits.
 const SAMPLED: usize = 1024;
+/// Two tracers that were started together differ by no more than this share of their length at each end.
+const LEEWAY: f64 = 0.25;
 
 pub(super) struct VmWindows;
 
@@ -62,6 +65,25 @@ fn may_host(reader: &Reader<'_>) -> bool {
 
 fn guest_cpus<'a>(inputs: &'a Inputs<'_>, pair: Pair) -> Option<&'a BTreeMap<u32, GuestCpu>> {
     inputs[pair.from.input].facts::<GuestEvents>()?.0.get(&pair.from.epoch)
+}
+
+/// Whether another trace on the guest's very clock is matched with this host, for about as long as the guest's own
+/// events could be. A search would then add little.
+fn is_placed_by_sibling(inputs: &Inputs<'_>, graph: &Graph, pair: Pair) -> bool {
+    let same = Link::exact(Curve::offset(0));
+    let is_same = |from, to| graph.edges_from(from).any(|edge| edge.pair.to == to && edge.common == same);
+    let covers = |edge: &Edge| {
+        let ((guest, host), extent) = (inputs.both(pair), edge.extent?);
+        let shared = guest.span()?.map(|x| edge.common.estimate.at(x)).intersection(host.span()?);
+        let matched = extent.map(|x| edge.common.estimate.at(x));
+        Some(matched.widened(matched.length().scaled(LEEWAY)).covers(shared))
+    };
+    graph.hostings(pair.from.input).any(|edge| {
+        edge.pair.to == pair.to
+            && edge.common.bounds.is_some()
+            && (is_same(pair.from, edge.pair.from) || is_same(edge.pair.from, pair.from))
+            && covers(edge) == Some(true)
+    })
 }
 
 /// A thread that is nearly always in its guest fits any offset, so a search never picks it. It picks the thread of
@@ -127,10 +149,11 @@ impl Witness for VmWindows {
     }
 
     /// A host that was found in an earlier round is the nearest one.
-    fn is_wanted(&self, Context { graph, round, .. }: Context<'_>, pair: Pair) -> bool {
+    fn is_wanted(&self, Context { inputs, graph, round, .. }: Context<'_>, pair: Pair) -> bool {
         let (guest, host) = pair.inputs();
         !graph.edges_from(pair.from).any(Edge::is_hosting)
             && (round < Round::AnyRate || !graph.are_linked(pair))
+            && (round == Round::Clues || !is_placed_by_sibling(inputs, graph, pair))
             && !graph.are_one_machine(pair)
             && !graph.runs_inside(host, guest)
     }

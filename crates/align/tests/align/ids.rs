@@ -145,12 +145,24 @@ fn a_step_that_contradicts_no_message_but_squeezes_the_bound_opens_it() {
 }
 
 #[test]
+fn a_step_that_the_drift_limit_covers_between_sparse_calls_is_not_taken_for_drift() {
+    for (seed, size) in (0..6).zip([2 * MS, -2 * MS].into_iter().cycle()) {
+        let starts = (0..30).map(|number| number * 300 * MS + if number < 15 { 0 } else { 800 * MS });
+        let calls = Call::at(starts, 500 * US, &mut Rng::with_seed(seed));
+        let server = |time: i64| web(time) + if time > 4_700 * MS { size } else { 0 };
+        let sides = [spans(&calls, false, web, |_| false), spans(&calls, true, server, |_| false)];
+        let (figures, _) = aligned(sides, Options::default());
+        assert!(figures.median_bound < 1_500_000, "{seed}: {figures:?}");
+    }
+}
+
+#[test]
 fn a_span_whose_end_was_computed_across_a_step_has_a_bound_that_allows_for_it() {
     let mut calls = calls(700);
     let long = &mut calls[100];
     (long.answered, long.returned) = (long.answered + SECOND + 5 * MS, long.returned + SECOND + 5 * MS);
     let computed = long.answered;
-    for size in [300 * MS, 20 * MS] {
+    for size in [300 * MS, 20 * MS, SECOND + 4 * MS] {
         let server = |time: i64| db(time) + if time > 1_505 * MS && time != computed { size } else { 0 };
         let sides =
             [spans(&calls, false, web, |number| number == 100), spans(&calls, true, server, |_| false)];

@@ -103,6 +103,28 @@ fn a_guest_that_is_paused_when_the_hosts_trace_ends_has_no_wrong_bound_after_the
 }
 
 #[test]
+fn a_step_that_moves_the_first_or_last_events_out_of_the_hosts_trace_leaves_them_no_wrong_bound() {
+    let wakes = job(1, 0);
+    for (at, size) in [(1, 300 * MS), (2, 20 * MS), (wakes.len() - 1, 300 * MS), (wakes.len() - 3, 20 * MS)] {
+        let stepped: Vec<i64> =
+            (0..).zip(&wakes).map(|(n, wake)| wake + if n < at { 0 } else { size }).collect();
+        let inputs = host_and_guest(&wakes, &stepped);
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        let figures = judge(&places(&inputs, &alignment, 1), wakes.iter().map(|wake| wake + 10 * US));
+        assert!(figures.unbounded < 20, "{figures:?}");
+    }
+}
+
+#[test]
+fn a_twin_that_fits_for_a_few_events_and_leaves_the_rest_impossible_is_refused() {
+    let (wakes, others) = (job(1, 0), job(2, 0));
+    let middle = others.iter().filter(|&&wake| wake > wakes[30] + MS && wake < wakes[wakes.len() - 30] - MS);
+    let twin: Vec<i64> =
+        wakes[..30].iter().chain(middle).chain(&wakes[wakes.len() - 30..]).copied().collect();
+    assert!(refusal(&host_and_guest(&wakes, &twin), &Options::default()).reason.contains("impossible"));
+}
+
+#[test]
 fn a_step_near_the_end_of_a_log_is_not_taken_for_a_wide_drift() {
     for (seed, lines_after) in (0..6).zip([3, 9, 14].into_iter().cycle()) {
         let requests: Vec<_> = requests(seed).into_iter().map(|each| Request { tid: 100, ..each }).collect();

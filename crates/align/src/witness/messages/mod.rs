@@ -13,10 +13,11 @@ use syncline_clock::{Break, Evidence, Point, Side, Ticks};
 use crate::claim::Claim;
 use crate::edge::{Failure, Relation};
 use crate::epochs::Seen;
+use crate::facts::SLOTS;
 use crate::ids::Pair;
 use crate::inputs::Inputs;
 use crate::remark::Says;
-use crate::testimony::{Observed, SLOTS, Testimony};
+use crate::testimony::{Observed, Testimony};
 
 /// With fewer, a fit can fail by chance, which says nothing of the two inputs.
 const FEWEST_TO_OBJECT: usize = 8;

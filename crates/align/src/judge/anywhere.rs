@@ -1,4 +1,4 @@
-//! Looks for a second match in what the first leaves unused.
+//! Searches every offset for a lane's match, and then for a second one in what the first leaves unused.
 //!
 //! A search compares the places of one excerpt only. If the work repeats exactly, the events outside the other
 //! trace can fit its windows too, or the first or last events can fit a repetition that it holds only in part.
@@ -6,21 +6,34 @@
 use syncline_clock::Interval;
 use syncline_clock::windows::{Excerpt, Margin, NoMatch, Origins, Search};
 
-use super::pairing::{Paired, Pairing};
+use super::pairing::{LANES_TRIED, Paired, Pairing};
+use super::search::{Suspect, search_anywhere};
 use crate::edge::Failure;
 use crate::testimony::Lane;
 
 /// The most excerpts that are tried of the events on each side of the other trace.
 const MOST_EXCERPTS: usize = 8;
 
-/// Fails if an alignment that is far from `paired` beats chance too, and no event contradicts it.
-pub(super) fn rule_out(pairing: &Pairing<'_>, lane: &Lane, paired: &Paired) -> Result<(), Failure> {
-    match rival(pairing, lane, paired) {
-        Some(margin) => Err(Failure::NoMatch(NoMatch { margin, ambiguous: true })),
-        None => Ok(()),
+impl Pairing<'_> {
+    /// Searches the whole recording for one more lane.
+    pub fn anywhere(&mut self, any_rate: bool) -> Result<(), Failure> {
+        let lanes: Vec<&Lane> = self.unpaired().into_iter().take(LANES_TRIED).collect();
+        let candidates: Vec<_> = lanes.iter().map(|lane| self.candidates(lane, false)).collect();
+        let each = lanes.iter().zip(&candidates);
+        let suspects: Vec<_> =
+            each.map(|(lane, (_, candidates))| Suspect { stamps: &lane.stamps, candidates }).collect();
+        let (index, found, model) = search_anywhere(&suspects, self.testimony.drift, any_rate)?;
+        let paired = self.follow(lanes[index], candidates[index].0[found.candidate], found, model);
+        let paired = paired.ok_or(Failure::NoMatch(Default::default()))?;
+        if let Some(margin) = rival(self, lanes[index], &paired) {
+            return Err(Failure::NoMatch(NoMatch { margin, ambiguous: true }));
+        }
+        self.paired.insert(lanes[index].cpu, paired);
+        Ok(())
     }
 }
 
+/// The scores of an alignment that is far from `paired`, beats chance too, and that no event contradicts.
 fn rival(pairing: &Pairing<'_>, lane: &Lane, paired: &Paired) -> Option<Margin> {
     let (events, stamps, fit) = (pairing.events(lane, paired.candidate)?, &*lane.stamps, &paired.trial.fit);
     let (allowed, time) = (events.windows.allowed(), |stamp| fit.link.estimate.at(stamp));
