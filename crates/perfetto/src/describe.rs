@@ -7,10 +7,11 @@ use syncline_event::text::counted;
 use syncline_event::{About, Clock, ClockKind, Domain, Exported, Format, Loss, Machine, Rounding, SortShort};
 
 use crate::clocks::ClockKey;
+use crate::context::{self, Omitted};
 use crate::fault::{Budget, Fault, Result};
-use crate::import::{self, Export, Importer, Omitted};
+use crate::import::{Export, Importer};
 use crate::manifest::Hole;
-use crate::parts::{Part, PartKey};
+use crate::parts::{Part, PartKey, Writer};
 use crate::proto::clock_id;
 use crate::source::{Located, Perfetto};
 use crate::streams::Stream;
@@ -35,8 +36,8 @@ pub fn sources(path: &Path, mut importer: Importer, mut notices: Vec<String>) ->
     for (key, mut part) in parts {
         let mut writers: Vec<_> = part.writers.drain().collect();
         writers.sort_short_by_key(|(key, _)| *key);
-        let mut streams: Vec<Stream> = writers.into_iter().map(|(_, writer)| writer.stream).collect();
-        streams.iter_mut().try_for_each(|stream| importer.blocks.flush(stream))?;
+        let streams = writers.into_iter().map(|(_, writer)| finish(writer, &mut importer));
+        let mut streams = streams.collect::<Result<Vec<_>>>()?;
         let mut about = about(&importer, key, &keys, &mut part);
         if let Some((export, input)) = importer.export.as_ref().zip(key.input) {
             as_exported(&mut about, export, input, key, &keys);
@@ -44,13 +45,14 @@ pub fn sources(path: &Path, mut importer: Importer, mut notices: Vec<String>) ->
         }
         // The notices are of the whole file.
         about.notices.splice(..0, notices.drain(..));
-        described.push((key, about, part.track_kinds, streams));
+        described.push((key, about, part.slice_kinds, streams));
     }
     let spool = Arc::new(importer.blocks.spool);
-    let threads: Vec<_> = importer.machines.into_iter().map(|machine| Arc::new(machine.threads)).collect();
-    let source = |(key, about, track_kinds, streams): (PartKey, _, _, Vec<Stream>)| {
-        let blocks = (0..).zip(streams).flat_map(|(stream, Stream { cpu, blocks, .. })| {
-            blocks.into_iter().map(move |extent| Located { stream, cpu, extent })
+    let threads: Vec<_> =
+        importer.machines.into_iter().map(|machine| Arc::new(machine.threads.finish())).collect();
+    let source = |(key, about, slice_kinds, streams): (PartKey, _, _, Vec<Stream>)| {
+        let blocks = (0..).zip(streams).flat_map(|(stream, Stream { cpu, producer, blocks, .. })| {
+            blocks.into_iter().map(move |extent| Located { stream, cpu, producer, extent })
         });
         Perfetto {
             path: path.into(),
@@ -58,11 +60,27 @@ pub fn sources(path: &Path, mut importer: Importer, mut notices: Vec<String>) ->
             spool: Arc::clone(&spool),
             blocks: blocks.collect(),
             threads: threads[key.machine].clone(),
-            track_kinds,
+            slice_kinds,
             vocabulary: OnceLock::new(),
         }
     };
     Ok(described.into_iter().map(source).collect())
+}
+
+/// Perfetto reads one CPU's buffer after another. So where a recording lost its start or its end, some CPUs lack
+/// events for a time that others cover. Without a mark, such a CPU would seem to have run one thread all that time.
+fn finish(writer: Writer, importer: &mut Importer) -> Result<Stream> {
+    let (mut stream, omitted) = (writer.stream, &importer.omitted);
+    let cpu = stream.cpu;
+    if cpu.is_some() && (omitted.discarded_end || omitted.is_cut_short) {
+        importer.blocks.mark_loss(&mut stream, &mut importer.budget)?;
+    }
+    importer.blocks.flush(&mut stream)?;
+    let lacks_start = cpu.is_some() && omitted.overwrote_start && !writer.shows_missing_start;
+    if let Some(first) = stream.blocks.first_mut().filter(|_| lacks_start) {
+        first.dated_losses.push(Loss { cpu, after: None, before: None, position: 0, count: None });
+    }
+    Ok(stream)
 }
 
 fn about(importer: &Importer, key: PartKey, keys: &[PartKey], part: &mut Part) -> About {
@@ -99,8 +117,8 @@ fn about(importer: &Importer, key: PartKey, keys: &[PartKey], part: &mut Part) -
     about
 }
 
-/// What tells a part from the others of its file.
-fn part_name(machine: &import::Machine, key: PartKey, keys: &[PartKey]) -> String {
+/// The name that distinguishes a part from the others of its file.
+fn part_name(machine: &context::Machine, key: PartKey, keys: &[PartKey]) -> String {
     let is_peer =
         |other: &&PartKey| (other.machine, other.is_track_events) == (key.machine, key.is_track_events);
     let name = match machine.info.machine_name() {

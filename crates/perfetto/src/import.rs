@@ -1,26 +1,23 @@
 //! Goes through the packets of a trace in order, and passes each to the code that reads it.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use syncline_event::Tid;
 
-use crate::clocks::{Clocks, Definitions};
+use crate::clocks::Clocks;
+use crate::context::{Context, Machine, Omitted};
 use crate::fault::{Budget, Fault, Result};
 use crate::manifest::{Hole, Manifest};
 use crate::packet::{Packet, data};
 use crate::parts::Parts;
 use crate::proto::{
-    ClockSnapshot, FtraceStats, SystemInfo, ThreadDescriptor, TracePacket, TraceStats, TrackEvent, clock_id,
+    ClockSnapshot, FtraceStats, ThreadDescriptor, TracePacket, TraceStats, TrackEvent, clock_id,
 };
 use crate::sequence::Sequence;
-use crate::snapshots::Snapshots;
 use crate::streams::BlockWriter;
-use crate::threads::Threads;
-use crate::track::Tracks;
 use crate::wire::decode;
-use crate::{ftrace, track};
+use crate::{bundle, track_event};
 
 /// The tracing service writes on this sequence.
 const SERVICE: u32 = 1;
@@ -54,54 +51,10 @@ pub struct Importer {
     row: Vec<u8>,
 }
 
-#[derive(Default)]
-pub struct Machine {
-    pub index: usize,
-    pub id: u32,
-    pub info: SystemInfo,
-    pub snapshots: Snapshots,
-    pub threads: Threads,
-    pub tracks: Tracks,
-    clocks: Definitions,
-    /// How many events the kernel's buffers had already dropped at the first statistics.
-    refused_at_start: Option<u64>,
-}
-
 /// What a trace that Syncline wrote says of itself.
 pub struct Export {
     pub manifest: Manifest,
     pub holes: Vec<Hole>,
-}
-
-/// What the sources lack.
-#[derive(Default)]
-pub struct Omitted {
-    pub with_no_state: u64,
-    pub with_no_clock: u64,
-    pub arguments: u64,
-    pub refused_by_kernel: u64,
-    pub overwrote_start: bool,
-    pub discarded_end: bool,
-    /// Tracepoints that were asked for and not recorded.
-    pub unavailable: BTreeSet<&'static str>,
-    /// The number of packets of each.
-    pub unread: BTreeMap<&'static str, u64>,
-}
-
-/// All that the reader of one packet's events needs.
-pub struct Context<'a> {
-    pub machine: &'a mut Machine,
-    pub sequence: &'a mut Sequence,
-    pub sequence_id: u32,
-    /// In an export, the input that the events are of, and the kind of all its instants if they have one.
-    pub input: Option<usize>,
-    pub exported_kind: Option<&'a str>,
-    pub parts: &'a mut Parts,
-    pub blocks: &'a mut BlockWriter,
-    pub budget: &'a mut Budget,
-    pub omitted: &'a mut Omitted,
-    /// Scratch space.
-    pub row: &'a mut Vec<u8>,
 }
 
 impl Importer {
@@ -189,14 +142,19 @@ impl Importer {
             data::FTRACE_EVENTS | data::TRACK_EVENT => {}
             data::PROCESS_TREE => return machine.threads.list_all(&decode(bytes)?, budget),
             data::TRACK_DESCRIPTOR => {
-                return machine.tracks.describe(decode(bytes)?, &mut machine.threads, budget);
+                return machine.tracks.describe(
+                    decode(bytes)?,
+                    packet.producer,
+                    &mut machine.threads,
+                    budget,
+                );
             }
             data::THREAD_DESCRIPTOR => {
                 let thread: ThreadDescriptor = decode(bytes)?;
                 let tid = Tid::try_from(thread.tid()).map_err(|_| Fault::Damaged)?;
                 (sequence.state.thread, sequence.state.latest_microseconds) =
                     (Some(tid), thread.reference_timestamp_us);
-                return machine.threads.list(tid, thread.pid, thread.thread_name.as_deref(), budget);
+                return machine.threads.describe(tid, &thread, packet.producer, budget);
             }
             data::REMOTE_CLOCK_SYNC => return machine.snapshots.add_round_trips(&decode(bytes)?, budget),
             _ => return self.add_description(index, number, bytes),
@@ -224,6 +182,7 @@ impl Importer {
             machine,
             sequence,
             sequence_id,
+            producer: packet.producer,
             input,
             exported_kind,
             parts,
@@ -233,8 +192,8 @@ impl Importer {
             row,
         };
         match event {
-            Some(event) => track::add_event(context, &event, stamped),
-            None => ftrace::add_bundle(context, bytes),
+            Some(event) => track_event::add(context, &event, stamped),
+            None => bundle::add(context, bytes),
         }
     }
 

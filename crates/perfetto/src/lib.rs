@@ -14,7 +14,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bundle;
 mod clocks;
+mod context;
 mod describe;
 mod fault;
 mod ftrace;
@@ -34,6 +36,7 @@ mod streams;
 mod text;
 mod threads;
 mod track;
+mod track_event;
 mod wire;
 
 pub use open::recognises;

@@ -18,7 +18,7 @@ use crate::{Perfetto, describe, limits};
 const PACKET_KEY: u8 = b'\n';
 const BUFFER_BYTES: usize = 256 << 10;
 
-/// Whether a file that starts so is a Perfetto trace. There is no magic number, so the first packet is parsed.
+/// Whether a file that starts with `head` is a Perfetto trace. There is no magic number, so the first packet is parsed.
 pub fn recognises(head: &[u8]) -> bool {
     use data::*;
     let Some(mut rest) = head.strip_prefix(&[PACKET_KEY]) else { return false };
@@ -53,7 +53,7 @@ pub fn recognises(head: &[u8]) -> bool {
         }
         return false;
     };
-    let is_telling = |(number, value)| match value {
+    let is_typical = |(number, value)| match value {
         Wire::Number(_) => number == 10,
         Wire::Bytes(_) => usual.contains(&number) && number > PROCESS_TREE,
     };
@@ -64,7 +64,7 @@ pub fn recognises(head: &[u8]) -> bool {
     is_binary
         && after.first().is_none_or(|&key| key == PACKET_KEY)
         && Packet::parse(first).is_ok()
-        && (is_bundle || wire::fields(first).flatten().any(is_telling))
+        && (is_bundle || wire::fields(first).flatten().any(is_typical))
 }
 
 impl Perfetto {
@@ -76,6 +76,7 @@ impl Perfetto {
         };
         let mut reader = Reader::new(file).map_err(|fault| error(Place::File, fault))?;
         let ending = reader.read_all().map_err(|fault| error(Place::Byte(reader.offset), fault))?;
+        reader.importer.omitted.is_cut_short = ending.is_some();
         let damaged = reader.first_damaged.map(|offset| {
             let count = counted(reader.damaged, "damaged packet");
             format!("Skipped {count}, from byte {} on.", grouped(offset))
@@ -132,7 +133,7 @@ impl Reader {
             self.file.read_exact(&mut packet).map_err(unreadable)?;
             self.importer.budget.file_bytes_read = at + header + length;
             let outcome = self.add(&packet, false);
-            self.excuse(outcome)?;
+            self.skip_if_damaged(outcome)?;
             self.offset += header + length;
         }
         Ok(None)
@@ -180,13 +181,13 @@ impl Reader {
         for field in wire::fields(&bytes) {
             let (1, Wire::Bytes(packet)) = field? else { return Err(Fault::Damaged) };
             let outcome = self.add(packet, true);
-            self.excuse(outcome)?;
+            self.skip_if_damaged(outcome)?;
         }
         Ok(())
     }
 
     /// Lets reading continue after a damaged packet whose sequence is unknown.
-    fn excuse(&mut self, outcome: Result) -> Result {
+    fn skip_if_damaged(&mut self, outcome: Result) -> Result {
         self.importer.unattributed += u64::from(self.count_damage(outcome)?);
         Ok(())
     }

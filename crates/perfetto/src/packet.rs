@@ -1,5 +1,7 @@
 //! A packet, before its messages are decoded.
 
+use syncline_event::Tid;
+
 use crate::fault::Result;
 use crate::proto::TracePacket;
 use crate::wire::{self, Wire};
@@ -44,6 +46,8 @@ pub struct Packet<'a> {
     pub clock: Option<u32>,
     pub sequence: u32,
     pub machine: u32,
+    /// `trusted_pid`.
+    pub producer: Option<Tid>,
     pub flags: u32,
     pub follows_a_drop: bool,
     pub interned: Option<&'a [u8]>,
@@ -64,6 +68,7 @@ impl<'a> Packet<'a> {
                 (42, Wire::Number(reasons)) => packet.follows_a_drop = reasons != 0,
                 (58, Wire::Number(id @ 1..)) => packet.clock = Some(id as u32),
                 (59, Wire::Bytes(defaults)) => packet.defaults = Some(defaults),
+                (79, Wire::Number(pid @ 1..)) => packet.producer = Some(pid as Tid),
                 (98, Wire::Number(id)) => packet.machine = id as u32,
                 (number, Wire::Bytes(data)) => packet.data = Some((number, data)),
                 _ => {}

@@ -6,11 +6,13 @@ use rustc_hash::FxHashMap;
 
 use crate::clocks::ClockKey;
 use crate::fault::{Budget, Fault, Result};
-use crate::ftrace::{Layouts, Running};
+use crate::ftrace::addresses::Addresses;
+use crate::ftrace::compact::Running;
+use crate::ftrace::layout::Layouts;
 use crate::kinds::Kinds;
 use crate::limits;
 use crate::streams::Stream;
-use crate::track::TrackKinds;
+use crate::track::slice_kinds::SliceKinds;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PartKey {
@@ -26,7 +28,8 @@ pub struct PartKey {
 pub struct Part {
     pub kinds: Kinds,
     pub layouts: Layouts,
-    pub track_kinds: TrackKinds,
+    pub addresses: Addresses,
+    pub slice_kinds: SliceKinds,
     /// By CPU and sequence.
     pub writers: FxHashMap<(Option<u32>, u32), Writer>,
     /// The coarsest unit of its stamps, or 0.
@@ -39,6 +42,8 @@ pub struct Writer {
     /// Its sequence's count of [`gaps`](crate::sequence::Sequence::gaps) when it last wrote.
     gaps_seen: u64,
     pub running: Running,
+    /// Its bundles show whether earlier ones are missing, as they do since Perfetto 47.
+    pub shows_missing_start: bool,
 }
 
 #[derive(Default)]
@@ -64,7 +69,12 @@ impl Writer {
         if !writers.contains_key(&key) {
             budget.keep(size_of::<Self>())?;
         }
-        let new = || Self { stream: Stream::on(key.0), gaps_seen: gaps, running: Running::default() };
+        let new = || Self {
+            stream: Stream::on(key.0),
+            gaps_seen: gaps,
+            running: Running::default(),
+            shows_missing_start: false,
+        };
         let writer = writers.entry(key).or_insert_with(new);
         let has_gap = std::mem::replace(&mut writer.gaps_seen, gaps) != gaps;
         Ok((writer, has_gap))

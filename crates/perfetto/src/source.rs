@@ -13,7 +13,7 @@ use crate::ftrace::marker;
 use crate::row::{self, Cell};
 use crate::streams::{self, Extent};
 use crate::threads::Threads;
-use crate::track::TrackKinds;
+use crate::track::slice_kinds::SliceKinds;
 
 /// The kernel's names, by number.
 const SOFTIRQS: [&str; 10] =
@@ -27,7 +27,7 @@ pub struct Perfetto {
     pub(crate) spool: Arc<Spool>,
     pub(crate) blocks: Vec<Located>,
     pub(crate) threads: Arc<Threads>,
-    pub(crate) track_kinds: TrackKinds,
+    pub(crate) slice_kinds: SliceKinds,
     /// Perfetto keeps none of the kernel's print formats, so this names task states and exit reasons.
     pub(crate) vocabulary: OnceLock<Vocabulary>,
 }
@@ -35,6 +35,7 @@ pub struct Perfetto {
 pub(crate) struct Located {
     pub stream: u32,
     pub cpu: Option<u32>,
+    pub producer: Option<Tid>,
     pub extent: Extent,
 }
 
@@ -48,11 +49,16 @@ impl Source for Perfetto {
     }
 
     fn read_block(&self, index: usize, block: &mut Block) -> Result<(), ReadError> {
-        let Located { stream, cpu, extent } = &self.blocks[index];
+        let Located { stream, cpu, producer, extent } = &self.blocks[index];
         block.reset(*stream);
         let error = |cause: &dyn std::fmt::Display| ReadError::new(&self.path, Place::File, cause);
         self.spool.read(extent.offset, extent.length, &mut block.bytes).map_err(|cause| error(&cause))?;
         streams::parse(block, *cpu).ok_or_else(|| error(&"its temporary file has changed"))?;
+        if let Some(producer) = *producer {
+            for tid in block.records.iter_mut().filter_map(|record| record.tid.as_mut()) {
+                *tid = self.threads.kernel_id(producer, *tid);
+            }
+        }
         for loss in &extent.dated_losses {
             let position = block.records.partition_point(|record| record.stamp < loss.before);
             block.losses.push(Loss { position, ..loss.clone() });
@@ -101,7 +107,7 @@ impl Source for Perfetto {
     fn span_edge<'a>(&'a self, event: Event<'a>) -> Option<SpanEdge<'a>> {
         match self.about.domain {
             Domain::Kernel => marker::edge(self.kind(event), event.payload()),
-            _ => self.track_kinds.edge(event.record.kind, event.payload()),
+            _ => self.slice_kinds.edge(event.record.kind, event.payload()),
         }
     }
 }

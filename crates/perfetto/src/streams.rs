@@ -23,6 +23,8 @@ pub struct BlockWriter {
 #[derive(Default)]
 pub struct Stream {
     pub cpu: Option<u32>,
+    /// The process that wrote its track events, in whose PID namespace their thread ids are.
+    pub producer: Option<Tid>,
     pub earliest: Option<Stamp>,
     pub latest: Option<Stamp>,
     pub blocks: Vec<Extent>,

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use syncline_event::digits::{push_signed, push_unsigned};
 use syncline_event::{Domain, Event, Source};
 
-use crate::Perfetto;
 use crate::row::{self, Cell};
 use crate::wire::take_number;
 
@@ -13,10 +12,10 @@ use crate::wire::take_number;
 const HEXADECIMAL: [&str; 7] = ["msr", "val", "ecx", "data", "vcpu_pc", "guest_rip", "rip"];
 const KERNEL_ADDRESSES: u64 = 0xff << 56;
 
-pub fn write(source: &Perfetto, event: Event<'_>, out: &mut Vec<u8>) -> io::Result<()> {
-    let (kind, start, in_kernel) = (source.kind(event), out.len(), source.about.domain == Domain::Kernel);
+pub fn write(source: &impl Source, event: Event<'_>, out: &mut Vec<u8>) -> io::Result<()> {
+    let (kind, start, in_kernel) = (source.kind(event), out.len(), source.about().domain == Domain::Kernel);
     // The field that is all of the text, and the one that is shown without its name.
-    let (only, bare) = match (source.about.domain, &*kind.name) {
+    let (only, bare) = match (source.about().domain, &*kind.name) {
         (Domain::Kernel, "print") => (Some("buf"), "buf"),
         (Domain::Other, "log") => (Some("message"), "message"),
         (Domain::Kernel, _) => (None, ""),

@@ -85,7 +85,7 @@ impl Packets {
             parent_uuid: Some(group.uuid),
             sibling_order_rank: Some(self.last_id as i32),
             counter: unit
-                .map(|unit| CounterDescriptor { unit_name: Some(unit.into()), is_incremental: None }),
+                .map(|unit| CounterDescriptor { unit_name: Some(unit.into()), ..Default::default() }),
             ..Default::default()
         };
         self.describe(group.machine, descriptor)

@@ -28,9 +28,13 @@ impl Threads {
             return;
         }
         (told.process, told.name) = (Some(pid), name.map(str::to_owned));
-        let process =
-            name.filter(|_| tid == pid).map(|name| Process { pid: Some(pid), cmdline: vec![name.into()] });
-        let thread = proto::Thread { tid: Some(tid), name: name.map(Into::into), tgid: Some(pid) };
+        let process = name.filter(|_| tid == pid).map(|name| Process {
+            pid: Some(pid),
+            cmdline: vec![name.into()],
+            nspid: vec![],
+        });
+        let thread =
+            proto::Thread { tid: Some(tid), name: name.map(Into::into), tgid: Some(pid), nstid: vec![] };
         let tree = ProcessTree { processes: process.into_iter().collect(), threads: vec![thread] };
         packets.add(machine, Some(time), Data::ProcessTree(tree));
     }

@@ -4,6 +4,7 @@ use prost::encoding::encode_varint;
 use rustc_hash::FxHashMap;
 use syncline_event::KindId;
 
+use super::addresses::Addresses;
 use super::schema;
 use crate::fault::{Budget, Fault, Result};
 use crate::kinds::Kinds;
@@ -14,8 +15,10 @@ use crate::wire::{self, Wire};
 
 /// The field of `FtraceEvent` for an event that spells out its names.
 const GENERIC: u32 = 327;
-/// Perfetto replaces a kernel address by a number, whose symbol it may intern.
+/// Pointers to code, whose symbols Perfetto may intern.
 const SYMBOLS: [&[u8]; 5] = [b"function", b"func", b"caller", b"call_site", b"location"];
+/// Pointers that tell one object of the kernel from another.
+const OBJECTS: [&[u8]; 5] = [b"hrtimer", b"timer", b"work", b"skbaddr", b"skaddr"];
 
 /// By the field of `FtraceEvent`.
 #[derive(Default)]
@@ -42,18 +45,25 @@ enum Meaning {
     Signed,
     List,
     Symbol,
+    Object,
     /// Perfetto has turned it into user space's `dev_t`.
     Device,
 }
 
+impl Meaning {
+    fn of(name: &[u8], is_signed: bool) -> Self {
+        match name {
+            _ if is_signed => Self::Signed,
+            _ if SYMBOLS.contains(&name) => Self::Symbol,
+            _ if OBJECTS.contains(&name) => Self::Object,
+            _ => Self::Unsigned,
+        }
+    }
+}
+
 impl Field {
     fn new(name: &[u8], is_signed: bool) -> Self {
-        let meaning = match name {
-            _ if is_signed => Meaning::Signed,
-            _ if SYMBOLS.contains(&name) => Meaning::Symbol,
-            _ => Meaning::Unsigned,
-        };
-        Self { name: name.into(), meaning, index: None }
+        Self { name: name.into(), meaning: Meaning::of(name, is_signed), index: None }
     }
 
     /// From a word of [`schema::Entry`].
@@ -71,6 +81,7 @@ impl Field {
 pub struct Rows<'a> {
     pub layouts: &'a mut Layouts,
     pub kinds: &'a mut Kinds,
+    pub addresses: &'a mut Addresses,
     pub state: &'a State,
     pub budget: &'a mut Budget,
 }
@@ -125,7 +136,7 @@ impl Rows<'_> {
             match (field.meaning, value) {
                 (Meaning::List, Wire::Number(item)) => encode_varint(item, &mut list.1),
                 (Meaning::List, Wire::Bytes(packed)) => list.1.extend_from_slice(packed),
-                (meaning, value) => push(row, index, cell(meaning, value, self.state))?,
+                (meaning, value) => push(row, index, cell(meaning, value, self.state, self.addresses))?,
             }
             list.0 = if field.meaning == Meaning::List { index } else { list.0 };
         }
@@ -164,19 +175,14 @@ impl Rows<'_> {
             for part in wire::fields(field) {
                 match part? {
                     (1, Wire::Bytes(text)) => name = text,
-                    (4, value) => found = Some((Meaning::Signed, value)),
-                    (3 | 5, value) => found = Some((Meaning::Unsigned, value)),
+                    (4, value) => found = Some((true, value)),
+                    (3 | 5, value) => found = Some((false, value)),
                     _ => {}
                 }
             }
-            let Some((meaning, value)) = found else { continue };
-            let meaning = if meaning == Meaning::Unsigned && SYMBOLS.contains(&name) {
-                Meaning::Symbol
-            } else {
-                meaning
-            };
+            let Some((is_signed, value)) = found else { continue };
             let index = self.kinds.kernel_field(kind, name, self.budget)?;
-            push(row, index, cell(meaning, value, self.state))?;
+            push(row, index, cell(Meaning::of(name, is_signed), value, self.state, self.addresses))?;
         }
         Ok(kind)
     }
@@ -188,13 +194,14 @@ fn push(row: &mut Vec<u8>, index: usize, cell: Cell) -> Result {
     Budget::check_event_size(row.len())
 }
 
-fn cell<'a>(meaning: Meaning, value: Wire<'a>, state: &'a State) -> Cell<'a> {
+fn cell<'a>(meaning: Meaning, value: Wire<'a>, state: &'a State, addresses: &mut Addresses) -> Cell<'a> {
     match (value, meaning) {
         (Wire::Bytes(text), _) => Cell::Text(text.strip_suffix(b"\n").unwrap_or(text)),
         (Wire::Number(number), Meaning::Signed) => Cell::Signed(number as i64),
-        (Wire::Number(id), Meaning::Symbol) => {
-            state.text(Table::KernelSymbol, id).map_or(Cell::Unsigned(id), Cell::Text)
+        (Wire::Number(id), Meaning::Symbol) if let Some(name) = state.text(Table::KernelSymbol, id) => {
+            Cell::Text(name)
         }
+        (Wire::Number(id), Meaning::Symbol | Meaning::Object) => Cell::Unsigned(addresses.number(id)),
         (Wire::Number(device), Meaning::Device) => {
             let (major, minor) = (device >> 8 & 0xfff, device & 0xff | device >> 12 & 0xfff00);
             Cell::Unsigned(major << 20 | minor)

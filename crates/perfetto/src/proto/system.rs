@@ -73,6 +73,9 @@ pub struct Process {
     pub pid: Option<i32>,
     #[prost(bytes = "vec", repeated, tag = "3")]
     pub cmdline: Vec<Vec<u8>>,
+    /// Its id in each nested PID namespace, the innermost last.
+    #[prost(int32, repeated, tag = "6")]
+    pub nspid: Vec<i32>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -83,6 +86,8 @@ pub struct Thread {
     pub name: Option<Vec<u8>>,
     #[prost(int32, optional, tag = "3")]
     pub tgid: Option<i32>,
+    #[prost(int32, repeated, tag = "4")]
+    pub nstid: Vec<i32>,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -53,6 +53,8 @@ pub struct ThreadDescriptor {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct CounterDescriptor {
+    #[prost(int64, optional, tag = "4")]
+    pub unit_multiplier: Option<i64>,
     #[prost(bool, optional, tag = "5")]
     pub is_incremental: Option<bool>,
     #[prost(bytes = "vec", optional, tag = "6")]

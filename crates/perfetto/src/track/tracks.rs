@@ -1,4 +1,4 @@
-//! One machine's tracks, and the slices that are open on its threads'.
+//! One machine's tracks, and the slices that are open on them.
 
 use rustc_hash::FxHashMap;
 use syncline_event::Tid;
@@ -19,6 +19,8 @@ pub struct Track {
     /// alike.
     pub is_thread: bool,
     pub is_incremental: bool,
+    /// What a counter's stored values are multiplied by.
+    pub unit_multiplier: Option<i64>,
     /// For a thread's own track: the name of each open slice, and the memory budgeted for it. End events have no
     /// name.
     pub open: Vec<(Vec<u8>, usize)>,
@@ -29,19 +31,22 @@ impl Tracks {
     pub fn describe(
         &mut self,
         descriptor: TrackDescriptor,
+        producer: Option<Tid>,
         threads: &mut Threads,
         budget: &mut Budget,
     ) -> Result {
         let own = descriptor.thread.as_ref().and_then(|thread| Tid::try_from(thread.tid?).ok());
         if let Some((tid, thread)) = own.zip(descriptor.thread.as_ref()) {
-            threads.list(tid, thread.pid, thread.thread_name.as_deref(), budget)?;
+            threads.describe(tid, thread, producer, budget)?;
         }
         let inherited = descriptor.parent_uuid.and_then(|parent| self.0.get(&parent)?.tid);
         let (uuid, is_new) = (descriptor.uuid(), !self.0.contains_key(&descriptor.uuid()));
         let track = self.get(uuid, budget)?;
         track.tid = own.or(inherited);
         track.is_thread |= is_new && own.is_some();
-        track.is_incremental = descriptor.counter.is_some_and(|counter| counter.is_incremental());
+        let counter = descriptor.counter.unwrap_or_default();
+        track.is_incremental = counter.is_incremental();
+        track.unit_multiplier = counter.unit_multiplier.filter(|&multiplier| multiplier > 0);
         let name = descriptor.name.or(descriptor.static_name).or(descriptor.atrace_name);
         if let Some(name) = name.filter(|name| *name != track.name) {
             budget.keep(name.len())?;

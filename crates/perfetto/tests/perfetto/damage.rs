@@ -17,7 +17,7 @@ fn a_file_that_was_cut_short_gives_its_whole_packets() {
     {
         let sources = try_open(&[&WEB[..end], tail].concat()).unwrap();
         let read = lines(&sources[0]);
-        assert!(read.len() > 1000 && read.iter().all(|line| whole.contains(line)));
+        assert!(read.len() > 1000 && read.iter().all(|line| whole.contains(line) || line == "lost"));
         assert!(sources[0].about().notices[0].contains(said));
     }
 }

@@ -131,3 +131,36 @@ fn compressed_packets_read_as_plain_ones() {
         assert!(lines(&try_open(&trace).unwrap()[0]) == plain);
     }
 }
+
+#[test]
+fn the_numbers_for_addresses_are_equal_only_within_a_bundle() {
+    let start = |stamp, timer| event(stamp, 7, 551, number(1, timer));
+    let expiry = |stamp, timer| event(stamp, 7, 553, number(1, timer));
+    let sources = open([
+        bundle(0, joined([start(1, 1), expiry(2, 1), start(3, 2)])),
+        bundle(0, joined([expiry(4, 1), expiry(5, 2), start(6, 0xffff_8880_0000_1000)])),
+    ]);
+    let timers: Vec<_> =
+        lines(&sources[0]).iter().map(|line| line.split_once('=').unwrap().1.to_owned()).collect();
+    assert_eq!(timers, ["1", "1", "2", "3", "4", "0xffff888000001000"]);
+}
+
+#[test]
+fn no_cpu_is_taken_to_cover_a_start_or_an_end_that_the_recording_lost() {
+    let switch = |stamp, prev, next| event(stamp, prev, 4, number(2, prev).number(4, 1).number(6, next));
+    let on = |cpu, [first, last]: [u64; 2]| bundle(cpu, joined([switch(first, 3, 4), switch(last, 4, 5)]));
+    let cpus = [on(0, [10, 90]), on(1, [40, 50])];
+    let with_statistic = |field| trace(cpus.iter().cloned().chain([bytes(35, bytes(1, number(field, 1)))]));
+    let cut_short = [&trace(cpus.clone())[..], b"\n"].concat();
+    // Whether CPU 1 is known to run something before its first event, and after its last.
+    let known = |trace: Vec<u8>| {
+        let source = &try_open(&trace).unwrap()[0];
+        let mut schedule = Schedule::of(source).unwrap();
+        schedule.extend_to_whole_span(&Survey::of(source).unwrap());
+        [20, 80].map(|stamp| schedule.running(1, syncline_clock::Stamp::new(stamp).unwrap()).is_some())
+    };
+    assert_eq!(known(trace(cpus.clone())), [true, true]);
+    assert_eq!(known(with_statistic(3)), [false, true], "overwritten");
+    assert_eq!(known(with_statistic(18)), [true, false], "discarded");
+    assert_eq!(known(cut_short), [true, false]);
+}

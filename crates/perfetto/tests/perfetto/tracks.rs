@@ -126,3 +126,30 @@ fn chromes_older_events_have_their_own_stamps_and_phases() {
     assert_eq!(stamps, ["101000 5", "102000 5", "109000 5", "111000 5"]);
     assert_eq!(sources[0].about().clock.kind, ClockKind::Monotonic);
 }
+
+#[test]
+fn threads_in_containers_get_the_kernels_ids() {
+    let program = |sequence, pid, name| {
+        let packet = number(10, sequence).number(79, pid);
+        let track = number(1, sequence).bytes(4, number(1, 1).number(2, 2).bytes(5, name));
+        [
+            packet.clone().bytes(60, track),
+            packet.number(8, 5).bytes(11, number(9, INSTANT).number(11, sequence)),
+        ]
+    };
+    let list = |pid| {
+        let thread = number(1, pid + 1).number(3, pid).number(4, 2);
+        bytes(2, bytes(1, number(1, pid).number(6, 1)).bytes(2, thread))
+    };
+    let sources = open([program(3, 700, "web"), program(4, 800, "db"), [list(700), list(800)]].concat());
+    assert_eq!(lines(&sources[0]), ["5 701 instant", "5 801 instant"]);
+    let threads = [701, 801, 2].map(|tid| sources[0].thread_name(tid).zip(sources[0].process_of(tid)));
+    assert_eq!(threads, [Some(("web", 700)), Some(("db", 800)), None]);
+}
+
+#[test]
+fn a_counter_is_scaled_to_its_unit() {
+    let track = bytes(60, number(1, 61).bytes(2, "bytes").bytes(8, number(4, 1024))).number(10, 3);
+    let value = number(10, 3).number(8, 5).bytes(11, number(9, 4).number(11, 61).number(30, 2));
+    assert_eq!(lines(&open([track, value])[0]), ["5 ? bytes value=2048"]);
+}
