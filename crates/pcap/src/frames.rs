@@ -1,5 +1,7 @@
 //! The records of both formats, as one sequence.
 
+use std::sync::Arc;
+
 use pcap_parser::nom::Err::Incomplete;
 use pcap_parser::traits::PcapNGPacketBlock;
 use pcap_parser::{
@@ -13,6 +15,9 @@ const SECOND: u64 = 1_000_000_000;
 const SECTION_MAGIC: &[u8] = b"\n\r\r\n";
 /// The codes of pcapng's options, each within its kind of block.
 const PACKET_FLAGS: u16 = 2;
+const DROPPED_BEFORE_PACKET: u16 = 4;
+const SECTION_SYSTEM: u16 = 3;
+const INTERFACE_SYSTEM: u16 = 12;
 const INTERFACE_OFFSET: u16 = 14;
 const DROPPED_BY_INTERFACE: u16 = 5;
 const DROPPED_BY_KERNEL: u16 = 7;
@@ -52,6 +57,7 @@ pub(crate) enum Frame<'a> {
     /// Starts a section. Interface numbers restart in each section.
     Section {
         big_endian: bool,
+        system: Option<System>,
     },
     Interface(Interface),
     Packet(Captured<'a>),
@@ -73,11 +79,17 @@ pub(crate) struct Captured<'a> {
     /// On the wire.
     pub length: u32,
     pub data: &'a [u8],
+    /// How many packets were dropped since the interface's previous one.
+    pub dropped: u64,
 }
+
+/// The operating system of a capturing machine, which usually includes its kernel's release.
+pub(crate) type System = Arc<[u8]>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Interface {
     pub name: Option<String>,
+    pub system: Option<System>,
     pub link_type: u16,
     pub per_second: u64,
     offset_seconds: i64,
@@ -126,7 +138,16 @@ impl Framing {
                 *self = Self::Pcap { big_endian, modified, per_second };
                 // The upper bits describe the frame check sequence.
                 let link_type = header.network.0 as u16;
-                (rest, Frame::Header(Interface { name: None, link_type, per_second, offset_seconds: 0 }))
+                (
+                    rest,
+                    Frame::Header(Interface {
+                        name: None,
+                        system: None,
+                        link_type,
+                        per_second,
+                        offset_seconds: 0,
+                    }),
+                )
             }
             Self::Pcap { big_endian, modified, per_second } => {
                 let (rest, record) = match (big_endian, modified) {
@@ -141,11 +162,21 @@ impl Framing {
                 }
                 let ticks = Some(u64::from(record.ts_sec) * per_second + u64::from(record.ts_usec));
                 let (length, data) = (record.origlen.max(record.caplen), record.data);
-                (rest, Frame::Packet(Captured { interface: 0, ticks, direction: None, length, data }))
+                (
+                    rest,
+                    Frame::Packet(Captured {
+                        interface: 0,
+                        ticks,
+                        direction: None,
+                        length,
+                        data,
+                        dropped: 0,
+                    }),
+                )
             }
             Self::Pcapng { big_endian } => block(bytes, big_endian)?,
         };
-        if let Frame::Section { big_endian } = frame {
+        if let Frame::Section { big_endian, .. } = frame {
             *self = Self::Pcapng { big_endian };
         }
         Ok(frame)
@@ -155,12 +186,15 @@ impl Framing {
 fn block(bytes: &[u8], big_endian: bool) -> Result<(&[u8], Frame<'_>), Fault> {
     let (rest, block) = if big_endian { parse_block_be(bytes)? } else { parse_block_le(bytes)? };
     let number = |options: &[PcapNGOption<'_>], code: u16| {
-        let value = options.iter().find(|option| option.code.0 == code)?.as_bytes().ok()?;
+        let value = option(options, code)?;
         let push = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
         Some(if big_endian { value.iter().fold(0, push) } else { value.iter().rev().fold(0, push) })
     };
     let frame = match block {
-        Block::SectionHeader(section) => Frame::Section { big_endian: section.big_endian() },
+        Block::SectionHeader(section) => Frame::Section {
+            big_endian: section.big_endian(),
+            system: option(&section.options, SECTION_SYSTEM).map(System::from),
+        },
         Block::InterfaceDescription(described) => {
             let offset_seconds = number(&described.options, INTERFACE_OFFSET).unwrap_or(0) as i64;
             Frame::Interface(interface(&described, offset_seconds).ok_or(Fault::Damaged)?)
@@ -175,6 +209,7 @@ fn block(bytes: &[u8], big_endian: bool) -> Result<(&[u8], Frame<'_>), Fault> {
             }),
             length: packet.origlen.max(packet.caplen),
             data: &packet.data[..packet.packet_data().len()],
+            dropped: number(&packet.options, DROPPED_BEFORE_PACKET).unwrap_or(0),
         }),
         Block::SimplePacket(packet) => Frame::Packet(Captured {
             interface: 0,
@@ -182,6 +217,7 @@ fn block(bytes: &[u8], big_endian: bool) -> Result<(&[u8], Frame<'_>), Fault> {
             direction: None,
             length: packet.origlen,
             data: &packet.data[..packet.packet_data().len()],
+            dropped: 0,
         }),
         Block::InterfaceStatistics(counts) => {
             let dropped = [DROPPED_BY_INTERFACE, DROPPED_BY_KERNEL].map(|code| number(&counts.options, code));
@@ -196,6 +232,10 @@ fn block(bytes: &[u8], big_endian: bool) -> Result<(&[u8], Frame<'_>), Fault> {
     Ok((rest, frame))
 }
 
+fn option<'a>(options: &'a [PcapNGOption<'_>], code: u16) -> Option<&'a [u8]> {
+    options.iter().find(|option| option.code.0 == code)?.as_bytes().ok()
+}
+
 fn number_at_start(bytes: &[u8], big_endian: bool) -> Option<u32> {
     bytes.first_chunk().copied().map(if big_endian { u32::from_be_bytes } else { u32::from_le_bytes })
 }
@@ -204,6 +244,7 @@ fn interface(described: &InterfaceDescriptionBlock<'_>, offset_seconds: i64) -> 
     let base: u64 = if described.if_tsresol & 0x80 == 0 { 10 } else { 2 };
     Some(Interface {
         name: described.if_name().and_then(Result::ok).map(|name| name.trim_end_matches('\0').into()),
+        system: option(&described.options, INTERFACE_SYSTEM).map(System::from),
         link_type: described.linktype.0 as u16,
         per_second: base.checked_pow(u32::from(described.if_tsresol & 0x7f))?,
         offset_seconds,

@@ -8,7 +8,7 @@ use std::ops::Range;
 use syncline_clock::Stamp;
 use syncline_event::{Block, read_at};
 
-use crate::frames::{Fault, Frame, Framing, Interface};
+use crate::frames::{Fault, Frame, Framing, Interface, System};
 
 /// Far above the 256 KiB that tcpdump keeps of a packet.
 pub(crate) const LONGEST_RECORD: usize = 16 << 20;
@@ -40,12 +40,16 @@ pub(crate) struct Index {
     pub framing: Framing,
     pub packets: u64,
     pub obsolete_packets: u64,
-    /// By interface.
-    pub dropped: BTreeMap<usize, u64>,
     pub first_stamp: Option<Stamp>,
     /// Where the valid records end, if that is before the end of the file.
     pub ending: Option<(u64, Ending)>,
+    /// The latest count of dropped packets in the statistics of each interface.
+    dropped: BTreeMap<usize, u64>,
+    /// The sum of the counts that single packets carry.
+    dropped_between_packets: u64,
+    /// These two are of the current section.
     first_interface: usize,
+    system: Option<System>,
     /// The greatest power of 1000, up to a millisecond, that divides every stamp.
     grid: i64,
 }
@@ -61,7 +65,9 @@ impl Index {
             dropped: BTreeMap::new(),
             first_stamp: None,
             ending: None,
+            dropped_between_packets: 0,
             first_interface: 0,
+            system: None,
             grid: 1_000_000,
         };
         let (length, mut buffer, mut offset, mut wanted) =
@@ -88,6 +94,17 @@ impl Index {
         self.interfaces.iter().map(Interface::resolution).fold(seen, u64::max)
     }
 
+    /// A file can count the same drops in both ways.
+    pub fn dropped(&self) -> u64 {
+        self.dropped.values().copied().fold(0, u64::saturating_add).max(self.dropped_between_packets)
+    }
+
+    /// Whether its interfaces name different operating systems, as when captures of several machines were merged.
+    pub fn has_several_systems(&self) -> bool {
+        let mut systems = self.interfaces.iter().filter_map(|interface| interface.system.as_ref());
+        systems.next().is_some_and(|first| systems.any(|other| other != first))
+    }
+
     /// Returns the length of the valid records, and why reading stopped if that was before the end of `buffer`.
     fn add_records(&mut self, buffer: &[u8], offset: u64) -> (u64, Option<Ending>) {
         let mut rest = buffer;
@@ -107,11 +124,16 @@ impl Index {
 
     fn add(&mut self, frame: Frame<'_>, bytes: Range<u64>) -> Result<(), Ending> {
         match frame {
-            Frame::Section { .. } => self.first_interface = self.interfaces.len(),
+            Frame::Section { system, .. } => {
+                (self.first_interface, self.system) = (self.interfaces.len(), system)
+            }
             Frame::Interface(_) if self.interfaces.len() == MOST_INTERFACES => {
                 return Err(Ending::TooManyInterfaces);
             }
-            Frame::Header(interface) | Frame::Interface(interface) => self.interfaces.push(interface),
+            Frame::Header(mut interface) | Frame::Interface(mut interface) => {
+                interface.system = interface.system.or(self.system.clone());
+                self.interfaces.push(interface);
+            }
             Frame::Packet(packet) => {
                 let interface = self.interfaces.get(self.first_interface + packet.interface as usize);
                 let interface = interface.ok_or(Ending::Damaged)?;
@@ -123,6 +145,7 @@ impl Index {
                     }
                 }
                 self.packets += 1;
+                self.dropped_between_packets = self.dropped_between_packets.saturating_add(packet.dropped);
                 self.add_to_chunk(bytes);
             }
             Frame::Dropped { interface, packets } => {

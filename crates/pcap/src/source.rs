@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use syncline_event::text::{counted, grouped};
 use syncline_event::{
-    About, Block, Clock, ClockKind, Direction, Domain, Event, Format, Packet, Place, ReadError, Record,
-    Source, Value, read_at,
+    About, Block, Clock, ClockKind, Declared, Direction, Domain, Event, Format, Packet, Place, ReadError,
+    Record, Source, Value, read_at,
 };
 
 use crate::frames::{Frame, Framing, Interface};
@@ -141,14 +141,17 @@ fn describe(index: &Index) -> About {
     let undecoded = undecoded.map(|each| {
         format!("Packets of link type {each} are not decoded. They have only a time and a length.")
     });
-    let dropped =
-        Some(index.dropped.values().copied().fold(0, u64::saturating_add)).filter(|&count| count > 0);
+    let dropped = Some(index.dropped()).filter(|&count| count > 0);
     let dropped = dropped.map(|count| format!("The capture dropped {}.", counted(count, "packet")));
     let obsolete = (index.obsolete_packets > 0).then(|| {
         let count = counted(index.obsolete_packets, "packet");
         format!("It has {count} in pcapng's obsolete form, which is not read. `editcap` converts that.")
     });
+    let doubt = index.has_several_systems().then_some(
+        "one machine captured all of its packets, although its interfaces name different operating systems",
+    );
     About {
+        declared: Declared { doubt, ..Declared::default() },
         format_detail: detail.join(", "),
         kinds: fields::kinds(),
         notices: ending.into_iter().chain(undecoded).chain(dropped).chain(obsolete).collect(),

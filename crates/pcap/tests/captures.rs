@@ -179,3 +179,30 @@ fn damage_anywhere_never_adds_up_to_a_panic() {
     }
     assert!(opened > 1000, "only {opened} were read whole");
 }
+
+/// A little-endian pcapng block with one option.
+fn block(kind: u32, body: &[u8], (code, value): (u16, &[u8; 8])) -> Vec<u8> {
+    let length = (body.len() as u32 + 28).to_le_bytes();
+    [&kind.to_le_bytes()[..], &length, body, &code.to_le_bytes(), &[8, 0], value, &[0; 4], &length].concat()
+}
+
+#[test]
+fn captures_of_different_machines_in_one_file_are_not_trusted_as_one_clock() {
+    let section = |system| {
+        block(0x0a0d_0d0a, b"\x4d\x3c\x2b\x1a\x01\0\0\0\xff\xff\xff\xff\xff\xff\xff\xff", (3, system))
+    };
+    let interface = |option| block(1, &[1, 0, 0, 0, 0, 0, 0, 0], option);
+    let is_doubted = |blocks: &[Vec<u8>]| open(&blocks.concat()).unwrap().about().declared.doubt.is_some();
+    let (old, new, unnamed) = (b"Linux 61", b"Linux 72", interface((2, b"enp0s1f0")));
+    assert!(is_doubted(&[section(old), unnamed.clone(), section(new), unnamed]));
+    assert!(is_doubted(&[section(old), interface((12, old)), interface((12, new))]));
+    // The section names the machine on which the files were merged.
+    assert!(!is_doubted(&[section(old), interface((12, new)), interface((12, new))]));
+}
+
+#[test]
+fn drops_that_packets_count_are_reported() {
+    let packet = block(6, &[0; 20], (4, &3u64.to_le_bytes()));
+    let capture = open(&[PCAPNG.write(&frames()), packet.clone(), packet].concat()).unwrap();
+    assert_eq!(capture.about().notices, ["The capture dropped 6 packets."]);
+}
