@@ -22,7 +22,7 @@ const FREE_CLOCKS: [ClockKind; 3] = [ClockKind::MonotonicRaw, ClockKind::Cycles,
 const FULL_ROUND: Duration = Duration::from_secs(1);
 
 /// After looking at the vCPUs, wait this many times the CPU time that it took.
-const VCPU_REST: u32 = 25_000;
+const VCPU_PAUSE_FACTOR: u32 = 25_000;
 
 /// Limits the retries, so that a clock that is set continuously cannot stop the logger from handling signals.
 const ATTEMPTS: usize = 3;
@@ -142,7 +142,7 @@ impl<W: Write> Logger<W> {
         let (from, cpu_time) = (self.clocks.now(), nanoseconds(ClockId::ThreadCPUTime));
         let vcpus = kvm::vcpus(&machine::path(kvm::FOLDER));
         let cost = Duration::from_nanos(nanoseconds(ClockId::ThreadCPUTime).abs_diff(cpu_time));
-        self.next_vcpu_scan = Instant::now() + cost * VCPU_REST;
+        self.next_vcpu_scan = Instant::now() + cost * VCPU_PAUSE_FACTOR;
         let to = self.clocks.now();
         let changed = vcpus.iter().filter(|vcpu| !self.vcpus.contains(vcpu));
         self.unwritten.extend(changed.map(|&vcpu| Entry { from, to, fact: Fact::Vcpu(vcpu) }));

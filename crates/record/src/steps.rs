@@ -12,7 +12,7 @@ const ROUNDING: i64 = 2;
 pub struct StepWatch {
     previous: Vec<Reading>,
     /// A check found a step before the kernel reported it, so the report is still to come.
-    word_is_owed: bool,
+    awaits_report: bool,
 }
 
 impl StepWatch {
@@ -24,10 +24,10 @@ impl StepWatch {
         let mut jumps: Vec<_> = (previous.iter().zip(&self.previous))
             .filter_map(|(old, new)| Some((new.clock, jump(old, new)?)))
             .collect();
-        let is_news = was_set && !self.word_is_owed;
-        self.word_is_owed =
-            !was_set && (self.word_is_owed || jumps.iter().any(|&(clock, _)| clock == ClockKind::Realtime));
-        if is_news && jumps.is_empty() {
+        let is_new_report = was_set && !self.awaits_report;
+        self.awaits_report =
+            !was_set && (self.awaits_report || jumps.iter().any(|&(clock, _)| clock == ClockKind::Realtime));
+        if is_new_report && jumps.is_empty() {
             jumps = vec![(ClockKind::Realtime, 0), (ClockKind::Tai, 0)];
         }
         let entry = |(clock, size)| {

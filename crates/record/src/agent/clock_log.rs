@@ -39,7 +39,7 @@ impl ClockLog {
     }
 
     pub fn finish(self) {
-        self.0.finish(());
+        self.0.finish();
     }
 }
 

@@ -10,7 +10,6 @@ use std::{process, thread};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::round_trips::RoundTrips;
 use crate::locked;
 use crate::protocol::{self, GREETING, Order, Report};
 
@@ -59,13 +58,14 @@ impl Input {
     }
 
     /// Reads in a dedicated thread, so that a closed connection is noticed even while the output is blocked.
-    pub fn listen(mut self, timeout: Duration, trips: Arc<RoundTrips>) -> Receiver<Order> {
+    /// That thread calls `on_time` with each reading of the coordinator's clock, so that no queue delays it.
+    pub fn listen(mut self, timeout: Duration, on_time: impl Fn(i64) + Send + 'static) -> Receiver<Order> {
         self.0.get_mut().timeout = timeout;
         let (sender, orders) = mpsc::channel();
         thread::spawn(move || {
             while let Ok(order) = self.next() {
                 match order {
-                    Order::Time(value) => trips.answered(value),
+                    Order::Time(value) => on_time(value),
                     Order::Alive => {}
                     order => _ = sender.send(order),
                 }

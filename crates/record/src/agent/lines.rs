@@ -73,9 +73,17 @@ impl Lines {
 fn matching(pattern: &Regex, lines: &[u8], is_journal: bool) -> Option<String> {
     let test = |text: &[u8]| pattern.is_match(text).then(|| String::from_utf8_lossy(text).into_owned());
     lines.split_inclusive(|&byte| byte == b'\n').find_map(|line| match is_journal {
-        true => test(serde_json::from_slice::<serde_json::Value>(line).ok()?["MESSAGE"].as_str()?.as_bytes()),
+        true => test(&journal_message(line)?),
         false => test(line.trim_ascii_end()),
     })
+}
+
+/// The journal writes a message that has control characters, such as colours, as a list of bytes.
+fn journal_message(entry: &[u8]) -> Option<Vec<u8>> {
+    match serde_json::from_slice::<serde_json::Value>(entry).ok()?.get_mut("MESSAGE")?.take() {
+        serde_json::Value::String(text) => Some(text.into()),
+        bytes => serde_json::from_value(bytes).ok(),
+    }
 }
 
 #[cfg(test)]
@@ -88,5 +96,7 @@ mod tests {
         assert_eq!(matching(&pattern, b"not slow\r\nslow\r\n", false).as_deref(), Some("slow"));
         assert_eq!(matching(&pattern, b"{\"UNIT\":\"slow\",\"MESSAGE\":\"fine\"}\n", true), None);
         assert_eq!(matching(&pattern, b"{\"MESSAGE\":\"slow\"}\n", true).as_deref(), Some("slow"));
+        let coloured = br#"{"MESSAGE":[27,91,49,109,115,108,111,119]}"#;
+        assert_eq!(matching(&Regex::new("slow").unwrap(), coloured, true).as_deref(), Some("\x1b[1mslow"));
     }
 }

@@ -12,7 +12,7 @@ use super::connection::Output;
 use super::lines::Lines;
 use super::worker::Worker;
 
-const REST: Duration = Duration::from_millis(100);
+const PAUSE: Duration = Duration::from_millis(100);
 const READ_BYTES: u64 = 256 << 10;
 
 struct LogFile {
@@ -34,7 +34,7 @@ pub fn follow(path: &str, mut lines: Lines, output: &Output) -> Result<Worker> {
     Ok(Worker::spawn(move |end| {
         let mut is_last = false;
         while !is_last {
-            is_last = end.recv_timeout(REST) != Err(RecvTimeoutError::Timeout);
+            is_last = end.recv_timeout(PAUSE) != Err(RecvTimeoutError::Timeout);
             if let Err(cause) = log.catch_up(&mut lines) {
                 return output.notice(unreadable(cause));
             }

@@ -32,6 +32,7 @@ use tools::Tool;
 use trace::Trace;
 use tracefs::Tracefs;
 pub use tracefs::needs_root;
+use worker::Worker;
 
 /// The error is a sentence for the user.
 type Result<T> = std::result::Result<T, String>;
@@ -47,7 +48,10 @@ pub fn serve() -> io::Result<()> {
     let (output, mut input) = connection::open()?;
     let Ok(Order::Describe { traces, timeout }) = input.next() else { return Ok(()) };
     let trips = RoundTrips::start(output.clone(), timeout);
-    let orders = input.listen(timeout, trips.clone());
+    let orders = input.listen(timeout, {
+        let trips = trips.clone();
+        move |time| trips.answered(time)
+    });
     if let Err(failure) = record(traces, &orders, &output, &trips) {
         output.send(&Report::Failed(failure), &[]);
     }
@@ -85,7 +89,7 @@ fn record(traces: bool, orders: &Receiver<Order>, output: &Output, trips: &Arc<R
     trips.burst();
 
     let Ok(Order::Finish) = orders.recv() else { return out_of_order() };
-    logs.iter().for_each(|log| log.tell(()));
+    logs.iter().for_each(Worker::stop);
     // The journal is the first, and the others need not wait for it.
     tools.into_iter().rev().for_each(Tool::finish);
     trips.burst();
@@ -93,7 +97,7 @@ fn record(traces: bool, orders: &Receiver<Order>, output: &Output, trips: &Arc<R
     let lost_events = trace.map_or(Ok(0), Trace::finish)?;
     guard.finish()?;
     // Last, since a log may be large or lie on a file system that hangs.
-    logs.into_iter().for_each(|log| _ = log.finish(()));
+    logs.into_iter().for_each(|log| _ = log.finish());
     output.send(&Report::Finished { lost_events }, &[]);
     Ok(())
 }

@@ -8,7 +8,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use syncline_ftrace::write::{Compression, Packer};
-use syncline_tracepoint::Abi;
+use syncline_tracepoint::{Abi, ByteOrder};
 
 use super::connection::Output;
 use crate::protocol::{Report, TracePart};
@@ -18,6 +18,8 @@ const CHUNK_BYTES: usize = 64 << 10;
 const TURN_BYTES: usize = 1 << 20;
 /// A page is sent within this time, which limits what a broken connection can lose.
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
+/// The word after a page's timestamp holds the length of its data, and flags.
+const COMMIT_OFFSET: usize = 8;
 const LENGTH_MASK: u64 = (1 << 27) - 1;
 const LOST_EVENTS: u64 = 1 << 31;
 
@@ -49,11 +51,11 @@ impl Drain {
         Ok(Self { cpus: cpus.collect(), abi, page: vec![0; page_bytes], packer, output: output.clone() })
     }
 
-    /// Reads once every `rest`, or without pause while it is behind, until `end` says that tracing has stopped.
-    pub fn keep_up<W>(&mut self, rest: Duration, end: &Receiver<W>) -> io::Result<()> {
+    /// Reads once every `pause`, or continuously while it is behind, until `end` says that tracing has stopped.
+    pub fn keep_up(&mut self, pause: Duration, end: &Receiver<()>) -> io::Result<()> {
         let (mut is_behind, mut sent) = (false, Instant::now());
         while let Err(RecvTimeoutError::Timeout) =
-            end.recv_timeout(if is_behind { Duration::ZERO } else { rest })
+            end.recv_timeout(if is_behind { Duration::ZERO } else { pause })
         {
             is_behind = false;
             for cpu in 0..self.cpus.len() {
@@ -73,9 +75,10 @@ impl Drain {
         let mut whole_from = None;
         for cpu in 0..self.cpus.len() {
             while let Some(head) = self.read(cpu)? {
-                if head.stamp <= since {
+                if head.stamp <= since && !self.cpus[cpu].unsent.is_empty() {
                     self.cpus[cpu].unsent.clear();
-                } else if head.follows_loss {
+                    self.mark_loss();
+                } else if head.stamp > since && head.follows_loss {
                     whole_from = whole_from.max(Some(head.stamp));
                 }
                 self.cpus[cpu].unsent.extend_from_slice(&self.page);
@@ -86,6 +89,16 @@ impl Drain {
             self.send(cpu)?;
         }
         Ok(whole_from)
+    }
+
+    /// Marks the current page as the kernel does after it has overwritten events. A quiet CPU's first page starts
+    /// long before a busy one's, and without the mark the busy CPU would seem to have run one thread all that time.
+    fn mark_loss(&mut self) {
+        let byte = match self.abi.order {
+            ByteOrder::Little => 3,
+            ByteOrder::Big => self.abi.long_bytes - 4,
+        };
+        self.page[COMMIT_OFFSET + byte] |= (LOST_EVENTS >> 24) as u8;
     }
 
     /// Returns whether more pages are waiting.
@@ -117,7 +130,7 @@ impl Drain {
         }
         self.page[length..].fill(0);
         let number = |at, size| self.abi.order.unsigned(&self.page, at, size).unwrap_or(0);
-        let (stamp, commit) = (number(0, 8), number(8, self.abi.long_bytes));
+        let (stamp, commit) = (number(0, 8), number(COMMIT_OFFSET, self.abi.long_bytes));
         Ok(Some(Head {
             stamp,
             length: (commit & LENGTH_MASK) as usize,

@@ -16,9 +16,9 @@ use crate::protocol::Report;
 /// The first round trip of a burst wakes idle CPUs, so the later ones are faster.
 const BURST: usize = 3;
 /// The pause between bursts, in round-trip times. A drift of 1000 ppm then adds a tenth to the bound.
-const REST: u32 = 100;
-const SHORTEST_REST: Duration = Duration::from_millis(50);
-const LONGEST_REST: Duration = Duration::from_secs(1);
+const PAUSE: u32 = 100;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct RoundTrips {
     output: Output,
@@ -45,10 +45,10 @@ impl RoundTrips {
         thread::spawn(move || {
             loop {
                 let quickest = own.burst();
-                let rest = own.log.get().map_or(LONGEST_REST, |_| (quickest * REST).max(SHORTEST_REST));
+                let pause = own.log.get().map_or(LONGEST_PAUSE, |_| (quickest * PAUSE).max(SHORTEST_PAUSE));
                 // Random pauses avoid lockstep with periodic work, and give a periodic guest an irregular pattern
                 // to be aligned by.
-                thread::sleep(rest.min(LONGEST_REST).min(timeout / 4).mul_f64(0.5 + fastrand::f64()));
+                thread::sleep(pause.min(LONGEST_PAUSE).min(timeout / 4).mul_f64(0.5 + fastrand::f64()));
             }
         });
         trips

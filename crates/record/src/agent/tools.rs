@@ -23,7 +23,7 @@ const TCPDUMP: &str =
     "tcpdump -i any -p -n -s 128 -U --immediate-mode --time-stamp-precision=nano -w - ip or ip6";
 
 /// Output is batched for this long. Otherwise, sending each captured packet would cause another packet.
-const REST: Duration = Duration::from_millis(20);
+const PAUSE: Duration = Duration::from_millis(20);
 const READ_BYTES: usize = 64 << 10;
 /// journalctl prints nothing to show that it is ready.
 const JOURNAL_START: Duration = Duration::from_millis(300);
@@ -38,7 +38,7 @@ pub struct Tool {
     lag: Duration,
     /// Receives a message at the first output, and is closed when the output ends.
     progress: Receiver<()>,
-    complaints: Option<JoinHandle<String>>,
+    error_output: Option<JoinHandle<String>>,
     output: Output,
 }
 
@@ -82,21 +82,21 @@ impl Tool {
             }
             spawned => spawned.map_err(|cause| format!("cannot run {name}: {cause}"))?,
         };
-        let (word, progress) = mpsc::channel();
-        child.stdout.take().map(|printed| thread::spawn(|| pass_on(printed, word, take)));
-        let complaints = child.stderr.take().map(|errors| thread::spawn(|| start_of(errors)));
+        let (started, progress) = mpsc::channel();
+        child.stdout.take().map(|printed| thread::spawn(|| pass_on(printed, started, take)));
+        let error_output = child.stderr.take().map(|errors| thread::spawn(|| start_of(errors)));
         let mut tool =
-            Self { name, child, lag: Duration::ZERO, progress, complaints, output: output.clone() };
+            Self { name, child, lag: Duration::ZERO, progress, error_output, output: output.clone() };
         match tool.progress.recv_timeout(longest_start) {
-            Err(RecvTimeoutError::Disconnected) => Err(format!("{name} failed: {}", tool.complaints())),
+            Err(RecvTimeoutError::Disconnected) => Err(format!("{name} failed: {}", tool.error_output())),
             _ => Ok(Some(tool)),
         }
     }
 
     pub fn finish(mut self) {
         if matches!(self.child.try_wait(), Ok(Some(_))) {
-            let complaints = self.complaints();
-            self.output.notice(format!("{} ended early: {complaints}", self.name));
+            let error_output = self.error_output();
+            self.output.notice(format!("{} ended early: {error_output}", self.name));
         } else {
             thread::sleep(self.lag);
             _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
@@ -104,20 +104,20 @@ impl Tool {
         while self.progress.recv_timeout(LONGEST_START_OR_END).is_ok() {}
         _ = self.child.kill();
         _ = self.child.wait();
-        let complaints = self.complaints();
+        let error_output = self.error_output();
         let is_loss =
             |part: &&str| part.contains("lost") || part.contains("dropped") && !part.starts_with("0 ");
-        for loss in complaints.split("; ").filter(is_loss).filter(|part| !part.contains("privs")) {
+        for loss in error_output.split("; ").filter(is_loss).filter(|part| !part.contains("privs")) {
             self.output.notice(format!("{}: {loss}", self.name));
         }
     }
 
-    fn complaints(&mut self) -> String {
-        self.complaints.take().and_then(|thread| thread.join().ok()).unwrap_or_default()
+    fn error_output(&mut self) -> String {
+        self.error_output.take().and_then(|thread| thread.join().ok()).unwrap_or_default()
     }
 }
 
-fn pass_on(mut printed: ChildStdout, word: Sender<()>, mut take: impl FnMut(&[u8])) {
+fn pass_on(mut printed: ChildStdout, started: Sender<()>, mut take: impl FnMut(&[u8])) {
     _ = rustix::pipe::fcntl_setpipe_size(&printed, 16 * READ_BYTES);
     let (mut bytes, mut is_first) = (vec![0; READ_BYTES], true);
     loop {
@@ -127,10 +127,10 @@ fn pass_on(mut printed: ChildStdout, word: Sender<()>, mut take: impl FnMut(&[u8
             Ok(length) => {
                 take(&bytes[..length]);
                 if std::mem::take(&mut is_first) {
-                    _ = word.send(());
+                    _ = started.send(());
                 }
                 if length < READ_BYTES {
-                    thread::sleep(REST);
+                    thread::sleep(PAUSE);
                 }
             }
         }

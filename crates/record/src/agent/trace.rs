@@ -32,9 +32,9 @@ pub struct Trace<'a> {
     clocks: Clocks,
     /// The frequency of the trace's clock.
     hertz: f64,
-    rest: Duration,
+    pause: Duration,
     idle: Vec<Drain>,
-    running: Vec<Worker<(), Option<Drain>>>,
+    running: Vec<Worker<Option<Drain>>>,
     /// For a flight recorder: the stamps from which it keeps events, and at which it stopped.
     kept: Option<(u64, u64)>,
 }
@@ -77,7 +77,7 @@ impl<'a> Trace<'a> {
             clock,
             clocks,
             hertz: tsc_hertz.map_or(1e9, |hertz| hertz as f64),
-            rest: Duration::from_secs_f64((plan.buffer_bytes as f64 / FASTEST_CPU).clamp(0.005, 0.1)),
+            pause: Duration::from_secs_f64((plan.buffer_bytes as f64 / FASTEST_CPU).clamp(0.005, 0.1)),
             idle,
             running: Vec::new(),
             kept: None,
@@ -88,10 +88,10 @@ impl<'a> Trace<'a> {
     pub fn start(&mut self, is_flight_recorder: bool) -> Result<()> {
         self.instance.set_tracing(true)?;
         for mut drain in self.idle.extract_if(.., |_| !is_flight_recorder) {
-            let (rest, output) = (self.rest, self.output.clone());
+            let (pause, output) = (self.pause, self.output.clone());
             self.running.push(Worker::spawn(move |end| {
                 let report = |cause| output.send(&Report::Failed(unreadable(cause)), &[]);
-                drain.keep_up(rest, &end).map_err(report).ok().map(|()| drain)
+                drain.keep_up(pause, &end).map_err(report).ok().map(|()| drain)
             }));
         }
         Ok(())
@@ -111,7 +111,7 @@ impl<'a> Trace<'a> {
 
     /// Closes the instance's files, and gives the number of events that were lost.
     pub fn finish(mut self) -> Result<u64> {
-        self.idle.extend(self.running.drain(..).filter_map(|worker| worker.finish(())?));
+        self.idle.extend(self.running.drain(..).filter_map(|worker| worker.finish()?));
         let mut whole_from = None;
         for drain in &mut self.idle {
             whole_from =

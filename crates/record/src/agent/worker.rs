@@ -3,26 +3,26 @@
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 
-/// It receives a `W` when it should finish, and returns an `R`.
-pub struct Worker<W = (), R = ()> {
-    word: Sender<W>,
+/// It receives a message when it should finish, and returns an `R`.
+pub struct Worker<R = ()> {
+    end: Sender<()>,
     thread: JoinHandle<R>,
 }
 
-impl<W: Send + 'static, R: Send + 'static> Worker<W, R> {
-    pub fn spawn(work: impl FnOnce(Receiver<W>) -> R + Send + 'static) -> Self {
-        let (word, heard) = mpsc::channel();
-        Self { word, thread: thread::spawn(|| work(heard)) }
+impl<R: Send + 'static> Worker<R> {
+    pub fn spawn(work: impl FnOnce(Receiver<()>) -> R + Send + 'static) -> Self {
+        let (end, receiver) = mpsc::channel();
+        Self { end, thread: thread::spawn(|| work(receiver)) }
     }
 
     /// Tells the thread to finish, without waiting for it.
-    pub fn tell(&self, word: W) {
-        _ = self.word.send(word);
+    pub fn stop(&self) {
+        _ = self.end.send(());
     }
 
     /// `None` if the thread panicked.
-    pub fn finish(self, word: W) -> Option<R> {
-        self.tell(word);
+    pub fn finish(self) -> Option<R> {
+        self.stop();
         self.thread.join().ok()
     }
 }

@@ -28,26 +28,26 @@ const STREAMS: [(Stream, &str); 4] = [
     (Stream::Perf, "perf.data"),
     (Stream::Packets, "packets.pcap"),
 ];
-const RESCUE: &str =
+const RECOVERY_SCRIPT: &str =
     r#"trap '' HUP INT QUIT TERM; read -r _ || exec "$PROGRAM" record --recover --output="$FOLDER""#;
 
 pub struct Folder {
     path: PathBuf,
     budget: Arc<Budget>,
-    rescuer: Child,
+    recovery_shell: Child,
     /// Makes [`recover`] wait until this recording has ended.
     _lock: File,
 }
 
 /// One machine's files.
 pub struct Store {
-    streams: BTreeMap<Stream, Growing>,
-    spool: Growing,
+    streams: BTreeMap<Stream, StreamFile>,
+    spool: StreamFile,
     budget: Arc<Budget>,
 }
 
 /// A file that is created when its first bytes arrive, and never has a gap.
-struct Growing {
+struct StreamFile {
     path: PathBuf,
     file: Option<File>,
     has_ended: bool,
@@ -60,15 +60,15 @@ impl Folder {
             let (lock, budget) = (File::open(path)?, Arc::new(Budget::new(File::open(path)?, most_bytes)));
             // Not every file system has locks.
             _ = lock.lock();
-            let rescuer = Command::new("/bin/sh")
-                .args(["-c", RESCUE])
+            let recovery_shell = Command::new("/bin/sh")
+                .args(["-c", RECOVERY_SCRIPT])
                 .envs([("PROGRAM", &*std::env::current_exe()?), ("FOLDER", path)])
                 .process_group(0)
                 .stdin(Stdio::piped())
                 .stdout(Stdio::null())
                 .stderr(Stdio::null())
                 .spawn()?;
-            Ok(Self { path: path.to_owned(), budget, rescuer, _lock: lock })
+            Ok(Self { path: path.to_owned(), budget, recovery_shell, _lock: lock })
         };
         open()
             .inspect_err(|_| _ = fs::remove_dir(path))
@@ -82,35 +82,35 @@ impl Folder {
     pub fn store(&self, machine: &Machine, request: &Request) -> Result<Store, RecordError> {
         let folder = self.path.join(&machine.name);
         make_folder(&folder)?;
-        let growing = |name: &str| Growing { path: folder.join(name), file: None, has_ended: false };
+        let stream_file = |name: &str| StreamFile { path: folder.join(name), file: None, has_ended: false };
         let mut streams: BTreeMap<_, _> =
-            STREAMS.iter().map(|&(stream, name)| (stream, growing(name))).collect();
+            STREAMS.iter().map(|&(stream, name)| (stream, stream_file(name))).collect();
         let mut taken =
             STREAMS.iter().map(|(_, name)| name).chain(&[TRACE, SPOOL]).map(|&name| name.into()).collect();
         for (index, path) in machine.logs(request).iter().enumerate() {
             streams.insert(
                 Stream::Log(index),
-                growing(&unique(path.rsplit('/').next().unwrap_or(path), &mut taken)),
+                stream_file(&unique(path.rsplit('/').next().unwrap_or(path), &mut taken)),
             );
         }
-        Ok(Store { streams, spool: growing(SPOOL), budget: self.budget.clone() })
+        Ok(Store { streams, spool: stream_file(SPOOL), budget: self.budget.clone() })
     }
 
     /// Writes each trace.dat, and returns the errors.
     pub fn finish(mut self) -> Vec<RecordError> {
         let errors = finish_all(&self.path);
-        self.dismiss_rescuer();
+        self.end_recovery_shell();
         errors
     }
 
     pub fn discard(mut self) {
-        self.dismiss_rescuer();
+        self.end_recovery_shell();
         _ = fs::remove_dir_all(&self.path);
     }
 
-    fn dismiss_rescuer(&mut self) {
-        _ = self.rescuer.stdin.take().map(|mut word| word.write_all(b"\n"));
-        _ = self.rescuer.wait();
+    fn end_recovery_shell(&mut self) {
+        _ = self.recovery_shell.stdin.take().map(|mut input| input.write_all(b"\n"));
+        _ = self.recovery_shell.wait();
     }
 }
 
@@ -127,7 +127,7 @@ impl Store {
     }
 }
 
-impl Growing {
+impl StreamFile {
     fn add(&mut self, bytes: &[u8], budget: &Budget) -> Option<String> {
         if self.has_ended {
             return None;

@@ -24,9 +24,9 @@ use crate::{RecordError, locked};
 const HEARTBEAT: Duration = Duration::from_millis(250);
 /// How long to wait for ssh's final error messages. The wait is limited because a master process can keep the pipe
 /// open.
-const LAST_WORDS: Duration = Duration::from_millis(300);
+const LAST_ERRORS_WAIT: Duration = Duration::from_millis(300);
 
-pub enum News {
+pub enum LinkEvent {
     Reached,
     Report(Report),
     NoRoom(String),
@@ -52,36 +52,37 @@ impl Link {
         timeout: Duration,
         programs: Programs,
         mut store: Store,
-        tell: impl Fn(News) + Clone + Send + 'static,
+        notify: impl Fn(LinkEvent) + Clone + Send + 'static,
     ) -> Result<Self, RecordError> {
         let (mut child, stream) = launch::spawn(machine)?;
         let socket = Arc::new(Socket { stream, writing: Mutex::default() });
         let (relaying, has_relayed) = mpsc::channel::<()>();
-        let (errors, own_tell) = (child.stderr.take(), tell.clone());
+        let (errors, own_notify) = (child.stderr.take(), notify.clone());
         thread::spawn(move || {
-            errors.into_iter().for_each(|errors| relay(errors, &own_tell));
+            errors.into_iter().for_each(|errors| relay(errors, &own_notify));
             drop(relaying);
         });
         let (own, machine) = (socket.clone(), machine.clone());
         let thread = thread::spawn(move || {
             let mut input = BufReader::with_capacity(64 << 10, &own.stream);
-            let greeted = launch::greet(&machine, &mut input, &own.stream, &programs, || tell(News::Reached));
+            let greeted =
+                launch::greet(&machine, &mut input, &own.stream, &programs, || notify(LinkEvent::Reached));
             let why = match greeted {
                 Ok(()) => {
-                    let Err(cause) = own.attend(&machine, &mut input, timeout, &mut store, &tell);
-                    explained(&cause, timeout)
+                    let Err(cause) = own.receive(&machine, &mut input, timeout, &mut store, &notify);
+                    explanation(&cause, timeout)
                 }
                 Err(why) => why,
             };
             _ = own.stream.shutdown(Shutdown::Both);
-            _ = has_relayed.recv_timeout(LAST_WORDS);
-            tell(News::Closed(why));
+            _ = has_relayed.recv_timeout(LAST_ERRORS_WAIT);
+            notify(LinkEvent::Closed(why));
         });
         Ok(Self { child, socket, thread: Some(thread) })
     }
 
-    /// A failure shows as [`News::Closed`].
-    pub fn tell(&self, order: &Order) {
+    /// A failure shows as [`LinkEvent::Closed`].
+    pub fn send(&self, order: &Order) {
         self.socket.send(order);
     }
 
@@ -115,42 +116,42 @@ impl Socket {
         }
     }
 
-    fn attend(
+    fn receive(
         &self,
         machine: &Machine,
         input: &mut impl Read,
         timeout: Duration,
         store: &mut Store,
-        tell: &impl Fn(News),
+        notify: &impl Fn(LinkEvent),
     ) -> io::Result<std::convert::Infallible> {
         self.stream.set_read_timeout(Some(timeout))?;
         self.stream.set_write_timeout(Some(timeout))?;
         self.send(&Order::Describe { traces: machine.is_traced, timeout });
-        let (clock, mut body, mut spoken) = (Monotonic::open(), Vec::new(), Instant::now());
+        let (clock, mut body, mut last_sent) = (Monotonic::open(), Vec::new(), Instant::now());
         loop {
             let stored = match protocol::read(input, &mut body)? {
                 Report::AskTime => {
                     self.send(&Order::Time(clock.now().get()));
-                    spoken = Instant::now();
+                    last_sent = Instant::now();
                     continue;
                 }
                 Report::Append(stream) => store.append(stream, &body)?,
                 Report::Trace(part) => store.spool(&part, &body),
                 report => {
-                    tell(News::Report(report));
+                    notify(LinkEvent::Report(report));
                     None
                 }
             };
-            stored.into_iter().for_each(|why| tell(News::NoRoom(why)));
-            if spoken.elapsed() > HEARTBEAT {
+            stored.into_iter().for_each(|why| notify(LinkEvent::NoRoom(why)));
+            if last_sent.elapsed() > HEARTBEAT {
                 self.send(&Order::Alive);
-                spoken = Instant::now();
+                last_sent = Instant::now();
             }
         }
     }
 }
 
-fn explained(cause: &io::Error, timeout: Duration) -> String {
+fn explanation(cause: &io::Error, timeout: Duration) -> String {
     match cause.kind() {
         ErrorKind::WouldBlock => format!("it sent nothing for {timeout:?}. It stops tracing by itself"),
         ErrorKind::InvalidData => format!("its agent sent an invalid message: {cause}"),
@@ -159,11 +160,13 @@ fn explained(cause: &io::Error, timeout: Duration) -> String {
 }
 
 /// Shows what ssh, sudo and the other machine's shell print.
-fn relay(errors: ChildStderr, tell: &impl Fn(News)) {
+fn relay(errors: ChildStderr, notify: &impl Fn(LinkEvent)) {
     let (mut errors, mut line) = (BufReader::new(errors), Vec::new());
     while errors.by_ref().take(4096).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
         if !line.trim_ascii().is_empty() {
-            tell(News::Report(Report::Notice(String::from_utf8_lossy(line.trim_ascii()).into_owned())));
+            notify(LinkEvent::Report(Report::Notice(
+                String::from_utf8_lossy(line.trim_ascii()).into_owned(),
+            )));
         }
         line.clear();
     }

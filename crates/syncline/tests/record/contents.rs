@@ -159,6 +159,14 @@ fn a_flight_recorder_keeps_the_last_seconds_and_stops_all_on_a_line() {
     assert_eq!(world.read("here/settings/tracing_on"), "0\n1\n0\n");
     let events = world.events("sched_switch");
     assert_eq!(events.iter().filter(|event| event["machine"] == "web" && event["cpu"] == 0).count(), 3);
+    let trace = syncline::open(&[world.path("run/web/trace.dat")], &Default::default()).unwrap();
+    let losses = syncline::event::Survey::of(&*trace[0].source).unwrap().losses;
+    let on_first_cpu = losses.iter().filter(|loss| loss.cpu == Some(0));
+    assert_eq!(
+        on_first_cpu.map(|loss| loss.after).collect::<Vec<_>>(),
+        [None],
+        "the dropped pages are a hole"
+    );
 }
 
 #[test]

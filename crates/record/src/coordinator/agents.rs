@@ -9,7 +9,7 @@ use signal_hook::low_level::emulate_default_handler;
 use syncline_event::text::printable;
 
 use super::folder::Folder;
-use super::link::{Link, News};
+use super::link::{Link, LinkEvent};
 use super::names::Machine;
 use super::programs::Programs;
 use super::request::Request;
@@ -23,7 +23,7 @@ const MOST_NOTICE_CHARACTERS: usize = 2000;
 const LONGEST_HANG_UP: Duration = Duration::from_secs(10);
 
 pub enum Event {
-    Machine(usize, News),
+    Machine(usize, LinkEvent),
     Signals(Wakeup),
 }
 
@@ -39,7 +39,7 @@ pub enum Stage {
     Finished,
 }
 
-pub struct Member {
+pub struct Agent {
     pub machine: Machine,
     pub description: Description,
     pub lost_events: u64,
@@ -50,33 +50,33 @@ pub struct Member {
     notices: usize,
 }
 
-pub struct Team<'a> {
-    pub members: Vec<Member>,
+pub struct Agents<'a> {
+    pub all: Vec<Agent>,
     pub say: &'a dyn Fn(&str),
     /// The terminal has sent Ctrl-C to the command too.
-    pub has_command_heard: bool,
+    pub command_got_signal: bool,
     sender: Sender<Event>,
     events: Receiver<Event>,
     faults: Vec<String>,
     first_signal: Option<Instant>,
     /// Set by a second Ctrl-C, which means not to wait for anything.
-    is_urged: bool,
+    must_not_wait: bool,
     is_triggered: bool,
     is_hanging_up: bool,
 }
 
-impl Member {
-    pub fn tell(&self, order: &Order) {
-        self.link.tell(order);
+impl Agent {
+    pub fn send(&self, order: &Order) {
+        self.link.send(order);
     }
 
-    fn is_short_of(&self, stage: Stage) -> bool {
+    fn has_yet_to_reach(&self, stage: Stage) -> bool {
         self.stage < stage && !self.has_failed && !self.is_closed
     }
 }
 
-impl<'a> Team<'a> {
-    /// From now until the team is dropped, signals are delivered as events.
+impl<'a> Agents<'a> {
+    /// From now until this is dropped, signals are delivered as events.
     pub fn new(say: &'a dyn Fn(&str)) -> Result<Self, RecordError> {
         let (mut waiter, (sender, events)) = (Waiter::new().map_err(RecordError::Wait)?, mpsc::channel());
         let own = sender.clone();
@@ -89,14 +89,14 @@ impl<'a> Team<'a> {
             }
         });
         Ok(Self {
-            members: Vec::new(),
+            all: Vec::new(),
             say,
-            has_command_heard: false,
+            command_got_signal: false,
             sender,
             events,
             faults: Vec::new(),
             first_signal: None,
-            is_urged: false,
+            must_not_wait: false,
             is_triggered: false,
             is_hanging_up: false,
         })
@@ -112,15 +112,15 @@ impl<'a> Team<'a> {
     ) {
         for (index, machine) in machines.into_iter().enumerate() {
             let sender = self.sender.clone();
-            let tell = move |news| _ = sender.send(Event::Machine(index, news));
+            let notify = move |event| _ = sender.send(Event::Machine(index, event));
             let opened = folder
                 .store(&machine, request)
-                .and_then(|store| Link::open(&machine, request.timeout, programs.clone(), store, tell));
+                .and_then(|store| Link::open(&machine, request.timeout, programs.clone(), store, notify));
             let link = match opened {
                 Ok(link) => link,
                 Err(error) => return self.faults.push(format!("{}: {error}", machine.name)),
             };
-            self.members.push(Member {
+            self.all.push(Agent {
                 machine,
                 description: Description::default(),
                 lost_events: 0,
@@ -130,7 +130,7 @@ impl<'a> Team<'a> {
                 is_closed: false,
                 notices: 0,
             });
-            while self.members[index].is_short_of(Stage::Reached) && self.hear(None) {
+            while self.all[index].has_yet_to_reach(Stage::Reached) && self.handle_event(None) {
                 if self.first_signal.is_some() {
                     return;
                 }
@@ -138,14 +138,14 @@ impl<'a> Team<'a> {
         }
     }
 
-    /// Waits until every member that `meant` selects has reached `stage` or failed. The error lists all failures so
+    /// Waits until every agent that `is_awaited` selects has reached `stage` or failed. The error lists all failures so
     /// far.
-    pub fn reach(&mut self, stage: Stage, meant: impl Fn(&Member) -> bool) -> Result<(), Vec<String>> {
+    pub fn wait_for(&mut self, stage: Stage, is_awaited: impl Fn(&Agent) -> bool) -> Result<(), Vec<String>> {
         while self.first_signal.is_none() {
-            if !self.members.iter().any(|member| meant(member) && member.is_short_of(stage)) {
+            if !self.all.iter().any(|agent| is_awaited(agent) && agent.has_yet_to_reach(stage)) {
                 return if self.has_faults() { Err(self.faults.clone()) } else { Ok(()) };
             }
-            self.hear(None);
+            self.handle_event(None);
         }
         Err(self
             .faults
@@ -155,33 +155,38 @@ impl<'a> Team<'a> {
             .collect())
     }
 
-    /// Like `reach`, but for shutting down: failures and the first signal do not interrupt the wait.
-    pub fn settle(&mut self, stage: Stage, meant: impl Fn(&Member) -> bool, deadline: Option<Instant>) {
-        while self.members.iter().any(|member| meant(member) && member.is_short_of(stage))
-            && !self.is_urged
-            && self.hear(deadline)
+    /// Like `wait_for`, but for shutting down: failures and the first signal do not interrupt the wait.
+    pub fn wait_while_stopping(
+        &mut self,
+        stage: Stage,
+        is_awaited: impl Fn(&Agent) -> bool,
+        deadline: Option<Instant>,
+    ) {
+        while self.all.iter().any(|agent| is_awaited(agent) && agent.has_yet_to_reach(stage))
+            && !self.must_not_wait
+            && self.handle_event(deadline)
         {}
     }
 
     /// Ends every agent. Nothing is written to the folder afterwards.
     pub fn hang_up(&mut self) {
         self.is_hanging_up = true;
-        for member in &mut self.members {
-            if self.is_urged && member.is_short_of(Stage::Finished) {
+        for agent in &mut self.all {
+            if self.must_not_wait && agent.has_yet_to_reach(Stage::Finished) {
                 self.faults.push(format!(
                     "{}: a second Ctrl-C stopped the collection before it was complete",
-                    member.machine.name
+                    agent.machine.name
                 ));
             }
-            if member.stage < Stage::Described || self.is_urged {
-                member.link.cut()
+            if agent.stage < Stage::Described || self.must_not_wait {
+                agent.link.cut()
             } else {
-                member.link.hang_up()
+                agent.link.hang_up()
             }
         }
         let deadline = Instant::now() + LONGEST_HANG_UP;
-        while self.members.iter().any(|member| !member.is_closed) && self.hear(Some(deadline)) {}
-        self.members.iter_mut().for_each(|member| member.link.close());
+        while self.all.iter().any(|agent| !agent.is_closed) && self.handle_event(Some(deadline)) {}
+        self.all.iter_mut().for_each(|agent| agent.link.close());
     }
 
     pub fn is_asked_to_end(&self) -> bool {
@@ -197,18 +202,18 @@ impl<'a> Team<'a> {
     }
 
     /// Handles one event. Returns `false` once the deadline has passed.
-    pub fn hear(&mut self, deadline: Option<Instant>) -> bool {
+    pub fn handle_event(&mut self, deadline: Option<Instant>) -> bool {
         let left =
             deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
         match self.events.recv_timeout(left) {
-            Ok(Event::Machine(index, news)) => self.learn(index, news),
+            Ok(Event::Machine(index, event)) => self.handle_link_event(index, event),
             Ok(Event::Signals(wakeup)) => {
                 for request in wakeup.requests {
                     // An alert may fire twice, and `timeout` sends two signals at once.
                     let first = *self.first_signal.get_or_insert_with(Instant::now);
-                    self.is_urged |=
+                    self.must_not_wait |=
                         request.signal == Signal::INT && first.elapsed() > Duration::from_millis(500);
-                    self.has_command_heard |= request.reached_command;
+                    self.command_got_signal |= request.reached_command;
                 }
             }
             Err(_) => return false,
@@ -216,47 +221,47 @@ impl<'a> Team<'a> {
         !left.is_zero()
     }
 
-    fn learn(&mut self, index: usize, news: News) {
-        let member = &mut self.members[index];
-        let name = member.machine.name.clone();
+    fn handle_link_event(&mut self, index: usize, event: LinkEvent) {
+        let agent = &mut self.all[index];
+        let name = agent.machine.name.clone();
         let named = |text: &str| {
             let text: String = text.chars().take(MOST_NOTICE_CHARACTERS).collect();
             format!("{name}: {}", printable(&text.replace('\n', " ")))
         };
         let mut fault = None;
-        match news {
-            News::Reached => member.stage = Stage::Reached,
-            News::Report(Report::Described(description)) if member.stage < Stage::Described => {
-                (member.stage, member.description) = (Stage::Described, description);
+        match event {
+            LinkEvent::Reached => agent.stage = Stage::Reached,
+            LinkEvent::Report(Report::Described(description)) if agent.stage < Stage::Described => {
+                (agent.stage, agent.description) = (Stage::Described, description);
             }
-            News::Report(Report::Prepared) => member.stage = Stage::Prepared,
-            News::Report(Report::Started) => member.stage = Stage::Started,
-            News::Report(Report::Stopped) => member.stage = Stage::Stopped,
-            News::Report(Report::Finished { lost_events }) => {
-                (member.stage, member.lost_events) = (Stage::Finished, lost_events);
+            LinkEvent::Report(Report::Prepared) => agent.stage = Stage::Prepared,
+            LinkEvent::Report(Report::Started) => agent.stage = Stage::Started,
+            LinkEvent::Report(Report::Stopped) => agent.stage = Stage::Stopped,
+            LinkEvent::Report(Report::Finished { lost_events }) => {
+                (agent.stage, agent.lost_events) = (Stage::Finished, lost_events);
             }
-            News::Report(Report::Notice(text)) => {
-                member.notices += 1;
-                if member.notices <= MOST_NOTICES {
+            LinkEvent::Report(Report::Notice(text)) => {
+                agent.notices += 1;
+                if agent.notices <= MOST_NOTICES {
                     (self.say)(&named(&text));
                 }
             }
-            News::Report(Report::Trigger(why)) => {
+            LinkEvent::Report(Report::Trigger(why)) => {
                 if !std::mem::replace(&mut self.is_triggered, true) {
                     (self.say)(&named(&format!("{why}, so the recording ends")));
                 }
             }
-            News::Report(Report::Failed(why)) => fault = Some(why),
-            News::Report(_) => fault = Some("its agent's answers came in the wrong order".into()),
-            News::NoRoom(why) => self.faults.extend(Some(why).filter(|why| !self.faults.contains(why))),
-            News::Closed(why) => {
-                member.is_closed = true;
-                fault = (member.stage < Stage::Finished && !self.is_hanging_up).then_some(why);
+            LinkEvent::Report(Report::Failed(why)) => fault = Some(why),
+            LinkEvent::Report(_) => fault = Some("its agent's answers came in the wrong order".into()),
+            LinkEvent::NoRoom(why) => self.faults.extend(Some(why).filter(|why| !self.faults.contains(why))),
+            LinkEvent::Closed(why) => {
+                agent.is_closed = true;
+                fault = (agent.stage < Stage::Finished && !self.is_hanging_up).then_some(why);
             }
         }
-        if let Some(fault) = fault.filter(|_| !member.has_failed) {
-            member.has_failed = true;
-            member.link.hang_up();
+        if let Some(fault) = fault.filter(|_| !agent.has_failed) {
+            agent.has_failed = true;
+            agent.link.hang_up();
             self.faults.push(named(&fault));
         }
     }
