@@ -8,8 +8,8 @@ use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use syncline_event::ReadError;
 use syncline_event::text::grouped;
+use syncline_event::{Interrupt, ReadError};
 use tempfile::TempDir;
 
 use crate::allowance::Allowance;
@@ -101,6 +101,8 @@ impl Unpacked {
 
     fn add_tar(&mut self, file: File) -> io::Result<()> {
         let mut archive = tar::Archive::new(BufReader::new(file));
+        // Zeros end an archive, but `cat` can have put another one after it.
+        archive.set_ignore_zeros(true);
         for (count, entry) in archive.entries()?.enumerate() {
             let mut entry = match entry {
                 // We have already reported that the last member is truncated.
@@ -118,6 +120,11 @@ impl Unpacked {
             };
             let kind = entry.header().entry_type();
             let is_file = kind.is_file() || kind.is_gnu_sparse() || kind.is_contiguous();
+            if is_file && is_pax_sparse(&mut entry)? {
+                return Err(io::Error::other(
+                    "it holds a sparse file in the pax format, which is not read. Unpack it first.",
+                ));
+            }
             let (name, size) = (entry.path()?.into_owned(), entry.size());
             self.add(&name, is_file.then_some((&mut entry, size)))?;
         }
@@ -140,6 +147,7 @@ impl Unpacked {
 
     /// `content` comes with its declared size. It is `None` for anything other than a plain file.
     fn add(&mut self, name: &Path, content: Option<(&mut impl Read, u64)>) -> io::Result<()> {
+        Interrupt::check_current()?;
         self.allowance.spend_entries(1)?;
         let Some((content, size)) = content else { return Ok(()) };
         // As tar does, this drops a leading `/`. It drops `..` too.
@@ -177,6 +185,12 @@ impl Unpacked {
         }
         Ok(())
     }
+}
+
+/// Such a member holds only the parts of its file that are not holes, which would be read as if they were adjacent.
+fn is_pax_sparse(entry: &mut tar::Entry<'_, impl Read>) -> io::Result<bool> {
+    let mut extensions = entry.pax_extensions()?.into_iter().flatten().flatten();
+    Ok(extensions.any(|extension| extension.key_bytes().starts_with(b"GNU.sparse.")))
 }
 
 /// Whether every file at or under `original` has a counterpart of the same size at `copy`.

@@ -6,8 +6,8 @@ use syncline_spans::Detected;
 use syncline_spans::limits::PREAMBLE_BYTES;
 
 use crate::archive::Archive;
+use crate::compression::Compression;
 use crate::foreign;
-use crate::spool::Compression;
 
 const HEAD_BYTES: u64 = 4096;
 

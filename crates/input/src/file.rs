@@ -14,9 +14,9 @@ use syncline_perf::Perf;
 use syncline_perfetto::Perfetto;
 
 use crate::archive::Unpacked;
+use crate::compression::Compression;
 use crate::content::{Content, read_head};
 use crate::search::STANDARD_INPUT;
-use crate::spool::Compression;
 use crate::{Opened, Options, spool, with_notices};
 
 /// A file that is not a recording is an error if the user `named` it. Otherwise it just gives no source.

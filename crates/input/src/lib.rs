@@ -9,6 +9,7 @@
 
 mod allowance;
 mod archive;
+mod compression;
 mod content;
 mod file;
 mod foreign;

@@ -16,8 +16,8 @@ pub fn at_or_under(paths: &[&Path], name: &str) -> Vec<usize> {
 
 /// The indices of the `paths` that end in `name`, or whose folders do.
 pub fn ending_in(paths: &[&Path], name: &str) -> Vec<usize> {
-    let ends_so = |path: &Path| !name.is_empty() && path.ancestors().any(|path| path.ends_with(name));
-    (0..paths.len()).filter(|&index| ends_so(paths[index])).collect()
+    let has_ending = |path: &Path| !name.is_empty() && path.ancestors().any(|path| path.ends_with(name));
+    (0..paths.len()).filter(|&index| has_ending(paths[index])).collect()
 }
 
 /// For each of the `paths`, the last of the `values` that names it.

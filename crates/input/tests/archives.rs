@@ -1,7 +1,7 @@
 //! Archives are read as folders.
 
 use std::fs;
-use std::io::{Cursor, Write};
+use std::io::{Cursor, Read, Write};
 use std::path::Path;
 
 use syncline_event::{ReadError, Survey};
@@ -126,4 +126,32 @@ fn an_archive_past_a_limit_is_refused() {
     let nested = (0..4).fold(LINE.to_vec(), |inner, _| zip("inner", &inner));
     assert!(cause(&nested).contains("nested more than 3 deep"));
     assert!(cause(&zip(&"a/".repeat(99)[..197], LINE)).contains("nested more than 64 deep"));
+}
+
+#[test]
+fn archives_that_were_joined_or_padded_are_read_whole() {
+    let archives = ["a.log", "b.log"].map(|name| tar(&[(name, EntryType::Regular, LINE)]));
+    type Compress = fn(&[u8]) -> Box<dyn Read + '_>;
+    let compressors: [Compress; 5] = [
+        |plain| Box::new(plain),
+        |plain| Box::new(flate2::read::GzEncoder::new(plain, flate2::Compression::fast())),
+        |plain| Box::new(zstd::stream::read::Encoder::new(plain, 1).unwrap()),
+        |plain| Box::new(liblzma::read::XzEncoder::new(plain, 0)),
+        |plain| Box::new(bzip2::read::BzEncoder::new(plain, bzip2::Compression::fast())),
+    ];
+    for (compress, block_bytes) in compressors.into_iter().flat_map(|it| [(it, 1), (it, 10_240)]) {
+        let mut joined = Vec::new();
+        for archive in &archives {
+            compress(archive).read_to_end(&mut joined).unwrap();
+            joined.resize(joined.len().next_multiple_of(block_bytes), 0);
+        }
+        assert_eq!(read_bytes(&joined).unwrap(), (vec![("a.log".into(), 1), ("b.log".into(), 1)], vec![]));
+    }
+}
+
+#[test]
+fn a_sparse_member_is_not_read_without_its_holes() {
+    let extension = ("PaxHeaders/a.log", EntryType::XHeader, &b"22 GNU.sparse.major=1\n"[..]);
+    let archive = tar(&[extension, ("GNUSparseFile.0/a.log", EntryType::Regular, LINE)]);
+    assert!(read_bytes(&archive).unwrap_err().cause.contains("sparse file"));
 }
