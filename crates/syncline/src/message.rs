@@ -37,28 +37,37 @@ impl From<String> for Message {
 
 impl Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let respell = |mention: &Captures<'_>| {
-            let respelled = match mention.get(1) {
-                Some(quoted) => quoted_option(quoted.as_str()),
-                None => option(&mention[2]),
-            };
-            respelled.unwrap_or_else(|| mention[0].into())
-        };
-        f.write_str(&MENTION.replace_all(&self.0, respell))
+        f.write_str(&respelled(&self.0, &[]))
     }
 }
 
+/// Flags, each with the name of the option that stands for it where that is not the usual name.
+pub(crate) type Names<'a> = &'a [(&'a str, &'a str)];
+
+/// `text` with the name of an option in place of each flag.
+pub(crate) fn respelled(text: &str, names: Names<'_>) -> String {
+    let respell = |mention: &Captures<'_>| {
+        let respelled = match mention.get(1) {
+            Some(quoted) => quoted_option(quoted.as_str(), names),
+            None => option(&mention[2], names),
+        };
+        respelled.unwrap_or_else(|| mention[0].into())
+    };
+    MENTION.replace_all(text, respell).into_owned()
+}
+
 /// `--rate web.dat=FREQUENCY` is an option with its value, and `perf record --threads` is not.
-fn quoted_option(quoted: &str) -> Option<String> {
+fn quoted_option(quoted: &str, names: Names<'_>) -> Option<String> {
     let call = quoted.strip_prefix("--")?;
-    option(call).or_else(|| {
+    option(call, names).or_else(|| {
         let (flag, value) = call.split_once(' ')?;
-        Some(format!("{} ({value})", option(flag)?))
+        Some(format!("{} ({value})", option(flag, names)?))
     })
 }
 
-fn option(flag: &str) -> Option<String> {
+fn option(flag: &str, names: Names<'_>) -> Option<String> {
     FLAGS.split('|').any(|known| known == flag).then(|| match flag {
+        _ if let Some((_, name)) = names.iter().find(|(its, _)| *its == flag) => format!("`{name}`"),
         "from" => "`since`".into(),
         "to" => "`until`".into(),
         "time tod" => "each event's time of day".into(),

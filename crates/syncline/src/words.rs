@@ -58,3 +58,13 @@ pub fn caveat(unit: Unit, aligned: &Aligned) -> Option<String> {
         _ => return None,
     })
 }
+
+/// "a, b and c".
+/// `a`, `a and b`, `a, b and c`.
+pub fn listed(items: impl IntoIterator<Item = String>) -> String {
+    let items: Vec<String> = items.into_iter().collect();
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}

@@ -4,7 +4,7 @@ use syncline_align::{Aligned, Basis, ErrorSpread, Unit};
 use syncline_event::{ClockKind, Domain, Format, SortShort};
 
 use super::Checked;
-use super::wording::listed;
+use crate::words::listed;
 
 /// In nanoseconds: a step towards the reference is worth improving if it adds this much to the median bound...
 const WIDE: u64 = 100_000;

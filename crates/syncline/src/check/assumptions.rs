@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use syncline_align::Alignment;
 
-use super::wording::listed;
+use crate::words::listed;
 
 pub(super) struct Assumptions<'a> {
     /// How many inputs have each assumption.

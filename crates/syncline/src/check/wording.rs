@@ -8,15 +8,7 @@ use syncline_event::text::counted;
 
 use super::assumptions::Assumptions;
 use super::{Checked, evidence};
-
-/// `a`, `a and b`, `a, b and c`.
-pub(super) fn listed(items: impl IntoIterator<Item = String>) -> String {
-    let items: Vec<String> = items.into_iter().collect();
-    match items.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => items.concat(),
-    }
-}
+use crate::words::listed;
 
 /// The aligner's notes start in lower case, so that they can also follow "Note that".
 fn sentence(note: &str) -> String {

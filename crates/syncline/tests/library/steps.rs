@@ -43,3 +43,23 @@ fn the_steps_give_what_a_recording_gives() {
     let converted = recording.converter("host-web.dat", Some(0)).unwrap().convert(stamp);
     assert_eq!(converted, Some(alignment.inputs[0].placement.place(0, Some(0), stamp)));
 }
+
+#[test]
+fn errors_name_the_fields_of_the_options_and_no_flag() {
+    let folder = tempfile::tempdir().unwrap();
+    let notes = folder.path().join("notes.txt");
+    std::fs::write(&notes, "no line has a time\n").unwrap();
+    let mut options = input::Options::default();
+    options.log.time_format = Some("%H:%M:%S".into());
+    let unread = syncline::open(&[notes], &options).err().unwrap().to_string();
+
+    let apart = [sample("ptp-slew/host.dat"), sample("tiers/db.dat")];
+    let inputs = syncline::open(&apart, &Default::default()).unwrap();
+    let refused = syncline::align(&inputs, &Default::default()).err().unwrap().to_string();
+    let options = syncline::alignment::Options { max_drift_ppm: Some(0.0), ..Default::default() };
+    let misused = syncline::align(&inputs, &options).err().unwrap().to_string();
+    for (text, field) in [(unread, "`log.time_format`"), (refused, "`offsets`"), (misused, "`max_drift_ppm`")]
+    {
+        assert!(text.contains(field) && !text.contains("--"), "{text}");
+    }
+}
