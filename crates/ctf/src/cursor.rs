@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::layout::node::{
-    Choice, Count, Move, NodeId, Plan, Register, Scalar, Shape, Storage, Variant, array_bits,
+    Choice, Count, Move, NodeId, Plan, Register, Scalar, Shape, Storage, Variant, array_bits, low_bits,
 };
 use crate::layout::{Layout, StreamLayout};
 use crate::limits;
@@ -98,12 +98,6 @@ impl Notes {
             }
         }
     }
-}
-
-/// A mask of 1 to 64 bits.
-#[inline]
-pub fn low_bits(bits: u32) -> u64 {
-    u64::MAX >> (64 - bits)
 }
 
 /// The 64 bits, with the sign extended, of the number of `bits` bits at bit `at`.

@@ -36,26 +36,32 @@ impl Chunk<'_> {
     }
 }
 
-pub fn open(dirs: &[PathBuf]) -> Result<Vec<Ctf>, ReadError> {
-    let mut dirs: Vec<_> = dirs.iter().collect();
-    dirs.sort_short();
-    dirs.dedup();
-    let mut traces: Vec<Vec<Chunk>> = Vec::new();
-    for dir in dirs {
-        let chunk = Chunk { dir, metadata: file::read(dir)? };
-        match traces.iter_mut().find(|chunks| chunk.continues(&chunks[0])) {
-            Some(chunks) => join(chunks, chunk),
-            None => traces.push(vec![chunk]),
+impl Ctf {
+    /// Opens the traces in `dirs`, each of which passes [`is_trace`](crate::is_trace).
+    ///
+    /// The rotation chunks and snapshots of one recording are joined. A trace whose streams have
+    /// different clocks gives a source for each.
+    pub fn open(dirs: &[PathBuf]) -> Result<Vec<Self>, ReadError> {
+        let mut dirs: Vec<_> = dirs.iter().collect();
+        dirs.sort_short();
+        dirs.dedup();
+        let mut traces: Vec<Vec<Chunk>> = Vec::new();
+        for dir in dirs {
+            let chunk = Chunk { dir, metadata: file::read(dir)? };
+            match traces.iter_mut().find(|chunks| chunk.continues(&chunks[0])) {
+                Some(chunks) => join(chunks, chunk),
+                None => traces.push(vec![chunk]),
+            }
         }
+        let paths: Vec<_> = traces.iter().map(|chunks| common_parent(chunks)).collect();
+        let mut sources = Vec::new();
+        for (chunks, path) in traces.iter().zip(&paths) {
+            // The kernel's and each process's chunks all have the session's archive as their parent.
+            let shared = chunks.len() > 1 && paths.iter().filter(|other| *other == path).count() > 1;
+            sources.extend(open_trace(chunks, path, shared.then(|| common_ending(chunks, path)))?);
+        }
+        Ok(sources)
     }
-    let paths: Vec<_> = traces.iter().map(|chunks| common_parent(chunks)).collect();
-    let mut sources = Vec::new();
-    for (chunks, path) in traces.iter().zip(&paths) {
-        // The kernel's and each process's chunks all have the session's archive as their parent.
-        let shared = chunks.len() > 1 && paths.iter().filter(|other| *other == path).count() > 1;
-        sources.extend(open_trace(chunks, path, shared.then(|| common_ending(chunks, path)))?);
-    }
-    Ok(sources)
 }
 
 /// Metadata only grows during a recording, so the largest describes every chunk. That chunk is kept first, and the

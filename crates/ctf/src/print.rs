@@ -4,7 +4,8 @@ use std::io::Write;
 
 use syncline_event::digits::{push_hex, push_signed, push_unsigned};
 
-use crate::cursor::{Cursor, Fault, low_bits};
+use crate::cursor::{Cursor, Fault};
+use crate::layout::node::low_bits;
 use crate::layout::node::{NodeId, Scalar, Shape};
 use crate::metadata::class::{Encoding, Meaning};
 use crate::value;

@@ -20,14 +20,6 @@ pub struct Ctf {
 }
 
 impl Ctf {
-    /// Opens the traces in `dirs`, each of which passes [`is_trace`](crate::is_trace).
-    ///
-    /// The rotation chunks and snapshots of one recording are joined. A trace whose streams have
-    /// different clocks gives a source for each.
-    pub fn open(dirs: &[PathBuf]) -> Result<Vec<Self>, ReadError> {
-        crate::open::open(dirs)
-    }
-
     /// The trace's folder, or the one that holds all its chunks. Sources that share it differ in
     /// [`About::part`].
     pub fn path(&self) -> &Path {

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use syncline_event::{Block, Loss, SortShort};
 
-use crate::cursor::low_bits;
 use crate::layout::StreamLayout;
+use crate::layout::node::low_bits;
 use crate::metadata::class::Role;
 use crate::packet::Packet;
 

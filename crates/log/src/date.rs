@@ -1,10 +1,12 @@
 //! The ways to write a date.
 
+use std::str::FromStr;
+
 use jiff::civil::Date;
 
 use crate::cursor::{Cursor, decimal};
 use crate::months;
-use crate::spelling::Day;
+use crate::written::Day;
 
 /// The values that are accepted as a year when nothing else marks them as one.
 pub const YEARS: std::ops::Range<u32> = 1970..2100;
@@ -161,4 +163,60 @@ pub fn beside_time(text: &mut Cursor) -> Option<()> {
     text.attempt(|text| text.any_of(&["星期"]).map(|_| text.word()));
     skip_marks(text);
     (text.0.len() < length).then_some(())
+}
+
+/// The order of the numbers in a date such as 01/02/03.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    DayMonthYear,
+    MonthDayYear,
+    YearMonthDay,
+}
+
+impl FromStr for DateOrder {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.to_ascii_lowercase().as_str() {
+            "dmy" => Ok(Self::DayMonthYear),
+            "mdy" => Ok(Self::MonthDayYear),
+            "ymd" => Ok(Self::YearMonthDay),
+            _ => Err("expected dmy, mdy or ymd"),
+        }
+    }
+}
+
+impl DateOrder {
+    pub(crate) const ALL: [Self; 3] = [Self::MonthDayYear, Self::DayMonthYear, Self::YearMonthDay];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::DayMonthYear => "day, month, year",
+            Self::MonthDayYear => "month, day, year",
+            Self::YearMonthDay => "year, month, day",
+        }
+    }
+
+    /// `day` with its numbers in this order, if it then exists.
+    #[inline]
+    pub(crate) fn resolve(self, day: Day) -> Option<Day> {
+        let Day::Unordered { first, second, third, .. } = day else { return Some(day) };
+        let (first, second) = (first.into(), second.into());
+        let (year, month, day) = match (self, third.map(u32::from)) {
+            (Self::DayMonthYear, year) => (year, second, first),
+            (Self::MonthDayYear, year) | (Self::YearMonthDay, year @ None) => (year, first, second),
+            (Self::YearMonthDay, Some(day)) => (Some(first), second, day),
+        };
+        match year {
+            None => no_year(month, day),
+            Some(year) => known(if year < 100 { full_year(year) } else { year }, month, day),
+        }
+    }
+}
+
+impl Day {
+    /// Whether it is a real date in some order of its numbers.
+    pub fn exists(&self) -> bool {
+        DateOrder::ALL.iter().any(|order| order.resolve(*self).is_some())
+    }
 }

@@ -6,11 +6,13 @@ use syncline_event::{
 };
 
 use crate::fields::COMMON_FIELDS;
+use crate::header::Header;
 use crate::index::{Agreed, Index, Lines};
-use crate::layout::{Anchor, Layout, Notation};
+use crate::layout::{Anchor, Layout};
 use crate::members::Structure;
-use crate::origin::Header;
-use crate::spelling::{Day, Spelling};
+use crate::notation::Notation;
+use crate::spelling::Spelling;
+use crate::written::Day;
 use crate::{Options, limits};
 
 const GUESSED_HOUR: &str =
@@ -37,7 +39,7 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     }
     about.declared.doubt = (index.host == Agreed::Differs)
         .then_some("the clocks of all the hosts in its lines agree")
-        .or(index.reckoner.guessed_hour.then_some(GUESSED_HOUR))
+        .or(index.stamp_builder.guessed_hour.then_some(GUESSED_HOUR))
         .or(index
             .hour_wrap
             .line()
@@ -181,7 +183,7 @@ fn notices(index: &Index, calendar: Option<Calendar>) -> Vec<String> {
             "Its fractions of a second lack their leading zeros, and were padded to {decimals} digits."
         ));
     }
-    if index.reckoner.guessed_hour {
+    if index.stamp_builder.guessed_hour {
         notices.push(format!("It was assumed that {GUESSED_HOUR}."));
     }
     if calendar.is_some_and(|calendar| calendar.zone == Zoning::Mixed) {

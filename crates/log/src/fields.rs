@@ -6,10 +6,10 @@ use std::io::Write;
 use syncline_event::{Event, Value};
 
 use crate::entry::{Entry, Role};
+use crate::header::Header;
 use crate::layout::{Anchor, Layout};
 use crate::logfmt;
 use crate::members::{Member, Structure};
-use crate::origin::Header;
 
 /// The fields of every log, ahead of a structured one's own keys.
 pub const COMMON_FIELDS: [&str; 4] = ["message", "level", "host", "pid"];

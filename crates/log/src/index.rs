@@ -8,20 +8,23 @@ use rustc_hash::FxHashMap;
 use syncline_clock::Stamp;
 use syncline_event::{Block, Place, ReadError};
 
+use crate::am_pm::HourWrap;
+use crate::date::DateOrder;
 use crate::entry::Role;
 use crate::example::Example;
-use crate::halves::HourWrap;
 use crate::journal::Pairs;
-use crate::layout::{Anchor, Head, Layout, Notation};
+use crate::layout::{Anchor, Head, Layout};
 use crate::members::Structure;
+use crate::notation::Notation;
 use crate::orders::Orders;
 use crate::precision::Precision;
-use crate::reckon::{Convention, DateOrder, Reckoner};
-use crate::spelling::{DAY, Day, SECOND, Spelling, Written};
+use crate::spelling::Spelling;
 use crate::staleness::Samples;
+use crate::stamp_builder::{Convention, StampBuilder};
 use crate::starts::is_directive;
 use crate::table::Table;
 use crate::units::{self, Framing, Stop, Unit};
+use crate::written::{DAY, Day, SECOND, Written};
 use crate::zone::Zone;
 use crate::{limits, logfmt};
 
@@ -30,7 +33,7 @@ const REBOOT: i64 = 10 * SECOND;
 
 pub struct BlockStart {
     pub offset: u64,
-    pub reckoner: Reckoner,
+    pub stamp_builder: StampBuilder,
 }
 
 /// Tracks whether every record has the same value.
@@ -115,7 +118,7 @@ pub struct Index {
     pub pairs: Pairs,
     /// Each key of the structured records, and its rank by first appearance.
     pub keys: FxHashMap<Vec<u8>, usize>,
-    pub reckoner: Reckoner,
+    pub stamp_builder: StampBuilder,
     previous: Option<Previous>,
     /// Room for one record's text.
     message: Vec<u8>,
@@ -222,7 +225,7 @@ impl Index {
             boot_id: Agreed::default(),
             pairs: Pairs::default(),
             keys: FxHashMap::default(),
-            reckoner: Reckoner::default(),
+            stamp_builder: StampBuilder::default(),
             previous: None,
             message: Vec::new(),
         }
@@ -288,10 +291,10 @@ impl Index {
             return Ok(Some(()));
         }
         let Some(written) = &self.settle(written, line)? else { return Ok(None) };
-        let reckoner = self.reckoner;
-        let Some(stamp) = self.reckoner.stamp(written, self.convention) else { return Ok(None) };
+        let stamp_builder = self.stamp_builder;
+        let Some(stamp) = self.stamp_builder.stamp(written, self.convention) else { return Ok(None) };
         if self.blocks.last().is_none_or(|block| offset - block.offset >= Block::TYPICAL_BYTES as u64) {
-            self.blocks.push(BlockStart { offset, reckoner });
+            self.blocks.push(BlockStart { offset, stamp_builder });
         }
         let setback = self.previous.map_or(0, |previous| previous.stamp.get() - stamp.get());
         self.backwards += u64::from(setback > 0);
@@ -351,7 +354,7 @@ impl Index {
         match (settled.day, settled.zone) {
             (Day::NoYear { month: 2, day: 29 }, _) if convention.first_year == 1970 => {
                 Err(Halt::Again(Convention {
-                    first_year: self.reckoner.first_year_for_leap_day(&settled),
+                    first_year: self.stamp_builder.first_year_for_leap_day(&settled),
                     ..convention
                 }))
             }

@@ -35,7 +35,7 @@ const OTHER_WORDS: [&str; 12] =
 
 /// How likely a time is to be its record's own, from its key or its place. The likeliest comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Likelihood {
     Own,
     Possible,
     Collector,
@@ -63,19 +63,21 @@ pub fn rank(key: &[u8]) -> usize {
     OWN.iter().position(|own| key.eq_ignore_ascii_case(own.as_bytes())).unwrap_or(OWN.len())
 }
 
-pub fn standing(key: &[u8]) -> Standing {
+pub fn likelihood(key: &[u8]) -> Likelihood {
     let words = words(key);
     let has = |starts: &[&str]| words.iter().any(|word| starts.iter().any(|start| word.starts_with(start)));
     let is_time =
         |word: &String| TIME_WORDS.contains(&&**word) || word.ends_with("time") || word.contains("stamp");
     let is_unit = |word: &String| word.len() > 2 && TimeUnit::named(word).is_some();
     match &words[..] {
-        _ if rank(key) < OWN.len() => Standing::Own,
-        [name, unit] if rank(name.as_bytes()) < OWN.len() && TimeUnit::named(unit).is_some() => Standing::Own,
-        [word] if is_unit(word) => Standing::Possible,
-        _ if !words.iter().any(is_time) || has(&OTHER_WORDS) => Standing::Unlikely,
-        _ if has(&COLLECTOR_WORDS) => Standing::Collector,
-        _ => Standing::Possible,
+        _ if rank(key) < OWN.len() => Likelihood::Own,
+        [name, unit] if rank(name.as_bytes()) < OWN.len() && TimeUnit::named(unit).is_some() => {
+            Likelihood::Own
+        }
+        [word] if is_unit(word) => Likelihood::Possible,
+        _ if !words.iter().any(is_time) || has(&OTHER_WORDS) => Likelihood::Unlikely,
+        _ if has(&COLLECTOR_WORDS) => Likelihood::Collector,
+        _ => Likelihood::Possible,
     }
 }
 
@@ -101,7 +103,7 @@ pub fn fraction_unit(key: &[u8], sibling: &[u8]) -> Option<TimeUnit> {
 
 pub fn names_a_date(key: &[u8]) -> bool {
     key.eq_ignore_ascii_case(b"day")
-        || standing(key) != Standing::Unlikely
+        || likelihood(key) != Likelihood::Unlikely
             && words(key).iter().any(|word| ["date", "datum", "fecha"].contains(&&**word))
 }
 

@@ -5,25 +5,19 @@ use std::ops::Range;
 
 use syncline_event::Tid;
 
-use crate::cursor::Cursor;
 use crate::entry::{Entry, JOURNAL_TIME};
+use crate::header::Header;
 use crate::locator::Locator;
 use crate::logfmt;
 use crate::members::{Member, Structure};
-use crate::origin::Header;
-use crate::spelling::{self, Day, Spelling, Style, Written};
+use crate::notation::Notation;
+use crate::spelling::Spelling;
 use crate::starts::{Start, Starts, follows_a_word, priority_length};
 use crate::units::Framing;
+use crate::written::{Day, Style, Written};
 
 /// How many columns a date may be from its usual one, when a name before it has spaces or is missing.
 const COLUMN_SHIFT: usize = 3;
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Notation {
-    Known(Spelling),
-    /// The user's `strptime` format.
-    Custom(String),
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Anchor {
@@ -73,34 +67,6 @@ impl Head<'_> {
 fn range_in(text: &[u8], part: &[u8]) -> Range<usize> {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     start..start + part.len()
-}
-
-impl Notation {
-    pub fn is(&self, test: impl FnOnce(Spelling) -> bool) -> bool {
-        matches!(*self, Self::Known(spelling) if test(spelling))
-    }
-
-    /// The stamp at the front of `text`, and its length.
-    #[inline]
-    pub fn read(&self, text: &[u8], style: Style) -> Option<(Written, usize)> {
-        let mut rest = Cursor(text);
-        let written = match self {
-            Self::Known(spelling) => spelling.read(&mut rest, style),
-            Self::Custom(format) => spelling::read_custom(format, &mut rest),
-        };
-        Some((written?, text.len() - rest.0.len()))
-    }
-
-    #[inline]
-    pub fn read_whole(&self, text: &[u8], style: Style) -> Option<Written> {
-        self.read(text, style).filter(|(_, length)| *length == text.len()).map(|(written, _)| written)
-    }
-
-    /// Only a complete date is accepted in the middle of a word, such as after the line number that grep adds.
-    #[inline]
-    pub fn may_start_at(&self, start: Start) -> bool {
-        !start.is_inside || (start.opener == b':' && self.is(|spelling| !spelling.is_weak()))
-    }
 }
 
 impl Layout {

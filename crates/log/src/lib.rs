@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod am_pm;
 mod cursor;
 mod date;
 mod describe;
@@ -28,7 +29,7 @@ mod detect;
 mod entry;
 mod example;
 mod fields;
-mod halves;
+mod header;
 mod index;
 mod journal;
 mod keys;
@@ -39,28 +40,30 @@ mod logcat;
 mod logfmt;
 mod members;
 mod months;
+mod notation;
 mod number;
 mod orders;
 mod origin;
 mod precision;
-mod reckon;
 mod source;
+mod special_clocks;
 mod spelling;
 mod staleness;
-mod stamper;
+mod stamp_builder;
 mod starts;
 mod table;
 mod text_file;
 mod time;
 mod units;
+mod written;
 mod zone;
 
 use syncline_event::ClockKind;
 
+pub use date::DateOrder;
 pub use describe::CLOCKS;
 pub use example::Example;
 pub use number::TimeUnit;
-pub use reckon::DateOrder;
 pub use source::{Log, recognises};
 
 /// What the user can say about logs whose format cannot be detected.

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use crate::layout::Notation;
 use crate::members::{Member, Structure};
+use crate::notation::Notation;
 use crate::number::TimeUnit;
-use crate::spelling::{SECOND, Style, Written};
+use crate::written::{SECOND, Style, Written};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Locator {

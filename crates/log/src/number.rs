@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::str::FromStr;
 
 use crate::cursor::{Cursor, decimal};
-use crate::spelling::{Day, SECOND, Written};
+use crate::written::{Day, SECOND, Written};
 
 /// A bare number is a Unix time if it falls between 2001 and 2100.
 const UNIX_TIMES: Range<i64> = 1_000_000_000 * SECOND..4_102_444_800 * SECOND;

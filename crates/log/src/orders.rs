@@ -1,9 +1,11 @@
 //! Which orders of day, month and year fit all of a log's numeric dates.
 
-use crate::layout::{Layout, Notation};
-use crate::origin::Header;
-use crate::reckon::DateOrder;
-use crate::spelling::{DAY, Day, Spelling, Written};
+use crate::date::DateOrder;
+use crate::header::Header;
+use crate::layout::Layout;
+use crate::notation::Notation;
+use crate::spelling::Spelling;
+use crate::written::{DAY, Day, Written};
 
 pub struct Orders {
     /// The most likely order first. Each has a flag for whether it has ever given a different date from the first.

@@ -2,7 +2,7 @@
 
 use syncline_event::Rounding;
 
-use crate::spelling::{SECOND, Written};
+use crate::written::{SECOND, Written};
 
 /// A 64-bit float of today's Unix time has steps of 238 ns, and its shortest decimal is off by up to half that.
 const FLOAT_RESOLUTION: u64 = 1000;

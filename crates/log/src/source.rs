@@ -13,12 +13,13 @@ use syncline_event::{About, Block, ClockKind, Event, Place, ReadError, Record, S
 use crate::detect::{Detected, Refusal};
 use crate::example::Example;
 use crate::fields::{COMMON_FIELDS, Fields, PREFIX_BYTES, add_to_stored_length, stored_length};
+use crate::header::Header;
 use crate::index::{BlockStart, Index};
-use crate::layout::{Layout, Notation};
-use crate::origin::Header;
-use crate::reckon::Convention;
+use crate::layout::Layout;
+use crate::notation::Notation;
 use crate::spelling::Spelling;
-use crate::{Options, describe, detect, limits, stamper, text_file};
+use crate::stamp_builder::Convention;
+use crate::{Options, describe, detect, limits, special_clocks, text_file};
 
 /// Enough of a file to choose its layout, unless it has a long preamble or long lines.
 const SAMPLE_BYTES: u64 = 256 << 10;
@@ -62,10 +63,10 @@ impl Log {
         let mut about = describe::about(&layout, &index, options);
         about.notices.extend(notice);
         let start = index.blocks[0].offset;
-        let mut first = vec![0; (bytes.end - start).min(stamper::TELLING_BYTES) as usize];
+        let mut first = vec![0; (bytes.end - start).min(special_clocks::TELLING_BYTES) as usize];
         read_at(&file, &mut first, start).map_err(failed)?;
-        stamper::allow_for(&layout, &first, &mut about);
-        stamper::allow_for_staleness(&index.samples, &mut about);
+        special_clocks::allow_for(&layout, &first, &mut about);
+        special_clocks::allow_for_staleness(&index.samples, &mut about);
         if format.is_some() && matches!(layout.notation, Notation::Known(_)) {
             about
                 .notices
@@ -78,7 +79,7 @@ impl Log {
             Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys, example };
         log.about.declared.relayed |= log.wraps_another_log()?;
         if log.about.clock.kind == ClockKind::Monotonic && log.layout.header == Header::Syslog {
-            log.about.declared.doubt = log.about.declared.doubt.or(stamper::of_journal(&log)?);
+            log.about.declared.doubt = log.about.declared.doubt.or(special_clocks::of_journal(&log)?);
         }
         Ok(log)
     }
@@ -171,7 +172,7 @@ impl Source for Log {
     }
 
     fn read_block(&self, index: usize, block: &mut Block) -> Result<(), ReadError> {
-        let BlockStart { offset, mut reckoner } = self.blocks[index];
+        let BlockStart { offset, mut stamp_builder } = self.blocks[index];
         let end = self.blocks.get(index + 1).map_or(self.end, |next| next.offset);
         let mut stored = vec![0; (end - offset) as usize];
         read_at(&self.file, &mut stored, offset)
@@ -185,7 +186,7 @@ impl Source for Log {
                 unit.text,
                 |_| (),
                 |written, head| {
-                    let stamp = reckoner.stamp(&self.convention.settle(written)?, self.convention)?;
+                    let stamp = stamp_builder.stamp(&self.convention.settle(written)?, self.convention)?;
                     let start = bytes.len();
                     let text = start + PREFIX_BYTES;
                     bytes.extend_from_slice(&[0; PREFIX_BYTES]);

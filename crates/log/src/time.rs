@@ -1,8 +1,8 @@
 //! The formats for a time of day, with its fraction, AM/PM marker and zone.
 
+use crate::am_pm::is_afternoon;
 use crate::cursor::{Cursor, decimal};
-use crate::halves::is_afternoon;
-use crate::spelling::{Day, SECOND, Style, Written};
+use crate::written::{Day, SECOND, Style, Written};
 use crate::zone::{self, Zone};
 
 /// `21:48:26.123 +0200`, `9:48:26 PM`, `오후 9:48:26`. After a date, the marks may be others or left out.

@@ -6,7 +6,8 @@ use syncline_event::ReadError;
 use syncline_event::text::grouped;
 use syncline_tracepoint::ByteOrder;
 
-use crate::attr::{Attr, Attrs};
+use crate::attr::Attr;
+use crate::attrs::Attrs;
 use crate::cursor::Cursor;
 use crate::data_file::DataFile;
 use crate::features::Features;

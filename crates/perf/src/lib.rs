@@ -21,6 +21,7 @@
 //! ```
 
 mod attr;
+mod attrs;
 mod counter;
 mod cursor;
 mod data_file;
@@ -30,8 +31,8 @@ mod index;
 mod kinds;
 mod limits;
 mod loss;
-mod maps;
 mod open;
+mod options;
 mod record;
 mod sample;
 mod side_band;
@@ -43,5 +44,6 @@ mod unpack;
 mod usual;
 
 pub use header::recognises;
-pub use open::{Options, recognises_folder};
+pub use open::recognises_folder;
+pub use options::Options;
 pub use source::Perf;

@@ -2,7 +2,7 @@
 
 use syncline_event::Loss;
 
-use crate::attr::Attrs;
+use crate::attrs::Attrs;
 use crate::record::{self, RawRecord};
 
 pub enum Lost {

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use syncline_event::{About, Domain, Format, Loss, Place, ReadError, SortShort};
 
@@ -10,16 +10,7 @@ use crate::data_file::{DataFile, open_regular};
 use crate::header::Header;
 use crate::index::Index;
 use crate::symbols::Symbols;
-use crate::{Perf, kinds, recognises};
-
-/// Where to find the names of functions, besides the files whose build id is the recorded one.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// A copy of the recorded machine's file system.
-    pub symfs: Option<PathBuf>,
-    /// A copy of the recorded kernel's `/proc/kallsyms`.
-    pub kallsyms: Option<PathBuf>,
-}
+use crate::{Options, Perf, kinds, recognises};
 
 /// Whether `perf record --threads` wrote this folder.
 pub fn recognises_folder(folder: &Path) -> bool {

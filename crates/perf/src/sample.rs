@@ -4,7 +4,8 @@ use syncline_clock::Stamp;
 use syncline_event::Tid;
 use syncline_tracepoint::ByteOrder;
 
-use crate::attr::{self, Attr, Attrs};
+use crate::attr::{self, Attr};
+use crate::attrs::Attrs;
 use crate::cursor::Cursor;
 use crate::record::{Mode, RawRecord};
 

@@ -5,16 +5,9 @@
 use syncline_clock::Stamp;
 use syncline_event::{SortShort, Tid};
 
-use crate::maps::{Mapping, Maps};
 use crate::record::{self, Mode, RawRecord};
-use crate::symbols::{BuildId, Modules};
-use crate::threads::Threads;
-
-#[derive(Clone, Copy)]
-pub struct Task {
-    pub pid: Tid,
-    pub tid: Tid,
-}
+use crate::symbols::{BuildId, Mapping, Maps, Modules};
+use crate::threads::{Task, Threads};
 
 enum Change {
     Named {

@@ -9,7 +9,7 @@ use syncline_event::{
 };
 use syncline_tracepoint::{ByteOrder, Tracepoints};
 
-use crate::attr::Attrs;
+use crate::attrs::Attrs;
 use crate::data_file::DataFile;
 use crate::kinds::{Fields, SampleField};
 use crate::loss::Lost;

@@ -11,7 +11,7 @@ use syncline_clock::Stamp;
 use syncline_event::{Block, ReadError};
 use syncline_tracepoint::ByteOrder;
 
-use crate::attr::Attrs;
+use crate::attrs::Attrs;
 use crate::data_file::DataFile;
 use crate::header::Header;
 use crate::loss::Lost;

@@ -4,7 +4,11 @@ use rustc_hash::FxHashMap;
 use syncline_clock::{Interval, Stamp};
 use syncline_event::{Tid, unchanged_span};
 
-use crate::side_band::Task;
+#[derive(Clone, Copy)]
+pub struct Task {
+    pub pid: Tid,
+    pub tid: Tid,
+}
 
 #[derive(Default)]
 struct Thread {

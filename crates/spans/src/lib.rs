@@ -27,11 +27,13 @@ mod grid;
 mod json;
 pub mod limits;
 mod otlp;
+mod otlp_file;
 mod payload;
 mod sorter;
 mod source;
 
 pub use chrome::open_chrome;
 pub use detect::{Detected, detect};
-pub use otlp::{Correction, OtlpFile, OtlpHost, RewriteError, Rewritten, open_otlp};
+pub use otlp::{Correction, RewriteError, Rewritten, open_otlp};
+pub use otlp_file::{OtlpFile, OtlpHost};
 pub use source::Spans;

@@ -12,7 +12,7 @@ use syncline_event::{
 
 use crate::fields::{self, NAME};
 use crate::json::{text, typed};
-use crate::otlp::OtlpHost;
+use crate::otlp_file::OtlpHost;
 use crate::payload::Header;
 use crate::sorter::Extent;
 

@@ -2,8 +2,8 @@
 //!
 //! The general decoder takes several times as long over it as over all the rest of an event.
 
+use super::node::low_bits;
 use super::node::{Move, Node, NodeId, Plan, Scalar, Shape};
-use crate::cursor::low_bits;
 use crate::metadata::class::Role;
 
 /// A header that is an id and then a variant, whose first option holds nothing but a stamp.

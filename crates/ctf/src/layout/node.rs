@@ -159,3 +159,9 @@ pub fn array_bits(count: u64, element: &Node, plan: &Plan) -> Option<u64> {
     let Some(before_last) = count.checked_sub(1) else { return Some(0) };
     bits.checked_next_multiple_of(element.align)?.checked_mul(before_last)?.checked_add(bits)
 }
+
+/// A mask of 1 to 64 bits.
+#[inline]
+pub fn low_bits(bits: u32) -> u64 {
+    u64::MAX >> (64 - bits)
+}

@@ -4,9 +4,10 @@ use syncline_clock::Rate;
 use syncline_event::text::counted;
 use syncline_event::{About, ClockKind, Domain, Format, WallOffset};
 
+use super::buffer::Buffer;
 use super::compression::Compression;
 use super::groups::Group;
-use super::header::{Buffer, Header};
+use super::header::Header;
 use super::options::Options;
 
 /// The file's ids and offsets describe the clock that it was recorded with: the first group's.

@@ -7,7 +7,7 @@
 use syncline_clock::Rate;
 use syncline_event::{Clock, ClockKind, SortShort};
 
-use super::header::Buffer;
+use super::buffer::Buffer;
 use super::options::Options;
 use crate::clock;
 

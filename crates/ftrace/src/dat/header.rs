@@ -1,18 +1,18 @@
 //! Everything in a trace.dat but its events, in the layouts of versions 6 and 7.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Seek};
+use std::io::{BufRead, Cursor, Seek};
 use std::ops::Range;
 
 use syncline_tracepoint::limits::{NAME_BYTES, TABLE_BYTES};
 use syncline_tracepoint::{Malformed, Preamble, Scanner, TracingData};
 
+use super::buffer::Buffer;
 use super::compression::{Compression, Extent};
 use super::options::{self, Options};
 use super::salvage;
+use super::section::{FileScanner, Section};
 use crate::{clock, limits};
-
-pub(super) type FileScanner<'a> = Scanner<BufReader<&'a File>>;
 
 const LATENCY: &str = "this holds a latency tracer's text, not events; \
     save what `trace-cmd report` prints, and give that file instead";
@@ -29,38 +29,12 @@ pub(super) struct Header {
     pub notices: Vec<String>,
 }
 
-/// One ftrace instance.
-#[derive(Clone, Debug)]
-pub(super) struct Buffer {
-    /// Empty for the top instance.
-    pub name: String,
-    pub clock: Option<String>,
-    pub page_bytes: u64,
-    pub compression: Compression,
-    /// Each CPU's number, and where its data claims to be.
-    pub cpus: Vec<(u32, Range<u64>)>,
-}
-
 /// A text that is read only when it is needed.
 #[derive(Clone, Copy)]
 pub(super) struct Table {
     extent: Extent,
     /// The bytes of its own length that precede the text.
     prefix: usize,
-}
-
-/// The header of a section of version 7.
-pub(super) struct Section {
-    pub id: u16,
-    pub compressed: bool,
-    pub body: Range<u64>,
-}
-
-impl Buffer {
-    /// What a message adds to say where something is. Nothing for the top instance.
-    pub fn mention(&self) -> String {
-        if self.name.is_empty() { String::new() } else { format!(" in buffer {}", self.name) }
-    }
 }
 
 impl Table {
@@ -76,17 +50,6 @@ impl Table {
         }
         text.drain(..self.prefix.min(text.len()));
         text
-    }
-}
-
-impl Section {
-    pub fn read(scanner: &mut FileScanner, offset: u64, what: &str) -> Result<Self, Malformed> {
-        scanner.seek(offset, what)?;
-        let id = scanner.number(2, what)? as u16;
-        let compressed = scanner.number(2, what)? & 1 == 1;
-        scanner.number(4, what)?;
-        let size = scanner.number(8, what)?;
-        Ok(Self { id, compressed, body: scanner.position()..scanner.position().saturating_add(size) })
     }
 }
 

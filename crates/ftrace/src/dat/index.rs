@@ -8,8 +8,8 @@ use syncline_event::read_at;
 use syncline_event::text::grouped;
 use syncline_tracepoint::{ByteOrder, Malformed};
 
+use super::buffer::Buffer;
 use super::compression::{Compression, Extent};
-use super::header::Buffer;
 use super::statistics::Statistics;
 use crate::limits;
 

@@ -1,5 +1,6 @@
 //! trace-cmd's trace.dat, versions 6 and 7.
 
+mod buffer;
 pub(crate) mod compression;
 mod describe;
 mod groups;
@@ -8,6 +9,7 @@ mod index;
 pub(crate) mod options;
 pub(crate) mod page;
 mod salvage;
+mod section;
 mod statistics;
 
 use std::fs::File;
@@ -24,6 +26,7 @@ use syncline_tracepoint::{
 };
 
 use crate::limits;
+use crate::tables::Tables;
 use header::{Header, Table};
 use index::{Index, Indexer};
 
@@ -71,14 +74,10 @@ impl TraceDat {
     }
 
     /// The kernel's tables as the file stores them, for a copy of it.
-    pub fn tables(&self) -> crate::write::Tables {
+    pub fn tables(&self) -> Tables {
         let Self { file, symbol_tables: [symbols, strings], thread_table, .. } = self;
         let load = |table: &Option<Table>| table.map_or_else(Vec::new, |table| table.load(file));
-        crate::write::Tables {
-            symbols: load(symbols),
-            strings: load(strings),
-            thread_names: load(thread_table),
-        }
+        Tables { symbols: load(symbols), strings: load(strings), thread_names: load(thread_table) }
     }
 
     fn read(path: &Path, file: Arc<File>, length: u64) -> Result<Vec<Self>, Malformed> {

@@ -7,8 +7,8 @@ use syncline_clock::Rate;
 use syncline_event::{Declared, Guest, HostShift, Machine, ShiftSample, SortShort, Tid};
 use syncline_tracepoint::{Malformed, Scanner};
 
+use super::buffer::Buffer;
 use super::compression::Compression;
-use super::header::Buffer;
 use super::statistics::{self, Statistics};
 use crate::limits;
 

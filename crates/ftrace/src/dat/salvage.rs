@@ -8,9 +8,10 @@ use std::ops::Range;
 use syncline_event::text::grouped;
 use syncline_tracepoint::Malformed;
 
+use super::buffer::Buffer;
 use super::compression::Compression;
-use super::header::{Buffer, FileScanner, Section};
 use super::options::{BUFFER, Options};
+use super::section::{FileScanner, Section};
 use crate::limits;
 
 /// Adds the buffers whose sections lie from `offset` on, and returns a notice for the user.

@@ -8,7 +8,7 @@
 use syncline_event::{IrqContext, Tid};
 
 use super::columns::{Columns, Printed};
-use super::line::{EventLine, Layout, Named};
+use super::line::{EventLine, Flags, Layout, Named};
 
 /// How far into a line the thread's id can lie.
 pub(super) const HEAD_BYTES: usize = 300;
@@ -19,17 +19,6 @@ const SHORT_COMM_BYTES: usize = 8;
 const FLAG_COUNT: usize = 5;
 /// What ftrace prints for a thread whose name it no longer has.
 pub(super) const UNNAMED: &[u8] = b"<...>";
-
-/// What the column of flags tells of where the stamp begins. trace-cmd leaves no space before a long
-/// count of ticks, and a flag can be a digit.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Flags {
-    /// The stamp was taken to begin after [`FLAG_COUNT`] flags.
-    pub touch_stamp: bool,
-    /// The last of so many flags is there, and cannot be a part of the stamp.
-    pub have_last: bool,
-    pub context: Option<IrqContext>,
-}
 
 pub(super) fn parse(line: &[u8]) -> Option<EventLine<'_>> {
     // A thread's name can hold dashes and digits too.

@@ -7,6 +7,7 @@ mod fields;
 mod ftrace_line;
 mod graph_line;
 mod line;
+mod parse;
 mod perf_line;
 mod perf_sample;
 mod plain;

@@ -10,7 +10,7 @@ use syncline_event::{EventKind, Tid};
 use super::columns::{Columns, Printed, unsigned};
 use super::ftrace_line::HEAD_BYTES;
 use super::line::{EventLine, Layout, Line, Named};
-use super::perf_sample;
+use super::perf_sample::{self, period_and_name};
 
 /// The kind of a sample whose line does not name its event.
 const UNNAMED_SAMPLE: &[u8] = b"sample";
@@ -114,19 +114,6 @@ fn with_columns<'a>(head: &'a [u8], stamp: Option<Printed>, body: &'a [u8]) -> O
 fn last_word(text: &[u8]) -> (&[u8], &[u8]) {
     let text = text.trim_ascii_end();
     text.split_at(memchr::memrchr(b' ', text).map_or(0, |space| space + 1))
-}
-
-/// Each where it is printed, and what follows them.
-pub(super) fn period_and_name(body: &[u8]) -> (Option<u64>, Option<&[u8]>, &[u8]) {
-    let mut columns = Columns(body);
-    let first = columns.word();
-    if let Some(name) = first.strip_suffix(b":") {
-        return (None, Some(name), columns.0);
-    }
-    match (unsigned(first, 10), columns.word().strip_suffix(b":")) {
-        (period @ Some(_), name @ Some(_)) => (period, name, columns.0),
-        _ => (None, None, body),
-    }
 }
 
 /// A tracepoint's name keeps its subsystem. A sample's text is the whole body, which holds its period.

@@ -5,7 +5,6 @@ use std::io::Write;
 use syncline_event::{Frame, Value};
 
 use super::columns::{Columns, unsigned};
-use super::perf_line::period_and_name;
 
 pub(super) const FIELDS: [&str; 4] = ["ip", "function", "module", "period"];
 
@@ -66,5 +65,18 @@ pub(super) fn write_text(text: &[u8], out: &mut Vec<u8>) {
     if let Some(period) = period {
         write!(out, "{}period={period}", if place.is_empty() { "" } else { " " })
             .expect("a vector takes any write");
+    }
+}
+
+/// A sample's period and its event's name, each if it is printed, and the text after them.
+pub(super) fn period_and_name(body: &[u8]) -> (Option<u64>, Option<&[u8]>, &[u8]) {
+    let mut columns = Columns(body);
+    let first = columns.word();
+    if let Some(name) = first.strip_suffix(b":") {
+        return (None, Some(name), columns.0);
+    }
+    match (unsigned(first, 10), columns.word().strip_suffix(b":")) {
+        (period @ Some(_), name @ Some(_)) => (period, name, columns.0),
+        _ => (None, None, body),
     }
 }

@@ -11,8 +11,8 @@ use syncline_event::{About, Block, Clock, Domain, EventKind, Format, KindId, Pla
 use super::claims::Claims;
 use super::columns::Printed;
 use super::fields::Grammar;
-use super::ftrace_line::Flags;
-use super::line::{EventLine, Layout, Line, has_stamp};
+use super::line::{EventLine, Flags, Layout, Line};
+use super::parse::has_stamp;
 use super::{perf_line, perf_sample, without_ending};
 use crate::{clock, limits};
 

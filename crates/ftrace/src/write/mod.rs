@@ -33,6 +33,7 @@ use syncline_tracepoint::{Abi, ByteOrder, EventFormat};
 
 pub use crate::dat::compression::Compression;
 use crate::limits;
+pub use crate::tables::Tables;
 pub use packer::Packer;
 use ring::Ring;
 use spool::{Chunks, Spool};
@@ -57,14 +58,6 @@ pub struct Header {
 pub enum Version {
     Six,
     Seven(Compression),
-}
-
-/// The texts of the kernel's `kallsyms`, `printk_formats` and `saved_cmdlines`.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Tables {
-    pub symbols: Vec<u8>,
-    pub strings: Vec<u8>,
-    pub thread_names: Vec<u8>,
 }
 
 /// One ftrace instance.

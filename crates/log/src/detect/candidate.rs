@@ -1,97 +1,51 @@
 //! One possible position of the stamp, and what is found there on the sample's lines.
 
-use std::ops::Range;
-
-use super::nominate::Nominee;
-use super::sample::{Line, Sample};
+use super::proposal::Proposal;
+use super::sample::Sample;
+use super::seen::{Seen, backward_steps, read};
 use super::{header, style};
-use crate::keys::Standing;
-use crate::layout::{Anchor, Layout, Notation};
-use crate::origin::{Header, is_call};
-use crate::reckon::{Convention, DateOrder, Reckoner};
-use crate::spelling::{DAY, Day, Spelling, Style, Written};
+use crate::header::{Header, is_call};
+use crate::keys::Likelihood;
+use crate::layout::{Anchor, Layout};
+use crate::notation::Notation;
+use crate::spelling::Spelling;
 use crate::starts::follows_a_word;
 use crate::units::Framing;
+use crate::written::{DAY, Day, Style};
 
 pub const YEAR: i64 = 365 * DAY;
-
-/// A stamp on one line of the sample.
-pub struct Seen<'a> {
-    /// Among the sample's lines.
-    pub index: usize,
-    pub line: &'a [u8],
-    pub range: Range<usize>,
-    pub written: Written,
-    pub nanoseconds: i64,
-}
-
-impl<'a> Seen<'a> {
-    pub fn before(&self) -> &'a [u8] {
-        &self.line[..self.range.start]
-    }
-
-    pub fn stamp_text(&self) -> &'a [u8] {
-        &self.line[self.range.clone()]
-    }
-
-    pub fn after(&self) -> &'a [u8] {
-        &self.line[self.range.end..]
-    }
-
-    /// Whether it is part of the name of a file, or of an address.
-    fn is_in_a_name(&self) -> bool {
-        matches!(self.before(), [.., previous, b'.' | b'_' | b'-' | b'/'] if previous.is_ascii_alphanumeric())
-            || matches!(self.after(), [b'.' | b'/', b'a'..=b'z', ..])
-    }
-}
-
-/// The stamps that `layout` finds in `lines`. Dates use the day and month order that makes time go backwards least.
-pub fn read<'a>(layout: &Layout, lines: &'a [Line]) -> Vec<Seen<'a>> {
-    let seen = lines.iter().enumerate().filter_map(|(index, line)| {
-        let line = &*line.text;
-        layout.head(
-            line,
-            |_| (),
-            |written, head| Some(Seen { index, line, range: head.range(line), written, nanoseconds: 0 }),
-        )
-    });
-    let mut seen: Vec<Seen> = seen.filter(|seen| seen.written.day.exists()).collect();
-    let in_order = |order| {
-        let (convention, mut reckoner) =
-            (Convention { first_year: 1972, ..Convention::new(order) }, Reckoner::default());
-        let stamps = seen.iter().map(|seen| {
-            reckoner.stamp(&convention.settle(seen.written)?, convention).map(|stamp| stamp.get())
-        });
-        stamps.collect::<Vec<_>>()
-    };
-    let faults = |stamps: &Vec<Option<i64>>| {
-        stamps.iter().filter(|stamp| stamp.is_none()).count()
-            + stamps.windows(2).filter(|pair| pair[1] < pair[0]).count()
-    };
-    let is_unordered = seen.first().is_some_and(|seen| matches!(seen.written.day, Day::Unordered { .. }));
-    let stamps = DateOrder::ALL[..if is_unordered { 3 } else { 1 }]
-        .iter()
-        .map(|&order| in_order(order))
-        .min_by_key(faults);
-    let mut stamps = stamps.into_iter().flatten();
-    seen.retain_mut(|seen| stamps.next().flatten().map(|stamp| seen.nanoseconds = stamp).is_some());
-    seen
-}
-
-pub fn backward_steps(seen: &[Seen]) -> usize {
-    seen.windows(2).filter(|pair| pair[1].nanoseconds < pair[0].nanoseconds).count()
-}
+/// How many of the sample's proposals are tried.
+const CANDIDATES: usize = 16;
 
 pub struct Candidate<'a> {
     pub layout: Layout,
-    pub standing: Standing,
+    pub likelihood: Likelihood,
     /// Never empty.
     pub seen: Vec<Seen<'a>>,
 }
 
 impl<'a> Candidate<'a> {
+    pub fn all_in(sample: &'a Sample) -> Vec<Self> {
+        let mut candidates: Vec<Self> = Vec::new();
+        for candidate in
+            sample.proposals().take(CANDIDATES).filter_map(|proposal| Self::tried_on(sample, proposal))
+        {
+            // A date that is proposed in an unusual column is also found in its usual one.
+            if !candidates.iter().any(|earlier| {
+                candidate.mostly(|seen| {
+                    earlier
+                        .on_line(seen.index)
+                        .is_some_and(|other| other.range == seen.range && other.written == seen.written)
+                })
+            }) {
+                candidates.push(candidate);
+            }
+        }
+        candidates
+    }
+
     /// `None` if the sample looks like ordinary text that mentions a time, and not like a log.
-    pub fn tried_on(sample: &'a Sample, Nominee { notation, anchor, standing }: &Nominee) -> Option<Self> {
+    fn tried_on(sample: &'a Sample, Proposal { notation, anchor, likelihood }: &Proposal) -> Option<Self> {
         let layout = Layout {
             framing: sample.framing,
             notation: notation.clone(),
@@ -101,17 +55,18 @@ impl<'a> Candidate<'a> {
             style: Style::LONGEST,
             has_pairs: false,
         };
-        let mut candidate = Self { seen: read(&layout, &sample.lines), layout, standing: Standing::Own };
+        let mut candidate = Self { seen: read(&layout, &sample.lines), layout, likelihood: Likelihood::Own };
         if let Anchor::Member(..) = anchor {
             candidate.layout.style.unpadded_milliseconds =
                 candidate.mostly(|seen| seen.written.decimals == 3);
         } else {
             candidate.layout.indented = candidate.is_indented();
             candidate.seen.retain(|seen| candidate.layout.indented || !seen.line[0].is_ascii_whitespace());
-            style::settle(&mut candidate, &sample.lines);
-            candidate.layout.header = header::of(&candidate);
+            (candidate.layout.style, candidate.seen) =
+                style::choose(&candidate.layout, &candidate.seen, &sample.lines);
+            candidate.layout.header = header::of(&candidate.layout, &candidate.seen);
         }
-        candidate.standing = standing.unwrap_or_else(|| candidate.standing_in_text());
+        candidate.likelihood = likelihood.unwrap_or_else(|| candidate.likelihood_in_text());
         (!candidate.seen.is_empty() && candidate.is_believable(sample)).then_some(candidate)
     }
 
@@ -153,7 +108,7 @@ impl<'a> Candidate<'a> {
                     && ((!self.layout.indented && b" [(\"".contains(&opener))
                         || matches!(self.layout.header, Header::Qemu | Header::Chromium))
             }
-            Anchor::Key(_) | Anchor::Member(..) => self.standing == Standing::Own,
+            Anchor::Key(_) | Anchor::Member(..) => self.likelihood == Likelihood::Own,
         }
     }
 
@@ -168,13 +123,13 @@ impl<'a> Candidate<'a> {
             .any(|seen| seen.line[0].is_ascii_whitespace())
     }
 
-    fn standing_in_text(&self) -> Standing {
+    fn likelihood_in_text(&self) -> Likelihood {
         if self.mostly(|seen| seen.is_in_a_name()) {
-            Standing::Unlikely
+            Likelihood::Unlikely
         } else if self.mostly(|seen| follows_a_word(seen.before())) {
-            Standing::Possible
+            Likelihood::Possible
         } else {
-            Standing::Own
+            Likelihood::Own
         }
     }
 
@@ -183,11 +138,13 @@ impl<'a> Candidate<'a> {
         self.is_common(sample)
             && match self.day() {
                 Day::Origin if self.is_weak() => self.counts_time(sample),
-                Day::Epoch if is_in_column && self.standing == Standing::Unlikely => false,
-                Day::Epoch if (is_in_column || self.standing == Standing::Unlikely) && !self.leads() => {
+                Day::Epoch if is_in_column && self.likelihood == Likelihood::Unlikely => false,
+                Day::Epoch if (is_in_column || self.likelihood == Likelihood::Unlikely) && !self.leads() => {
                     self.is_unix_time()
                 }
-                _ => self.standing < Standing::Unlikely || backward_steps(&self.seen) * 4 < self.seen.len(),
+                _ => {
+                    self.likelihood < Likelihood::Unlikely || backward_steps(&self.seen) * 4 < self.seen.len()
+                }
             }
     }
 

@@ -5,11 +5,14 @@
 
 use syncline_event::SortShort;
 
-use super::candidate::{Candidate, YEAR, backward_steps};
-use crate::keys::{self, Standing};
-use crate::layout::{Anchor, Notation};
-use crate::origin::Header;
-use crate::spelling::{DAY, Day, SECOND, Spelling};
+use super::candidate::{Candidate, YEAR};
+use super::seen::backward_steps;
+use crate::header::Header;
+use crate::keys::{self, Likelihood};
+use crate::layout::Anchor;
+use crate::notation::Notation;
+use crate::spelling::Spelling;
+use crate::written::{DAY, Day, SECOND};
 
 /// Zones differ by multiples of this.
 const QUARTER_HOUR: i64 = 900 * SECOND;
@@ -30,8 +33,8 @@ pub fn among(mut candidates: Vec<Candidate>) -> Option<Candidate> {
             }
         }
     }
-    let standing = candidates.into_iter().zip(beaten).filter(|(_, beaten)| !beaten);
-    standing.map(|(candidate, _)| candidate).rev().max_by_key(weight)
+    let likelihood = candidates.into_iter().zip(beaten).filter(|(_, beaten)| !beaten);
+    likelihood.map(|(candidate, _)| candidate).rev().max_by_key(weight)
 }
 
 /// A leading number that is not a Unix time ranks last, because many logs start with a line number or a process id.
@@ -40,7 +43,7 @@ fn place(candidate: &Candidate) -> impl Ord + use<> {
     let start = candidate.seen[candidate.seen.len() / 2].range.start;
     let place = match &candidate.layout.anchor {
         Anchor::Member(_, locator) => {
-            (Some((candidate.standing, keys::rank(&locator.key), locator.inner.len())), start)
+            (Some((candidate.likelihood, keys::rank(&locator.key), locator.inner.len())), start)
         }
         Anchor::Column { .. } | Anchor::Key(_) => (None, start),
     };
@@ -48,9 +51,9 @@ fn place(candidate: &Candidate) -> impl Ord + use<> {
 }
 
 fn weight(candidate: &Candidate) -> usize {
-    let for_place = match candidate.standing {
+    let for_place = match candidate.likelihood {
         _ if candidate.leads() => 16,
-        Standing::Unlikely => 1,
+        Likelihood::Unlikely => 1,
         _ if candidate.layout.indented && matches!(candidate.layout.anchor, Anchor::Column { .. }) => 2,
         _ => 4,
     };
@@ -80,25 +83,25 @@ fn outweighs(later: &Candidate, first: &Candidate) -> bool {
     // stamp.
     let is_keyed = !matches!(first.layout.anchor, Anchor::Column { .. });
     let is_better_placed =
-        later.standing < first.standing && (is_keyed || first.standing == Standing::Unlikely);
+        later.likelihood < first.likelihood && (is_keyed || first.likelihood == Likelihood::Unlikely);
     match (first.day(), later.day()) {
         (Day::Origin, Day::Origin) => is_better_placed,
         // `%s` fits a process id too.
         (Day::Epoch, Day::Epoch) if first.seen[0].nanoseconds < YEAR => later.seen[0].nanoseconds > YEAR,
         (Day::Epoch, Day::Origin) if first.is_whole_number() && !first.leads() => later.leads() || !is_keyed,
         (_, Day::Origin) => {
-            first.standing == Standing::Unlikely
+            first.likelihood == Likelihood::Unlikely
                 || (is_on_more && first.is_whole_number() && !first.is_weak())
         }
         // Under `time`, a small number is often how long something took.
-        (Day::Origin, _) if is_keyed => later.standing < Standing::Unlikely && later.moves(),
+        (Day::Origin, _) if is_keyed => later.likelihood < Likelihood::Unlikely && later.moves(),
         _ if is_better_placed => true,
-        _ if is_keyed && first.standing == Standing::Own => {
-            (later.standing <= Standing::Possible && stands_still(first, later))
-                || (later.standing == Standing::Own
+        _ if is_keyed && first.likelihood == Likelihood::Own => {
+            (later.likelihood <= Likelihood::Possible && stands_still(first, later))
+                || (later.likelihood == Likelihood::Own
                     && (is_collectors(first, later) || is_fuller(later, first)))
         }
-        _ => later.standing <= first.standing && behaves_better(later, first),
+        _ => later.likelihood <= first.likelihood && behaves_better(later, first),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Whether a log is a table, and which line names its columns.
 
 use super::sample::each_unit;
-use crate::keys::{self, Standing};
+use crate::keys::{self, Likelihood};
 use crate::limits;
 use crate::table::Table;
 use crate::units::Framing;
@@ -19,7 +19,7 @@ pub fn table(bytes: &[u8], at_end: bool) -> Option<Table> {
         // There may be a title above the header, and a line of units below it.
         let tables =
             (0..rows.len().min(limits::TITLE_LINES)).filter_map(|index| headed_by(&rows, index, delimiter));
-        tables.min_by_key(|table| table.names.iter().map(|name| keys::standing(name)).min())
+        tables.min_by_key(|table| table.names.iter().map(|name| keys::likelihood(name)).min())
     };
     DELIMITERS.into_iter().filter_map(with_delimiter).rev().max_by_key(|table| table.names.len())
 }
@@ -35,7 +35,7 @@ fn headed_by(rows: &[Vec<u8>], index: usize, delimiter: u8) -> Option<Table> {
     let (above, below, width) = (widths(&rows[..index]), widths(&rows[index + 1..]), table.names.len());
     let is_short = |name: &[u8]| name.split(|&byte| byte == b'_').count() <= 2;
     let has_time =
-        table.names.iter().any(|name| is_short(name) && keys::standing(name) != Standing::Unlikely);
+        table.names.iter().any(|name| is_short(name) && keys::likelihood(name) != Likelihood::Unlikely);
     // A title, or a line that continues a record, can have commas too.
     let fits = below.iter().filter(|&&other| other == width).count() * 2 > below.len();
     (fits && !above.contains(&width) && (has_time || width > 2)).then_some(table)

@@ -1,17 +1,18 @@
 //! Recognises which program wrote a log, from the words around its stamps.
 
-use super::candidate::{Candidate, Seen};
-use crate::layout::{Layout, Notation};
-use crate::origin::{Header, is_call, thread_id};
+use super::seen::Seen;
+use crate::header::{Header, is_call};
+use crate::layout::Layout;
+use crate::notation::Notation;
+use crate::origin::thread_id;
 use crate::spelling::Spelling;
 use crate::starts::priority_length;
 
 /// How many lines are examined.
 const LINES: usize = 200;
 
-pub fn of(candidate: &Candidate) -> Header {
-    let headers: Vec<Header> =
-        candidate.seen.iter().take(LINES).map(|seen| of_line(&candidate.layout, seen)).collect();
+pub fn of(layout: &Layout, seen: &[Seen]) -> Header {
+    let headers: Vec<Header> = seen.iter().take(LINES).map(|seen| of_line(layout, seen)).collect();
     let share = |header| headers.iter().filter(|&&other| other == header).count();
     let common =
         headers.iter().copied().find(|&header| header != Header::Free && share(header) * 2 > headers.len());

@@ -1,6 +1,6 @@
 //! Chooses a log's layout from its first lines.
 //!
-//! Every position that could hold the stamp is [nominated](nominate), and each [candidate] is then tried on all the
+//! Every position that could hold the stamp is [proposed](proposal), and each [candidate] is then tried on all the
 //! lines. One is [chosen](choice), but the log is refused if there is an [objection] to it.
 
 mod candidate;
@@ -8,19 +8,22 @@ mod choice;
 mod columns;
 mod header;
 mod neighbours;
-mod nominate;
 mod objection;
+mod proposal;
 mod remnant;
 mod sample;
+mod seen;
 mod style;
 
-use self::candidate::{Candidate, Seen};
+use self::candidate::Candidate;
 use self::sample::Sample;
-use crate::keys::{self, Standing};
-use crate::layout::{Anchor, Layout, Notation};
+use self::seen::Seen;
+use crate::header::Header;
+use crate::keys::{self, Likelihood};
+use crate::layout::{Anchor, Layout};
 use crate::members::Structure;
+use crate::notation::Notation;
 use crate::number::TimeUnit;
-use crate::origin::Header;
 use crate::spelling::Spelling;
 use crate::table::Table;
 use crate::units::Framing;
@@ -55,8 +58,8 @@ pub fn layout(bytes: &[u8], at_end: bool, options: &Options) -> Result<Detected,
     for notations in [custom.as_slice(), &known].into_iter().filter(|notations| !notations.is_empty()) {
         for (framing, structure) in &forms {
             let sample =
-                Sample::of(bytes, at_end, *framing, |text| nominate::all(structure, text, notations));
-            let mut candidates = sample.candidates();
+                Sample::of(bytes, at_end, *framing, |text| proposal::all(structure, text, notations));
+            let mut candidates = Candidate::all_in(&sample);
             if let (Some(table), Structure::Json) = (&table, structure) {
                 candidates.retain(|candidate| is_in_time_column(&candidate.seen[0], table));
             }
@@ -105,7 +108,7 @@ fn finish(
 
 /// If a table's cells are not whole stamps it is read as text, but its header still shows where the time is.
 fn is_in_time_column(seen: &Seen, table: &Table) -> bool {
-    let column = table.names.iter().position(|name| keys::standing(name) == Standing::Own);
+    let column = table.names.iter().position(|name| keys::likelihood(name) == Likelihood::Own);
     column.is_none_or(|column| column + 1 == table.width_of(seen.before()))
 }
 
@@ -131,7 +134,7 @@ fn unit_in_heading(bytes: &[u8]) -> Option<TimeUnit> {
         headings.filter_map(|line| line.split(u8::is_ascii_whitespace).find(|word| word.len() > 1));
     let is_name = |word: &[u8]| !word.iter().any(|byte| byte.is_ascii_digit() || b",;|\"=".contains(byte));
     first_words.find_map(|word| {
-        (is_name(word) && keys::standing(word) == Standing::Own).then(|| keys::unit(word))?
+        (is_name(word) && keys::likelihood(word) == Likelihood::Own).then(|| keys::unit(word))?
     })
 }
 

@@ -2,14 +2,15 @@
 
 use syncline_event::SortShort;
 
-use super::candidate::{Candidate, Seen};
+use super::candidate::Candidate;
+use super::seen::Seen;
 use crate::cursor::{Cursor, decimal};
+use crate::header::{Header, is_level};
 use crate::layout::Anchor;
-use crate::origin::{Header, is_level};
-use crate::spelling::Day;
 use crate::table::Table;
+use crate::written::Day;
 use crate::zone::{self, Zone};
-use crate::{date, halves};
+use crate::{am_pm, date};
 
 /// How many lines are examined.
 const LINES: usize = 200;
@@ -86,7 +87,7 @@ fn has_free_text(chosen: &Candidate) -> bool {
 }
 
 fn fits_twelve_hours(chosen: &Candidate) -> bool {
-    chosen.seen.iter().all(|seen| halves::fits_twelve_hours(&seen.written))
+    chosen.seen.iter().all(|seen| am_pm::fits_twelve_hours(&seen.written))
 }
 
 /// An AM/PM marker that was not read, and would change a time.
@@ -94,13 +95,13 @@ pub fn half_of_day<'a>(chosen: &'a Candidate) -> Option<Neighbour<'a>> {
     if !fits_twelve_hours(chosen) {
         return None;
     }
-    let half = |word: &'a [u8]| halves::may_be_afternoon(word).map(|_| word);
+    let half = |word: &'a [u8]| am_pm::may_be_afternoon(word).map(|_| word);
     let found = if let Anchor::Member(structure, _) = &chosen.layout.anchor {
         recurring(chosen, |seen| {
             let mut found = None;
             // Any column may hold a code such as `CH`, so here only the unambiguous markers count.
             structure.members(seen.line, |_, member| {
-                let is_read = halves::is_afternoon(&mut Cursor(member.bare())).is_some();
+                let is_read = am_pm::is_afternoon(&mut Cursor(member.bare())).is_some();
                 found = found.or_else(|| half(member.bare()).filter(|_| is_read));
             });
             found
@@ -111,8 +112,7 @@ pub fn half_of_day<'a>(chosen: &'a Candidate) -> Option<Neighbour<'a>> {
         None
     };
     found?.into_iter().find(|(seen, word)| {
-        halves::may_be_afternoon(word)
-            .is_some_and(|is_afternoon| halves::changes(&seen.written, is_afternoon))
+        am_pm::may_be_afternoon(word).is_some_and(|is_afternoon| am_pm::changes(&seen.written, is_afternoon))
     })
 }
 
@@ -125,7 +125,7 @@ pub fn possible_half_of_day<'a>(chosen: &'a Candidate) -> Option<&'a [u8]> {
         let has_shape =
             word.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'.' || !byte.is_ascii())
                 && (word.len() == 2 || !word.is_ascii() || word.ends_with(b".") || is_enclosed);
-        let is_unknown = !is_level(word) && halves::may_be_afternoon(word).is_none();
+        let is_unknown = !is_level(word) && am_pm::may_be_afternoon(word).is_none();
         (seen.written.zone == Zone::Absent && seen.after().starts_with(b" ") && has_shape && is_unknown)
             .then_some(word)
             .filter(|word| !word.is_empty())

@@ -2,17 +2,20 @@
 
 use jiff::fmt::strtime::BrokenDownTime;
 
-use super::candidate::{Candidate, Seen};
+use super::candidate::Candidate;
+use super::seen::Seen;
 use super::style::Group;
 use super::{neighbours, remnant};
 use crate::cursor::{Cursor, decimal};
-use crate::keys::{self, Standing};
-use crate::layout::{Anchor, Notation};
+use crate::header::Header;
+use crate::keys::{self, Likelihood};
+use crate::layout::Anchor;
 use crate::members::{Member, Structure};
-use crate::origin::Header;
-use crate::spelling::{Day, SECOND, Spelling, Style};
+use crate::notation::Notation;
+use crate::spelling::Spelling;
 use crate::table::Table;
 use crate::units::Framing;
+use crate::written::{Day, SECOND, Style};
 use crate::{limits, logfmt, time};
 
 /// A stamp, and why the log is refused for it.
@@ -118,7 +121,7 @@ fn date_format_of_numbers(chosen: &Candidate) -> Option<&'static str> {
 fn has_unread_rival<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
     const LINES: usize = 32;
     let is_rival = |key: &[u8], member: Member| {
-        let (standing, value) = (keys::standing(key), member.unescaped());
+        let (likelihood, value) = (keys::likelihood(key), member.unescaped());
         let is_read = || {
             Spelling::ALL
                 .iter()
@@ -126,8 +129,8 @@ fn has_unread_rival<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
         };
         let resembles_a_time =
             member.object().is_none() && value.iter().filter(|byte| byte.is_ascii_digit()).count() >= 6;
-        let is_passed_over = standing == Standing::Own && chosen.standing == Standing::Collector;
-        standing < chosen.standing && (resembles_a_time || is_passed_over) && !is_read()
+        let is_passed_over = likelihood == Likelihood::Own && chosen.likelihood == Likelihood::Collector;
+        likelihood < chosen.likelihood && (resembles_a_time || is_passed_over) && !is_read()
     };
     // A time written with dots is normally read only after a date. An IP address has one more dot.
     let is_dotted_time = |word: &&[u8]| {
@@ -143,7 +146,7 @@ fn has_unread_rival<'a>(chosen: &'a Candidate) -> Option<Objection<'a>> {
             .map(|(key, _)| key),
         Anchor::Column { .. } => seen.before().split(|byte| b" _[]".contains(byte)).find(is_dotted_time),
     };
-    let first = chosen.seen.first().filter(|_| chosen.standing != Standing::Own)?;
+    let first = chosen.seen.first().filter(|_| chosen.likelihood != Likelihood::Own)?;
     let (name, stamp) = (quoted(rival(first)?), quoted(first.stamp_text()));
     let cause = format!(
         "{name} seems to be its time rather than {stamp}, and is not understood. Describe it with --time-format"

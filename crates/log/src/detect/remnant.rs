@@ -1,11 +1,11 @@
 //! Detects text next to a stamp that looks like an unread part of it.
 
-use super::candidate::Seen;
+use super::seen::Seen;
 use super::style::Group;
 use crate::cursor::Cursor;
-use crate::spelling::Day;
+use crate::written::Day;
 use crate::zone::{self, Zone};
-use crate::{date, halves};
+use crate::{am_pm, date};
 
 /// How many bytes next to the stamp are examined.
 const REACH: usize = 40;
@@ -54,7 +54,7 @@ fn continues_time(seen: &Seen, after: &[u8]) -> bool {
 
 /// The kernel's lines about power management start with `PM:`.
 fn is_half_of_day(mut text: Cursor) -> bool {
-    halves::is_afternoon(&mut text).is_some() && matches!(text.peek(), 0 | b' ' | b']' | b')')
+    am_pm::is_afternoon(&mut text).is_some() && matches!(text.peek(), 0 | b' ' | b']' | b')')
 }
 
 /// Whether `text` starts with a zone, or with the rest of the one that was `read`.

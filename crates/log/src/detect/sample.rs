@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use syncline_event::SortShort;
 
-use super::candidate::Candidate;
-use super::nominate::Nominee;
+use super::proposal::Proposal;
 use crate::starts::is_directive;
 use crate::units::{Framing, Unit};
 
@@ -14,8 +13,6 @@ use crate::units::{Framing, Unit};
 const SEARCHED_LINES: usize = 48;
 const SEARCHED_ONE_IN: usize = 16;
 const LINES: usize = 1000;
-/// Of the nominees, those that were found most often are tried.
-const CANDIDATES: usize = 16;
 
 pub struct Line {
     pub number: u64,
@@ -28,7 +25,7 @@ pub struct Sample {
     pub lines: Vec<Line>,
     /// How many lines it spans, apart from blank ones and directives.
     pub span: usize,
-    nominations: BTreeMap<Nominee, usize>,
+    proposed: BTreeMap<Proposal, usize>,
 }
 
 impl Sample {
@@ -36,9 +33,9 @@ impl Sample {
         bytes: &[u8],
         at_end: bool,
         framing: Framing,
-        nominate: impl Fn(&[u8]) -> Vec<Nominee>,
+        propose: impl Fn(&[u8]) -> Vec<Proposal>,
     ) -> Self {
-        let mut sample = Self { framing, lines: Vec::new(), span: 0, nominations: BTreeMap::new() };
+        let mut sample = Self { framing, lines: Vec::new(), span: 0, proposed: BTreeMap::new() };
         each_unit(bytes, at_end, framing, |unit, number| {
             let kept = sample.lines.len();
             // The last line may be truncated, so it is used only if there are too few others.
@@ -47,37 +44,21 @@ impl Sample {
             }
             sample.span += usize::from(!is_directive(unit.text));
             let is_searched = kept < SEARCHED_LINES || kept.is_multiple_of(SEARCHED_ONE_IN);
-            let nominees = if is_searched { nominate(unit.text) } else { Vec::new() };
-            if kept >= SEARCHED_LINES || !nominees.is_empty() {
+            let proposals = if is_searched { propose(unit.text) } else { Vec::new() };
+            if kept >= SEARCHED_LINES || !proposals.is_empty() {
                 sample.lines.push(Line { number, text: unit.text.to_vec() });
             }
-            nominees.into_iter().for_each(|nominee| *sample.nominations.entry(nominee).or_default() += 1);
+            proposals.into_iter().for_each(|proposal| *sample.proposed.entry(proposal).or_default() += 1);
             true
         });
         sample
     }
 
-    pub fn candidates(&self) -> Vec<Candidate<'_>> {
-        let mut nominees: Vec<_> = self.nominations.iter().collect();
-        nominees.sort_short_by_key(|(nominee, count)| (Reverse(**count), nominee.standing));
-        let mut candidates: Vec<Candidate> = Vec::new();
-        for candidate in nominees
-            .into_iter()
-            .take(CANDIDATES)
-            .filter_map(|(nominee, _)| Candidate::tried_on(self, nominee))
-        {
-            // A date that is nominated in an unusual column is also found in its usual one.
-            if !candidates.iter().any(|earlier| {
-                candidate.mostly(|seen| {
-                    earlier
-                        .on_line(seen.index)
-                        .is_some_and(|other| other.range == seen.range && other.written == seen.written)
-                })
-            }) {
-                candidates.push(candidate);
-            }
-        }
-        candidates
+    /// The positions at which a timestamp was found, the most frequent first.
+    pub fn proposals(&self) -> impl Iterator<Item = &Proposal> {
+        let mut proposals: Vec<_> = self.proposed.iter().collect();
+        proposals.sort_short_by_key(|(proposal, count)| (Reverse(**count), proposal.likelihood));
+        proposals.into_iter().map(|(proposal, _)| proposal)
     }
 }
 

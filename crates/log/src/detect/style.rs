@@ -1,10 +1,10 @@
 //! How much of the text after a stamp's seconds belongs to it.
 
-use super::candidate::{Candidate, Seen, backward_steps, read};
 use super::sample::Line;
+use super::seen::{Seen, backward_steps, read};
 use crate::cursor::Cursor;
 use crate::layout::Layout;
-use crate::spelling::{SECOND, Style};
+use crate::written::{SECOND, Style};
 
 /// Digits that follow a stamp after a separator, and could be more of its fraction.
 pub struct Group<'a> {
@@ -36,15 +36,15 @@ impl<'a> Group<'a> {
     }
 }
 
-/// The candidate starts with the most inclusive style. This narrows it to what most lines support.
-pub fn settle<'a>(candidate: &mut Candidate<'a>, lines: &'a [Line]) {
+/// The style that most lines support, and their stamps in it. Those in `seen` were read in the most inclusive style.
+pub fn choose<'a>(layout: &Layout, seen: &[Seen], lines: &'a [Line]) -> (Style, Vec<Seen<'a>>) {
     const ENOUGH: usize = 100;
     let longest = Style { unpadded_milliseconds: true, ..Style::LONGEST };
     let end = |style, seen: &Seen| {
-        candidate.layout.notation.read(&seen.line[seen.range.start..], style).map(|(_, length)| length)
+        layout.notation.read(&seen.line[seen.range.start..], style).map(|(_, length)| length)
     };
     let mostly = |test: &dyn Fn(&Seen) -> bool| {
-        let seen = &candidate.seen[..candidate.seen.len().min(ENOUGH)];
+        let seen = &seen[..seen.len().min(ENOUGH)];
         seen.iter().filter(|seen| test(seen)).count() * 2 > seen.len()
     };
     let is_usual = |without| mostly(&|seen| end(without, seen) != end(longest, seen));
@@ -58,7 +58,7 @@ pub fn settle<'a>(candidate: &mut Candidate<'a>, lines: &'a [Line]) {
     if mostly(&|seen| end(style, seen).is_none()) {
         style.groups = longest.groups;
     }
-    let read_as = |style| read(&Layout { style, ..candidate.layout.clone() }, lines);
+    let read_as = |style| read(&Layout { style, ..layout.clone() }, lines);
     let mut seen = read_as(style);
     while style.groups < longest.groups && seen.iter().any(|seen| Group::after(seen).is_some()) {
         let longer = read_as(Style { groups: style.groups + 1, ..style });
@@ -67,7 +67,7 @@ pub fn settle<'a>(candidate: &mut Candidate<'a>, lines: &'a [Line]) {
         }
         (style.groups, seen) = (style.groups + 1, longer);
     }
-    (candidate.layout.style, candidate.seen) = (style, seen);
+    (style, seen)
 }
 
 /// Whether the group that follows the stamps of `shorter` is part of them, as it is in `longer`.

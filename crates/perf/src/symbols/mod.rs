@@ -6,6 +6,7 @@
 mod build_id;
 mod elf;
 mod kallsyms;
+mod maps;
 mod modules;
 
 use std::path::{Path, PathBuf};
@@ -18,10 +19,10 @@ use syncline_event::{Place, ReadError, Tid};
 pub use self::build_id::BuildId;
 use self::elf::Binary;
 use self::kallsyms::Kallsyms;
+pub use self::maps::{Mapping, Maps};
+pub use self::modules::Modules;
 use self::modules::{Code, Module};
-pub use self::modules::{ModuleId, Modules};
 use crate::Options;
-use crate::maps::{Mapping, Maps};
 
 pub struct Symbols {
     maps: Maps,

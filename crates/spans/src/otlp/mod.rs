@@ -9,7 +9,7 @@ mod walk;
 
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use syncline_event::{About, Domain, Format, Place, ReadError, Side};
@@ -24,26 +24,11 @@ use self::walk::{Step, walk};
 use crate::damage::nothing_in;
 use crate::fields::FieldWriter;
 use crate::json::as_utf8;
+use crate::otlp_file::{OtlpFile, OtlpHost};
 use crate::sorter::Sorter;
 use crate::source::{Kind, Spans, Store, event_kinds};
 
 const KINDS: [Kind; 2] = [("span_begin", Some(Side::Begin)), ("span_end", Some(Side::End))];
-
-/// The text of a file of spans, as it was when it was opened.
-pub struct OtlpFile {
-    path: PathBuf,
-    file: File,
-    length: u64,
-    spans: u64,
-    /// Each host's index, by its [`Resource::clock_key`].
-    hosts: rustc_hash::FxHashMap<String, u16>,
-}
-
-/// Which host of which file a source is.
-pub struct OtlpHost {
-    pub file: Arc<OtlpFile>,
-    pub index: usize,
-}
 
 /// Reads the whole file once, and gives a source for each host. What is appended after that is ignored.
 pub fn open_otlp(path: &Path, file: File) -> Result<Vec<Spans>, ReadError> {

@@ -7,11 +7,11 @@ use serde_json::value::RawValue;
 use syncline_clock::{Placed, Stamp};
 use syncline_event::{Place, ReadError};
 
-use super::OtlpFile;
 use super::span::{Span, stamp};
 use super::walk::{Step, walk};
 use crate::json::{Members, compact, text};
 use crate::limits::VALUE_BYTES;
+use crate::otlp_file::OtlpFile;
 use crate::sorter::Timing;
 
 /// The prefix of our own attributes. Those from an earlier export are out of date, and are replaced.

@@ -5,7 +5,7 @@
 use super::expression::Expression;
 use super::helpers;
 use super::integer::{IntegerType, Operator};
-use super::token::Token;
+use super::token::{Token, nesting_step};
 use crate::abi::{is_signed_type, size_of_type};
 use crate::field::Extent;
 use crate::{Abi, EventFormat, limits};
@@ -24,23 +24,6 @@ struct TypeName {
     base: Option<IntegerType>,
     pointer: bool,
     boolean: bool,
-}
-
-/// Splits at the commas that no bracket encloses.
-pub(super) fn split_arguments<'a>(tokens: &'a [Token<'a>]) -> impl Iterator<Item = &'a [Token<'a>]> {
-    let mut depth = 0;
-    tokens.split(move |token| {
-        depth += nesting_step(token);
-        depth == 0 && *token == Token::Mark(",")
-    })
-}
-
-fn nesting_step(token: &Token) -> i32 {
-    match token {
-        Token::Mark("(" | "[" | "{") => 1,
-        Token::Mark(")" | "]" | "}") => -1,
-        _ => 0,
-    }
 }
 
 impl<'a> Parser<'a> {
@@ -163,7 +146,11 @@ impl<'a> Parser<'a> {
             Token::Text(text) => Some(Expression::Text(text.clone())),
             Name(name) if self.take("(") => {
                 let inside = self.enclosed()?;
-                if *name == "sizeof" { self.size_of(inside) } else { helpers::call(self, name, inside) }
+                if *name == "sizeof" {
+                    self.size_of(inside)
+                } else {
+                    helpers::call(self.format, &mut |tokens| self.whole(tokens), name, inside)
+                }
             }
             Name(name) => helpers::constant(name).map(|value| Expression::Number(value, IntegerType::INT)),
             Mark("(") => {

@@ -89,3 +89,20 @@ fn number(word: &str, long_bytes: usize) -> Option<Token<'static>> {
     let (size, signed) = allowed.find(holds).unwrap_or((8, false));
     Some(Token::Number(value as i64, IntegerType { size, signed }))
 }
+
+/// Splits at the commas that no bracket encloses.
+pub(super) fn split_arguments<'a>(tokens: &'a [Token<'a>]) -> impl Iterator<Item = &'a [Token<'a>]> {
+    let mut depth = 0;
+    tokens.split(move |token| {
+        depth += nesting_step(token);
+        depth == 0 && *token == Token::Mark(",")
+    })
+}
+
+pub(super) fn nesting_step(token: &Token) -> i32 {
+    match token {
+        Token::Mark("(" | "[" | "{") => 1,
+        Token::Mark(")" | "]" | "}") => -1,
+        _ => 0,
+    }
+}

@@ -5,13 +5,15 @@ use std::cell::LazyCell;
 use syncline_event::SortShort;
 
 use crate::entry::JOURNAL_TIME;
-use crate::keys::{self, Standing};
-use crate::layout::{Anchor, Notation};
+use crate::header::is_call;
+use crate::keys::{self, Likelihood};
+use crate::layout::Anchor;
 use crate::locator::Locator;
 use crate::members::{Member, Structure};
-use crate::origin::is_call;
-use crate::spelling::{Day, Spelling, Style, Written};
+use crate::notation::Notation;
+use crate::spelling::Spelling;
 use crate::starts::{Start, Starts};
+use crate::written::{Day, Style, Written};
 use crate::zone::Zone;
 use crate::{limits, logfmt};
 
@@ -21,14 +23,14 @@ const VALUE_BYTES: usize = 100;
 const MEMBERS: usize = 32;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Nominee {
+pub struct Proposal {
     pub notation: Notation,
     pub anchor: Anchor,
     /// By its key, if it has one.
-    pub standing: Option<Standing>,
+    pub likelihood: Option<Likelihood>,
 }
 
-pub fn all(structure: &Structure, text: &[u8], notations: &[Notation]) -> Vec<Nominee> {
+pub fn all(structure: &Structure, text: &[u8], notations: &[Notation]) -> Vec<Proposal> {
     if !text.iter().any(u8::is_ascii_digit) {
         return Vec::new();
     }
@@ -47,7 +49,7 @@ struct Search<'a> {
     structure: &'a Structure,
     record: &'a [u8],
     notations: &'a [Notation],
-    found: Vec<Nominee>,
+    found: Vec<Proposal>,
     /// How many members have been tried.
     tried: usize,
 }
@@ -73,15 +75,15 @@ impl Search<'_> {
                 // strace's thread id can look like a date.
                 let is_thread = notation == Notation::Known(Spelling::Packed)
                     && is_call(line[start.at + length..].trim_ascii_start());
-                let standing = key.map(keys::standing);
-                (suits(&notation, standing) && !is_thread).then_some((notation, length, standing))
+                let likelihood = key.map(keys::likelihood);
+                (suits(&notation, likelihood) && !is_thread).then_some((notation, length, likelihood))
             };
-            if let Some((notation, length, standing)) = self.notations.iter().find_map(read) {
+            if let Some((notation, length, likelihood)) = self.notations.iter().find_map(read) {
                 let column = Anchor::Column { index: start.column, opener: start.opener };
-                self.found.push(Nominee {
+                self.found.push(Proposal {
                     notation,
                     anchor: key.map_or(column, |key| Anchor::Key(key.to_vec())),
-                    standing,
+                    likelihood,
                 });
                 end = start.at + length;
             }
@@ -96,10 +98,10 @@ impl Search<'_> {
         })?;
         if path.is_empty() && members.iter().any(|(key, _)| *key == JOURNAL_TIME) {
             let anchor = Anchor::Member(structure.clone(), Locator::at(JOURNAL_TIME));
-            self.found.push(Nominee {
+            self.found.push(Proposal {
                 notation: Notation::Known(Spelling::Epoch),
                 anchor,
-                standing: Some(Standing::Own),
+                likelihood: Some(Likelihood::Own),
             });
             return Some(());
         }
@@ -130,17 +132,17 @@ impl Search<'_> {
         self.notations.iter().find_map(|notation| {
             notation
                 .read_whole(text.trim_ascii(), Style::LONGEST)
-                .filter(|_| suits(notation, Some(standing_of(path))))
+                .filter(|_| suits(notation, Some(likelihood_of(path))))
         })
     }
 
     /// The member at `path`, together with any `companions` that hold the missing parts of its stamp.
-    fn completed(&self, path: &[&[u8]], written: Written, companions: &[&[u8]]) -> Option<Nominee> {
-        let (key, standing) = (path[path.len() - 1], Some(standing_of(path)));
+    fn completed(&self, path: &[&[u8]], written: Written, companions: &[&[u8]]) -> Option<Proposal> {
+        let (key, likelihood) = (path[path.len() - 1], Some(likelihood_of(path)));
         let others = || companions.iter().copied().filter(|&other| other != key);
         let locator = Locator {
             inner: path[1..].iter().map(|key| key.to_vec()).collect(),
-            is_shared: path.len() > 1 && keys::standing(path[0]) == Standing::Unlikely,
+            is_shared: path.len() > 1 && keys::likelihood(path[0]) == Likelihood::Unlikely,
             date: others()
                 .find(|other| written.day == Day::Missing && keys::names_a_date(other))
                 .map(Vec::from),
@@ -159,17 +161,21 @@ impl Search<'_> {
                 };
                 let notation =
                     self.notations.iter().map(|notation| with_unit_of(key, notation)).find(reads)?;
-                Some(Nominee { notation, anchor: Anchor::Member(self.structure.clone(), locator), standing })
+                Some(Proposal {
+                    notation,
+                    anchor: Anchor::Member(self.structure.clone(), locator),
+                    likelihood,
+                })
             },
         )
     }
 }
 
 /// The outermost key decides, unless it names no time.
-fn standing_of(path: &[&[u8]]) -> Standing {
-    let inner = || path[1..].iter().map(|key| keys::standing(key).max(Standing::Possible)).min();
-    match keys::standing(path[0]) {
-        Standing::Unlikely => inner().unwrap_or(Standing::Unlikely),
+fn likelihood_of(path: &[&[u8]]) -> Likelihood {
+    let inner = || path[1..].iter().map(|key| keys::likelihood(key).max(Likelihood::Possible)).min();
+    match keys::likelihood(path[0]) {
+        Likelihood::Unlikely => inner().unwrap_or(Likelihood::Unlikely),
         outer => outer,
     }
 }
@@ -181,8 +187,8 @@ fn with_unit_of(key: &[u8], notation: &Notation) -> Notation {
 }
 
 /// A number is a stamp only under a key that names a time.
-fn suits(notation: &Notation, standing: Option<Standing>) -> bool {
-    standing != Some(Standing::Unlikely) || !notation.is(Spelling::is_weak)
+fn suits(notation: &Notation, likelihood: Option<Likelihood>) -> bool {
+    likelihood != Some(Likelihood::Unlikely) || !notation.is(Spelling::is_weak)
 }
 
 /// A number that is not a Unix time must come first in the line, or after a program name or a line number.

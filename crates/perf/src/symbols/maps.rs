@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use syncline_clock::Stamp;
 use syncline_event::{SortShort, Tid};
 
-use crate::symbols::ModuleId;
+use super::modules::ModuleId;
 
 /// perf records no unmapping: a mapping holds until a later one covers it.
 #[derive(Clone, Copy)]

@@ -1,69 +1,18 @@
 //! Turns the written parts of a time into a stamp, keeping track of passing midnights and new years.
 
-use std::str::FromStr;
-
 use jiff::Timestamp;
 use jiff::civil::{Date, date};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use syncline_clock::Stamp;
 
-use crate::date::{full_year, known, no_year};
-use crate::spelling::{DAY, Day, SECOND, Written};
+use crate::date::DateOrder;
+use crate::written::{DAY, Day, SECOND, Written};
 use crate::zone::Zone;
 
 const EPOCH: Date = date(1970, 1, 1);
 /// If a time with no date goes back by more than this, midnight has passed. Daylight saving goes back only one
 /// hour.
 const SETBACK: i64 = 2 * 3600 * SECOND;
-
-/// The order of the numbers in a date such as 01/02/03.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DateOrder {
-    DayMonthYear,
-    MonthDayYear,
-    YearMonthDay,
-}
-
-impl FromStr for DateOrder {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.to_ascii_lowercase().as_str() {
-            "dmy" => Ok(Self::DayMonthYear),
-            "mdy" => Ok(Self::MonthDayYear),
-            "ymd" => Ok(Self::YearMonthDay),
-            _ => Err("expected dmy, mdy or ymd"),
-        }
-    }
-}
-
-impl DateOrder {
-    pub(crate) const ALL: [Self; 3] = [Self::MonthDayYear, Self::DayMonthYear, Self::YearMonthDay];
-
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::DayMonthYear => "day, month, year",
-            Self::MonthDayYear => "month, day, year",
-            Self::YearMonthDay => "year, month, day",
-        }
-    }
-
-    /// `day` with its numbers in this order, if it then exists.
-    #[inline]
-    pub(crate) fn resolve(self, day: Day) -> Option<Day> {
-        let Day::Unordered { first, second, third, .. } = day else { return Some(day) };
-        let (first, second) = (first.into(), second.into());
-        let (year, month, day) = match (self, third.map(u32::from)) {
-            (Self::DayMonthYear, year) => (year, second, first),
-            (Self::MonthDayYear, year) | (Self::YearMonthDay, year @ None) => (year, first, second),
-            (Self::YearMonthDay, Some(day)) => (Some(first), second, day),
-        };
-        match year {
-            None => no_year(month, day),
-            Some(year) => known(if year < 100 { full_year(year) } else { year }, month, day),
-        }
-    }
-}
 
 /// How a whole file is read. If a later line shows that a choice was wrong, the file is read again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +49,7 @@ impl Convention {
 
 /// What carries over from one record to the next.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Reckoner {
+pub struct StampBuilder {
     /// Years or days since the first record.
     turns: i32,
     /// The last month, the last time of day, or in a region the last instant in seconds.
@@ -109,7 +58,7 @@ pub struct Reckoner {
     pub guessed_hour: bool,
 }
 
-impl Reckoner {
+impl StampBuilder {
     /// `written` has been [settled](Convention::settle). `None`, with nothing changed, for a date that does not
     /// exist or is out of range.
     #[inline]

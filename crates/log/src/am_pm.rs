@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::cursor::Cursor;
-use crate::spelling::{Day, SECOND, Written};
+use crate::written::{Day, SECOND, Written};
 
 const HOUR: i64 = 3600 * SECOND;
 /// What a 12-hour clock shows.

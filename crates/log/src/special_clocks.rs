@@ -2,9 +2,11 @@
 
 use syncline_event::{About, Block, Clock, ClockKind, ReadError, Rounding, Source, scan};
 
-use crate::layout::{Anchor, Layout, Notation};
-use crate::spelling::{SECOND, Spelling};
+use crate::layout::{Anchor, Layout};
+use crate::notation::Notation;
+use crate::spelling::Spelling;
 use crate::staleness::{Gaps, Samples};
+use crate::written::SECOND;
 
 const DMESG: &str = "its dates are right. They look like the output of `dmesg -T`, which estimates the time of boot and can be seconds off";
 const JOURNAL: &str = "its timestamps are from the monotonic clock. journalctl shows the kernel's lines on printk's clock, which can be a second off";
