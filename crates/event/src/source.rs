@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 use syncline_clock::{Interval, Stamp};
 
-use crate::{About, Block, Event, EventKind, IrqContext, KindId, Packet, ReadError, SpanEdge, Tid, Value};
+use crate::{
+    About, Block, Event, EventKind, FixedInteger, IrqContext, KindId, Packet, ReadError, SpanEdge, Tid, Value,
+};
 
 /// Events that were stamped by one clock, in blocks that can be read again, in any order and in parallel.
 ///
@@ -26,6 +28,11 @@ pub trait Source: Any + Send + Sync {
     /// [`field`](Self::field) as 64 bits: unsigned values wrap. Alignment calls this for most events.
     fn integer(&self, event: Event<'_>, index: usize) -> Option<i64> {
         self.field(event, index).as_integer()
+    }
+
+    /// Set if [`integer`](Self::integer) can be read straight from the [`payload`](Event::payload) of such events.
+    fn fixed_integer(&self, _kind: KindId, _index: usize) -> Option<FixedInteger> {
+        None
     }
 
     /// Calls `visit` with each field that the event has, in order.

@@ -1,11 +1,10 @@
 //! Which thread was on a CPU between two of its context switches.
 //!
-//! A stay is listed only where the trace vouches for it. All other time is a hole: where events were lost,
-//! where tracing was paused, and between two switches that disagree.
+//! [`Coverage`] has the rules. Here they are applied on the timeline.
 
 use syncline_clock::Time;
 use syncline_event::Tid;
-use syncline_kernel::TaskState;
+use syncline_kernel::{Coverage, Run, TaskState};
 
 use crate::Period;
 use crate::cpu_event::{CpuEvent, What};
@@ -95,74 +94,38 @@ pub(crate) struct Loss {
 
 /// When one CPU was recorded.
 #[derive(Debug, Default)]
-pub(crate) struct Coverage {
-    /// The times between its holes, in order. Each includes its end.
-    recorded: Vec<Period>,
-    /// From the time of its first or last event, to the start or end of the whole trace.
-    extensions: [Option<(Time, Time)>; 2],
+pub(crate) struct CpuCoverage {
+    pub recorded: Coverage<Time>,
+    /// The time of the whole trace, if the CPU's first and last thread may be taken to have run for the rest of it.
+    whole: Option<Period>,
 }
 
-impl Coverage {
-    /// `own` is the time of the CPU's events. Its first and last thread are taken to have run for the
-    /// rest of `whole`, if that is given, unless events were lost there.
+impl CpuCoverage {
+    /// `own` is the time of the CPU's events.
     pub fn new(own: Period, whole: Option<Period>, losses: &[Loss], pauses: &[Period]) -> Self {
-        let lost =
-            losses.iter().map(|it| Period::new(it.after.unwrap_or(own.start), it.before.unwrap_or(own.end)));
-        let mut holes: Vec<Period> = lost.chain(pauses.iter().copied()).collect();
-        holes.sort_unstable();
-        let (mut recorded, mut start) = (Vec::new(), own.start);
-        for hole in holes.into_iter().chain([Period::new(own.end, own.end)]) {
-            recorded.extend((start <= hole.start).then_some(Period::new(start, hole.start)));
-            start = start.max(hole.start).max(hole.end);
-        }
-        let has_start = losses.iter().all(|loss| loss.after.is_some_and(|after| after >= own.start));
-        let has_end = losses.iter().all(|loss| loss.before.is_some_and(|before| before <= own.end));
-        let extensions = [
-            whole.filter(|_| has_start).map(|whole| (own.start, whole.start)),
-            whole.filter(|_| has_end).map(|whole| (own.end, whole.end)),
-        ];
-        Self { recorded, extensions }
-    }
-
-    /// The times at which recording starts, or starts again.
-    pub fn starts(&self) -> impl Iterator<Item = Time> {
-        self.recorded.iter().map(|span| span.start)
-    }
-
-    fn around(&self, time: Time) -> Option<Period> {
-        let next = self.recorded.get(self.recorded.partition_point(|span| span.end < time));
-        next.copied().filter(|span| span.start <= time)
+        let losses: Vec<_> = losses.iter().map(|loss| (loss.after, loss.before)).collect();
+        let pauses: Vec<_> = pauses.iter().map(|pause| (pause.start, pause.end)).collect();
+        Self { recorded: Coverage::new((own.start, own.end), &losses, &pauses), whole }
     }
 
     /// One stay if the switches agree and nothing is missing between them, and otherwise up to two.
+    #[inline]
     pub fn stays(&self, pair: &SwitchPair) -> impl Iterator<Item = Stay> + use<> {
         let SwitchPair { cpu, span, entered, left, state, .. } = *pair;
-        let first = |end| Stay {
-            tid: entered,
-            span: Period::new(span.start, end),
-            cpu,
-            switched_in: true,
-            switched_out: None,
-        };
-        let second = |start, switched_in| Stay {
-            tid: left,
-            span: Period::new(start, span.end),
+        // Nothing was recorded at the time of the switches that stand for the trace's ends.
+        let mut runs = self.recorded.runs(Some((span.start, entered)), Some((span.end, left, state)));
+        if let Some(whole) = self.whole.filter(|_| pair.is_at_an_end()) {
+            runs.iter_mut().flatten().for_each(|run| self.recorded.extend(run, (whole.start, whole.end)));
+        }
+        let stay = move |Run { start, end, tid, switched_in, switched_out }| Stay {
+            tid,
+            span: Period::new(start, end),
             cpu,
             switched_in,
-            switched_out: Some(state),
+            switched_out,
         };
-        let extended = |side: usize, time| match self.extensions[side] {
-            Some((own, whole)) if own == time && pair.is_at_an_end() => whole,
-            _ => time,
-        };
-        let stays = match (self.around(span.start), self.around(span.end)) {
-            (Some(a), Some(b)) if a == b && entered == left => [Some(second(span.start, true)), None],
-            (Some(a), Some(b)) if a == b => [Some(first(span.start)), Some(second(span.end, false))],
-            (a, b) => {
-                [a.map(|it| first(extended(1, it.end))), b.map(|it| second(extended(0, it.start), false))]
-            }
-        };
-        stays.into_iter().flatten()
+        let [earlier, later] = runs;
+        earlier.into_iter().chain(later).map(stay)
     }
 
     /// The part of the pair's time that no stay covers.

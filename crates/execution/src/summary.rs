@@ -248,12 +248,8 @@ impl Summariser {
         noted.targets.dedup();
         naming.sort_unstable();
         naming.dedup();
-        let records = naming.into_iter().map(|record| block.records[record].clone()).collect();
-        noted.sightings = Sightings::of(
-            source,
-            vocabulary,
-            &Block { records, bytes: block.bytes.clone(), ..Block::default() },
-        );
+        let events = naming.into_iter().map(|record| block.event(record));
+        noted.sightings = Sightings::in_events(source, vocabulary, events, |_| true);
         noted
     }
 }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_align::{Aligned, Alignment, Unit};
-use syncline_clock::{Stamp, Time};
+use syncline_clock::{Interval, Stamp, Time};
 use syncline_event::{Block, Domain, Input, ReadError, Source, Tid};
-use syncline_kernel::Threads;
+use syncline_kernel::{PauseSearch, Threads};
 
 use crate::checkpoints::Checkpoints;
 use crate::cpu_event::{CpuEvents, Crossing, Has, What, between_losses};
@@ -16,7 +16,7 @@ use crate::portions::Portions;
 use crate::replay::{Replayed, Setting};
 use crate::sequence::{Excerpt, Sequence};
 use crate::slots::Slots;
-use crate::stays::{Coverage, Loss, Stay, Switch, SwitchPair};
+use crate::stays::{CpuCoverage, Loss, Stay, Switch, SwitchPair};
 use crate::summary::Summary;
 use crate::track::Holes;
 use crate::{Handler, Machine, Period, cobalt};
@@ -58,7 +58,7 @@ pub(crate) struct TraceCpu {
     portions: Portions,
     only_thread: Option<Tid>,
     pub has: Has,
-    pub coverage: Coverage,
+    pub coverage: CpuCoverage,
     /// When each of its losses began, in order.
     losses: Vec<Time>,
 }
@@ -178,8 +178,9 @@ impl Trace {
         (trace.switch_slots, trace.crossing_slots, trace.is_placed) =
             (sequence.switch_slots, sequence.crossing_slots, is_placed);
         if let (count, Some(all)) = sequence.switches {
-            let length = Period::new(place(all.start), place(all.end)).length();
-            trace.pauses = trace.find_pauses(reader, length / count, window_events)?;
+            let switching = Period::new(place(all.start), place(all.end));
+            trace.pauses = trace.find_pauses(reader, (count, switching), window_events)?;
+            let length = switching.length();
             let placed = |time: u64| (time as f64 * length as f64 / all.length().max(1) as f64) as u64;
             trace.time_on_cpus =
                 sequence.time_on_cpus.into_iter().map(|(tid, time)| (tid, placed(time))).collect();
@@ -211,41 +212,33 @@ impl Trace {
         Ok(sequence)
     }
 
-    /// Switching tracing off leaves no notice. It shows as a time in which no CPU switched for far longer than
-    /// is `usual`, and after which at least one came back with another thread. The others may agree by chance.
+    /// The trace has `count` switches during `all`. Only the parts in which a pause is possible are read.
     fn find_pauses(
         &self,
         reader: Reader<'_>,
-        usual: u64,
+        (count, all): (u64, Period),
         window_events: u64,
     ) -> Result<Vec<Period>, ReadError> {
-        const TIMES_THE_USUAL: u64 = 100;
-        let is_long = |span: &Period| span.length() / TIMES_THE_USUAL > usual;
+        let interval = |period: Period| Interval::new(period.start.0, period.end.0);
         let disagreeing = self.irregular_pairs.iter().filter(|pair| pair.disagrees());
-        let mut broken: Vec<Period> = disagreeing.map(|pair| pair.span).filter(is_long).collect();
-        broken.sort_unstable();
-        let with_ends = Period::united(broken.iter().map(|it| Period::new(it.start, Time(it.end.0 + 1))));
-        let (mut broken, mut reach) = (broken.into_iter().peekable(), None);
-        let (mut pauses, mut previous) = (Vec::new(), None);
-        for piece in self.checkpoints.pieces(window_events) {
-            let inside = with_ends.iter().map(|it| it.overlap(piece)).filter(|it| !it.is_empty());
-            let Some(period) = inside.reduce(Period::hull) else { continue };
-            let (cpus, _) = self.read_events(reader, &self.reaches(period))?;
+        let search = PauseSearch::new(count, interval(all), disagreeing.map(|pair| interval(pair.span)));
+        let suspects =
+            Period::united(search.suspects().iter().map(|it| Period::new(Time(it.start), Time(it.end + 1))));
+        let periods = self.checkpoints.pieces(window_events).into_iter().filter_map(|piece| {
+            suspects.iter().map(|it| it.overlap(piece)).filter(|it| !it.is_empty()).reduce(Period::hull)
+        });
+        let mut error = None;
+        let switches = periods.map_while(|period| {
+            let (cpus, _) =
+                self.read_events(reader, &self.reaches(period)).map_err(|it| error = Some(it)).ok()?;
             let switches = cpus.values().flat_map(|cpu| cpu.events.iter().filter_map(Switch::of));
-            let mut times: Vec<Time> = switches.map(|it| it.time).filter(|&it| period.contains(it)).collect();
-            times.sort();
-            for time in times {
-                let Some(silence) = previous.replace(time).map(|it| Period::new(it, time)).filter(is_long)
-                else {
-                    continue;
-                };
-                while let Some(span) = broken.next_if(|span| span.start <= silence.start) {
-                    reach = reach.max(Some(span.end));
-                }
-                pauses.extend((reach >= Some(silence.end)).then_some(silence));
-            }
-        }
-        Ok(pauses)
+            let mut times: Vec<i64> =
+                switches.filter(|it| period.contains(it.time)).map(|it| it.time.0).collect();
+            times.sort_unstable();
+            Some(times)
+        });
+        let pauses = search.pauses(switches.flatten()).into_iter();
+        error.map_or_else(|| Ok(pauses.map(|it| Period::new(Time(it.start), Time(it.end))).collect()), Err)
     }
 
     /// Works out the holes anew, given that nothing was traced during `untraced` either.
@@ -271,7 +264,7 @@ impl Trace {
         for (&number, cpu) in &mut self.cpus {
             let own: Vec<Loss> =
                 losses.iter().filter(|it| it.cpu.is_none_or(|its| its == number)).copied().collect();
-            cpu.coverage = Coverage::new(cpu.portions.span(), whole, &own, &self.pauses);
+            cpu.coverage = CpuCoverage::new(cpu.portions.span(), whole, &own, &self.pauses);
             cpu.losses = own.iter().map(|loss| period(loss).start).collect();
             cpu.losses.sort_unstable();
             let is_lone = own.is_empty() && !switching.is_empty() && !switching.contains(&number);

@@ -52,8 +52,10 @@ impl Execution<'_> {
             (active(host, machines[host].switching, false), active(host, machines[host].crossing, true));
         let mut own = active(guest, Some(input), false);
         // After a hole, the guest's first task counts as a switch too.
-        let starts =
-            machines[guest].traces[&input].cpus.values().flat_map(|cpu| cpu.coverage.starts().skip(1));
+        let starts = machines[guest].traces[&input]
+            .cpus
+            .values()
+            .flat_map(|cpu| cpu.coverage.recorded.starts().skip(1));
         let mut suspect: Vec<Period> =
             starts.map(|time| Period::new(time, Time(time.0.saturating_add(1)))).collect();
         let span = self.outline().machines[host].span.unwrap_or(Period::ALWAYS);

@@ -7,9 +7,10 @@ use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
-use syncline_event::{Event, EventKind, Segment, Source, Tid, Value};
+use syncline_event::{EventKind, Segment, Tid, Value};
 
-use crate::phrase::{Field, Phrase, bare_name, find};
+use crate::fields::{Field, Fields};
+use crate::phrase::{Phrase, bare_name, find};
 use crate::{TaskState, segment};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,17 +150,30 @@ impl ActivityFields {
         })
     }
 
-    pub fn read<'a>(self, source: &'a dyn Source, event: Event<'a>) -> Option<Activity<'a>> {
-        let number = |field| source.integer(event, field);
-        let maybe = |field: Option<Field>| number(field?);
-        let tid = |field| Tid::try_from(number(field)?).ok();
+    /// Timers are by far the most frequent of the events whose fields matter, so they are read inline.
+    #[inline(always)]
+    pub fn read<'a>(&self, fields: Fields<'a, '_>) -> Option<Activity<'a>> {
+        match *self {
+            Self::TimerStart { timer, due, deadline } => {
+                let (timer, deadline) = (pointer(fields, timer)?, fields.number(deadline)?);
+                Some(Activity::TimerStart { timer, due: fields.optional(due).unwrap_or(deadline), deadline })
+            }
+            Self::TimerExpiry { timer, now } => {
+                Some(Activity::TimerExpiry { timer: pointer(fields, timer)?, now: fields.number(now)? })
+            }
+            _ => self.read_other(fields),
+        }
+    }
+
+    fn read_other<'a>(self, fields: Fields<'a, '_>) -> Option<Activity<'a>> {
+        let Fields { source, event, .. } = fields;
+        let number = |field| fields.number(field);
+        let maybe = |field| fields.optional(field);
+        let tid = |field| fields.tid(field);
         let text = |field| match source.field(event, field) {
             Value::Text(text) => Some(text),
             _ => None,
         };
-        // Text shows a pointer in hexadecimal with no `0x`, and may hash it.
-        let identity =
-            |field| number(field).map(|it| it as u64).or_else(|| Some(FxBuildHasher.hash_one(text(field)?)));
         Some(match self {
             Self::Device { name, number } => Activity::HandlerEntry {
                 name: (name.and_then(text))
@@ -183,17 +197,7 @@ impl ActivityFields {
                 }
             }
             Self::HandlerExit { soft } => Activity::HandlerExit { soft },
-            Self::TimerStart { timer, due, deadline } => {
-                let deadline = number(deadline)?;
-                Activity::TimerStart {
-                    timer: identity(timer)?,
-                    due: maybe(due).unwrap_or(deadline),
-                    deadline,
-                }
-            }
-            Self::TimerExpiry { timer, now } => {
-                Activity::TimerExpiry { timer: identity(timer)?, now: number(now)? }
-            }
+            Self::TimerStart { .. } | Self::TimerExpiry { .. } => return None,
             Self::TimerExit => Activity::TimerExit,
             Self::PacketHandedOver => Activity::PacketHandedOver,
             Self::Packet { sent, length, address, device, header } => {
@@ -201,7 +205,7 @@ impl ActivityFields {
                 Activity::Packet(SocketBuffer {
                     sent,
                     length: u32::try_from(number(length)?).ok()?,
-                    address: address.and_then(identity),
+                    address: address.and_then(|address| pointer(fields, address)),
                     device: device.as_ref().map(|name| FxBuildHasher.hash_one(name)),
                     is_loopback: device.as_deref() == Some("lo"),
                     segment: header.and_then(|header| segment::from_headers(&source.field(event, header))),
@@ -232,5 +236,14 @@ impl ActivityFields {
                 Activity::CobaltShot { delay: exact.or(microseconds.checked_mul(1000))? }
             }
         })
+    }
+}
+
+/// Text shows a pointer in hexadecimal with no `0x`, and may hash it.
+#[inline(always)]
+fn pointer(fields: Fields<'_, '_>, field: Field) -> Option<u64> {
+    match fields.number(field) {
+        Some(number) => Some(number as u64),
+        None => fields.text(field, |text| FxBuildHasher.hash_one(text)),
     }
 }

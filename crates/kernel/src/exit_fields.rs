@@ -3,8 +3,8 @@
 use syncline_event::EventKind;
 
 use crate::exit_reason::Isa;
-use crate::phrase::{Field, find};
-use crate::vocabulary::Fields;
+use crate::fields::{Field, Fields};
+use crate::phrase::find;
 use crate::{ExitReason, KernelEvent};
 
 #[derive(Clone, Copy, Debug)]
@@ -59,17 +59,27 @@ impl ExitFields {
         }
     }
 
-    #[inline]
-    pub fn read(self, fields: Fields<'_>, architecture: Option<&str>) -> Option<KernelEvent> {
-        let number = |field: Option<Field>| fields.number(field?);
+    #[inline(always)]
+    pub fn read(&self, fields: Fields<'_, '_>, architecture: Option<&str>) -> Option<KernelEvent> {
+        match *self {
+            Self::X86 { reason, isa, info1 } if let Some(code) = fields.optional(reason) => {
+                let reason = ExitReason::x86(code as u32, fields.optional(isa), fields.optional(info1));
+                Some(KernelEvent::VmExit { reason })
+            }
+            _ => self.read_other(fields, architecture),
+        }
+    }
+
+    fn read_other(self, fields: Fields<'_, '_>, architecture: Option<&str>) -> Option<KernelEvent> {
+        let number = |field| fields.optional(field);
         let coded = |isa, field: Option<Field>| {
             let by_name = || fields.text(field?, |name| ExitReason::in_table(isa, name))?;
             number(field).map(|code| ExitReason::new(isa, code as u32)).or_else(by_name)
         };
         let reason = match self {
-            Self::X86 { reason, isa, info1 } => number(reason)
-                .map(|code| ExitReason::x86(code as u32, number(isa), number(info1)))
-                .or_else(|| fields.text(reason?, |name| ExitReason::named(name, number(info1)))),
+            Self::X86 { reason, info1, .. } => {
+                reason.and_then(|reason| fields.text(reason, |name| ExitReason::named(name, number(info1))))
+            }
             Self::Arm { ret, class } => {
                 let ret = number(ret).or_else(|| fields.text(ret?, ExitReason::arm64_exception)?);
                 fields.number(class).map(|class| ExitReason::arm64(ret, class as u32))

@@ -79,6 +79,7 @@ impl ExitReason {
     }
 
     /// From the fields of x86's `kvm_exit`. Kernels before 2.6.38 have no `isa`.
+    #[inline]
     pub fn x86(code: u32, isa: Option<i64>, info1: Option<i64>) -> Self {
         let isa = match (isa, code) {
             (Some(1), _) => Isa::Vmx,
@@ -135,6 +136,7 @@ impl ExitReason {
     }
 
     /// The guest has nothing to do until an interrupt comes. On arm64 it may also be a WFE in a spin lock.
+    #[inline]
     pub fn is_halt(self) -> bool {
         matches!(
             (self.isa, self.code),
@@ -150,6 +152,7 @@ impl ExitReason {
     }
 
     /// Whether KVM traces this reason as a second event, while it handles an exit that it has already traced.
+    #[inline]
     pub fn follows_an_exit(self) -> bool {
         matches!((self.isa, self.code), (Isa::Mips | Isa::LoongArch, MIPS_WAIT..))
     }

@@ -6,9 +6,11 @@
 mod activity;
 mod architecture;
 mod block_threads;
+mod coverage;
 mod event;
 mod exit_fields;
 mod exit_reason;
+mod fields;
 mod phrase;
 mod schedule;
 mod segment;
@@ -20,10 +22,10 @@ mod vocabulary;
 pub use activity::{Activity, HandlerKind, SocketBuffer};
 pub use architecture::{KvmEvents, kvm_events};
 pub use block_threads::{BlockThreads, Switching};
+pub use coverage::{Coverage, PauseSearch, Run};
 pub use event::{KernelEvent, Topic, WakeStage, is_timer_register};
 pub use exit_reason::ExitReason;
-pub use schedule::{Run, Schedule, Switch};
-
+pub use schedule::{Schedule, Switch};
 pub use syscall::{Syscall, SyscallName};
 pub use task_state::TaskState;
 pub use threads::{Sightings, Threads};

@@ -3,11 +3,9 @@
 use syncline_event::EventKind;
 
 use crate::exit_fields::ExitFields;
+use crate::fields::Field;
 use crate::syscall::Call;
 use crate::{Topic, WakeStage};
-
-/// An index into a kind's fields.
-pub(crate) type Field = usize;
 
 /// The fields that hold a thread's id and its name.
 pub(crate) type NameFields = [Option<(Field, Field)>; 2];

@@ -1,14 +1,11 @@
 //! Which thread ran on each CPU, in one source's own stamps.
-//!
-//! A run is listed only where the trace proves it. Everything else is a hole: before a CPU's first event, after its
-//! last, where events were lost, and between two switches that disagree.
 
 use std::collections::BTreeMap;
 
-use syncline_clock::Stamp;
-use syncline_event::{Block, ReadError, SortShort, Source, Survey, Tally, Tid, scan};
+use syncline_clock::{Interval, Stamp};
+use syncline_event::{Block, ReadError, Source, Survey, Tally, Tid, scan};
 
-use crate::{KernelEvent, TaskState, Topic, Vocabulary};
+use crate::{Coverage, KernelEvent, PauseSearch, Run, TaskState, Topic, Vocabulary};
 
 /// One `sched_switch`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,24 +32,10 @@ impl Switch {
     }
 }
 
-/// A thread was on a CPU from `start` to `end`. The idle task, 0, has runs too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Run {
-    pub start: Stamp,
-    pub end: Stamp,
-    pub tid: Tid,
-    /// Whether `start` is a context switch. If not, it is the end of a hole, and the thread may have run before.
-    pub switched_in: bool,
-    /// The state that it left in. `None` if `end` is the edge of a hole.
-    pub switched_out: Option<TaskState>,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Schedule {
-    cpus: BTreeMap<u32, Vec<Run>>,
+    cpus: BTreeMap<u32, (Vec<Run>, Coverage<Stamp>)>,
 }
-
-type Span = (Stamp, Stamp);
 
 impl Schedule {
     /// Reads the whole source. It takes 24 bytes for each switch.
@@ -76,37 +59,24 @@ impl Schedule {
     /// Builds it from switches that the caller has collected in its own pass. They may be in any order.
     pub fn from_switches(mut switches: Vec<Switch>, survey: &Survey) -> Self {
         switches.sort_by_key(|switch| (switch.cpu, switch.stamp));
-        let untraced = untraced_gaps(&switches);
+        let pauses = pauses(&switches);
         let cpus = switches.chunk_by(|a, b| a.cpu == b.cpu).map(|switches| {
             let cpu = switches[0].cpu;
             let own = (switches[0].stamp, switches[switches.len() - 1].stamp);
-            let span = survey.cpus.get(&cpu).copied().unwrap_or(own);
-            let lost = survey.losses.iter().filter(|loss| loss.cpu.is_none_or(|its| its == cpu));
-            let lost = lost.map(|loss| (loss.after.unwrap_or(span.0), loss.before.unwrap_or(span.1)));
-            (cpu, runs(switches, span, lost.chain(untraced.iter().copied()).collect()))
+            let losses = survey.losses.iter().filter(|loss| loss.cpu.is_none_or(|its| its == cpu));
+            let losses: Vec<_> = losses.map(|loss| (loss.after, loss.before)).collect();
+            let coverage = Coverage::new(survey.cpus.get(&cpu).copied().unwrap_or(own), &losses, &pauses);
+            (cpu, (runs(switches, &coverage), coverage))
         });
         Self { cpus: cpus.collect() }
     }
 
-    /// Assumes that each CPU's first thread ran from the start of the recording, and its last thread until the end,
-    /// unless events were lost there.
-    ///
-    /// That is right if all CPUs were recorded for the same time. It must not be used as evidence for a bound.
+    /// Applies [`Coverage::extend`] to each CPU's first and last run.
     pub fn extend_to_whole_span(&mut self, survey: &Survey) {
-        let Some((first, last)) = survey.span else { return };
-        for (&cpu, runs) in &mut self.cpus {
-            let losses = || survey.losses.iter().filter(|loss| loss.cpu.is_none_or(|its| its == cpu));
-            let Some(&(own_first, own_last)) = survey.cpus.get(&cpu) else { continue };
-            if let Some(run) = runs.first_mut().filter(|run| run.start == own_first && !run.switched_in)
-                && losses().all(|loss| loss.after.is_some_and(|after| after >= own_first))
-            {
-                run.start = first;
-            }
-            if let Some(run) = runs.last_mut().filter(|run| run.end == own_last && run.switched_out.is_none())
-                && losses().all(|loss| loss.before.is_some_and(|before| before <= own_last))
-            {
-                run.end = last;
-            }
+        let Some(whole) = survey.span else { return };
+        for (runs, coverage) in self.cpus.values_mut() {
+            runs.first_mut().into_iter().for_each(|run| coverage.extend(run, whole));
+            runs.last_mut().into_iter().for_each(|run| coverage.extend(run, whole));
         }
     }
 
@@ -116,12 +86,12 @@ impl Schedule {
 
     /// Each CPU that has a switch, with its runs in order.
     pub fn cpus(&self) -> impl Iterator<Item = (u32, &[Run])> {
-        self.cpus.iter().map(|(&cpu, runs)| (cpu, &runs[..]))
+        self.cpus.iter().map(|(&cpu, (runs, _))| (cpu, &runs[..]))
     }
 
     /// In order, and never overlapping.
     pub fn runs(&self, cpu: u32) -> &[Run] {
-        self.cpus.get(&cpu).map_or(&[], |runs| runs)
+        self.cpus.get(&cpu).map_or(&[], |(runs, _)| runs)
     }
 
     /// `None` in a hole. At the very stamp of a switch it is the thread that leaves, as for the switch itself.
@@ -132,75 +102,29 @@ impl Schedule {
     }
 }
 
-/// One CPU's runs within `span`, cut at the `holes`.
-fn runs(switches: &[Switch], span: Span, mut holes: Vec<Span>) -> Vec<Run> {
-    holes.sort_short();
-    let mut runs = Vec::with_capacity(switches.len() + 1);
-    let (mut start, mut rest) = (span.0, switches);
-    for (end, resume) in holes.into_iter().chain([(span.1, span.1)]) {
-        if start <= end {
-            rest = &rest[rest.partition_point(|switch| switch.stamp < start)..];
-            let inside;
-            (inside, rest) = rest.split_at(rest.partition_point(|switch| switch.stamp <= end));
-            add_unbroken(inside, (start, end), &mut runs);
-        }
-        start = start.max(end).max(resume);
+/// `switches` are one CPU's, in order.
+fn runs(switches: &[Switch], coverage: &Coverage<Stamp>) -> Vec<Run> {
+    let (mut runs, mut entered) = (Vec::with_capacity(switches.len() + 1), None);
+    for switch in switches.iter().map(Some).chain([None]) {
+        let [earlier, later] = coverage.runs(entered, switch.map(|it| (it.stamp, it.prev, it.prev_state)));
+        earlier.into_iter().chain(later).for_each(|run| runs.push(run));
+        entered = switch.map(|it| (it.stamp, it.next));
     }
     runs
 }
 
-/// Adds the runs of a span in which no loss is known.
-fn add_unbroken(switches: &[Switch], (start, end): Span, runs: &mut Vec<Run>) {
-    let (Some(first), Some(last)) = (switches.first(), switches.last()) else { return };
-    let until = |switch: &Switch, start, switched_in| Run {
-        start,
-        end: switch.stamp,
-        tid: switch.prev,
-        switched_in,
-        switched_out: Some(switch.prev_state),
-    };
-    runs.push(until(first, start, false));
-    let open = |switch: &Switch, end| Run {
-        start: switch.stamp,
-        end,
-        tid: switch.next,
-        switched_in: true,
-        switched_out: None,
-    };
-    for [earlier, later] in switches.array_windows() {
-        if earlier.next == later.prev {
-            runs.push(until(later, earlier.stamp, true));
-        } else {
-            runs.extend([open(earlier, earlier.stamp), until(later, later.stamp, false)]);
-        }
+/// `switches` are in order of CPU and stamp.
+fn pauses(switches: &[Switch]) -> Vec<(Stamp, Stamp)> {
+    let stamps = || switches.iter().map(|switch| switch.stamp.get());
+    let Some(all) = Interval::around(stamps()) else { return Vec::new() };
+    let disagreeing = switches.array_windows().filter(|[a, b]| a.cpu == b.cpu && a.next != b.prev);
+    let disagreeing = disagreeing.map(|[a, b]| Interval::new(a.stamp.get(), b.stamp.get()));
+    let search = PauseSearch::new(switches.len() as u64, all, disagreeing);
+    if search.suspects().is_empty() {
+        return Vec::new();
     }
-    runs.push(open(last, end));
-}
-
-/// The periods in which tracing seems to have been switched off, which leaves no mark. No CPU switched for far
-/// longer than usual, and at least one resumed with a different thread. The other CPUs may have the same thread by
-/// chance.
-fn untraced_gaps(switches: &[Switch]) -> Vec<Span> {
-    const TIMES_THE_USUAL: i64 = 100;
-    let disagree = |[a, b]: &&[Switch; 2]| a.cpu == b.cpu && a.next != b.prev;
-    let mut broken: Vec<Span> =
-        switches.array_windows().filter(disagree).map(|[a, b]| (a.stamp, b.stamp)).collect();
-    if broken.is_empty() {
-        return broken;
-    }
-    broken.sort_unstable();
-    let mut stamps: Vec<Stamp> = switches.iter().map(|switch| switch.stamp).collect();
+    let mut stamps: Vec<i64> = stamps().collect();
     stamps.sort_unstable();
-    let usual = (stamps[stamps.len() - 1].get() - stamps[0].get()) / stamps.len() as i64;
-    let long = |[a, b]: &&[Stamp; 2]| (b.get() - a.get()) / TIMES_THE_USUAL > usual;
-    let (mut broken, mut reach) = (broken.into_iter().peekable(), None);
-    let silences = stamps.array_windows().filter(long).map(|&[a, b]| (a, b));
-    silences
-        .filter(|&(start, end)| {
-            while let Some(span) = broken.next_if(|span| span.0 <= start) {
-                reach = reach.max(Some(span.1));
-            }
-            reach >= Some(end)
-        })
-        .collect()
+    let pauses = search.pauses(stamps.into_iter()).into_iter();
+    pauses.filter_map(|pause| Stamp::new(pause.start).zip(Stamp::new(pause.end))).collect()
 }

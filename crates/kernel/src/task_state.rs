@@ -42,6 +42,7 @@ impl StateBits {
         }
     }
 
+    #[inline]
     pub fn state(self, bits: i64) -> TaskState {
         if self == Self::Shifted {
             // An idle kernel thread then has the bit that marks preemption.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::{Interval, Stamp};
-use syncline_event::{Block, ReadError, SortShort, Source, Tid, scan, unchanged_span};
+use syncline_event::{Block, Event, ReadError, SortShort, Source, Tid, scan, unchanged_span};
 
 use crate::{KernelEvent, Topic, Vocabulary};
 
@@ -59,8 +59,18 @@ impl Sightings {
         block: &Block,
         is_wanted: impl Fn(Tid) -> bool,
     ) -> Self {
+        Self::in_events(source, vocabulary, block.events(), is_wanted)
+    }
+
+    /// Likewise for some of a block's events, in order.
+    pub fn in_events<'a>(
+        source: &dyn Source,
+        vocabulary: &Vocabulary,
+        events: impl Iterator<Item = Event<'a>>,
+        is_wanted: impl Fn(Tid) -> bool,
+    ) -> Self {
         let mut threads = FxHashMap::<Tid, Thread>::default();
-        for event in block.events() {
+        for event in events {
             let (Some(topic), Some(stamp)) = (vocabulary.topic(event.record.kind), event.record.stamp) else {
                 continue;
             };

@@ -1,10 +1,11 @@
 //! Reading one source's events as [`KernelEvent`]s.
 
-use syncline_event::{Block, Domain, Event, KindId, Segment, Source, Survey, Tid, Value};
+use syncline_event::{Block, Domain, Event, FixedInteger, KindId, Segment, Source, Survey, Tid, Value};
 
 use crate::activity::ActivityFields;
 use crate::exit_fields::ExitFields;
-use crate::phrase::{Field, NameFields, Phrase, bare_name, entered_call};
+use crate::fields::{Field, Fields};
+use crate::phrase::{NameFields, Phrase, bare_name, entered_call};
 use crate::syscall::{Call, Numbers};
 use crate::task_state::StateBits;
 use crate::{Activity, KernelEvent, Switch, SyscallName, TaskState, Topic, architecture, segment};
@@ -12,11 +13,13 @@ use crate::{Activity, KernelEvent, Switch, SyscallName, TaskState, Topic, archit
 /// What each kind of event in a source means. Use it only with the source that it was made from.
 #[derive(Clone, Debug)]
 pub struct Vocabulary {
-    /// Indexed by [`KindId`], as are `phrases`, `names` and `activities`.
+    /// Indexed by [`KindId`], as are the next four.
     topics: Vec<Option<Topic>>,
     phrases: Vec<Option<Phrase>>,
     names: Vec<NameFields>,
     activities: Vec<Option<ActivityFields>>,
+    /// Empty for a kind that is not understood.
+    fixed: Vec<Box<[Option<FixedInteger>]>>,
     state_bits: StateBits,
     syscalls: Numbers,
     architecture: Option<&'static str>,
@@ -38,10 +41,17 @@ impl Vocabulary {
                 .map(|(&phrase, kind)| ActivityFields::of(kind, phrase).filter(|_| may_be_kernel))
                 .collect(),
             phrases,
+            fixed: Vec::new(),
             state_bits: StateBits::Reported,
             syscalls: Call::numbers(about.machine.architecture.as_deref()),
             architecture: architecture::of(about),
         };
+        let fixed = (0..).zip(&about.kinds).map(|(id, kind)| {
+            let is_read = vocabulary.topic(id).is_some() || vocabulary.has_activity(id);
+            let count = if is_read { kind.fields.len() } else { 0 };
+            (0..count).map(|field| source.fixed_integer(id, field)).collect()
+        });
+        vocabulary.fixed = fixed.collect();
         vocabulary.state_bits =
             StateBits::of(about.machine.kernel_release.as_deref(), || vocabulary.idle_sleeps(source));
         vocabulary
@@ -98,7 +108,7 @@ impl Vocabulary {
         mut visit: impl FnMut(Tid, &str),
     ) {
         for &(tid, name) in self.names.get(event.record.kind as usize).into_iter().flatten().flatten() {
-            if let Some(tid) = (Fields { source, event }).tid(tid).filter(|&tid| is_wanted(tid))
+            if let Some(tid) = self.fields(source, event).tid(tid).filter(|&tid| is_wanted(tid))
                 && let Some(name) = source.field(event, name).as_text()
             {
                 visit(tid, name);
@@ -132,13 +142,18 @@ impl Vocabulary {
         else {
             return None;
         };
-        let fields = Fields { source, event };
+        let fields = self.fields(source, event);
         Some((fields.tid(prev)?, fields.tid(next)?))
     }
 
-    #[inline]
+    #[inline(always)]
+    fn fields<'a>(&self, source: &'a dyn Source, event: Event<'a>) -> Fields<'a, '_> {
+        Fields { source, event, fixed: self.fixed.get(event.record.kind as usize).map_or(&[], |it| it) }
+    }
+
+    #[inline(always)]
     pub fn activity<'a>(&self, source: &'a dyn Source, event: Event<'a>) -> Option<Activity<'a>> {
-        (*self.activities.get(event.record.kind as usize)?)?.read(source, event)
+        self.activities.get(event.record.kind as usize)?.as_ref()?.read(self.fields(source, event))
     }
 
     /// Whether [`activity`](Self::activity) can give anything for events of this kind.
@@ -174,30 +189,55 @@ impl Vocabulary {
         }
     }
 
+    /// [`read`](Self::read) for switches, wake-ups and migrations only. It is inlined, for a loop over all events.
+    #[inline(always)]
+    pub fn read_scheduling(&self, source: &dyn Source, event: Event<'_>) -> Option<KernelEvent> {
+        let fields = self.fields(source, event);
+        Some(match *self.phrases.get(event.record.kind as usize)?.as_ref()? {
+            Phrase::Switch { prev, next, state } => KernelEvent::Switch {
+                prev: fields.tid(prev)?,
+                next: fields.tid(next)?,
+                prev_state: match fields.optional(state) {
+                    Some(bits) => self.state_bits.state(bits),
+                    None => state
+                        .and_then(|it| fields.text(it, |letters| self.state_bits.state_of_letters(letters)))
+                        .unwrap_or(TaskState::Unknown),
+                },
+            },
+            Phrase::Waking { tid, cpu, stage } => {
+                KernelEvent::Waking { tid: fields.tid(tid)?, target_cpu: fields.index(cpu), stage }
+            }
+            Phrase::Migrate { tid, cpu } => {
+                KernelEvent::Migrate { tid: fields.tid(tid)?, to_cpu: fields.index(Some(cpu))? }
+            }
+            _ => return None,
+        })
+    }
+
+    /// Likewise for VM exits and halts.
+    #[inline(always)]
+    pub fn read_exit(&self, source: &dyn Source, event: Event<'_>) -> Option<KernelEvent> {
+        match self.phrases.get(event.record.kind as usize)?.as_ref()? {
+            Phrase::VmExit(exit) => exit.read(self.fields(source, event), self.architecture),
+            Phrase::VmHalt => Some(KernelEvent::VmHalt),
+            _ => None,
+        }
+    }
+
     /// Also returns `None` if the event turns out not to match its topic, such as an MSR read or a packet that is
     /// not TCP.
     ///
     /// It allocates only where the reader must build a list or a structure: for a packet's headers, a raw `write`'s
     /// arguments and LTTng's fork.
     pub fn read(&self, source: &dyn Source, event: Event<'_>) -> Option<KernelEvent> {
-        let fields = Fields { source, event };
+        let fields = self.fields(source, event);
         let number = |field| fields.number(field);
-        let maybe = |field: Option<Field>| number(field?);
-        let index = |field| maybe(field).and_then(|value| u32::try_from(value).ok());
+        let maybe = |field| fields.optional(field);
+        let index = |field| fields.index(field);
         let maybe_tid = |field: Option<Field>| fields.tid(field?);
         Some(match (*self.phrases.get(event.record.kind as usize)?)? {
-            Phrase::Switch { prev, next, state } => KernelEvent::Switch {
-                prev: fields.tid(prev)?,
-                next: fields.tid(next)?,
-                prev_state: (maybe(state).map(|bits| self.state_bits.state(bits)))
-                    .or_else(|| fields.text(state?, |letters| self.state_bits.state_of_letters(letters)))
-                    .unwrap_or(TaskState::Unknown),
-            },
-            Phrase::Waking { tid, cpu, stage } => {
-                KernelEvent::Waking { tid: fields.tid(tid)?, target_cpu: index(cpu), stage }
-            }
-            Phrase::Migrate { tid, cpu } => {
-                KernelEvent::Migrate { tid: fields.tid(tid)?, to_cpu: index(Some(cpu))? }
+            Phrase::Switch { .. } | Phrase::Waking { .. } | Phrase::Migrate { .. } => {
+                self.read_scheduling(source, event)?
             }
             Phrase::Fork { parent, child, process, vtids } => KernelEvent::Fork {
                 parent: fields.tid(parent)?,
@@ -213,8 +253,7 @@ impl Vocabulary {
             },
             Phrase::Rename { tid } => KernelEvent::Rename { tid: fields.tid(tid)? },
             Phrase::VmEntry { vcpu } => KernelEvent::VmEntry { vcpu: index(vcpu) },
-            Phrase::VmExit(exit) => exit.read(fields, self.architecture)?,
-            Phrase::VmHalt => KernelEvent::VmHalt,
+            Phrase::VmExit(_) | Phrase::VmHalt => self.read_exit(source, event)?,
             Phrase::NestedVmExit => KernelEvent::NestedVmExit,
             Phrase::VmInjection { vector } => KernelEvent::VmInjection { vector: index(Some(vector))? },
             Phrase::HostMsr { write, msr, value } => {
@@ -261,31 +300,4 @@ impl Vocabulary {
 
 fn tcp(sent: bool, segment: Segment) -> KernelEvent {
     if sent { KernelEvent::TcpSent(segment) } else { KernelEvent::TcpReceived(segment) }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Fields<'a> {
-    source: &'a dyn Source,
-    event: Event<'a>,
-}
-
-impl Fields<'_> {
-    #[inline]
-    pub fn number(self, field: Field) -> Option<i64> {
-        self.source.integer(self.event, field)
-    }
-
-    #[inline]
-    fn tid(self, field: Field) -> Option<Tid> {
-        self.number(field)?.try_into().ok()
-    }
-
-    pub fn text<T>(self, field: Field, read: impl FnOnce(&str) -> T) -> Option<T> {
-        self.source.field(self.event, field).as_text().map(read)
-    }
-
-    fn list<T>(self, field: Option<Field>, read: impl FnOnce(&[Value<'_>]) -> Option<T>) -> Option<T> {
-        let Value::List(items) = self.source.field(self.event, field?) else { return None };
-        read(&items)
-    }
 }

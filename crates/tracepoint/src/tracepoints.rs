@@ -1,6 +1,6 @@
 //! Every kind of event that one file describes.
 
-use syncline_event::{EventKind, IrqContext, KindId, Tid, Value};
+use syncline_event::{EventKind, FixedInteger, IrqContext, KindId, Tid, Value};
 
 use crate::field::Shape;
 use crate::print::Printer;
@@ -103,6 +103,13 @@ impl Tracepoints {
     #[inline]
     pub fn integer(&self, kind: KindId, index: usize, event: &[u8]) -> Option<i64> {
         self.field_of(kind, index)?.integer(event)
+    }
+
+    /// The place of that field in an event, if it is a little-endian integer.
+    pub fn fixed_integer(&self, kind: KindId, index: usize) -> Option<FixedInteger> {
+        let field = self.field_of(kind, index)?;
+        let is_plain = field.shape == Shape::Integer && self.abi.order == ByteOrder::Little;
+        FixedInteger::new(field.offset, field.size, field.signed).filter(|_| is_plain)
     }
 
     /// Appends what the kind's print format makes of the event, with no final newline.

@@ -19,7 +19,7 @@ use std::sync::{Arc, OnceLock};
 
 use syncline_clock::{Interval, Stamp};
 use syncline_event::{
-    About, Block, Event, EventKind, IrqContext, KindId, Place, ReadError, Source, Tid, Value,
+    About, Block, Event, EventKind, FixedInteger, IrqContext, KindId, Place, ReadError, Source, Tid, Value,
 };
 use syncline_tracepoint::{
     ByteOrder, MAGIC, Malformed, Scanner, ThreadNames, Tracepoints, parse_thread_names,
@@ -170,6 +170,10 @@ impl Source for TraceDat {
 
     fn integer(&self, event: Event<'_>, index: usize) -> Option<i64> {
         self.tracepoints.integer(event.record.kind, index, event.payload())
+    }
+
+    fn fixed_integer(&self, kind: KindId, index: usize) -> Option<FixedInteger> {
+        self.tracepoints.fixed_integer(kind, index)
     }
 
     fn field_bytes<'a>(&self, event: Event<'a>) -> Option<&'a [u8]> {

@@ -1,0 +1,50 @@
+//! Reading the fields of one event.
+
+use syncline_event::{Event, FixedInteger, Source, Tid, Value};
+
+/// An index into a kind's fields.
+pub(crate) type Field = usize;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Fields<'a, 'v> {
+    pub source: &'a dyn Source,
+    pub event: Event<'a>,
+    /// By field, for the event's kind.
+    pub fixed: &'v [Option<FixedInteger>],
+}
+
+impl Fields<'_, '_> {
+    #[inline(always)]
+    pub fn number(self, field: Field) -> Option<i64> {
+        match self.fixed.get(field) {
+            Some(Some(fixed)) => fixed.read(self.event.payload()),
+            _ => self.source.integer(self.event, field),
+        }
+    }
+
+    #[inline(always)]
+    pub fn optional(self, field: Option<Field>) -> Option<i64> {
+        self.number(field?)
+    }
+
+    #[inline(always)]
+    pub fn tid(self, field: Field) -> Option<Tid> {
+        self.number(field)?.try_into().ok()
+    }
+
+    /// The number of a CPU, a vector or the like.
+    #[inline(always)]
+    pub fn index(self, field: Option<Field>) -> Option<u32> {
+        self.optional(field)?.try_into().ok()
+    }
+
+    #[inline(never)]
+    pub fn text<T>(self, field: Field, read: impl FnOnce(&str) -> T) -> Option<T> {
+        self.source.field(self.event, field).as_text().map(read)
+    }
+
+    pub fn list<T>(self, field: Option<Field>, read: impl FnOnce(&[Value<'_>]) -> Option<T>) -> Option<T> {
+        let Value::List(items) = self.source.field(self.event, field?) else { return None };
+        read(&items)
+    }
+}
