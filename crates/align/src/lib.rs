@@ -15,6 +15,7 @@ mod edge;
 mod epochs;
 mod error;
 mod events;
+pub mod evidence;
 mod facts;
 mod finding;
 mod graph;

@@ -119,7 +119,11 @@ export type Input = {
 /**
  * Short, and no other input has it.
  */
-name: string, path: string, machine: number, format: string, clock: string, events: number, span: [number, number] | null, basis: string, via: number | null, witnesses: Array<[string, number]>, assumptions: Array<string>, notes: Array<string>, notices: Array<string>, error: Errors | null,
+name: string, path: string, machine: number, format: string, clock: string, events: number, span: [number, number] | null, basis: string, via: number | null,
+/**
+ * For each kind, how much there is and why it is evidence.
+ */
+evidence: Array<string>, assumptions: Array<string>, notes: Array<string>, notices: Array<string>, error: Errors | null,
 /**
  * If only some events have a bound: how many have none, and the others' median.
  */

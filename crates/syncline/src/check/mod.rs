@@ -3,7 +3,6 @@
 mod advice;
 mod assumptions;
 mod detail;
-mod evidence;
 mod json;
 mod plot;
 mod tree;

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use syncline_align::{Aligned, Basis, Jump, Recorded};
+use syncline_align::{Aligned, Basis, Jump, Recorded, evidence};
 use syncline_clock::Time;
 use syncline_event::text::counted;
 
+use super::Checked;
 use super::assumptions::Assumptions;
-use super::{Checked, evidence};
 use crate::words::listed;
 
 /// The aligner's notes start in lower case, so that they can also follow "Note that".

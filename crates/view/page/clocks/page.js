@@ -11,7 +11,7 @@ import { onTheme } from "../theme.js";
 import { centre, show } from "../viewport.js";
 import { impossibleLinks } from "./impossible.js";
 import { paintClock, timeInPlot } from "./plot.js";
-import { checkOf, evidenceOf, summaryOf } from "./sentences.js";
+import { checkOf, summaryOf } from "./sentences.js";
 
 /** @import {Child} from "../dom.js" */
 /** @import {Input, Jump} from "../types.js" */
@@ -39,7 +39,7 @@ function facts(input) {
     ...(links.length > 0 ? [make("div", { className: "links" }, ...links)] : []),
   ];
   const details = definitions([
-    ["Evidence", lines(evidenceOf(input))],
+    ["Evidence", lines(input.evidence)],
     ["Check", lines(checks)],
     ["Steps", lines(input.jumps.map(jumpLink))],
     ["Assumes", lines(input.assumptions.map((claim) => `That ${claim}.`))],

@@ -5,42 +5,6 @@ import { recording } from "../recording.js";
 
 /** @import {Input} from "../types.js" */
 
-/** @type {Record<string, [noun: string, reason: string]>} By the name that the aligner gives each witness. */
-const EVIDENCE = {
-  "VM window": ["VM window", "a guest's events can only happen between its vCPU's entry and exit"],
-  "MSR key": [
-    "timer write",
-    "the host sees each write to the guest's timer just before the guest records it",
-  ],
-  "run window": ["run window", "a thread can only record an event while it is on a CPU"],
-  write: ["write call", "a line is stamped before the call that writes it"],
-  "TCP segment": ["TCP segment", "a packet is sent before it is received"],
-  packet: ["packet", "a packet is sent before it is received"],
-  "net event": ["net event", "the kernel traced the same packets that were captured"],
-  "span edge": [
-    "span edge",
-    "a server's span begins after its client's, and ends before it if the client waited",
-  ],
-  "round trip": ["round trip", "the other clock was read between a question and its answer"],
-  pair: ["pair", "the event that --pair names first came before the other"],
-  "shared context switch": ["context switch", "both traces recorded the very same ones"],
-  "clock reading": ["clock reading", "both clocks were read side by side"],
-  "timer reading": ["timer reading", "the kernel's timer events carry a reading of the other clock"],
-};
-
-/**
- * A sentence for each kind of evidence.
- * @param {Input} input
- */
-export function evidenceOf({ witnesses }) {
-  return witnesses
-    .filter(([, count]) => count > 0)
-    .map(([name, count]) => {
-      const [noun, reason] = EVIDENCE[name] ?? [name, null];
-      return `${counted(count, noun)}${reason ? `: ${reason}` : ""}.`;
-    });
-}
-
 /** @param {Input} input */
 function basisOf({ basis, via, recorded }) {
   const other = via === null ? "the reference" : recording.inputs[via].name;

@@ -1,6 +1,7 @@
 //! What was loaded, and how each input was placed.
 
 use serde::Serialize;
+use syncline_align::evidence;
 use syncline_event::text::printable;
 use syncline_event::{Domain, LostSpan};
 
@@ -71,7 +72,8 @@ struct Input {
     span: Option<Span>,
     basis: &'static str,
     via: Option<usize>,
-    witnesses: Vec<(&'static str, u64)>,
+    /// For each kind, how much there is and why it is evidence.
+    evidence: Vec<String>,
     assumptions: Vec<String>,
     notes: Vec<String>,
     notices: Vec<String>,
@@ -168,6 +170,11 @@ fn losses(cache: &ViewCache, input: usize) -> Losses {
     Losses { places: all.len(), events: all.iter().try_fold(0, add), spans }
 }
 
+fn describe_evidence(&(name, count): &(&str, u64)) -> String {
+    let amount = evidence::amount(name, count);
+    evidence::reason(name).map_or_else(|| format!("{amount}."), |reason| format!("{amount}. {reason}"))
+}
+
 fn describe(cache: &ViewCache, index: usize) -> Input {
     let (input, aligned) = (&cache.inputs[index], &cache.alignment.inputs[index]);
     let (about, finding) = (input.about(), &aligned.finding);
@@ -182,7 +189,7 @@ fn describe(cache: &ViewCache, index: usize) -> Input {
         span: cache.span_of([index]),
         basis: finding.basis.name(),
         via: finding.via,
-        witnesses: finding.witnesses.clone(),
+        evidence: finding.witnesses.iter().filter(|(_, count)| *count > 0).map(describe_evidence).collect(),
         assumptions: finding.assumptions.clone(),
         notes: finding.notes.clone(),
         notices: about.notices.clone(),

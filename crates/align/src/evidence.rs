@@ -4,7 +4,7 @@ use syncline_event::text::grouped;
 
 const PACKETS: &str = "A packet is sent before it is received.";
 
-/// For each name in [`Finding::witnesses`](syncline_align::Finding::witnesses): what to call one piece and several,
+/// For each name in [`Finding::witnesses`](crate::Finding::witnesses): what to call one piece and several,
 /// and why it is evidence.
 #[rustfmt::skip]
 const KINDS: &[(&str, [&str; 2], &str)] = &[
@@ -41,12 +41,12 @@ const KINDS: &[(&str, [&str; 2], &str)] = &[
 ];
 
 /// `19,700 VM entries and exits`.
-pub(super) fn amount(name: &str, count: u64) -> String {
+pub fn amount(name: &str, count: u64) -> String {
     let noun = KINDS.iter().find(|kind| kind.0 == name).map_or(name, |kind| kind.1[usize::from(count != 1)]);
     format!("{} {noun}", grouped(count))
 }
 
 /// A sentence on why this kind of evidence says something about the offset.
-pub(super) fn reason(name: &str) -> Option<&'static str> {
+pub fn reason(name: &str) -> Option<&'static str> {
     KINDS.iter().find(|kind| kind.0 == name).map(|kind| kind.2)
 }
