@@ -35,5 +35,5 @@ pub use interval::Interval;
 pub use link::{Bounds, Chain, Link, Mapped};
 pub use model::{HEADROOM, Model, Rates};
 pub use rate::Rate;
-pub use readings::{Packed, Readings};
+pub use readings::{Packed, Readings, partition_point_near};
 pub use stamp::{Placed, Stamp, Ticks, Time, Wall};

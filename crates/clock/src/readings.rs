@@ -102,6 +102,18 @@ impl<const UNPACKED: usize> Packed<UNPACKED> {
         partition_point(0..self.len(), |index| is_before(self.at(index)))
     }
 
+    /// How many are less than `limit`, if they are in order. It is quickest if `hint` is close to the answer.
+    pub fn count_below(&self, limit: i64, hint: usize) -> usize {
+        // The frames' lines tell about where the limit is, and take far less memory than the readings.
+        let frames = partition_point_near(self.frames.len(), hint / FRAME, |it| self.frames[it].base < limit);
+        let guess = frames.checked_sub(1).map_or(0, |last| {
+            let Frame { base, step, step_shift, .. } = self.frames[last];
+            let steps = (limit.abs_diff(base) >> step_shift) / u64::from(step.max(1));
+            last * FRAME + steps.min(FRAME as u64) as usize
+        });
+        partition_point_near(self.len(), guess, |index| self.at(index) < limit)
+    }
+
     #[inline]
     pub fn push(&mut self, reading: i64) {
         if self.newest.len() == UNPACKED {
@@ -156,6 +168,20 @@ pub(crate) fn partition_point(indices: Range<usize>, is_before: impl Fn(usize) -
     start
 }
 
+/// The first index below `count` that is not `is_before`, at a cost that follows how far off `guess` is.
+#[inline]
+pub fn partition_point_near(count: usize, guess: usize, is_before: impl Fn(usize) -> bool) -> usize {
+    let guess = guess.min(count);
+    let (mut least, mut most, mut stride) = (guess, guess, 1);
+    while most < count && is_before(most) {
+        (least, most, stride) = (most + 1, count.min(most + stride), stride * 4);
+    }
+    while least > 0 && least <= guess && !is_before(least - 1) {
+        (most, least, stride) = (least - 1, least.saturating_sub(stride), stride * 4);
+    }
+    partition_point(least..most, is_before)
+}
+
 impl<const UNPACKED: usize> Extend<i64> for Packed<UNPACKED> {
     fn extend<I: IntoIterator<Item = i64>>(&mut self, readings: I) {
         readings.into_iter().for_each(|reading| self.push(reading));
@@ -185,6 +211,19 @@ mod tests {
         let readings: Packed<256> = plain.iter().copied().collect();
         assert!(readings.iter().eq(plain.iter().copied()));
         assert_eq!((readings.last(), readings.get(plain.len())), (plain.last().copied(), None));
+    }
+
+    #[test]
+    fn sorted_readings_are_counted_as_a_binary_search_does_whatever_the_hint() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        for bits in 0..64 {
+            let mut plain: Vec<i64> = (0..rng.usize(..1500)).map(|_| rng.i64(..) >> bits).collect();
+            plain.sort_unstable();
+            let packed: Packed<128> = plain.iter().copied().collect();
+            for (limit, hint) in (0..200).map(|_| (rng.i64(..) >> bits, rng.usize(..1600))) {
+                assert_eq!(packed.count_below(limit, hint), plain.partition_point(|&it| it < limit));
+            }
+        }
     }
 
     #[test]

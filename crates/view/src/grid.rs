@@ -1,6 +1,7 @@
 //! The columns of a picture.
 
 use serde::Deserialize;
+use syncline_clock::partition_point_near;
 
 use crate::limits::MOST_COLUMNS;
 
@@ -54,26 +55,5 @@ impl Grid {
 /// `partition_point`, at a cost that follows how far off `guess` is and not the length of `items`.
 /// Neighbouring columns hold about as many items, so the last result is a good guess.
 pub fn leading<T>(items: &[T], guess: usize, holds: impl Fn(&T) -> bool) -> usize {
-    let guess = guess.min(items.len());
-    let (mut least, mut most, mut stride) = (guess, guess, 1);
-    while items.get(most).is_some_and(&holds) {
-        (least, most, stride) = (most + 1, items.len().min(most + stride), stride * 4);
-    }
-    while least > 0 && !holds(&items[least - 1]) {
-        (most, least, stride) = (least - 1, least.saturating_sub(stride), stride * 4);
-    }
-    least + items[least..most].partition_point(holds)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn leading_counts_as_a_binary_search_does_whatever_the_guess() {
-        let items: Vec<usize> = (0..100).collect();
-        for (limit, guess) in (0..110).flat_map(|limit| (0..110).map(move |guess| (limit, guess))) {
-            assert_eq!(leading(&items, guess, |&item| item < limit), limit.min(100));
-        }
-    }
+    partition_point_near(items.len(), guess, |index| holds(&items[index]))
 }

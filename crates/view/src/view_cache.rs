@@ -108,6 +108,7 @@ impl<'a> ViewCache<'a> {
             let starts = execution.outline().machines.iter().filter_map(|machine| Some(machine.span?.start));
             let start = starts.max().unwrap_or_default();
             let model = execution
+                .with_detail(Detail::LEAST)
                 .window(Period::new(execution.a_window_before(start), execution.a_window_after(start)))?;
             Ok((0..model.machines.len()).map(|machine| Colours::of_machine(&model, machine)).collect())
         })

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use syncline_event::text::printable;
 
 use super::catalogue;
@@ -20,7 +21,8 @@ use crate::view_cache::ViewCache;
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Graph {
-    drawings: Vec<Drawing>,
+    #[cfg_attr(test, ts(as = "Vec<Drawing>"))]
+    drawings: Vec<Box<RawValue>>,
     wall: Vec<WallPiece>,
 }
 
@@ -73,11 +75,13 @@ pub fn graph(cache: &ViewCache, grid: Grid, tracks: &[Vec<String>]) -> Result<Gr
         wanted.extend(cpus);
     }
     content::advance(cache, &wanted)?;
+    // Writing the JSON takes as long as drawing, so the threads share that too.
     let drawing = |parts: &[String]| {
-        draw(cache, grid, parts)
-            .unwrap_or_else(|error| Drawing { problem: Some(error.to_string()), ..Drawing::default() })
+        let failed = |error: Error| Drawing { problem: Some(error.to_string()), ..Drawing::default() };
+        to_raw_value(&draw(cache, grid, parts).unwrap_or_else(failed))
     };
-    Ok(Graph { drawings: for_each_track(tracks, drawing)?, wall: wall::pieces(cache, grid) })
+    let drawings = for_each_track(tracks, drawing)?.into_iter().collect::<Result<_, _>>()?;
+    Ok(Graph { drawings, wall: wall::pieces(cache, grid) })
 }
 
 fn draw(cache: &ViewCache, grid: Grid, parts: &[String]) -> Result<Drawing, Error> {

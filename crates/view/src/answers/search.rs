@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::Serialize;
 use syncline_timeline::Entry;
 
-use crate::index::packed::Packed;
+use crate::index::Packed;
 use crate::index::table::{EventId, Table};
 use crate::view_cache::ViewCache;
 use crate::{Error, FilterValues};
@@ -40,7 +40,7 @@ pub fn search(
         Err(row) => before(row) - 1,
     };
     let position = (start + i64::from(steps)).rem_euclid(matches.len().max(1) as i64) as usize;
-    let event = (position < matches.len()).then(|| table.event(matches.get(position) as usize));
+    let event = (position < matches.len()).then(|| table.event(matches.at(position) as usize));
     Ok(Match { total: matches.len(), position, event })
 }
 
@@ -86,5 +86,5 @@ fn matching_rows(cache: &ViewCache, table: &Table, text: &str) -> Result<Packed,
         }
         earlier += batch.len();
     }
-    Ok(if with_phrase.len() > 0 { with_phrase } else { with_words })
+    Ok(if with_phrase.is_empty() { with_words } else { with_phrase })
 }

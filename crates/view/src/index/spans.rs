@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::packed::Packed;
+use super::Packed;
 use super::piece::{Piece, Tag};
 use crate::grid::{Grid, Offset, Span, leading};
 
@@ -26,8 +26,10 @@ pub struct Spans {
     group_tags: Vec<u32>,
     distinct: Vec<Tag>,
     indices: FxHashMap<Tag, u32>,
-    /// Whether the tags are all alike once they are summed.
-    uniform: bool,
+    /// The different tags once they are summed, and the index there of each of `distinct`.
+    summed: Vec<Tag>,
+    summed_indices: Vec<u32>,
+    summed_by_tag: FxHashMap<Tag, u32>,
     /// The end and the tag of the last span.
     last: Option<(Offset, Tag)>,
 }
@@ -52,7 +54,9 @@ impl Default for Spans {
             group_tags: Vec::new(),
             distinct: Vec::new(),
             indices: FxHashMap::default(),
-            uniform: true,
+            summed: Vec::new(),
+            summed_indices: Vec::new(),
+            summed_by_tag: FxHashMap::default(),
             last: None,
         }
     }
@@ -66,10 +70,13 @@ impl Spans {
         let tag = joined.unwrap_or(piece.tag);
         let index = *self.indices.entry(tag).or_insert_with(|| {
             self.distinct.push(tag);
-            self.uniform &= self.distinct[0].summed() == tag.summed();
+            self.summed_indices.push(*self.summed_by_tag.entry(tag.summed()).or_insert_with(|| {
+                self.summed.push(tag.summed());
+                self.summed.len() as u32 - 1
+            }));
             self.distinct.len() as u32 - 1
         });
-        let total = self.totals.get(self.starts.len()) + (piece.end - piece.start);
+        let total = self.totals.at(self.starts.len()) + (piece.end - piece.start);
         match self.totals.last_mut().zip(self.tags.last_mut()).filter(|_| joined.is_some()) {
             Some((last_total, last_tag)) => (*last_total, *last_tag) = (total, index.into()),
             None => {
@@ -92,21 +99,21 @@ impl Spans {
                 self.total(first) + ((self.total(end) - self.total(first)) as f64 * fraction) as u64;
             let index = (first..end).find(|&index| self.total(index + 1) > sampled).unwrap_or(first);
             self.group_totals.push(self.total(first));
-            self.group_tags.push(self.tags.get(index) as u32);
+            self.group_tags.push(self.tags.at(index) as u32);
         }
     }
 
     fn tag(&self, index: usize) -> Tag {
-        self.distinct[self.tags.get(index) as usize]
+        self.distinct[self.tags.at(index) as usize]
     }
 
     fn start(&self, index: usize) -> Option<Offset> {
-        (index < self.starts.len()).then(|| self.starts.get(index))
+        (index < self.starts.len()).then(|| self.starts.at(index))
     }
 
     /// The length of all the spans before this one.
     fn total(&self, index: usize) -> u64 {
-        self.totals.get(index) as u64
+        self.totals.at(index) as u64
     }
 
     /// The last span that starts no later than `time`.
@@ -116,7 +123,7 @@ impl Spans {
 
     pub fn at(&self, time: Offset) -> Option<(Span, Tag)> {
         let index = self.latest(time).filter(|&index| time < self.end(index))?;
-        Some(((self.starts.get(index), self.end(index)), self.tag(index)))
+        Some(((self.starts.at(index), self.end(index)), self.tag(index)))
     }
 
     /// The time between two spans that holds `time`.
@@ -137,12 +144,12 @@ impl Spans {
     }
 
     fn end(&self, index: usize) -> Offset {
-        self.starts.get(index).saturating_add_unsigned(self.length(index))
+        self.starts.at(index).saturating_add_unsigned(self.length(index))
     }
 
     /// The running total at `time`, or at the nearest end of this span.
     fn total_at(&self, index: usize, time: Offset) -> u64 {
-        let (start, total) = (self.starts.get(index), self.total(index));
+        let (start, total) = (self.starts.at(index), self.total(index));
         total + time.max(start).abs_diff(start).min(self.total(index + 1) - total)
     }
 
@@ -151,7 +158,8 @@ impl Spans {
         let is_bar = |index| self.length(index) >= grid.step.unsigned_abs();
         let mut next = self.starts.count_below(grid.from, 0);
         next -= usize::from(next > 0 && self.end(next - 1) > grid.from);
-        let mut column = 0;
+        // Neighbouring columns hold about as many spans.
+        let (mut column, mut previous_count) = (0, 0);
         while let Some(start) = self.start(next).filter(|&start| start < grid.end()) {
             if is_bar(next) {
                 drawn.bars.push((start, self.end(next), self.tag(next)));
@@ -164,10 +172,11 @@ impl Spans {
             }
             let right = grid.edge(column + 1);
             // Of those that start in the column, only the last can be a bar.
-            let mut last = self.starts.count_below(right, next) - 1;
+            let mut last = self.starts.count_below(right, next + previous_count) - 1;
             last -= usize::from(is_bar(last));
             let covered = (self.total_at(next, grid.edge(column)), self.total_at(last, right));
             self.share_out(next, last, covered, column, &mut drawn.shares);
+            previous_count = last - next;
             next = last + usize::from(self.end(last) <= right);
             column += 1;
         }
@@ -183,20 +192,23 @@ impl Spans {
         column: u32,
         shares: &mut Vec<(u32, Tag, u64)>,
     ) {
-        let earlier = shares.len();
-        let mut add = |tag: Tag, time: u64| {
-            let tag = tag.summed();
-            match shares[earlier..].iter_mut().find(|(_, other, _)| *other == tag) {
-                Some((.., sum)) => *sum += time,
-                None => shares.push((column, tag, time)),
+        // Each is an index into `summed` and its time. There are no more than the spans that are looked at.
+        let (mut sums, mut count) = ([(0, 0); MOST_ADDED_UP], 0);
+        let mut add = |tag: usize, time: u64| {
+            let summed = self.summed_indices[tag];
+            match sums[..count].iter_mut().find(|(other, _)| *other == summed) {
+                Some((_, sum)) => *sum += time,
+                None => (sums[count], count) = ((summed, time), count + 1),
             }
         };
-        if self.uniform {
-            add(self.distinct[0], to - from);
+        if self.summed.len() == 1 {
+            add(0, to - from);
         } else if last - first < MOST_ADDED_UP {
-            (first..=last).for_each(|index| {
-                add(self.tag(index), self.total(index + 1).min(to) - self.total(index).max(from))
-            });
+            let mut start = from;
+            for index in first..=last {
+                let end = self.total(index + 1).min(to);
+                add(self.tags.at(index) as usize, end - std::mem::replace(&mut start, end));
+            }
         } else {
             let boundary =
                 |sample: usize| from + (u128::from(to - from) * sample as u128 / SAMPLES as u128) as u64;
@@ -208,13 +220,16 @@ impl Spans {
                     totals.len() >= SAMPLES && (totals[0]..totals[totals.len() - 1]).contains(&middle);
                 if is_in_groups {
                     group += leading(&totals[group + 1..], totals.len() / SAMPLES, |&total| total <= middle);
-                    add(self.distinct[self.group_tags[groups.start + group] as usize], end - start);
+                    add(self.group_tags[groups.start + group] as usize, end - start);
                 } else {
                     index = (self.totals.count_below(middle as i64 + 1, index) - 1).min(last);
-                    add(self.tag(index), end - start);
+                    add(self.tags.at(index) as usize, end - start);
                 }
             }
         }
+        let earlier = shares.len();
+        shares
+            .extend(sums[..count].iter().map(|&(summed, time)| (column, self.summed[summed as usize], time)));
         // The same order in every column makes bands of the stacks.
         shares[earlier..].sort_unstable();
     }

@@ -1,11 +1,13 @@
 //! The selected events in order: about 5 bytes for each, from which the event itself can be read again.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use syncline_event::{About, Domain, EventKind, Format, ReadError, Tid};
 use syncline_timeline::{Entry, Selection};
 
-use super::packed::Packed;
+use super::Packed;
 use crate::Error;
 use crate::grid::{Grid, Offset};
 use crate::limits::MOST_EVENTS;
@@ -77,6 +79,26 @@ struct Source {
     ordinals: Packed,
 }
 
+/// Goes through sorted values one column after another.
+struct ColumnSearch<'p> {
+    values: &'p Packed,
+    /// The indices of those in the latest column.
+    latest: Range<usize>,
+}
+
+impl<'p> ColumnSearch<'p> {
+    fn new(values: &'p Packed, from: i64) -> Self {
+        let first = values.count_below(from, 0);
+        Self { values, latest: first..first }
+    }
+
+    /// The indices of the next column's values. It probably holds about as many as the one before.
+    fn up_to(&mut self, end: i64) -> Range<usize> {
+        self.latest = self.latest.end..self.values.count_below(end, self.latest.end + self.latest.len());
+        self.latest.clone()
+    }
+}
+
 /// For a column that has events: the first one's time, their number, and the first one's row.
 pub type Mark = (Offset, usize, u32);
 
@@ -127,10 +149,10 @@ impl Table {
     }
 
     pub fn event(&self, row: usize) -> EventId {
-        let source = &self.sources[self.source_of_rows.get(row) as usize];
+        let source = &self.sources[self.source_of_rows.at(row) as usize];
         EventId {
             input: source.input,
-            ordinal: source.ordinals.get(source.rows.count_below(row as i64, 0)) as u32,
+            ordinal: source.ordinals.at(source.rows.count_below(row as i64, 0)) as u32,
         }
     }
 
@@ -147,11 +169,8 @@ impl Table {
 
     /// The first row of each column, and lastly the first beyond them.
     pub fn rows_of_columns(&self, grid: Grid) -> Vec<u32> {
-        let mut row = 0;
-        let first_of = |column| {
-            row = self.times.count_below(grid.edge(column), row);
-            row as u32
-        };
+        let mut search = ColumnSearch::new(&self.times, grid.from);
+        let first_of = |column| search.up_to(grid.edge(column)).end as u32;
         (0..=grid.columns).map(first_of).collect()
     }
 
@@ -159,15 +178,14 @@ impl Table {
         let of_cpu = self.sources.iter().filter(|it| it.home == Some((home, style))).map(|it| &it.rows);
         let Some((&first, ends)) = rows_of_columns.split_first() else { return Vec::new() };
         let lanes = self.lanes.get(&(home, style)).into_iter().chain(of_cpu);
-        // Each with how many of its rows come before the column.
-        let mut lanes: Vec<_> = lanes.map(|rows| (rows, rows.count_below(first.into(), 0))).collect();
+        let mut lanes: Vec<_> = lanes.map(|rows| ColumnSearch::new(rows, first.into())).collect();
         let mark = |&end: &u32| {
-            let inside = lanes.iter_mut().filter_map(|(rows, before)| {
-                let first = std::mem::replace(before, rows.count_below(end.into(), *before));
-                (*before > first).then(|| (rows.get(first), *before - first))
+            let inside = lanes.iter_mut().filter_map(|lane| {
+                let indices = lane.up_to(end.into());
+                (!indices.is_empty()).then(|| (lane.values.at(indices.start), indices.len()))
             });
             let (row, count) = inside.reduce(|a, b| (a.0.min(b.0), a.1 + b.1))?;
-            Some((self.times.get(row as usize), count, row as u32))
+            Some((self.times.at(row as usize), count, row as u32))
         };
         ends.iter().filter_map(mark).collect()
     }
