@@ -20,6 +20,11 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
 
+/// `part` as a share of `whole`: `46%`.
+pub fn percent(part: u64, whole: u64) -> String {
+    format!("{:.0}%", part as f64 * 100.0 / whole.max(1) as f64)
+}
+
 /// Nanoseconds to three figures at most: `310 ns`, `22.4 µs`, `1.5 s`.
 pub fn duration(nanoseconds: f64) -> String {
     let (size, unit) = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")]

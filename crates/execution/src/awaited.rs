@@ -4,7 +4,7 @@
 use syncline_clock::Time;
 
 use crate::window::{Extent, Unsettled};
-use crate::{IDLE, Model, Period, State, Status, TaskId};
+use crate::{IDLE, Model, Period, State, Status, Step, TaskId};
 
 impl Model {
     /// The guest's hosts must have been filled in.
@@ -53,7 +53,7 @@ impl Model {
         // Whether `halted`, and whether `resumed`, would be the same had the walk started with the stretch.
         let (mut knows_halted, mut knows_resumed) =
             (idle.start >= followed.start, idle.start >= followed.start);
-        self.walk_cpu(guest, cpu, idle.overlap(followed), &mut |span, state| match state {
+        let mut see = |span: Period, state: &State| match state {
             // A nested vCPU stays halted while the levels outside it wake, which is part of the same wait.
             State::Halted if !halted => {
                 (resumed, halted) = (Some(span.end), true);
@@ -64,6 +64,12 @@ impl Model {
             }
             State::Running => (halted, knows_halted) = (false, true),
             _ => {}
+        };
+        self.cpu_steps(guest, cpu, idle.overlap(followed), |span, step| match step {
+            Step::In(state) => see(span, &state),
+            Step::OnVcpu(states) => states
+                .numbered(span)
+                .for_each(|(span, (number, _))| see(span, &states.distinct()[number as usize])),
         });
         let statuses = &machine.task(task).statuses;
         let since_last = |ends_it: fn(Status) -> bool| {

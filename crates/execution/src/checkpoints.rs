@@ -12,140 +12,56 @@ use syncline_clock::Time;
 use syncline_event::Tid;
 
 use crate::Period;
-use crate::cpu_event::{CpuEvent, Crossing, What};
+use crate::cpu_event::{CpuEvent, Crossing};
+use crate::kept::{Kept, Key};
+use crate::packed_kept::PackedKept;
 use crate::stays::SwitchPair;
 use crate::timers::NEIGHBOURS;
 
-/// How many events of one sort are kept at each end of a cell, for each thread, CPU and timer.
-pub(crate) const KEPT_AT_EACH_END: usize = 2;
 /// While fewer events than this are kept of a trace, its cells need not grow.
 const USUAL_KEPT: usize = 200_000;
 /// Beyond that, they grow until reading one takes about as much memory as the kept events do.
 const KEPT_PER_EVENT_OF_A_CELL: usize = 4;
 
-/// What a series of kept events is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Key {
-    Cpu(u32),
-    /// The pairs of switches whose first runs the thread, and those whose second takes it off its CPU.
-    Entered(Tid),
-    Left(Tid),
-    /// With a number for each stage of a wake-up, and one for migrations.
-    Wake(Tid, u8),
-    Crossing(Tid),
-    TimerStart(u64),
-    TimerExpiry(u64),
-    AnyTimerExpiry,
-}
-
-impl Key {
-    /// How many events are kept at each end of a cell.
-    fn depth(self) -> usize {
-        match self {
-            Self::Entered(_) => 1,
-            Self::AnyTimerExpiry => NEIGHBOURS,
-            _ => KEPT_AT_EACH_END,
-        }
-    }
-
-    fn thread(self) -> Option<Tid> {
-        match self {
-            Self::Entered(tid) | Self::Left(tid) | Self::Wake(tid, _) | Self::Crossing(tid) => Some(tid),
-            _ => None,
-        }
-    }
-
-    pub fn of_start(pair: &SwitchPair) -> impl Iterator<Item = Self> + use<> {
-        (pair.entered != 0).then_some(Self::Entered(pair.entered)).into_iter()
-    }
-
-    pub fn of_end(pair: &SwitchPair) -> impl Iterator<Item = Self> + use<> {
-        (pair.left != 0).then_some(Self::Left(pair.left)).into_iter().chain([Self::Cpu(pair.cpu)])
-    }
-
-    pub fn of_event(event: &CpuEvent) -> impl Iterator<Item = Self> + use<> {
-        let keys = match event.what {
-            What::Wake { tid, stage, .. } => {
-                [Some(Self::Wake(tid, stage.map_or(0, |it| it as u8 + 1))), None]
-            }
-            What::TimerStart { timer, .. } => [Some(Self::TimerStart(timer)), None],
-            What::TimerExpiry { timer, .. } => [Some(Self::TimerExpiry(timer)), Some(Self::AnyTimerExpiry)],
-            _ => [None, None],
-        };
-        keys.into_iter().flatten()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Kept {
-    /// It counts at its first switch.
-    PairStart(SwitchPair),
-    /// It counts at its second.
-    PairEnd(SwitchPair),
-    Crossing(Crossing),
-    /// With its CPU.
-    Event(u32, CpuEvent),
-}
-
-impl Kept {
-    pub fn of_pair(pair: SwitchPair) -> impl Iterator<Item = (Key, Self)> {
-        let starts = Key::of_start(&pair).map(move |key| (key, Self::PairStart(pair)));
-        starts.chain(Key::of_end(&pair).map(move |key| (key, Self::PairEnd(pair))))
-    }
-
-    fn pair(&self) -> Option<&SwitchPair> {
-        if let Self::PairStart(pair) | Self::PairEnd(pair) = self { Some(pair) } else { None }
-    }
-
-    fn order(&self) -> (Time, u32, u32) {
-        match self {
-            Self::PairStart(pair) => (pair.span.start, pair.cpu, pair.record),
-            Self::PairEnd(pair) => (pair.span.end, pair.cpu, pair.record),
-            Self::Crossing(crossing) => (crossing.time, crossing.position.0, crossing.position.1),
-            Self::Event(cpu, event) => (event.time, *cpu, event.record),
-        }
-    }
-
-    fn time(&self) -> Time {
-        self.order().0
-    }
-
-    fn place(&mut self, place: impl Fn(Time) -> Time) {
-        match self {
-            Self::PairStart(pair) | Self::PairEnd(pair) => {
-                pair.span = Period::new(place(pair.span.start), place(pair.span.end))
-            }
-            Self::Crossing(crossing) => crossing.time = place(crossing.time),
-            Self::Event(_, event) => event.time = place(event.time),
-        }
-    }
+/// Splits items that are in order of time. A cell is 2 to the power of `shift` long.
+pub(crate) fn by_cell<T>(
+    mut items: &[T],
+    shift: u32,
+    time: impl Fn(&T) -> Time,
+) -> impl Iterator<Item = &[T]> {
+    std::iter::from_fn(move || {
+        let cell = time(items.first()?).0 >> shift;
+        items.split_off(..items.partition_point(|it| time(it).0 >> shift == cell))
+    })
 }
 
 /// Calls `keep` with the items that are among the first or the last few of their key in their cell, and
-/// with that key. The items are in order of time, and a cell is 2 to the power of `shift` long.
-pub(crate) fn thin<T, K: Iterator<Item = Key>>(
+/// with that key. The arguments before those are as for [`by_cell`].
+#[inline]
+pub(crate) fn thin<T>(
     items: &[T],
     shift: u32,
     time: impl Fn(&T) -> Time,
-    keys: impl Fn(&T) -> K,
+    key_of: impl Fn(&T) -> Option<Key>,
     mut keep: impl FnMut(Key, &T),
 ) {
     // How many each key has had, and the indices of the latest in a ring.
     let mut seen = FxHashMap::<Key, (usize, [usize; NEIGHBOURS])>::default();
-    let mut rest = items;
-    while let Some(first) = rest.first() {
-        let cell;
-        (cell, rest) =
-            rest.split_at(rest.partition_point(|it| time(it).0 >> shift == time(first).0 >> shift));
-        for (index, item) in cell.iter().enumerate() {
-            keys(item).for_each(|key| {
-                let (count, latest) = seen.entry(key).or_default();
-                if *count < key.depth() {
-                    keep(key, item);
-                }
+    for cell in by_cell(items, shift, time) {
+        let mut start = 0;
+        // Neighbours often have one key, and then share a look-up.
+        for run in cell.chunk_by(|a, b| key_of(a) == key_of(b)) {
+            let indices = start..start + run.len();
+            start = indices.end;
+            let Some(key) = key_of(&run[0]) else { continue };
+            let (count, latest) = seen.entry(key).or_default();
+            run.iter().take(key.depth().saturating_sub(*count)).for_each(|item| keep(key, item));
+            let skipped = run.len().saturating_sub(NEIGHBOURS);
+            *count += skipped;
+            for index in indices.skip(skipped) {
                 latest[*count % NEIGHBOURS] = index;
                 *count += 1;
-            });
+            }
         }
         for (key, (count, latest)) in seen.drain() {
             let last = count.saturating_sub(key.depth()).max(key.depth())..count;
@@ -187,13 +103,22 @@ pub(crate) struct Cells {
     pub shift: u32,
     most_cells: usize,
     cells: BTreeMap<i64, Cell>,
+    /// What the cells held, once they are complete.
+    packed: PackedKept,
     kept: usize,
     events: u64,
 }
 
 impl Cells {
     pub fn new(most_cells: usize) -> Self {
-        Self { shift: 4, most_cells: most_cells.max(2), cells: BTreeMap::new(), kept: 0, events: 0 }
+        Self {
+            shift: 4,
+            most_cells: most_cells.max(2),
+            cells: BTreeMap::new(),
+            packed: PackedKept::default(),
+            kept: 0,
+            events: 0,
+        }
     }
 
     pub fn emptied(&self) -> Self {
@@ -234,14 +159,18 @@ impl Cells {
             || self.kept > USUAL_KEPT.max(KEPT_PER_EVENT_OF_A_CELL * events_per_cell)
     }
 
-    /// `always` are kept whatever their place in their cell. `place` takes a time to the timeline.
-    pub fn finish(self, always: &[SwitchPair], place: impl Fn(Time) -> Time + Copy) -> Checkpoints {
-        let (mut series, mut cells) = (FxHashMap::<Key, Vec<Kept>>::default(), Vec::new());
-        for (number, cell) in self.cells {
-            cells.push((place(Time(number << self.shift)), cell.events));
-            cell.kept.into_iter().for_each(|(key, kept)| series.entry(key).or_default().extend(kept));
+    /// Call it when no more events will come.
+    pub fn pack(&mut self) {
+        for (key, all) in self.cells.values_mut().flat_map(|cell| std::mem::take(&mut cell.kept)) {
+            all.into_iter().for_each(|kept| self.packed.push(key, kept));
         }
-        for (key, kept) in always.iter().copied().flat_map(Kept::of_pair) {
+    }
+
+    /// The cells are packed. `always` are kept whatever their place in their cell. `place` takes a time to the timeline.
+    pub fn finish(self, always: &[SwitchPair], place: impl Fn(Time) -> Time + Copy) -> Checkpoints {
+        let cells = self.cells.iter().map(|(number, cell)| (place(Time(number << self.shift)), cell.events));
+        let mut series = FxHashMap::<Key, Vec<Kept>>::default();
+        for (key, kept) in self.packed.iter().chain(always.iter().copied().flat_map(Kept::of_pair)) {
             series.entry(key).or_default().push(kept);
         }
         for kept in series.values_mut() {
@@ -252,7 +181,7 @@ impl Cells {
         }
         let mut series = Vec::from_iter(series);
         series.sort_unstable_by_key(|&(key, _)| key);
-        Checkpoints { cells, series }
+        Checkpoints { cells: cells.collect(), series }
     }
 }
 
@@ -278,7 +207,7 @@ impl<'k> FromIterator<&'k Kept> for Surroundings {
             match kept {
                 Kept::PairStart(pair) | Kept::PairEnd(pair) => all.pairs.push(*pair),
                 Kept::Crossing(crossing) => all.crossings.push(*crossing),
-                Kept::Event(cpu, event) => all.events.push((*cpu, event.clone())),
+                Kept::Event(cpu, event) => all.events.push((*cpu, *event)),
             }
         }
         all.pairs.sort_by_key(|pair| (pair.cpu, pair.span, pair.record));

@@ -1,13 +1,13 @@
 //! The events that the model is made of, apart for each CPU.
 
 use syncline_clock::Time;
-use syncline_event::{IrqContext, Tid};
+use syncline_event::{IrqContext, KindId, Tid};
 use syncline_kernel::{ExitReason, SocketBuffer, TaskState, WakeStage};
 
 use crate::{HandlerId, Origin};
 
 /// An event whose meaning depends on what its CPU did before it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct CpuEvent {
     pub time: Time,
     /// LTTng's events do not name their thread.
@@ -18,7 +18,7 @@ pub(crate) struct CpuEvent {
     pub what: What,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum What {
     Switch {
         prev: Tid,
@@ -59,15 +59,21 @@ pub(crate) enum What {
     CobaltShot {
         delay: i64,
     },
-    Packet(Box<SocketBuffer>),
+    /// An index into [`CpuEvents::packets`].
+    Packet(usize),
     DiskIssue(Option<(u32, u64)>),
     DiskCompletion(Option<(u32, u64)>),
 }
 
 impl What {
-    /// Whether it says where its CPU was: in a task, a softirq or a handler.
-    pub fn needs_context(&self) -> bool {
+    /// Whether a tracer may say where its CPU was: in a task, a softirq or a handler.
+    pub fn may_have_context(&self) -> bool {
         !matches!(self, Self::Switch { .. } | Self::HandlerExit { .. } | Self::TimerExit)
+    }
+
+    /// Whether that context helps to find the cause of a wake-up.
+    pub fn needs_context(&self) -> bool {
+        self.may_have_context() && !matches!(self, Self::HandlerEntry { .. } | Self::TimerStart { .. })
     }
 
     /// Whether a checkpoint can hold it.
@@ -80,7 +86,7 @@ impl What {
 }
 
 /// A VM exit, or with no reason a VM entry.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Crossing {
     pub time: Time,
     pub exit: Option<ExitReason>,
@@ -97,6 +103,15 @@ impl Crossing {
     }
 }
 
+/// An event that the model does not use, but that a caller asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Listed {
+    pub time: Time,
+    pub input: usize,
+    pub kind: KindId,
+    pub tid: Option<Tid>,
+}
+
 /// A thread was woken, or with no `stage` was moved to another CPU's run queue.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct WakeOrMigrate {
@@ -109,6 +124,34 @@ pub(crate) struct WakeOrMigrate {
 impl WakeOrMigrate {
     pub fn time(&self) -> Time {
         self.origin.time
+    }
+}
+
+/// Which events to decode, besides the scheduler's.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Wanted<'a> {
+    pub crossings: bool,
+    pub handlers: bool,
+    pub timers: bool,
+    /// Packets, disk requests, the ends of timers, and the contexts of events.
+    pub causes: bool,
+    /// By kind, the events to list. It may be empty.
+    pub listed: &'a [bool],
+}
+
+impl Wanted<'_> {
+    pub const LEAST: Self =
+        Self { crossings: false, handlers: false, timers: false, causes: false, listed: &[] };
+    pub const ALL: Self = Self { crossings: true, handlers: true, timers: true, causes: true, listed: &[] };
+
+    #[inline]
+    pub fn includes(self, what: &What) -> bool {
+        match what {
+            What::Switch { .. } | What::CobaltSwitch { .. } | What::Wake { .. } => true,
+            What::HandlerEntry { .. } | What::HandlerExit { .. } => self.handlers,
+            What::TimerStart { .. } | What::TimerExpiry { .. } | What::CobaltShot { .. } => self.timers,
+            _ => self.causes,
+        }
     }
 }
 
@@ -127,6 +170,7 @@ pub(crate) struct Has {
 }
 
 impl Has {
+    #[inline]
     pub fn note(&mut self, what: &What) {
         match *what {
             What::HandlerEntry { soft, .. } => self.entries[usize::from(soft)] = true,
@@ -156,6 +200,11 @@ impl Has {
 pub(crate) struct CpuEvents {
     pub events: Vec<CpuEvent>,
     pub crossings: Vec<Crossing>,
+    pub packets: Vec<SocketBuffer>,
+    /// In the order of the file.
+    pub listed: Vec<(Time, KindId, Option<Tid>)>,
+    /// Whether some event or crossing is earlier than the one before it.
+    pub is_disordered: bool,
     /// Only a summary notes these: which events it has, and how many of them are not in `events`.
     pub has: Has,
     pub left_out: u32,
@@ -163,19 +212,27 @@ pub(crate) struct CpuEvents {
 
 impl CpuEvents {
     pub fn append(&mut self, mut later: Self) {
-        if self.events.is_empty() && self.crossings.is_empty() {
+        if self.events.is_empty() && self.crossings.is_empty() && self.listed.is_empty() {
             return *self = later;
         }
+        for event in &mut later.events {
+            if let What::Packet(index) = &mut event.what {
+                *index += self.packets.len();
+            }
+        }
+        self.is_disordered |= later.is_disordered
+            || self.events.last().zip(later.events.first()).is_some_and(|(a, b)| b.time < a.time)
+            || self.crossings.last().zip(later.crossings.first()).is_some_and(|(a, b)| b.time < a.time);
+        self.listed.append(&mut later.listed);
+        self.packets.append(&mut later.packets);
         self.events.append(&mut later.events);
         self.crossings.append(&mut later.crossings);
     }
 
     /// Events with the same time keep the order of the file.
     pub fn sort(&mut self) {
-        if !self.events.is_sorted_by_key(|event| event.time) {
+        if std::mem::take(&mut self.is_disordered) {
             self.events.sort_by_key(|event| event.time);
-        }
-        if !self.crossings.is_sorted_by_key(|crossing| crossing.time) {
             self.crossings.sort_by_key(|crossing| crossing.time);
         }
     }

@@ -1,22 +1,24 @@
 //! Turns a block of a kernel trace into the events that the model is made of.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use syncline_clock::{Placed, Stamp, Time};
-use syncline_event::{Block, ClockKind, Event, Source, Tid};
+use syncline_event::{Block, ClockKind, Event, Record, Source, Tid};
 use syncline_kernel::{
-    Activity, ExitReason, HandlerKind, KernelEvent, TaskState, Topic, Vocabulary, WakeStage,
+    Activity, ExitReason, HandlerKind, KernelEvent, SocketBuffer, TaskState, Topic, Vocabulary, WakeStage,
 };
 
-use crate::cpu_event::{CpuEvent, CpuEvents, Crossing, What};
+use crate::cpu_event::{CpuEvent, CpuEvents, Crossing, Wanted, What};
 use crate::interrupts::Handlers;
-use crate::{Handler, HandlerId};
+use crate::{Handler, HandlerId, Period};
 
 /// How to read one kind of event.
 #[derive(Debug)]
 enum Reading {
-    Skip,
+    /// The model has no use for it, but a caller may want it listed.
+    Unused,
     /// It only gives a thread a name or a process.
     Naming,
     VmEntry,
@@ -24,6 +26,14 @@ enum Reading {
     Scheduling,
     /// The cell is filled if the first event shows that all of its kind mean the same.
     Activity(OnceLock<What>),
+}
+
+/// Which events to decode.
+#[derive(Debug)]
+pub(crate) struct Selection<'a> {
+    wanted: Wanted<'a>,
+    /// By kind: whether its records go to the list of VM crossings, and whether to that of the others.
+    lists: Vec<[bool; 2]>,
 }
 
 /// It serves only the source that it was made for.
@@ -47,8 +57,12 @@ pub(crate) struct Decoded {
     pub naming: Vec<usize>,
     /// A thread that only Xenomai runs has no name in Linux's events.
     pub cobalt_names: BTreeMap<Tid, String>,
+    /// The latest block's runs of records that are of one CPU.
+    pub runs: Vec<Range<usize>>,
     /// Those seen so far, which spares taking the decoder's lock.
     handlers: Vec<(Handler, HandlerId)>,
+    /// Room for the indices of the records in each list of a [`Selection`].
+    lists: [Vec<u32>; 2],
 }
 
 /// The time of the last of a few consecutive events, and the greatest error among them. `u64::MAX` is no bound.
@@ -61,6 +75,7 @@ pub(crate) struct Sample {
 const EVENTS_PER_SAMPLE: usize = 64;
 
 /// Keeps times so far from the ends of their type that the difference of two cannot overflow.
+#[inline]
 pub(crate) fn clamped(time: Time) -> Time {
     Time(time.0.clamp(1 - Stamp::LIMIT, Stamp::LIMIT - 1))
 }
@@ -74,7 +89,7 @@ impl Decoder {
             Some(VmExit | VmHalt) => Reading::VmExit,
             Some(Switch | Waking | Migrate) => Reading::Scheduling,
             _ if vocabulary.has_activity(kind) => Reading::Activity(OnceLock::new()),
-            _ => Reading::Skip,
+            _ => Reading::Unused,
         };
         Self {
             readings: (0..source.about().kinds.len() as u32).map(reading).collect(),
@@ -97,105 +112,139 @@ impl Decoder {
         Self { handlers: Mutex::new(handlers), ..Self::new(source, self.vocabulary.clone()) }
     }
 
-    /// Adds the events of block `index` to `out`. `time_of` is given a record's index and its timestamp.
+    pub fn select<'a>(&self, wanted: Wanted<'a>) -> Selection<'a> {
+        let lists = (0..).zip(&self.readings).map(|(kind, reading)| match reading {
+            Reading::Unused => [false, wanted.listed.get(kind as usize) == Some(&true)],
+            Reading::VmEntry | Reading::VmExit => [wanted.crossings, false],
+            Reading::Naming | Reading::Scheduling => [false, true],
+            Reading::Activity(constant) => match self.vocabulary.topic(kind) {
+                _ if let Some(what) = constant.get() => [false, wanted.includes(what)],
+                Some(Topic::InterruptEnter | Topic::InterruptExit) => [false, wanted.handlers],
+                Some(Topic::TimerSet | Topic::TimerExpired) => [false, wanted.timers],
+                _ => [false, true],
+            },
+        });
+        Selection { wanted, lists: lists.collect() }
+    }
+
+    /// Adds the selected events of block `index` to `out`. `time_of` is given a record's index and its timestamp.
     ///
     /// Unless it is `WHOLE`, it leaves out what a summary does not need, and the reasons of VM exits.
     pub fn decode<const WHOLE: bool>(
         &self,
-        source: &dyn Source,
+        (source, selection): (&dyn Source, &Selection<'_>),
         (index, block): (usize, &Block),
         time_of: impl Fn(usize, Stamp) -> Time,
         out: &mut Decoded,
     ) {
         out.deaths.clear();
         out.naming.clear();
-        let (mut cpus, mut first) = (std::mem::take(&mut out.cpus), 0);
-        for run in block.records.chunk_by(|a, b| a.cpu == b.cpu) {
-            let numbers = first..first + run.len();
-            first = numbers.end;
-            let Some(cpu) = run[0].cpu else { continue };
-            let CpuEvents { events, crossings, has, left_out } = cpus.entry(cpu).or_default();
-            for (number, record) in numbers.zip(run) {
-                let (reading, event) = (&self.readings[record.kind as usize], block.event(number));
-                let Some(stamp) = record.stamp.filter(|_| !matches!(reading, Reading::Skip)) else {
-                    continue;
+        out.runs.clear();
+        let (mut cpus, mut lists) = (std::mem::take(&mut out.cpus), std::mem::take(&mut out.lists));
+        lists.iter_mut().for_each(|list| list.resize(block.records.len(), 0));
+        let mut first = 0;
+        while let Some(&Record { cpu, .. }) = block.records.get(first) {
+            let start = first;
+            let [crossings, others] = selection.split_run(&block.records, &mut first, &mut lists);
+            out.runs.push(start..first);
+            let Some(cpu) = cpu else { continue };
+            let own = cpus.entry(cpu).or_default();
+            let timed = |&number: &u32| {
+                let event = block.event(number as usize);
+                Some((number, event, time_of(number as usize, event.record.stamp?)))
+            };
+            own.crossings.reserve(crossings.len());
+            let mut latest = own.crossings.last().map_or(Period::ALWAYS.start, |it| it.time);
+            for (number, event, time) in crossings.iter().filter_map(timed) {
+                let exit = match self.readings[event.record.kind as usize] {
+                    Reading::VmEntry => None,
+                    _ if !WHOLE => Some(ExitReason::UNKNOWN),
+                    _ if let reason @ Some(_) = self.exit_reason(source, event) => reason,
+                    _ => continue,
                 };
-                let (time, tid) = (time_of(number, stamp), record.tid);
-                let mut cross = |exit| {
-                    crossings.push(Crossing {
-                        time,
-                        exit,
-                        cpu,
-                        tid,
-                        position: (index as u32, number as u32),
-                    });
-                    None
+                own.is_disordered |= time < std::mem::replace(&mut latest, time);
+                let (tid, position) = (event.record.tid, (index as u32, number));
+                own.crossings.push(Crossing { time, exit, cpu, tid, position });
+            }
+            own.events.reserve(others.len());
+            let mut latest = own.events.last().map_or(Period::ALWAYS.start, |it| it.time);
+            for (number, event, time) in others.iter().filter_map(timed) {
+                let mut add = Adding::<WHOLE> {
+                    source,
+                    event,
+                    number,
+                    time,
+                    latest: &mut latest,
+                    own,
+                    wanted: selection.wanted,
                 };
-                let what = match reading {
-                    Reading::Skip => None,
-                    Reading::Naming => {
-                        out.naming.push(number);
-                        None
-                    }
-                    Reading::VmEntry => cross(None),
-                    Reading::VmExit if WHOLE => {
-                        self.exit_reason(source, event).and_then(|it| cross(Some(it)))
-                    }
-                    Reading::VmExit => cross(Some(ExitReason::UNKNOWN)),
-                    Reading::Scheduling => match self.vocabulary.read(source, event) {
-                        Some(KernelEvent::Switch { prev, next, prev_state }) => {
-                            out.deaths.extend((prev_state == TaskState::Dead).then_some(number));
-                            Some(What::Switch { prev, next, prev_state })
-                        }
-                        Some(KernelEvent::Waking { tid, target_cpu, stage }) => {
-                            Some(What::Wake { tid, stage: Some(stage), target_cpu })
-                        }
-                        Some(KernelEvent::Migrate { tid, to_cpu }) => {
-                            Some(What::Wake { tid, stage: None, target_cpu: Some(to_cpu) })
-                        }
-                        _ => None,
-                    },
-                    Reading::Activity(constant) => match constant.get() {
-                        Some(what) => Some(what.clone()),
-                        None => self.activity(source, event, stamp, constant, out),
-                    },
-                };
-                let Some(what) = what else { continue };
-                let is_asked = what.needs_context() && (WHOLE || !has.irq_flags);
-                let context = if is_asked { source.irq_context(event) } else { None };
-                if !WHOLE {
-                    has.irq_flags |= context.is_some();
-                    if !what.can_be_kept() {
-                        has.note(&what);
-                        *left_out += 1;
-                        continue;
-                    }
-                }
-                events.push(CpuEvent { time, tid, record: number as u32, context, what });
+                self.read(&mut add, out);
             }
         }
-        out.cpus = cpus;
+        (out.cpus, out.lists) = (cpus, lists);
     }
 
-    #[inline]
+    #[inline(always)]
+    fn read<const WHOLE: bool>(&self, to: &mut Adding<'_, WHOLE>, out: &mut Decoded) {
+        let Adding { source, event, number, .. } = *to;
+        match &self.readings[event.record.kind as usize] {
+            Reading::VmEntry | Reading::VmExit => {}
+            Reading::Unused => to.own.listed.push((to.time, event.record.kind, event.record.tid)),
+            Reading::Naming => out.naming.push(number as usize),
+            Reading::Scheduling => match self.vocabulary.read_scheduling(source, event) {
+                Some(KernelEvent::Switch { prev, next, prev_state }) => {
+                    if prev_state == TaskState::Dead {
+                        out.deaths.push(number as usize);
+                    }
+                    to.add(What::Switch { prev, next, prev_state });
+                }
+                Some(KernelEvent::Waking { tid, target_cpu, stage }) => {
+                    to.add(What::Wake { tid, stage: Some(stage), target_cpu });
+                }
+                Some(KernelEvent::Migrate { tid, to_cpu }) => {
+                    to.add(What::Wake { tid, stage: None, target_cpu: Some(to_cpu) });
+                }
+                _ => {}
+            },
+            Reading::Activity(constant) if let Some(&what) = constant.get() => to.add(what),
+            Reading::Activity(constant) => match self.vocabulary.activity(source, event) {
+                Some(Activity::TimerStart { timer, due, deadline }) => {
+                    to.add(What::TimerStart { timer, due, deadline });
+                }
+                Some(Activity::TimerExpiry { timer, now }) => {
+                    let stamp = event.record.stamp.unwrap_or_default().get();
+                    let age = u32::try_from(stamp.saturating_sub(now)).ok().filter(|_| self.is_monotonic);
+                    to.add(What::TimerExpiry { timer, now, age });
+                }
+                Some(other) => {
+                    if let Some(what) = self.activity(other, constant, &mut to.own.packets, out) {
+                        to.add(what);
+                    }
+                }
+                None => {}
+            },
+        }
+    }
+
+    #[inline(always)]
     pub fn exit_reason(&self, source: &dyn Source, event: Event<'_>) -> Option<ExitReason> {
-        match self.vocabulary.read(source, event)? {
+        match self.vocabulary.read_exit(source, event)? {
             KernelEvent::VmHalt => Some(ExitReason::IDLE),
             KernelEvent::VmExit { reason } => Some(reason),
             _ => None,
         }
     }
 
+    /// For any activity but the start and the expiry of a timer.
     fn activity(
         &self,
-        source: &dyn Source,
-        event: Event<'_>,
-        stamp: Stamp,
+        activity: Activity<'_>,
         constant: &OnceLock<What>,
+        packets: &mut Vec<SocketBuffer>,
         out: &mut Decoded,
     ) -> Option<What> {
-        let always = |what: What| constant.get_or_init(|| what).clone();
-        Some(match self.vocabulary.activity(source, event)? {
+        let always = |what: What| *constant.get_or_init(|| what);
+        Some(match activity {
             Activity::HandlerEntry { name, kind } => {
                 let handler = self.handler_id(&name, kind, &mut out.handlers);
                 let entry = What::HandlerEntry { handler, soft: kind == HandlerKind::Soft };
@@ -204,13 +253,11 @@ impl Decoder {
             }
             Activity::HandlerExit { soft } => always(What::HandlerExit { soft }),
             Activity::SoftirqRaise { name } => (name == "NET_RX").then_some(What::ReceiveSoftirqRaised)?,
-            Activity::TimerStart { timer, due, deadline } => What::TimerStart { timer, due, deadline },
-            Activity::TimerExpiry { timer, now } => {
-                let age = u32::try_from(stamp.get().saturating_sub(now)).ok().filter(|_| self.is_monotonic);
-                What::TimerExpiry { timer, now, age }
-            }
             Activity::TimerExit => always(What::TimerExit),
-            Activity::Packet(buffer) => What::Packet(Box::new(buffer)),
+            Activity::Packet(buffer) => {
+                packets.push(buffer);
+                What::Packet(packets.len() - 1)
+            }
             Activity::DiskIssue(place) => What::DiskIssue(place),
             Activity::DiskCompletion(place) => What::DiskCompletion(place),
             Activity::CobaltSwitch { prev, next, prev_state, next_name } => {
@@ -221,7 +268,9 @@ impl Decoder {
                 What::Wake { tid, stage: Some(WakeStage::Queued), target_cpu: None }
             }
             Activity::CobaltShot { delay } => What::CobaltShot { delay },
-            Activity::PacketHandedOver => return None,
+            Activity::TimerStart { .. } | Activity::TimerExpiry { .. } | Activity::PacketHandedOver => {
+                return None;
+            }
         })
     }
 
@@ -235,6 +284,66 @@ impl Decoder {
         seen.truncate(MOST_REMEMBERED);
         seen.insert(0, (Handler { name: name.into(), kind }, id));
         id
+    }
+}
+
+impl Selection<'_> {
+    /// The two lists for the run of one CPU's records that starts at `first`, which then moves past that run.
+    ///
+    /// It has no branch on an event's kind, which a processor cannot predict.
+    fn split_run<'l>(
+        &self,
+        records: &[Record],
+        first: &mut usize,
+        lists: &'l mut [Vec<u32>; 2],
+    ) -> [&'l [u32]; 2] {
+        let ([crossings, others], cpu) = (lists.each_mut().map(|list| &mut list[..]), records[*first].cpu);
+        let (mut lengths, mut number) = ([0; 2], *first);
+        while let Some(record) = records.get(number).filter(|record| record.cpu == cpu) {
+            let [is_crossing, is_other] = self.lists[record.kind as usize];
+            (crossings[lengths[0]], others[lengths[1]]) = (number as u32, number as u32);
+            lengths = [lengths[0] + usize::from(is_crossing), lengths[1] + usize::from(is_other)];
+            number += 1;
+        }
+        *first = number;
+        [&crossings[..lengths[0]], &others[..lengths[1]]]
+    }
+}
+
+/// One event, on its way into its CPU's list.
+struct Adding<'a, const WHOLE: bool> {
+    source: &'a dyn Source,
+    event: Event<'a>,
+    number: u32,
+    time: Time,
+    /// The time of the last event in the list.
+    latest: &'a mut Time,
+    own: &'a mut CpuEvents,
+    wanted: Wanted<'a>,
+}
+
+impl<const WHOLE: bool> Adding<'_, WHOLE> {
+    /// Where it is inlined, the sort of event is known and most of its tests are constants.
+    #[inline(always)]
+    fn add(&mut self, what: What) {
+        let Self { source, event, number, time, wanted, .. } = *self;
+        let is_asked = match WHOLE {
+            true => wanted.causes && what.needs_context(),
+            false => !self.own.has.irq_flags && what.may_have_context(),
+        };
+        let context = if is_asked { source.irq_context(event) } else { None };
+        if !WHOLE {
+            self.own.has.irq_flags |= context.is_some();
+            if !what.can_be_kept() {
+                self.own.has.note(&what);
+                self.own.left_out += 1;
+                return;
+            }
+        }
+        if !WHOLE || wanted.causes || wanted.includes(&what) {
+            self.own.is_disordered |= time < std::mem::replace(self.latest, time);
+            self.own.events.push(CpuEvent { time, tid: event.record.tid, record: number, context, what });
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use syncline_event::{Input, ReadError, Tid};
 
 use crate::trace::Reader;
 use crate::window::{Extent, Unsettled};
-use crate::{Index, Model, Period};
+use crate::{Detail, Index, Model, Period};
 
 /// How many more events a window may read on each side to settle its period, if that is more than a window has.
 const MOST_MARGIN_EVENTS: u64 = 1 << 20;
@@ -23,12 +23,18 @@ pub struct Execution<'a> {
     pub alignment: &'a Alignment,
     pub(crate) index: &'a Index,
     only_machine: Option<usize>,
+    detail: Detail<'a>,
 }
 
 impl<'a> Execution<'a> {
     /// `index` must have been built from the same inputs and alignment.
     pub fn new(inputs: &'a [Input], alignment: &'a Alignment, index: &'a Index) -> Self {
-        Self { inputs, alignment, index, only_machine: None }
+        Self { inputs, alignment, index, only_machine: None, detail: Detail::ALL }
+    }
+
+    /// Its windows have only these parts, and so take less time. At first they have all.
+    pub fn with_detail(self, detail: Detail<'a>) -> Self {
+        Self { detail, ..self }
     }
 
     /// The machines, tasks and guests, which are the same in every window. Its tracks are empty.
@@ -86,14 +92,15 @@ impl<'a> Execution<'a> {
         let extent = Extent { period, detailed: details.fold(Period::ALWAYS, Period::overlap) };
         let machines =
             model.machines.par_iter_mut().zip(&index.machines).enumerate().filter(|&(it, _)| is_read(it));
-        let filled = machines
-            .map(|(_, (machine, own))| own.fill(machine, (self.inputs, self.alignment), wanted, extent));
+        let filled = machines.map(|(_, (machine, own))| {
+            own.fill(machine, (self.inputs, self.alignment), wanted, extent, self.detail)
+        });
         let mut unsettled = Unsettled::default();
         for doubts in filled.collect::<Vec<_>>() {
             unsettled |= doubts?;
         }
         for guest in 0..model.machines.len() {
-            if model.machines[guest].parent.is_some() && self.only_machine.is_none() {
+            if model.machines[guest].parent.is_some() && self.only_machine.is_none() && self.detail.walks {
                 unsettled |= model.charge_wakeups(guest, extent);
             }
         }
@@ -176,11 +183,12 @@ impl<'a> Execution<'a> {
         if levels.all(|level| self.index.machines[level].traces.keys().all(is_exact)) {
             return Ok(Some(0));
         }
+        let sparse = self.with_detail(Detail::LEAST);
         if period.is_empty() {
-            return Ok(self.window(period)?.error(machine, &[period]));
+            return Ok(sparse.window(period)?.error(machine, &[period]));
         }
         let mut worst = Some(0);
-        self.sweep(
+        sparse.sweep(
             &[period],
             |model, periods| Ok::<_, ReadError>(model.error(machine, periods)),
             |error| {

@@ -18,6 +18,7 @@ pub struct Handler {
 }
 
 impl Handler {
+    #[inline]
     pub fn is_soft(&self) -> bool {
         self.kind == HandlerKind::Soft
     }
@@ -70,10 +71,14 @@ pub struct Handled {
     pub has_end: bool,
 }
 
-/// Sorts one CPU's runs by their starts, and gives the innermost at each time.
-pub(crate) fn innermost(runs: &mut [Handled]) -> Track<Option<HandlerId>> {
+/// Sorts one CPU's runs by their starts, the outer one first.
+pub(crate) fn sort(runs: &mut [Handled]) {
     runs.sort_by_key(|run| (run.span.start, Reverse(run.span.end)));
-    let (mut track, mut open) = (Track::default(), Vec::<&Handled>::new());
+}
+
+/// The innermost of the sorted runs at each time.
+pub(crate) fn innermost(runs: &[Handled]) -> Track<Option<HandlerId>> {
+    let (mut track, mut open) = (Track::with_capacity(2 * runs.len()), Vec::<&Handled>::new());
     for next in runs.iter().filter(|run| run.has_end).map(Some).chain([None]) {
         while let Some(ended) = open.pop_if(|run| next.is_none_or(|next| run.span.end <= next.span.start)) {
             track.set(ended.span.end, open.last().map(|run| run.handler));

@@ -1,13 +1,15 @@
 //! What one thread did, as its own kernel saw it.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use syncline_clock::Time;
 use syncline_kernel::{ExitReason, TaskState, WakeStage};
 
+use crate::HandlerId;
 use crate::cpu_event::{Crossing, WakeOrMigrate};
 use crate::stays::Stay;
-use crate::track::{Holes, Period, Track, leading};
+use crate::track::{CpuCursor, Holes, Period, Track, leading};
 
 /// In nanoseconds: how long a thread can take to leave its CPU once it has decided to sleep. That is usually
 /// microseconds, but a guest's CPU can be preempted on the way.
@@ -63,7 +65,7 @@ impl Record<'_> {
 
     /// `stays` and `wakes` are one thread's, in order.
     pub fn statuses(&self, stays: &[Stay], mut wakes: &[WakeOrMigrate]) -> Track<Status> {
-        let mut track = Track::default();
+        let mut track = Track::with_capacity(3 * stays.len());
         let mut previous: Option<&Stay> = None;
         for next in stays.iter().map(Some).chain([None]) {
             let start = previous.map_or(self.span.start, |stay| stay.span.end);
@@ -180,6 +182,8 @@ pub(crate) struct Unknown<'a> {
     statuses: Holes,
     /// Those of the trace with the crossings, if that is not the one with the switches.
     holes: &'a Holes,
+    /// A time with no hole, which most of the next questions are about.
+    clear: Cell<Period>,
 }
 
 impl<'a> Unknown<'a> {
@@ -187,11 +191,23 @@ impl<'a> Unknown<'a> {
     pub fn new(statuses: &Track<Status>, trusted: &[Period], holes: &'a Holes) -> Self {
         let slices = trusted.iter().flat_map(|&span| statuses.slices(span));
         let unknown = slices.filter(|&(_, status)| status == Status::Unknown).map(|(span, _)| span);
-        Self { statuses: Holes::new(unknown), holes }
+        Self {
+            statuses: Holes::new(unknown),
+            holes,
+            clear: Cell::new(Period::new(Period::ALWAYS.end, Period::ALWAYS.start)),
+        }
     }
 
     /// From the first such time in `span` to the last.
+    #[inline(always)]
     fn within(&self, span: Period) -> Option<Period> {
+        let clear = self.clear.get();
+        if clear.start <= span.start && span.end <= clear.end { None } else { self.search(span) }
+    }
+
+    fn search(&self, span: Period) -> Option<Period> {
+        let until = self.statuses.clear_until(span.start).min(self.holes.clear_until(span.start));
+        self.clear.set(Period::new(span.start, until));
         let unknown = self.statuses.within(span).filter(|hole| !hole.is_empty());
         unknown.into_iter().chain(self.holes.within(span)).reduce(Period::hull)
     }
@@ -215,46 +231,54 @@ pub(crate) fn exits(crossings: &[Crossing], unknown: &Unknown<'_>) -> Vec<Exit> 
     exits
 }
 
-/// As for [`exits`]. `first_interrupt` gives the start of the first handler on a CPU in a period.
-pub(crate) fn modes(
+/// As for [`exits`]. `interrupts_of` gives the handlers of a CPU.
+pub(crate) fn modes<'t>(
     crossings: &[Crossing],
     statuses: &Track<Status>,
     unknown: &Unknown<'_>,
-    first_interrupt: impl Fn(u32, Period) -> Option<Time>,
+    interrupts_of: impl Fn(u32) -> &'t Track<Option<HandlerId>>,
 ) -> Track<Mode> {
-    let mut track = Track::default();
-    let mut previous: Option<&Crossing> = None;
-    for next in crossings.iter().map(Some).chain([None]) {
-        let [number, next_number] = [previous, next].map(|crossing| crossing.map_or(u32::MAX, Crossing::id));
-        let time = |crossing: Option<&Crossing>, or: Time| crossing.map_or(or, |crossing| crossing.time);
-        let gap = Period::new(time(previous, Period::ALWAYS.start), time(next, Period::ALWAYS.end));
-        let since = previous.map_or(Mode::Unknown, |crossing| {
-            crossing.exit.map_or(Mode::Guest, |it| Mode::Exited(it, number))
-        });
-        let until = next.map_or(Mode::Unknown, |crossing| match crossing.exit {
-            Some(reason) if !reason.follows_an_exit() => Mode::Guest,
-            _ => Mode::Exited(ExitReason::UNKNOWN, number),
-        });
-        let mut set = |span: Period, mode| {
+    let (mut track, mut statuses) =
+        (Track::with_capacity(crossings.len() * 5 / 4), statuses.cursor(Period::ALWAYS.start));
+    let mut interrupts = CpuCursor::new(interrupts_of);
+    let (mut start, mut number, mut since, mut cpu) = (Period::ALWAYS.start, u32::MAX, Mode::Unknown, 0);
+    // Each mode is set until further notice, since the next one follows at once.
+    let mut set = |span: Period, mode| {
+        if !span.is_empty() {
             // No thread is switched while in its guest: if it seems so, a crossing is missing.
-            let possible = mode != Mode::Guest || statuses.slices(span).nth(1).is_none();
-            track.set_during(span, if possible { mode } else { Mode::Unknown });
-        };
-        match (unknown.within(gap), previous.zip(next.and_then(|next| next.exit))) {
-            (Some(hole), _) => {
+            let is_possible = mode != Mode::Guest || span.end <= statuses.at(span.start).1;
+            track.set(span.start, if is_possible { mode } else { Mode::Unknown });
+        }
+    };
+    for next in crossings.iter().map(Some).chain([None]) {
+        let gap = Period::new(start, next.map_or(Period::ALWAYS.end, |crossing| crossing.time));
+        let leaves_guest = next.and_then(|next| next.exit).filter(|reason| !reason.follows_an_exit());
+        match (unknown.within(gap), since, leaves_guest) {
+            (Some(hole), ..) => {
+                let until = match (next, leaves_guest) {
+                    (None, _) => Mode::Unknown,
+                    (_, Some(_)) => Mode::Guest,
+                    (_, None) => Mode::Exited(ExitReason::UNKNOWN, number),
+                };
                 set(Period::new(gap.start, hole.start), since);
+                set(hole, Mode::Unknown);
                 set(Period::new(hole.end, gap.end), until);
             }
             // On arm64, and on AMD in Linux 6.1, the host handles its interrupts before it traces the exit.
-            (None, Some((entry, reason))) if (since, until) == (Mode::Guest, Mode::Guest) => {
-                let left = first_interrupt(entry.cpu, gap).unwrap_or(gap.end);
+            (None, Mode::Guest, Some(reason)) => {
+                let (handler, until) = interrupts.on(cpu, gap.start).at(gap.start);
+                let left = if handler.is_some() { gap.start } else { until.min(gap.end) };
                 set(Period::new(gap.start, left), Mode::Guest);
-                set(Period::new(left, gap.end), Mode::Exited(reason, next_number));
+                set(Period::new(left, gap.end), Mode::Exited(reason, next.map_or(u32::MAX, Crossing::id)));
             }
-            (None, _) if (since == Mode::Guest) == (until == Mode::Guest) => set(gap, since),
-            (None, _) => {}
+            (None, Mode::Exited(..), None) => set(gap, since),
+            (None, ..) => set(gap, Mode::Unknown),
         }
-        previous = next;
+        if let Some(next) = next {
+            (start, number, cpu) = (next.time, next.id(), next.cpu);
+            since = next.exit.map_or(Mode::Guest, |reason| Mode::Exited(reason, number));
+        }
     }
+    track.set(Period::ALWAYS.end, Mode::Unknown);
     track
 }

@@ -1,6 +1,7 @@
 //! One machine's CPUs and tasks.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
@@ -8,7 +9,8 @@ use syncline_event::Tid;
 
 use crate::decode::Sample;
 use crate::{
-    DiskRequest, Exit, Handled, Handler, HandlerId, Mode, Origin, Packet, Period, Status, Timer, Track,
+    DiskRequest, Exit, Handled, Handler, HandlerId, Listed, Mode, Origin, Packet, Period, Slices, Status,
+    Timer, Track, VcpuStates,
 };
 
 /// An index into [`Machine::tasks`].
@@ -38,6 +40,8 @@ pub struct Task {
     pub monitor_of: Option<usize>,
     /// From when none of its stays and crossings is left out of the window.
     pub(crate) followed_from: Time,
+    /// Worked out by the first walk of its vCPU.
+    pub(crate) vcpu_states: OnceLock<VcpuStates>,
 }
 
 /// As ftrace writes a task: `worker-0-192`.
@@ -61,6 +65,15 @@ pub struct Cpu {
     pub handled: Vec<Handled>,
     /// When a timer was due and its interrupt had yet to come.
     pub overdue: Track<bool>,
+}
+
+impl Cpu {
+    /// Those of one of `cpus`. They are empty if it is not among them.
+    #[inline]
+    pub(crate) fn interrupts_in(cpus: &BTreeMap<u32, Self>, number: u32) -> &Track<Option<HandlerId>> {
+        static NONE: Track<Option<HandlerId>> = Track::new();
+        cpus.get(&number).map_or(&NONE, |cpu| &cpu.interrupts)
+    }
 }
 
 /// Which events a machine's traces hold.
@@ -99,6 +112,9 @@ pub struct Machine {
     pub timers: Vec<Timer>,
     pub packets: Vec<Packet>,
     pub disk_requests: Vec<DiskRequest>,
+    /// The events of the model's period that [`Detail::listed`](crate::Detail::listed) asks for, in order of time. They
+    /// come only from the traces that the model is read from.
+    pub listed: Vec<Listed>,
     /// An event of a second scheduler whose switches are not understood.
     pub other_scheduler: Option<String>,
     pub(crate) samples: Vec<Sample>,
@@ -106,23 +122,37 @@ pub struct Machine {
 
 impl Machine {
     /// The innermost handler on a CPU, in slices that cover `span`.
-    pub fn interrupts(&self, cpu: u32, span: Period) -> impl Iterator<Item = (Period, Option<HandlerId>)> {
-        static NONE: Track<Option<HandlerId>> = Track::new();
-        self.cpus.get(&cpu).map_or(&NONE, |cpu| &cpu.interrupts).slices(span)
+    #[inline]
+    pub fn interrupts(&self, cpu: u32, span: Period) -> Slices<'_, Option<HandlerId>> {
+        self.interrupts_of(cpu).slices(span)
+    }
+
+    /// The innermost handler on a CPU at each time.
+    #[inline]
+    pub fn interrupts_of(&self, cpu: u32) -> &Track<Option<HandlerId>> {
+        Cpu::interrupts_in(&self.cpus, cpu)
     }
 
     /// The task that had this id then, or else the last that had it.
+    #[inline]
     pub fn task_of(&self, tid: Tid, time: Time) -> Option<TaskId> {
-        if tid == 0 {
-            return Some(IDLE);
-        }
-        let lives = self.lives.get(&tid)?;
-        lives
-            .get(lives.partition_point(|&(dead_after, _)| dead_after < time))
-            .or(lives.last())
-            .map(|&(_, id)| id)
+        self.task_until(tid, time).0
     }
 
+    /// With the last time that gives the same answer.
+    #[inline]
+    pub(crate) fn task_until(&self, tid: Tid, time: Time) -> (Option<TaskId>, Time) {
+        if tid == 0 {
+            return (Some(IDLE), Period::ALWAYS.end);
+        }
+        let lives = self.lives.get(&tid).map_or(&[][..], Vec::as_slice);
+        match lives.get(lives.partition_point(|&(dead_after, _)| dead_after < time)) {
+            Some(&(dead_after, id)) => (Some(id), dead_after),
+            None => (lives.last().map(|&(_, id)| id), Period::ALWAYS.end),
+        }
+    }
+
+    #[inline]
     pub fn task(&self, id: TaskId) -> &Task {
         &self.tasks[id as usize]
     }

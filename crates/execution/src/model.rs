@@ -1,9 +1,8 @@
 //! All machines together, during one period.
 
-use syncline_align::{Alignment, Unit};
-use syncline_event::{Input, ReadError};
+use syncline_align::Unit;
 
-use crate::{Cpu, Execution, Identity, Index, Machine, Period, Task, Vm};
+use crate::{Cpu, Identity, Machine, Period, Task, Vm};
 
 /// What every machine did during a period. It answers any question about that without the inputs.
 ///
@@ -18,11 +17,6 @@ pub struct Model {
 }
 
 impl Model {
-    /// The model of all time, which takes about 20 bytes for each event. An [`Execution`] needs far less.
-    pub fn build(inputs: &[Input], alignment: &Alignment) -> Result<Self, ReadError> {
-        Execution::new(inputs, alignment, &Index::build(inputs, alignment)?).window(Period::ALWAYS)
-    }
-
     /// A machine, its host, and so on outwards.
     pub fn levels(&self, machine: usize) -> impl Iterator<Item = &Machine> {
         std::iter::successors(Some(machine), |&index| self.machines[index].parent)
@@ -36,6 +30,7 @@ impl Model {
     }
 
     /// The traced guest, and its CPU, that a host's thread runs.
+    #[inline]
     pub fn guest_cpu(&self, thread: &Task) -> Option<(usize, u32, &Cpu)> {
         let (vm, cpu) = thread.vcpu?;
         let Identity::Traced(guest) = self.vms[vm].identity else { return None };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 use syncline_clock::Time;
 use syncline_event::{IrqContext, Tid};
-use syncline_kernel::WakeStage;
+use syncline_kernel::{SocketBuffer, WakeStage};
 
 use crate::cpu_event::{CpuEvent, WakeOrMigrate, What};
 use crate::timers::{self, Expiry, Start};
@@ -58,6 +58,10 @@ pub(crate) struct Setting<'a> {
     pub handlers: &'a [Handler],
     /// The threads that exist to run softirqs.
     pub irq_threads: &'a FxHashSet<Tid>,
+    /// Those that the events refer to.
+    pub packets: &'a [SocketBuffer],
+    /// If not, the events lack what tells a context or a trigger.
+    pub finds_causes: bool,
     /// Whether the exits of hard handlers, of softirqs and of timers were recorded.
     pub has_exits: [bool; 3],
     /// The thread that it runs, if the events have no switch to tell.
@@ -75,6 +79,7 @@ struct Cpu<'a> {
     /// Whether only the task has raised the pending `NET_RX`, as it does when it sends over loopback.
     raised_by_task: Option<bool>,
     cobalt_due: Option<Time>,
+    handled: Vec<Handled>,
     out: &'a mut Replayed,
 }
 
@@ -86,6 +91,8 @@ impl Replayed {
             _ => None,
         });
         let first_wake = self.wakes.len();
+        let mut handled = self.handled.remove(&number).unwrap_or_default();
+        handled.reserve(events.len() / 2);
         let mut cpu = Cpu {
             number,
             setting,
@@ -95,10 +102,13 @@ impl Replayed {
             last_handler: None,
             raised_by_task: None,
             cobalt_due: None,
+            handled,
             out: self,
         };
         events.iter().for_each(|event| cpu.follow(event));
         cpu.abandon_handlers(0);
+        let handled = cpu.handled;
+        self.handled.insert(number, handled);
         number_wakeups(&mut self.wakes[first_wake..]);
     }
 
@@ -175,9 +185,10 @@ impl Cpu<'_> {
             }
             What::TimerExit => self.level().pending = None,
             What::CobaltShot { delay } => self.cobalt_due = Some(Time(time.0.saturating_add(delay.max(0)))),
-            What::Packet(ref buffer) => {
+            What::Packet(index) => {
+                let buffer = self.setting.packets[index];
                 let (origin, last) = (self.origin(event), self.out.packets.len() as u32);
-                self.out.packets.push(Packet { origin, buffer: **buffer });
+                self.out.packets.push(Packet { origin, buffer });
                 if !buffer.sent {
                     let is_batch =
                         self.level().pending.is_some_and(|it| !it.has_woken) && !self.stack.is_empty();
@@ -263,22 +274,29 @@ impl Cpu<'_> {
         self.abandon_handlers(depth + 1);
         if let Some(Level { handler: Some(handler), start, since, .. }) = self.stack.pop() {
             let run = Handled { span: Period::new(start, time), handler, has_end: true };
-            self.out.handled.entry(self.number).or_default().push(run);
+            self.handled.push(run);
             self.last_handler = Some((time, since));
         }
     }
 
     /// Drops those above `depth`, whose exits are missing.
+    #[inline]
     fn abandon_handlers(&mut self, depth: usize) {
+        if self.stack.len() <= depth {
+            return;
+        }
         for Level { handler, start, .. } in self.stack.drain(depth..) {
             let run =
                 handler.map(|handler| Handled { span: Period::new(start, start), handler, has_end: false });
-            self.out.handled.entry(self.number).or_default().extend(run);
+            self.handled.extend(run);
         }
     }
 
     fn origin(&self, event: &CpuEvent) -> Origin {
         let (level, time) = (self.stack.last().unwrap_or(&self.task), event.time);
+        if !self.setting.finds_causes {
+            return Origin { time, cpu: self.number, context: Context::Unknown, trigger: None };
+        }
         let trigger = level.pending.filter(|pending| {
             let has_end = !self.stack.is_empty()
                 || matches!(pending.trigger, Trigger::Timer(_)) && self.setting.has_exits[2];

@@ -8,8 +8,9 @@ use syncline_event::Tid;
 use syncline_kernel::{ExitReason, TaskState};
 
 use crate::Period;
-use crate::checkpoints::{Cells, Kept, Key, thin};
-use crate::cpu_event::{CpuEvents, Crossing};
+use crate::checkpoints::{Cells, by_cell, thin};
+use crate::cpu_event::{CpuEvent, CpuEvents, Crossing, What};
+use crate::kept::{Kept, Key};
 use crate::slots::Slots;
 use crate::stays::{Switch, SwitchPair};
 
@@ -51,7 +52,16 @@ pub(crate) struct Excerpt {
 impl Excerpt {
     /// The events are sorted, and a cell is 2 to the power of `shift` long.
     pub fn of(cpu: u32, CpuEvents { events, crossings, .. }: &mut CpuEvents, shift: u32) -> Self {
-        let switches: Vec<Switch> = events.iter().filter_map(Switch::of).collect();
+        let (mut switches, mut wakes) = (Vec::with_capacity(events.len()), Vec::with_capacity(events.len()));
+        let [mut starts, mut expiries] = [(); 2].map(|()| Vec::with_capacity(events.len()));
+        for event in &*events {
+            match event.what {
+                What::Wake { .. } => wakes.push(event),
+                What::TimerStart { timer, .. } => starts.push((timer, event)),
+                What::TimerExpiry { timer, .. } => expiries.push((timer, event)),
+                _ => switches.extend(Switch::of(event)),
+            }
+        }
         let pairs: Vec<_> = switches.array_windows().map(|&[a, b]| SwitchPair::new(cpu, a, b)).collect();
         for crossing in crossings.iter_mut().filter(|crossing| crossing.tid.is_none()) {
             let next = switches.get(switches.partition_point(|switch| switch.time <= crossing.time));
@@ -68,31 +78,25 @@ impl Excerpt {
         };
         pairs.iter().for_each(|pair| add_time_on_cpu(&mut excerpt.time_on_cpus, pair));
         let kept = &mut excerpt.kept;
-        thin(
-            &pairs,
-            shift,
-            |it| it.span.start,
-            Key::of_start,
-            |key, it| kept.push((key, Kept::PairStart(*it))),
-        );
-        thin(&pairs, shift, |it| it.span.end, Key::of_end, |key, it| kept.push((key, Kept::PairEnd(*it))));
-        thin(
-            events,
-            shift,
-            |it| it.time,
-            Key::of_event,
-            |key, it| kept.push((key, Kept::Event(cpu, it.clone()))),
-        );
-        for run in crossings.chunk_by(|a, b| a.time.0 >> shift == b.time.0 >> shift) {
-            excerpt.counts.push((run[0].time, run.len() as u64));
-        }
-        let key = |it: &Crossing| std::iter::once(Key::Crossing(it.tid.unwrap_or(0)));
+        let (start, end) = (|pair: &SwitchPair| pair.span.start, |pair: &SwitchPair| pair.span.end);
+        thin(&pairs, shift, start, Key::of_entered, |key, it| kept.push((key, Kept::PairStart(*it))));
+        let mut keep_end = |key, pair: &SwitchPair| kept.push((key, Kept::PairEnd(*pair)));
+        thin(&pairs, shift, end, Key::of_left, &mut keep_end);
+        thin(&pairs, shift, end, |_| Some(Key::Cpu(cpu)), keep_end);
+        let mut keep = |key, event: &CpuEvent| kept.push((key, Kept::Event(cpu, *event)));
+        thin(&wakes, shift, |it| it.time, |it| Key::of_wake(it), |key, it| keep(key, it));
+        let time = |(_, event): &(u64, &CpuEvent)| event.time;
+        thin(&starts, shift, time, |it| Some(Key::TimerStart(it.0)), |key, it| keep(key, it.1));
+        thin(&expiries, shift, time, |it| Some(Key::TimerExpiry(it.0)), |key, it| keep(key, it.1));
+        thin(&expiries, shift, time, |_| Some(Key::AnyTimerExpiry), |key, it| keep(key, it.1));
+        let key = |it: &Crossing| Some(Key::Crossing(it.tid.unwrap_or(0)));
         thin(crossings, shift, |it| it.time, key, |key, it| kept.push((key, Kept::Crossing(*it))));
-        for run in events.chunk_by(|a, b| a.time.0 >> shift == b.time.0 >> shift) {
-            excerpt.counts.push((run[0].time, run.len() as u64));
-        }
-        excerpt.switch_slots.mark(switches.iter().map(|switch| switch.time));
-        excerpt.crossing_slots.mark(crossings.iter().map(|crossing| crossing.time));
+        excerpt
+            .counts
+            .extend(by_cell(crossings, shift, |it| it.time).map(|it| (it[0].time, it.len() as u64)));
+        excerpt.counts.extend(by_cell(events, shift, |it| it.time).map(|it| (it[0].time, it.len() as u64)));
+        excerpt.switch_slots.mark(&switches, |switch| switch.time);
+        excerpt.crossing_slots.mark(crossings, |crossing| crossing.time);
         excerpt
     }
 
@@ -189,10 +193,12 @@ impl Sequence {
         }
     }
 
+    /// Call it after the last excerpt.
     pub fn finish(&mut self) {
         while let Some(&cpu) = self.latest.keys().next() {
             self.close_pair(cpu, Switch::AFTER_ALL);
         }
+        self.cells.pack();
     }
 }
 

@@ -1,43 +1,92 @@
 //! Roughly when some events happened, in one bit for each quarter of a millisecond that has any.
 
-use std::collections::BTreeMap;
-
+use rustc_hash::FxHashMap;
 use syncline_clock::Time;
+use syncline_event::SortShort;
 
 use crate::Period;
 
 /// A slot is 2 to the power of this long.
 const SHIFT: u32 = 18;
+/// So many slots share an entry of the map.
+const SLOTS_PER_PAGE: i64 = 512;
 
 #[derive(Debug, Default)]
-pub(crate) struct Slots(BTreeMap<i64, u64>);
+pub(crate) struct Slots(FxHashMap<i64, [u64; SLOTS_PER_PAGE as usize / 64]>);
 
 impl Slots {
-    /// It is quickest if the times are in order.
-    pub fn mark(&mut self, times: impl Iterator<Item = Time>) {
-        let mut slots = times.map(|time| time.0 >> SHIFT).peekable();
-        while let Some(first) = slots.next() {
-            let word = self.0.entry(first >> 6).or_default();
-            *word |= 1 << (first & 63);
-            while let Some(slot) = slots.next_if(|slot| slot >> 6 == first >> 6) {
-                *word |= 1 << (slot & 63);
+    /// It is quickest if the items are in order of time.
+    #[inline]
+    pub fn mark<T>(&mut self, mut items: &[T], time: impl Fn(&T) -> Time) {
+        let slot = |item: &T| time(item).0 >> SHIFT;
+        while let Some(first) = items.first() {
+            let number = slot(first).div_euclid(SLOTS_PER_PAGE);
+            let page = self.0.entry(number).or_default();
+            while let [item, rest @ ..] = items
+                && let index @ 0..SLOTS_PER_PAGE = slot(item) - number * SLOTS_PER_PAGE
+            {
+                page[index as usize / 64] |= 1 << (index % 64);
+                items = rest;
             }
         }
     }
 
     pub fn add(&mut self, other: &Self) {
-        other.0.iter().for_each(|(&number, bits)| *self.0.entry(number).or_default() |= bits);
+        for (&number, page) in &other.0 {
+            self.0.entry(number).or_default().iter_mut().zip(page).for_each(|(word, bits)| *word |= bits);
+        }
     }
 
-    /// The slots that have an event, in order.
-    pub fn marked(&self) -> impl Iterator<Item = Period> {
-        self.0.iter().flat_map(|(&number, &bits)| {
-            let rests =
-                std::iter::successors(Some(bits), |rest| Some(rest & (rest - 1)).filter(|&it| it != 0));
-            rests.map(move |rest| {
-                let start = (number << 6 | i64::from(rest.trailing_zeros())) << SHIFT;
-                Period::new(Time(start), Time(start + (1 << SHIFT)))
+    /// In order. One may begin where the previous one ends.
+    pub fn bursts(&self) -> impl Iterator<Item = Burst> {
+        let mut pages = Vec::from_iter(&self.0);
+        pages.sort_short_by_key(|&(&number, _)| number);
+        let words =
+            pages.into_iter().flat_map(|(number, page)| (number * SLOTS_PER_PAGE..).step_by(64).zip(page));
+        words.flat_map(|(first, &(mut bits))| {
+            let start_of = move |slot: u32| Time((first + i64::from(slot)) << SHIFT);
+            std::iter::from_fn(move || {
+                let start = (bits != 0).then(|| bits.trailing_zeros())?;
+                let end = start + (bits >> start).trailing_ones();
+                bits &= u64::MAX.unbounded_shl(end);
+                let slot = |slot| Period::new(start_of(slot), start_of(slot + 1));
+                Some(Burst { first: slot(start), last: slot(end - 1) })
             })
         })
+    }
+}
+
+/// Consecutive slots, each of which has an event.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Burst {
+    pub first: Period,
+    pub last: Period,
+}
+
+impl Burst {
+    pub fn times_mut(&mut self) -> [&mut Time; 4] {
+        [&mut self.first.start, &mut self.first.end, &mut self.last.start, &mut self.last.end]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bursts_cover_exactly_the_slots_that_have_events() {
+        let (mut slots, marked) = (Slots::default(), [700, -513, -512, -1, 0, 1, 2, 62, 63, 64, 66]);
+        slots.mark(&marked, |slot| Time((slot << SHIFT) + 5));
+        let bursts = slots.bursts().map(|it| (it.first.start.0 >> SHIFT, it.last.start.0 >> SHIFT));
+        assert!(bursts.eq([
+            (-513, -513),
+            (-512, -512),
+            (-1, -1),
+            (0, 2),
+            (62, 63),
+            (64, 64),
+            (66, 66),
+            (700, 700)
+        ]));
     }
 }

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 
+use rustc_hash::FxHashSet;
 use syncline_align::Aligned;
 use syncline_clock::{Stamp, Time};
 use syncline_event::{Block, Input, ReadError, Source, Tid, scan};
 use syncline_kernel::{Sightings, Topic, Vocabulary};
 
 use crate::checkpoints::Cells;
-use crate::cpu_event::{Has, What};
-use crate::decode::{Decoded, Decoder, clamped};
+use crate::cpu_event::{Has, Wanted, What};
+use crate::decode::{Decoded, Decoder, Selection, clamped};
 use crate::portions::Portion;
 use crate::sequence::{Excerpt, Sequence};
 use crate::{Granularity, Period};
@@ -110,7 +111,7 @@ pub(crate) struct Notes {
 struct BlockNotes {
     cpus: Vec<(u32, CpuNotes, Excerpt)>,
     has_anonymous_crossings: bool,
-    targets: Vec<u32>,
+    targets: FxHashSet<u32>,
     sightings: Sightings,
     cobalt_names: BTreeMap<Tid, String>,
     deaths: Vec<(Time, Stamp)>,
@@ -139,6 +140,7 @@ impl Notes {
 #[derive(Debug)]
 struct Summariser {
     decoder: Decoder,
+    selection: Selection<'static>,
     /// That of the cells, which can be read without the lock.
     shift: AtomicU32,
     /// With the blocks that came before their turn.
@@ -160,8 +162,10 @@ impl Summariser {
             deaths: Vec::new(),
             last_event: None,
         };
+        let decoder = Decoder::new(source, vocabulary);
         Self {
-            decoder: Decoder::new(source, vocabulary),
+            selection: decoder.select(Wanted::ALL),
+            decoder,
             shift: AtomicU32::new(notes.sequence.cells.shift),
             notes: Mutex::new((notes, BTreeMap::new())),
         }
@@ -173,13 +177,15 @@ impl Summariser {
         early.insert(index, noted);
         while let Some(next) = early.remove(&notes.blocks) {
             notes.add(next);
+            if notes.blocks == source.block_count() {
+                notes.sequence.finish();
+            }
         }
         self.shift.store(notes.sequence.cells.shift, Ordering::Relaxed);
     }
 
     fn finish(self, is_placed: bool) -> Summary {
-        let (mut notes, _) = self.notes.into_inner().unwrap_or_else(PoisonError::into_inner);
-        notes.sequence.finish();
+        let (notes, _) = self.notes.into_inner().unwrap_or_else(PoisonError::into_inner);
         Summary { decoder: self.decoder, notes, is_placed }
     }
 
@@ -191,12 +197,12 @@ impl Summariser {
         time_of: impl Fn(usize, Stamp) -> Time,
     ) -> BlockNotes {
         let (mut decoded, vocabulary) = (Decoded::default(), &self.decoder.vocabulary);
-        self.decoder.decode::<false>(source, (index, block), &time_of, &mut decoded);
+        self.decoder.decode::<false>((source, &self.selection), (index, block), &time_of, &mut decoded);
         let timed = |record: usize| block.records[record].stamp.map(|stamp| (time_of(record, stamp), stamp));
         let mut noted = BlockNotes {
             cpus: Vec::new(),
             has_anonymous_crossings: false,
-            targets: Vec::new(),
+            targets: FxHashSet::default(),
             sightings: Sightings::default(),
             cobalt_names: decoded.cobalt_names,
             deaths: decoded.deaths.iter().copied().filter_map(timed).collect(),
@@ -204,10 +210,9 @@ impl Summariser {
         };
         // Reading names is slow, so only a few events are asked for them.
         let mut naming = [decoded.deaths, decoded.naming].concat();
-        let (mut seen, mut first) = (BTreeMap::<u32, (Period, Option<Tid>)>::new(), 0);
-        for run in block.records.chunk_by(|a, b| a.cpu == b.cpu) {
-            let numbers = first..first + run.len();
-            first = numbers.end;
+        let mut seen = BTreeMap::<u32, (Period, Option<Tid>)>::new();
+        for numbers in decoded.runs {
+            let run = &block.records[numbers.clone()];
             let all = numbers
                 .zip(run)
                 .filter_map(|(number, record)| Some((time_of(number, record.stamp?), record.stamp?)));
@@ -225,7 +230,7 @@ impl Summariser {
             events.sort();
             for event in &events.events {
                 if let What::Wake { target_cpu: Some(target), .. } = event.what {
-                    noted.targets.push(target);
+                    noted.targets.insert(target);
                 }
             }
             noted.has_anonymous_crossings |= events.crossings.iter().any(|crossing| crossing.tid.is_none());
@@ -244,8 +249,6 @@ impl Summariser {
             }];
             noted.cpus.push((cpu, CpuNotes { portions, only_thread, has: events.has }, excerpt));
         }
-        noted.targets.sort_unstable();
-        noted.targets.dedup();
         naming.sort_unstable();
         naming.dedup();
         let events = naming.into_iter().map(|record| block.event(record));

@@ -1,28 +1,30 @@
 //! One kernel trace, of which any part can be read together with the state that leads up to it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_align::{Aligned, Alignment, Unit};
 use syncline_clock::{Interval, Stamp, Time};
-use syncline_event::{Block, Domain, Input, ReadError, Source, Tid};
+use syncline_event::{Block, Domain, Input, ReadError, Record, Source, Tid};
 use syncline_kernel::{PauseSearch, Threads};
 
 use crate::checkpoints::Checkpoints;
-use crate::cpu_event::{CpuEvents, Crossing, Has, What, between_losses};
+use crate::cpu_event::{CpuEvents, Crossing, Has, Wanted, What, between_losses};
 use crate::decode::{Decoded, Decoder, Sample, add_samples, clamped};
 use crate::portions::Portions;
 use crate::replay::{Replayed, Setting};
 use crate::sequence::{Excerpt, Sequence};
-use crate::slots::Slots;
+use crate::slots::{Burst, Slots};
 use crate::stays::{CpuCoverage, Loss, Stay, Switch, SwitchPair};
 use crate::summary::Summary;
 use crate::track::Holes;
-use crate::{Handler, Machine, Period, cobalt};
+use crate::{Handler, Listed, Machine, Period, cobalt};
 
 /// Of blocks that mix CPUs.
 const BLOCKS_PER_JOB: usize = 32;
+const BURSTS_PLACED_AT_ONCE: usize = 128;
 
 /// An input, with how its timestamps are placed.
 #[derive(Clone, Copy)]
@@ -49,8 +51,25 @@ impl<'a> Reader<'a> {
         if time == Period::ALWAYS.start || time == Period::ALWAYS.end {
             return time;
         }
-        clamped(self.aligned.placement.place(0, None, Stamp::new(clamped(time).0).unwrap_or_default()).time)
+        clamped(self.aligned.placement.place(0, None, stamp_of(time)).time)
     }
+
+    /// Likewise for many times. It is far quicker if they are in order.
+    fn place_all(self, times: Vec<&mut Time>) {
+        let record =
+            |time| Record { stamp: Some(stamp_of(time)), kind: 0, cpu: None, tid: None, payload: 0..0 };
+        let records: Vec<_> = times.iter().map(|time| record(**time)).collect();
+        let mut places = Vec::new();
+        self.aligned.placement.place_records(0, &records, &mut places);
+        times
+            .into_iter()
+            .zip(places.into_iter().flatten())
+            .for_each(|(time, placed)| *time = clamped(placed.time));
+    }
+}
+
+fn stamp_of(time: Time) -> Stamp {
+    Stamp::new(clamped(time).0).unwrap_or_default()
 }
 
 #[derive(Debug)]
@@ -105,8 +124,21 @@ pub(crate) struct Part {
     /// The times between those at which it is not known what a CPU ran.
     pub holes: Vec<Period>,
     pub replayed: Replayed,
-    pub crossings: Vec<Vec<Crossing>>,
+    pub crossings: Vec<Crossings>,
     pub samples: Vec<Sample>,
+    pub listed: Vec<Listed>,
+}
+
+/// Some crossings in order of time. Leaving the others in their place spares moving these.
+pub(crate) struct Crossings {
+    all: Vec<Crossing>,
+    inside: Range<usize>,
+}
+
+impl Crossings {
+    pub fn as_slice(&self) -> &[Crossing] {
+        &self.all[self.inside.clone()]
+    }
 }
 
 impl Trace {
@@ -204,7 +236,7 @@ impl Trace {
             reader.aligned.survey.blocks.iter().all(|it| it.only_cpu.is_some() || it.span.is_none());
         let all: Vec<_> = self.cpus.keys().map(|&cpu| (cpu, Period::ALWAYS)).collect();
         for reaches in all.chunks(if are_apart { 1 } else { all.len() }) {
-            for (cpu, mut events) in self.read_events(reader, reaches)?.0 {
+            for (cpu, mut events) in self.read_events(reader, reaches, Wanted::ALL)?.0 {
                 sequence.add(cpu, Excerpt::of(cpu, &mut events, sequence.cells.shift));
             }
         }
@@ -229,8 +261,10 @@ impl Trace {
         });
         let mut error = None;
         let switches = periods.map_while(|period| {
-            let (cpus, _) =
-                self.read_events(reader, &self.reaches(period)).map_err(|it| error = Some(it)).ok()?;
+            let (cpus, _) = self
+                .read_events(reader, &self.reaches(period), Wanted::LEAST)
+                .map_err(|it| error = Some(it))
+                .ok()?;
             let switches = cpus.values().flat_map(|cpu| cpu.events.iter().filter_map(Switch::of));
             let mut times: Vec<i64> =
                 switches.filter(|it| period.contains(it.time)).map(|it| it.time.0).collect();
@@ -295,13 +329,18 @@ impl Trace {
         self.lost.iter().map(|&(_, span)| span).chain(self.span.outside())
     }
 
-    /// Short periods, in order, each of which has a switch or else a VM entry or exit.
-    pub fn active(&self, reader: Reader<'_>, crossings: bool) -> impl Iterator<Item = Period> {
-        let slots = if crossings { &self.crossing_slots } else { &self.switch_slots };
-        slots.marked().map(move |slot| match self.is_placed {
-            true => slot,
-            false => Period::new(reader.place(slot.start), reader.place(slot.end)),
-        })
+    /// In order, the bursts of switches or else of VM entries and exits.
+    pub fn active(&self, reader: Reader<'_>, crossings: bool) -> impl Iterator<Item = Burst> {
+        let mut bursts = if crossings { &self.crossing_slots } else { &self.switch_slots }.bursts();
+        let is_placed = self.is_placed || reader.aligned.placement.is_identity();
+        let next_few = move || {
+            let mut few: Vec<_> = bursts.by_ref().take(BURSTS_PLACED_AT_ONCE).collect();
+            if !is_placed {
+                reader.place_all(few.iter_mut().flat_map(Burst::times_mut).collect());
+            }
+            Some(few).filter(|few| !few.is_empty())
+        };
+        std::iter::from_fn(next_few).flatten()
     }
 
     /// A timestamp soon after `time`, at which to ask [`Threads`] about a thread that was dead by then.
@@ -322,7 +361,9 @@ impl Trace {
         &self,
         reader: Reader<'_>,
         reaches: &[(u32, Period)],
+        wanted: Wanted<'_>,
     ) -> Result<(BTreeMap<u32, CpuEvents>, Vec<Sample>), ReadError> {
+        let selection = self.decoder.select(wanted);
         let mut blocks: Vec<usize> = reaches
             .iter()
             .flat_map(|&(cpu, reach)| self.cpus[&cpu].portions.during(reach))
@@ -339,8 +380,10 @@ impl Trace {
                 let [events, crossings] = portions
                     .fold([0; 2], |[a, b], it| [a + it.events, b + it.crossings].map(|it| it.min(1 << 24)));
                 let own = decoded.cpus.entry(cpu).or_default();
-                (own.events, own.crossings) =
-                    (Vec::with_capacity(events as usize), Vec::with_capacity(crossings as usize));
+                (own.events, own.crossings) = (
+                    Vec::with_capacity(events as usize),
+                    Vec::with_capacity(if wanted.crossings { crossings as usize } else { 0 }),
+                );
             }
             for &index in blocks {
                 reader.source.read_block(index, &mut block)?;
@@ -351,7 +394,12 @@ impl Trace {
                     Some(Some(placed)) => clamped(placed.time),
                     _ => Time(stamp.get()),
                 };
-                self.decoder.decode::<true>(reader.source, (index, &block), time_of, &mut decoded);
+                self.decoder.decode::<true>(
+                    (reader.source, &selection),
+                    (index, &block),
+                    time_of,
+                    &mut decoded,
+                );
                 if !reader.is_exact {
                     add_samples(&block, &places, &decoded.deaths, &mut samples);
                 }
@@ -388,12 +436,23 @@ impl Trace {
     }
 
     /// `cells` start and end on the borders of cells. `machine` tells when threads died.
-    pub fn read(&self, reader: Reader<'_>, cells: Period, machine: &Machine) -> Result<Part, ReadError> {
+    pub fn read(
+        &self,
+        reader: Reader<'_>,
+        cells: Period,
+        machine: &Machine,
+        wanted: Wanted<'_>,
+    ) -> Result<Part, ReadError> {
         let reaches = self.reaches(cells);
-        let (cpus, samples) = self.read_events(reader, &reaches)?;
+        let (cpus, samples) = self.read_events(reader, &reaches, wanted)?;
         let deaths = |tid| machine.lives.get(&tid).into_iter().flatten().map(|&(dead_after, _)| dead_after);
-        let around = self.checkpoints.around(cells, deaths);
-        let mut part = Part { samples, crossings: vec![around.crossings], ..Part::default() };
+        let mut around = self.checkpoints.around(cells, deaths);
+        around.events.retain(|(_, event)| wanted.includes(&event.what));
+        around.crossings.retain(|_| wanted.crossings);
+        let kept_crossings = Crossings { inside: 0..around.crossings.len(), all: around.crossings };
+        let mut part = Part { samples, crossings: vec![kept_crossings], ..Part::default() };
+        // Room that is never used costs nothing, and growing would copy the list.
+        part.stays.reserve(cpus.values().map(|cpu| cpu.events.len() / 2).sum());
         let (mut kept_pairs, mut kept_events) = (&around.pairs[..], &around.events[..]);
         for ((number, mut own), (_, reach)) in cpus.into_iter().zip(reaches) {
             let (cpu, pairs, kept);
@@ -403,24 +462,29 @@ impl Trace {
             cpu = &self.cpus[&number];
 
             let (before, after) = pairs.split_at(pairs.partition_point(|pair| pair.starts_before(cells)));
-            let switches = own.events.iter().filter_map(Switch::of).filter(|it| cells.contains(it.time));
-            let mut previous = None;
-            let inside =
-                switches.filter_map(|next| Some(SwitchPair::new(number, previous.replace(next)?, next)));
-            let after = after.iter().filter(|pair| pair.span.end >= cells.end);
-            for pair in before.iter().copied().chain(inside).chain(after.copied()) {
+            let mut add_pair = |pair: &SwitchPair| {
                 let count = part.stays.len();
-                part.stays.extend(cpu.coverage.stays(&pair));
+                cpu.coverage.stays(pair).for_each(|stay| part.stays.push(stay));
                 if !matches!(part.stays[count..], [stay] if stay.span == pair.span) {
-                    part.holes.push(cpu.coverage.hole(&pair));
+                    part.holes.push(cpu.coverage.hole(pair));
+                }
+            };
+            before.iter().for_each(&mut add_pair);
+            let mut previous = None;
+            for next in own.events.iter().filter_map(Switch::of).filter(|it| cells.contains(it.time)) {
+                if let Some(previous) = previous.replace(next) {
+                    add_pair(&SwitchPair::new(number, previous, next));
                 }
             }
+            after.iter().filter(|pair| pair.span.end >= cells.end).for_each(add_pair);
             part.stays.extend(self.lone_stays.iter().filter(|stay| stay.cpu == number));
 
             let covering = before.last().filter(|_| cpu.losses.is_empty());
             let setting = Setting {
                 handlers: &self.handlers,
                 irq_threads: &self.irq_threads,
+                packets: &own.packets,
+                finds_causes: wanted.causes,
                 has_exits: cpu.has.exits,
                 thread: covering
                     .map(|it| if it.span.start == Period::ALWAYS.start { it.left } else { it.entered }),
@@ -441,9 +505,15 @@ impl Trace {
             part.replayed.wakes.extract_if(first.., |wake| !cells.contains(wake.time())).for_each(drop);
             follow_kept(&mut part.replayed, 1);
 
-            own.crossings.truncate(own.crossings.partition_point(|it| it.time < cells.end));
-            own.crossings.drain(..own.crossings.partition_point(|it| it.time < cells.start));
-            part.crossings.push(own.crossings);
+            let [first, end] =
+                [cells.start, cells.end].map(|time| own.crossings.partition_point(|it| it.time < time));
+            part.listed.extend(own.listed.iter().map(|&(time, kind, tid)| Listed {
+                time,
+                input: self.input,
+                kind,
+                tid,
+            }));
+            part.crossings.push(Crossings { all: own.crossings, inside: first..end });
         }
         part.replayed.finish(&self.lost_anywhere, reader.unit == Unit::Nanoseconds);
         Ok(part)

@@ -9,7 +9,7 @@ use syncline_event::ReadError;
 use crate::life::{Mode, Status};
 use crate::machine::{Machine, Task};
 use crate::track::Period;
-use crate::{Execution, Model};
+use crate::{Detail, Execution, Model};
 
 /// How far a switch must be from any of the host's changes, beyond the bound: 1 ms, or as many ticks.
 const MARGIN: u64 = 1_000_000;
@@ -19,7 +19,7 @@ impl Execution<'_> {
     pub(crate) fn untraced_gaps(self) -> Result<Vec<Vec<Period>>, ReadError> {
         let mut all = vec![Vec::new(); self.alignment.machines.len()];
         let suspect = Period::united((0..all.len()).flat_map(|guest| self.suspect_times(guest)));
-        self.sweep(
+        self.with_detail(Detail::WALKS).sweep(
             &suspect,
             |model, _| Ok::<_, ReadError>(model.untraced_gaps()),
             |found| {
@@ -61,21 +61,21 @@ impl Execution<'_> {
         let span = self.outline().machines[host].span.unwrap_or(Period::ALWAYS);
         let mut quiet_since = span.start;
         loop {
-            let crossing =
-                crossings.next_if(|crossing| switches.peek().is_none_or(|switch| crossing < switch));
+            let crossing = crossings
+                .next_if(|crossing| switches.peek().is_none_or(|switch| crossing.first < switch.first));
             let next = crossing.or_else(|| switches.next());
             let far_inside = Period::new(
                 Time(quiet_since.0.saturating_add_unsigned(MARGIN)),
-                Time(next.map_or(span.end, |it| it.end).0.saturating_sub_unsigned(MARGIN)),
+                Time(next.map_or(span.end, |it| it.first.end).0.saturating_sub_unsigned(MARGIN)),
             );
             if !far_inside.is_empty() {
-                while own.next_if(|slot| slot.end < far_inside.start).is_some() {}
-                if own.peek().is_some_and(|slot| slot.start < far_inside.end) {
+                while own.next_if(|burst| burst.last.end < far_inside.start).is_some() {}
+                if own.peek().is_some_and(|burst| burst.first.start < far_inside.end) {
                     suspect.push(far_inside);
                 }
             }
             let Some(next) = next else { return suspect };
-            quiet_since = next.start;
+            quiet_since = quiet_since.max(next.last.start);
         }
     }
 }

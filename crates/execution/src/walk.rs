@@ -3,77 +3,31 @@
 //! Each walk covers its span exactly, in order. A task that its own kernel shows as running is in the
 //! state of its CPU; a guest's CPU is in the state of its thread on the host; and so on outwards.
 
-use serde::{Deserialize, Serialize};
 use syncline_kernel::ExitReason;
 
 use crate::life::{Mode, Status};
 use crate::machine::{IDLE, Task, TaskId};
-use crate::track::Period;
+use crate::track::{CpuCursor, Period, Track};
+use crate::vcpu_states::Builder;
 use crate::vm::Identity;
-use crate::{HandlerId, Model};
+use crate::{Model, Relation, Rival, State, VcpuStates};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum State {
-    Running,
-    /// Machine `on` is handling an exit of its `thread`, or has put it to sleep over that. `exit` tells one
-    /// of the thread's exits from the next.
-    Hypervisor {
-        on: usize,
-        thread: TaskId,
-        reason: ExitReason,
-        exit: u32,
-        asleep: bool,
-    },
-    /// Machine `on` is handling an interrupt of its own, on the CPU that runs the vCPU.
-    Interrupt {
-        on: usize,
-        handler: HandlerId,
-    },
-    /// `thread` of machine `on` is on the run queue of `cpu`.
-    Waiting {
-        on: usize,
-        thread: TaskId,
-        cpu: u32,
-        woken: bool,
-        behind: Option<Rival>,
-    },
-    /// The vCPU is still halted, though a timer of its guest is due.
-    Overdue {
-        on: usize,
-        thread: TaskId,
-    },
-    Halted,
-    Blocked,
-    Asleep,
-    /// A physical CPU has nothing to run.
-    Idle,
-    NotRecorded {
-        on: usize,
-    },
+/// Part of a walk, for a caller that goes through a vCPU's states by itself.
+#[derive(Clone, Copy, Debug)]
+pub enum Step<'m> {
+    In(State),
+    /// It is in whichever states this vCPU is in.
+    OnVcpu(&'m VcpuStates),
 }
 
-/// Who had the CPU.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Rival {
-    pub relation: Relation,
-    pub task: TaskId,
-    /// If it is a traced vCPU: the machine and the task that it was running, at the innermost level.
-    pub inside: Option<(usize, TaskId)>,
-}
-
-/// What the thread that had the CPU is to the one that waited.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Relation {
-    SiblingVcpu,
-    /// Another thread of the guest's own QEMU.
-    OwnMonitor,
-    OtherGuest,
-    /// A vCPU, where nothing tells whether it is a sibling.
-    Vcpu,
-    Task,
-    /// The CPU was idle and had yet to switch.
-    Idle,
+impl Step<'_> {
+    #[inline]
+    fn visit(self, span: Period, mut visit: impl FnMut(Period, State)) {
+        match self {
+            Self::In(state) => visit(span, state),
+            Self::OnVcpu(states) => states.slices(span).for_each(|(span, state)| visit(span, state)),
+        }
+    }
 }
 
 pub type Visit<'a> = &'a mut dyn FnMut(Period, State);
@@ -87,108 +41,148 @@ impl Model {
         span: Period,
         visit: &mut dyn FnMut(Period, State, Option<u32>),
     ) {
+        self.task_steps(machine, id, span, &mut |span, step, cpu| {
+            step.visit(span, |span, state| visit(span, state, cpu));
+        });
+    }
+
+    /// [`walk_task`](Self::walk_task) in longer steps.
+    pub fn task_steps<'m>(
+        &'m self,
+        machine: usize,
+        id: TaskId,
+        span: Period,
+        visit: &mut dyn FnMut(Period, Step<'m>, Option<u32>),
+    ) {
         let task = self.machines[machine].task(id);
         for (span, awaited) in task.awaited_on.slices(span) {
             let Some(cpu) = awaited else {
-                self.walk_statuses(machine, id, span, visit);
+                self.status_steps(machine, id, span, visit);
                 continue;
             };
             self.walk_cpu(machine, cpu, span, &mut |span, state| match state {
                 State::Hypervisor { .. }
                 | State::Interrupt { .. }
                 | State::Waiting { .. }
-                | State::Overdue { .. } => visit(span, state, Some(cpu)),
-                _ => self.walk_statuses(machine, id, span, visit),
+                | State::Overdue { .. } => visit(span, Step::In(state), Some(cpu)),
+                _ => self.status_steps(machine, id, span, visit),
             });
         }
     }
 
-    fn walk_statuses(
-        &self,
+    fn status_steps<'m>(
+        &'m self,
         on: usize,
         thread: TaskId,
         span: Period,
-        visit: &mut dyn FnMut(Period, State, Option<u32>),
+        visit: &mut dyn FnMut(Period, Step<'m>, Option<u32>),
     ) {
         let task = self.machines[on].task(thread);
         for (span, status) in task.statuses.slices(span) {
             match status {
                 Status::On(cpu) if self.machines[on].parent.is_none() => {
-                    visit(span, State::Running, Some(cpu))
+                    visit(span, Step::In(State::Running), Some(cpu))
                 }
-                Status::On(cpu) => {
-                    self.walk_cpu(on, cpu, span, &mut |span, state| visit(span, state, Some(cpu)))
-                }
+                Status::On(cpu) => self.cpu_steps(on, cpu, span, |span, step| visit(span, step, Some(cpu))),
                 Status::Preempted(cpu) | Status::Woken(cpu) => {
                     let woken = matches!(status, Status::Woken(_));
                     self.walk_rivals(on, task, cpu, span, &mut |span, behind| {
-                        visit(span, State::Waiting { on, thread, cpu, woken, behind }, Some(cpu));
+                        visit(span, Step::In(State::Waiting { on, thread, cpu, woken, behind }), Some(cpu));
                     });
                 }
-                Status::Blocked => visit(span, State::Blocked, None),
-                Status::Asleep => visit(span, State::Asleep, None),
-                Status::Unknown => visit(span, State::NotRecorded { on }, None),
+                Status::Blocked => visit(span, Step::In(State::Blocked), None),
+                Status::Asleep => visit(span, Step::In(State::Asleep), None),
+                Status::Unknown => visit(span, Step::In(State::NotRecorded { on }), None),
             }
         }
     }
 
     pub fn walk_cpu(&self, index: usize, cpu: u32, span: Period, visit: Visit<'_>) {
+        self.cpu_steps(index, cpu, span, |span, step| step.visit(span, &mut *visit));
+    }
+
+    /// [`walk_cpu`](Self::walk_cpu) in longer steps.
+    #[inline]
+    pub fn cpu_steps<'m>(
+        &'m self,
+        index: usize,
+        cpu: u32,
+        span: Period,
+        mut visit: impl FnMut(Period, Step<'m>),
+    ) {
         let machine = &self.machines[index];
         match (machine.parent, machine.cpus.get(&cpu)) {
             (Some(host), Some(cpu)) if let Some(thread) = cpu.thread => {
-                self.walk_vcpu(host, thread, span, visit)
+                visit(span, Step::OnVcpu(self.vcpu_states(host, thread)))
             }
             (None, Some(cpu)) => cpu.tasks.slices(span).for_each(|(span, task)| match task {
-                Some(IDLE) => visit(span, State::Idle),
-                Some(_) => visit(span, State::Running),
-                None => visit(span, State::NotRecorded { on: index }),
+                Some(IDLE) => visit(span, Step::In(State::Idle)),
+                Some(_) => visit(span, Step::In(State::Running)),
+                None => visit(span, Step::In(State::NotRecorded { on: index })),
             }),
-            _ => visit(span, State::NotRecorded { on: machine.parent.unwrap_or(index) }),
+            _ => visit(span, Step::In(State::NotRecorded { on: machine.parent.unwrap_or(index) })),
         }
     }
 
     /// The vCPU that `thread` of machine `on` runs.
     pub fn walk_vcpu(&self, on: usize, thread: TaskId, span: Period, visit: Visit<'_>) {
-        let host = &self.machines[on];
-        let overdue = self.guest_cpu(host.task(thread)).map(|(.., cpu)| &cpu.overdue);
-        let mut split = |span, state, cpu: Option<u32>| match (state, overdue, cpu) {
-            (State::Halted, Some(overdue), _) => overdue.slices(span).for_each(|(span, is_overdue)| {
-                visit(span, if is_overdue { State::Overdue { on, thread } } else { State::Halted })
-            }),
-            (State::Hypervisor { asleep: false, .. }, _, Some(cpu)) => {
-                for (span, handler) in host.interrupts(cpu, span) {
-                    visit(span, handler.map_or(state, |handler| State::Interrupt { on, handler }));
-                }
-            }
-            _ => visit(span, state),
+        Step::OnVcpu(self.vcpu_states(on, thread)).visit(span, visit);
+    }
+
+    /// What [`walk_vcpu`](Self::walk_vcpu) goes through.
+    #[inline]
+    pub fn vcpu_states(&self, on: usize, thread: TaskId) -> &VcpuStates {
+        self.machines[on].task(thread).vcpu_states.get_or_init(|| self.list_vcpu_states(on, thread))
+    }
+
+    fn list_vcpu_states(&self, on: usize, thread: TaskId) -> VcpuStates {
+        let (host, start, never) = (&self.machines[on], Period::ALWAYS.start, Track::new());
+        let task = host.task(thread);
+        let changes = task.statuses.len() + task.modes.as_ref().map_or(0, Track::len);
+        let mut states = Builder::new(on, thread, changes * 3 / 2);
+        let mut overdue = self.guest_cpu(task).map_or(&never, |(.., cpu)| &cpu.overdue).cursor(start);
+        let mut modes = task.modes.as_ref().map(|modes| modes.cursor(start));
+        let mut interrupts = CpuCursor::new(|cpu| host.interrupts_of(cpu));
+        let mut halt = |states: &mut Builder, span| {
+            overdue.visit(span, |span, is_overdue| {
+                states
+                    .push(span.start, if is_overdue { State::Overdue { on, thread } } else { State::Halted });
+            });
         };
-        self.walk_task(on, thread, span, &mut |span, state, cpu| {
+        let has_switches = host.recorded.switches;
+        self.walk_task(on, thread, Period::ALWAYS, &mut |span, state, cpu| {
             let asleep = match state {
                 State::Running => false,
                 State::Asleep | State::Blocked => true,
-                _ => return split(span, state, None),
+                State::Halted => return halt(&mut states, span),
+                _ => return states.push(span.start, state),
             };
-            let Some(modes) = &host.task(thread).modes else {
-                return split(span, if asleep { State::Halted } else { State::Running }, cpu);
+            let Some(modes) = &mut modes else {
+                return if asleep { halt(&mut states, span) } else { states.push_running(span.start) };
             };
-            for (span, mode) in modes.slices(span) {
-                let state = match mode {
-                    Mode::Exited(reason, _) if reason.is_halt() && (asleep || !host.recorded.switches) => {
-                        State::Halted
-                    }
-                    Mode::Exited(ExitReason::UNKNOWN, _) | Mode::Unknown if state == State::Asleep => {
-                        State::Halted
-                    }
-                    Mode::Exited(ExitReason::UNKNOWN, _) if !host.recorded.switches => {
-                        State::NotRecorded { on }
-                    }
-                    Mode::Exited(reason, exit) => State::Hypervisor { on, thread, reason, exit, asleep },
-                    Mode::Guest => State::Running,
-                    Mode::Unknown => State::NotRecorded { on },
-                };
-                split(span, state, cpu);
-            }
+            let (is_sleeping, cpu) = (matches!(state, State::Asleep), cpu.filter(|_| !asleep));
+            modes.visit(span, |span, mode| match (mode, cpu) {
+                (Mode::Guest, _) => states.push_running(span.start),
+                (Mode::Exited(reason, _), _) if (asleep || !has_switches) && reason.is_halt() => {
+                    halt(&mut states, span);
+                }
+                (Mode::Exited(ExitReason::UNKNOWN, _) | Mode::Unknown, _) if is_sleeping => {
+                    halt(&mut states, span)
+                }
+                (Mode::Exited(ExitReason::UNKNOWN, _), _) if !has_switches => {
+                    states.push(span.start, State::NotRecorded { on });
+                }
+                (Mode::Unknown, _) => states.push(span.start, State::NotRecorded { on }),
+                (Mode::Exited(reason, exit), None) => states.push_exit(span.start, reason, exit, asleep),
+                (Mode::Exited(reason, exit), Some(cpu)) => {
+                    interrupts.on(cpu, span.start).visit(span, |span, handler| match handler {
+                        Some(handler) => states.push(span.start, State::Interrupt { on, handler }),
+                        None => states.push_exit(span.start, reason, exit, asleep),
+                    });
+                }
+            });
         });
+        states.finish()
     }
 
     /// Who had a CPU of machine `on`, and what that is to `waiter`. `None` where it was not recorded.

@@ -11,15 +11,15 @@ use syncline_clock::Time;
 use syncline_event::{Input, ReadError};
 use syncline_kernel::WakeStage;
 
-use crate::checkpoints::KEPT_AT_EACH_END;
-use crate::cpu_event::{Crossing, WakeOrMigrate};
+use crate::by_task::{Events, by_task};
+use crate::cpu_event::{WakeOrMigrate, Wanted};
+use crate::kept::KEPT_AT_EACH_END;
 use crate::life::{Record, Unknown, exits, modes, statuses_from_crossings};
 use crate::machine_index::MachineIndex;
 use crate::replay::Replayed;
-use crate::stays::Stay;
-use crate::trace::{Part, Reader};
+use crate::trace::{Crossings, Part, Reader};
 use crate::track::Holes;
-use crate::{IDLE, Machine, Period, Task, interrupts, timers};
+use crate::{Cpu, Detail, IDLE, Machine, Period, Task, interrupts, timers};
 
 /// On which sides more events must be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -41,14 +41,6 @@ pub(crate) struct Extent {
     pub period: Period,
     /// When all events of all its traces were read.
     pub detailed: Period,
-}
-
-/// One task's share of a [`Part`].
-#[derive(Default)]
-struct Events {
-    stays: Vec<Stay>,
-    wakes: Vec<WakeOrMigrate>,
-    crossings: Vec<Crossing>,
 }
 
 impl Events {
@@ -77,11 +69,20 @@ impl MachineIndex {
         (inputs, alignment): (&[Input], &Alignment),
         wanted: Period,
         extent: Extent,
+        detail: Detail<'_>,
     ) -> Result<Unsettled, ReadError> {
         let Some(span) = machine.span else { return Ok(Unsettled::default()) };
         let parts = self.traces.par_iter().map(|(&input, trace)| {
             let cells = trace.checkpoints.cells_around(wanted);
-            Ok((input, trace.read(Reader::new(inputs, alignment, input), cells, machine)?))
+            Ok((
+                input,
+                trace.read(
+                    Reader::new(inputs, alignment, input),
+                    cells,
+                    machine,
+                    events_for(detail, machine, input),
+                )?,
+            ))
         });
         let mut all = Part::default();
         for part in parts.collect::<Vec<Result<_, ReadError>>>() {
@@ -96,32 +97,32 @@ impl MachineIndex {
                 all.crossings = part.crossings;
             }
             machine.samples.extend(part.samples);
+            machine.listed.extend(part.listed.iter().filter(|it| extent.period.contains(it.time)));
         }
+        machine.listed.sort_by_key(|event| event.time);
         machine.samples.sort_by_key(|sample| sample.time);
 
         // A trace with no wake-ups can still have migrations.
-        let wakes = std::mem::take(&mut all.replayed.wakes).into_iter().filter(|_| self.switching.is_some());
-        let events = by_task(machine, all.stays, wakes, all.crossings);
-        self.add_activity(machine, all.replayed);
+        let wakes = if self.switching.is_some() { &all.replayed.wakes[..] } else { &[] };
+        let events = by_task(machine, &all.stays, wakes, all.crossings.iter().map(Crossings::as_slice));
+        drop((all.stays, all.crossings));
+        self.add_activity(machine, all.replayed, detail);
         let Machine { tasks, cpus, lives, unseen_cpus, recorded, .. } = &mut *machine;
         let nearby = Holes::new(all.holes);
         let record =
             Record { span, holes: [&self.holes, &nearby], has_migrations: self.has_migrations, unseen_cpus };
         let mut unsettled = Unsettled::default();
-        for ((id, task), mut events) in (0..).zip(tasks).zip(events) {
-            events.wakes.sort_by_key(WakeOrMigrate::time);
+        for ((id, task), events) in (0..).zip(tasks).zip(events) {
             add_wakeups(task, &events.wakes);
             if id == IDLE {
                 continue;
             }
-            events.stays.sort_by_key(|stay| stay.span);
             let life = &lives[&task.tid];
             let dead_after = life[life.partition_point(|&(_, other)| other < id)].0;
             let alive = events.wakes.partition_point(|wake| wake.time() <= dead_after);
             task.statuses = record.statuses(&events.stays, &events.wakes[..alive]);
             task.followed_from = events.unbroken(extent).map_or(span.start, |stays| stays.start);
 
-            events.crossings.sort_by_key(|crossing| crossing.time);
             let Some(first) = events.crossings.first() else { continue };
             // The mode after a crossing is in doubt while some of the stays since then are left out.
             let earlier = events.crossings.iter().take_while(|it| it.time < extent.period.start);
@@ -132,12 +133,14 @@ impl MachineIndex {
             }
             let (trusted, doubts) = trusted_statuses(&events, &record, extent);
             let unknown = Unknown::new(&task.statuses, &trusted, &self.crossing_holes);
-            let first_interrupt = |cpu, span| {
-                let mut slices = cpus.get(&cpu)?.interrupts.slices(span);
-                slices.find(|(_, handler)| handler.is_some()).map(|(span, _)| span.start)
-            };
-            task.modes = Some(modes(&events.crossings, &task.statuses, &unknown, first_interrupt));
-            task.exits = exits(&events.crossings, &unknown);
+            if detail.walks {
+                task.modes = Some(modes(&events.crossings, &task.statuses, &unknown, |cpu| {
+                    Cpu::interrupts_in(cpus, cpu)
+                }));
+            }
+            if detail.exits {
+                task.exits = exits(&events.crossings, &unknown);
+            }
             unsettled |= doubts;
         }
         unsettled |= doubts_about_errors(machine, extent);
@@ -148,13 +151,20 @@ impl MachineIndex {
         Ok(unsettled)
     }
 
-    fn add_activity(&self, machine: &mut Machine, replayed: Replayed) {
+    fn add_activity(&self, machine: &mut Machine, replayed: Replayed, detail: Detail<'_>) {
         let is_seen = |cpu: &u32| self.seen_cpus.contains(cpu);
         for (number, mut handled) in replayed.handled.into_iter().filter(|(cpu, _)| is_seen(cpu)) {
             let cpu = machine.cpus.entry(number).or_default();
-            (cpu.interrupts, cpu.handled) = (interrupts::innermost(&mut handled), handled);
+            interrupts::sort(&mut handled);
+            if detail.walks {
+                cpu.interrupts = interrupts::innermost(&handled);
+            }
+            if detail.handlers {
+                cpu.handled = handled;
+            }
         }
-        for own in replayed.timers.chunk_by(|a, b| a.cpu == b.cpu).filter(|own| is_seen(&own[0].cpu)) {
+        let timers = replayed.timers.chunk_by(|a, b| a.cpu == b.cpu);
+        for own in timers.filter(|own| detail.walks && is_seen(&own[0].cpu)) {
             machine.cpus.entry(own[0].cpu).or_default().overdue = timers::overdue(own.iter());
         }
         (machine.timers, machine.packets, machine.disk_requests) =
@@ -162,39 +172,18 @@ impl MachineIndex {
     }
 }
 
-/// Also fills in which task each CPU ran. `stays` are in order of CPU and time.
-fn by_task(
-    machine: &mut Machine,
-    stays: Vec<Stay>,
-    wakes: impl Iterator<Item = WakeOrMigrate>,
-    crossings: Vec<Vec<Crossing>>,
-) -> Vec<Events> {
-    let mut events: Vec<Events> = machine.tasks.iter().map(|_| Events::default()).collect();
-    for own in stays.chunk_by(|a, b| a.cpu == b.cpu) {
-        let mut tasks = crate::Track::default();
-        for stay in own {
-            let task = machine.task_of(stay.tid, stay.span.end);
-            tasks.set_during(stay.span, task);
-            task.filter(|&task| task != IDLE)
-                .into_iter()
-                .for_each(|task| events[task as usize].stays.push(*stay));
-        }
-        machine.cpus.entry(own[0].cpu).or_default().tasks = tasks;
+/// Which events of one of the machine's traces the `detail` is made from.
+fn events_for<'a>(detail: Detail<'a>, machine: &Machine, input: usize) -> Wanted<'a> {
+    let Detail { causes, handlers, exits, walks, listed } = detail;
+    Wanted {
+        // With no switches, only the crossings show where a thread ran.
+        crossings: exits || walks || !machine.recorded.switches,
+        handlers: causes || handlers || walks,
+        // A walk shows when a guest's timer was overdue.
+        timers: causes || walks && machine.parent.is_some(),
+        causes,
+        listed: listed.get(input).map_or(&[], Vec::as_slice),
     }
-    for wake in wakes {
-        machine
-            .task_of(wake.tid, wake.time())
-            .into_iter()
-            .for_each(|task| events[task as usize].wakes.push(wake));
-    }
-    for crossing in crossings.into_iter().flatten() {
-        let task = match crossing.tid {
-            Some(tid) => machine.task_of(tid, crossing.time),
-            None => machine.cpus.get(&crossing.cpu).and_then(|cpu| cpu.tasks.at(crossing.time)),
-        };
-        task.into_iter().for_each(|task| events[task as usize].crossings.push(crossing));
-    }
-    events
 }
 
 /// A `sched_wakeup` after a `sched_waking` is the same wake-up.

@@ -16,6 +16,9 @@ pub struct Lengths {
 /// With fewer entries than this out of order, sorting can wait.
 const FEWEST_SORTED_AT_ONCE: usize = 1 << 18;
 
+/// Where there are many lengths, those below this are counted in a table, which is quicker than sorting them.
+const SHORT: usize = 1 << 16;
+
 impl FromIterator<u64> for Lengths {
     fn from_iter<I: IntoIterator<Item = u64>>(lengths: I) -> Self {
         let mut all = Self::default();
@@ -26,6 +29,7 @@ impl FromIterator<u64> for Lengths {
 }
 
 impl Lengths {
+    #[inline]
     pub(crate) fn add(&mut self, length: u64) {
         self.pending.push(length);
         if self.pending.len() > self.sorted.max(FEWEST_SORTED_AT_ONCE) {
@@ -43,6 +47,16 @@ impl Lengths {
 
     pub(crate) fn compact(&mut self) {
         let mut pending = std::mem::take(&mut self.pending);
+        if pending.len() > SHORT / 8 {
+            let mut counts = vec![0u32; SHORT];
+            pending.retain(|&length| {
+                let count = usize::try_from(length).ok().and_then(|length| counts.get_mut(length));
+                count.map(|count| *count += 1).is_none()
+            });
+            self.counts.extend(
+                (0..).zip(counts).filter(|&(_, count)| count > 0).map(|(it, count)| (it, count.into())),
+            );
+        }
         pending.sort_unstable();
         self.counts.extend(pending.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as u64)));
         self.counts.sort_by_key(|&(length, _)| length);

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
-use syncline_execution::{Execution, Model, Period};
+use syncline_execution::{Detail, Execution, Model, Period};
 use syncline_timeline::{Error, Timeline};
 
-use crate::collect::kernel;
+use crate::collect::{ListedSyscalls, kernel};
 use crate::{By, Distribution, Keep, Lengths, Request, SpanKind, collect};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,22 +37,27 @@ pub fn offers(timeline: &Timeline, execution: Execution<'_>) -> Result<Vec<Offer
     let mut offers: Vec<Offer> = named.collect();
     offers.sort_by_key(|offer| Reverse(offer.count));
 
-    let mut of_kinds = kernel::KINDS.map(|_| Lengths::default());
-    execution.sweep(
-        &[Period::ALWAYS],
-        |model, periods| Ok::<_, Error>(kernel::KINDS.map(|(.., find)| lengths_in(model, periods, find))),
-        |later| {
-            of_kinds.iter_mut().zip(later).for_each(|(all, later)| all.append(later));
-            Ok(())
-        },
-    )?;
-    for ((kind, ..), mut all) in kernel::KINDS.into_iter().zip(of_kinds) {
+    let ((mut syscalls, listed), mut of_kinds) =
+        (ListedSyscalls::new(timeline), kernel::KINDS.map(|_| Lengths::default()));
+    let of_window = |model: &Model, periods: &[Period]| {
+        let listed: Vec<_> = model.machines.iter().map(|machine| machine.listed.clone()).collect();
+        Ok::<_, Error>((kernel::KINDS.map(|it| lengths_in(model, periods, it.find)), listed))
+    };
+    let detail = Detail { walks: false, listed: &listed, ..Detail::ALL };
+    execution.with_detail(detail).sweep(&[Period::ALWAYS], of_window, |(later, listed)| {
+        of_kinds.iter_mut().zip(later).for_each(|(all, later)| all.append(later));
+        listed.into_iter().flatten().for_each(|event| syscalls.add(event));
+        Ok(())
+    })?;
+    for (kernel::Kind { kind, .. }, mut all) in kernel::KINDS.into_iter().zip(of_kinds) {
         all.compact();
         offers.extend(offer(kind, &all));
     }
-    offers.extend(
-        lengths(SpanKind::Syscalls, Vec::new())?.values().filter_map(|all| offer(SpanKind::Syscalls, all)),
-    );
+    let syscalls = match syscalls.finish() {
+        Some(all) => all,
+        None => lengths(SpanKind::Syscalls, Vec::new())?.into_values().next().unwrap_or_default(),
+    };
+    offers.extend(offer(SpanKind::Syscalls, &syscalls));
     Ok(offers)
 }
 

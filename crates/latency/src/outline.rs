@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::text::percent;
+use syncline_event::text::percent;
+
 use crate::{Explanation, Kind, Link, Step};
 
 /// A step keeps a row of its own if it has one part in this many of the span.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use syncline_event::{ReadError, Tid};
-use syncline_execution::{Execution, IDLE, Identity, Machine, Model, Period, TaskId};
+use syncline_execution::{Detail, Execution, IDLE, Identity, Machine, Model, Period, TaskId};
 
 use crate::missing::missing;
 use crate::sums::{Owner, Sums};
@@ -15,7 +15,7 @@ use crate::{FORMAT_VERSION, Group, MachineReport, Query, Ran, Report, Row};
 pub fn account(execution: Execution<'_>, query: &Query<'_>) -> Result<Report, ReadError> {
     let outline = execution.outline();
     let (spans, mut sums) = (query.spans(outline), Sums::empty(outline, query));
-    execution.sweep(
+    execution.with_detail(Detail::WALKS).sweep(
         &spans,
         |model, spans| Ok::<_, ReadError>(Sums::of(model, query, spans)),
         |later| {

@@ -23,6 +23,7 @@
 
 mod account;
 mod baseline;
+mod counter;
 mod longest;
 mod missing;
 mod query;

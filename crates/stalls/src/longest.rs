@@ -46,6 +46,7 @@ impl Stretches {
     }
 
     /// Each subject's lost slices come together and in order.
+    #[inline(always)]
     pub fn add(&mut self, subject: Subject, span: Period, cpu: Option<u32>) {
         match &mut self.latest {
             Some(latest) if latest.subject == subject && latest.span.end == span.start => {
@@ -58,16 +59,22 @@ impl Stretches {
         }
     }
 
+    #[inline(always)]
     fn end_latest(&mut self) {
         let Some(stretch) = self.latest.take() else { return };
         if stretch.span.start == self.window.start || stretch.span.end == self.window.end {
             self.at_edges.push(stretch);
         } else if stretch.span.length() >= self.shortest {
-            self.inside.push(stretch);
-            if self.inside.len() > self.most.saturating_mul(2).max(64) {
-                self.prune();
-                self.shortest = self.inside.last().map_or(u64::MAX, |stretch| stretch.span.length());
-            }
+            self.keep_inside(stretch);
+        }
+    }
+
+    #[cold]
+    fn keep_inside(&mut self, stretch: Stretch) {
+        self.inside.push(stretch);
+        if self.inside.len() > self.most.saturating_mul(2).max(64) {
+            self.prune();
+            self.shortest = self.inside.last().map_or(u64::MAX, |stretch| stretch.span.length());
         }
     }
 

@@ -44,6 +44,7 @@ impl Query<'_> {
         self.machines.is_empty() || self.machines.contains(&machine)
     }
 
+    #[inline]
     pub(crate) fn wants_cpu(&self, cpu: Option<u32>) -> bool {
         self.cpus.is_empty() || cpu.is_some_and(|cpu| self.cpus.iter().any(|range| range.contains(&cpu)))
     }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use syncline_execution::{IDLE, Identity, Machine, Model, Period, State, TaskId};
+use syncline_execution::{IDLE, Identity, Model, Period, Step, TaskId};
 
+use crate::counter::{Counter, time_in_handlers};
 use crate::longest::{Longest, Stretches, Subject};
-use crate::tally::{Tally, Viewpoint, part};
-use crate::{Group, Part, Query};
+use crate::tally::{Tally, Viewpoint};
+use crate::{Group, Query};
 
 /// Whose time a tally has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,7 +44,14 @@ impl Sums {
     /// `spans` lie in the model's period.
     pub fn of(model: &Model, query: &Query<'_>, spans: &[Period]) -> Self {
         let stretches = Stretches::new(query.stalls, model.period);
-        let mut walker = Walker { model, query, spans, stretches, sums: Self::empty(model, query) };
+        let mut walker = Walker {
+            model,
+            query,
+            spans,
+            stretches,
+            counter: Counter::new(model),
+            sums: Self::empty(model, query),
+        };
         for (index, machine) in model.machines.iter().enumerate().filter(|&(it, _)| query.wants_machine(it)) {
             let unhosted =
                 machine.cpus.iter().filter(|(_, cpu)| cpu.thread.is_none()).map(|(&number, _)| number);
@@ -86,11 +94,8 @@ struct Walker<'a> {
     query: &'a Query<'a>,
     spans: &'a [Period],
     stretches: Stretches,
+    counter: Counter<'a>,
     sums: Sums,
-}
-
-fn is_lost(model: &Model, viewpoint: Viewpoint, state: State) -> bool {
-    part(model, viewpoint, state).is_some_and(|part| part != Part::Queued)
 }
 
 impl Walker<'_> {
@@ -104,16 +109,16 @@ impl Walker<'_> {
             _ => true,
         };
         for &(cpu, thread) in vm.vcpus.iter().filter(|&&(cpu, _)| query.wants_cpu(Some(cpu))) {
-            let (task, mut tally) = (model.machines[vm.host].task(thread), Tally::default());
+            let (task, states) = (model.machines[vm.host].task(thread), model.vcpu_states(vm.host, thread));
             let lists_stalls = lists_stalls && query.wants_thread(task.tid, &task.name);
-            for &span in spans {
-                model.walk_vcpu(vm.host, thread, span, &mut |span, state| {
-                    tally.add(span, state);
-                    if lists_stalls && is_lost(model, Viewpoint::VcpuOn(vm.host), state) {
-                        self.stretches.add(Subject::Vcpu { vm: index, thread }, span, Some(cpu));
-                    }
-                });
-            }
+            let mut lost = |span| {
+                if lists_stalls {
+                    self.stretches.add(Subject::Vcpu { vm: index, thread }, span, Some(cpu));
+                }
+            };
+            let tally = self.counter.count(Viewpoint::VcpuOn(vm.host), |counter| {
+                spans.iter().for_each(|&span| counter.add(span, Step::OnVcpu(states), None, &mut lost));
+            });
             self.sums.tallies.insert(Owner::Vcpu(index, thread), tally);
         }
     }
@@ -123,7 +128,7 @@ impl Walker<'_> {
         let (mut tally, mut by_task) = (Tally::default(), BTreeMap::<TaskId, u64>::new());
         for &span in self.spans {
             self.model.walk_cpu(index, number, span, &mut |span, state| tally.add(span, state));
-            tally.interrupts += time_in_handlers(machine, number, span);
+            tally.interrupts += time_in_handlers(&mut machine.interrupts_of(number).cursor(span.start), span);
             for (span, task) in machine.cpus[&number].tasks.slices(span).filter(|_| machine.parent.is_none())
             {
                 task.filter(|&it| it != IDLE)
@@ -138,21 +143,21 @@ impl Walker<'_> {
     fn idle(&mut self, index: usize) {
         let machine = &self.model.machines[index];
         for (&number, cpu) in machine.cpus.iter().filter(|&(&number, _)| self.query.wants_cpu(Some(number))) {
-            let mut tally = Tally::default();
-            for (span, _) in
-                self.spans.iter().flat_map(|&span| cpu.idle.slices(span)).filter(|&(_, idle)| idle)
-            {
-                self.model.walk_cpu(index, number, span, &mut |span, state| {
-                    add_with_handlers(&mut tally, machine, span, state, Some(number))
-                });
-            }
+            let idle = self.spans.iter().flat_map(|&span| cpu.idle.slices(span)).filter(|&(_, idle)| idle);
+            let tally = self.counter.count(Viewpoint::Inside(index), |counter| {
+                for (span, _) in idle {
+                    self.model.cpu_steps(index, number, span, |span, step| {
+                        counter.add(span, step, Some((machine, number)), |_| {});
+                    });
+                }
+            });
             self.sums.tallies.insert(Owner::Idle(index, number), tally);
         }
     }
 
     fn task(&mut self, index: usize, id: TaskId) {
         let Self { model, query, spans, .. } = *self;
-        let (machine, mut tally) = (&model.machines[index], Tally::default());
+        let machine = &model.machines[index];
         // A vCPU's stalls are listed as its guest's. A host's own waits would crowd out its guests'.
         let is_crowding = machine.parent.is_none() && self.shows_guests_of(index) && query.threads.is_none();
         let lists_stalls = !is_crowding
@@ -160,16 +165,20 @@ impl Walker<'_> {
                 Identity::Traced(guest) => !query.wants_machine(guest) || query.threads.is_some(),
                 _ => false,
             });
-        for &span in spans {
-            model.walk_task(index, id, span, &mut |span, state, cpu| {
-                if query.wants_cpu(cpu) {
-                    add_with_handlers(&mut tally, machine, span, state, cpu);
-                    if lists_stalls && is_lost(model, Viewpoint::Inside(index), state) {
-                        self.stretches.add(Subject::Task { machine: index, task: id }, span, cpu);
+        let subject = Subject::Task { machine: index, task: id };
+        let tally = self.counter.count(Viewpoint::Inside(index), |counter| {
+            for &span in spans {
+                model.task_steps(index, id, span, &mut |span, step, cpu| {
+                    if query.wants_cpu(cpu) {
+                        counter.add(span, step, cpu.map(|cpu| (machine, cpu)), |span| {
+                            if lists_stalls {
+                                self.stretches.add(subject, span, cpu);
+                            }
+                        });
                     }
-                }
-            });
-        }
+                });
+            }
+        });
         self.sums.tallies.insert(Owner::Task(index, id), tally);
     }
 
@@ -177,19 +186,4 @@ impl Walker<'_> {
         let mut machines = self.model.machines.iter().enumerate();
         machines.any(|(index, machine)| machine.parent == Some(host) && self.query.wants_machine(index))
     }
-}
-
-fn add_with_handlers(tally: &mut Tally, machine: &Machine, span: Period, state: State, cpu: Option<u32>) {
-    tally.add(span, state);
-    if let (State::Running, Some(cpu)) = (state, cpu) {
-        tally.interrupts += time_in_handlers(machine, cpu, span);
-    }
-}
-
-fn time_in_handlers(machine: &Machine, cpu: u32, span: Period) -> u64 {
-    machine
-        .interrupts(cpu, span)
-        .filter(|(_, handler)| handler.is_some())
-        .map(|(span, _)| span.length())
-        .sum()
 }

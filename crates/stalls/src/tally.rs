@@ -15,6 +15,8 @@ pub(crate) struct Tally {
     states: Vec<(State, Sum)>,
     /// Into `states`.
     indices: FxHashMap<State, usize>,
+    /// Likewise for the most frequent states, which then need no hashing.
+    frequent: [Option<usize>; 3],
     /// The start of the first slice and the end of the last, with the indices of their states.
     first: Option<(Time, usize)>,
     last: Option<(Time, usize)>,
@@ -31,20 +33,41 @@ struct Sum {
 }
 
 impl Tally {
-    /// `exit` is the first that has the state.
-    fn index_of(&mut self, state: State, exit: Option<u32>) -> usize {
+    /// `exit` is the first that has the state. The state's own is 0.
+    #[inline]
+    pub fn index_of(&mut self, state: State, exit: Option<u32>) -> usize {
+        let slot = match state {
+            State::Running => 0,
+            State::Asleep => 1,
+            State::Idle => 2,
+            _ => return self.look_up(state, exit),
+        };
+        self.frequent[slot].unwrap_or_else(|| {
+            let index = self.look_up(state, exit);
+            *self.frequent[slot].insert(index)
+        })
+    }
+
+    fn look_up(&mut self, state: State, exit: Option<u32>) -> usize {
         *self.indices.entry(state).or_insert_with(|| {
             self.states.push((state, Sum { first_exit: exit, ..Sum::default() }));
             self.states.len() - 1
         })
     }
 
+    #[inline]
     pub fn add(&mut self, span: Period, mut state: State) {
         let exit = match &mut state {
             State::Hypervisor { exit, .. } => Some(std::mem::take(exit)),
             _ => None,
         };
         let index = self.index_of(state, exit);
+        self.add_at(index, span, exit);
+    }
+
+    /// `index` is that of the slice's state.
+    #[inline(always)]
+    pub fn add_at(&mut self, index: usize, span: Period, exit: Option<u32>) {
         self.first.get_or_insert((span.start, index));
         let sum = &mut self.states[index].1;
         sum.length = sum.length.saturating_add(span.length());
@@ -101,6 +124,7 @@ pub(crate) enum Viewpoint {
     VcpuOn(usize),
 }
 
+#[inline]
 pub(crate) fn part(model: &Model, viewpoint: Viewpoint, state: State) -> Option<Part> {
     match (state, viewpoint) {
         (State::Hypervisor { .. } | State::Interrupt { .. }, _) => Some(Part::Hypervisor),

@@ -9,7 +9,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 use syncline_clock::Time;
 use syncline_event::Domain;
 use syncline_event::text::grouped;
-use syncline_execution::{Model, Period};
+use syncline_execution::{Detail, Model, Period};
 
 use crate::Error;
 use crate::grid::Span;
@@ -21,8 +21,8 @@ use crate::index::states::States;
 use crate::track::Track;
 use crate::view_cache::ViewCache;
 
-/// How many windows one step reads for each core. The page waits for that long.
-const WINDOWS_PER_STEP: usize = 3;
+/// How many windows a step reads for each core, after the first step, which reads one. The page waits for that long.
+const WINDOWS_PER_STEP: usize = 2;
 
 pub struct Content {
     pub rows: Vec<Row>,
@@ -91,7 +91,8 @@ pub fn advance(cache: &ViewCache, tracks: &[Track]) -> Result<(), Error> {
     };
     // A step ends where other tracks have got to, so that they all go on together.
     let ahead = all.iter().filter_map(|(_, content)| content.read().unread).filter(|&it| it > start).min();
-    let steps = 0..WINDOWS_PER_STEP * rayon::current_num_threads();
+    let windows = if start == Period::ALWAYS.start { 1 } else { WINDOWS_PER_STEP };
+    let steps = 0..windows * rayon::current_num_threads();
     let end =
         steps.fold(start, |time, _| execution.a_window_after(time)).min(ahead.unwrap_or(Period::ALWAYS.end));
     all.retain(|(_, content)| content.read().unread == Some(start));
@@ -99,7 +100,7 @@ pub fn advance(cache: &ViewCache, tracks: &[Track]) -> Result<(), Error> {
         let states = States::new(cache, model);
         Ok::<_, Error>((model.period.end, Vec::from_iter(all.iter().map(|(track, _)| states.layers(track)))))
     };
-    execution.sweep(&[Period::new(start, end)], of_window, |(end, tracks)| {
+    execution.with_detail(Detail::WALKS).sweep(&[Period::new(start, end)], of_window, |(end, tracks)| {
         for ((_, content), rows) in all.iter().zip(tracks) {
             let mut content = content.0.write().unwrap_or_else(PoisonError::into_inner);
             for (row, layers) in content.rows.iter_mut().zip(rows) {

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 use syncline_align::{Aligned, Alignment};
 use syncline_clock::Time;
 use syncline_event::{Input, ReadError, Tid};
-use syncline_execution::{Execution, Index, Model, Period};
+use syncline_execution::{Detail, Execution, Index, Model, Period};
 use syncline_latency::{Collected, Keep, Request, SpanKind};
 use syncline_timeline::{Filter, Timeline};
 
 use crate::content::Shared;
 use crate::grid::{Offset, Span};
+use crate::index::Packed;
 use crate::index::colours::Colours;
-use crate::index::packed::Packed;
 use crate::index::slices::Slices;
 use crate::index::table::{Style, Table};
 use crate::limits::MOST_TRACKS;

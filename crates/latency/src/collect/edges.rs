@@ -5,7 +5,7 @@ use std::sync::Arc;
 use syncline_clock::{Placed, Time};
 use syncline_event::{Domain, IrqContext, Tid};
 use syncline_execution::Period;
-use syncline_timeline::Entry;
+use syncline_timeline::{Entry, Timeline};
 
 use super::{Collector, FieldValues};
 use crate::Span;
@@ -28,17 +28,25 @@ pub(super) struct Edge {
 /// When each input lost events, in order.
 pub(super) struct Losses(Vec<Vec<Period>>);
 
-impl Collector<'_> {
-    pub(super) fn losses(&self) -> Losses {
-        let of_inputs = self.scope.timeline.alignment.inputs.iter().map(|aligned| {
+impl Losses {
+    pub fn of(timeline: &Timeline) -> Self {
+        let of_inputs = timeline.alignment.inputs.iter().map(|aligned| {
             let lost = aligned.survey.losses.iter().filter_map(|loss| aligned.lost_span(loss));
             Period::united(
                 lost.map(|(start, end)| Period::new(start, end.max(Time(start.0.saturating_add(1))))),
             )
         });
-        Losses(of_inputs.collect())
+        Self(of_inputs.collect())
     }
 
+    /// Whether the input lost events during `span`.
+    pub fn cut(&self, input: usize, span: Period) -> bool {
+        let lost = &self.0[input];
+        lost.get(lost.partition_point(|it| it.end <= span.start)).is_some_and(|it| it.start < span.end)
+    }
+}
+
+impl Collector<'_> {
     /// `None` for an event with no time.
     pub(super) fn edge(&mut self, entry: &Entry) -> Option<Edge> {
         let (placed, thread, cpu) = (entry.placed?, entry.thread(), entry.event.record.cpu);
@@ -90,10 +98,7 @@ impl Collector<'_> {
         if !(begin.is_wanted || end.is_wanted) || !self.scope.is_in_range(from, to) {
             return None;
         }
-        let is_cut = |lost: &[Period]| {
-            lost.get(lost.partition_point(|it| it.end <= from)).is_some_and(|it| it.start < to)
-        };
-        if is_cut(&losses.0[begin.input]) || is_cut(&losses.0[end.input]) {
+        if [begin.input, end.input].into_iter().any(|input| losses.cut(input, Period::new(from, to))) {
             self.findings.incomplete.across_hole += 1;
             return None;
         }

@@ -2,19 +2,37 @@
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
-use syncline_execution::{Machine, Period, Status, Task, Trigger};
+use syncline_execution::{Detail, Machine, Period, Status, Task, Trigger};
 use syncline_kernel::Topic;
 
 use crate::SpanKind;
 use crate::span::{Subject, TIMER};
 
-/// Each with the topic of the events that have its fields.
-pub(crate) const KINDS: [(SpanKind, Topic, Find); 5] = [
-    (SpanKind::Timers, Topic::TimerExpired, timers),
-    (SpanKind::TimerInterrupts, Topic::TimerExpired, timer_interrupts),
-    (SpanKind::Wakeups, Topic::Waking, wakeups),
-    (SpanKind::Exits, Topic::VmExit, exits),
-    (SpanKind::Interrupts, Topic::InterruptEnter, interrupts),
+/// A kind of span that the model holds.
+pub(crate) struct Kind {
+    pub kind: SpanKind,
+    /// That of the events which have its fields.
+    pub topic: Topic,
+    /// The parts of the model that `find` reads.
+    pub detail: Detail<'static>,
+    pub find: Find,
+}
+
+const CAUSES: Detail<'_> = Detail { causes: true, ..Detail::LEAST };
+const EXITS: Detail<'_> = Detail { exits: true, ..Detail::LEAST };
+const HANDLERS: Detail<'_> = Detail { handlers: true, ..Detail::LEAST };
+
+pub(crate) const KINDS: [Kind; 5] = [
+    Kind { kind: SpanKind::Timers, topic: Topic::TimerExpired, detail: CAUSES, find: timers },
+    Kind {
+        kind: SpanKind::TimerInterrupts,
+        topic: Topic::TimerExpired,
+        detail: CAUSES,
+        find: timer_interrupts,
+    },
+    Kind { kind: SpanKind::Wakeups, topic: Topic::Waking, detail: Detail::LEAST, find: wakeups },
+    Kind { kind: SpanKind::Exits, topic: Topic::VmExit, detail: EXITS, find: exits },
+    Kind { kind: SpanKind::Interrupts, topic: Topic::InterruptEnter, detail: HANDLERS, find: interrupts },
 ];
 
 pub(crate) struct Found<'m> {

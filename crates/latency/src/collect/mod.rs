@@ -25,6 +25,7 @@ use syncline_timeline::{Entry, Error, Filter, Selection, Timeline};
 
 use self::findings::Findings;
 pub use self::findings::Keep;
+pub(crate) use self::syscalls::ListedSyscalls;
 use crate::{Lengths, Span, SpanKind};
 
 #[derive(Clone, Debug)]
@@ -141,12 +142,22 @@ pub fn collect(timeline: &Timeline, execution: Execution<'_>, request: &Request)
         SpanKind::Named { name } => collector.named(name)?,
         SpanKind::Syscalls => collector.syscalls()?,
         _ => {
-            for (_, topic, find) in kernel::KINDS.into_iter().filter(|(its, ..)| its == kind) {
-                collector.of_model(kind, topic, find)?;
+            for of_model in kernel::KINDS.iter().filter(|it| it.kind == *kind) {
+                collector.of_model(of_model)?;
             }
         }
     }
     Ok(collector.findings.finish(kind.clone()))
+}
+
+/// For each input, which kinds of event were recorded and are wanted.
+fn recorded_kinds(timeline: &Timeline, is_wanted: impl Fn(usize, u32, &EventKind) -> bool) -> Vec<Vec<bool>> {
+    let of_input = |input: usize| {
+        let counts = &timeline.alignment.inputs[input].survey.events_by_kind;
+        let kinds = (0..).zip(timeline.inputs[input].about().kinds.iter().zip(counts));
+        kinds.map(|(id, (kind, &count))| count > 0 && is_wanted(input, id, kind)).collect()
+    };
+    (0..timeline.inputs.len()).map(of_input).collect()
 }
 
 /// Which spans are wanted, and where they are searched for.
@@ -214,14 +225,8 @@ impl<'a> Scope<'a> {
         )))
     }
 
-    /// For each input, which kinds of event were recorded and are wanted.
     fn kinds(&self, is_wanted: impl Fn(usize, u32, &EventKind) -> bool) -> Vec<Vec<bool>> {
-        let of_input = |input: usize| {
-            let counts = &self.timeline.alignment.inputs[input].survey.events_by_kind;
-            let kinds = (0..).zip(self.timeline.inputs[input].about().kinds.iter().zip(counts));
-            kinds.map(|(id, (kind, &count))| count > 0 && is_wanted(input, id, kind)).collect()
-        };
-        (0..self.timeline.inputs.len()).map(of_input).collect()
+        recorded_kinds(self.timeline, is_wanted)
     }
 
     fn fields_of<'k>(&self, kinds: &'k [Vec<bool>]) -> impl Iterator<Item = &'k str> + use<'k, 'a>

@@ -7,6 +7,7 @@ use syncline_event::{OpenSpans, Side};
 use syncline_timeline::pattern::{glob, suggestion};
 use syncline_timeline::{Error, Selection};
 
+use super::edges::Losses;
 use super::{Collector, FieldValues};
 use crate::Span;
 
@@ -17,7 +18,7 @@ const MOST_COMPARED: usize = 256;
 
 impl Collector<'_> {
     pub(super) fn named(&mut self, pattern: &str) -> Result<(), Error> {
-        let (timeline, glob, losses) = (self.scope.timeline, glob(pattern)?, self.losses());
+        let (timeline, glob, losses) = (self.scope.timeline, glob(pattern)?, Losses::of(self.scope.timeline));
         let kinds = self.scope.kinds(|input, _, _| timeline.inputs[input].about().has_spans);
         self.scope.check_fields(self.scope.fields_of(&kinds))?;
         let mut open: Vec<_> = timeline.inputs.iter().map(|_| OpenSpans::default()).collect();

@@ -6,10 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
 use syncline_execution::{Identity, Model, Period};
-use syncline_kernel::Topic;
 use syncline_timeline::{Error, Filter, Selection};
 
-use super::kernel::{self, Find, Found, Lack};
+use super::kernel::{self, Find, Found, Kind, Lack};
 use super::{Collector, FieldValues, Findings, Scope};
 use crate::{Span, SpanKind};
 
@@ -24,8 +23,8 @@ struct Fields {
 type Values = FxHashMap<(usize, (u32, Time)), FieldValues>;
 
 impl Collector<'_> {
-    /// The events of `topic` have the fields of the spans that `find` gives.
-    pub(super) fn of_model(&mut self, kind: &SpanKind, topic: Topic, find: Find) -> Result<(), Error> {
+    pub(super) fn of_model(&mut self, &Kind { ref kind, topic, detail, find }: &Kind) -> Result<(), Error> {
+        self.scope.execution = self.scope.execution.with_detail(detail);
         let scope = &self.scope;
         let Filter { events, skipped_events, expression, text, .. } = scope.filter.clone();
         let filter = scope.timeline.select(&Filter {

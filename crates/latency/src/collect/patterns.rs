@@ -7,7 +7,7 @@ use syncline_timeline::pattern::regex;
 use syncline_timeline::{Entry, Error, Filter};
 
 use super::Collector;
-use super::edges::Edge;
+use super::edges::{Edge, Losses};
 
 /// A regular expression, which `EVENT: ` before it limits to the events of that name.
 struct Pattern<'p> {
@@ -90,7 +90,7 @@ impl Collector<'_> {
     /// An end closes the latest begin with its key: one of its own thread if there is one, or else of its own input.
     /// With no key, only one of its own thread.
     fn pair(&mut self, begins: Vec<Match>, ends: Vec<Match>) {
-        let losses = self.losses();
+        let losses = Losses::of(self.scope.timeline);
         let key_of =
             |it: &Match| (it.key.clone(), it.key.is_none().then_some((it.edge.machine, it.edge.tid)));
         // An event that matches both patterns ends one span and then begins the next.

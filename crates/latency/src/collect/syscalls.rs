@@ -3,30 +3,20 @@
 use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use syncline_event::Value;
-use syncline_execution::main_trace;
-use syncline_kernel::{SyscallName, Topic};
-use syncline_timeline::{Entry, Error, Selection};
+use syncline_clock::Time;
+use syncline_event::{Tid, Value};
+use syncline_execution::{Listed, Period, main_trace};
+use syncline_kernel::{SyscallName, Topic, Vocabulary};
+use syncline_timeline::{Entry, Error, Selection, Timeline};
 
-use super::Collector;
+use super::edges::Losses;
+use super::{Collector, recorded_kinds};
+use crate::Lengths;
 
 impl Collector<'_> {
     pub(super) fn syscalls(&mut self) -> Result<(), Error> {
-        const TOPICS: [Topic; 2] = [Topic::SyscallEnter, Topic::SyscallExit];
-        let (timeline, vocabularies, losses) =
-            (self.scope.timeline, self.scope.vocabularies(), self.losses());
-        let machines = 0..timeline.alignment.machines.len();
-        let main: Vec<_> =
-            machines.map(|it| main_trace(timeline.inputs, timeline.alignment, it, &TOPICS)).collect();
-        let is_raw = |name: &str| matches!(name.rsplit(':').next(), Some("sys_enter" | "sys_exit"));
-        let raw = self.scope.kinds(|_, _, kind| is_raw(&kind.name));
-        let has_raw: Vec<bool> = raw.iter().map(|kinds| kinds.contains(&true)).collect();
-        // A trace with both families has each call twice.
-        let kinds = self.scope.kinds(|input, id, kind| {
-            main.contains(&Some(input))
-                && vocabularies[input].topic(id).is_some_and(|topic| TOPICS.contains(&topic))
-                && is_raw(&kind.name) == has_raw[input]
-        });
+        let (timeline, vocabularies) = (self.scope.timeline, self.scope.vocabularies());
+        let (kinds, losses) = (kinds(timeline, &vocabularies), Losses::of(timeline));
         self.scope.check_fields(self.scope.fields_of(&kinds))?;
         let (mut open, mut native) = (FxHashMap::default(), FxHashSet::default());
         timeline.visit(&Selection::of_kinds(kinds), |entry| {
@@ -53,6 +43,67 @@ impl Collector<'_> {
         })?;
         self.findings.incomplete.no_end += open.values().map(|(_, edge)| self.weight(edge)).sum::<u64>();
         Ok(())
+    }
+}
+
+/// For each input, the kinds of event that enter or leave the calls.
+fn kinds(timeline: &Timeline, vocabularies: &[Vocabulary]) -> Vec<Vec<bool>> {
+    const TOPICS: [Topic; 2] = [Topic::SyscallEnter, Topic::SyscallExit];
+    let machines = 0..timeline.alignment.machines.len();
+    let main: Vec<_> =
+        machines.map(|it| main_trace(timeline.inputs, timeline.alignment, it, &TOPICS)).collect();
+    let is_raw = |name: &str| matches!(name.rsplit(':').next(), Some("sys_enter" | "sys_exit"));
+    let raw = recorded_kinds(timeline, |_, _, kind| is_raw(&kind.name));
+    let has_raw: Vec<bool> = raw.iter().map(|kinds| kinds.contains(&true)).collect();
+    // A trace with both families has each call twice.
+    recorded_kinds(timeline, |input, id, kind| {
+        main.contains(&Some(input))
+            && vocabularies[input].topic(id).is_some_and(|topic| TOPICS.contains(&topic))
+            && is_raw(&kind.name) == has_raw[input]
+    })
+}
+
+/// Finds only the lengths of the calls, from events that a sweep lists. That spares a pass over the traces.
+pub(crate) struct ListedSyscalls {
+    vocabularies: Vec<Vocabulary>,
+    losses: Losses,
+    /// When the call that each thread of each input is in began.
+    open: FxHashMap<(usize, Tid), Time>,
+    lengths: Lengths,
+    /// How many entries and exits have yet to be paired.
+    unseen: u64,
+}
+
+impl ListedSyscalls {
+    /// With the kinds of event that the sweep must list.
+    pub fn new(timeline: &Timeline) -> (Self, Vec<Vec<bool>>) {
+        let vocabularies: Vec<_> =
+            timeline.inputs.iter().map(|input| Vocabulary::of(&*input.source)).collect();
+        let kinds = kinds(timeline, &vocabularies);
+        let counts = timeline.alignment.inputs.iter().zip(&kinds);
+        let counts = counts.flat_map(|(aligned, kinds)| aligned.survey.events_by_kind.iter().zip(kinds));
+        let unseen = counts.filter(|(_, is_listed)| **is_listed).map(|(count, _)| count).sum();
+        let (open, lengths) = Default::default();
+        (Self { vocabularies, losses: Losses::of(timeline), open, lengths, unseen }, kinds)
+    }
+
+    /// Each input's events must come in order of time.
+    pub fn add(&mut self, Listed { time, input, kind, tid }: Listed) {
+        let Some(tid) = tid else { return };
+        self.unseen -= 1;
+        if self.vocabularies[input].topic(kind) == Some(Topic::SyscallEnter) {
+            self.open.insert((input, tid), time);
+        } else if let Some(begin) = self.open.remove(&(input, tid))
+            && !self.losses.cut(input, Period::new(begin, time))
+        {
+            self.lengths.add(Period::new(begin, time).length());
+        }
+    }
+
+    /// `None` if the model does not read some of the events, or if they do not name their threads.
+    pub fn finish(mut self) -> Option<Lengths> {
+        self.lengths.compact();
+        (self.unseen == 0).then_some(self.lengths)
     }
 }
 

@@ -17,13 +17,13 @@ mod wording;
 use std::ops::Range;
 
 use syncline_clock::Time;
+use syncline_event::text::percent;
 use syncline_execution::{Execution, Model, Period};
 use syncline_timeline::{Error, Timeline};
 
 use self::delivery::Kicks;
 use self::senders::Senders;
 use self::wording::Words;
-use crate::text::percent;
 use crate::{Explanation, Span};
 
 pub struct Explainer<'a> {

@@ -31,7 +31,3 @@ impl Style<'_> {
         }
     }
 }
-
-pub(crate) fn percent(length: u64, of: u64) -> String {
-    format!("{:.0}%", length as f64 * 100.0 / of.max(1) as f64)
-}

@@ -3,11 +3,11 @@
 use syncline_align::Unit;
 use syncline_clock::Time;
 use syncline_event::table::{Align, Table};
-use syncline_event::text::{counted, grouped, printable};
-
-use super::{Style, percent};
-use crate::{Cause, Contrast, Difference, Explanation, Step};
+use syncline_event::text::{counted, grouped, percent, printable};
 use syncline_execution::task_label;
+
+use super::Style;
+use crate::{Cause, Contrast, Difference, Explanation, Step};
 
 const MOST_CAUSES: usize = 3;
 const MOST_FUNCTIONS: usize = 3;

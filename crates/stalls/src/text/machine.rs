@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use syncline_event::table::{Align, Table};
-use syncline_event::text::grouped;
-
-use super::{Page, percent};
-use crate::{Group, MachineReport, Part, Row, Share};
+use syncline_event::text::{grouped, percent};
 use syncline_execution::task_label;
+
+use super::Page;
+use crate::{Group, MachineReport, Part, Row, Share};
 
 /// With more vCPUs than this, the causes are given for all of them together.
 const MOST_VCPU_COLUMNS: usize = 4;

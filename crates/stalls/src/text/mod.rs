@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use syncline_align::Unit;
 use syncline_clock::Time;
 use syncline_event::table::{Align, Table};
-use syncline_event::text::{grouped, printable};
+use syncline_event::text::{grouped, percent, printable};
 
 pub use self::document::{Document, Section};
 use crate::{Change, Report, Share, Stall};
@@ -63,10 +63,6 @@ impl Scale {
             None => "no bound".into(),
         }
     }
-}
-
-fn percent(length: u64, of: u64) -> String {
-    format!("{:.0}%", length as f64 * 100.0 / of.max(1) as f64)
 }
 
 struct Page<'a> {

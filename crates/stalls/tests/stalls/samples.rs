@@ -1,4 +1,4 @@
-use syncline_execution::{Model, Relation};
+use syncline_execution::Relation;
 use syncline_stalls::{Account, Query};
 
 use crate::support::*;
@@ -7,7 +7,7 @@ use crate::support::*;
 fn two_real_guests_lose_time_to_wakeups_and_to_each_other() {
     let inputs = syncline_input::open(&["../../samples/kvm-two-guests"], &Default::default()).unwrap();
     let alignment = syncline_align::align(&inputs, &Default::default()).unwrap();
-    let report = Model::build(&inputs, &alignment).unwrap().account(&Query::default());
+    let report = model_of_all_time(&inputs, &alignment).account(&Query::default());
     let web = section(&report, "web");
     let woken: u64 = web.tasks.iter().filter_map(|task| task.parts.woken).sum();
     assert!((250_000_000..350_000_000).contains(&woken), "{woken}");

@@ -1,7 +1,7 @@
 use syncline_align::{Aligned, Alignment, Finding, Machine, Unit, WallClock};
 use syncline_clock::{Chain, Curve, Link, Ticks, Time};
 use syncline_event::{Input, Survey, Tid};
-use syncline_execution::Model;
+use syncline_execution::{Execution, Index, Model, Period};
 use syncline_sim::Script;
 use syncline_stalls::{MachineReport, Query, Report, Row};
 
@@ -13,7 +13,12 @@ pub fn machine(name: &str, parent: Option<usize>, vcpus: &[(u32, Tid)]) -> Machi
 }
 
 pub fn model_of_inputs(inputs: &[Input], machines: Vec<Machine>) -> Model {
-    Model::build(inputs, &alignment_of(inputs, machines)).unwrap()
+    model_of_all_time(inputs, &alignment_of(inputs, machines))
+}
+
+pub fn model_of_all_time(inputs: &[Input], alignment: &Alignment) -> Model {
+    let index = Index::build(inputs, alignment).unwrap();
+    Execution::new(inputs, alignment, &index).window(Period::ALWAYS).unwrap()
 }
 
 /// One input for each machine, all stamped on the timeline's clock.

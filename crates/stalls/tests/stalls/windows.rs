@@ -3,7 +3,7 @@
 use syncline_align::Alignment;
 use syncline_clock::Time;
 use syncline_event::{Block, Input, Tid};
-use syncline_execution::{Execution, Granularity, Index, Model, Period, Summaries};
+use syncline_execution::{Execution, Granularity, Index, Period, Summaries};
 use syncline_sim::{MS, Scenario, Script, Timing, exit, state};
 use syncline_stalls::{Account, Group, Query, account};
 
@@ -26,7 +26,7 @@ fn fine_index(inputs: &[Input], alignment: &Alignment, random: &mut fastrand::Rn
 
 fn assert_windows_agree(inputs: &[Input], alignment: &Alignment, (first, last): (i64, i64), seed: u64) {
     let random = &mut fastrand::Rng::with_seed(seed);
-    let (whole, index) = (Model::build(inputs, alignment).unwrap(), fine_index(inputs, alignment, random));
+    let (whole, index) = (model_of_all_time(inputs, alignment), fine_index(inputs, alignment, random));
     for ranges in 0..6 {
         let mut range = || {
             let start = random.i64(first..last);

@@ -1,0 +1,70 @@
+//! What a task or a CPU can be doing.
+
+use serde::{Deserialize, Serialize};
+use syncline_kernel::ExitReason;
+
+use crate::{HandlerId, TaskId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum State {
+    Running,
+    /// Machine `on` is handling an exit of its `thread`, or has put it to sleep over that. `exit` tells one
+    /// of the thread's exits from the next.
+    Hypervisor {
+        on: usize,
+        thread: TaskId,
+        reason: ExitReason,
+        exit: u32,
+        asleep: bool,
+    },
+    /// Machine `on` is handling an interrupt of its own, on the CPU that runs the vCPU.
+    Interrupt {
+        on: usize,
+        handler: HandlerId,
+    },
+    /// `thread` of machine `on` is on the run queue of `cpu`.
+    Waiting {
+        on: usize,
+        thread: TaskId,
+        cpu: u32,
+        woken: bool,
+        behind: Option<Rival>,
+    },
+    /// The vCPU is still halted, though a timer of its guest is due.
+    Overdue {
+        on: usize,
+        thread: TaskId,
+    },
+    Halted,
+    Blocked,
+    Asleep,
+    /// A physical CPU has nothing to run.
+    Idle,
+    NotRecorded {
+        on: usize,
+    },
+}
+
+/// Who had the CPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Rival {
+    pub relation: Relation,
+    pub task: TaskId,
+    /// If it is a traced vCPU: the machine and the task that it was running, at the innermost level.
+    pub inside: Option<(usize, TaskId)>,
+}
+
+/// What the thread that had the CPU is to the one that waited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Relation {
+    SiblingVcpu,
+    /// Another thread of the guest's own QEMU.
+    OwnMonitor,
+    OtherGuest,
+    /// A vCPU, where nothing tells whether it is a sibling.
+    Vcpu,
+    Task,
+    /// The CPU was idle and had yet to switch.
+    Idle,
+}
