@@ -44,6 +44,8 @@ pub struct Exit {
     pub start: Time,
     /// `None` if the entry is missing, or an earlier one may be.
     pub end: Option<Time>,
+    /// Whether the thread has no later entry or exit.
+    pub is_last_crossing: bool,
     pub reason: ExitReason,
     pub cpu: u32,
 }
@@ -220,10 +222,15 @@ pub(crate) fn exits(crossings: &[Crossing], unknown: &Unknown<'_>) -> Vec<Exit> 
         let open = exits.last_mut().filter(|open| open.end.is_none());
         match (exit, open) {
             (Some(reason), Some(open)) if reason.follows_an_exit() => open.reason = reason,
-            (Some(reason), _) => exits.push(Exit { start: time, end: None, reason, cpu }),
+            (Some(reason), _) => {
+                exits.push(Exit { start: time, end: None, is_last_crossing: false, reason, cpu })
+            }
             (None, Some(open)) => open.end = Some(time),
             (None, None) => {}
         }
+    }
+    if let Some(last) = exits.last_mut() {
+        last.is_last_crossing = last.end.is_none();
     }
     for exit in &mut exits {
         exit.end.take_if(|end| unknown.within(Period::new(exit.start, *end)).is_some());

@@ -166,8 +166,8 @@ fn timer_interrupts(machine: &Machine, visit: Visit<'_>) {
 fn exits(machine: &Machine, visit: Visit<'_>) {
     let mut names = FxHashMap::default();
     for task in &machine.tasks {
-        for (index, exit) in task.exits.iter().enumerate() {
-            let lack = if index + 1 == task.exits.len() { Lack::End } else { Lack::Hole };
+        for exit in &task.exits {
+            let lack = if exit.is_last_crossing { Lack::End } else { Lack::Hole };
             let name = names.entry(exit.reason).or_insert_with(|| exit.reason.to_string());
             let end = exit.end.map(|end| (end, exit.cpu)).ok_or(lack);
             visit(Found {

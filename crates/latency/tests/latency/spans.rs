@@ -1,9 +1,11 @@
-use syncline_latency::{BaselineError, By, Incomplete, Keep, Limit, Report, Request, SpanKind};
-use syncline_sim::Script;
+use syncline_latency::{
+    BaselineError, By, Incomplete, Keep, Limit, Offer, Report, Request, SpanKind, offers,
+};
 use syncline_sim::state::{RUNNABLE, SLEEPING};
+use syncline_sim::{MS, Scenario, Script, Timing, Vm, exit};
 use syncline_timeline::Filter;
 
-use crate::{Recording, mark, requests};
+use crate::{Recording, machine, mark, requests};
 
 fn marked(lines: &[(i64, i32, &str)]) -> Script {
     let mut trace = Script::kernel("trace.dat");
@@ -136,4 +138,36 @@ fn a_scatter_keeps_the_longest_of_the_spans_that_would_share_a_dot() {
     let found = found.unwrap();
     assert_eq!(Vec::from_iter(found.spans.iter().map(|span| span.length())), [1010, 1005, 300]);
     assert_eq!(found.count(), 4);
+}
+
+#[test]
+fn an_exit_whose_entry_follows_a_loss_is_across_a_hole_even_if_no_exit_comes_later() {
+    let incomplete = |has_entry: bool| {
+        let mut trace = Script::kernel("host.dat");
+        trace.sched_switch(0, 0, 0, RUNNABLE, 7).kvm_entry(10, 0, 7, 0).kvm_exit(20, 0, 7, 0, exit::HLT);
+        trace.lost(0, Some(3));
+        if has_entry {
+            trace.kvm_entry(90, 0, 7, 0);
+        }
+        trace.kvm_entry(95, 1, 8, 1).sched_switch(100, 0, 7, SLEEPING, 0);
+        Recording::of(trace).collect(&Request::of(SpanKind::Exits)).unwrap().incomplete
+    };
+    assert_eq!(incomplete(true), Incomplete { across_hole: 1, ..Incomplete::default() });
+    assert_eq!(incomplete(false), Incomplete { no_end: 1, ..Incomplete::default() });
+}
+
+#[test]
+fn the_list_of_kinds_has_the_system_calls_that_a_search_for_them_finds() {
+    let lost = vec![5 * MS..6 * MS; 1];
+    let host = Vm { lost, ..Vm::new("host", 2) };
+    let run = Scenario { seed: 1, length: 40 * MS, timing: Timing::EMULATED, host }.run();
+    let recording = Recording::new(run.inputs, vec![machine("host", None, &[])]);
+    let all =
+        recording.collect(&Request::of(SpanKind::Syscalls)).unwrap().lengths[""].distribution().unwrap();
+    let offered = recording.with(|timeline, execution| offers(timeline, execution).unwrap());
+    assert!(all.count > 20);
+    assert_eq!(
+        offered.last(),
+        Some(&Offer { kind: SpanKind::Syscalls, count: all.count, median: all.median, max: all.max })
+    );
 }
