@@ -6,6 +6,7 @@
 //! the number of kept events follows the number of threads.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
@@ -70,29 +71,52 @@ pub(crate) fn thin<T>(
     }
 }
 
+/// The kept events of every cell and key.
+///
+/// They share one list. With a small one for each, the allocator became slow, and could not give the memory back.
 #[derive(Debug, Default)]
-struct Cell {
-    events: u64,
-    kept: FxHashMap<Key, Vec<Kept>>,
+struct Store {
+    /// By the number of the cell and the key, where in `kept` they are. They are in order.
+    places: FxHashMap<(i64, Key), Range<u32>>,
+    /// A key has room for one event, and once it has a second, for as many as it can have.
+    kept: Vec<Kept>,
+    count: usize,
 }
 
-impl Cell {
-    /// Whether it then holds one more.
-    fn keep(&mut self, key: Key, new: Kept) -> bool {
-        let kept = self.kept.entry(key).or_insert_with(|| Vec::with_capacity(1));
-        let (place, depth) = (kept.partition_point(|it| it.order() <= new.order()), key.depth());
-        if kept.len() < 2 * depth {
-            kept.insert(place, new);
-            return true;
+impl Store {
+    fn keep(&mut self, cell: i64, key: Key, new: Kept) {
+        let (depth, end) = (key.depth(), self.kept.len() as u32);
+        let own = self.places.entry((cell, key)).or_insert(end..end);
+        let count = own.len();
+        if count == 0 {
+            self.kept.push(new);
+        } else if count == 1 {
+            let only = self.kept[own.start as usize];
+            self.kept.extend(std::iter::repeat_n(only, 2 * depth));
+            *own = end..end + 1;
         }
-        if place < depth {
-            kept[place..depth].rotate_right(1);
+        let (kept, order) = (&mut self.kept[own.start as usize..], new.order());
+        let place = count - kept[..count].iter().rev().take_while(|it| it.order() > order).count();
+        if count < 2 * depth {
+            kept.copy_within(place..count, place + 1);
+            kept[place] = new;
+            (own.end, self.count) = (own.end + 1, self.count + 1);
+        } else if place < depth {
+            kept.copy_within(place..depth - 1, place + 1);
             kept[place] = new;
         } else if place > depth {
-            kept[depth..place].rotate_left(1);
+            kept.copy_within(depth + 1..place, depth);
             kept[place - 1] = new;
         }
-        false
+    }
+
+    /// In order of key and time, which packs best.
+    fn iter(&self) -> impl Iterator<Item = (Key, Kept)> {
+        let mut places = Vec::from_iter(&self.places);
+        places.sort_unstable_by_key(|&(&(cell, key), _)| (key, cell));
+        places.into_iter().flat_map(|(&(_, key), own)| {
+            self.kept[own.start as usize..own.end as usize].iter().map(move |&kept| (key, kept))
+        })
     }
 }
 
@@ -102,23 +126,18 @@ pub(crate) struct Cells {
     /// A cell is 2 to the power of this long.
     pub shift: u32,
     most_cells: usize,
-    cells: BTreeMap<i64, Cell>,
-    /// What the cells held, once they are complete.
-    packed: PackedKept,
-    kept: usize,
+    /// How many events each cell has, and how many all have.
+    counts: BTreeMap<i64, u64>,
     events: u64,
+    store: Store,
+    /// What the store held, once it is complete.
+    packed: PackedKept,
 }
 
 impl Cells {
     pub fn new(most_cells: usize) -> Self {
-        Self {
-            shift: 4,
-            most_cells: most_cells.max(2),
-            cells: BTreeMap::new(),
-            packed: PackedKept::default(),
-            kept: 0,
-            events: 0,
-        }
+        let (counts, store, packed) = Default::default();
+        Self { shift: 4, most_cells: most_cells.max(2), counts, events: 0, store, packed }
     }
 
     pub fn emptied(&self) -> Self {
@@ -126,49 +145,43 @@ impl Cells {
     }
 
     pub fn count(&mut self, time: Time, events: u64) {
-        self.cells.entry(time.0 >> self.shift).or_default().events += events;
+        *self.counts.entry(time.0 >> self.shift).or_default() += events;
         self.events += events;
     }
 
+    /// The event must be counted too.
     pub fn keep(&mut self, key: Key, kept: Kept) {
-        self.kept += usize::from(self.cells.entry(kept.time().0 >> self.shift).or_default().keep(key, kept));
+        self.store.keep(kept.time().0 >> self.shift, key, kept);
     }
 
     /// Joins neighbouring cells until they are few enough.
     pub fn grow(&mut self) {
         while self.shift < 62 && self.is_too_fine() {
-            (self.shift, self.kept) = (self.shift + 1, 0);
-            for (number, old) in std::mem::take(&mut self.cells) {
-                let cell = self.cells.entry(number >> 1).or_default();
-                cell.events += old.events;
-                if cell.kept.is_empty() {
-                    self.kept += old.kept.values().map(Vec::len).sum::<usize>();
-                    cell.kept = old.kept;
-                    continue;
-                }
-                for (key, all) in old.kept {
-                    all.into_iter().for_each(|kept| self.kept += usize::from(cell.keep(key, kept)));
-                }
+            self.shift += 1;
+            for (number, events) in std::mem::take(&mut self.counts) {
+                *self.counts.entry(number >> 1).or_default() += events;
+            }
+            // The store is rebuilt only when its size is needed.
+            if self.counts.len() <= self.most_cells || self.shift == 62 {
+                std::mem::take(&mut self.store).iter().for_each(|(key, kept)| self.keep(key, kept));
             }
         }
     }
 
     fn is_too_fine(&self) -> bool {
-        let events_per_cell = self.events as usize / self.cells.len().max(1);
-        self.cells.len() > self.most_cells
-            || self.kept > USUAL_KEPT.max(KEPT_PER_EVENT_OF_A_CELL * events_per_cell)
+        let events_per_cell = self.events as usize / self.counts.len().max(1);
+        self.counts.len() > self.most_cells
+            || self.store.count > USUAL_KEPT.max(KEPT_PER_EVENT_OF_A_CELL * events_per_cell)
     }
 
     /// Call it when no more events will come.
     pub fn pack(&mut self) {
-        for (key, all) in self.cells.values_mut().flat_map(|cell| std::mem::take(&mut cell.kept)) {
-            all.into_iter().for_each(|kept| self.packed.push(key, kept));
-        }
+        std::mem::take(&mut self.store).iter().for_each(|(key, kept)| self.packed.push(key, kept));
     }
 
     /// The cells are packed. `always` are kept whatever their place in their cell. `place` takes a time to the timeline.
     pub fn finish(self, always: &[SwitchPair], place: impl Fn(Time) -> Time + Copy) -> Checkpoints {
-        let cells = self.cells.iter().map(|(number, cell)| (place(Time(number << self.shift)), cell.events));
+        let cells = self.counts.iter().map(|(number, &events)| (place(Time(number << self.shift)), events));
         let mut series = FxHashMap::<Key, Vec<Kept>>::default();
         for (key, kept) in self.packed.iter().chain(always.iter().copied().flat_map(Kept::of_pair)) {
             series.entry(key).or_default().push(kept);

@@ -67,16 +67,19 @@ pub(crate) enum What {
 
 impl What {
     /// Whether a tracer may say where its CPU was: in a task, a softirq or a handler.
+    #[inline(always)]
     pub fn may_have_context(&self) -> bool {
         !matches!(self, Self::Switch { .. } | Self::HandlerExit { .. } | Self::TimerExit)
     }
 
     /// Whether that context helps to find the cause of a wake-up.
+    #[inline(always)]
     pub fn needs_context(&self) -> bool {
         self.may_have_context() && !matches!(self, Self::HandlerEntry { .. } | Self::TimerStart { .. })
     }
 
     /// Whether a checkpoint can hold it.
+    #[inline(always)]
     pub fn can_be_kept(&self) -> bool {
         matches!(
             self,
@@ -144,7 +147,7 @@ impl Wanted<'_> {
         Self { crossings: false, handlers: false, timers: false, causes: false, listed: &[] };
     pub const ALL: Self = Self { crossings: true, handlers: true, timers: true, causes: true, listed: &[] };
 
-    #[inline]
+    #[inline(always)]
     pub fn includes(self, what: &What) -> bool {
         match what {
             What::Switch { .. } | What::CobaltSwitch { .. } | What::Wake { .. } => true,
@@ -170,7 +173,7 @@ pub(crate) struct Has {
 }
 
 impl Has {
-    #[inline]
+    #[inline(always)]
     pub fn note(&mut self, what: &What) {
         match *what {
             What::HandlerEntry { soft, .. } => self.entries[usize::from(soft)] = true,
@@ -195,11 +198,43 @@ impl Has {
     }
 }
 
+/// How many events of some sorts there are, so that the lists made from them need not grow.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Counts {
+    pub switches: usize,
+    pub wakes: usize,
+    pub timer_starts: usize,
+    pub timer_expiries: usize,
+}
+
+impl Counts {
+    #[inline(always)]
+    pub fn note(&mut self, what: &What) {
+        match what {
+            What::Switch { .. } => self.switches += 1,
+            What::Wake { .. } => self.wakes += 1,
+            What::TimerStart { .. } => self.timer_starts += 1,
+            What::TimerExpiry { .. } => self.timer_expiries += 1,
+            _ => {}
+        }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            switches: self.switches + other.switches,
+            wakes: self.wakes + other.wakes,
+            timer_starts: self.timer_starts + other.timer_starts,
+            timer_expiries: self.timer_expiries + other.timer_expiries,
+        }
+    }
+}
+
 /// Some of one CPU's events.
 #[derive(Debug, Default)]
 pub(crate) struct CpuEvents {
     pub events: Vec<CpuEvent>,
     pub crossings: Vec<Crossing>,
+    pub counts: Counts,
     pub packets: Vec<SocketBuffer>,
     /// In the order of the file.
     pub listed: Vec<(Time, KindId, Option<Tid>)>,
@@ -223,6 +258,7 @@ impl CpuEvents {
         self.is_disordered |= later.is_disordered
             || self.events.last().zip(later.events.first()).is_some_and(|(a, b)| b.time < a.time)
             || self.crossings.last().zip(later.crossings.first()).is_some_and(|(a, b)| b.time < a.time);
+        self.counts = self.counts.plus(later.counts);
         self.listed.append(&mut later.listed);
         self.packets.append(&mut later.packets);
         self.events.append(&mut later.events);

@@ -25,7 +25,18 @@ enum Reading {
     VmExit,
     Scheduling,
     /// The cell is filled if the first event shows that all of its kind mean the same.
-    Activity(OnceLock<What>),
+    Activity(OnceLock<Constant>),
+}
+
+/// What all events of one kind mean.
+#[derive(Clone, Copy, Debug)]
+enum Constant {
+    /// Each of x86's vectors has a kind of event to itself.
+    VectorEntry(HandlerId),
+    HandlerExit {
+        soft: bool,
+    },
+    TimerExit,
 }
 
 /// Which events to decode.
@@ -118,7 +129,7 @@ impl Decoder {
             Reading::VmEntry | Reading::VmExit => [wanted.crossings, false],
             Reading::Naming | Reading::Scheduling => [false, true],
             Reading::Activity(constant) => match self.vocabulary.topic(kind) {
-                _ if let Some(what) = constant.get() => [false, wanted.includes(what)],
+                _ if let Some(Constant::TimerExit) = constant.get() => [false, wanted.causes],
                 Some(Topic::InterruptEnter | Topic::InterruptExit) => [false, wanted.handlers],
                 Some(Topic::TimerSet | Topic::TimerExpired) => [false, wanted.timers],
                 _ => [false, true],
@@ -206,7 +217,11 @@ impl Decoder {
                 }
                 _ => {}
             },
-            Reading::Activity(constant) if let Some(&what) = constant.get() => to.add(what),
+            Reading::Activity(constant) if let Some(&known) = constant.get() => match known {
+                Constant::VectorEntry(handler) => to.add(What::HandlerEntry { handler, soft: false }),
+                Constant::HandlerExit { soft } => to.add(What::HandlerExit { soft }),
+                Constant::TimerExit => to.add(What::TimerExit),
+            },
             Reading::Activity(constant) => match self.vocabulary.activity(source, event) {
                 Some(Activity::TimerStart { timer, due, deadline }) => {
                     to.add(What::TimerStart { timer, due, deadline });
@@ -239,21 +254,29 @@ impl Decoder {
     fn activity(
         &self,
         activity: Activity<'_>,
-        constant: &OnceLock<What>,
+        constant: &OnceLock<Constant>,
         packets: &mut Vec<SocketBuffer>,
         out: &mut Decoded,
     ) -> Option<What> {
-        let always = |what: What| *constant.get_or_init(|| what);
+        let always = |known, what| {
+            constant.get_or_init(|| known);
+            what
+        };
         Some(match activity {
             Activity::HandlerEntry { name, kind } => {
                 let handler = self.handler_id(&name, kind, &mut out.handlers);
                 let entry = What::HandlerEntry { handler, soft: kind == HandlerKind::Soft };
-                // Each of x86's vectors has a kind of event to itself.
-                if kind == HandlerKind::Vector { always(entry) } else { entry }
+                if kind == HandlerKind::Vector {
+                    always(Constant::VectorEntry(handler), entry)
+                } else {
+                    entry
+                }
             }
-            Activity::HandlerExit { soft } => always(What::HandlerExit { soft }),
+            Activity::HandlerExit { soft } => {
+                always(Constant::HandlerExit { soft }, What::HandlerExit { soft })
+            }
             Activity::SoftirqRaise { name } => (name == "NET_RX").then_some(What::ReceiveSoftirqRaised)?,
-            Activity::TimerExit => always(What::TimerExit),
+            Activity::TimerExit => always(Constant::TimerExit, What::TimerExit),
             Activity::Packet(buffer) => {
                 packets.push(buffer);
                 What::Packet(packets.len() - 1)
@@ -342,6 +365,7 @@ impl<const WHOLE: bool> Adding<'_, WHOLE> {
         }
         if !WHOLE || wanted.causes || wanted.includes(&what) {
             self.own.is_disordered |= time < std::mem::replace(self.latest, time);
+            self.own.counts.note(&what);
             self.own.events.push(CpuEvent { time, tid: event.record.tid, record: number, context, what });
         }
     }

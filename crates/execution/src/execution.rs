@@ -7,6 +7,7 @@ use syncline_align::Alignment;
 use syncline_clock::Time;
 use syncline_event::{Input, ReadError, Tid};
 
+use crate::pipeline::map_in_order;
 use crate::trace::Reader;
 use crate::window::{Extent, Unsettled};
 use crate::{Detail, Index, Model, Period};
@@ -164,16 +165,10 @@ impl<'a> Execution<'a> {
                 None => windows.push((period, number..number + 1)),
             }
         }
-        let mut ready = Vec::<Result<T, E>>::new();
-        for together in windows.chunks(rayon::current_num_threads().min(MOST_WINDOWS)) {
-            let (earlier, work) = (std::mem::take(&mut ready), &work);
-            let results = together.par_iter().map(|(period, own)| work(&self.window(*period)?, own.clone()));
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| ready = results.collect());
-                earlier.into_iter().try_for_each(|result| fold(result?))
-            })?;
-        }
-        ready.into_iter().try_for_each(|result| fold(result?))
+        // One more than there are threads, so that none is idle while the oldest result is awaited.
+        let at_once = (rayon::current_num_threads() + 1).min(MOST_WINDOWS);
+        let work = |(period, own): (Period, Range<usize>)| work(&self.window(period)?, own);
+        map_in_order(windows, at_once, work, |result| fold(result?))
     }
 
     /// As [`Model::error`], for any period.

@@ -28,6 +28,7 @@ mod main_trace;
 mod model;
 mod origin;
 mod packed_kept;
+mod pipeline;
 mod portions;
 mod replay;
 mod sequence;

@@ -7,7 +7,7 @@ use syncline_clock::Time;
 use syncline_event::{IrqContext, Tid};
 use syncline_kernel::{SocketBuffer, WakeStage};
 
-use crate::cpu_event::{CpuEvent, WakeOrMigrate, What};
+use crate::cpu_event::{Counts, CpuEvent, WakeOrMigrate, What};
 use crate::timers::{self, Expiry, Start};
 use crate::track::Holes;
 use crate::{Context, DiskRequest, Handled, Handler, HandlerId, Origin, Packet, Period, Timer, Trigger};
@@ -84,6 +84,14 @@ struct Cpu<'a> {
 }
 
 impl Replayed {
+    /// Makes room for so many events, and for `more` of any sort.
+    pub fn reserve(&mut self, counts: Counts, more: usize) {
+        self.wakes.reserve(counts.wakes + more);
+        self.starts.reserve(counts.timer_starts + more);
+        self.expiries.reserve(counts.timer_expiries + more);
+        self.timers.reserve(counts.timer_expiries + more);
+    }
+
     /// `events` are consecutive ones of a CPU, with none lost between them.
     pub fn follow(&mut self, number: u32, events: &[CpuEvent], setting: Setting<'_>) {
         let first_thread = events.iter().find_map(|event| match event.what {

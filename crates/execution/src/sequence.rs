@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::Time;
 use syncline_event::Tid;
 use syncline_kernel::{ExitReason, TaskState};
@@ -13,6 +13,8 @@ use crate::cpu_event::{CpuEvent, CpuEvents, Crossing, What};
 use crate::kept::{Kept, Key};
 use crate::slots::Slots;
 use crate::stays::{Switch, SwitchPair};
+
+const USUAL_KEPT_OF_A_BLOCK: usize = 128;
 
 #[derive(Debug)]
 pub(crate) struct Sequence {
@@ -44,6 +46,8 @@ pub(crate) struct Excerpt {
     before_disagreement: Vec<u32>,
     /// How many there are, the first and the last.
     switches: Option<(u64, Switch, Switch)>,
+    /// The CPUs that threads were woken on or moved to.
+    pub targets: FxHashSet<u32>,
     time_on_cpus: FxHashMap<Tid, u64>,
     switch_slots: Slots,
     crossing_slots: Slots,
@@ -51,9 +55,10 @@ pub(crate) struct Excerpt {
 
 impl Excerpt {
     /// The events are sorted, and a cell is 2 to the power of `shift` long.
-    pub fn of(cpu: u32, CpuEvents { events, crossings, .. }: &mut CpuEvents, shift: u32) -> Self {
-        let (mut switches, mut wakes) = (Vec::with_capacity(events.len()), Vec::with_capacity(events.len()));
-        let [mut starts, mut expiries] = [(); 2].map(|()| Vec::with_capacity(events.len()));
+    pub fn of(cpu: u32, CpuEvents { events, crossings, counts, .. }: &mut CpuEvents, shift: u32) -> Self {
+        let (mut switches, mut wakes) =
+            (Vec::with_capacity(counts.switches), Vec::with_capacity(counts.wakes));
+        let [mut starts, mut expiries] = [counts.timer_starts, counts.timer_expiries].map(Vec::with_capacity);
         for event in &*events {
             match event.what {
                 What::Wake { .. } => wakes.push(event),
@@ -77,7 +82,13 @@ impl Excerpt {
             ..Self::default()
         };
         pairs.iter().for_each(|pair| add_time_on_cpu(&mut excerpt.time_on_cpus, pair));
+        for wake in &wakes {
+            if let What::Wake { target_cpu: Some(target), .. } = wake.what {
+                excerpt.targets.insert(target);
+            }
+        }
         let kept = &mut excerpt.kept;
+        kept.reserve(USUAL_KEPT_OF_A_BLOCK);
         let (start, end) = (|pair: &SwitchPair| pair.span.start, |pair: &SwitchPair| pair.span.end);
         thin(&pairs, shift, start, Key::of_entered, |key, it| kept.push((key, Kept::PairStart(*it))));
         let mut keep_end = |key, pair: &SwitchPair| kept.push((key, Kept::PairEnd(*pair)));

@@ -8,6 +8,7 @@ use crate::Period;
 
 /// A slot is 2 to the power of this long.
 const SHIFT: u32 = 18;
+pub(crate) const SLOT_LENGTH: u64 = 1 << SHIFT;
 /// So many slots share an entry of the map.
 const SLOTS_PER_PAGE: i64 = 512;
 
@@ -37,18 +38,21 @@ impl Slots {
         }
     }
 
-    /// In order. One may begin where the previous one ends.
-    pub fn bursts(&self) -> impl Iterator<Item = Burst> {
+    /// In order. A burst may go on across so many empty slots, but need not.
+    pub fn bursts(&self, bridged: u32) -> impl Iterator<Item = Burst> {
         let mut pages = Vec::from_iter(&self.0);
         pages.sort_short_by_key(|&(&number, _)| number);
         let words =
             pages.into_iter().flat_map(|(number, page)| (number * SLOTS_PER_PAGE..).step_by(64).zip(page));
-        words.flat_map(|(first, &(mut bits))| {
+        words.flat_map(move |(first, &(mut bits))| {
             let start_of = move |slot: u32| Time((first + i64::from(slot)) << SHIFT);
             std::iter::from_fn(move || {
                 let start = (bits != 0).then(|| bits.trailing_zeros())?;
-                let end = start + (bits >> start).trailing_ones();
-                bits &= u64::MAX.unbounded_shl(end);
+                let mut end = start;
+                while bits != 0 && bits.trailing_zeros() <= end + bridged {
+                    end = bits.trailing_zeros() + (bits >> bits.trailing_zeros()).trailing_ones();
+                    bits &= u64::MAX.unbounded_shl(end);
+                }
                 let slot = |slot| Period::new(start_of(slot), start_of(slot + 1));
                 Some(Burst { first: slot(start), last: slot(end - 1) })
             })
@@ -56,7 +60,7 @@ impl Slots {
     }
 }
 
-/// Consecutive slots, each of which has an event.
+/// Slots with events that are close together.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Burst {
     pub first: Period,
@@ -74,19 +78,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn bursts_cover_exactly_the_slots_that_have_events() {
-        let (mut slots, marked) = (Slots::default(), [700, -513, -512, -1, 0, 1, 2, 62, 63, 64, 66]);
+    fn bursts_cover_the_slots_that_have_events_and_only_the_gaps_allowed() {
+        let (mut slots, marked) = (Slots::default(), [700, -1, 0, 1, 2, 62, 63, 64, 66]);
         slots.mark(&marked, |slot| Time((slot << SHIFT) + 5));
-        let bursts = slots.bursts().map(|it| (it.first.start.0 >> SHIFT, it.last.start.0 >> SHIFT));
-        assert!(bursts.eq([
-            (-513, -513),
-            (-512, -512),
-            (-1, -1),
-            (0, 2),
-            (62, 63),
-            (64, 64),
-            (66, 66),
-            (700, 700)
-        ]));
+        let bursts = |bridged| {
+            let all = slots.bursts(bridged).map(|it| (it.first.start.0 >> SHIFT, it.last.start.0 >> SHIFT));
+            Vec::from_iter(all)
+        };
+        assert_eq!(bursts(0), [(-1, -1), (0, 2), (62, 63), (64, 64), (66, 66), (700, 700)]);
+        assert_eq!(bursts(1), [(-1, -1), (0, 2), (62, 63), (64, 66), (700, 700)]);
     }
 }

@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use rustc_hash::FxHashSet;
 use syncline_align::Aligned;
 use syncline_clock::{Stamp, Time};
 use syncline_event::{Block, Input, ReadError, Source, Tid, scan};
 use syncline_kernel::{Sightings, Topic, Vocabulary};
 
 use crate::checkpoints::Cells;
-use crate::cpu_event::{Has, Wanted, What};
+use crate::cpu_event::{Has, Wanted};
 use crate::decode::{Decoded, Decoder, Selection, clamped};
 use crate::portions::Portion;
 use crate::sequence::{Excerpt, Sequence};
@@ -111,7 +110,6 @@ pub(crate) struct Notes {
 struct BlockNotes {
     cpus: Vec<(u32, CpuNotes, Excerpt)>,
     has_anonymous_crossings: bool,
-    targets: FxHashSet<u32>,
     sightings: Sightings,
     cobalt_names: BTreeMap<Tid, String>,
     deaths: Vec<(Time, Stamp)>,
@@ -126,10 +124,10 @@ impl Notes {
             known.portions.extend(part.portions);
             known.only_thread = known.only_thread.filter(|&tid| Some(tid) == part.only_thread);
             known.has.add(part.has);
+            self.targets.extend(&excerpt.targets);
             self.sequence.add(cpu, excerpt);
         }
         self.has_anonymous_crossings |= block.has_anonymous_crossings;
-        self.targets.extend(block.targets);
         self.sightings.add(block.sightings);
         self.cobalt_names.extend(block.cobalt_names);
         self.deaths.extend(block.deaths);
@@ -202,7 +200,6 @@ impl Summariser {
         let mut noted = BlockNotes {
             cpus: Vec::new(),
             has_anonymous_crossings: false,
-            targets: FxHashSet::default(),
             sightings: Sightings::default(),
             cobalt_names: decoded.cobalt_names,
             deaths: decoded.deaths.iter().copied().filter_map(timed).collect(),
@@ -228,11 +225,6 @@ impl Summariser {
         for (cpu, mut events) in decoded.cpus {
             let Some(&(span, only_thread)) = seen.get(&cpu) else { continue };
             events.sort();
-            for event in &events.events {
-                if let What::Wake { target_cpu: Some(target), .. } = event.what {
-                    noted.targets.insert(target);
-                }
-            }
             noted.has_anonymous_crossings |= events.crossings.iter().any(|crossing| crossing.tid.is_none());
             let mut excerpt = Excerpt::of(cpu, &mut events, self.shift.load(Ordering::Relaxed));
             excerpt.complete(span.start, events.left_out, |record| {

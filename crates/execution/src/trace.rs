@@ -11,7 +11,7 @@ use syncline_event::{Block, Domain, Input, ReadError, Record, Source, Tid};
 use syncline_kernel::{PauseSearch, Threads};
 
 use crate::checkpoints::Checkpoints;
-use crate::cpu_event::{CpuEvents, Crossing, Has, Wanted, What, between_losses};
+use crate::cpu_event::{Counts, CpuEvents, Crossing, Has, Wanted, What, between_losses};
 use crate::decode::{Decoded, Decoder, Sample, add_samples, clamped};
 use crate::portions::Portions;
 use crate::replay::{Replayed, Setting};
@@ -329,10 +329,15 @@ impl Trace {
         self.lost.iter().map(|&(_, span)| span).chain(self.span.outside())
     }
 
-    /// In order, the bursts of switches or else of VM entries and exits.
-    pub fn active(&self, reader: Reader<'_>, crossings: bool) -> impl Iterator<Item = Burst> {
-        let mut bursts = if crossings { &self.crossing_slots } else { &self.switch_slots }.bursts();
-        let is_placed = self.is_placed || reader.aligned.placement.is_identity();
+    /// Whether its slots are as long on the timeline as they are on its own clock.
+    pub fn has_placed_slots(&self, reader: Reader<'_>) -> bool {
+        self.is_placed || reader.aligned.placement.is_identity()
+    }
+
+    /// In order, the bursts of switches or else of VM entries and exits. `bridged` is as for [`Slots::bursts`].
+    pub fn active(&self, reader: Reader<'_>, crossings: bool, bridged: u32) -> impl Iterator<Item = Burst> {
+        let mut bursts = if crossings { &self.crossing_slots } else { &self.switch_slots }.bursts(bridged);
+        let is_placed = self.has_placed_slots(reader);
         let next_few = move || {
             let mut few: Vec<_> = bursts.by_ref().take(BURSTS_PLACED_AT_ONCE).collect();
             if !is_placed {
@@ -451,8 +456,12 @@ impl Trace {
         around.crossings.retain(|_| wanted.crossings);
         let kept_crossings = Crossings { inside: 0..around.crossings.len(), all: around.crossings };
         let mut part = Part { samples, crossings: vec![kept_crossings], ..Part::default() };
-        // Room that is never used costs nothing, and growing would copy the list.
-        part.stays.reserve(cpus.values().map(|cpu| cpu.events.len() / 2).sum());
+        let counts = cpus.values().map(|cpu| cpu.counts).fold(Counts::default(), Counts::plus);
+        part.stays.reserve(
+            counts.switches + 2 * around.pairs.len() + self.irregular_pairs.len().min(counts.switches),
+        );
+        part.replayed.reserve(counts, around.events.len());
+        part.listed.reserve(cpus.values().map(|cpu| cpu.listed.len()).sum());
         let (mut kept_pairs, mut kept_events) = (&around.pairs[..], &around.events[..]);
         for ((number, mut own), (_, reach)) in cpus.into_iter().zip(reaches) {
             let (cpu, pairs, kept);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use syncline_clock::{Interval, Time};
+use syncline_clock::{Interval, Time, partition_point_near};
 
 /// From `start` up to, but not including, `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -86,13 +86,19 @@ impl<T: Copy + Default + PartialEq> Track<T> {
     fn count_until(&self, time: Time) -> usize {
         let hint = self.hint.load(Ordering::Relaxed).min(self.changes.len());
         let count = match self.changes[..hint].last() {
-            Some(&(since, _)) if since > time => self.changes[..hint].partition_point(|it| it.0 <= time),
+            Some(&(since, _)) if since > time => self.count_until_before(time, hint),
             _ => hint + leading(&self.changes[hint..], |it| it.0 <= time),
         };
         if count != hint {
             self.hint.store(count, Ordering::Relaxed);
         }
         count
+    }
+
+    /// A search that goes back seldom goes far.
+    #[inline(never)]
+    fn count_until_before(&self, time: Time, hint: usize) -> usize {
+        partition_point_near(hint, hint, |index| self.changes[index].0 <= time)
     }
 
     /// Sets the value from `time` on, replacing whatever was set for then or later.

@@ -8,11 +8,14 @@ use syncline_event::ReadError;
 
 use crate::life::{Mode, Status};
 use crate::machine::{Machine, Task};
+use crate::slots::SLOT_LENGTH;
 use crate::track::Period;
 use crate::{Detail, Execution, Model};
 
 /// How far a switch must be from any of the host's changes, beyond the bound: 1 ms, or as many ticks.
 const MARGIN: u64 = 1_000_000;
+/// No time between two events is further than that from both, if only so many slots between them are empty.
+const HARMLESS_EMPTY_SLOTS: u32 = (2 * MARGIN / SLOT_LENGTH) as u32 - 2;
 
 impl Execution<'_> {
     /// For each machine, when its guests show that it was not recording.
@@ -44,8 +47,12 @@ impl Execution<'_> {
             return Vec::new();
         }
         let active = |machine: usize, input: Option<usize>, crossings| {
-            let of_input =
-                move |input: usize| machines[machine].traces[&input].active(self.reader(input), crossings);
+            let of_input = move |input: usize| {
+                let (trace, reader) = (&machines[machine].traces[&input], self.reader(input));
+                // Bridging a guest's gap can only add a suspect, but bridging a host's long one would hide one.
+                let may_bridge = machine == guest || trace.has_placed_slots(reader);
+                trace.active(reader, crossings, if may_bridge { HARMLESS_EMPTY_SLOTS } else { 0 })
+            };
             input.into_iter().flat_map(of_input).peekable()
         };
         let (mut switches, mut crossings) =

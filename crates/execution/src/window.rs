@@ -84,7 +84,7 @@ impl MachineIndex {
                 )?,
             ))
         });
-        let mut all = Part::default();
+        let (mut all, mut listed) = (Part::default(), Vec::new());
         for part in parts.collect::<Vec<Result<_, ReadError>>>() {
             let (input, part): (usize, Part) = part?;
             if Some(input) == self.main() {
@@ -97,8 +97,10 @@ impl MachineIndex {
                 all.crossings = part.crossings;
             }
             machine.samples.extend(part.samples);
-            machine.listed.extend(part.listed.iter().filter(|it| extent.period.contains(it.time)));
+            listed.push(part.listed);
         }
+        machine.listed = listed.into_iter().reduce(|a, b| [a, b].concat()).unwrap_or_default();
+        machine.listed.retain(|event| extent.period.contains(event.time));
         machine.listed.sort_by_key(|event| event.time);
         machine.samples.sort_by_key(|sample| sample.time);
 
@@ -189,6 +191,7 @@ fn events_for<'a>(detail: Detail<'a>, machine: &Machine, input: usize) -> Wanted
 /// A `sched_wakeup` after a `sched_waking` is the same wake-up.
 fn add_wakeups(task: &mut Task, wakes: &[WakeOrMigrate]) {
     let mut previous = None;
+    task.wakeups.reserve(wakes.len());
     for wake in wakes.iter().filter(|wake| wake.stage.is_some()) {
         if (previous, wake.stage) != (Some(WakeStage::Begun), Some(WakeStage::Queued)) {
             task.wakeups.push(wake.origin);

@@ -6,8 +6,9 @@ use std::collections::binary_heap::PeekMut;
 
 use syncline_clock::Readings;
 
-/// A run is cut at this length, so that its memory is given back while the result grows.
-const LONGEST_RUN: usize = 1 << 20;
+/// A run is cut at this length, so that its memory is given back while the result grows. The lists of a shorter
+/// one would be small enough for the allocator to keep.
+const LONGEST_RUN: usize = 1 << 21;
 
 /// The lowest `TAG_BITS` of each reading take no part in the order. Equal readings keep the order that they came in.
 #[derive(Default)]
