@@ -95,7 +95,11 @@ pub fn archives() -> Vec<Vec<u8>> {
         let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
         zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
         std::io::Write::write_all(&mut zip, content).unwrap();
-        [tar.into_inner().unwrap(), zip.finish().unwrap().into_inner(), zstd::encode_all(content, 1).unwrap()]
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+        std::io::Write::write_all(&mut gzip, content).unwrap();
+        let padded = [gzip.finish().unwrap(), vec![0; 4]].concat().repeat(2);
+        let zstd = zstd::encode_all(content, 1).unwrap();
+        [tar.into_inner().unwrap(), zip.finish().unwrap().into_inner(), zstd, padded]
     };
     let plain = pack("a/trace.txt", b"a-1 [000] 1.5: e: x=1\n");
     plain.iter().flat_map(|inner| pack(&"long".repeat(30), inner)).chain(plain.clone()).collect()

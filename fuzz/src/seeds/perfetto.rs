@@ -11,7 +11,7 @@ pub fn files() -> Vec<Vec<u8>> {
     let mut packet = Vec::new();
     prost::encoding::bytes::encode(133, &zstd::encode_all(start, 1).unwrap(), &mut packet);
     prost::encoding::bytes::encode(1, &packet, &mut compressed);
-    vec![start.into(), compressed, tracks(), [manifest(), tracks()].concat()]
+    vec![start.into(), compressed, tracks(), [manifest(), tracks()].concat(), container()]
 }
 
 fn packet(data: Data, rest: TracePacket) -> Vec<u8> {
@@ -65,6 +65,26 @@ fn tracks() -> Vec<u8> {
     let rest = [track].into_iter().chain((0..5).map(event).map(Data::TrackEvent));
     let snapshot = packet(Data::ClockSnapshot(ClockSnapshot { clocks, primary_trace_clock: Some(6) }), start);
     snapshot.into_iter().chain(rest.flat_map(|data| packet(data, TracePacket::default()))).collect()
+}
+
+/// A counter of a thread in a PID namespace, and the process list that has the thread's real id.
+fn container() -> Vec<u8> {
+    let thread = Some(ThreadDescriptor { pid: Some(1), tid: Some(2), ..Default::default() });
+    let counter = Some(CounterDescriptor { unit_multiplier: Some(8), ..Default::default() });
+    let track = TrackDescriptor { uuid: Some(7), thread, counter, ..Default::default() };
+    let value =
+        TrackEvent { r#type: Some(4), track_uuid: Some(7), counter_value: Some(1), ..Default::default() };
+    let processes = vec![Process { pid: Some(70), nspid: vec![1], ..Default::default() }];
+    let threads = vec![Thread { tid: Some(71), tgid: Some(70), nstid: vec![2], name: None }];
+    let list = ProcessTree { processes, threads };
+    let mut trace = Vec::new();
+    for data in [Data::TrackDescriptor(track), Data::TrackEvent(value), Data::ProcessTree(list)] {
+        let mut packet =
+            TracePacket { data: Some(data), timestamp: Some(5), ..Default::default() }.encode_to_vec();
+        prost::encoding::int32::encode(79, &70, &mut packet);
+        prost::encoding::bytes::encode(1, &packet, &mut trace);
+    }
+    trace
 }
 
 fn manifest() -> Vec<u8> {
