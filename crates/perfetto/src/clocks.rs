@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 use syncline_clock::Stamp;
 use syncline_event::{Clock, ClockKind, Rounding};
 
-use crate::fault::{Budget, Result};
+use crate::budget::Budget;
+use crate::fault::Result;
 use crate::proto::{self, ClockSnapshot, clock_id};
 
 /// The longest tick of a kernel, by which a coarse clock can lag.

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use syncline_event::Tid;
 
+use crate::budget::Budget;
 use crate::clocks::Definitions;
-use crate::fault::Budget;
 use crate::parts::Parts;
 use crate::proto::SystemInfo;
 use crate::sequence::Sequence;

@@ -6,9 +6,10 @@ use std::sync::{Arc, OnceLock};
 use syncline_event::text::counted;
 use syncline_event::{About, Clock, ClockKind, Domain, Exported, Format, Loss, Machine, Rounding, SortShort};
 
+use crate::budget::Budget;
 use crate::clocks::ClockKey;
 use crate::context::{self, Omitted};
-use crate::fault::{Budget, Fault, Result};
+use crate::fault::{Fault, Result};
 use crate::import::{Export, Importer};
 use crate::manifest::Hole;
 use crate::parts::{Part, PartKey, Writer};

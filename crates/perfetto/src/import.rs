@@ -5,9 +5,10 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use syncline_event::Tid;
 
+use crate::budget::Budget;
 use crate::clocks::Clocks;
 use crate::context::{Context, Machine, Omitted};
-use crate::fault::{Budget, Fault, Result};
+use crate::fault::{Fault, Result};
 use crate::manifest::{Hole, Manifest};
 use crate::packet::{Packet, data};
 use crate::parts::Parts;

@@ -4,7 +4,8 @@
 use rustc_hash::FxHashMap;
 use syncline_event::{EventKind, KindId};
 
-use crate::fault::{Budget, Fault, Result};
+use crate::budget::Budget;
+use crate::fault::{Fault, Result};
 use crate::limits;
 
 #[derive(Default)]

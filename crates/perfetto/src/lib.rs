@@ -14,10 +14,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod budget;
 mod bundle;
 mod clocks;
 mod context;
 mod describe;
+mod detect;
 mod fault;
 mod ftrace;
 mod import;
@@ -39,5 +41,5 @@ mod track;
 mod track_event;
 mod wire;
 
-pub use open::recognises;
+pub use detect::recognises;
 pub use source::Perfetto;

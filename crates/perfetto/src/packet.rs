@@ -6,6 +6,9 @@ use crate::fault::Result;
 use crate::proto::TracePacket;
 use crate::wire::{self, Wire};
 
+/// What every packet starts with: the key of field 1.
+pub const PACKET_KEY: u8 = b'\n';
+
 /// The fields of `TracePacket` that can be its data.
 pub mod data {
     pub const FTRACE_EVENTS: u32 = 1;

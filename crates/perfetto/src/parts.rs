@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use crate::budget::Budget;
 use crate::clocks::ClockKey;
-use crate::fault::{Budget, Fault, Result};
+use crate::fault::{Fault, Result};
 use crate::ftrace::addresses::Addresses;
 use crate::ftrace::compact::Running;
 use crate::ftrace::layout::Layouts;

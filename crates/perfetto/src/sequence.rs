@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 use syncline_event::Tid;
 
+use crate::budget::Budget;
 use crate::clocks::Definitions;
-use crate::fault::{Budget, Result};
+use crate::fault::Result;
 use crate::proto::{InternedData, TracePacketDefaults};
 
 #[derive(Default)]

@@ -6,8 +6,9 @@
 use syncline_clock::Stamp;
 use syncline_event::{ClockKind, ClockStep, Declared, Reading, RoundTrip, SortShort, WallOffset};
 
+use crate::budget::Budget;
 use crate::clocks::{ClockKey, builtin_readings};
-use crate::fault::{Budget, Result};
+use crate::fault::Result;
 use crate::proto::clock_id::{BOOTTIME, MONOTONIC, MONOTONIC_RAW, REALTIME, TSC};
 use crate::proto::{ClockSnapshot, RemoteClockSync};
 

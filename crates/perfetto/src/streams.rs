@@ -6,7 +6,8 @@ use prost::encoding::encode_varint;
 use syncline_clock::Stamp;
 use syncline_event::{Block, KindId, Loss, Record, Spool, Tid};
 
-use crate::fault::{Budget, Fault, Result};
+use crate::budget::Budget;
+use crate::fault::{Fault, Result};
 use crate::wire::{take_bytes, take_number};
 
 /// With more than this in all streams' buffers together, each is written out when it is next used.

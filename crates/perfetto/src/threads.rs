@@ -8,7 +8,8 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 use syncline_event::Tid;
 
-use crate::fault::{Budget, Result};
+use crate::budget::Budget;
+use crate::fault::Result;
 use crate::proto::{ProcessTree, ThreadDescriptor};
 
 /// Far longer than the kernel's names, and enough for a command's.

@@ -6,9 +6,10 @@ use rustc_hash::FxBuildHasher;
 use syncline_clock::Stamp;
 use syncline_event::Side;
 
+use crate::budget::Budget;
 use crate::clocks::{ClockKey, Stamped};
 use crate::context::Context;
-use crate::fault::{Budget, Fault, Result};
+use crate::fault::{Fault, Result};
 use crate::parts::{PartKey, Writer};
 use crate::proto::{LegacyEvent, TrackEvent, clock_id};
 use crate::row::{self, Cell};

@@ -66,10 +66,10 @@ impl Recorder {
             }
             let is_over = match &mut child {
                 Some(child) => {
-                    outcome.status = attend(child, &wakeup).map_err(RecordError::Wait)?;
+                    outcome.status = pass_on_signals(child, &wakeup).map_err(RecordError::Wait)?;
                     outcome.status.is_some()
                 }
-                None => !wakeup.requests.is_empty() || outcome.log_failure.is_some(),
+                None => !wakeup.signals.is_empty() || outcome.log_failure.is_some(),
             };
             if is_over {
                 outcome.log_failure = outcome.log_failure.or_else(|| self.round(Occasion::Edge).err());
@@ -89,10 +89,10 @@ fn discard(path: &Path) {
 }
 
 /// Passes signals on, and gives the command's status once it has ended.
-fn attend(child: &mut Child, wakeup: &Wakeup) -> io::Result<Option<ExitStatus>> {
-    for request in wakeup.requests.iter().filter(|request| !request.reached_command) {
+fn pass_on_signals(child: &mut Child, wakeup: &Wakeup) -> io::Result<Option<ExitStatus>> {
+    for caught in wakeup.signals.iter().filter(|caught| !caught.reached_command) {
         // This fails for a command that has taken another user's id, which must not end the log.
-        _ = kill_process(Pid::from_child(child), request.signal);
+        _ = kill_process(Pid::from_child(child), caught.signal);
     }
     if wakeup.child_changed { child.try_wait() } else { Ok(None) }
 }

@@ -18,7 +18,7 @@ use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 pub const PASSED_ON: [Signal; 6] =
     [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2];
 
-pub struct Request {
+pub struct CaughtSignal {
     pub signal: Signal,
     /// The terminal sends Ctrl-C to the command as well, and a second one would make some tracers abort.
     pub reached_command: bool,
@@ -26,7 +26,7 @@ pub struct Request {
 
 pub struct Wakeup {
     pub clock_was_set: bool,
-    pub requests: Vec<Request>,
+    pub signals: Vec<CaughtSignal>,
     pub child_changed: bool,
 }
 
@@ -61,12 +61,12 @@ impl Waiter {
         };
         let [timer, signals] = watched.map(|watched| interrupted || !watched.revents().is_empty());
         let clock_was_set = timer && rustix::io::read(&self.timer, &mut [0; 8]) == Err(Errno::CANCELED);
-        let mut wakeup = Wakeup { clock_was_set, requests: Vec::new(), child_changed: false };
+        let mut wakeup = Wakeup { clock_was_set, signals: Vec::new(), child_changed: false };
         for info in signals.then(|| self.signals.pending()).into_iter().flatten() {
             wakeup.child_changed |= info.si_signo == Signal::CHILD.as_raw();
             if let Some(signal) = PASSED_ON.into_iter().find(|signal| signal.as_raw() == info.si_signo) {
                 let reached_command = info.si_code == libc::SI_KERNEL && signal != Signal::HUP;
-                wakeup.requests.push(Request { signal, reached_command });
+                wakeup.signals.push(CaughtSignal { signal, reached_command });
             }
         }
         Ok(wakeup)

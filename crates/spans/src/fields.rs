@@ -1,12 +1,10 @@
 //! Fields as they are stored: for each, the index of its name, the length of its value, and that value as JSON.
 
-use std::io;
-
 use rustc_hash::FxHashMap;
 use syncline_event::text::grouped;
 
 use crate::json::compact;
-use crate::limits::{FIELD_NAME_BYTES, FIELDS, TABLE_BYTES};
+use crate::limits::{FIELD_NAME_BYTES, FIELDS};
 
 /// The index of the field `name`, which both formats have first.
 pub const NAME: usize = 0;
@@ -109,23 +107,4 @@ pub fn read(mut list: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
         (json, list) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
         Some((u16::from_le_bytes(*index).into(), json))
     })
-}
-
-/// How much memory a file's tables have taken.
-#[derive(Default)]
-pub struct TableSize(usize);
-
-impl TableSize {
-    /// Counts one entry that holds so many bytes of text.
-    pub fn add(&mut self, bytes: usize) -> io::Result<()> {
-        const ENTRY_BYTES: usize = 256;
-        self.0 += ENTRY_BYTES + bytes;
-        if self.0 > TABLE_BYTES {
-            let most = TABLE_BYTES >> 20;
-            return Err(io::Error::other(format!(
-                "its resources, tracks and threads take more than {most} MiB. Split the file."
-            )));
-        }
-        Ok(())
-    }
 }

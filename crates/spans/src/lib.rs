@@ -31,6 +31,7 @@ mod otlp_file;
 mod payload;
 mod sorter;
 mod source;
+mod table_size;
 
 pub use chrome::open_chrome;
 pub use detect::{Detected, detect};

@@ -77,6 +77,7 @@ mod recording;
 mod span_report;
 mod stages;
 mod stall_report;
+mod thread_spans;
 #[cfg(feature = "view")]
 mod viewer;
 mod why;

@@ -1,18 +1,16 @@
 //! What slow spans waited for: their critical paths.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Value, json};
 use syncline_align::Unit;
 use syncline_event::text::{counted, printable};
-use syncline_execution::{Execution, Model, Period, Status};
+use syncline_execution::Period;
 use syncline_latency::{Collected, Contrast, Explainer, Explanation, Keep, Request, Span, SpanKind};
-use syncline_timeline::{Filter, Timeline};
 
 use crate::error::{Error, Result, require};
 use crate::observer::Activity;
 use crate::query::Query;
 use crate::recording::Recording;
+use crate::thread_spans::thread_spans;
 
 /// Spans that are explained together share the reading of their events.
 const EXPLAINED_AT_ONCE: usize = 1024;
@@ -94,7 +92,7 @@ impl Recording {
                 (chosen, found.count() as usize, Some((request, found)))
             }
             None => {
-                let spans = of_thread(&timeline, execution, &filter)?;
+                let spans = thread_spans(&timeline, execution, &filter)?;
                 let has_key =
                     |span: &&Span| options.key.as_ref().is_none_or(|key| span.summary().key == *key);
                 (spans.iter().filter(has_key).cloned().collect(), spans.len(), None)
@@ -133,66 +131,4 @@ impl Why {
         let Self { unit, count, median, spans, contrast } = self;
         json!({"unit": unit.name(), "count": count, "median": median, "spans": spans, "contrast": contrast})
     }
-}
-
-/// A span for each of the filter's ranges, the longest first.
-fn of_thread(timeline: &Timeline, execution: Execution<'_>, filter: &Filter) -> Result<Vec<Span>> {
-    require!(
-        !filter.threads.is_empty(),
-        "say what to explain: a kind of span, such as --timers, or a --thread with --from and --to. `syncline latency` lists the kinds."
-    );
-    let of_events = Filter { ranges: None, machines: Vec::new(), threads: Vec::new(), ..filter.clone() };
-    require!(
-        timeline.select(&of_events)?.wants_everything(),
-        "filters on CPUs and events need a kind of span. A thread is chosen with --thread and --machine."
-    );
-    let (selection, machines) = (timeline.select(filter)?, timeline.matching_machines(&filter.machines)?);
-    let periods = |recorded: Option<Period>| match &filter.ranges {
-        Some(ranges) => ranges.iter().map(|range| Period::new(*range.start(), *range.end())).collect(),
-        None => Vec::from_iter(recorded),
-    };
-    let (outline, mut found) = (execution.outline(), Vec::new());
-    for (index, machine) in outline.machines.iter().enumerate().filter(|&(index, _)| machines[index]) {
-        let tasks = (0..).zip(&machine.tasks).skip(1);
-        let wanted = tasks.filter(|(_, task)| selection.wants_named_thread(Some(task.tid), Some(&task.name)));
-        found.extend(wanted.map(|(id, _)| (index, id)));
-    }
-    if found.len() > 1 {
-        let those_that_ran = |model: &Model, periods: &[Period]| {
-            let ran = |&(machine, task): &(usize, u32)| {
-                let mut statuses =
-                    periods.iter().flat_map(|&it| model.machines[machine].task(task).statuses.slices(it));
-                statuses.any(|(_, status)| matches!(status, Status::On(_)))
-            };
-            Ok::<_, Error>(Vec::from_iter(found.iter().copied().filter(ran)))
-        };
-        let mut ran = BTreeSet::new();
-        execution.sweep(&Period::united(periods(Some(Period::ALWAYS))), those_that_ran, |more| {
-            ran.extend(more);
-            Ok(())
-        })?;
-        found.retain(|it| ran.is_empty() || ran.contains(it));
-    }
-    let name = |&(machine, task): &(usize, u32)| {
-        let (machine, task) = (&outline.machines[machine], outline.machines[machine].task(task));
-        format!("{}-{} on {}", task.name, task.tid, machine.name)
-    };
-    let names: Vec<String> = found.iter().take(8).map(name).collect();
-    require!(
-        found.len() < 2,
-        "{} threads match, among them {}. Give one id and --machine, and if the id was used again, --from and --to.",
-        found.len(),
-        printable(&names.join(", "))
-    );
-    let Some((machine, task)) = found.pop() else {
-        return Err(Error::usage(
-            "no kernel trace shows that thread. Record sched:sched_switch and sched:sched_waking on its machine.",
-        ));
-    };
-    let spans = periods(outline.machines[machine].span)
-        .into_iter()
-        .map(|it| Span::of_thread(execution, machine, task, it));
-    let mut spans = spans.collect::<Result<Vec<_>, _>>()?;
-    spans.sort_by_key(|span| std::cmp::Reverse(span.length()));
-    Ok(spans)
 }

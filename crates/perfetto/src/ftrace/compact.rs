@@ -2,7 +2,8 @@
 
 use syncline_event::{KindId, Tid};
 
-use crate::fault::{Budget, Fault, Result};
+use crate::budget::Budget;
+use crate::fault::{Fault, Result};
 use crate::kinds::Kinds;
 use crate::proto::CompactSched;
 use crate::row::{self, Cell};

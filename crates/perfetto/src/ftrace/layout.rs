@@ -6,7 +6,8 @@ use syncline_event::KindId;
 
 use super::addresses::Addresses;
 use super::schema;
-use crate::fault::{Budget, Fault, Result};
+use crate::budget::Budget;
+use crate::fault::{Fault, Result};
 use crate::kinds::Kinds;
 use crate::proto::{FieldDescriptorProto, GenericEventDescriptor};
 use crate::row::{self, Cell};

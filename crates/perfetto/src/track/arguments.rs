@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::fault::{Budget, Result};
+use crate::budget::Budget;
+use crate::fault::Result;
 use crate::proto::{AnnotationValue, DebugAnnotation};
 use crate::row::Cell;
 use crate::sequence::{State, Table};

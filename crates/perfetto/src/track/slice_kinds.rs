@@ -2,7 +2,8 @@
 
 use syncline_event::{KindId, Side, SpanEdge, SpanId};
 
-use crate::fault::{Budget, Result};
+use crate::budget::Budget;
+use crate::fault::Result;
 use crate::kinds::Kinds;
 use crate::row::{self, Cell};
 

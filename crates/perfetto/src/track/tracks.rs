@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use syncline_event::Tid;
 
-use crate::fault::{Budget, Result};
+use crate::budget::Budget;
+use crate::fault::Result;
 use crate::proto::TrackDescriptor;
 use crate::threads::Threads;
 

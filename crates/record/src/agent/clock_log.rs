@@ -54,7 +54,7 @@ fn log(
     while end.try_recv() == Err(TryRecvError::Empty) {
         let wakeup = waiter.wait(DEFAULT_INTERVAL)?;
         logger.round(if wakeup.clock_was_set { Occasion::ClockWasSet } else { Occasion::Routine })?;
-        if !wakeup.requests.is_empty() {
+        if !wakeup.signals.is_empty() {
             output.send(&Report::Trigger("its agent got a signal".into()), &[]);
         }
     }

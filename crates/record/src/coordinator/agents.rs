@@ -82,7 +82,7 @@ impl<'a> Agents<'a> {
         let own = sender.clone();
         thread::spawn(move || {
             while let Ok(wakeup) = waiter.wait(Duration::from_secs(3600)) {
-                let signal = wakeup.requests.first().map(|request| request.signal.as_raw());
+                let signal = wakeup.signals.first().map(|caught| caught.signal.as_raw());
                 if own.send(Event::Signals(wakeup)).is_err() {
                     _ = signal.map(emulate_default_handler);
                 }
@@ -208,12 +208,12 @@ impl<'a> Agents<'a> {
         match self.events.recv_timeout(left) {
             Ok(Event::Machine(index, event)) => self.handle_link_event(index, event),
             Ok(Event::Signals(wakeup)) => {
-                for request in wakeup.requests {
+                for caught in wakeup.signals {
                     // An alert may fire twice, and `timeout` sends two signals at once.
                     let first = *self.first_signal.get_or_insert_with(Instant::now);
                     self.must_not_wait |=
-                        request.signal == Signal::INT && first.elapsed() > Duration::from_millis(500);
-                    self.command_got_signal |= request.reached_command;
+                        caught.signal == Signal::INT && first.elapsed() > Duration::from_millis(500);
+                    self.command_got_signal |= caught.reached_command;
                 }
             }
             Err(_) => return false,

@@ -8,9 +8,10 @@ use serde_json::json;
 use syncline_event::Tid;
 
 use super::event::{TraceEvent, text_of};
-use crate::fields::{FieldWriter, TableSize};
+use crate::fields::FieldWriter;
 use crate::json::{Members, integer};
 use crate::source::{Context, Thread, linux_id};
+use crate::table_size::TableSize;
 
 /// PyTorch's categories for work on a device, in its old and its new spelling.
 const DEVICE_CATEGORIES: [&str; 9] = [

@@ -9,12 +9,13 @@ use syncline_event::{Clock, ClockKind, Rounding, Tid};
 
 use super::resource::Resource;
 use super::span::Span;
-use crate::fields::{FieldWriter, TableSize};
+use crate::fields::FieldWriter;
 use crate::grid::{FLOAT_RESOLUTION, Grid};
 use crate::json::integer;
 use crate::limits::HOSTS;
 use crate::sorter::Timing;
 use crate::source::{Context, Thread, linux_id};
+use crate::table_size::TableSize;
 
 pub struct Host {
     /// Unique among the file's hosts.

@@ -1,99 +1,14 @@
-//! `syncline info`.
+//! The description of an input that `info` prints.
 
-use std::any::Any;
-use std::cmp::Reverse;
-use std::collections::BTreeMap;
-
-use anyhow::Result;
 use jiff::Timestamp;
-use jiff::tz::TimeZone;
-use serde_json::{Value, json};
-use syncline::Recording;
 use syncline_clock::{Rate, Stamp};
 use syncline_event::text::{counted, duration, grouped, printable};
-use syncline_event::{About, ClockKind, Dating, Input, Rounding, SortShort, Survey, Zoning};
-use syncline_input::{Log, LogExample};
+use syncline_event::{About, ClockKind, Dating, Input, Rounding, Survey, Zoning};
+use syncline_input::LogExample;
 
-use crate::args::InputArgs;
-use crate::output;
-use crate::progress::Spinner;
+use super::values::{events_by_name, example, hertz, trace_id, zone_name};
 
-/// Describe each input: its machine, clock, time range, events and lost events
-#[derive(clap::Args)]
-#[command(after_help = "\
-Example:
-  syncline info ~/lttng-traces/session-1")]
-pub struct Args {
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-
-    #[command(flatten)]
-    inputs: InputArgs,
-}
-
-impl Args {
-    pub fn run(self) -> Result<()> {
-        let inputs = Recording::open_unaligned(&self.inputs.paths(), &self.inputs.options())?;
-        let spinner = Spinner::start("reading");
-        let surveys = inputs.iter().map(|input| Survey::of(&*input.source)).collect::<Result<Vec<_>, _>>()?;
-        drop(spinner);
-        let surveyed = inputs.iter().zip(&surveys);
-        if self.json {
-            let rows: Vec<Value> = surveyed.map(|(input, survey)| as_json(input, survey)).collect();
-            return output::print_json(&json!({ "inputs": rows }));
-        }
-        output::print(surveyed.map(|(input, survey)| as_text(input, survey)).collect::<Vec<_>>().join("\n"))
-    }
-}
-
-fn as_json(input: &Input, survey: &Survey) -> Value {
-    let About { format, format_detail, part, machine, clock, declared, notices, .. } = input.about();
-    let guests = declared.guests.iter().map(|guest| {
-        let vcpus = guest.vcpus.iter().map(|(cpu, tid)| json!({"cpu": cpu, "tid": tid}));
-        json!({"name": guest.name, "trace_id": trace_id(guest.trace_id), "vcpus": vcpus.collect::<Value>()})
-    });
-    let losses = survey.losses.iter().map(|loss| {
-        json!({"cpu": loss.cpu, "after": loss.after.map(Stamp::get), "before": loss.before.map(Stamp::get), "count": loss.count})
-    });
-    let wall_offsets =
-        declared.wall_offsets.iter().map(|offset| json!({"ns": offset.nanoseconds, "origin": offset.origin}));
-    json!({
-        "input": input.name,
-        "part": part,
-        "format": format.name(),
-        "format_detail": format_detail,
-        "machine": {
-            "hostname": machine.hostname,
-            "boot_id": machine.boot_id,
-            "kernel": machine.kernel_release,
-            "architecture": machine.architecture,
-            "cpus": machine.cpus,
-        },
-        "clock": {"name": clock.name, "hertz": clock.rate.map(hertz), "resolution": clock.resolution, "unit_is_guessed": declared.unit_is_guessed},
-        "example": example(input).map(|example| json!({"line": example.line, "stamp": example.written, "raw": example.stamp.get()})),
-        "first_raw": survey.span.map(|span| span.0.get()),
-        "last_raw": survey.span.map(|span| span.1.get()),
-        "cpus": survey.cpus.keys().collect::<Vec<_>>(),
-        "events": survey.events,
-        "events_by_name": events_by_name(input, survey).into_iter().collect::<Value>(),
-        "losses": losses.collect::<Value>(),
-        "declared": {
-            "trace_id": declared.trace_id.map(trace_id),
-            "host_trace_id": declared.host_shift.as_ref().map(|shift| trace_id(shift.host_trace_id)),
-            "guests": guests.collect::<Value>(),
-            "offset": declared.offset,
-            "wall_offsets": wall_offsets.collect::<Value>(),
-            "clock_readings": declared.readings.len(),
-            "clock_steps": declared.steps.len(),
-            "rate_changes": declared.rate_changes.len(),
-            "zone": declared.zone.as_ref().map(zone_name),
-        },
-        "notices": notices,
-    })
-}
-
-fn as_text(input: &Input, survey: &Survey) -> String {
+pub fn describe(input: &Input, survey: &Survey) -> String {
     let about = input.about();
     let mut rows = vec![
         ("format", joined([Some(about.format.name().into()), Some(about.format_detail.clone())])),
@@ -135,10 +50,6 @@ fn machine(about: &About) -> String {
     ])
 }
 
-fn hertz(rate: Rate) -> f64 {
-    (1e12 / rate.to_f64()).round() / 1e3
-}
-
 fn clock(about: &About) -> String {
     let clock = &about.clock;
     let unit = match clock.rate {
@@ -155,10 +66,6 @@ fn clock(about: &About) -> String {
         Some(unit),
         about.declared.unit_is_guessed.then(|| "unit and origin guessed".into()),
     ])
-}
-
-fn example(input: &Input) -> Option<&LogExample> {
-    (&*input.source as &dyn Any).downcast_ref().map(Log::example)
 }
 
 fn marked(LogExample { line, before, written, after, .. }: &LogExample) -> String {
@@ -226,11 +133,6 @@ fn losses(survey: &Survey) -> String {
     }
 }
 
-/// JSON's readers would round it as a number.
-fn trace_id(id: u64) -> String {
-    format!("{id:#x}")
-}
-
 fn declarations(about: &About) -> Vec<String> {
     let declared = &about.declared;
     let mut lines: Vec<String> =
@@ -258,21 +160,4 @@ fn declarations(about: &About) -> Vec<String> {
     lines.extend(declared.zone.iter().map(|zone| format!("the zone {}", zone_name(zone))));
     lines.dedup();
     lines
-}
-
-fn zone_name(zone: &TimeZone) -> String {
-    Timestamp::UNIX_EPOCH.to_zoned(zone.clone()).strftime("%:Q").to_string()
-}
-
-/// The most frequent first. Kinds that share a name count together.
-fn events_by_name<'a>(input: &'a Input, survey: &Survey) -> Vec<(&'a str, u64)> {
-    let mut counts = BTreeMap::new();
-    for (kind, &count) in
-        input.about().kinds.iter().zip(&survey.events_by_kind).filter(|(_, count)| **count > 0)
-    {
-        *counts.entry(kind.name.as_str()).or_default() += count;
-    }
-    let mut counts: Vec<(&str, u64)> = counts.into_iter().collect();
-    counts.sort_short_by_key(|&(_, count)| Reverse(count));
-    counts
 }
