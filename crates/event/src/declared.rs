@@ -1,4 +1,4 @@
-//! What a file claims about its clock and its peers. Files lie, so none of it is taken on trust.
+//! What a file claims about its clock and its peers. Any of it can be wrong, so the aligner checks it.
 
 use jiff::tz::TimeZone;
 use syncline_clock::Stamp;
@@ -50,7 +50,7 @@ pub struct Exported {
     pub vcpus: Vec<(u32, Tid)>,
 }
 
-/// How trace-cmd's agent found this guest's clock to lie against its host's.
+/// The offsets from this guest's clock to its host's, as trace-cmd's agent measured them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostShift {
     pub host_trace_id: u64,

@@ -6,6 +6,7 @@
 mod about;
 mod block;
 mod calendar;
+mod clock;
 mod context;
 mod declared;
 pub mod digits;
@@ -27,9 +28,10 @@ pub mod table;
 pub mod text;
 mod value;
 
-pub use about::{About, Clock, ClockKind, Domain, EventKind, Format, Machine, Rounding};
+pub use about::{About, Domain, EventKind, Format, Machine};
 pub use block::{Block, Event, KindId, Loss, Record, Tid};
 pub use calendar::{Calendar, Completion, Dater, Dating, Instants, Undated, Zoning};
+pub use clock::{Clock, ClockKind, Rounding};
 pub use context::IrqContext;
 pub use declared::{ClockOrigin, Declared, Exported, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};
@@ -44,6 +46,6 @@ pub use snippet::Snippet;
 pub use sort::SortShort;
 pub use source::{Frame, Input, Source};
 pub use span::{OpenSpans, Side, SpanEdge, SpanId, SpanRole};
-pub use spool::Spool;
+pub use spool::{Spool, no_temporary_space, temporary_file};
 pub use survey::{BlockSurvey, LostSpan, Survey, Tally};
 pub use value::Value;

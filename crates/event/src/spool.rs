@@ -13,12 +13,12 @@ pub struct Spool {
 
 impl Spool {
     pub fn new() -> io::Result<Self> {
-        Ok(Self { file: tempfile::tempfile().map_err(cannot_write)?, length: 0 })
+        Ok(Self { file: temporary_file()?, length: 0 })
     }
 
     /// Returns the offset at which the bytes were stored.
     pub fn append(&mut self, bytes: &[u8]) -> io::Result<u64> {
-        self.file.write_all(bytes).map_err(cannot_write)?;
+        self.file.write_all(bytes).map_err(no_temporary_space)?;
         self.length += bytes.len() as u64;
         Ok(self.length - bytes.len() as u64)
     }
@@ -35,7 +35,13 @@ impl Spool {
     }
 }
 
-fn cannot_write(error: io::Error) -> io::Error {
+/// A file with no name in `$TMPDIR`, which is deleted when it is closed.
+pub fn temporary_file() -> io::Result<File> {
+    tempfile::tempfile().map_err(no_temporary_space)
+}
+
+/// Adds the folder and the remedy to an error from writing a temporary file.
+pub fn no_temporary_space(error: io::Error) -> io::Error {
     let folder = std::env::temp_dir();
     io::Error::other(format!(
         "cannot write a temporary file in {}: {error}. Set TMPDIR to use another folder.",

@@ -9,13 +9,12 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use syncline_event::text::grouped;
-use syncline_event::{Interrupt, ReadError};
+use syncline_event::{Interrupt, ReadError, no_temporary_space};
 use tempfile::TempDir;
 
 use crate::allowance::Allowance;
 use crate::limits::{ARCHIVE_DEPTH, SEARCH_DEPTH};
 use crate::search::{Found, search};
-use crate::spool::no_room;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Archive {
@@ -52,7 +51,7 @@ impl Archive {
             return Err(io::Error::other(format!("archives are nested more than {ARCHIVE_DEPTH} deep")));
         }
         let mut unpacked = Unpacked {
-            folder: TempDir::with_prefix("syncline-").map_err(no_room)?,
+            folder: TempDir::with_prefix("syncline-").map_err(no_temporary_space)?,
             path: path.to_owned(),
             allowance: within
                 .map_or_else(|| Arc::new(Allowance::for_archive(length)), |it| it.allowance.clone()),
@@ -177,7 +176,7 @@ impl Unpacked {
             }
             Ok(_) => {}
             Err(error) if matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded) => {
-                return Err(no_room(error));
+                return Err(no_temporary_space(error));
             }
             Err(error) => {
                 return Err(io::Error::other(format!("{} cannot be unpacked: {error}", name.display())));

@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use syncline_ctf::Ctf;
 use syncline_event::text::printable;
-use syncline_event::{ClockKind, Input, Place, ReadError, Source};
+use syncline_event::{ClockKind, Input, Place, ReadError, Source, no_temporary_space};
 use syncline_perf::Perf;
 
 pub use syncline_log::{CLOCKS as LOG_CLOCKS, DateOrder, Example as LogExample, Log, TimeUnit};
@@ -174,7 +174,7 @@ fn open_traces(found: &[Found], within: Option<&Unpacked>) -> Result<Vec<Ctf>, R
     if let Some(archive) = within {
         let detached =
             traces.iter_mut().try_for_each(|trace| trace.detach(|path| Unpacked::shown(within, path)));
-        detached.map_err(|error| ReadError::new(&archive.path, Place::File, spool::no_room(error)))?;
+        detached.map_err(|error| ReadError::new(&archive.path, Place::File, no_temporary_space(error)))?;
     }
     Ok(traces)
 }

@@ -3,25 +3,17 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 
-use syncline_event::Interrupt;
 use syncline_event::text::grouped;
+use syncline_event::{Interrupt, no_temporary_space, temporary_file};
 
 use crate::limits::SPOOLED_BYTES;
 
 /// The copy, and a notice if the data was truncated.
 pub type Spooled = (File, Option<String>);
 
-pub fn no_room(error: io::Error) -> io::Error {
-    let folder = std::env::temp_dir();
-    io::Error::other(format!(
-        "cannot keep a copy in {}: {error}. Set TMPDIR to use another folder.",
-        folder.display()
-    ))
-}
-
 /// `check` is told how many bytes there are so far, and may refuse them.
 pub fn copy(mut from: impl Read, mut check: impl FnMut(u64) -> io::Result<()>) -> io::Result<Spooled> {
-    let mut copy = tempfile::tempfile().map_err(no_room)?;
+    let mut copy = temporary_file()?;
     let mut buffer = vec![0; 256 << 10];
     let mut length = 0;
     let notice = loop {
@@ -46,7 +38,7 @@ pub fn copy(mut from: impl Read, mut check: impl FnMut(u64) -> io::Result<()>) -
             )));
         }
         check(length)?;
-        copy.write_all(&buffer[..count]).map_err(no_room)?;
+        copy.write_all(&buffer[..count]).map_err(no_temporary_space)?;
     };
     copy.rewind()?;
     Ok((copy, notice))

@@ -9,8 +9,8 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 use syncline_event::{EventKind, Segment, Tid, Value};
 
-use crate::fields::{Field, Fields};
-use crate::phrase::{Phrase, bare_name, find};
+use crate::event_fields::EventFields;
+use crate::fields::{Field, Fields, bare_name, find};
 use crate::{TaskState, segment};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,18 +103,18 @@ const SOFTIRQS: [&str; 10] =
     ["HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"];
 
 impl ActivityFields {
-    pub fn of(kind: &EventKind, phrase: Option<Phrase>) -> Option<Self> {
+    pub fn of(kind: &EventKind, known: Option<EventFields>) -> Option<Self> {
         let field = |name| kind.field_index(name);
         let name = bare_name(kind);
-        Some(match (phrase, name.trim_start_matches("timer_")) {
-            (Some(Phrase::InterruptEnter { soft: true, .. }), _) => {
+        Some(match (known, name.trim_start_matches("timer_")) {
+            (Some(EventFields::InterruptEnter { soft: true, .. }), _) => {
                 Self::Softirq { number: field("vec"), raised: false }
             }
-            (Some(Phrase::InterruptEnter { vector: Some(_), .. }), _) => Self::Vector,
-            (Some(Phrase::InterruptEnter { .. }), _) => {
+            (Some(EventFields::InterruptEnter { vector: Some(_), .. }), _) => Self::Vector,
+            (Some(EventFields::InterruptEnter { .. }), _) => {
                 Self::Device { name: field("name"), number: field("irq") }
             }
-            (Some(Phrase::InterruptExit { soft }), _) => Self::HandlerExit { soft },
+            (Some(EventFields::InterruptExit { soft }), _) => Self::HandlerExit { soft },
             (_, "softirq_raise" | "irq_softirq_raise") => {
                 Self::Softirq { number: field("vec"), raised: true }
             }

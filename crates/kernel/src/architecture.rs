@@ -2,7 +2,7 @@
 
 use syncline_event::{About, EventKind};
 
-use crate::phrase::bare_name;
+use crate::fields::bare_name;
 
 /// The events that align a host with its guest, as trace-cmd's `-e` takes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,8 +3,7 @@
 use syncline_event::EventKind;
 
 use crate::exit_reason::Isa;
-use crate::fields::{Field, Fields};
-use crate::phrase::find;
+use crate::fields::{Field, Fields, find};
 use crate::{ExitReason, KernelEvent};
 
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,6 @@
-//! Reading the fields of one event.
+//! Finds the fields of a kind of event by name, and reads their values.
 
-use syncline_event::{Event, FixedInteger, Source, Tid, Value};
+use syncline_event::{Event, EventKind, FixedInteger, Source, Tid, Value};
 
 /// An index into a kind's fields.
 pub(crate) type Field = usize;
@@ -47,4 +47,15 @@ impl Fields<'_, '_> {
         let Value::List(items) = self.source.field(self.event, field?) else { return None };
         read(&items)
     }
+}
+
+/// Without the subsystem, which a perf file converted to CTF keeps in the name.
+pub(crate) fn bare_name(kind: &EventKind) -> &str {
+    kind.name.rsplit(':').next().unwrap_or_default()
+}
+
+/// The first of these fields that the kind has. List LTTng's names first, because its `pid` is a process id and not
+/// a thread id.
+pub(crate) fn find(kind: &EventKind, names: &[&str]) -> Option<Field> {
+    names.iter().find_map(|name| kind.field_index(name))
 }

@@ -3,19 +3,19 @@
 use syncline_event::{Block, Domain, Event, FixedInteger, KindId, Segment, Source, Survey, Tid, Value};
 
 use crate::activity::ActivityFields;
+use crate::event_fields::{EventFields, NameFields, entered_call};
 use crate::exit_fields::ExitFields;
-use crate::fields::{Field, Fields};
-use crate::phrase::{NameFields, Phrase, bare_name, entered_call};
+use crate::fields::{Field, Fields, bare_name};
 use crate::syscall::{Call, Numbers};
 use crate::task_state::StateBits;
-use crate::{Activity, KernelEvent, Switch, SyscallName, TaskState, Topic, architecture, segment};
+use crate::{Activity, KernelEvent, SyscallName, TaskState, Topic, architecture, segment};
 
 /// What each kind of event in a source means. Use it only with the source that it was made from.
 #[derive(Clone, Debug)]
 pub struct Vocabulary {
     /// Indexed by [`KindId`], as are the next four.
     topics: Vec<Option<Topic>>,
-    phrases: Vec<Option<Phrase>>,
+    fields_by_kind: Vec<Option<EventFields>>,
     names: Vec<NameFields>,
     activities: Vec<Option<ActivityFields>>,
     /// Empty for a kind that is not understood.
@@ -29,18 +29,16 @@ impl Vocabulary {
     pub fn of(source: &dyn Source) -> Self {
         let about = source.about();
         let may_be_kernel = matches!(about.domain, Domain::Kernel | Domain::Other);
-        let phrases: Vec<_> =
-            about.kinds.iter().map(|kind| Phrase::of(kind).filter(|_| may_be_kernel)).collect();
-        let names = phrases.iter().zip(&about.kinds);
+        let fields_by_kind: Vec<_> =
+            about.kinds.iter().map(|kind| EventFields::of(kind).filter(|_| may_be_kernel)).collect();
+        let names = fields_by_kind.iter().zip(&about.kinds);
         let mut vocabulary = Self {
-            topics: phrases.iter().map(|phrase| phrase.map(Phrase::topic)).collect(),
-            names: names
-                .map(|(phrase, kind)| phrase.map_or([None; 2], |phrase| phrase.names(kind)))
+            topics: fields_by_kind.iter().map(|known| known.map(EventFields::topic)).collect(),
+            names: names.map(|(known, kind)| known.map_or([None; 2], |known| known.names(kind))).collect(),
+            activities: (fields_by_kind.iter().zip(&about.kinds))
+                .map(|(&known, kind)| ActivityFields::of(kind, known).filter(|_| may_be_kernel))
                 .collect(),
-            activities: (phrases.iter().zip(&about.kinds))
-                .map(|(&phrase, kind)| ActivityFields::of(kind, phrase).filter(|_| may_be_kernel))
-                .collect(),
-            phrases,
+            fields_by_kind,
             fixed: Vec::new(),
             state_bits: StateBits::Reported,
             syscalls: Call::numbers(about.machine.architecture.as_deref()),
@@ -64,10 +62,12 @@ impl Vocabulary {
         let state = (0..count).filter(|_| self.knows(Topic::Switch)).find_map(|index| {
             // A damaged block is reported later, when it is read for its events.
             source.read_block(index, &mut block).ok()?;
-            Switch::all_in(source, self, &block)
-                .iter()
-                .find(|switch| switch.prev == 0)
-                .map(|switch| switch.prev_state)
+            let mut switches =
+                block.events().filter(|event| self.topic(event.record.kind) == Some(Topic::Switch));
+            switches.find_map(|event| match self.read(source, event)? {
+                KernelEvent::Switch { prev: 0, prev_state, .. } => Some(prev_state),
+                _ => None,
+            })
         });
         state == Some(TaskState::Sleeping)
     }
@@ -122,9 +122,9 @@ impl Vocabulary {
             Value::Labelled { .. } => None,
             value => value.as_integer(),
         };
-        match (*self.phrases.get(event.record.kind as usize)?)? {
-            Phrase::Switch { state, .. } => self.state_bits.letters(plain(state?)?).map(String::from),
-            Phrase::VmExit(ExitFields::X86 { reason, .. }) => {
+        match (*self.fields_by_kind.get(event.record.kind as usize)?)? {
+            EventFields::Switch { state, .. } => self.state_bits.letters(plain(state?)?).map(String::from),
+            EventFields::VmExit(ExitFields::X86 { reason, .. }) => {
                 match plain(reason?).and_then(|_| self.read(source, event))? {
                     KernelEvent::VmExit { reason } => Some(reason.to_string()),
                     _ => None,
@@ -138,7 +138,8 @@ impl Vocabulary {
     /// skips the task state.
     #[inline]
     pub(crate) fn switched(&self, source: &dyn Source, event: Event<'_>) -> Option<(Tid, Tid)> {
-        let Phrase::Switch { prev, next, .. } = *self.phrases.get(event.record.kind as usize)?.as_ref()?
+        let EventFields::Switch { prev, next, .. } =
+            *self.fields_by_kind.get(event.record.kind as usize)?.as_ref()?
         else {
             return None;
         };
@@ -163,11 +164,11 @@ impl Vocabulary {
 
     /// Set if the event enters a system call.
     pub fn syscall_name<'a>(&self, source: &'a dyn Source, event: Event<'a>) -> Option<SyscallName<'a>> {
-        match (*self.phrases.get(event.record.kind as usize)?)? {
-            Phrase::RawSyscallEnter { number, .. } => {
+        match (*self.fields_by_kind.get(event.record.kind as usize)?)? {
+            EventFields::RawSyscallEnter { number, .. } => {
                 source.integer(event, number).map(SyscallName::Numbered)
             }
-            Phrase::SyscallEnter { .. } => {
+            EventFields::SyscallEnter { .. } => {
                 entered_call(bare_name(source.kind(event))).map(SyscallName::Named)
             }
             _ => None,
@@ -177,11 +178,13 @@ impl Vocabulary {
     /// Whether the event enters or leaves a call that sets the wall clock. It reads no argument.
     #[inline]
     pub fn sets_clock(&self, source: &dyn Source, event: Event<'_>) -> bool {
-        match self.phrases.get(event.record.kind as usize) {
-            Some(Some(Phrase::SyscallEnter { call, .. } | Phrase::SyscallExit { call, .. })) => {
+        match self.fields_by_kind.get(event.record.kind as usize) {
+            Some(Some(EventFields::SyscallEnter { call, .. } | EventFields::SyscallExit { call, .. })) => {
                 *call == Call::SetClock
             }
-            Some(Some(Phrase::RawSyscallEnter { number, .. } | Phrase::RawSyscallExit { number, .. })) => {
+            Some(Some(
+                EventFields::RawSyscallEnter { number, .. } | EventFields::RawSyscallExit { number, .. },
+            )) => {
                 let number = source.integer(event, *number);
                 number.is_some_and(|number| Call::numbered(self.syscalls, number) == Call::SetClock)
             }
@@ -193,8 +196,8 @@ impl Vocabulary {
     #[inline(always)]
     pub fn read_scheduling(&self, source: &dyn Source, event: Event<'_>) -> Option<KernelEvent> {
         let fields = self.fields(source, event);
-        Some(match *self.phrases.get(event.record.kind as usize)?.as_ref()? {
-            Phrase::Switch { prev, next, state } => KernelEvent::Switch {
+        Some(match *self.fields_by_kind.get(event.record.kind as usize)?.as_ref()? {
+            EventFields::Switch { prev, next, state } => KernelEvent::Switch {
                 prev: fields.tid(prev)?,
                 next: fields.tid(next)?,
                 prev_state: match fields.optional(state) {
@@ -204,10 +207,10 @@ impl Vocabulary {
                         .unwrap_or(TaskState::Unknown),
                 },
             },
-            Phrase::Waking { tid, cpu, stage } => {
+            EventFields::Waking { tid, cpu, stage } => {
                 KernelEvent::Waking { tid: fields.tid(tid)?, target_cpu: fields.index(cpu), stage }
             }
-            Phrase::Migrate { tid, cpu } => {
+            EventFields::Migrate { tid, cpu } => {
                 KernelEvent::Migrate { tid: fields.tid(tid)?, to_cpu: fields.index(Some(cpu))? }
             }
             _ => return None,
@@ -217,9 +220,9 @@ impl Vocabulary {
     /// Likewise for VM exits and halts.
     #[inline(always)]
     pub fn read_exit(&self, source: &dyn Source, event: Event<'_>) -> Option<KernelEvent> {
-        match self.phrases.get(event.record.kind as usize)?.as_ref()? {
-            Phrase::VmExit(exit) => exit.read(self.fields(source, event), self.architecture),
-            Phrase::VmHalt => Some(KernelEvent::VmHalt),
+        match self.fields_by_kind.get(event.record.kind as usize)?.as_ref()? {
+            EventFields::VmExit(exit) => exit.read(self.fields(source, event), self.architecture),
+            EventFields::VmHalt => Some(KernelEvent::VmHalt),
             _ => None,
         }
     }
@@ -235,48 +238,48 @@ impl Vocabulary {
         let maybe = |field| fields.optional(field);
         let index = |field| fields.index(field);
         let maybe_tid = |field: Option<Field>| fields.tid(field?);
-        Some(match (*self.phrases.get(event.record.kind as usize)?)? {
-            Phrase::Switch { .. } | Phrase::Waking { .. } | Phrase::Migrate { .. } => {
+        Some(match (*self.fields_by_kind.get(event.record.kind as usize)?)? {
+            EventFields::Switch { .. } | EventFields::Waking { .. } | EventFields::Migrate { .. } => {
                 self.read_scheduling(source, event)?
             }
-            Phrase::Fork { parent, child, process, vtids } => KernelEvent::Fork {
+            EventFields::Fork { parent, child, process, vtids } => KernelEvent::Fork {
                 parent: fields.tid(parent)?,
                 child: fields.tid(child)?,
                 process: maybe_tid(process),
                 vtid: fields.list(vtids, |ids| Tid::try_from(ids.last()?.as_integer()?).ok()),
             },
-            Phrase::ProcessState { tid, process, vtid, level } => KernelEvent::ProcessState {
+            EventFields::ProcessState { tid, process, vtid, level } => KernelEvent::ProcessState {
                 tid: fields.tid(tid)?,
                 process: maybe_tid(process),
                 vtid: maybe_tid(vtid),
                 level: index(level).unwrap_or(0),
             },
-            Phrase::Rename { tid } => KernelEvent::Rename { tid: fields.tid(tid)? },
-            Phrase::VmEntry { vcpu } => KernelEvent::VmEntry { vcpu: index(vcpu) },
-            Phrase::VmExit(_) | Phrase::VmHalt => self.read_exit(source, event)?,
-            Phrase::NestedVmExit => KernelEvent::NestedVmExit,
-            Phrase::VmInjection { vector } => KernelEvent::VmInjection { vector: index(Some(vector))? },
-            Phrase::HostMsr { write, msr, value } => {
+            EventFields::Rename { tid } => KernelEvent::Rename { tid: fields.tid(tid)? },
+            EventFields::VmEntry { vcpu } => KernelEvent::VmEntry { vcpu: index(vcpu) },
+            EventFields::VmExit(_) | EventFields::VmHalt => self.read_exit(source, event)?,
+            EventFields::NestedVmExit => KernelEvent::NestedVmExit,
+            EventFields::VmInjection { vector } => KernelEvent::VmInjection { vector: index(Some(vector))? },
+            EventFields::HostMsr { write, msr, value } => {
                 number(write).filter(|&write| write != 0)?;
                 KernelEvent::HostMsrWrite { msr: number(msr)? as u32, value: number(value)? as u64 }
             }
-            Phrase::GuestMsrWrite { msr, value } => {
+            EventFields::GuestMsrWrite { msr, value } => {
                 KernelEvent::GuestMsrWrite { msr: number(msr)? as u32, value: number(value)? as u64 }
             }
-            Phrase::TimerExpired { now } => KernelEvent::TimerExpired { now: number(now)? },
-            Phrase::TimerSet => KernelEvent::TimerSet,
-            Phrase::Idle { state } => KernelEvent::Idle { entering: number(state)? as u32 != u32::MAX },
-            Phrase::InterruptEnter { vector, soft } => {
+            EventFields::TimerExpired { now } => KernelEvent::TimerExpired { now: number(now)? },
+            EventFields::TimerSet => KernelEvent::TimerSet,
+            EventFields::Idle { state } => KernelEvent::Idle { entering: number(state)? as u32 != u32::MAX },
+            EventFields::InterruptEnter { vector, soft } => {
                 KernelEvent::InterruptEnter { vector: index(vector), soft }
             }
-            Phrase::InterruptExit { soft } => KernelEvent::InterruptExit { soft },
-            Phrase::SyscallEnter { call, fd, count } => {
+            EventFields::InterruptExit { soft } => KernelEvent::InterruptExit { soft },
+            EventFields::SyscallEnter { call, fd, count } => {
                 KernelEvent::SyscallEnter { call: call.with(|| (maybe(fd), maybe(count))) }
             }
-            Phrase::SyscallExit { call, result } => {
+            EventFields::SyscallExit { call, result } => {
                 KernelEvent::SyscallExit { call: call.with(Default::default), result: maybe(result) }
             }
-            Phrase::RawSyscallEnter { number: id, arguments } => {
+            EventFields::RawSyscallEnter { number: id, arguments } => {
                 let first_and_third =
                     |all: &[Value<'_>]| Some((all.first()?.as_integer(), all.get(2)?.as_integer()));
                 let call = Call::numbered(self.syscalls, number(id)?);
@@ -284,14 +287,14 @@ impl Vocabulary {
                     call: call.with(|| fields.list(arguments, first_and_third).unwrap_or_default()),
                 }
             }
-            Phrase::RawSyscallExit { number: id, result } => KernelEvent::SyscallExit {
+            EventFields::RawSyscallExit { number: id, result } => KernelEvent::SyscallExit {
                 call: Call::numbered(self.syscalls, number(id)?).with(Default::default),
                 result: maybe(result),
             },
-            Phrase::Packet { sent, header } => {
+            EventFields::Packet { sent, header } => {
                 tcp(sent, segment::from_headers(&source.field(event, header))?)
             }
-            Phrase::SocketPacket { sent, seq, ack, flags } => {
+            EventFields::SocketPacket { sent, seq, ack, flags } => {
                 tcp(sent, segment::from_socket(number(seq)?, number(ack)?, number(flags)?))
             }
         })

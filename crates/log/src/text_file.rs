@@ -16,7 +16,7 @@ pub fn open(mut file: File) -> io::Result<(File, Range<u64>)> {
     file.read_at(&mut mark, 0)?;
     if let [0xff, 0xfe] | [0xfe, 0xff] = mark {
         file.rewind()?;
-        let mut converted = tempfile::tempfile()?;
+        let mut converted = syncline_event::temporary_file()?;
         io::copy(&mut DecodeReaderBytes::new(file), &mut converted)?;
         file = converted;
     }

@@ -42,7 +42,7 @@ fn copy(
     mut file: File,
     change: impl FnOnce(BufReader<File>, &mut BufWriter<File>) -> io::Result<()>,
 ) -> io::Result<File> {
-    let mut copy = BufWriter::new(tempfile::tempfile()?);
+    let mut copy = BufWriter::new(syncline_event::temporary_file()?);
     file.rewind()?;
     change(BufReader::new(file), &mut copy)?;
     Ok(copy.into_inner()?)

@@ -45,7 +45,7 @@ pub fn as_utf8(mut file: File) -> io::Result<File> {
         return Ok(file);
     }
     file.rewind()?;
-    let mut copy = tempfile::tempfile()?;
+    let mut copy = syncline_event::temporary_file()?;
     io::copy(&mut DecodeReaderBytes::new(file), &mut copy)?;
     Ok(copy)
 }

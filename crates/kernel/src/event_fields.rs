@@ -3,7 +3,7 @@
 use syncline_event::EventKind;
 
 use crate::exit_fields::ExitFields;
-use crate::fields::Field;
+use crate::fields::{Field, bare_name, find};
 use crate::syscall::Call;
 use crate::{Topic, WakeStage};
 
@@ -12,7 +12,7 @@ pub(crate) type NameFields = [Option<(Field, Field)>; 2];
 
 /// A kind of event that we understand, with the indices of the fields that we need.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Phrase {
+pub(crate) enum EventFields {
     Switch { prev: Field, next: Field, state: Option<Field> },
     Waking { tid: Field, cpu: Option<Field>, stage: WakeStage },
     Migrate { tid: Field, cpu: Field },
@@ -39,24 +39,13 @@ pub(crate) enum Phrase {
     SocketPacket { sent: bool, seq: Field, ack: Field, flags: Field },
 }
 
-/// Without the subsystem, which a perf file converted to CTF keeps in the name.
-pub(crate) fn bare_name(kind: &EventKind) -> &str {
-    kind.name.rsplit(':').next().unwrap_or_default()
-}
-
-/// The first of these fields that the kind has. List LTTng's names first, because its `pid` is a process id and not
-/// a thread id.
-pub(crate) fn find(kind: &EventKind, names: &[&str]) -> Option<Field> {
-    names.iter().find_map(|name| kind.field_index(name))
-}
-
 /// The system call in the name of an event that enters one. LTTng before 2.6 calls that `sys_write`.
 pub(crate) fn entered_call(event: &str) -> Option<&str> {
     let event = event.trim_start_matches("compat_");
     ["sys_enter_", "syscall_entry_", "sys_"].iter().find_map(|prefix| event.strip_prefix(prefix))
 }
 
-impl Phrase {
+impl EventFields {
     /// `None` for a kind that is not understood, or that lacks a field that it needs.
     pub fn of(kind: &EventKind) -> Option<Self> {
         let field = |name| kind.field_index(name);
