@@ -11,6 +11,7 @@
 mod anchors;
 mod excerpt;
 mod follow;
+mod luck;
 mod search;
 mod spans;
 mod track;

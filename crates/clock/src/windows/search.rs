@@ -4,11 +4,12 @@
 //! linear in the number of windows, whatever the offset. For each window that a try hits, it scores the negative
 //! log of the probability of that hit (in nats). The wrong tries show what chance alone can score.
 
-use std::cmp::Reverse;
+use std::cmp::{Reverse, max_by_key, min_by_key};
 
 use rayon::prelude::*;
 
 use super::excerpt::{Excerpt, LENGTH};
+use super::luck::{self, Hit};
 use super::spans::{Allowed, Touched, Windows};
 use super::track::Seed;
 use crate::{Interval, Point, Rates, Readings, Ticks};
@@ -19,6 +20,10 @@ const STAGES: [(usize, usize); 3] = [(24, 4096), (256, 96), (LENGTH, 0)];
 const MARGIN: f32 = 3.0;
 /// ...and this much more than twice the expected score of the luckiest wrong try.
 const CERTAINTY: f32 = 20.0;
+/// Against its own copies, it must score this much more than the luckiest wrong try is expected to.
+const CERTAINTY_OF_PERIOD: f32 = 8.0;
+/// The most tries that are taken for the winner's equals, because they end on its path.
+const JOINING: usize = 16;
 const NEIGHBOURS: usize = 256;
 const WINDOWS_PER_TASK: usize = 1 << 14;
 
@@ -165,7 +170,7 @@ impl Search<'_> {
             alive.into_par_iter().for_each(|attempt| self.advance(attempt, events, &mut []));
             tries.sort_unstable_by(Try::rank);
         }
-        self.judge(&tries, excerpt, tried)
+        self.judge(&tries, excerpt, tried, &origins)
     }
 
     fn start(&self, candidate: usize, rates: usize, origin: usize, event: usize) -> Option<Try> {
@@ -190,10 +195,7 @@ impl Search<'_> {
             (self.candidates[attempt.candidate as usize], self.rates[attempt.rates as usize]);
         while let Some(&event) = events.get(attempt.survived) {
             let (stamp, (set, windows)) = (self.stamps.at(event), allowed.of(event));
-            let times = Interval::new(
-                rates.floor(attempt.anchors[0], stamp),
-                rates.ceiling(attempt.anchors[1], stamp),
-            );
+            let times = attempt.times(stamp, rates);
             if times.start > self.limits.end || times.end < self.limits.start {
                 return;
             }
@@ -222,7 +224,13 @@ impl Search<'_> {
         }
     }
 
-    fn judge(&self, ranked: &[Try], excerpt: &[usize], tried: usize) -> Result<Found, NoMatch> {
+    fn judge(
+        &self,
+        ranked: &[Try],
+        excerpt: &[usize],
+        tried: usize,
+        origins: &[Vec<usize>],
+    ) -> Result<Found, NoMatch> {
         let Some(winner) = ranked.first() else { return Err(NoMatch::default()) };
         let (candidate, rates) = (winner.candidate as usize, winner.rates as usize);
         let mut path: Vec<Try> =
@@ -242,18 +250,59 @@ impl Search<'_> {
         let runner_up = ranked.iter().find(differs).map_or(0.0, |other| other.score);
         let margin = Margin { best: winner.score, runner_up };
         let needed = CERTAINTY + 2.0 * (tried as f32).ln();
-        if winner.score < needed.max(MARGIN * runner_up) {
+        if winner.score < needed.max(MARGIN * runner_up)
+            || self.may_be_luck(&path, excerpt, tried, &origins[candidate])
+        {
             return Err(NoMatch { margin, ambiguous: runner_up >= 2.0 * needed });
         }
         // Seed from the middle of the try. By then it has converged, and whatever ended it is still far away.
         let settled = path[path.partition_point(|step| step.score < winner.score / 2.0)];
-        let [earliest, latest] = settled.anchors;
-        let seed = Seed { event: excerpt[settled.survived - 1], earliest, latest };
+        let (events, event) = (&excerpt[..settled.survived], excerpt[settled.survived - 1]);
+        // A try that joins the winner later can be the right one, if the windows before are close together.
+        let joining = ranked.iter().filter(|other| !differs(other)).take(JOINING).filter_map(|other| {
+            let mut again = self.start(candidate, other.rates as usize, other.origin, excerpt[0])?;
+            self.advance(&mut again, events, &mut []);
+            (again.survived == events.len() && MARGIN * other.score >= winner.score).then_some(again)
+        });
+        let times = |attempt: &Try| attempt.times(self.stamps.at(event), self.rates[rates]);
+        let [earliest, latest] = joining.fold([settled; 2], |[earliest, latest], other| {
+            [
+                min_by_key(earliest, other, |each| times(each).start),
+                max_by_key(latest, other, |each| times(each).end),
+            ]
+        });
+        let seed = Seed { event, earliest: earliest.anchors[0], latest: latest.anchors[1] };
         Ok(Found { candidate, rates: self.rates[rates], seed, margin })
+    }
+
+    /// Whether a try that took this `path` may be a whole number of periods off. It was `tried` so often in all, and from
+    /// these `origins` of its own candidate.
+    fn may_be_luck(&self, path: &[Try], excerpt: &[usize], tried: usize, origins: &[usize]) -> bool {
+        let (allowed, rates) =
+            (self.candidates[path[0].candidate as usize], self.rates[path[0].rates as usize]);
+        let steps =
+            path.array_windows().zip(&excerpt[1..]).filter(|([before, after], _)| after.score > before.score);
+        let hit = |([before, after], &event): (&[Try; 2], &usize)| Hit {
+            windows: allowed.of(event).1,
+            span: after.at.1.start,
+            times: before.times(self.stamps.at(event), rates),
+            score: after.score - before.score,
+        };
+        let windows = allowed.of(excerpt[0]).1;
+        let shifts = Interval::new(origins[0], origins[origins.len() - 1])
+            .map(|origin| windows.start(origin) - windows.start(path[0].origin));
+        let needed = CERTAINTY_OF_PERIOD + (tried as f32).ln();
+        !luck::is_ruled_out(&steps.map(hit).collect::<Vec<_>>(), shifts, needed)
     }
 }
 
 impl Try {
+    /// When the next event can have happened, if it has this `stamp`.
+    #[inline]
+    fn times(&self, stamp: i64, rates: Rates) -> Interval {
+        Interval::new(rates.floor(self.anchors[0], stamp), rates.ceiling(self.anchors[1], stamp))
+    }
+
     /// Highest score first. Ties are broken in a way that does not depend on thread scheduling.
     fn rank(&self, other: &Self) -> std::cmp::Ordering {
         let place = |attempt: &Self| (attempt.candidate, attempt.origin, attempt.rates);

@@ -166,6 +166,13 @@ impl Windows {
         around.filter(|&index| self.is_window(index)).map(|index| self.span(index))
     }
 
+    /// From the first gap to the last. Outside that, no time is ruled out.
+    pub fn gapped(&self) -> Option<Interval> {
+        let mut gaps = (1..self.len()).filter(|&index| self.end(index - 1) + 1 < self.start(index));
+        let first = gaps.next()?;
+        Some(Interval::new(self.end(first - 1), self.start(gaps.next_back().unwrap_or(first))))
+    }
+
     /// The windows that lie wholly between the ends of `times`.
     pub fn between(&self, times: Interval) -> impl Iterator<Item = Interval> + '_ {
         let first = self.first_ending_from(times.start, 0);
