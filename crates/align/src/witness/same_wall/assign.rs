@@ -3,7 +3,7 @@
 //! A reading that the clock showed twice may be of either. The order of the lines rules some out. What remains
 //! is an earliest and a latest epoch for each reading, which give the two bounds.
 
-use syncline_clock::{Interval, Link, Ticks};
+use syncline_clock::{Interval, Link, Side, Ticks};
 
 use super::splice::{Piece, splice};
 use crate::epochs::{Epochs, LINE_DISORDER};
@@ -69,6 +69,32 @@ impl Shown<'_> {
         }
         pieces.reverse();
         pieces
+    }
+
+    /// The moment of a step forward is known only roughly, so some readings can be from either side of it. There the
+    /// epoch after it gives the earlier time. This gives such readings to the epoch that sets the bound on one `side`.
+    fn bounding(&self, pieces: &[Piece], side: Side) -> Vec<Piece> {
+        let split = |piece: Piece| {
+            let [old, new] = match side {
+                Side::Lower => [piece.epoch, piece.epoch + 1],
+                Side::Upper => [piece.epoch.checked_sub(1)?, piece.epoch],
+            };
+            let both = piece.readings.intersection(self.readings[old]).intersection(*self.readings.get(new)?);
+            let Interval { start, end } = piece.readings;
+            (!both.is_empty() && self.time(new, both.start) < self.time(old, both.start)).then(
+                || match side {
+                    Side::Lower => [(old, start, both.start - 1), (new, both.start, end)],
+                    Side::Upper => [(old, start, both.end), (new, both.end + 1, end)],
+                },
+            )
+        };
+        let parts = pieces.iter().flat_map(|&piece| match split(piece) {
+            Some(parts) => {
+                parts.map(|(epoch, start, end)| Piece { epoch, readings: Interval::new(start, end) }).to_vec()
+            }
+            None => vec![piece],
+        });
+        parts.collect()
     }
 }
 
@@ -159,7 +185,10 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
         let latest = shown.latest(in_order.unwrap_or(soonest).max(soonest), span);
         ceiling = if start.is_explained { shown.time(latest[0].epoch, span.start) } else { i64::MAX };
 
-        let mut link = splice(history, shifts.ranges(epoch), &occupied[number], &start.pieces, &latest);
+        let (lowest, highest) =
+            (shown.bounding(&start.pieces, Side::Lower), shown.bounding(&latest, Side::Upper));
+        let mut link =
+            splice(history, shifts.ranges(epoch), &occupied[number], [&start.pieces, &lowest, &highest]);
         link.bounds.take_if(|_| number < first_sound);
         assignment.links.push((epoch, link));
     }

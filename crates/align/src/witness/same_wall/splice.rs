@@ -11,18 +11,17 @@ pub(super) struct Piece {
     pub epoch: usize,
 }
 
-/// The estimate and the lower bound are those of the `earliest` epochs, and the upper bound that of the `latest`.
+/// The three lists of `pieces` give the estimate, the lower bound and the upper bound.
 /// `shifts` has each range of the log's stamps, with what makes them readings of the wall clock. Its lines lie in
 /// the sorted intervals `occupied`.
 pub(super) fn splice(
     history: &History,
     shifts: impl Iterator<Item = (Interval, i64)>,
     occupied: &[Interval],
-    earliest: &[Piece],
-    latest: &[Piece],
+    pieces: [&[Piece]; 3],
 ) -> Link {
     let shifts: Vec<_> = shifts.collect();
-    let [early, late] = [earliest, latest].map(|pieces| {
+    let [likely, early, late] = pieces.map(|pieces| {
         let part = |&(stamps, shift): &(Interval, i64), piece: &Piece| {
             let range =
                 piece.readings.map_closed(|reading| reading.saturating_sub(shift)).intersection(stamps);
@@ -38,9 +37,9 @@ pub(super) fn splice(
             .flat_map(|shift| pieces.iter().filter_map(move |piece| part(shift, piece)))
             .collect::<Vec<_>>()
     });
-    let Some(estimate) = joined(&early, |link| Some(&link.estimate), Curve::under) else {
+    let Some(estimate) = joined(&likely, |link| Some(&link.estimate), Curve::under) else {
         return Link::assumed(
-            history.epochs[earliest[0].epoch].link.estimate.moved(shifts[0].1.saturating_neg(), 0),
+            history.epochs[pieces[0][0].epoch].link.estimate.moved(shifts[0].1.saturating_neg(), 0),
         );
     };
     let lower = joined(&early, |link| Some(&link.bounds.as_ref()?.lower), Curve::under);
