@@ -13,7 +13,7 @@ use crate::reference::Reference;
 use crate::remark::Assumption;
 use crate::testimony::{Observed, Round, Testimony};
 use crate::verify;
-use crate::wall::WallSurvey;
+use crate::wall::{WallSurvey, known_steps};
 use crate::witness::{Context, WITNESSES, Witness};
 
 pub(crate) struct Discovered {
@@ -37,6 +37,8 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
     let wall = WallSurvey::of(inputs, &graph, reference.anchor);
     hold(Round::WallClock, inputs, &mut graph, Some(&wall));
     join_namesakes(inputs, &mut graph);
+    let steps = known_steps(inputs, &graph, &wall);
+    graph.edges.iter_mut().for_each(|edge| _ = verify::recorded_steps(inputs, &steps, edge));
     Discovered { graph, reference, wall }
 }
 

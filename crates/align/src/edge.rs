@@ -122,6 +122,14 @@ impl Edge {
         self.cpus.values_mut().chain([&mut self.common])
     }
 
+    /// Leaves only the order of one CPU's events within `stretches`.
+    pub fn open(&mut self, cpu: u32, stretches: &[Interval]) {
+        let links = self.cpus.get_mut(&cpu).into_iter().chain([&mut self.common]);
+        links
+            .filter_map(|link| link.bounds.as_mut())
+            .for_each(|bounds| bounds.open(stretches.iter().copied()));
+    }
+
     pub fn is_binding(&self) -> bool {
         self.claim.as_ref().is_some_and(Claim::is_binding)
     }

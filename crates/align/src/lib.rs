@@ -9,6 +9,7 @@ mod align;
 mod alignment;
 mod claim;
 mod collect;
+mod delays;
 mod discover;
 mod drift;
 mod edge;

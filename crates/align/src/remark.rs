@@ -70,6 +70,8 @@ pub(crate) enum Note {
     Widened,
     /// its bound is wide where the messages' delays suggest a small step or slew
     Squeezed,
+    /// its bound is wider by a recorded step of the wall clock, which is too small for its own events to show
+    HiddenStep,
     /// events contradict the alignment throughout, so it has no bound
     Disproved,
     /// it has no bound, because many events of {0} fall just outside the times when their threads ran in {1}. The timestamps may be late or cached

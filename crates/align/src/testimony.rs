@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use syncline_clock::{Break, Evidence, Interval, Link, Point, Readings, Ticks};
+use syncline_clock::{Break, Curve, Evidence, Interval, Link, Point, Readings, Ticks};
 use syncline_event::Tid;
 
 use crate::claim::Claim;
@@ -104,6 +104,8 @@ pub(crate) struct Windowed {
     pub names: [&'static str; 2],
     /// How far a claim is searched around before every offset is, on the clock of the windows.
     pub near: Ticks,
+    /// An alignment that other evidence gave. The search looks there first.
+    pub expected: Option<Curve>,
     /// Whether the claim stands where the events can neither confirm nor contradict it.
     pub is_declared: bool,
     /// Whether the rate may be any that is plausible, and not only the one that `drift` gives.
@@ -157,6 +159,12 @@ impl Testimony {
     /// About two inputs' stamps as they are.
     pub fn of_inputs(inputs: &Inputs<'_>, pair: Pair, relation: Relation, observed: Observed) -> Self {
         Self { ignores_epochs: true, ..Self::new(inputs, pair, relation, observed) }
+    }
+
+    /// Whether its messages crossed a network. Within one machine a limit can be any distance from its event, so the
+    /// delays say nothing.
+    pub fn has_delays(&self) -> bool {
+        self.is_of_messages && self.relation == Relation::Separate
     }
 
     pub fn assuming(mut self, assumption: impl Into<Remark>) -> Self {

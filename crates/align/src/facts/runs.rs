@@ -146,6 +146,7 @@ impl RunWindows {
 
     /// When an event can have been stamped in one of `threads`, or in any if `None`, for the buffer of `cpu`.
     pub fn windows(&self, cpu: Option<u32>, threads: Option<&[Tid]>, slack: Ticks) -> Windows {
+        let slack = self.slack + slack;
         let runs: Vec<&Vec<UserRun>> = match threads {
             Some(threads) => threads.iter().filter_map(|tid| self.threads.get(tid)).collect(),
             None => self.threads.values().collect(),
@@ -163,13 +164,28 @@ impl RunWindows {
         if let Some((all, any)) =
             recorded().reduce(Interval::intersection).zip(recorded().reduce(Interval::hull))
         {
-            spans.extend(
-                [Interval::new(any.start, all.start), Interval::new(all.end, any.end)].map(Span::hole),
-            );
+            // The windows there are kept, since it shows something if they stay empty.
+            let taken = Interval::merged(spans.iter().map(|span| span.times.widened(slack)));
+            for outer in [Interval::new(any.start, all.start), Interval::new(all.end, any.end)] {
+                // Every span is widened again below.
+                spans.extend(
+                    without(outer.widened(slack), &taken)
+                        .map(|hole| Span::hole(hole.widened(Ticks(-slack.0)))),
+                );
+            }
         }
         spans.sort_unstable();
-        Windows::new(spans, self.slack + slack)
+        Windows::new(spans, slack)
     }
+}
+
+/// The parts of `whole` that are in none of the `merged` intervals.
+fn without(whole: Interval, merged: &[Interval]) -> impl Iterator<Item = Interval> {
+    let mut from = whole.start;
+    let inside =
+        merged.iter().copied().filter(move |each| each.overlaps(whole)).chain([Interval::at(whole.end)]);
+    let parts = inside.map(move |each| Interval::new(std::mem::replace(&mut from, each.end), each.start));
+    parts.filter(|part| part.start < part.end)
 }
 
 /// Only kinds whose counterpart was recorded too, since an entry alone does not say when the kernel was left.
@@ -202,8 +218,5 @@ fn user_time(run: &Run, crossings: impl Iterator<Item = (i64, Crossing)>) -> Vec
     in_kernel.extend(
         called.filter(|_| in_call && run.switched_out.is_some()).map(|since| Interval::new(since, end)),
     );
-    let mut from = start;
-    let kernel = Interval::merged(in_kernel).into_iter().chain([Interval::at(end)]);
-    let user = kernel.map(|kernel| Interval::new(std::mem::replace(&mut from, kernel.end), kernel.start));
-    user.filter(|user| user.start < user.end).collect()
+    without(Interval::new(start, end), &Interval::merged(in_kernel)).collect()
 }

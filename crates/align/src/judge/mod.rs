@@ -10,6 +10,7 @@ mod pairs;
 mod pool;
 mod search;
 mod siblings;
+mod small_steps;
 mod tracking;
 mod verdict;
 mod windows;

@@ -7,13 +7,9 @@ use crate::testimony::Settings;
 /// A model is kept though it leaves this share of the evidence unexplained. The bound is then opened only there.
 const TOLERATED: f64 = 0.02;
 /// A slew breaks a limit again and again in one direction. A step does so once, and jitter in both by turns.
-const SUSTAINED: usize = 3;
+pub(super) const SUSTAINED: usize = 3;
 /// Excursions are brief if they take up one part in so many of the recording, or less.
 const BRIEF: i64 = 16;
-/// The share of the limit on drift that a steady clock stays within, around its mean rate.
-const STEADY: f64 = 0.25;
-/// A change of the offset that takes no more points than this may be a step.
-const SUDDEN: usize = 16;
 
 /// A fit under one model.
 pub(super) struct Trial {
@@ -61,23 +57,8 @@ fn opened_at_steps(trial: Trial, usual: Rates) -> Trial {
     if length > trial.fit.extent().length().0 / BRIEF { trial } else { broken_at(trial, stretches) }
 }
 
-/// Between sparse messages, the limit on drift can cover a step of milliseconds. But the clock then seems to leave
-/// its mean rate just once, between a few messages, which drift does not do.
-pub(super) fn opened_at_covered_steps(trial: Trial) -> Trial {
-    let steady = Rates::around(trial.fit.rate, trial.model.rates.spread() * STEADY);
-    let index_of = |x: i64| trial.fit.evidence.partition_point(|point| point.x < x);
-    let is_sudden = |within: &Interval| index_of(within.end) - index_of(within.start) <= SUDDEN;
-    let brief = segments(&trial.fit).flat_map(|segment| {
-        let all: Vec<_> = excursions(segment, steady).collect();
-        let runs = all.chunk_by(|a, b| a.side == b.side).filter(|run| run.len() < SUSTAINED);
-        runs.flatten().map(|each| each.within).collect::<Vec<_>>()
-    });
-    let stretches = Interval::merged(brief.filter(is_sudden));
-    broken_at(trial, stretches)
-}
-
 /// The trial with only order left in each of `stretches`, and no evidence carried across them.
-fn broken_at(trial: Trial, stretches: Vec<Interval>) -> Trial {
+pub(super) fn broken_at(trial: Trial, stretches: Vec<Interval>) -> Trial {
     if stretches.is_empty() {
         return trial;
     }
@@ -96,7 +77,7 @@ fn believed(limit: Rates) -> Rates {
 }
 
 /// The evidence between each two breaks.
-fn segments(fit: &Fit) -> impl Iterator<Item = &[Evidence]> {
+pub(super) fn segments(fit: &Fit) -> impl Iterator<Item = &[Evidence]> {
     let segment_of = |point: &Evidence| fit.breaks.partition_point(|each| each.within.end <= point.x);
     fit.evidence.chunk_by(move |a, b| fit.breaks.is_empty() || segment_of(a) == segment_of(b))
 }

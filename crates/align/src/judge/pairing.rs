@@ -165,14 +165,24 @@ impl<'a> Pairing<'a> {
 
     /// Looks in the `origins` that each event's place by `claim` gives.
     pub fn near_claim(&mut self, claim: &Claim, origins: impl Fn(Interval) -> Origins + Sync) {
-        let (slope, drift) = (claim.common.end_rates().1.to_f64(), self.testimony.drift);
+        let models = self.models_along(&claim.common);
+        self.pair_each(|this, lane| {
+            this.near(lane, claim.curve(lane.cpu), &models, &origins, this.candidates(lane, true))
+        });
+    }
+
+    /// Looks where other evidence has put the lanes' clock.
+    pub fn near_expected(&mut self, expected: &Curve) {
+        self.near_curve(expected, &self.models_along(expected));
+    }
+
+    fn models_along(&self, curve: &Curve) -> Vec<Model> {
+        let (slope, drift) = (curve.end_rates().1.to_f64(), self.testimony.drift);
         let (seen, mut models) = (Rates::around(slope, 1e-3), drift.models());
         if models.iter().all(|model| !model.rates.overlaps(seen)) {
             models = [Drift::same_counter(slope)].into_iter().chain(drift.models_near(seen)).collect();
         }
-        self.pair_each(|this, lane| {
-            this.near(lane, claim.curve(lane.cpu), &models, &origins, this.candidates(lane, true))
-        });
+        models
     }
 
     /// How far from a sibling's match a lane is looked for first.
@@ -186,12 +196,16 @@ impl<'a> Pairing<'a> {
             return;
         };
         let (expected, model) = (best.trial.fit.link.estimate.clone(), best.trial.model);
+        self.near_curve(&expected, &[model]);
+    }
+
+    fn near_curve(&mut self, expected: &Curve, models: &[Model]) {
         let reach = self.sibling_reach();
         self.pair_each(|this, lane| {
             this.near(
                 lane,
-                &expected,
-                &[model],
+                expected,
+                models,
                 |at| Origins::Within(at.widened(reach)),
                 this.candidates(lane, false),
             )

@@ -2,10 +2,12 @@
 
 use syncline_clock::{Break, Curve, Evidence, Fit, Point, Rate};
 
-use super::models::{Trial, fit_with, opened_at_covered_steps, strictest};
+use super::models::{Trial, fit_with, strictest};
 use super::pool::Fitted;
+use super::small_steps;
 use crate::drift::{Drift, rates_seen};
 use crate::edge::{Edge, Grounds};
+use crate::remark::Note;
 use crate::testimony::{Pairs, Settings, Testimony};
 
 /// A jump costs a model as much as so many unexplained points.
@@ -17,9 +19,16 @@ const POINTS_FOR_A_RATE: usize = 32;
 const TWINS_PER_CORNER: usize = 512;
 
 pub(super) fn judge(testimony: &Testimony, lanes: &[Pairs]) -> Option<Edge> {
-    let fit = |lane: &Pairs| {
-        let trial = fit_pairs(&lane.evidence, testimony.drift, &testimony.breaks, &testimony.settings)?;
-        Some((lane.cpu, if testimony.is_of_messages { opened_at_covered_steps(trial) } else { trial }))
+    let fit_all =
+        |pairs: &[Evidence]| fit_pairs(pairs, testimony.drift, &testimony.breaks, &testimony.settings);
+    let mut is_squeezed = false;
+    let fit = |Pairs { cpu, evidence, .. }: &Pairs| {
+        let trial = fit_all(evidence)?;
+        let breaks = trial.fit.breaks.len();
+        let trial =
+            if testimony.has_delays() { small_steps::allow_for(trial, evidence, fit_all) } else { trial };
+        is_squeezed |= trial.fit.breaks.len() > breaks;
+        Some((*cpu, trial))
     };
     let mut fitted = Fitted::pool(lanes.iter().filter_map(fit).collect(), testimony.is_per_cpu)?;
     let mut twins: Vec<Point> = lanes.iter().flat_map(|lane| &lane.twins).copied().collect();
@@ -30,6 +39,7 @@ pub(super) fn judge(testimony: &Testimony, lanes: &[Pairs]) -> Option<Edge> {
     let grounds: Vec<Grounds> = grounds.collect();
     let agrees = testimony.claim.as_ref().is_some_and(|claim| fitted.allows(claim));
     let mut edge = fitted.into_edge(testimony, grounds);
+    edge.remarks.notes.extend(is_squeezed.then(|| Note::Squeezed.into()));
     testimony.claim.iter().for_each(|claim| edge.weigh(claim.clone(), agrees));
     Some(edge)
 }

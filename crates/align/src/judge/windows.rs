@@ -36,7 +36,8 @@ pub(super) fn judge(
             .for_each(|claim| pairing.near_claim(claim, |at| Origins::Around(at.widened(windowed.near))));
         None
     } else {
-        pairing.anywhere(any_rate).err()
+        windowed.expected.iter().for_each(|expected| pairing.near_expected(expected));
+        pairing.paired.is_empty().then(|| pairing.anywhere(any_rate).err()).flatten()
     };
     if pairing.paired.is_empty() {
         return match claim.filter(|_| round == Round::AnyOffset) {

@@ -1,10 +1,12 @@
-//! Decides whether the events beyond the other trace keep their bound.
+//! Decides whether the events at and beyond the ends of the other trace keep their bound.
 //!
-//! A step near an end of that trace can move the first or the last events out of it, where no window contradicts them.
-//! But their true windows then stay empty.
+//! A step near an end can move the first or the last events to where nothing contradicts them. But their true windows
+//! then stay empty.
 
+use syncline_clock::windows::{Allowed, Spot, Windows};
 use syncline_clock::{Curve, Interval};
 
+use crate::edge::{Edge, Grounds};
 use crate::events::Events;
 
 /// Of the events that a step moved, a few can fall in other windows by chance.
@@ -12,8 +14,23 @@ const OUTERMOST: usize = 4;
 /// So many events next to an end show how many windows usually stay empty between two.
 const NEAREST: usize = 1024;
 
+pub(super) fn withdraw(edge: &mut Edge) {
+    let doubted = |grounds: &Grounds| {
+        let (estimate, events) = (&edge.link(grounds.cpu).estimate, grounds.events.as_ref()?);
+        Some((grounds.cpu, outside_the_trace(estimate, events), in_its_outer_holes(estimate, events)))
+    };
+    let doubted: Vec<_> = edge.grounds.iter().filter_map(doubted).collect();
+    for (cpu, own, everywhere) in doubted {
+        // A step moves every CPU's events. Outside the trace each shows it, but in a hole one may have no windows.
+        edge.open(cpu, &own);
+        edge.links_mut()
+            .filter_map(|link| link.bounds.as_mut())
+            .for_each(|bounds| bounds.open(everywhere.iter().copied()));
+    }
+}
+
 /// The stamps beyond each end at which unusually many windows are empty.
-pub(super) fn doubted(estimate: &Curve, events: &Events) -> Vec<Interval> {
+fn outside_the_trace(estimate: &Curve, events: &Events) -> Vec<Interval> {
     let (stamps, allowed) = (&*events.stamps, events.windows.allowed());
     let Some(traced) = allowed.extent() else { return Vec::new() };
     let first = stamps.partition_point(|stamp| estimate.at(stamp) < traced.start);
@@ -36,4 +53,87 @@ pub(super) fn doubted(estimate: &Curve, events: &Events) -> Vec<Interval> {
 fn unusual(mut inwards: impl Iterator<Item = (usize, usize)>) -> Option<usize> {
     let (event, most) = inwards.by_ref().take(OUTERMOST).max_by_key(|&(_, empty)| empty)?;
     (most > 0 && inwards.take(NEAREST).all(|(_, empty)| empty < most)).then_some(event)
+}
+
+/// Where a trace has only some of its CPUs, a thread may have run at any time. If its events fall between its windows
+/// there, that can as well be a step.
+fn in_its_outer_holes(estimate: &Curve, events: &Events) -> Vec<Interval> {
+    let allowed = events.windows.allowed();
+    let mut threads: Vec<Option<Thread>> = allowed.sets().iter().map(Thread::new).collect();
+    if threads.iter().all(Option::is_none) {
+        return Vec::new();
+    }
+    let mut cursor = estimate.cursor();
+    for (event, stamp) in events.stamps.iter().enumerate() {
+        threads[allowed.of(event).0].iter_mut().for_each(|thread| thread.add(cursor.at(stamp)));
+    }
+    let (back, mut doubted) = (estimate.inverse(), Vec::new());
+    for mut thread in threads.into_iter().flatten() {
+        thread.close_row(i64::MAX);
+        // A guest's clock is rarely stepped, and most vCPUs do move between CPUs. So it takes empty windows too.
+        let is_unusual =
+            |end: &End| end.most_empty > thread.most_empty || matches!(allowed, Allowed::Each { .. });
+        let ends = thread.ends.iter().filter(|end| end.has_missed && is_unusual(end));
+        doubted.extend(ends.map(|end| end.times.map_closed(|time| back.at(time))));
+    }
+    doubted
+}
+
+/// How one thread's events fill its windows.
+struct Thread<'a> {
+    windows: &'a Windows,
+    traced: Interval,
+    gapped: Interval,
+    /// The most windows in a row that stay empty between its gaps.
+    most_empty: usize,
+    ends: [End; 2],
+    /// The time and the span of its last event in a window.
+    last: (i64, usize),
+    hint: usize,
+}
+
+/// The time before a thread's first gap, or after its last.
+struct End {
+    times: Interval,
+    most_empty: usize,
+    has_missed: bool,
+}
+
+impl<'a> Thread<'a> {
+    /// `None` if it has no windows among holes at either end.
+    fn new(windows: &'a Windows) -> Option<Self> {
+        let (traced, gapped) = windows.extent().zip(windows.gapped())?;
+        let ends = [Interval::new(i64::MIN, gapped.start), Interval::new(gapped.end, i64::MAX)];
+        ends.iter().any(|&end| windows.between(end).next().is_some()).then(|| Self {
+            windows,
+            traced,
+            gapped,
+            most_empty: 0,
+            ends: ends.map(|times| End { times, most_empty: 0, has_missed: false }),
+            last: (i64::MIN, 0),
+            hint: 0,
+        })
+    }
+
+    fn add(&mut self, time: i64) {
+        if self.windows.spot(time, &mut self.hint) != Spot::Window {
+            let ends = self.ends.iter_mut().filter(|end| end.times.intersection(self.traced).contains(time));
+            return ends.for_each(|end| end.has_missed = true);
+        }
+        if self.hint > self.last.1 + 1 {
+            self.close_row(time);
+        }
+        self.last = (time, self.hint);
+    }
+
+    /// Counts the empty windows between the last event in one and `time`.
+    fn close_row(&mut self, time: i64) {
+        let empty = |part: Interval| {
+            self.windows.between(Interval::new(self.last.0, time).intersection(part)).count()
+        };
+        let counts = [self.ends[0].times, self.ends[1].times, self.gapped].map(empty);
+        let [early, late] = &mut self.ends;
+        let mosts = [&mut early.most_empty, &mut late.most_empty, &mut self.most_empty];
+        mosts.into_iter().zip(counts).for_each(|(most, count)| *most = count.max(*most));
+    }
 }

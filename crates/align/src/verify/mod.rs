@@ -6,6 +6,7 @@
 //! - [`edge`] asks whether any clock within the bounds and the limit satisfies all of the evidence. Where none
 //!   does, it opens the bounds as far as another alignment could explain the events. If that happens
 //!   throughout, it withdraws them. It also allows for the steps of a wall clock that no event shows.
+//! - [`recorded_steps`] allows for the steps of a wall clock that another input records.
 //! - [`hostings`] finds guests that were matched with one thread at once.
 //! - [`routes`] holds the routes to the reference against all the evidence that they do not use.
 
@@ -16,6 +17,7 @@ mod impossible;
 mod limits;
 mod link;
 mod loops;
+mod recorded_steps;
 mod squeezed;
 mod steps;
 
@@ -24,6 +26,7 @@ pub(crate) use limits::explained_by;
 use link::{Outcome, verify};
 pub(crate) use loops::routes;
 use rayon::prelude::*;
+pub(crate) use recorded_steps::recorded_steps;
 use syncline_clock::Link;
 
 use crate::edge::{Edge, Grounds};
@@ -41,6 +44,10 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
         return edge.disprove(Note::Disproved);
     }
     open_at_contradictions(edge);
+    // One clock cannot be stepped against itself.
+    if edge.basis != Basis::SameClock {
+        beyond::withdraw(edge);
+    }
     computed::allow_for_computed_stamps(inputs, edge);
 }
 
@@ -48,13 +55,7 @@ fn open_at_contradictions(edge: &mut Edge) {
     let check = |grounds: &Grounds| {
         let Link { estimate, bounds } = edge.link(grounds.cpu);
         let in_windows = Some(estimate).filter(|_| edge.impossible.aligned == 0);
-        let mut outcome = verify(bounds.as_ref()?, grounds, in_windows);
-        // An exact link is of one clock, which cannot be stepped against itself.
-        let events = grounds.events.as_ref().filter(|_| edge.basis != Basis::SameClock);
-        if let (Outcome::Holds { except, .. }, Some(events)) = (&mut outcome, events) {
-            except.extend(beyond::doubted(estimate, events));
-        }
-        Some((grounds.cpu, outcome))
+        Some((grounds.cpu, verify(bounds.as_ref()?, grounds, in_windows)))
     };
     let outcomes: Vec<(u32, Outcome)> = edge.grounds.par_iter().filter_map(check).collect();
     let mut is_widened = false;
@@ -63,8 +64,7 @@ fn open_at_contradictions(edge: &mut Edge) {
             return edge.disprove(Note::Disproved);
         };
         is_widened |= is_contradicted;
-        let links = edge.cpus.get_mut(&cpu).into_iter().chain([&mut edge.common]);
-        links.filter_map(|link| link.bounds.as_mut()).for_each(|bounds| bounds.open(except.iter().copied()));
+        edge.open(cpu, &except);
     }
     edge.remarks.notes.extend(is_widened.then(|| Note::Widened.into()));
 }

@@ -14,6 +14,10 @@ use crate::wall::GRACE;
 const UNLIKELY_SILENCE: f64 = 16.0;
 /// So many messages from before a step can have been sent after the first one from after it.
 const CONCURRENT: usize = 2;
+/// So many messages at each end are left out of what a usual delay is...
+const OUTERMOST: usize = 6;
+/// ...and one of them may have been stamped before a step if it seems so many times as slow as any other.
+const UNUSUAL_DELAY: i64 = 2;
 /// A jump lies between messages that go opposite ways, which can be so many gaps apart.
 const GAPS_IN_A_JUMP: f64 = 4.0;
 
@@ -21,7 +25,9 @@ const GAPS_IN_A_JUMP: f64 = 4.0;
 /// the messages do.
 pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) {
     let pairs = edge.grounds.first().map_or(&[][..], |grounds| &grounds.pairs);
-    if let Some((bounds, rate)) = edge.common.bounds.as_mut().zip(edge.rate) {
+    if let Some((bounds, rate)) =
+        edge.common.bounds.as_mut().zip(edge.rate).filter(|_| testimony.has_delays())
+    {
         let stretches = squeezed(bounds, pairs, rate);
         edge.remarks.notes.extend((!stretches.is_empty()).then(|| Note::Squeezed.into()));
         bounds.open(stretches);
@@ -40,51 +46,69 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
             valid.start = if start < extent.start { valid.start.max(end) } else { valid.start };
             valid.end = if end > extent.end { valid.end.min(start - 1) } else { valid.end };
         }
-        valid = valid.intersection(shown_once(edge).unwrap_or(Interval::ALL));
     }
+    valid = valid.intersection(clear_of_outer_steps(edge, testimony.has_delays()).unwrap_or(Interval::ALL));
     let can_be_set_back = |jump: &&Jump| if jump.gain > Ticks(0) { from } else { to }.is_wall_stamped();
     let jumps = edge.jumps.iter().filter(can_be_set_back);
-    let unsure: Vec<Interval> =
-        jumps.map(|jump| jump.within.widened(reach(jump, edge, &testimony.breaks))).collect();
+    let longest = longest_silence(edge);
+    let mut unsure: Vec<Interval> =
+        jumps.map(|jump| jump.within.widened(reach(jump, edge, longest, &testimony.breaks))).collect();
+    // Where too few messages are left to measure a step back, it can be a whole silence beyond those that it affects.
+    let twice = edge.breaks.iter().filter(|each| {
+        testimony.has_delays()
+            && testimony.breaks.iter().any(|seen| seen.within.overlaps(each.within))
+            && edge.jumps.iter().all(|jump| jump.within != each.within)
+    });
+    let beyond = longest.map_or(Ticks(0), |longest| longest + longest);
+    unsure.extend(twice.map(|each| each.within.widened(beyond)));
     edge.common.bounds.iter_mut().for_each(|bounds| bounds.open(unsure.iter().copied()));
     if !edge.is_binding() {
         edge.common.limit_to(valid);
     }
 }
 
-/// The readings that `from` cannot have shown twice. Among its own readings, the few messages after a step back near the
-/// end pass for outliers. But on the other clock they come after all that fit. The same goes for a step near the start.
-fn shown_once(edge: &Edge) -> Option<Interval> {
+/// The readings that no step among the first or last few messages affects. Such a step leaves too few messages to
+/// measure it. They contradict the rest or seem very slow, and on the other clock they come before or after all that fit.
+fn clear_of_outer_steps(edge: &Edge, has_delays: bool) -> Option<Interval> {
     let (estimate, back) = (&edge.common.estimate, edge.common.estimate.inverse());
     let pairs = edge.grounds.iter().flat_map(|each| &each.pairs);
-    let (sound, outliers): (Vec<&Evidence>, Vec<_>) =
-        pairs.partition(|pair| pair.allowed().widened(Ticks(1)).contains(estimate.at(pair.x)));
-    let [lower, upper] = [Side::Lower, Side::Upper].map(|side| {
-        let mut times: Vec<i64> = sound.iter().filter(|pair| pair.side == side).map(|pair| pair.y).collect();
-        times.sort_unstable();
-        times
-    });
-    let (last, first) = (*lower.iter().nth_back(CONCURRENT)?, *upper.get(CONCURRENT)?);
-    let limit = |pair: &&Evidence| {
+    let delay =
+        |pair: &Evidence| (pair.y - estimate.at(pair.x)) * if pair.side == Side::Upper { 1 } else { -1 };
+    let mut fitting: Vec<&Evidence> = pairs.clone().filter(|pair| delay(pair) >= -1).collect();
+    fitting.sort_unstable_by_key(|pair| pair.y);
+    let inner = fitting
+        .get(OUTERMOST..fitting.len().saturating_sub(OUTERMOST))
+        .filter(|inner| has_delays && inner.len() > OUTERMOST);
+    let slowest = inner.and_then(|inner| inner.iter().map(|pair| delay(pair)).max());
+    let is_sound = |pair: &&Evidence| {
+        (-1..=slowest.map_or(i64::MAX, |slowest| UNUSUAL_DELAY * slowest)).contains(&delay(pair))
+    };
+
+    let sound = |side| fitting.iter().copied().filter(is_sound).filter(move |pair| pair.side == side);
+    let (last, first) = (sound(Side::Lower).nth_back(CONCURRENT)?.y, sound(Side::Upper).nth(CONCURRENT)?.y);
+    let limit = |pair: &Evidence| {
         let reading_at = |time: i64| pair.x.saturating_add(back.at(time).saturating_sub(back.at(pair.y)));
-        match pair.side {
-            Side::Lower if pair.y > last => Interval::new(i64::MIN, reading_at(last)),
-            Side::Upper if pair.y < first => Interval::new(reading_at(first), i64::MAX),
+        match pair.y {
+            time if time > last => Interval::new(i64::MIN, reading_at(last)),
+            time if time < first => Interval::new(reading_at(first), i64::MAX),
             _ => Interval::ALL,
         }
     };
-    outliers.iter().map(limit).reduce(Interval::intersection)
+    pairs.filter(|pair| !is_sound(pair)).map(limit).reduce(Interval::intersection)
+}
+
+/// The longest time between two messages, outside the breaks.
+fn longest_silence(edge: &Edge) -> Option<Ticks> {
+    let breaks = Interval::merged(edge.breaks.iter().map(|each| each.within));
+    let gaps =
+        edge.grounds.iter().flat_map(|each| each.pairs.array_windows()).map(|[a, b]| Interval::new(a.x, b.x));
+    gaps.filter(|gap| !Interval::at(gap.middle()).overlaps_any(&breaks)).map(Interval::length).max()
 }
 
 /// A jump is either clock's step. If it was a step back, that clock showed readings twice for so far beside it: by
 /// the size of the step, or by the silence in which it fell. `seen` has the readings that messages showed twice.
-fn reach(jump: &Jump, edge: &Edge, seen: &[Break]) -> Ticks {
+fn reach(jump: &Jump, edge: &Edge, longest: Option<Ticks>, seen: &[Break]) -> Ticks {
     let size = Ticks(jump.gain.0.abs()).scaled(1.0 / edge.rate.unwrap_or(1.0));
-    let breaks = Interval::merged(edge.breaks.iter().map(|each| each.within));
-    let gaps =
-        edge.grounds.iter().flat_map(|each| each.pairs.array_windows()).map(|[a, b]| Interval::new(a.x, b.x));
-    let longest =
-        gaps.filter(|gap| !Interval::at(gap.middle()).overlaps_any(&breaks)).map(Interval::length).max();
     let longest = longest.unwrap_or(size);
     // The silence by the clock that fell behind. If that was the one to be set, the true one was longer by the step.
     let least = Ticks(jump.within.length().0 - if jump.gain > Ticks(0) { 0 } else { size.0 });

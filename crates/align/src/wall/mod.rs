@@ -4,9 +4,11 @@
 mod dating;
 mod histories;
 mod history;
+mod known_steps;
 mod survey;
 
 pub(crate) use dating::{Gaps, Shifts};
 pub(crate) use histories::settings;
 pub(crate) use history::{GRACE, History, Origin, READINGS_AGREE, Step, WallEpoch};
+pub(crate) use known_steps::{KnownStep, known_steps};
 pub(crate) use survey::{Dated, Undatable, WallSurvey};

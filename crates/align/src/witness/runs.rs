@@ -151,6 +151,7 @@ impl Witness for Runs {
                     candidates: vec![(0, windows)],
                     names: ["run window", ""],
                     near: kernel.ticks(NEAR),
+                    expected: None,
                     is_declared: false,
                     may_have_any_rate,
                 };

@@ -25,8 +25,6 @@ const NEAR: i64 = 50_000_000;
 
 /// So many of a CPU's events are compared with another thread's exits.
 const SAMPLED: usize = 1024;
-/// Two tracers that were started together differ by no more than this share of their length at each end.
-const LEEWAY: f64 = 0.25;
 
 pub(super) struct VmWindows;
 
@@ -67,23 +65,14 @@ fn guest_cpus<'a>(inputs: &'a Inputs<'_>, pair: Pair) -> Option<&'a BTreeMap<u32
     inputs[pair.from.input].facts::<GuestEvents>()?.0.get(&pair.from.epoch)
 }
 
-/// Whether another trace on the guest's very clock is matched with this host, for about as long as the guest's own
-/// events could be. A search would then add little.
-fn is_placed_by_sibling(inputs: &Inputs<'_>, graph: &Graph, pair: Pair) -> bool {
+/// The alignment with this host of another trace on the guest's very clock.
+fn of_sibling(graph: &Graph, pair: Pair) -> Option<Curve> {
     let same = Link::exact(Curve::offset(0));
     let is_same = |from, to| graph.edges_from(from).any(|edge| edge.pair.to == to && edge.common == same);
-    let covers = |edge: &Edge| {
-        let ((guest, host), extent) = (inputs.both(pair), edge.extent?);
-        let shared = guest.span()?.map(|x| edge.common.estimate.at(x)).intersection(host.span()?);
-        let matched = extent.map(|x| edge.common.estimate.at(x));
-        Some(matched.widened(matched.length().scaled(LEEWAY)).covers(shared))
+    let is_siblings = |edge: &&Edge| {
+        edge.pair.to == pair.to && (is_same(pair.from, edge.pair.from) || is_same(edge.pair.from, pair.from))
     };
-    graph.hostings(pair.from.input).any(|edge| {
-        edge.pair.to == pair.to
-            && edge.common.bounds.is_some()
-            && (is_same(pair.from, edge.pair.from) || is_same(edge.pair.from, pair.from))
-            && covers(edge) == Some(true)
-    })
+    Some(graph.hostings(pair.from.input).find(is_siblings)?.common.estimate.clone())
 }
 
 /// A thread that is nearly always in its guest fits any offset, so a search never picks it. It picks the thread of
@@ -149,11 +138,10 @@ impl Witness for VmWindows {
     }
 
     /// A host that was found in an earlier round is the nearest one.
-    fn is_wanted(&self, Context { inputs, graph, round, .. }: Context<'_>, pair: Pair) -> bool {
+    fn is_wanted(&self, Context { graph, round, .. }: Context<'_>, pair: Pair) -> bool {
         let (guest, host) = pair.inputs();
         !graph.edges_from(pair.from).any(Edge::is_hosting)
             && (round < Round::AnyRate || !graph.are_linked(pair))
-            && (round == Round::Clues || !is_placed_by_sibling(inputs, graph, pair))
             && !graph.are_one_machine(pair)
             && !graph.runs_inside(host, guest)
     }
@@ -163,7 +151,7 @@ impl Witness for VmWindows {
             || [first, second].iter().all(|pair| inputs[pair.from.input].host().is_none())
     }
 
-    fn testify(&self, Context { inputs, round, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+    fn testify(&self, Context { inputs, graph, round, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
         let (Some(cpus), (guest, host)) = (guest_cpus(inputs, pair), inputs.both(pair)) else {
             return Vec::new();
         };
@@ -201,6 +189,7 @@ impl Witness for VmWindows {
                 .collect(),
             names: ["VM window", "MSR key"],
             near: host.ticks(NEAR),
+            expected: of_sibling(graph, pair),
             is_declared: !named.is_empty()
                 || (!inputs.options.blind && is_declared(guest.about(), host.about())),
             may_have_any_rate: true,

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use syncline_align::{Finding, Options, align};
 use syncline_sim::{Call, MS, SECOND, Script, US};
 
-use crate::dialogue::{BOTH_WAYS, Side, log, pairs, spans};
+use crate::dialogue::{BOTH_WAYS, Side, log, opened, pairs, spans};
 use crate::judge::{Figures, figures, places};
 use crate::logs::WALL;
 
@@ -145,6 +145,29 @@ fn a_step_that_contradicts_no_message_but_squeezes_the_bound_opens_it() {
 }
 
 #[test]
+fn a_step_or_slew_that_squeezes_the_bound_of_a_whole_short_recording_is_found() {
+    let changes: [fn(i64) -> i64; 2] =
+        [|time| if time > 1_900 * MS { 5 * MS } else { 0 }, |time| (time - SECOND).clamp(0, 250 * MS) / -50];
+    for change in changes {
+        let calls = Call::at((0..500).map(|number| number * 4 * MS), 3 * MS, &mut Rng::with_seed(1));
+        let server = |time: i64| web(time) + change(time);
+        let sides = [spans(&calls, false, web, |_| false), spans(&calls, true, server, |_| false)];
+        let (figures, _) = aligned(sides, Options::default());
+        assert!(figures.unbounded < 500, "{figures:?}");
+    }
+}
+
+#[test]
+fn a_step_beside_the_first_or_last_message_that_only_makes_it_seem_slow_leaves_it_no_bound() {
+    let calls = calls(100);
+    for (step, size) in [(calls[0].received, -88 * MS), (calls[99].received, -30 * MS)] {
+        let server = |time: i64| db(time) + if time > step { size } else { 0 };
+        let (figures, _) = aligned([log(&calls, false, web), log(&calls, true, server)], pairs(&BOTH_WAYS));
+        assert!((1..50).contains(&figures.unbounded), "{figures:?}");
+    }
+}
+
+#[test]
 fn a_step_that_the_drift_limit_covers_between_sparse_calls_is_not_taken_for_drift() {
     for (seed, size) in (0..6).zip([2 * MS, -2 * MS].into_iter().cycle()) {
         let starts = (0..30).map(|number| number * 300 * MS + if number < 15 { 0 } else { 800 * MS });
@@ -182,4 +205,40 @@ fn lines_that_go_back_after_the_last_message_have_no_bound() {
     }
     let (figures, _) = aligned([log(&calls(300), false, web), (server.input(), times)], pairs(&BOTH_WAYS));
     assert!((40..60).contains(&figures.unbounded), "{figures:?}");
+}
+
+#[test]
+fn a_step_that_the_servers_clock_log_records_counts_for_its_bound_from_messages() {
+    let calls = calls(300);
+    // Both come after the last call that the client recorded.
+    for (at, size) in [(2_855 * MS, 235 * MS), (2_805 * MS, -150 * US)] {
+        let server = |time: i64| web(time) + 7 * SECOND + if time > at { size } else { 0 };
+        let mono = |time: i64| 50 * SECOND + time;
+        let reading =
+            |time| format!("reading {} {} realtime {}\n", mono(time), mono(time + 300), server(time + 150));
+        let clocks = [
+            "syncline-clock-log 1\nhostname db\n".into(),
+            [-SECOND, at - 2 * US].map(reading).concat(),
+            format!("step {} {} realtime {size}\n", mono(at - US), mono(at + US)),
+            [at + 2 * US, 4 * SECOND].map(reading).concat(),
+        ];
+        let ((client, _), (served, times)) =
+            (spans(&calls[..281], false, web, |_| false), spans(&calls, true, server, |_| false));
+        let inputs = [client, served, opened("clocks.log", clocks.concat().as_bytes())];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        let figures = figures(&places(&inputs, &alignment, 1), times.into_iter().map(web));
+        assert!(figures.unbounded < 60 && figures.median_bound < 500_000, "{figures:?}");
+    }
+}
+
+#[test]
+fn a_span_that_ends_before_it_begins_shows_a_step_that_no_call_does() {
+    let early = Call::at([-30 * MS, -20 * MS], 100 * US, &mut Rng::with_seed(1));
+    let (all, at) = ([early.clone(), calls(300)].concat(), early[1].received);
+    let server = |time: i64| db(time) - if time > at { 232 * MS } else { 0 };
+    // The client did not record the early calls. A call's place in the list gives its id.
+    let mut seen = all.clone();
+    seen[..2].iter_mut().for_each(|call| call.sent = -web(0));
+    let sides = [spans(&seen, false, web, |_| false), spans(&all, true, server, |_| false)];
+    assert!((3..100).contains(&aligned(sides, Options::default()).0.unbounded));
 }

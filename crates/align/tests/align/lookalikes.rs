@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use syncline_align::{Options, align};
 use syncline_event::{Clock, ClockKind, Domain, Format, Input, Zoning};
-use syncline_sim::{MS, SECOND, Script, US, exit};
+use syncline_sim::{MS, SECOND, Script, US, exit, state};
 
 use crate::dialogue::opened;
 use crate::judge::{figures, judge, places, refusal};
@@ -116,6 +116,33 @@ fn a_step_that_moves_the_first_or_last_events_out_of_the_hosts_trace_leaves_them
 }
 
 #[test]
+fn a_few_events_that_fit_one_irregular_window_and_then_the_period_are_no_match() {
+    let tick = |turn: i64| BOOT + turn * 10 * MS;
+    let mut wakes: Vec<i64> = (0..40).map(tick).chain([tick(20) - 3 * MS]).collect();
+    wakes.sort_unstable();
+    let lucky: Vec<i64> = [tick(20) - 3 * MS].into_iter().chain((20..30).map(tick)).collect();
+    refusal(&host_and_guest(&wakes, &lucky), &Options::default());
+}
+
+#[test]
+fn a_step_where_one_cpu_is_no_longer_recorded_leaves_no_wrong_bound() {
+    let (requests, step) = (requests(1), BOOT + 2_500 * MS);
+    let about = about(Format::Perf, Domain::Kernel, monotonic(), "box", None);
+    let mut trace = kernel(about, &requests, |time| time, |_, _| {});
+    trace.sched_switch(BOOT, 1, 0, state::RUNNABLE, 7).sched_switch(
+        step - 200 * MS,
+        1,
+        7,
+        state::SLEEPING,
+        0,
+    );
+    let stamp = |time| WALL + time + if time > step { 4 * MS } else { 0 };
+    let inputs = [trace.input(), log(&requests, stamp, Some, Zoning::Written)];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+}
+
+#[test]
 fn a_twin_that_fits_for_a_few_events_and_leaves_the_rest_impossible_is_refused() {
     let (wakes, others) = (job(1, 0), job(2, 0));
     let middle = others.iter().filter(|&&wake| wake > wakes[30] + MS && wake < wakes[wakes.len() - 30] - MS);
@@ -157,4 +184,26 @@ fn whole_seconds_after_a_step_back_are_not_taken_for_the_earlier_ones() {
     let inputs = [opened("clocks.log", clocks.concat().as_bytes()), opened("app.log", lines.as_bytes())];
     let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
     judge(&places(&inputs, &alignment, 1), times());
+}
+
+#[test]
+fn a_line_that_can_be_from_either_side_of_a_step_forward_has_a_bound_that_covers_both() {
+    let (window, size) = ([BOOT + SECOND, BOOT + SECOND + 140 * MS], 40 * MS);
+    for step in [window[0] + MS, window[1] - MS] {
+        let wall = |time: i64| WALL + time + if time > step { size } else { 0 };
+        let reading = |time: i64| format!("reading {time} {} realtime {}\n", time + 300, wall(time + 150));
+        let clocks = [
+            "syncline-clock-log 1\n".into(),
+            [BOOT, window[0] - US].map(reading).concat(),
+            format!("step {} {} realtime {size}\n", window[0], window[1]),
+            [window[1] + US, BOOT + 2 * SECOND].map(reading).concat(),
+        ];
+        let times = || (1..140).map(|number| BOOT + number * 13_579 * US + number * number * US);
+        let line =
+            |time| format!("{:.6} INFO work\n", jiff::Timestamp::from_nanosecond(wall(time).into()).unwrap());
+        let lines: String = times().map(line).collect();
+        let inputs = [opened("clocks.log", clocks.concat().as_bytes()), opened("app.log", lines.as_bytes())];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        assert!(judge(&places(&inputs, &alignment, 1), times()).median_bound < 10_000);
+    }
 }

@@ -5,7 +5,7 @@ use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_event::text::grouped;
-use syncline_event::{Clock, ClockKind, Rounding, Tid};
+use syncline_event::{Clock, ClockKind, ClockStep, Rounding, SortShort, Tid};
 
 use super::resource::Resource;
 use super::span::Span;
@@ -23,6 +23,7 @@ pub struct Host {
     pub hostname: Option<String>,
     pub clock: Clock,
     pub doubt: Option<&'static str>,
+    pub steps: Vec<ClockStep>,
     pub threads: FxHashMap<Tid, Thread>,
     /// Those of its first resource.
     qualifiers: [Option<String>; 5],
@@ -91,6 +92,7 @@ impl Hosts {
             hostname: resource.hostname().map(String::from),
             clock: Clock::nanoseconds("realtime", ClockKind::Realtime),
             doubt: (is_anonymous && resource.is_browser()).then_some("all of its spans are from one browser"),
+            steps: Vec::new(),
             threads: FxHashMap::default(),
             qualifiers: resource.qualifiers().map(|value| value.map(String::from)),
             is_anonymous,
@@ -108,6 +110,7 @@ impl Hosts {
                 program.ends.add(end);
             }
         }
+        self.hosts[usize::from(program.host)].steps.extend(span.step_back);
         program.begins.first_of_request += u64::from(span.is_root());
         program.may_be_float &= span.may_be_float();
         let number = span.attribute("thread.id").filter(|_| program.may_have_linux_threads);
@@ -161,6 +164,10 @@ impl Hosts {
             if is_float {
                 clock.rounding = Rounding::Either;
             }
+        }
+        for Host { steps, clock, .. } in &mut self.hosts {
+            steps.retain(|step| step.before.get().abs_diff(step.after.get()) >= clock.resolution);
+            steps.sort_short_by_key(|step| step.after);
         }
         self.name_apart();
         Ok((self.contexts, self.hosts, self.host_indices))

@@ -76,7 +76,7 @@ fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
         about.machine.hostname = host.hostname;
         about.kinds = event_kinds("otel", &KINDS, fields.names());
         about.has_spans = true;
-        about.declared.doubt = host.doubt;
+        (about.declared.doubt, about.declared.steps) = (host.doubt, host.steps);
         let otlp = Some(OtlpHost { file: Arc::clone(&file), index });
         Spans { about, store: Arc::clone(&store), blocks, threads: host.threads, otlp }
     });

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 use syncline_clock::Stamp;
-use syncline_event::{SpanRole, Tid};
+use syncline_event::{ClockKind, ClockStep, SpanRole, Tid};
 
 use super::attributes::Attributes;
 use super::resource::Resource;
@@ -72,6 +72,8 @@ pub struct Span<'a> {
     attributes: Vec<(Cow<'a, str>, Cow<'a, str>)>,
     /// A span whose end is missing or too early is only its begin.
     pub timing: Timing,
+    /// Set if it ends before it begins.
+    pub step_back: Option<ClockStep>,
     /// The trace, the span and the parent. Each is 0 if it is missing.
     ids: (u128, u64, u64),
     failed: bool,
@@ -89,8 +91,14 @@ impl<'a> Span<'a> {
 
     pub fn parse(json: &'a RawValue) -> Result<Self, Flaw> {
         let stored: StoredSpan = serde_json::from_str(json.get()).map_err(|_| Flaw::Malformed)?;
-        let begin = stored.start_time_unix_nano.and_then(stamp).ok_or(Flaw::NoTime)?.get();
-        let timing = match stored.end_time_unix_nano.and_then(stamp).map(Stamp::get) {
+        let start = stored.start_time_unix_nano.and_then(stamp).ok_or(Flaw::NoTime)?;
+        let (begin, end) = (start.get(), stored.end_time_unix_nano.and_then(stamp));
+        let step_back = end.filter(|&end| end < start).map(|after| ClockStep {
+            clock: ClockKind::Realtime,
+            after,
+            before: start,
+        });
+        let timing = match end.map(Stamp::get) {
             Some(end) if end >= begin => Timing::Span { begin, end, kind: 0 },
             _ => Timing::Point { stamp: begin, kind: 0 },
         };
@@ -102,7 +110,7 @@ impl<'a> Span<'a> {
             || stored.exceptions().next().is_some()
             || attributes.iter().any(|(key, json)| shows_failure(key, &text(json)))
             || matches!(timing, Timing::Point { .. });
-        Ok(Self { stored, attributes, timing, ids, failed })
+        Ok(Self { stored, attributes, timing, step_back, ids, failed })
     }
 
     pub fn attribute(&self, key: &str) -> Option<Cow<'_, str>> {

@@ -1,0 +1,73 @@
+//! Holds each link of a wall clock against the steps that other evidence records of that clock.
+//!
+//! A link has a break where its own evidence shows a step. It misses one that is too small, one beyond its evidence, and
+//! one that is undone before the next piece of it.
+
+use syncline_clock::{Bounds, Interval, Side, Ticks};
+
+use crate::edge::Edge;
+use crate::ids::InputId;
+use crate::inputs::Inputs;
+use crate::remark::Note;
+use crate::wall::KnownStep;
+
+/// Evidence on both sides of a step shows it, if it is this many times as large as the bounds are wide.
+const EVIDENT: f64 = 4.0;
+
+/// `steps` has those of each input.
+pub(crate) fn recorded_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &mut Edge) -> Option<()> {
+    let (from, to) = edge.pair.inputs();
+    // Where the order of an input shows a step back, each side has a link of its own.
+    let unseen = |input: InputId| {
+        let set_backs = &inputs[input].read.epochs.set_backs;
+        steps[input.0].iter().filter(move |step| {
+            !set_backs
+                .iter()
+                .any(|each| Interval::new(each.first_after, each.last_before).overlaps(step.readings))
+        })
+    };
+    unseen(from).chain(unseen(to)).next()?;
+    let (back, rate) = (edge.common.estimate.inverse(), edge.rate.unwrap_or(1.0));
+    let of_other = unseen(to).map(|step| KnownStep {
+        readings: step.readings.map(|reading| back.at(reading)),
+        size: step.size.scaled(1.0 / rate),
+    });
+    let is_missed = |step: &KnownStep| !edge.breaks.iter().any(|each| each.within.overlaps(step.readings));
+    let missed: Vec<KnownStep> = unseen(from).copied().chain(of_other).filter(is_missed).collect();
+
+    // A link that was not fitted follows the wall clock's history, which has every step while `to` was recorded.
+    let is_fitted = !edge.grounds.is_empty();
+    let checked = if is_fitted { two_sided(edge)? } else { inputs[to].span()?.map(|time| back.at(time)) };
+    let bounds = edge.common.bounds.as_mut()?;
+    let (mut undone, mut hidden) = (Vec::new(), Ticks(0));
+    for KnownStep { readings, size } in missed {
+        let (length, twice) = (Ticks(size.0.saturating_abs()), size.0.saturating_neg().max(0));
+        let width = bounds.at(readings.middle().max(checked.start).min(checked.end)).length();
+        let is_outer = [readings.start <= checked.start, readings.end >= checked.end];
+        if !is_fitted && readings.overlaps(checked) {
+            continue;
+        }
+        if readings.overlaps(checked) && length.scaled(rate) <= width.scaled(EVIDENT) {
+            hidden = hidden + length.scaled(rate);
+        } else if is_outer != [false; 2] {
+            let start = is_outer[0].then(|| readings.end.min(checked.start.saturating_add(twice)));
+            let end = is_outer[1].then(|| readings.start.max(checked.end.saturating_sub(twice)));
+            bounds.valid =
+                bounds.valid.intersection(Interval::new(start.unwrap_or(i64::MIN), end.unwrap_or(i64::MAX)));
+        } else if twice > 0 {
+            undone.push(readings.widened(length));
+        }
+    }
+    bounds.open(undone);
+    let Bounds { lower, upper, .. } = bounds;
+    (*lower, *upper) = (lower.moved(0, -hidden.0), upper.moved(0, hidden.0));
+    edge.remarks.notes.extend((hidden > Ticks(0)).then(|| Note::HiddenStep.into()));
+    Some(())
+}
+
+/// The readings that have limits of both kinds before them and after them.
+fn two_sided(edge: &Edge) -> Option<Interval> {
+    let extent =
+        |side| Interval::around(edge.evidence.iter().filter(|point| point.side == side).map(|point| point.x));
+    Some(extent(Side::Lower)?.intersection(extent(Side::Upper)?))
+}
