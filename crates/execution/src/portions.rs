@@ -1,6 +1,7 @@
 //! Which blocks of a trace hold one CPU's events at which times.
 
 use syncline_clock::Time;
+use syncline_event::SortShort;
 
 use crate::Period;
 
@@ -28,7 +29,7 @@ pub(crate) struct Portions(Vec<(Portion, Time)>);
 impl Portions {
     /// `place` takes a time to the timeline.
     pub fn new(mut portions: Vec<Portion>, place: impl Fn(Time) -> Time) -> Self {
-        portions.sort_by_key(|portion| portion.span.start);
+        portions.sort_short_by_key(|portion| portion.span.start);
         let mut latest = Period::ALWAYS.start;
         let placed = portions.into_iter().map(|portion| {
             let span = Period::new(place(portion.span.start), place(portion.span.end));

@@ -4,7 +4,7 @@
 //! chance. But a guest cannot switch tasks while its vCPU is outside it.
 
 use syncline_clock::Time;
-use syncline_event::ReadError;
+use syncline_event::{ReadError, SortShort};
 
 use crate::life::{Mode, Status};
 use crate::machine::{Machine, Task};
@@ -31,7 +31,7 @@ impl Execution<'_> {
             },
         )?;
         for gaps in &mut all {
-            gaps.sort_unstable();
+            gaps.sort_short();
             gaps.dedup();
         }
         Ok(all)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use syncline_align::Alignment;
-use syncline_event::{Input, Tid};
+use syncline_event::{Input, SortShort, Tid};
 
 use crate::{Context, Machine, Mode, Period, Task, TaskId};
 
@@ -70,7 +70,7 @@ pub(crate) fn find_guests(
         }
     }
     for (process, mut threads) in by_process {
-        threads.sort_unstable();
+        threads.sort_short();
         match process {
             Some(process) => add(host, format!("{}/pid{process}", host.name), Identity::Untraced, &threads),
             None => add(host, format!("{}'s untraced guests", host.name), Identity::Remainder, &threads),

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use syncline_event::SortShort;
 use syncline_timeline::Error;
 
 use crate::{Collected, Explainer, Holder, Keep, Kind, Request, Span, collect};
@@ -100,7 +101,7 @@ impl Explainer<'_> {
             ..it
         };
         let mut causes: Vec<Difference> = causes.into_values().map(mean).collect();
-        causes.sort_by_key(|it| Reverse(i128::from(it.slow) - i128::from(it.typical)));
+        causes.sort_short_by_key(|it| Reverse(i128::from(it.slow) - i128::from(it.typical)));
         Ok(Some(Contrast { slow: count, slow_from: slow.last().map_or(0, Span::length), median, causes }))
     }
 }

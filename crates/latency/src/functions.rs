@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use syncline_clock::Time;
+use syncline_event::SortShort;
 use syncline_timeline::{Error, Filter};
 
 use crate::{Explainer, Explanation, Function, Kind};
@@ -43,7 +44,7 @@ impl Explainer<'_> {
             }
             causes
                 .iter_mut()
-                .for_each(|cause| cause.functions.sort_by_key(|function| Reverse(function.samples)));
+                .for_each(|cause| cause.functions.sort_short_by_key(|function| Reverse(function.samples)));
         }
         Ok(())
     }

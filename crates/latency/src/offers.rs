@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
+use syncline_event::SortShort;
 use syncline_execution::{Detail, Execution, Model, Period};
 use syncline_timeline::{Error, Timeline};
 
@@ -35,7 +36,7 @@ pub fn offers(timeline: &Timeline, execution: Execution<'_>) -> Result<Vec<Offer
     };
     let named = named.iter().filter_map(|(name, all)| offer(SpanKind::Named { name: name.to_string() }, all));
     let mut offers: Vec<Offer> = named.collect();
-    offers.sort_by_key(|offer| Reverse(offer.count));
+    offers.sort_short_by_key(|offer| Reverse(offer.count));
 
     let ((mut syscalls, listed), mut of_kinds) =
         (ListedSyscalls::new(timeline), kernel::KINDS.map(|_| Lengths::default()));

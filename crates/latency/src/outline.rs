@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use syncline_event::SortShort;
 use syncline_event::text::percent;
 
 use crate::{Explanation, Kind, Link, Step};
@@ -109,7 +110,7 @@ fn shares(steps: &[Step], main: &Step) -> String {
     }
     let mut parts: Vec<_> =
         parts.into_iter().filter(|&(_, length)| length >= total / LEAST_SHARE_NAMED).collect();
-    parts.sort_by_key(|&(_, length)| Reverse(length));
+    parts.sort_short_by_key(|&(_, length)| Reverse(length));
     parts.truncate(MOST_KINDS_NAMED);
     parts.insert(parts.partition_point(|&(_, length)| length > own), (&main.what, own));
     parts

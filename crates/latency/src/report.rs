@@ -7,6 +7,7 @@ use std::io::{BufReader, Read};
 use encoding_rs_io::DecodeReaderBytes;
 use serde::{Deserialize, Serialize};
 use syncline_align::Alignment;
+use syncline_event::SortShort;
 
 use crate::{Collected, Distribution, Incomplete, SpanKind, Summary};
 
@@ -61,7 +62,7 @@ impl Report {
             Some(Group { name: name.to_string(), lengths, worst })
         });
         let mut groups: Vec<Group> = groups.collect();
-        groups.sort_by_key(|group| Reverse(group.lengths.total));
+        groups.sort_short_by_key(|group| Reverse(group.lengths.total));
         let surveys = alignment.inputs.iter().map(|input| &input.survey);
         Self {
             syncline_latency: FORMAT_VERSION,

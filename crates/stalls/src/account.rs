@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use syncline_event::{ReadError, Tid};
+use syncline_event::{ReadError, SortShort, Tid};
 use syncline_execution::{Detail, Execution, IDLE, Identity, Machine, Model, Period, TaskId};
 
 use crate::missing::missing;
@@ -102,7 +102,7 @@ impl Rows<'_> {
         rows.extend(
             unhosted.filter(|&(&cpu, _)| query.wants_cpu(Some(cpu))).map(|(&cpu, _)| self.cpu(index, cpu)),
         );
-        rows.sort_by_key(|row| row.cpu);
+        rows.sort_short_by_key(|row| row.cpu);
         rows
     }
 
@@ -128,7 +128,7 @@ impl Rows<'_> {
             groups.entry(key).or_insert(Ran { name, tid, guest, length: 0 }).length += length;
         }
         let mut ran: Vec<Ran> = groups.into_values().collect();
-        ran.sort_by_key(|ran| Reverse(ran.length));
+        ran.sort_short_by_key(|ran| Reverse(ran.length));
         let row = row(self.model, Viewpoint::Inside(index), &self.take(Owner::Cpu(index, number)));
         Row { name: format!("CPU {number}"), cpu: Some(number), ran, ..row }
     }
@@ -153,7 +153,7 @@ impl Rows<'_> {
             Row { name, tid, members, ..row(self.model, Viewpoint::Inside(index), &tally) }
         });
         let mut rows: Vec<Row> = rows.collect();
-        rows.sort_by_key(|row| (row.tid == Some(0), Reverse((row.lost, row.parts.running))));
+        rows.sort_short_by_key(|row| (row.tid == Some(0), Reverse((row.lost, row.parts.running))));
         rows
     }
 

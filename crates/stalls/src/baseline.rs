@@ -5,6 +5,7 @@ use std::io::{BufReader, Read};
 
 use encoding_rs_io::DecodeReaderBytes;
 use serde::{Deserialize, Serialize};
+use syncline_event::SortShort;
 
 use crate::{FORMAT_VERSION, Group, MachineReport, Parts, Report};
 
@@ -99,7 +100,7 @@ impl Report {
 
 fn compare(machine: &str, before: Option<&Figures>, after: Option<&Figures>) -> Vec<Change> {
     let mut keys: Vec<_> = before.into_iter().chain(after).flat_map(Figures::keys).collect();
-    keys.sort_unstable();
+    keys.sort_short();
     keys.dedup();
     let changes = keys.into_iter().map(|key @ (scope, name)| {
         let figure = |figures: Option<&Figures>| {
@@ -127,7 +128,7 @@ fn compare(machine: &str, before: Option<&Figures>, after: Option<&Figures>) -> 
     });
     let mut changes: Vec<Change> = changes.collect();
     let size = |change: &Change| change.difference().map_or(-1.0, f64::abs);
-    changes.sort_by(|a, b| a.scope.cmp(&b.scope).then(size(b).total_cmp(&size(a))));
+    changes.sort_short_by(|a, b| a.scope.cmp(&b.scope).then(size(b).total_cmp(&size(a))));
     changes
 }
 

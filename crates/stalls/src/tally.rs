@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
+use syncline_event::SortShort;
 use syncline_execution::{Identity, Model, Period, Rival, State, TaskId};
 
 use crate::{Cause, Culprit, Part, Parts, Row, Share, TaskName};
@@ -215,7 +216,7 @@ pub(crate) fn causes(model: &Model, viewpoint: Viewpoint, tally: &Tally) -> Vec<
     }
     let mut shares: Vec<_> =
         causes.into_iter().map(|(cause, (length, count))| Share { cause, length, count }).collect();
-    shares.sort_by_key(|share| Reverse(share.length));
+    shares.sort_short_by_key(|share| Reverse(share.length));
     shares
 }
 

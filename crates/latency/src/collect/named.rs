@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use syncline_clock::Time;
-use syncline_event::{OpenSpans, Side};
+use syncline_event::{OpenSpans, Side, SortShort};
 use syncline_timeline::pattern::{glob, suggestion};
 use syncline_timeline::{Error, Selection};
 
@@ -90,7 +90,7 @@ fn without_copies(all: Vec<(usize, Span, FieldValues)>) -> impl Iterator<Item = 
     let (mut is_copy, mut stands_for) = (vec![false; all.len()], BTreeSet::new());
     for (.., one, other) in pairs {
         let mut both = [one, other];
-        both.sort_by_key(|&it| (all[it].1.key.is_none(), all[it].1.error.unwrap_or(u64::MAX)));
+        both.sort_short_by_key(|&it| (all[it].1.key.is_none(), all[it].1.error.unwrap_or(u64::MAX)));
         let [kept, copy] = both;
         if !is_copy[kept] && !is_copy[copy] && stands_for.insert((kept, all[copy].0)) {
             is_copy[copy] = true;

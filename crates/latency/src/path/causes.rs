@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use syncline_event::SortShort;
 use syncline_execution::Model;
 
 use super::slices::{Activity, Slice};
@@ -64,7 +65,7 @@ pub(super) fn add_up(model: &Model, slices: &[Slice], path: &[Step]) -> Vec<Caus
         Some(Cause { holder, kind, length, in_exits, in_interrupts, text, functions: Vec::new() })
     });
     let mut causes: Vec<Cause> = causes.collect();
-    causes.sort_by_key(|cause| Reverse(cause.length));
+    causes.sort_short_by_key(|cause| Reverse(cause.length));
     causes
 }
 

@@ -17,6 +17,7 @@ mod wording;
 use std::ops::Range;
 
 use syncline_clock::Time;
+use syncline_event::SortShort;
 use syncline_event::text::percent;
 use syncline_execution::{Execution, Model, Period};
 use syncline_timeline::{Error, Timeline};
@@ -59,7 +60,7 @@ impl<'a> Explainer<'a> {
     ) -> Result<Vec<Explanation>, Error> {
         let mut spans: Vec<_> =
             spans.into_iter().enumerate().map(|(it, span)| (self.first_guess(span), it, span)).collect();
-        spans.sort_by_key(|&(period, ..)| period);
+        spans.sort_short_by_key(|&(period, ..)| period);
         let (periods, mut explained): (Vec<_>, _) =
             (spans.iter().map(|&(period, ..)| period).collect(), Vec::new());
         let explain = |model: &Model, own: Range<usize>| {
@@ -72,7 +73,7 @@ impl<'a> Explainer<'a> {
             explained.extend(more);
             Ok(())
         })?;
-        explained.sort_by_key(|&(number, _)| number);
+        explained.sort_short_by_key(|&(number, _)| number);
         Ok(explained.into_iter().map(|(_, explanation)| explanation).collect())
     }
 

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use syncline_event::SortShort;
 use syncline_execution::Model;
 
 use super::slices::Slice;
@@ -37,7 +38,7 @@ fn on_steps(model: &Model, span: &Span, slices: &[Slice]) -> Vec<String> {
     }
     let mut noted: Vec<_> =
         lengths.into_iter().filter(|(_, it)| *it >= span.length() / LEAST_SHARE_NOTED).collect();
-    noted.sort_by_key(|&(_, length)| Reverse(length));
+    noted.sort_short_by_key(|&(_, length)| Reverse(length));
     noted.into_iter().map(|(note, length)| format!("{}: {note}", model.unit.length(length as f64))).collect()
 }
 

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::Time;
-use syncline_event::{Segment, Tid};
+use syncline_event::{Segment, SortShort, Tid};
 use syncline_execution::{Context, Model, Origin, Packet, Period};
 
 use super::leg::Doubt;
@@ -152,7 +152,7 @@ impl Senders {
             _ => None,
         });
         let mut peers: Vec<_> = peers.collect();
-        peers.sort_unstable();
+        peers.sort_short();
         Self { sendings: found, flights, peers }
     }
 

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use syncline_clock::Time;
+use syncline_event::SortShort;
 use syncline_event::table::{Align, Table};
 use syncline_event::text::{counted, grouped, printable};
 
@@ -34,7 +35,7 @@ impl Report {
             text += &histogram(&only.lengths.histogram, style).to_string();
         }
         let mut worst: Vec<&Summary> = self.groups.iter().flat_map(|group| &group.worst).collect();
-        worst.sort_by_key(|span| (Reverse(span.length), span.begin));
+        worst.sort_short_by_key(|span| (Reverse(span.length), span.begin));
         worst.truncate(self.groups.iter().map(|group| group.worst.len()).max().unwrap_or(0));
         if !worst.is_empty() {
             text += &format!("\nLongest\n{}", longest(&worst, style));

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use syncline_event::SortShort;
 use syncline_event::table::{Align, Table};
 use syncline_event::text::{grouped, percent};
 use syncline_execution::task_label;
@@ -54,9 +55,9 @@ impl Page<'_> {
     /// A few more than other tables, since a machine's CPUs are best seen together.
     fn top_cpus<'r>(&self, machine: &'r MachineReport, weight: fn(&Row) -> u64) -> (Vec<&'r Row>, usize) {
         let mut rows: Vec<&Row> = machine.cpus.iter().collect();
-        rows.sort_by_key(|row| Reverse(weight(row)));
+        rows.sort_short_by_key(|row| Reverse(weight(row)));
         rows.truncate(self.style.top.max(8));
-        rows.sort_by_key(|row| row.cpu);
+        rows.sort_short_by_key(|row| row.cpu);
         let unshown = machine.cpus.len() - rows.len();
         (rows, unshown)
     }
@@ -86,7 +87,7 @@ impl Page<'_> {
 
     fn names(&self, names: impl IntoIterator<Item = (String, u64)>) -> String {
         let mut names: Vec<_> = names.into_iter().collect();
-        names.sort_by_key(|&(_, length)| Reverse(length));
+        names.sort_short_by_key(|&(_, length)| Reverse(length));
         let most = if self.style.top == usize::MAX { usize::MAX } else { MOST_NAMES_IN_A_CELL };
         let shown =
             names.iter().take(most).map(|(name, length)| format!("{name} {}", self.scale.figure(*length)));
@@ -148,7 +149,7 @@ impl Page<'_> {
             }
         }
         let mut kinds: Vec<_> = kinds.into_iter().collect();
-        kinds.sort_by_key(|((part, _), loss)| (*part, Reverse(loss.length)));
+        kinds.sort_short_by_key(|((part, _), loss)| (*part, Reverse(loss.length)));
         let all: u64 = kinds.iter().map(|(_, loss)| loss.length).sum();
         let least = if self.style.top == usize::MAX { 0 } else { all / LEAST_SHARE_SHOWN };
         let of_each_part = kinds.chunk_by(|a, b| a.0.0 == b.0.0).flat_map(|kinds| self.top(kinds).0);

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use syncline_align::{PlotEvidence, PlotSample};
 use syncline_clock::Side;
+use syncline_event::SortShort;
 
 use crate::Error;
 use crate::grid::Offset;
@@ -58,6 +59,6 @@ pub fn offenders(cache: &ViewCache) -> Vec<Offender> {
             outside: each.outside,
         }));
     }
-    all.sort_by_key(|offender| offender.recorded);
+    all.sort_short_by_key(|offender| offender.recorded);
     all
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use syncline_align::evidence;
 use syncline_event::text::printable;
-use syncline_event::{Domain, LostSpan};
+use syncline_event::{Domain, LostSpan, SortShort};
 
 use super::catalogue::usual_tracks;
 use crate::axis::zone_name;
@@ -164,7 +164,7 @@ fn losses(cache: &ViewCache, input: usize) -> Losses {
     let all = &aligned.survey.losses;
     let spans = all.iter().filter_map(|loss| aligned.lost_span(loss));
     let mut spans: Vec<Span> = spans.map(|(from, to)| (cache.offset(from), cache.offset(to))).collect();
-    spans.sort_unstable();
+    spans.sort_short();
     spans.truncate(MOST_LOSSES);
     let add = |sum: u64, loss: &LostSpan| sum.checked_add(loss.count?);
     Losses { places: all.len(), events: all.iter().try_fold(0, add), spans }

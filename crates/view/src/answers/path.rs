@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 use syncline_clock::Time;
+use syncline_event::SortShort;
 use syncline_event::text::{counted, printable};
 use syncline_latency::{Cause, Explainer, Holder, Kind, Link, Step, Style};
 
@@ -138,10 +139,11 @@ fn main_tracks(cache: &ViewCache, steps: &[Step], length: u64) -> Vec<Track> {
     }
     times.retain(|&(_, time, is_on_path)| is_on_path || time >= length / LEAST_SHARE_SHOWN);
     let mut ranked: Vec<_> = times.into_iter().enumerate().collect();
-    ranked.sort_by_key(|&(_, (_, time, _))| Reverse(time));
+    ranked.sort_short_by_key(|&(_, (_, time, _))| Reverse(time));
     ranked.truncate(MOST_TRACKS);
     // The machine that it starts on comes first, and hosts come below their guests.
     let first = steps.first().and_then(|step| cache.machine_named(&step.machine));
-    ranked.sort_by_key(|&(order, ((machine, _), ..))| (Some(machine) != first, Reverse(machine), order));
+    ranked
+        .sort_short_by_key(|&(order, ((machine, _), ..))| (Some(machine) != first, Reverse(machine), order));
     ranked.into_iter().map(|(_, ((_, track), ..))| track).collect()
 }
