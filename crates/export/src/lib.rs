@@ -11,7 +11,7 @@
 //! let alignment = syncline_align::align(&inputs, &Default::default())?;
 //! let timeline = Timeline::new(&inputs, &alignment)?;
 //! let mut file = Vec::new();
-//! let summary = syncline_export::write_perfetto(&timeline, &Selection::default(), &mut file)?;
+//! let summary = syncline_export::write_perfetto(&timeline, &Selection::default(), &[], &mut file)?;
 //! assert_eq!(summary.events, 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -30,8 +30,8 @@ mod trace_dat;
 pub use self::parquet::write_parquet;
 pub use folded::write_folded;
 pub use otlp::write_otlp;
-pub use perfetto::{write_perfetto, write_perfetto_with_paths};
-pub use rows::{Column, Indexed, Rows};
+pub use perfetto::write_perfetto;
+pub use rows::{Column, Indexed, Rows, Times};
 pub use trace_dat::TraceDatCopies;
 
 /// What an export holds.

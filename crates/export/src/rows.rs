@@ -11,11 +11,11 @@ use syncline_timeline::{
 /// Most rows repeat the thread or the fields of an earlier one, so those are stored once and referred to.
 pub struct Rows<'t> {
     timeline: &'t Timeline<'t>,
-    time: Vec<Option<i64>>,
-    error: Vec<Option<i64>>,
-    wall_microseconds: Vec<Option<i64>>,
-    wall_nanoseconds: Vec<Option<i64>>,
-    raw: Vec<Option<i64>>,
+    time: Times,
+    error: Times,
+    wall_microseconds: Times,
+    wall_nanoseconds: Times,
+    raw: Times,
     /// For each row, an index into `threads`.
     thread_indices: Vec<u32>,
     threads: Vec<ThreadRow>,
@@ -43,11 +43,46 @@ struct ThreadRow {
 
 /// The values of one column. `None` is null.
 pub enum Column<'a> {
-    /// One for each row.
-    Times(&'a [Option<i64>]),
+    Times(&'a Times),
     Integers(Indexed<'a, i64>),
     Booleans(Indexed<'a, bool>),
     Texts(Indexed<'a, &'a str>),
+}
+
+/// A number or a null for each row. Nulls are rare or else come in long runs, so they are stored apart.
+pub struct Times {
+    known: Vec<i64>,
+    /// For each run of nulls, how many known values precede it, and its length.
+    nulls: Vec<(usize, usize)>,
+}
+
+impl Times {
+    /// The value of each row.
+    pub fn iter(&self) -> impl Iterator<Item = Option<i64>> {
+        let mut start = 0;
+        self.nulls.iter().copied().chain([(self.known.len(), 0)]).flat_map(move |(end, nulls)| {
+            let known = &self.known[std::mem::replace(&mut start, end)..end];
+            known.iter().copied().map(Some).chain(std::iter::repeat_n(None, nulls))
+        })
+    }
+
+    /// The values that are not null.
+    pub fn known(&self) -> &[i64] {
+        &self.known
+    }
+
+    fn with_capacity(rows: usize) -> Self {
+        Self { known: Vec::with_capacity(rows), nulls: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, value: Option<i64>) {
+        match (value, self.nulls.last_mut()) {
+            (Some(value), _) => self.known.push(value),
+            (None, Some((place, length))) if *place == self.known.len() => *length += 1,
+            (None, _) => self.nulls.push((self.known.len(), 1)),
+        }
+    }
 }
 
 /// Row `n` has the value `values[indices[n]]`. A value can be listed more than once.
@@ -95,11 +130,11 @@ impl<'t> Rows<'t> {
     }
 
     pub fn len(&self) -> usize {
-        self.time.len()
+        self.thread_indices.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.time.is_empty()
+        self.thread_indices.is_empty()
     }
 
     /// How much memory its texts take.
@@ -157,11 +192,11 @@ impl<'t> Rows<'t> {
     fn with_capacity(timeline: &'t Timeline<'t>, rows: usize) -> Self {
         Self {
             timeline,
-            time: Vec::with_capacity(rows),
-            error: Vec::with_capacity(rows),
-            wall_microseconds: Vec::with_capacity(rows),
-            wall_nanoseconds: Vec::with_capacity(rows),
-            raw: Vec::with_capacity(rows),
+            time: Times::with_capacity(rows),
+            error: Times::with_capacity(rows),
+            wall_microseconds: Times::with_capacity(rows),
+            wall_nanoseconds: Times::with_capacity(rows),
+            raw: Times::with_capacity(rows),
             thread_indices: Vec::with_capacity(rows),
             threads: Vec::new(),
             comms: Texts::default(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use syncline_event::{Interrupted, ReadError};
 use syncline_export::Rows;
-use syncline_timeline::{Batch, Entry, JsonLines, Selection, TextLines, TimeStyle};
+use syncline_timeline::{Batch, BatchSize, Entry, JsonLines, Selection, TextLines, TimeStyle};
 
 use crate::error::{Error, Result};
 use crate::observer::Activity;
@@ -60,14 +60,19 @@ impl Events {
     ) -> Result<(), E> {
         let (timeline, mut refusal) = (self.recording.timeline()?, None);
         let converter = || |batch: &Batch| convert(&Rows::of(&timeline, batch));
-        let outcome =
-            timeline.map_batches(&self.selection, limit.unwrap_or(u64::MAX), converter, |converted| {
+        let outcome = timeline.map_batches(
+            &self.selection,
+            limit.unwrap_or(u64::MAX),
+            BatchSize::Small,
+            converter,
+            |converted| {
                 // The pass only takes its own type of error, so the caller's is kept aside.
                 visit(converted).map_err(|error| {
                     refusal = Some(error);
                     syncline_timeline::Error::Write(Interrupted.into())
                 })
-            });
+            },
+        );
         outcome.map(drop).map_err(|error| refusal.unwrap_or_else(|| Error::from(error).into()))
     }
 

@@ -4,7 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use syncline_export::{Summary, TraceDatCopies, write_folded, write_otlp, write_perfetto_with_paths};
+use syncline_export::{Summary, TraceDatCopies, write_folded, write_otlp, write_perfetto};
 use syncline_latency::{Explanation, SpanKind};
 use syncline_timeline::{Selection, Timeline};
 
@@ -114,9 +114,7 @@ impl Export {
         files: &mut Vec<AtomicFile>,
     ) -> Result<Summary> {
         let written = match self.format {
-            ExportFormat::Perfetto => {
-                write_perfetto_with_paths(timeline, selection, explanations, &mut files[0])
-            }
+            ExportFormat::Perfetto => write_perfetto(timeline, selection, explanations, &mut files[0]),
             ExportFormat::Folded => write_folded(timeline, selection, &mut files[0]),
             #[cfg(feature = "parquet")]
             ExportFormat::Parquet => syncline_export::write_parquet(timeline, selection, &mut files[0]),

@@ -102,7 +102,7 @@ pub use syncline_align::{self as alignment, AlignError, Alignment};
 pub use syncline_clock::{self as clock, Placed, Stamp, Time, Wall};
 pub use syncline_event::{self as event, Input, Interrupt, Interrupted, ReadError, Source};
 pub use syncline_execution as execution;
-pub use syncline_export::{Column, Indexed, Rows};
+pub use syncline_export::{Column, Indexed, Rows, Times};
 pub use syncline_input as input;
 pub use syncline_kernel as kernel;
 pub use syncline_latency::{self as latency, SpanKind};

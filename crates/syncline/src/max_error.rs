@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use syncline_align::{Alignment, Unit};
-use syncline_clock::{Placed, Time};
-use syncline_event::{Input, ReadError};
-use syncline_timeline::{Length, Selection, Timeline};
+use syncline_clock::Time;
+use syncline_event::Input;
+use syncline_timeline::{Length, Timeline};
 
 use crate::error::{Error, Result, require};
 use crate::observer::{Activity, Observer};
@@ -32,29 +32,7 @@ impl MaxError<'_> {
         self.refuse_empty(timeline.inputs, timeline.alignment)?;
         let whole = self.judge_inputs(timeline.inputs, timeline.alignment);
         let Some(ranges) = ranges.filter(|_| whole.is_err()) else { return whole };
-        // For each input: the greatest error in the ranges, and whether any event at all has a bound.
-        let mut seen = vec![(Some(0), false); timeline.inputs.len()];
-        self.observer.during(Activity::CheckingBounds, || {
-            timeline.visit(&Selection::default(), |entry| {
-                let (worst, is_bounded) = &mut seen[entry.position.input];
-                if let Some(Placed { time, error }) = entry.placed {
-                    let reach = error.unwrap_or(0);
-                    let (from, to) =
-                        (time.0.saturating_sub_unsigned(reach), time.0.saturating_add_unsigned(reach));
-                    let next = ranges.get(ranges.partition_point(|range| range.end().0 < from));
-                    if next.is_some_and(|range| range.start().0 <= to) {
-                        *worst = worst.zip(error).map(|(a, b)| a.max(b));
-                    }
-                    *is_bounded |= error.is_some();
-                }
-                Ok::<(), ReadError>(())
-            })
-        })?;
-        let timed = timeline.alignment.inputs.iter().map(|aligned| aligned.survey.span.is_some());
-        let bounds = seen
-            .into_iter()
-            .zip(timed)
-            .map(|((worst, is_bounded), timed)| worst.filter(|_| is_bounded || !timed));
+        let bounds = self.observer.during(Activity::CheckingBounds, || timeline.greatest_errors(ranges))?;
         self.judge(timeline.alignment.unit, timeline.inputs.iter().map(Input::label).zip(bounds))
     }
 

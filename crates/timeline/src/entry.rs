@@ -1,8 +1,9 @@
 //! One event, in its place on the timeline.
 
 use syncline_clock::{Placed, Time};
-use syncline_event::{Event, EventKind, Source};
+use syncline_event::{Event, EventKind, ReadError, Source};
 
+use crate::threads::PlacedEvent;
 use crate::{Thread, Timeline};
 
 #[derive(Clone, Copy)]
@@ -13,6 +14,10 @@ pub struct Entry<'a> {
     /// `None` for an event with no stamp.
     pub placed: Option<Placed>,
 }
+
+/// Tells whether any event passes a test. It can be limited to the kinds that are true, by input and kind.
+pub(crate) type AnyEvent<'a> =
+    &'a dyn Fn(Option<Vec<Vec<bool>>>, &(dyn Fn(&Entry) -> bool + Sync)) -> Result<bool, ReadError>;
 
 /// Names an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,11 +58,23 @@ impl<'a> Entry<'a> {
     /// The thread that the event names, or else the one that the kernel trace shows on its CPU.
     #[inline]
     pub fn thread(&self) -> Thread<'a> {
-        self.timeline.threads.of(self, true)
+        self.timeline.threads.of(&self.placed_event(), true)
     }
 
     /// Spares the search for the process.
     pub(crate) fn thread_without_process(&self) -> Thread<'a> {
-        self.timeline.threads.of(self, false)
+        self.timeline.threads.of(&self.placed_event(), false)
+    }
+
+    #[inline]
+    pub(crate) fn placed_event(&self) -> PlacedEvent<'a> {
+        let Self { timeline, position, event, placed } = *self;
+        PlacedEvent {
+            alignment: timeline.alignment,
+            input: position.input,
+            source: self.source(),
+            event,
+            placed,
+        }
     }
 }

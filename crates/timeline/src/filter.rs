@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 
 use regex::bytes::Regex;
 use syncline_clock::{Interval, Time};
-use syncline_event::{EventKind, KindId, Tid};
+use syncline_event::EventKind;
 
 use crate::expression::Expression;
 use crate::pattern::{glob, regex, suggestion};
-use crate::threads::ThreadChoice;
-use crate::{Entry, Error, Timeline};
+use crate::thread_choice::ThreadChoice;
+use crate::{Entry, Error, Selection, Timeline};
 
 /// An event must meet every part. A list is met by any of its members, and by every event if it is empty.
 #[derive(Clone, Debug, Default)]
@@ -31,19 +31,6 @@ pub struct Filter {
     pub expression: Option<String>,
     /// A regular expression for the event's text.
     pub text: Option<String>,
-}
-
-/// A [`Filter`] that was checked against a timeline's inputs. The default selects every event.
-#[derive(Default)]
-pub struct Selection {
-    /// In order, and apart from each other.
-    ranges: Option<Vec<RangeInclusive<Time>>>,
-    /// For each input, whether each of its kinds is wanted.
-    kinds: Option<Vec<Vec<bool>>>,
-    cpus: Vec<RangeInclusive<u32>>,
-    threads: ThreadChoice,
-    expression: Option<Expression>,
-    text: Option<Regex>,
 }
 
 impl Timeline<'_> {
@@ -70,25 +57,20 @@ impl Timeline<'_> {
             && events.is_empty()
             && skipped.is_empty());
         self.check_cpus(&filter.cpus)?;
+        let any_event = |kinds, test: &(dyn Fn(&Entry) -> bool + Sync)| {
+            self.any(&Selection { kinds, ..Selection::default() }, test)
+        };
         Ok(Selection {
             ranges: filter.ranges.clone().map(united),
             kinds: narrows.then(|| self.alignment.inputs.iter().enumerate().map(kinds_of).collect()),
             cpus: filter.cpus.clone(),
-            threads: ThreadChoice::new(&filter.threads, self)?,
+            threads: ThreadChoice::new(&filter.threads, self, &any_event)?,
             expression: filter
                 .expression
                 .as_deref()
-                .map(|text| Expression::compile(text, self))
+                .map(|text| Expression::compile(text, self, &any_event))
                 .transpose()?,
             text: filter.text.as_deref().map(regex).transpose()?,
-        })
-    }
-
-    /// The kinds of which some event was recorded.
-    pub(crate) fn recorded_kinds(&self) -> impl Iterator<Item = &EventKind> {
-        self.inputs.iter().zip(&self.alignment.inputs).flat_map(|(input, aligned)| {
-            let counted = input.about().kinds.iter().zip(&aligned.survey.events_by_kind);
-            counted.filter(|(_, count)| **count > 0).map(|(kind, _)| kind)
         })
     }
 
@@ -147,88 +129,4 @@ pub(crate) fn united(ranges: Vec<RangeInclusive<Time>>) -> Vec<RangeInclusive<Ti
         .filter(|range| !range.is_empty())
         .map(|range| Interval::new(*range.start(), *range.end()));
     Interval::merged(ends).into_iter().map(|range| range.start..=range.end).collect()
-}
-
-impl Selection {
-    /// The selected times, in order and apart from each other. `None` for all of time.
-    pub fn ranges(&self) -> Option<&[RangeInclusive<Time>]> {
-        self.ranges.as_deref()
-    }
-
-    /// Every event of the kinds that are true, by input and kind.
-    pub fn of_kinds(kinds: Vec<Vec<bool>>) -> Self {
-        Self { kinds: Some(kinds), ..Self::default() }
-    }
-
-    /// Only those of its events whose kinds are true, by input and kind.
-    pub fn with_kinds(mut self, mut kinds: Vec<Vec<bool>>) -> Self {
-        let own = self.kinds.iter().flatten().flatten();
-        kinds.iter_mut().flatten().zip(own).for_each(|(wanted, own)| *wanted &= own);
-        self.kinds = Some(kinds);
-        self
-    }
-
-    pub fn wants_everything(&self) -> bool {
-        let Self { ranges, kinds, cpus, threads, expression, text } = self;
-        ranges.is_none()
-            && kinds.is_none()
-            && cpus.is_empty()
-            && threads.is_empty()
-            && expression.is_none()
-            && text.is_none()
-    }
-
-    /// Whether every event of this kind is selected, within the selected times and CPUs.
-    pub fn keeps_all_of(&self, input: usize, kind: KindId) -> bool {
-        self.kinds.as_ref().is_none_or(|kinds| kinds[input][kind as usize])
-            && self.threads.is_empty()
-            && self.expression.is_none()
-            && self.text.is_none()
-    }
-
-    pub fn keeps_all_cpus(&self) -> bool {
-        self.cpus.is_empty()
-    }
-
-    pub(crate) fn wants_input(&self, input: usize) -> bool {
-        self.kinds.as_ref().is_none_or(|kinds| kinds[input].contains(&true))
-    }
-
-    /// Whether events between these times, and on this CPU if it is known, may be selected.
-    pub fn wants_block(&self, span: Option<(Time, Time)>, only_cpu: Option<u32>) -> bool {
-        self.overlaps(span) && (only_cpu.is_none() || self.wants_cpu(only_cpu))
-    }
-
-    /// `text` is scratch space.
-    pub fn wants(&self, entry: &Entry, text: &mut Vec<u8>) -> bool {
-        let record = entry.event.record;
-        self.kinds.as_ref().is_none_or(|kinds| kinds[entry.position.input][record.kind as usize])
-            && self.overlaps(entry.placed.map(|placed| (placed.time, placed.time)))
-            && self.wants_cpu(record.cpu)
-            && (self.threads.is_empty() || self.threads.lists_thread_of(entry))
-            && self.expression.as_ref().is_none_or(|expression| expression.holds(entry))
-            && self.text.as_ref().is_none_or(|pattern| {
-                text.clear();
-                entry.source().write_text(entry.event, text);
-                pattern.is_match(text)
-            })
-    }
-
-    fn overlaps(&self, span: Option<(Time, Time)>) -> bool {
-        let Some(ranges) = &self.ranges else { return true };
-        span.is_some_and(|(first, last)| {
-            ranges
-                .get(ranges.partition_point(|range| *range.end() < first))
-                .is_some_and(|range| *range.start() <= last)
-        })
-    }
-
-    pub fn wants_cpu(&self, cpu: Option<u32>) -> bool {
-        self.cpus.is_empty() || cpu.is_some_and(|cpu| self.cpus.iter().any(|range| range.contains(&cpu)))
-    }
-
-    /// Whether the filter lists this thread.
-    pub fn wants_named_thread(&self, tid: Option<Tid>, name: Option<&str>) -> bool {
-        self.threads.lists(tid, name)
-    }
 }

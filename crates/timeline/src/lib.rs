@@ -5,6 +5,7 @@
 //! are in memory.
 
 mod around;
+mod bounds;
 mod delays;
 mod entry;
 mod error;
@@ -21,6 +22,9 @@ mod pipeline;
 mod quantity;
 mod runs;
 mod samples;
+mod selection;
+mod thread_cache;
+mod thread_choice;
 mod threads;
 mod time_of_day;
 mod timeline;
@@ -29,14 +33,16 @@ pub use delays::{Cause, Delays};
 pub use entry::{Entry, Position};
 pub use error::Error;
 pub use field_cache::FieldCache;
-pub use filter::{Filter, Selection};
+pub use filter::Filter;
 pub use lines::{
-    JsonLines, LineFormat, TextLines, TimeStyle, escape_json_controls, push_fields, push_fields_and_decoded,
-    push_stack,
+    JsonLines, LineFormat, TextLines, TimeStyle, escape_json_controls, push_fields_and_decoded, push_stack,
 };
 pub use merge::{Batch, Merge};
 pub use moment::{Moment, Resolved, on_timeline, seconds};
+pub use pipeline::BatchSize;
 pub use quantity::{Length, parse_hertz};
-pub use threads::{Thread, ThreadCache, Threads};
+pub use selection::Selection;
+pub use thread_cache::ThreadCache;
+pub use threads::{Thread, Threads};
 pub use time_of_day::TimeOfDay;
 pub use timeline::Timeline;

@@ -55,7 +55,7 @@ impl Timeline<'_> {
     pub(crate) fn any(
         &self,
         selection: &Selection,
-        test: impl Fn(&Entry) -> bool + Sync,
+        test: &(dyn Fn(&Entry) -> bool + Sync),
     ) -> Result<bool, ReadError> {
         let results = self.plan(selection).into_par_iter().map_init(Loaded::default, |block, plan| {
             block.read(self, selection, plan)?;

@@ -15,7 +15,31 @@ use crate::{Entry, Selection, Timeline};
 
 const BLOCKS_PER_THREAD: usize = 4;
 const MOST_BLOCKS_AT_ONCE: usize = 32;
-pub(crate) const MOST_EVENTS_PER_BATCH: usize = 32 << 10;
+const MOST_EVENTS_PER_BATCH: usize = 32 << 10;
+
+impl Timeline<'_> {
+    /// The selected events in time order, in batches that can be shared between threads.
+    pub fn merge<'t>(&'t self, selection: &'t Selection) -> Merge<'t> {
+        Merge::new(self, selection, MOST_EVENTS_PER_BATCH)
+    }
+
+    /// Calls `visit` with each selected event in time order, while other threads decode ahead.
+    pub fn visit<E: From<ReadError>>(
+        &self,
+        selection: &Selection,
+        mut visit: impl FnMut(Entry<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut merge = self.merge(selection);
+        let mut next = merge.next();
+        while let Some(batch) = next.take().transpose()? {
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| next = merge.next());
+                batch.entries().try_for_each(&mut visit)
+            })?;
+        }
+        Ok(())
+    }
+}
 
 /// Consecutive events of the timeline.
 pub struct Batch<'t> {

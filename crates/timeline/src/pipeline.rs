@@ -10,13 +10,41 @@ use syncline_event::ReadError;
 use crate::load::Loaded;
 use crate::{Batch, Error, Merge, Selection, Timeline};
 
-/// These keep what a thread has in hand within its core's cache.
-const BLOCKS_PER_TURN: usize = 4;
-const MOST_EVENTS_PER_BATCH: usize = 4 << 10;
 /// More would only wait for the merge.
 const MOST_THREADS: usize = 16;
-/// So that the other threads go on while the calling one is busy with a result.
-const SPARE_RESULTS: usize = 8;
+
+/// How many events [`Timeline::map_batches`] converts at once.
+#[derive(Clone, Copy, Debug)]
+pub enum BatchSize {
+    /// A few thousand, which keeps what a thread has in hand within its core's cache.
+    Small,
+    /// Ten thousand or more. A converter that starts afresh with each batch then repeats less work.
+    Large,
+}
+
+impl BatchSize {
+    fn blocks_per_turn(self) -> usize {
+        match self {
+            Self::Small => 4,
+            Self::Large => 8,
+        }
+    }
+
+    fn most_events(self) -> usize {
+        match self {
+            Self::Small => 4 << 10,
+            Self::Large => 32 << 10,
+        }
+    }
+
+    /// So that the other threads go on while the calling one is busy with a result.
+    fn spare_results(self) -> usize {
+        match self {
+            Self::Small => 8,
+            Self::Large => 2,
+        }
+    }
+}
 
 impl Timeline<'_> {
     /// Converts the first `limit` selected events in batches, in parallel, and gives the results to `consume`
@@ -27,11 +55,12 @@ impl Timeline<'_> {
         &self,
         selection: &Selection,
         limit: u64,
+        size: BatchSize,
         new_converter: impl Fn() -> C + Sync,
         mut consume: impl FnMut(T) -> Result<(), Error>,
     ) -> Result<u64, Error> {
         let state = State {
-            merge: Merge::new(self, selection, MOST_EVENTS_PER_BATCH),
+            merge: Merge::new(self, selection, size.most_events()),
             reads: InOrder::default(),
             results: InOrder::default(),
             wanted: limit,
@@ -39,8 +68,14 @@ impl Timeline<'_> {
             is_abandoned: false,
         };
         let threads = rayon::current_num_threads().min(MOST_THREADS);
-        let pipeline =
-            Pipeline { timeline: self, selection, threads, state: state.into(), changed: Condvar::new() };
+        let pipeline = Pipeline {
+            timeline: self,
+            selection,
+            size,
+            threads,
+            state: state.into(),
+            changed: Condvar::new(),
+        };
         // Not in rayon's pool, whose threads must not wait for one another.
         std::thread::scope(|scope| {
             for _ in 1..threads {
@@ -57,6 +92,7 @@ impl Timeline<'_> {
 struct Pipeline<'t, T> {
     timeline: &'t Timeline<'t>,
     selection: &'t Selection,
+    size: BatchSize,
     threads: usize,
     state: Mutex<State<'t, T>>,
     changed: Condvar,
@@ -95,7 +131,7 @@ impl<'t, T> Pipeline<'t, T> {
                 self.changed.notify_all();
                 consume(result)?;
                 state = self.lock();
-            } else if can_convert && state.results.len() < self.threads + SPARE_RESULTS {
+            } else if can_convert && state.results.len() < self.threads + self.size.spare_results() {
                 state = self.convert_batch(state, convert);
             } else if !can_convert && can_read && state.reads.len() < 2 * self.threads {
                 state = self.read_blocks(state);
@@ -128,7 +164,7 @@ impl<'t, T> Pipeline<'t, T> {
     }
 
     fn read_blocks<'s>(&'s self, mut state: MutexGuard<'s, State<'t, T>>) -> MutexGuard<'s, State<'t, T>> {
-        let (mut blocks, place) = (state.merge.claim(BLOCKS_PER_TURN), state.reads.reserve());
+        let (mut blocks, place) = (state.merge.claim(self.size.blocks_per_turn()), state.reads.reserve());
         drop(state);
         let read =
             blocks.iter_mut().try_for_each(|block| block.read(self.timeline, self.selection, block.plan));

@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use syncline_align::Alignment;
 use syncline_clock::Time;
-use syncline_event::{Domain, Format, Input, ReadError, SortShort};
+use syncline_event::{Domain, EventKind, Format, Input, ReadError, SortShort};
 use syncline_kernel::Vocabulary;
 
-use crate::merge::MOST_EVENTS_PER_BATCH;
 use crate::threads::Threads;
-use crate::{Entry, Merge, Selection};
 
 /// The events of several inputs, in one order.
 pub struct Timeline<'a> {
@@ -55,26 +53,12 @@ impl<'a> Timeline<'a> {
         spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
     }
 
-    /// The selected events in time order, in batches that can be shared between threads.
-    pub fn merge<'t>(&'t self, selection: &'t Selection) -> Merge<'t> {
-        Merge::new(self, selection, MOST_EVENTS_PER_BATCH)
-    }
-
-    /// Calls `visit` with each selected event in time order, while other threads decode ahead.
-    pub fn visit<E: From<ReadError>>(
-        &self,
-        selection: &Selection,
-        mut visit: impl FnMut(Entry<'_>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let mut merge = self.merge(selection);
-        let mut next = merge.next();
-        while let Some(batch) = next.take().transpose()? {
-            rayon::in_place_scope(|scope| {
-                scope.spawn(|_| next = merge.next());
-                batch.entries().try_for_each(&mut visit)
-            })?;
-        }
-        Ok(())
+    /// The kinds of which some event was recorded.
+    pub(crate) fn recorded_kinds(&self) -> impl Iterator<Item = &EventKind> {
+        self.inputs.iter().zip(&self.alignment.inputs).flat_map(|(input, aligned)| {
+            let counted = input.about().kinds.iter().zip(&aligned.survey.events_by_kind);
+            counted.filter(|(_, count)| **count > 0).map(|(kind, _)| kind)
+        })
     }
 }
 

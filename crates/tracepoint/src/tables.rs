@@ -7,6 +7,9 @@ use syncline_event::Tid;
 
 use crate::limits::{STRINGS, TABLE_ENTRIES, THREAD_LINE_BYTES};
 
+/// The lines of kallsyms are longer on average.
+const SHORT_SYMBOL_LINE_BYTES: usize = 32;
+
 pub type ThreadNames = FxHashMap<Tid, String>;
 
 /// Parses `saved_cmdlines`: a thread id and a name on each line.
@@ -29,7 +32,7 @@ pub(crate) struct Symbols {
 
 impl Symbols {
     pub fn parse(text: Vec<u8>) -> Self {
-        let mut by_address = Vec::new();
+        let mut by_address = Vec::with_capacity(TABLE_ENTRIES.min(text.len() / SHORT_SYMBOL_LINE_BYTES));
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', &text).chain([text.len()]).take(TABLE_ENTRIES) {
             by_address.extend(symbol_in(&text[start..end]).map(|(address, name)| (address, start + name)));
@@ -62,11 +65,22 @@ fn symbol_in(line: &[u8]) -> Option<(u64, usize)> {
 /// The number that `text` starts with, and how many digits it has.
 fn hexadecimal(text: &[u8]) -> (u64, usize) {
     // A table, since a branch on whether each digit is a letter is mispredicted most of the time.
-    static VALUES: LazyLock<[Option<u8>; 256]> = LazyLock::new(|| {
-        std::array::from_fn(|byte| char::from(byte as u8).to_digit(16).map(|value| value as u8))
+    const NO_DIGIT: u8 = 16;
+    static VALUES: LazyLock<[u8; 256]> = LazyLock::new(|| {
+        std::array::from_fn(|byte| char::from(byte as u8).to_digit(16).map_or(NO_DIGIT, |value| value as u8))
     });
     let values = &*VALUES;
-    let digits = text.iter().map_while(|&digit| values[usize::from(digit)]);
+    // Nearly every address has 16 digits, and a loop of a fixed length is unrolled.
+    if let Some((digits, [b' ', ..])) = text.split_first_chunk::<16>() {
+        let (number, all) = digits
+            .iter()
+            .map(|&digit| values[usize::from(digit)])
+            .fold((0, 0), |(number, all), value| (number << 4 | u64::from(value), all | value));
+        if all < NO_DIGIT {
+            return (number, 16);
+        }
+    }
+    let digits = text.iter().map(|&digit| values[usize::from(digit)]).take_while(|&value| value < NO_DIGIT);
     digits.fold((0, 0), |(number, count), digit| (number << 4 | u64::from(digit), count + 1))
 }
 

@@ -1,32 +1,22 @@
 //! One column of a row group, as compressed pages.
-//!
-//! The parquet crate's own column writers take a value at a time, and would hash the text of every row to
-//! build the dictionary that [`Rows`] nearly has. So the pages are filled here, and the crate writes the rest.
 
 use std::hash::Hash;
+use std::io;
 
-use bytes::Bytes;
-use parquet::basic::{Compression, Encoding, ZstdLevel};
-use parquet::column::page::{CompressedPage, Page, PageWriter};
-use parquet::column::writer::ColumnCloseResult;
-use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::ColumnChunkMetaData;
-use parquet::file::statistics::{Statistics, ValueStatistics};
-use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
-use parquet::schema::types::ColumnDescPtr;
 use rustc_hash::FxHashMap;
 
 use super::encoding::{Plain, pack_bits, push_deltas, push_repeated, push_runs};
-use crate::{Column, Indexed, Rows};
+use super::metadata::{ChunkMetadata, Encoding, Page, Statistics, push_page_header};
+use crate::{Column, Indexed, Rows, Times};
 
 const ZSTD_LEVEL: i32 = 1;
 /// Among indices into a dictionary.
 const NULL: u32 = u32::MAX;
 
 /// The bytes of a column chunk, and their description for the file's footer.
-pub fn encode(group: &[Rows], column: &ColumnDescPtr) -> Result<(Bytes, ColumnCloseResult)> {
+pub fn encode(group: &[Rows], column: &str) -> io::Result<(Vec<u8>, ChunkMetadata)> {
     let (mut times, mut integers, mut booleans, mut texts) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for part in group.iter().filter_map(|rows| rows.column(column.name())) {
+    for part in group.iter().filter_map(|rows| rows.column(column)) {
         match part {
             Column::Times(part) => times.push(part),
             Column::Integers(part) => integers.push(part),
@@ -34,13 +24,14 @@ pub fn encode(group: &[Rows], column: &ColumnDescPtr) -> Result<(Bytes, ColumnCl
             Column::Texts(part) => texts.push(part),
         }
     }
+    let rows = group.iter().map(Rows::len).sum();
     let pages = match () {
-        _ if !times.is_empty() => Pages::of_times(&times),
-        _ if !integers.is_empty() => Pages::of_indexed(&integers),
-        _ if !booleans.is_empty() => Pages::of_booleans(&booleans),
-        _ => Pages::of_indexed(&texts),
+        _ if !times.is_empty() => Pages::of_times(&times, rows),
+        _ if !integers.is_empty() => Pages::of_indexed(&integers, rows),
+        _ if !booleans.is_empty() => Pages::of_booleans(&booleans, rows),
+        _ => Pages::of_indexed(&texts, rows),
     };
-    pages.write(column, group.iter().map(Rows::len).sum())
+    pages.compress(column, rows)
 }
 
 /// A data page before it is compressed, and the dictionary page that it may need.
@@ -54,7 +45,7 @@ struct Pages {
 
 impl Pages {
     /// Starts the page by telling which rows have a value. If only some do, `present` gives 0 or 1 for each.
-    fn new(encoding: Encoding, rows: usize, values: usize, present: impl FnOnce() -> Vec<u32>) -> Self {
+    fn new(encoding: Encoding, rows: usize, values: usize, present: &dyn Fn() -> Vec<u32>) -> Self {
         let mut data = vec![0; 4];
         match values {
             0 => push_repeated(0, rows, 1, &mut data),
@@ -66,120 +57,112 @@ impl Pages {
         Self { dictionary: None, data, encoding, statistics: None }
     }
 
-    fn of_times(parts: &[&[Option<i64>]]) -> Self {
-        let (all, rows) = (parts.iter().copied().flatten(), parts.iter().map(|part| part.len()).sum());
-        let mut values = Vec::with_capacity(rows);
-        all.clone().flatten().for_each(|&value| values.push(value));
-        let present = || all.map(|value| value.is_some().into()).collect();
-        let mut pages = Self::new(Encoding::DELTA_BINARY_PACKED, rows, values.len(), present);
+    fn of_times(parts: &[&Times], rows: usize) -> Self {
+        let values = parts.iter().map(|part| part.known()).collect::<Vec<_>>().concat();
+        let present = || parts.iter().flat_map(|part| part.iter()).map(|it| it.is_some().into()).collect();
+        let mut pages = Self::new(Encoding::DeltaBinaryPacked, rows, values.len(), &present);
         push_deltas(&values, &mut pages.data);
         // Rows are in order of time, so only the extremes of times let a reader skip a row group.
-        let (least, most) = (values.iter().copied().min(), values.iter().copied().max());
-        let statistics = ValueStatistics::new(least, most, None, Some((rows - values.len()) as u64), false);
-        Self { statistics: Some(statistics.with_backwards_compatible_min_max(true).into()), ..pages }
+        let extremes = values.iter().map(|&value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
+        Self { statistics: Some(Statistics { nulls: rows - values.len(), extremes }), ..pages }
     }
 
-    fn of_booleans(parts: &[Indexed<bool>]) -> Self {
-        let all = || parts.iter().flat_map(Indexed::iter);
-        let (rows, mut values) = (parts.iter().map(|part| part.indices.len()).sum(), Vec::new());
-        all().flatten().for_each(|value| values.push(value));
-        let present = || all().map(|value| value.is_some().into()).collect();
-        let mut pages = Self::new(Encoding::PLAIN, rows, values.len(), present);
-        pack_bits(values.into_iter().map(u64::from), 1, &mut pages.data);
+    fn of_booleans(parts: &[Indexed<bool>], rows: usize) -> Self {
+        let Dictionary { distinct, indices } = &Dictionary::of(parts);
+        let present = || parts.iter().flat_map(Indexed::iter).map(|it| it.is_some().into()).collect();
+        let count = indices.as_ref().map_or(rows * distinct.len(), Vec::len);
+        let mut pages = Self::new(Encoding::Plain, rows, count, &present);
+        match indices {
+            Some(indices) => {
+                let values = indices.iter().map(|&index| distinct[index as usize].into());
+                pack_bits(values, 1, count.div_ceil(8), &mut pages.data);
+            }
+            None => {
+                let eight = if distinct.contains(&true) { u8::MAX } else { 0 };
+                pages.data.resize(pages.data.len() + count.div_ceil(8), eight);
+            }
+        }
         pages
     }
 
-    fn of_indexed<T: Plain + Hash + Eq>(parts: &[Indexed<T>]) -> Self {
-        let (distinct, all) = dictionary(parts);
-        let has_nulls = parts.iter().any(|part| part.values.iter().any(Option::is_none));
-        let kept: Option<Vec<u32>> =
-            has_nulls.then(|| all.iter().copied().filter(|&it| it != NULL).collect());
-        let indices = kept.as_ref().unwrap_or(&all);
-        let present = || all.iter().map(|&index| (index != NULL).into()).collect();
+    fn of_indexed<T: Plain + Hash + Eq>(parts: &[Indexed<T>], rows: usize) -> Self {
+        let Dictionary { distinct, indices } = &Dictionary::of(parts);
+        let present = || parts.iter().flat_map(Indexed::iter).map(|it| it.is_some().into()).collect();
+        let count = indices.as_ref().map_or(rows * distinct.len(), Vec::len);
         // Values that seldom repeat take less room with no dictionary.
-        if 2 * distinct.len() >= indices.len() {
-            let mut pages = Self::new(Encoding::PLAIN, all.len(), indices.len(), present);
-            indices.iter().for_each(|&index| distinct[index as usize].push_plain(&mut pages.data));
+        if 2 * distinct.len() >= count {
+            let mut pages = Self::new(Encoding::Plain, rows, count, &present);
+            let index = |place| indices.as_ref().map_or(0, |indices: &Vec<u32>| indices[place] as usize);
+            (0..count).for_each(|place| distinct[index(place)].push_plain(&mut pages.data));
             return pages;
         }
-        let mut pages = Self::new(Encoding::RLE_DICTIONARY, all.len(), indices.len(), present);
+        let mut pages = Self::new(Encoding::RleDictionary, rows, count, &present);
         // With such a width, a sequence that repeats gives bytes that repeat.
         let width = (distinct.len().max(2) - 1).ilog2().saturating_add(1).next_power_of_two();
         pages.data.push(width as u8);
-        push_runs(indices, width, &mut pages.data);
+        match indices {
+            Some(indices) => push_runs(indices, width, &mut pages.data),
+            None => push_repeated(0, rows, width, &mut pages.data),
+        }
         let mut plain = Vec::new();
         distinct.iter().for_each(|value| value.push_plain(&mut plain));
         Self { dictionary: Some((plain, distinct.len())), ..pages }
     }
 
-    fn write(self, column: &ColumnDescPtr, rows: usize) -> Result<(Bytes, ColumnCloseResult)> {
-        let mut sink = TrackedWrite::new(Vec::new());
-        let (mut writer, mut plain_size) = (SerializedPageWriter::new(&mut sink), 0);
-        let mut add = |plain: &[u8], page: &dyn Fn(Bytes) -> Page| {
-            if i32::try_from(plain.len()).is_err() {
-                return Err(ParquetError::General(format!(
-                    "column {} has a page of over 2 GiB",
-                    column.name()
-                )));
-            }
-            let page = page(zstd::bulk::compress(plain, ZSTD_LEVEL)?.into());
-            let written = writer.write_page(CompressedPage::new(page, plain.len()))?;
-            plain_size += written.uncompressed_size as i64;
-            Ok(written.offset as i64)
+    fn compress(self, column: &str, rows: usize) -> io::Result<(Vec<u8>, ChunkMetadata)> {
+        let Self { dictionary, data, encoding, statistics } = self;
+        let (mut bytes, mut plain_bytes) = (Vec::new(), 0);
+        let size = |page: &[u8]| {
+            i32::try_from(page.len())
+                .map_err(|_| io::Error::other(format!("column {column} has a page of over 2 GiB")))
         };
-        let dictionary_offset = self.dictionary.as_ref().map(|(plain, count)| {
-            let (num_values, encoding) = (*count as u32, Encoding::PLAIN);
-            add(plain, &|buf| Page::DictionaryPage { buf, num_values, encoding, is_sorted: false })
-        });
-        let dictionary_offset = dictionary_offset.transpose()?;
-        let data_offset = add(&self.data, &|buf| Page::DataPage {
-            buf,
-            num_values: rows as u32,
-            encoding: self.encoding,
-            def_level_encoding: Encoding::RLE,
-            rep_level_encoding: Encoding::RLE,
-            statistics: None,
-        })?;
-        let bytes = sink.into_inner()?;
-        let encodings = self.dictionary.iter().map(|_| Encoding::PLAIN).chain([Encoding::RLE, self.encoding]);
-        let mut metadata = ColumnChunkMetaData::builder(column.clone())
-            .set_compression(Compression::ZSTD(ZstdLevel::try_new(ZSTD_LEVEL)?))
-            .set_encodings(encodings.collect())
-            .set_num_values(rows as i64)
-            .set_total_compressed_size(bytes.len() as i64)
-            .set_total_uncompressed_size(plain_size)
-            .set_dictionary_page_offset(dictionary_offset)
-            .set_data_page_offset(data_offset);
-        if let Some(statistics) = self.statistics {
-            metadata = metadata.set_statistics(statistics);
-        }
-        let description = ColumnCloseResult {
-            bytes_written: bytes.len() as u64,
-            rows_written: rows as u64,
-            metadata: metadata.build()?,
-            bloom_filter: None,
-            column_index: None,
-            offset_index: None,
+        let mut add = |page, plain: &[u8]| {
+            let (start, stored) = (bytes.len(), zstd::bulk::compress(plain, ZSTD_LEVEL)?);
+            push_page_header(page, size(plain)?, size(&stored)?, &mut bytes);
+            plain_bytes += (bytes.len() - start + plain.len()) as u64;
+            bytes.extend_from_slice(&stored);
+            io::Result::Ok(bytes.len() as u64)
         };
-        Ok((bytes.into(), description))
+        let dictionary_bytes =
+            dictionary.map_or(Ok(0), |(plain, values)| add(Page::Dictionary { values }, &plain))?;
+        let stored_bytes = add(Page::Data { rows, encoding }, &data)?;
+        Ok((bytes, ChunkMetadata { encoding, dictionary_bytes, stored_bytes, plain_bytes, statistics }))
     }
 }
 
-/// The distinct values, and each row's index among them or [`NULL`].
-fn dictionary<T: Copy + Hash + Eq>(parts: &[Indexed<T>]) -> (Vec<T>, Vec<u32>) {
-    let listed = parts.iter().map(|part| part.values.len()).sum();
-    let mut index_of = FxHashMap::with_capacity_and_hasher(listed, Default::default());
-    let mut distinct = Vec::with_capacity(listed);
-    let mut indices = Vec::with_capacity(parts.iter().map(|part| part.indices.len()).sum());
-    for part in parts {
-        let mut index = |value| {
-            *index_of.entry(value).or_insert_with(|| {
-                distinct.push(value);
-                distinct.len() as u32 - 1
-            })
-        };
-        let renumbered: Vec<u32> = part.values.iter().map(|value| value.map_or(NULL, &mut index)).collect();
-        indices.extend(part.indices.iter().map(|&index| renumbered[index as usize]));
+struct Dictionary<T> {
+    distinct: Vec<T>,
+    /// An index into `distinct` for each row that is not null. `None` if all rows are alike: they then have the
+    /// one distinct value, or are null if there is none.
+    indices: Option<Vec<u32>>,
+}
+
+impl<T: Copy + Hash + Eq> Dictionary<T> {
+    fn of(parts: &[Indexed<T>]) -> Self {
+        let listed = parts.iter().map(|part| part.values.len()).sum();
+        let mut index_of = FxHashMap::with_capacity_and_hasher(listed, Default::default());
+        let (mut distinct, mut renumbered) = (Vec::with_capacity(listed), Vec::with_capacity(listed));
+        for &value in parts.iter().flat_map(|part| &part.values) {
+            renumbered.push(value.map_or(NULL, |value| {
+                *index_of.entry(value).or_insert_with(|| {
+                    distinct.push(value);
+                    distinct.len() as u32 - 1
+                })
+            }));
+        }
+        let has_nulls = renumbered.contains(&NULL);
+        if distinct.len() + usize::from(has_nulls) == 1 {
+            return Self { distinct, indices: None };
+        }
+        let mut indices = Vec::with_capacity(parts.iter().map(|part| part.indices.len()).sum());
+        let mut rest = &renumbered[..];
+        for part in parts {
+            indices.extend(part.indices.iter().map(|&index| rest[index as usize]));
+            rest = &rest[part.values.len()..];
+        }
+        if has_nulls {
+            indices.retain(|&index| index != NULL);
+        }
+        Self { distinct, indices: Some(indices) }
     }
-    (distinct, indices)
 }

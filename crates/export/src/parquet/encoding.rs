@@ -5,20 +5,22 @@ use prost::encoding::encode_varint;
 const DELTAS_PER_BLOCK: usize = 128;
 const DELTAS_PER_MINIBLOCK: usize = 32;
 
-/// Appends the low `width` bits of each value, the first in the lowest bits. The last byte is padded.
+/// Appends the values with `width` bits each, the first in the lowest bits, and pads them to `length` bytes.
+/// The width is at most 56, or else 64.
 #[inline]
-pub fn pack_bits(values: impl Iterator<Item = u64>, width: u32, out: &mut Vec<u8>) {
-    let (mut word, mut filled) = (0_u64, 0);
+pub fn pack_bits(values: impl Iterator<Item = u64>, width: u32, length: usize, out: &mut Vec<u8>) {
+    let start = out.len();
+    out.resize(start + length + 8, 0);
+    let (bytes, mut place, mut word, mut filled) = (&mut out[start..], 0, 0_u64, 0);
+    // Storing the word each time is faster than a branch on whether it is full.
     for value in values {
         word |= value << filled;
+        bytes[place..place + 8].copy_from_slice(&word.to_le_bytes());
         filled += width;
-        if filled >= 64 {
-            out.extend_from_slice(&word.to_le_bytes());
-            filled -= 64;
-            word = value.unbounded_shr(width - filled);
-        }
+        place += filled as usize / 8;
+        (word, filled) = (word.unbounded_shr(filled & !7), filled % 8);
     }
-    out.extend_from_slice(&word.to_le_bytes()[..filled.div_ceil(8) as usize]);
+    out.truncate(start + length);
 }
 
 /// `RLE`, the hybrid of repeated and bit-packed runs. One run holds all values, since zstd finds what repeats.
@@ -29,9 +31,12 @@ pub fn push_runs(values: &[u32], width: u32, out: &mut Vec<u8>) {
     }
     let groups = values.len().div_ceil(8);
     encode_varint((groups as u64) << 1 | 1, out);
-    let end = out.len() + groups * width as usize;
-    pack_bits(values.iter().map(|&value| value.into()), width, out);
-    out.resize(end, 0);
+    match width {
+        8 => out.extend(values.iter().map(|&value| value as u8)),
+        16 => out.extend(values.iter().flat_map(|&value| (value as u16).to_le_bytes())),
+        _ => return pack_bits(values.iter().map(|&value| value.into()), width, groups * width as usize, out),
+    }
+    out.resize(out.len() + (groups * 8 - values.len()) * width as usize / 8, 0);
 }
 
 /// `RLE` for values that are all the same.
@@ -46,8 +51,11 @@ pub fn push_deltas(values: &[i64], out: &mut Vec<u8>) {
         encode_varint(number as u64, out);
     }
     push_zigzag(values.first().copied().unwrap_or(0), out);
-    let deltas: Vec<i64> = values.array_windows().map(|[a, b]| b.wrapping_sub(*a)).collect();
-    for block in deltas.chunks(DELTAS_PER_BLOCK) {
+    let mut block = Vec::new();
+    for first in (1..values.len()).step_by(DELTAS_PER_BLOCK) {
+        let values = &values[first - 1..values.len().min(first + DELTAS_PER_BLOCK)];
+        block.clear();
+        block.extend(values.iter().zip(&values[1..]).map(|(a, b)| b.wrapping_sub(*a)));
         let least = block.iter().copied().min().unwrap_or(0);
         push_zigzag(least, out);
         let widths = out.len();
@@ -55,15 +63,14 @@ pub fn push_deltas(values: &[i64], out: &mut Vec<u8>) {
         for (index, miniblock) in block.chunks(DELTAS_PER_MINIBLOCK).enumerate() {
             let excesses = miniblock.iter().map(|delta| delta.wrapping_sub(least) as u64);
             let width = u64::BITS - excesses.clone().fold(0, |all, excess| all | excess).leading_zeros();
+            let width = if width > 56 { 64 } else { width };
             out[widths + index] = width as u8;
-            let end = out.len() + DELTAS_PER_MINIBLOCK / 8 * width as usize;
-            pack_bits(excesses, width, out);
-            out.resize(end, 0);
+            pack_bits(excesses, width, DELTAS_PER_MINIBLOCK / 8 * width as usize, out);
         }
     }
 }
 
-fn push_zigzag(number: i64, out: &mut Vec<u8>) {
+pub fn push_zigzag(number: i64, out: &mut Vec<u8>) {
     encode_varint((number << 1 ^ number >> 63) as u64, out);
 }
 

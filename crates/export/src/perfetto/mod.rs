@@ -40,17 +40,9 @@ use vcpus::Vcpu;
 const BUFFER_BYTES: usize = 1 << 20;
 const LONGEST_NAME: usize = 120;
 
-/// Writes the selected events as a trace for Perfetto's UI and its trace processor.
+/// Writes the selected events as a trace for Perfetto's UI and its trace processor. The critical paths in
+/// `explanations` become flows.
 pub fn write_perfetto(
-    timeline: &Timeline,
-    selection: &Selection,
-    out: impl Write + Send,
-) -> Result<Summary, Error> {
-    write_perfetto_with_paths(timeline, selection, &[], out)
-}
-
-/// The same, with the critical paths of some spans as flows.
-pub fn write_perfetto_with_paths(
     timeline: &Timeline,
     selection: &Selection,
     explanations: &[Explanation],

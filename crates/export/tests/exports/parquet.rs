@@ -66,7 +66,7 @@ fn missing_values_are_null_and_long_texts_make_more_row_groups() {
     let inputs = [script.input()];
     let alignment = side_by_side(&inputs);
     let timeline = Timeline::new(&inputs, &alignment).unwrap();
-    assert_eq!(assert_agrees_with_report(&timeline, &Selection::default()), (21, 3));
+    assert_eq!(assert_agrees_with_report(&timeline, &Selection::default()), (21, 2));
 }
 
 #[test]

@@ -3,7 +3,7 @@ use std::path::Path;
 
 use syncline_event::Input;
 use syncline_execution::{Execution, Index, Period};
-use syncline_export::{Summary, write_perfetto, write_perfetto_with_paths};
+use syncline_export::{Summary, write_perfetto};
 use syncline_latency::{Explainer, Span};
 use syncline_sim::{ClockModel, MS, SECOND, Scenario, Script, Vm, exit, state};
 use syncline_timeline::{Filter, Timeline};
@@ -95,7 +95,7 @@ pub fn export(
     filter: &Filter,
 ) -> (Vec<u8>, Summary) {
     let (timeline, mut bytes) = (Timeline::new(inputs, alignment).unwrap(), Vec::new());
-    let summary = write_perfetto(&timeline, &timeline.select(filter).unwrap(), &mut bytes).unwrap();
+    let summary = write_perfetto(&timeline, &timeline.select(filter).unwrap(), &[], &mut bytes).unwrap();
     (bytes, summary)
 }
 
@@ -177,7 +177,7 @@ fn a_critical_path_is_one_flow_through_its_threads() {
             .unwrap();
     let (path, mut bytes) =
         (Explainer::new(&timeline, execution).unwrap().explain(&span).unwrap(), Vec::new());
-    write_perfetto_with_paths(&timeline, &Default::default(), &[path], &mut bytes).unwrap();
+    write_perfetto(&timeline, &Default::default(), &[path], &mut bytes).unwrap();
     let [client, server] = ["client-1", "server-2"].map(|it| format!("{}: {it}", alignment.machines[0].name));
     assert_eq!(Message(&bytes).slices(&client), [(0, 100, "running"), (800, 900, "running")]);
     assert_eq!(Message(&bytes).slices(&server), [(100, 800, "running")]);

@@ -5,7 +5,7 @@ use std::path::Path;
 use syncline_event::ReadError;
 use syncline_export::{Column, Rows};
 use syncline_timeline::{
-    Entry, JsonLines, LineFormat, Selection, TextLines, TimeStyle, Timeline, push_fields,
+    Entry, JsonLines, LineFormat, Selection, TextLines, TimeStyle, Timeline, push_fields_and_decoded,
 };
 
 fn text_of(entry: &Entry) -> String {
@@ -68,7 +68,7 @@ fn each_row_has_the_thread_and_the_fields_of_its_own_event() {
             assert_eq!(rows.len(), batch.len());
             for (entry, row) in batch.entries().zip(comms.iter().zip(pids.iter()).zip(fields.iter())) {
                 let (thread, mut fields) = (entry.thread(), Vec::new());
-                push_fields(&entry, &mut fields);
+                push_fields_and_decoded(&entry, &mut fields, &mut Vec::new());
                 let pid = thread.process.map(i64::from);
                 assert_eq!(row, ((thread.comm.as_deref(), pid), str::from_utf8(&fields).ok()));
             }

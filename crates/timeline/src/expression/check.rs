@@ -7,13 +7,14 @@ use syncline_event::Value;
 
 use super::Field;
 use super::test::{Number, Operand, Test};
+use crate::Error;
+use crate::entry::AnyEvent;
 use crate::pattern::{Seen, suggestion};
-use crate::{Error, Selection, Timeline};
 
-pub(super) fn check(timeline: &Timeline, field: &Field, test: &Test) -> Result<(), Error> {
+pub(super) fn check(any_event: AnyEvent, field: &Field, test: &Test) -> Result<(), Error> {
     let kinds = field.places.iter().map(|kinds| kinds.iter().map(Option::is_some).collect());
     let names = Seen::default();
-    let is_apt = timeline.any(&Selection::of_kinds(kinds.collect()), |entry| {
+    let is_apt = any_event(Some(kinds.collect()), &|entry| {
         field.any(entry, |operand| {
             let suits = suits(test, operand);
             if let Some(name) =

@@ -7,6 +7,7 @@ mod test;
 use syncline_event::{EventKind, Input};
 
 use self::test::{Operand, Test};
+use crate::entry::AnyEvent;
 use crate::pattern::suggestion;
 use crate::{Entry, Error, Timeline};
 
@@ -38,11 +39,11 @@ struct Place {
 }
 
 impl Expression {
-    pub fn compile(text: &str, timeline: &Timeline) -> Result<Self, Error> {
+    pub fn compile(text: &str, timeline: &Timeline, any_event: AnyEvent) -> Result<Self, Error> {
         let (root, names) = parse::parse(text)?;
         let fields: Vec<_> =
             names.into_iter().map(|name| Field::find(name, timeline)).collect::<Result<_, _>>()?;
-        root.try_each(&|field, test| check::check(timeline, &fields[field], test))?;
+        root.try_each(&|field, test| check::check(any_event, &fields[field], test))?;
         Ok(Self { root, fields })
     }
 

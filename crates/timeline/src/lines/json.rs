@@ -113,11 +113,6 @@ impl Formatter for JsonFormatter<'_> {
     }
 }
 
-/// Appends the event's fields as a JSON object.
-pub fn push_fields(entry: &Entry, out: &mut Vec<u8>) {
-    push_fields_and_decoded(entry, out, &mut Vec::new());
-}
-
 /// Appends two JSON objects: the event's fields, and the names that its text shows in place of their numbers.
 pub fn push_fields_and_decoded(entry: &Entry, fields: &mut Vec<u8>, decoded: &mut Vec<u8>) {
     let source = entry.source();

@@ -8,7 +8,7 @@ mod text;
 mod write;
 
 use interleave::{BlockEvents, Lines};
-pub use json::{JsonLines, escape_json_controls, push_fields, push_fields_and_decoded, push_stack};
+pub use json::{JsonLines, escape_json_controls, push_fields_and_decoded, push_stack};
 pub use text::{TextLines, TimeStyle};
 
 /// A way to print events.

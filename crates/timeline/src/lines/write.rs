@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::Mutex;
 
 use super::{LineFormat, Lines};
-use crate::{Batch, Error, Selection, Timeline};
+use crate::{Batch, BatchSize, Error, Selection, Timeline};
 
 impl Timeline<'_> {
     /// Writes the selected events, and returns how many they were.
@@ -35,7 +35,7 @@ impl Timeline<'_> {
                 text
             }
         };
-        self.map_batches(selection, wanted, new_converter, |mut text| {
+        self.map_batches(selection, wanted, BatchSize::Small, new_converter, |mut text| {
             out.write_all(&text).map_err(Error::Write)?;
             text.clear();
             written_buffers().push(text);

@@ -1,7 +1,5 @@
 //! Which thread an event belongs to, where its own file does not say.
 
-mod cache;
-mod choice;
 mod migrations;
 mod running;
 
@@ -9,15 +7,12 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use syncline_align::{Aligned, Alignment};
-use syncline_clock::{Interval, Stamp};
-use syncline_event::{Domain, Input, ReadError, Tid};
+use syncline_clock::{Interval, Placed, Stamp};
+use syncline_event::{Domain, Event, Input, ReadError, Source, Tid};
 use syncline_execution::main_trace;
 use syncline_kernel::{Topic, Vocabulary};
 
-pub use self::cache::ThreadCache;
-pub(crate) use self::choice::ThreadChoice;
 use self::running::Running;
-use crate::Entry;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Thread<'a> {
@@ -35,6 +30,15 @@ impl Thread<'_> {
     pub fn into_owned(self) -> Thread<'static> {
         Thread { comm: self.comm.map(|comm| comm.into_owned().into()), ..self }
     }
+}
+
+/// An event whose thread is asked for.
+pub(crate) struct PlacedEvent<'a> {
+    pub alignment: &'a Alignment,
+    pub input: usize,
+    pub source: &'a dyn Source,
+    pub event: Event<'a>,
+    pub placed: Option<Placed>,
 }
 
 /// What is needed to tell the thread of any event.
@@ -69,18 +73,18 @@ impl Threads {
         Ok(Self { running: running.collect::<Result<_, _>>()?, vtids: vtids.collect(), kernels })
     }
 
-    pub(crate) fn of<'a>(&'a self, entry: &Entry<'a>, with_process: bool) -> Thread<'a> {
-        let (source, input) = (entry.source(), entry.position.input);
-        let tid = entry.event.record.tid;
+    pub(crate) fn of<'a>(&'a self, asked: &PlacedEvent<'a>, with_process: bool) -> Thread<'a> {
+        let (source, input) = (asked.source, asked.input);
+        let tid = asked.event.record.tid;
         let process = tid.filter(|_| with_process).and_then(|tid| source.process_of(tid));
-        let mut thread = Thread { tid, process, comm: source.comm(entry.event), uncertain: false };
+        let mut thread = Thread { tid, process, comm: source.comm(asked.event), uncertain: false };
         let lacks_process = with_process && process.is_none();
         let Some(kernel) = self.kernels[input] else { return thread };
-        let names = &entry.timeline.alignment.inputs[kernel].threads;
+        let names = &asked.alignment.inputs[kernel].threads;
         let stamp = if kernel == input {
-            entry.event.record.stamp.filter(|_| thread.comm.is_none() || lacks_process)
+            asked.event.record.stamp.filter(|_| thread.comm.is_none() || lacks_process)
         } else {
-            self.locate(entry, kernel, &mut thread, lacks_process)
+            self.locate(asked, kernel, &mut thread, lacks_process)
         };
         if let Some((tid, stamp)) = thread.tid.zip(stamp) {
             thread.comm = thread.comm.or_else(|| names.name(tid, stamp).map(Cow::Borrowed));
@@ -91,12 +95,12 @@ impl Threads {
 
     /// The stamps within which [`of`](Self::of) gives the same for every event of this one's input and `tid`.
     /// `None` if it can differ from one event to the next.
-    fn unchanged_span(&self, entry: &Entry) -> Option<Interval> {
-        let (input, record) = (entry.position.input, entry.event.record);
+    pub(crate) fn unchanged_span(&self, asked: &PlacedEvent) -> Option<Interval> {
+        let (input, record) = (asked.input, asked.event.record);
         let (tid, stamp) = (record.tid?, record.stamp?);
-        let in_file = entry.source().comm_span(tid, stamp)?;
+        let in_file = asked.source.comm_span(tid, stamp)?;
         let Some(kernel) = self.kernels[input] else { return Some(in_file) };
-        let names = &entry.timeline.alignment.inputs[kernel].threads;
+        let names = &asked.alignment.inputs[kernel].threads;
         (kernel == input).then(|| in_file.intersection(names.unchanged_span(tid, stamp)))
     }
 
@@ -105,16 +109,15 @@ impl Threads {
     #[inline(never)]
     fn locate(
         &self,
-        entry: &Entry,
+        asked: &PlacedEvent,
         kernel: usize,
         thread: &mut Thread,
         lacks_process: bool,
     ) -> Option<Stamp> {
-        let (alignment, input, cpu) =
-            (entry.timeline.alignment, entry.position.input, entry.event.record.cpu);
-        let placed = entry.placed?;
+        let (alignment, input, cpu) = (asked.alignment, asked.input, asked.event.record.cpu);
+        let placed = asked.placed?;
         let stamp = || running::stamp_at(&alignment.inputs[kernel], cpu, placed.time);
-        match entry.source().about().domain {
+        match asked.source.about().domain {
             Domain::User => {
                 let (running, cpu, stamp) = (self.running[kernel].as_ref()?, cpu?, stamp()?);
                 let margin = running::margin(alignment, (input, placed), (kernel, cpu, stamp));

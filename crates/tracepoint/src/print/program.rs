@@ -82,8 +82,10 @@ impl Program {
 
     /// What the text has in place of the field at `index`, unless that is only a number.
     pub fn decoded(&self, index: usize, scope: &Scope) -> Option<String> {
+        let steps =
+            self.shown.get(index).map(|shown| shown.name.clone()).filter(|steps| !steps.is_empty())?;
         let mut name = Vec::new();
-        self.steps[self.shown.get(index)?.name.clone()].iter().for_each(|step| step.write(scope, &mut name));
+        self.steps[steps].iter().for_each(|step| step.write(scope, &mut name));
         let name = name.trim_ascii();
         (!name.is_empty() && !name.starts_with(b"0x")).then(|| String::from_utf8_lossy(name).into_owned())
     }

@@ -9,6 +9,8 @@ pub fn return_large_blocks() {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
+        // Otherwise each thread's heap grows a few pages at a time, with a system call that stalls the others.
+        libc::mallopt(libc::M_TOP_PAD, 1 << 20);
     }
 }
 

@@ -76,11 +76,16 @@ impl AlignArgs {
     /// Likewise, for a command that follows the kernels' threads.
     pub fn open_indexed(&self) -> Result<Recording> {
         self.open_with(&self.options().index_while_opening(true))
-            .inspect(|_| crate::memory::reuse_large_blocks())
+    }
+
+    /// Likewise, for a command that prints the events' text.
+    pub fn open_for_text(&self) -> Result<Recording> {
+        self.open_with(&self.options().load_symbols_while_opening(true))
     }
 
     fn open_with(&self, options: &Options) -> Result<Recording> {
         let recording = Recording::open(&self.inputs.paths(), options)?;
+        crate::memory::reuse_large_blocks();
         recording.caveats().iter().for_each(|caveat| output::notice(caveat.with_flags()));
         Ok(recording)
     }

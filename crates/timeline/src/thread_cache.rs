@@ -8,7 +8,7 @@ use crate::Entry;
 const SLOTS: usize = 256;
 const NEVER: Interval = Interval::new(0, -1);
 
-/// Remembers a value for each input, CPU and [`Thread`](super::Thread) that it has lately seen.
+/// Remembers a value for each input, CPU and [`Thread`](crate::Thread) that it has lately seen.
 pub struct ThreadCache<T>(Box<[Slot<T>; SLOTS]>);
 
 struct Slot<T> {
@@ -39,7 +39,7 @@ impl<T> ThreadCache<T> {
         let is_known = (slot.input, slot.cpu, Some(slot.tid)) == (input, cpu, record.tid)
             && record.stamp.is_some_and(|stamp| slot.stamps.contains(stamp.get()));
         if !is_known {
-            let stamps = entry.timeline.threads.unchanged_span(entry).unwrap_or(NEVER);
+            let stamps = entry.timeline.threads.unchanged_span(&entry.placed_event()).unwrap_or(NEVER);
             *slot = Slot { input, cpu, tid, stamps, value: make() };
         }
         &slot.value

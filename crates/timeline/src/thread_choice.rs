@@ -3,8 +3,9 @@
 use regex::bytes::Regex;
 use syncline_event::{Domain, Tid};
 
+use crate::entry::AnyEvent;
 use crate::pattern::{Seen, glob, suggestion};
-use crate::{Entry, Error, Selection, Timeline};
+use crate::{Entry, Error, Timeline};
 
 #[derive(Default)]
 pub(crate) struct ThreadChoice {
@@ -21,13 +22,13 @@ enum Pattern {
 
 impl ThreadChoice {
     /// Each of `listed` is an id or a glob, and must stand for some thread.
-    pub fn new(listed: &[String], timeline: &Timeline) -> Result<Self, Error> {
+    pub fn new(listed: &[String], timeline: &Timeline, any_event: AnyEvent) -> Result<Self, Error> {
         let is_kernel = |&input: &usize| timeline.inputs[input].about().domain == Domain::Kernel;
         let kernels: Vec<usize> = (0..timeline.inputs.len()).filter(is_kernel).collect();
         let mut patterns = Vec::new();
         for text in listed {
             let pattern = text.parse().map(Pattern::Id).or_else(|_| Pattern::name(text))?;
-            pattern.check(text, timeline)?;
+            pattern.check(text, timeline, any_event)?;
             patterns.push(pattern);
         }
         Ok(Self { patterns, kernels })
@@ -80,7 +81,7 @@ impl Pattern {
         }
     }
 
-    fn check(&self, typed: &str, timeline: &Timeline) -> Result<(), Error> {
+    fn check(&self, typed: &str, timeline: &Timeline, any_event: AnyEvent) -> Result<(), Error> {
         // A thread that only waits has no event of its own.
         let is_mentioned = timeline.alignment.inputs.iter().enumerate().any(|(input, aligned)| {
             aligned.threads.tids().any(|tid| self.matches(Some(tid), last_name(timeline, input, tid)))
@@ -92,7 +93,7 @@ impl Pattern {
             let last = thread.tid.and_then(|tid| entry.source().thread_name(tid));
             self.matches(thread.tid, thread.comm.as_deref()) || self.matches(thread.tid, last)
         };
-        if is_mentioned || timeline.any(&Selection::default(), has_event)? {
+        if is_mentioned || any_event(None, &has_event)? {
             return Ok(());
         }
         let names = names.into_names();
