@@ -40,7 +40,7 @@ def build_wheel(
     config_settings: Mapping[str, str] | None = None,
     metadata_directory: str | None = None,
 ) -> str:
-    cargo_options = ["--locked", "--profile", (config_settings or {}).get("profile", "release")]
+    cargo_options = ["--locked", "--profile", (config_settings or {}).get("profile", "wheel")]
     command = build_command(cargo_options)
     (DATA / "scripts").mkdir(parents=True, exist_ok=True)
     try:
