@@ -6,7 +6,8 @@ use syncline_kernel::ExitReason;
 
 use crate::Model;
 use crate::life::{Mode, Status};
-use crate::machine::{IDLE, Machine, Task, TaskId};
+use crate::machine::{Machine, Task};
+use crate::task_id::{IDLE, TaskId};
 use crate::track::Period;
 
 /// One machine's CPUs and threads during a model's period, as its own kernel saw them.

@@ -9,13 +9,9 @@ use syncline_event::Tid;
 
 use crate::decode::Sample;
 use crate::{
-    DiskRequest, Exit, Handled, Handler, HandlerId, Listed, Mode, Origin, Packet, Period, Slices, Status,
-    Timer, Track, VcpuStates,
+    DiskRequest, Exit, Handled, Handler, HandlerId, IDLE, Listed, Mode, Origin, Packet, Period, Slices,
+    Status, TaskId, Timer, Track, VcpuStates,
 };
-
-/// An index into [`Machine::tasks`].
-pub type TaskId = u32;
-pub const IDLE: TaskId = 0;
 
 /// One thread, from its birth to its death. An id that is used again gives another task.
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,8 @@
 use syncline_kernel::ExitReason;
 
 use crate::life::{Mode, Status};
-use crate::machine::{IDLE, Task, TaskId};
+use crate::machine::Task;
+use crate::task_id::{IDLE, TaskId};
 use crate::track::{CpuCursor, Period, Track};
 use crate::vcpu_states::Builder;
 use crate::vm::Identity;
