@@ -70,13 +70,39 @@ pub struct Table {
     lanes: FxHashMap<(Home, Style), Packed>,
 }
 
-/// The events of one input, CPU and style. Their ordinals rise evenly, and so take almost no memory.
+/// The events of one input, CPU and style.
 struct Source {
     input: u32,
     /// The CPU that shows them, if they have one and a time.
     home: Option<(Home, Style)>,
     rows: Packed,
-    ordinals: Packed,
+    ordinals: Ordinals,
+}
+
+/// Most are one more than the one before, and those take no memory.
+#[derive(Default)]
+struct Ordinals {
+    /// The index and the ordinal of each that is not.
+    jumps: Packed,
+    after_jumps: Packed,
+    count: i64,
+    last: Option<i64>,
+}
+
+impl Ordinals {
+    #[inline]
+    fn push(&mut self, ordinal: i64) {
+        if self.last.replace(ordinal) != Some(ordinal - 1) {
+            self.jumps.push(self.count);
+            self.after_jumps.push(ordinal);
+        }
+        self.count += 1;
+    }
+
+    fn at(&self, index: usize) -> i64 {
+        let jump = self.jumps.count_below(index as i64 + 1, 0) - 1;
+        self.after_jumps.at(jump) + (index as i64 - self.jumps.at(jump))
+    }
 }
 
 /// Goes through sorted values one column after another.
@@ -121,7 +147,7 @@ impl Table {
             let cpu = record.cpu.filter(|_| entry.placed.is_some());
             let number = *source_numbers.entry((input, cpu, style)).or_insert_with(|| {
                 let home = cpu.map(|cpu| (Home::Cpu { machine, cpu }, style));
-                sources.push(Source { input, home, rows: Packed::default(), ordinals: Packed::default() });
+                sources.push(Source { input, home, rows: Packed::default(), ordinals: Ordinals::default() });
                 sources.len() - 1
             });
             times.push(cache.offset(entry.position.time));
