@@ -70,7 +70,7 @@ pub(crate) enum Note {
     Widened,
     /// its bound is wide where the messages' delays suggest a small step or slew
     Squeezed,
-    /// its bound is wider by a recorded step of the wall clock, which is too small for its own events to show
+    /// its bound is wider by a step of the wall clock that other evidence shows, and that is too small for its own events to show
     HiddenStep,
     /// events contradict the alignment throughout, so it has no bound
     Disproved,

@@ -6,7 +6,7 @@
 //! - [`edge`] asks whether any clock within the bounds and the limit satisfies all of the evidence. Where none
 //!   does, it opens the bounds as far as another alignment could explain the events. If that happens
 //!   throughout, it withdraws them. It also allows for the steps of a wall clock that no event shows.
-//! - [`recorded_steps`] allows for the steps of a wall clock that another input records.
+//! - [`missed_steps`] allows for the steps of a wall clock that other evidence shows.
 //! - [`hostings`] finds guests that were matched with one thread at once.
 //! - [`routes`] holds the routes to the reference against all the evidence that they do not use.
 
@@ -17,7 +17,7 @@ mod impossible;
 mod limits;
 mod link;
 mod loops;
-mod recorded_steps;
+mod missed_steps;
 mod squeezed;
 mod steps;
 
@@ -25,8 +25,8 @@ pub(crate) use hostings::hostings;
 pub(crate) use limits::explained_by;
 use link::{Outcome, verify};
 pub(crate) use loops::routes;
+pub(crate) use missed_steps::missed_steps;
 use rayon::prelude::*;
-pub(crate) use recorded_steps::recorded_steps;
 use syncline_clock::Link;
 
 use crate::edge::{Edge, Grounds};

@@ -1,13 +1,14 @@
-//! The steps of an input's wall clock that some input records, whatever its own alignment shows.
+//! The steps of an input's wall clock that some input records or some link shows, whatever its other links show.
 
-use syncline_clock::{Interval, Ticks};
+use syncline_clock::{Interval, Stamp, Ticks};
 use syncline_event::{ClockKind, Reading};
 
 use super::history::{History, Origin};
 use super::survey::WallSurvey;
+use crate::edge::Edge;
 use crate::facts::SpanStamps;
 use crate::graph::Graph;
-use crate::ids::InputId;
+use crate::ids::{InputId, Pair};
 use crate::inputs::{Inputs, Trace};
 
 #[derive(Clone, Copy)]
@@ -16,36 +17,88 @@ pub(crate) struct KnownStep {
     pub readings: Interval,
     /// In nanoseconds, and negative for a step back. If it is not known, it is taken to go back over all `readings`.
     pub size: Ticks,
+    /// The link that shows it, unless it was recorded. It can then be a step of that link's other clock.
+    pub shown_by: Option<Pair>,
 }
 
+/// The size of a slew, or of a change that a link could not measure. It is too large to widen a bound by.
+const UNMEASURED: Ticks = Ticks(Stamp::LIMIT);
+
 impl KnownStep {
+    fn shifted(&self, shift: i64) -> Self {
+        Self { readings: self.readings.map(|reading| reading.saturating_add(shift)), ..*self }
+    }
+
     fn back_over(readings: Interval) -> Self {
-        Self { readings, size: Ticks(-readings.length().0) }
+        Self::recorded(readings, Ticks(-readings.length().0))
+    }
+
+    fn recorded(readings: Interval, size: Ticks) -> Self {
+        Self { readings, size, shown_by: None }
     }
 }
 
-/// For each input that a wall clock stamped: the steps that are recorded of its machine, on its own stamps.
+/// For each input that a wall clock stamped: the steps that are known of its machine, on its own stamps.
 pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey) -> Vec<Vec<KnownStep>> {
     let logged = wall.histories.iter().filter(|history| history.origin == Origin::ClockLog);
     let mut recorded: Vec<(InputId, Vec<KnownStep>)> =
         logged.map(|history| (history.on.input, in_history(history))).collect();
     let stamped = inputs.such(|trace| trace.is_wall_stamped());
     recorded.extend(stamped.iter().map(|&input| (input, in_own_stamps(&inputs[input]))));
+    let shift_of = |input: InputId| {
+        let dated = wall.dated.get(&input).and_then(|dated| dated.as_ref().ok());
+        dated.map_or(0, |dated| dated.shifts.at(0, inputs[input].span().unwrap_or_default().start))
+    };
+    for edge in graph.edges.iter().filter(|edge| edge.common.bounds.is_some() && !edge.grounds.is_empty()) {
+        let (from, to) = edge.pair.inputs();
+        let own = in_link(inputs, edge);
+        let of_other = |step: &KnownStep| KnownStep {
+            readings: step.readings.map(|reading| edge.common.estimate.at(reading)),
+            size: if step.size == UNMEASURED { UNMEASURED } else { Ticks(-step.size.0) },
+            ..*step
+        };
+        let ends = [(to, own.iter().map(of_other).collect()), (from, own)];
+        let ends = ends.into_iter().filter(|(input, _)| inputs[*input].is_wall_stamped());
+        recorded.extend(
+            ends.map(|(input, steps)| {
+                (input, steps.iter().map(|step| step.shifted(shift_of(input))).collect())
+            }),
+        );
+    }
     recorded.retain(|(_, steps)| !steps.is_empty());
 
     let mut all = vec![Vec::new(); inputs.traces.len()];
     for input in stamped {
-        let start = inputs[input].span().unwrap_or_default().start;
-        let dated = wall.dated.get(&input).and_then(|dated| dated.as_ref().ok());
-        let shift = dated.map_or(0, |dated| dated.shifts.at(0, start));
         let steps = recorded.iter().filter(|(other, _)| graph.machines.together(input, *other));
-        let shifted = |step: &KnownStep| KnownStep {
-            readings: step.readings.map(|utc| utc.saturating_sub(shift)),
-            ..*step
-        };
-        all[input.0] = steps.flat_map(|(_, steps)| steps).map(shifted).collect();
+        all[input.0] =
+            steps.flat_map(|(_, steps)| steps).map(|step| step.shifted(-shift_of(input))).collect();
     }
     all
+}
+
+/// Where the clock `from` of a fitted link jumps or is slewed, if it is not the other one that does.
+fn in_link(inputs: &Inputs<'_>, edge: &Edge) -> Vec<KnownStep> {
+    let extent = edge.extent.unwrap_or_default();
+    let step = |within: Interval, size| KnownStep {
+        readings: within.intersection(extent),
+        size,
+        shown_by: Some(edge.pair),
+    };
+    let breaks = edge.breaks.iter().map(|each| {
+        let jump = edge.jumps.iter().find(|jump| jump.within == each.within);
+        step(each.within, jump.map_or(UNMEASURED, |jump| Ticks(-jump.gain.0)))
+    });
+    let usual = inputs
+        .drift(edge.pair)
+        .on_two_oscillators()
+        .models()
+        .last()
+        .map_or(1.0, |model| model.rates.spread());
+    let is_slewed = edge.grounds.iter().any(|each| each.rates.spread() > 2.0 * usual);
+    breaks
+        .chain(is_slewed.then(|| step(extent, UNMEASURED)))
+        .filter(|step| !step.readings.is_empty())
+        .collect()
 }
 
 fn in_history(history: &History) -> Vec<KnownStep> {
@@ -54,7 +107,7 @@ fn in_history(history: &History) -> Vec<KnownStep> {
         let readings = Interval::around(
             beside.flat_map(|epoch| [step.within.start, step.within.end].map(|time| epoch.wall_at(time))),
         )?;
-        Some(step.size.map_or(KnownStep::back_over(readings), |size| KnownStep { readings, size }))
+        Some(step.size.map_or(KnownStep::back_over(readings), |size| KnownStep::recorded(readings, size)))
     });
     steps.collect()
 }
@@ -70,7 +123,7 @@ fn in_own_stamps(trace: &Trace<'_>) -> Vec<KnownStep> {
         let size = Ticks((to - from).saturating_sub(elapsed));
         let readings =
             Interval::around([from, from.saturating_add(elapsed), to.saturating_sub(elapsed), to])?;
-        (size.0.saturating_abs() > old.after.get() - from).then_some(KnownStep { readings, size })
+        (size.0.saturating_abs() > old.after.get() - from).then_some(KnownStep::recorded(readings, size))
     });
     // Such a span also lasted some time, which makes the step that much greater.
     let spans = trace.facts::<SpanStamps>().into_iter().flat_map(|spans| &spans.0);

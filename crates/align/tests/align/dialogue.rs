@@ -56,6 +56,26 @@ pub fn spans(
     clock: impl Fn(i64) -> i64,
     failed: impl Fn(usize) -> bool,
 ) -> Side {
+    // The reader gives the events in the order of their stamps, and no end that is before its begin.
+    let edges = calls.iter().map(|call| ends(call, is_server));
+    let mut times: Vec<i64> = edges
+        .flat_map(|[start, end]| [start].into_iter().chain((clock(start) <= clock(end)).then_some(end)))
+        .collect();
+    times.sort_by_key(|&time| clock(time));
+    (
+        spans_on(if is_server { "db" } else { "web" }, calls.iter().enumerate(), is_server, clock, failed),
+        times,
+    )
+}
+
+/// Each call comes with the number that gives its ids.
+pub fn spans_on<'a>(
+    host: &str,
+    calls: impl Iterator<Item = (usize, &'a Call)>,
+    is_server: bool,
+    clock: impl Fn(i64) -> i64,
+    failed: impl Fn(usize) -> bool,
+) -> Input {
     let span = |(number, call): (usize, &Call)| {
         let ([start, end], id) =
             (ends(call, is_server).map(&clock), |side: usize| format!("{:016x}", 2 * number + side));
@@ -70,16 +90,9 @@ pub fn spans(
             "status": { "code": if !is_server && failed(number) { 2 } else { 0 } },
         })
     };
-    let host = if is_server { "db" } else { "web" };
     let file = json!({ "resourceSpans": [{
         "resource": { "attributes": [{ "key": "host.name", "value": { "stringValue": host } }] },
-        "scopeSpans": [{ "spans": calls.iter().enumerate().map(span).collect::<Vec<_>>() }],
+        "scopeSpans": [{ "spans": calls.map(span).collect::<Vec<_>>() }],
     }]});
-    // The reader gives the events in the order of their stamps, and no end that is before its begin.
-    let edges = calls.iter().map(|call| ends(call, is_server));
-    let mut times: Vec<i64> = edges
-        .flat_map(|[start, end]| [start].into_iter().chain((clock(start) <= clock(end)).then_some(end)))
-        .collect();
-    times.sort_by_key(|&time| clock(time));
-    (opened(&format!("{host}.otlp.jsonl"), file.to_string().as_bytes()), times)
+    opened(&format!("{host}.otlp.jsonl"), file.to_string().as_bytes())
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use syncline_align::{Finding, Options, align};
 use syncline_sim::{Call, MS, SECOND, Script, US};
 
-use crate::dialogue::{BOTH_WAYS, Side, log, opened, pairs, spans};
+use crate::dialogue::{BOTH_WAYS, Side, log, opened, pairs, spans, spans_on};
 use crate::judge::{Figures, figures, places};
 use crate::logs::WALL;
 
@@ -241,4 +241,23 @@ fn a_span_that_ends_before_it_begins_shows_a_step_that_no_call_does() {
     seen[..2].iter_mut().for_each(|call| call.sent = -web(0));
     let sides = [spans(&seen, false, web, |_| false), spans(&all, true, server, |_| false)];
     assert!((3..100).contains(&aligned(sides, Options::default()).0.unbounded));
+}
+
+#[test]
+fn a_step_that_one_link_shows_ends_the_bound_of_the_same_clocks_other_link() {
+    let calls = calls(500);
+    for size in [5 * MS, -50 * MS] {
+        let clock = |time: i64| db(time) + if time > 3_305 * MS { size } else { 0 };
+        // The server goes on talking to a second client, after the first has stopped.
+        let (served, times) = spans(&calls, true, clock, |_| false);
+        let [first, second] = [0, 1].map(|client| {
+            let is_own = |number: usize| number % 2 == client && (client == 1 || number < 300);
+            let own = calls.iter().enumerate().filter(|&(number, _)| is_own(number));
+            spans_on(["web", "batch"][client], own, false, web, |_| false)
+        });
+        let inputs = [first, served, second];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        let figures = figures(&places(&inputs, &alignment, 1), times.into_iter().map(web));
+        assert!(figures.median_bound < 500_000, "{figures:?}");
+    }
 }

@@ -1,9 +1,11 @@
-//! Holds each link of a wall clock against the steps that other evidence records of that clock.
+//! Holds each link of a wall clock against the steps that other evidence shows of that clock.
 //!
 //! A link has a break where its own evidence shows a step. It misses one that is too small, one beyond its evidence, and
 //! one that is undone before the next piece of it.
 
 use syncline_clock::{Bounds, Interval, Side, Ticks};
+
+use syncline_event::SortShort;
 
 use crate::edge::Edge;
 use crate::ids::InputId;
@@ -15,15 +17,16 @@ use crate::wall::KnownStep;
 const EVIDENT: f64 = 4.0;
 
 /// `steps` has those of each input.
-pub(crate) fn recorded_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &mut Edge) -> Option<()> {
-    let (from, to) = edge.pair.inputs();
+pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &mut Edge) -> Option<()> {
+    let (pair, (from, to)) = (edge.pair, edge.pair.inputs());
     // Where the order of an input shows a step back, each side has a link of its own.
     let unseen = |input: InputId| {
         let set_backs = &inputs[input].read.epochs.set_backs;
         steps[input.0].iter().filter(move |step| {
-            !set_backs
-                .iter()
-                .any(|each| Interval::new(each.first_after, each.last_before).overlaps(step.readings))
+            step.shown_by != Some(pair)
+                && !set_backs
+                    .iter()
+                    .any(|each| Interval::new(each.first_after, each.last_before).overlaps(step.readings))
         })
     };
     unseen(from).chain(unseen(to)).next()?;
@@ -31,16 +34,25 @@ pub(crate) fn recorded_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge
     let of_other = unseen(to).map(|step| KnownStep {
         readings: step.readings.map(|reading| back.at(reading)),
         size: step.size.scaled(1.0 / rate),
+        ..*step
     });
     let is_missed = |step: &KnownStep| !edge.breaks.iter().any(|each| each.within.overlaps(step.readings));
-    let missed: Vec<KnownStep> = unseen(from).copied().chain(of_other).filter(is_missed).collect();
+    let mut missed: Vec<KnownStep> = unseen(from).copied().chain(of_other).filter(is_missed).collect();
+    missed.sort_short_by_key(|step| step.readings);
 
     // A link that was not fitted follows the wall clock's history, which has every step while `to` was recorded.
     let is_fitted = !edge.grounds.is_empty();
     let checked = if is_fitted { two_sided(edge)? } else { inputs[to].span()?.map(|time| back.at(time)) };
     let bounds = edge.common.bounds.as_mut()?;
-    let (mut undone, mut hidden) = (Vec::new(), Ticks(0));
-    for KnownStep { readings, size } in missed {
+    let index_of = |x: i64| edge.evidence.partition_point(|point| point.x < x);
+    let in_one_silence = missed.array_windows().filter_map(|[first, second]| {
+        let size = first.size.0.saturating_abs().min(second.size.0.saturating_abs());
+        let is_unchecked = is_fitted && index_of(first.readings.end) >= index_of(second.readings.start);
+        let are_opposite = (first.size.0 < 0) != (second.size.0 < 0) && first.shown_by == second.shown_by;
+        (is_unchecked && are_opposite).then(|| first.readings.hull(second.readings).widened(Ticks(size)))
+    });
+    let (mut undone, mut hidden) = (in_one_silence.collect::<Vec<_>>(), Ticks(0));
+    for KnownStep { readings, size, shown_by } in missed {
         let (length, twice) = (Ticks(size.0.saturating_abs()), size.0.saturating_neg().max(0));
         let width = bounds.at(readings.middle().max(checked.start).min(checked.end)).length();
         let is_outer = [readings.start <= checked.start, readings.end >= checked.end];
@@ -54,7 +66,7 @@ pub(crate) fn recorded_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge
             let end = is_outer[1].then(|| readings.start.max(checked.end.saturating_sub(twice)));
             bounds.valid =
                 bounds.valid.intersection(Interval::new(start.unwrap_or(i64::MIN), end.unwrap_or(i64::MAX)));
-        } else if twice > 0 {
+        } else if twice > 0 && shown_by.is_none() {
             undone.push(readings.widened(length));
         }
     }
