@@ -28,6 +28,8 @@ pub fn options(py: Python<'_>, given: Option<&Dict<'_>>) -> PyResult<Options> {
     let mut keywords = Keywords::new(py, given)?;
     let options = for_aligning(&mut keywords, Options::new())?;
     let options = for_reading(&mut keywords, options)?;
+    let index = keywords.take("index_while_opening", |it| it.extract::<bool>())?;
+    let options = index.into_iter().fold(options, Options::index_while_opening);
     keywords.finish().map(|()| options)
 }
 

@@ -64,6 +64,9 @@ pub struct Recording {
 ///     log_tz, log_year, log_date, log_unit, log_clock
 ///                     a value for every log, such as "Asia/Tokyo", or a dict by log
 ///     time_format, date_order, symfs, kallsyms
+///
+/// The first analysis of stalls or spans takes a pass over the kernel traces. `index_while_opening=True` does that
+/// work in the pass that aligns them, which makes `open` slower and the two together faster.
 #[pyfunction]
 #[pyo3(signature = (*inputs, **options))]
 pub fn open(inputs: &Bound<'_, PyTuple>, options: Option<&Dict<'_>>) -> PyResult<Recording> {

@@ -40,6 +40,7 @@ class _Options(TypedDict, total=False):
     date_order: Literal["dmy", "mdy", "ymd"] | None
     symfs: _Path | None
     kallsyms: _Path | None
+    index_while_opening: bool | None
 
 @type_check_only
 class _Scope(TypedDict, total=False):

@@ -59,3 +59,8 @@ def test_stalls_are_what_the_command_prints() -> None:
 def test_spans_need_exactly_one_kind(choice: dict[str, Any]) -> None:
     with pytest.raises(syncline.UsageError, match="choose one kind of span"):
         syncline.open("samples/perf-tod").spans(**choice)
+
+
+def test_indexing_while_opening_changes_no_result() -> None:
+    indexed = syncline.open("samples/tiers", index_while_opening=True)
+    assert indexed.why(**REQUESTS) == syncline.open("samples/tiers").why(**REQUESTS)
