@@ -49,7 +49,8 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
         let dated = wall.dated.get(&input).and_then(|dated| dated.as_ref().ok());
         dated.map_or(0, |dated| dated.shifts.at(0, inputs[input].span().unwrap_or_default().start))
     };
-    for edge in graph.edges.iter().filter(|edge| edge.common.bounds.is_some() && !edge.grounds.is_empty()) {
+    // A link that has lost its bound still shows that something happened to one of its clocks.
+    for edge in graph.edges.iter().filter(|edge| !edge.grounds.is_empty()) {
         let (from, to) = edge.pair.inputs();
         let own = in_link(inputs, edge);
         let of_other = |step: &KnownStep| KnownStep {
