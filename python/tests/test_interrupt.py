@@ -68,6 +68,19 @@ def is_working() -> bool:
         return is_working()
 
 
+def wait_for_the_work_to_end() -> None:
+    deadline = time.monotonic() + 60
+    while is_working():
+        assert time.monotonic() < deadline, "a thread of ours is left"
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize("name", ["all.parquet", "all.pftrace"])
+def test_an_export_leaves_no_thread_behind(name: str) -> None:
+    syncline.open("samples/ptp-slew").export(name)
+    wait_for_the_work_to_end()
+
+
 @contextmanager
 def interrupted_early(recording: syncline.Recording) -> Iterator[None]:
     """Presses Ctrl-C once some of the input has been read, and checks that the rest is never read."""
@@ -80,8 +93,7 @@ def interrupted_early(recording: syncline.Recording) -> Iterator[None]:
 
     threading.Thread(target=press_when_under_way, daemon=True).start()
     yield
-    while is_working():
-        time.sleep(0.01)
+    wait_for_the_work_to_end()
     assert bytes_read() - start < size
 
 
@@ -99,7 +111,8 @@ def test_ctrl_c_is_not_lost_in_another_librarys_error(long_log: syncline.Recordi
 
 
 def test_ctrl_c_ends_a_duckdb_query(long_log: syncline.Recording) -> None:
-    query = duckdb.from_arrow(long_log.events()).aggregate("max(text)")
+    # On a thread of its own, DuckDB finishes the scan before it reports the signal.
+    query = duckdb.connect(config={"threads": 1}).from_arrow(long_log.events()).aggregate("max(text)")
     with interrupted_early(long_log), pytest.raises((KeyboardInterrupt, RuntimeError)) as caught:
         with suppress(duckdb.Error):
             query.fetchall()

@@ -11,6 +11,7 @@ mod thrift;
 use std::io::{self, Write};
 
 use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use syncline_timeline::{Batch, BatchSize, Error, Selection, Timeline};
 
 use crate::background_writer::BackgroundWriter;
@@ -77,17 +78,20 @@ struct FileWriter<'a> {
     length: u64,
     columns: Vec<ColumnSchema>,
     groups: Vec<RowGroup>,
+    /// The writing thread is in no pool. rayon's global one would outlive the export, and be dead after a `fork`.
+    encoders: ThreadPool,
 }
 
 impl<'a> FileWriter<'a> {
     fn start(out: &'a mut (dyn Write + Send), columns: Vec<ColumnSchema>) -> io::Result<Self> {
         out.write_all(MAGIC)?;
-        Ok(Self { out, length: MAGIC.len() as u64, columns, groups: Vec::new() })
+        let encoders = ThreadPoolBuilder::new().build().map_err(io::Error::other)?;
+        Ok(Self { out, length: MAGIC.len() as u64, columns, groups: Vec::new(), encoders })
     }
 
     fn add_group(&mut self, group: &[Rows]) -> io::Result<()> {
-        let encoded: Vec<_> =
-            self.columns.par_iter().with_max_len(1).map(|column| chunk::encode(group, column.name)).collect();
+        let encoded = self.columns.par_iter().with_max_len(1).map(|column| chunk::encode(group, column.name));
+        let encoded: Vec<_> = self.encoders.install(|| encoded.collect());
         let mut chunks = Vec::new();
         for chunk in encoded {
             let (bytes, metadata) = chunk?;
