@@ -21,6 +21,13 @@ impl Clock {
     pub fn nanoseconds(name: impl Into<String>, kind: ClockKind) -> Self {
         Self { name: name.into(), kind, rate: Some(Rate::ONE), resolution: 1, rounding: Rounding::Down }
     }
+
+    /// Says that it advances only by a timer's `tick`. The kernel advances its coarse clocks by whole ticks, which can
+    /// leave them one tick behind. They then stay unchanged for another tick.
+    pub fn allow_for_tick(&mut self, tick: u64) {
+        self.resolution = self.resolution.saturating_add(tick.saturating_mul(2));
+        self.rounding = Rounding::Stale;
+    }
 }
 
 /// How a reading was cut to [`Clock::resolution`].

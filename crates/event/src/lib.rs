@@ -13,6 +13,7 @@ pub mod digits;
 mod error;
 mod file;
 mod fixed_integer;
+mod gaps;
 mod history;
 mod interrupt;
 mod packet;
@@ -37,6 +38,7 @@ pub use declared::{ClockOrigin, Declared, Exported, Guest, HostShift, ShiftSampl
 pub use error::{Place, ReadError};
 pub use file::read_at;
 pub use fixed_integer::FixedInteger;
+pub use gaps::Gaps;
 pub use history::unchanged_span;
 pub use interrupt::{Interrupt, Interrupted};
 pub use packet::{Direction, Packet, Segment, Transport};

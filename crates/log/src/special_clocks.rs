@@ -1,11 +1,11 @@
 //! Recognises programs whose stamps look like plain clock readings, but are not.
 
-use syncline_event::{About, Block, Clock, ClockKind, ReadError, Rounding, Source, scan};
+use syncline_event::{About, Block, ClockKind, Gaps, ReadError, Rounding, Source, scan};
 
 use crate::layout::{Anchor, Layout};
 use crate::notation::Notation;
+use crate::samples::Samples;
 use crate::spelling::Spelling;
-use crate::staleness::{Gaps, Samples};
 use crate::written::SECOND;
 
 const DMESG: &str = "its dates are right. They look like the output of `dmesg -T`, which estimates the time of boot and can be seconds off";
@@ -30,7 +30,7 @@ pub fn allow_for(layout: &Layout, start: &[u8], about: &mut About) {
         }
         ClockKind::Realtime if memchr::memmem::find(first, b"msg=audit(").is_some() => {
             about.declared.unit_is_guessed = false;
-            moves_by(LONGEST_TICK, &mut about.clock);
+            about.clock.allow_for_tick(LONGEST_TICK);
         }
         _ => {}
     }
@@ -49,7 +49,7 @@ pub fn allow_for_staleness(samples: &Samples, about: &mut About) {
         [1.0].into_iter().chain([1e3, 1e6, 1e-3, 1e-6, 1e-9].into_iter().filter(is_possible)).collect();
     // printk gives all lines of one message the same stamp.
     let may_be_cached = about.clock.name != "printk";
-    let tick_of = |gaps: &Gaps| scales.iter().filter_map(|&scale| gaps.grid(resolution, scale)).max();
+    let tick_of = |gaps: &Gaps| scales.iter().filter_map(|&scale| gaps.scaled_tick(resolution, scale)).max();
     let all = || samples.gaps(!about.declared.relayed);
     // A thread that logs seldom can skip the same number of ticks each time, so the whole file's tick goes first.
     let tick = all().next().and_then(tick_of).or_else(|| all().skip(1).filter_map(tick_of).max());
@@ -57,14 +57,7 @@ pub fn allow_for_staleness(samples: &Samples, about: &mut About) {
     if may_be_cached && all().any(is_cached) {
         about.declared.doubt.get_or_insert(CACHED);
     }
-    tick.into_iter().for_each(|tick| moves_by(tick, &mut about.clock));
-}
-
-/// The kernel advances its coarse clocks by whole ticks, which can leave them one tick behind. They then stay
-/// unchanged for another tick.
-fn moves_by(tick: u64, clock: &mut Clock) {
-    (clock.resolution, clock.rounding) =
-        (clock.resolution.saturating_add(tick.saturating_mul(2)), Rounding::Stale);
+    tick.into_iter().for_each(|tick| about.clock.allow_for_tick(tick));
 }
 
 /// What [`Declared::doubt`](syncline_event::Declared::doubt) is for a journal in monotonic time.

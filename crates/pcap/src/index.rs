@@ -6,7 +6,7 @@ use std::io;
 use std::ops::Range;
 
 use syncline_clock::Stamp;
-use syncline_event::{Block, read_at};
+use syncline_event::{Block, Clock, Gaps, read_at};
 
 use crate::frames::{Fault, Frame, Framing, Interface, System};
 
@@ -52,6 +52,7 @@ pub(crate) struct Index {
     system: Option<System>,
     /// The greatest power of 1000, up to a millisecond, that divides every stamp.
     grid: i64,
+    gaps: Gaps,
 }
 
 impl Index {
@@ -69,6 +70,7 @@ impl Index {
             first_interface: 0,
             system: None,
             grid: 1_000_000,
+            gaps: Gaps::of_a_file(),
         };
         let (length, mut buffer, mut offset, mut wanted) =
             (file.metadata()?.len(), Vec::new(), 0, READ_AT_ONCE);
@@ -88,10 +90,12 @@ impl Index {
         Ok(index)
     }
 
-    /// The resolution of the stamps in nanoseconds. A converted file can be coarser than it declares.
-    pub fn resolution(&self) -> u64 {
+    /// `clock` with the resolution of the stamps. A converted file can be coarser than it declares, and so can the clock.
+    pub fn with_resolution(&self, mut clock: Clock) -> Clock {
         let seen = if self.packets >= STAMPS_FOR_A_GRID { self.grid as u64 } else { 1 };
-        self.interfaces.iter().map(Interface::resolution).fold(seen, u64::max)
+        clock.resolution = self.interfaces.iter().map(Interface::resolution).fold(seen, u64::max);
+        self.gaps.tick(clock.resolution).into_iter().for_each(|tick| clock.allow_for_tick(tick));
+        clock
     }
 
     /// A file can count the same drops in both ways.
@@ -140,6 +144,7 @@ impl Index {
                 if let Some(ticks) = packet.ticks {
                     let stamp = interface.stamp(ticks).ok_or(Ending::Damaged)?;
                     self.first_stamp.get_or_insert(stamp);
+                    self.gaps.add(stamp.get());
                     while self.grid > 1 && stamp.get() % self.grid != 0 {
                         self.grid /= 1000;
                     }

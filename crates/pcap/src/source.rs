@@ -155,7 +155,7 @@ fn describe(index: &Index) -> About {
         format_detail: detail.join(", "),
         kinds: fields::kinds(),
         notices: ending.into_iter().chain(undecoded).chain(dropped).chain(obsolete).collect(),
-        ..About::new(Format::Pcap, Domain::Capture, Clock { resolution: index.resolution(), ..clock })
+        ..About::new(Format::Pcap, Domain::Capture, index.with_resolution(clock))
     }
 }
 

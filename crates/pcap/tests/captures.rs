@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::Path;
 
 use fastrand::Rng;
-use syncline_event::{Block, ClockKind, Direction, Event, ReadError, Source, Transport, Value};
+use syncline_event::{Block, ClockKind, Direction, Event, ReadError, Rounding, Source, Transport, Value};
 use syncline_pcap::{Capture, recognises};
-use syncline_sim::{CaptureStyle, Frame, LinkType, Protocol, SECOND};
+use syncline_sim::{CaptureStyle, Frame, LinkType, MS, Protocol, SECOND};
 
 const NOON: i64 = 1_700_000_000 * SECOND;
 const TCPDUMP: CaptureStyle = CaptureStyle::TCPDUMP;
@@ -134,6 +134,21 @@ fn a_converted_file_keeps_its_grid_and_an_adapters_clock_is_no_time_of_day() {
         frames().into_iter().map(|each| Frame { stamp: (each.stamp - NOON) * 1000, ..each }).collect();
     let capture = open(&CaptureStyle { has_nanoseconds: true, ..TCPDUMP }.write(&coarse)).unwrap();
     assert_eq!((capture.about().clock.resolution, capture.about().clock.kind), (1000, ClockKind::Unknown));
+}
+
+#[test]
+fn a_clock_that_advances_by_ticks_lags_by_two_of_them() {
+    let clock = |tick: i64| {
+        let mut random = Rng::with_seed(1);
+        let frame = |(number, each): (i64, Frame)| {
+            let moment = number * 20 * MS + random.i64(0..20 * MS);
+            Frame { stamp: NOON + 123_456 + moment - moment % tick, ..each }
+        };
+        let all: Vec<Frame> = (0..100).zip(frames().into_iter().cycle()).map(frame).collect();
+        let clock = open(&TCPDUMP.write(&all)).unwrap().about().clock.clone();
+        (clock.resolution / MS as u64, clock.rounding)
+    };
+    assert_eq!([clock(1), clock(4 * MS)], [(0, Rounding::Down), (8, Rounding::Stale)]);
 }
 
 #[test]

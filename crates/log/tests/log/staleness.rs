@@ -60,6 +60,10 @@ fn a_grid_is_found_in_a_few_lines_and_through_steps_and_slews() {
     let mut random = Rng::with_seed(2);
     let few = at_random(&mut random, 8, 100.0 * MS);
     assert_lags_two_ticks(&about(on_grid(&mut random, &few, 4.0 * MS), 6), 4.0 * MS, "few");
+    let ticked =
+        at_random(&mut random, 15, 100.0 * MS).into_iter().map(|moment| moment - moment % (4.0 * MS));
+    let stepped = ticked.enumerate().map(|(line, moment)| moment + (line / 4) as f64 * 1_234_567.0);
+    assert_lags_two_ticks(&about(stepped, 6), 4.0 * MS, "few, and three steps");
     let moments = at_random(&mut random, 100, 50.0 * MS);
     let parts: Vec<f64> = (0..20).flat_map(|_| on_grid(&mut random, &moments, 4.0 * MS)).collect();
     assert_lags_two_ticks(&about(parts, 9), 4.0 * MS, "steps");

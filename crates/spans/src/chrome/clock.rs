@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use syncline_clock::Stamp;
-use syncline_event::{Clock, ClockKind, Rounding, WallOffset};
+use syncline_event::{Clock, ClockKind, Gaps, Rounding, WallOffset};
 
 use crate::grid::{FLOAT_RESOLUTION, Grid};
 use crate::sorter::Timing;
@@ -11,7 +11,6 @@ use crate::sorter::Timing;
 /// The years 2001 to 2096 in nanoseconds. No machine has been up for as long.
 const UNIX_TIMES: Range<i64> = 1_000_000_000_000_000_000..4_000_000_000_000_000_000;
 
-#[derive(Default)]
 pub struct Stamps {
     /// PyTorch's `baseTimeNanoseconds`: the Unix time that the stamps count from.
     pub stated_base: Option<i64>,
@@ -19,10 +18,25 @@ pub struct Stamps {
     pub wall_reading: Option<(i64, &'static str)>,
     begins: Grid,
     lengths: Grid,
+    gaps: Gaps,
     /// The smallest and largest stamp, ignoring 0, which some tracers use for events with no time.
     extremes: Option<(i64, i64)>,
     /// Whether some stamp is too precise to have been a float, which has steps of a quarter microsecond.
     is_finer_than_float: bool,
+}
+
+impl Default for Stamps {
+    fn default() -> Self {
+        Self {
+            stated_base: None,
+            wall_reading: None,
+            begins: Grid::default(),
+            lengths: Grid::default(),
+            gaps: Gaps::of_a_file(),
+            extremes: None,
+            is_finer_than_float: false,
+        }
+    }
 }
 
 impl Stamps {
@@ -32,6 +46,7 @@ impl Stamps {
             Timing::Span { begin, end, .. } => (begin, end),
         };
         self.begins.add(begin);
+        self.gaps.add(begin);
         self.lengths.add(end - begin);
         self.is_finer_than_float |= (51..200).contains(&begin.rem_euclid(250));
         if end != 0 || begin != 0 {
@@ -64,7 +79,9 @@ impl Stamps {
             true => Clock::nanoseconds("realtime", ClockKind::Realtime),
             false => Clock::nanoseconds("unknown", ClockKind::Unknown),
         };
-        Clock { resolution, rounding: Rounding::Either, ..clock }
+        let mut clock = Clock { resolution, rounding: Rounding::Either, ..clock };
+        self.gaps.tick(step).into_iter().for_each(|tick| clock.allow_for_tick(tick));
+        clock
     }
 
     pub fn wall_offset(&self) -> Option<WallOffset> {

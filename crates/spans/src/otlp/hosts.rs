@@ -5,7 +5,7 @@ use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_event::text::grouped;
-use syncline_event::{Clock, ClockKind, ClockStep, Rounding, SortShort, Tid};
+use syncline_event::{Clock, ClockKind, ClockStep, Gaps, Rounding, SortShort, Tid};
 
 use super::resource::Resource;
 use super::span::Span;
@@ -37,6 +37,8 @@ struct Program {
     may_have_linux_threads: bool,
     begins: Grid,
     ends: Grid,
+    /// Between the begins of all spans, and of those that start a request. Some SDKs read the clock only for these.
+    gaps: [Gaps; 2],
     may_be_float: bool,
 }
 
@@ -69,6 +71,7 @@ impl Hosts {
             may_have_linux_threads: resource.may_have_linux_threads(),
             begins: Grid::default(),
             ends: Grid::default(),
+            gaps: [Gaps::of_a_part(), Gaps::of_a_part()],
             may_be_float: true,
         });
         self.context_indices.insert(resource.clone(), index);
@@ -103,12 +106,18 @@ impl Hosts {
     /// Takes in a span of a resource, and gives its host and its thread.
     pub fn add(&mut self, context: u32, span: &Span) -> io::Result<(u16, Option<Tid>)> {
         let program = &mut self.programs[context as usize];
-        match span.timing {
-            Timing::Point { stamp, .. } => program.begins.add(stamp),
+        let begin = match span.timing {
+            Timing::Point { stamp, .. } => stamp,
             Timing::Span { begin, end, .. } => {
-                program.begins.add(begin);
                 program.ends.add(end);
+                begin
             }
+        };
+        program.begins.add(begin);
+        let [of_all, of_requests] = &mut program.gaps;
+        of_all.add(begin);
+        if span.starts_a_request() {
+            of_requests.add(begin);
         }
         self.hosts[usize::from(program.host)].steps.extend(span.step_back);
         program.begins.first_of_request += u64::from(span.is_root());
@@ -155,17 +164,22 @@ impl Hosts {
     ) -> io::Result<(Vec<Context>, Vec<Host>, FxHashMap<String, u16>)> {
         let field_bytes: usize = fields.iter().map(|name| size_of::<String>() + name.len()).sum();
         self.size.add(self.hosts.len() * kinds * field_bytes)?;
+        let mut ticks = vec![None; self.hosts.len()];
         for program in &self.programs {
             let clock = &mut self.hosts[usize::from(program.host)].clock;
             let step = program.begins.step().max(program.ends.step());
             // If the stamps are coarser than a float, we cannot tell whether they went through one.
             let is_float = program.may_be_float && step <= FLOAT_RESOLUTION;
-            clock.resolution = clock.resolution.max(if is_float { FLOAT_RESOLUTION } else { step });
+            let resolution = if is_float { FLOAT_RESOLUTION } else { step };
+            clock.resolution = clock.resolution.max(resolution);
+            let tick = &mut ticks[usize::from(program.host)];
+            *tick = program.gaps.iter().find_map(|gaps| gaps.tick(resolution)).max(*tick);
             if is_float {
                 clock.rounding = Rounding::Either;
             }
         }
-        for Host { steps, clock, .. } in &mut self.hosts {
+        for (Host { steps, clock, .. }, tick) in self.hosts.iter_mut().zip(ticks) {
+            tick.into_iter().for_each(|tick| clock.allow_for_tick(tick));
             steps.retain(|step| step.before.get().abs_diff(step.after.get()) >= clock.resolution);
             steps.sort_short_by_key(|step| step.after);
         }

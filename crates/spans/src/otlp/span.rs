@@ -89,6 +89,11 @@ impl<'a> Span<'a> {
         self.ids.2 == 0
     }
 
+    /// Whether it is the first of a request in its process.
+    pub fn starts_a_request(&self) -> bool {
+        self.is_root() || matches!(self.role().0, SpanRole::Server | SpanRole::Consumer)
+    }
+
     pub fn parse(json: &'a RawValue) -> Result<Self, Flaw> {
         let stored: StoredSpan = serde_json::from_str(json.get()).map_err(|_| Flaw::Malformed)?;
         let start = stored.start_time_unix_nano.and_then(stamp).ok_or(Flaw::NoTime)?;

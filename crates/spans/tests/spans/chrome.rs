@@ -1,5 +1,5 @@
 use serde_json::json;
-use syncline_event::{ClockKind, OpenSpans, Side, Source};
+use syncline_event::{ClockKind, OpenSpans, Rounding, Side, Source};
 use syncline_spans::limits::{FIELDS, VALUE_BYTES};
 use syncline_spans::open_chrome;
 
@@ -51,6 +51,13 @@ fn the_clock_is_the_wall_clock_only_where_that_is_plain() {
     assert_eq!(read("1712195497123", "0", ""), (1_712_195_497_123_000, false, 1000, None));
     let clang = r#","beginningOfTime":1700000000000001"#;
     assert_eq!(read("123", "0", clang), (123_000, false, 1000, Some(1_700_000_000_000_001_000)));
+}
+
+#[test]
+fn a_clock_that_advances_by_ticks_lags_by_two_of_them() {
+    let slices = Vec::from_iter((0..20).map(|number| slice("a", 123 + number * number * 15_625, 0)));
+    let clock = chrome(array(&slices)).about().clock.clone();
+    assert_eq!((clock.resolution / 1_000_000, clock.rounding), (31, Rounding::Stale));
 }
 
 #[test]

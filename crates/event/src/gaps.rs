@@ -1,11 +1,9 @@
 //! Detects stamps that are less precise than their decimals suggest. Either the clock advances only at the kernel's
 //! tick, or the program cached the time.
 //!
-//! Both show in the gaps between stamps. A fixed number of gaps is sampled from all parts of the file, and from each
-//! thread, because threads that share a log can read different clocks.
+//! Both show in the gaps between stamps, of which a fixed number is sampled from all parts of the input.
 
 use rustc_hash::FxHashMap;
-use syncline_event::Tid;
 
 /// In nanoseconds, longest first: Windows' two, and Linux's at 100, 128, 200, 250, 300, 1000 and 1024 Hz.
 const TICKS: [f64; 9] = [15_625e3, 15_600e3, 10e6, 1e9 / 128.0, 5e6, 4e6, 1e9 / 300.0, 1e6, 1e9 / 1024.0];
@@ -21,55 +19,21 @@ const ODDS: f64 = 1e6;
 const MICROSECOND: f64 = 1000.0;
 
 const SERIES_GAPS: usize = 32;
-/// How many series are kept of a whole file, and of one thread.
+/// How many series are kept of a whole file, and of one of its many threads or programs.
 const SERIES: usize = 16;
-const SERIES_OF_A_THREAD: usize = 4;
-const MOST_THREADS: usize = 2048;
-/// Finding a line's thread takes time. So it is done for the first so many lines, and then for one part in 16.
-const LINES_BY_THREAD: u64 = 1 << 16;
-const LINES_OF_A_PART: u64 = 1 << 10;
-
-/// The gaps between all successive lines, and between those of each thread.
-pub struct Samples {
-    file: Gaps,
-    /// `None` stands for the lines that name no thread.
-    threads: FxHashMap<Option<Tid>, Gaps>,
-    lines: u64,
-}
-
-impl Samples {
-    pub fn new() -> Self {
-        Self { file: Gaps::new(SERIES), threads: FxHashMap::default(), lines: 0 }
-    }
-
-    #[inline]
-    pub fn add(&mut self, stamp: i64, thread: impl FnOnce() -> Option<Tid>) {
-        self.file.add(stamp);
-        if self.lines < LINES_BY_THREAD || (self.lines / LINES_OF_A_PART).is_multiple_of(16) {
-            let thread = thread();
-            if self.threads.len() < MOST_THREADS || self.threads.contains_key(&thread) {
-                self.threads.entry(thread).or_insert_with(|| Gaps::new(SERIES_OF_A_THREAD)).add(stamp);
-            }
-        }
-        self.lines += 1;
-    }
-
-    /// The file's, and each thread's if the threads took their `own_stamps`.
-    pub fn gaps(&self, own_stamps: bool) -> impl Iterator<Item = &Gaps> {
-        let threads = (own_stamps && self.threads.len() > 1).then(|| self.threads.values());
-        [&self.file].into_iter().chain(threads.into_iter().flatten())
-    }
-}
+const SERIES_OF_A_PART: usize = 4;
+/// So many gaps of a series may be off the grid. A short series can span as many steps of the clock as a long one.
+const MOST_OUTLIERS: usize = (SERIES_GAPS as f64 * OUTLIERS) as usize;
 
 /// From one stamp to the next that differs.
 #[derive(Clone, Copy)]
 struct Gap {
     length: u64,
-    /// How many more lines had the first of the two stamps.
+    /// How many more events had the first of the two stamps.
     repeats: u64,
 }
 
-#[derive(Default)]
+/// A sample of the gaps between successive stamps.
 pub struct Gaps {
     previous: Option<i64>,
     most_series: usize,
@@ -77,7 +41,7 @@ pub struct Gaps {
     kept: Vec<Gap>,
     thinned: u32,
     count: u64,
-    /// Lines with the stamp of the line before: in all, and since the last gap.
+    /// Events with the stamp of the one before: in all, and since the last gap.
     repeats: u64,
     latest_repeats: u64,
     /// Gaps of a microsecond or less.
@@ -85,12 +49,30 @@ pub struct Gaps {
 }
 
 impl Gaps {
+    pub fn of_a_file() -> Self {
+        Self::new(SERIES)
+    }
+
+    /// A smaller sample, for each of a file's threads or programs.
+    pub fn of_a_part() -> Self {
+        Self::new(SERIES_OF_A_PART)
+    }
+
     fn new(most_series: usize) -> Self {
-        Self { most_series, ..Self::default() }
+        Self {
+            previous: None,
+            most_series,
+            kept: Vec::new(),
+            thinned: 0,
+            count: 0,
+            repeats: 0,
+            latest_repeats: 0,
+            tiny: 0,
+        }
     }
 
     #[inline]
-    fn add(&mut self, stamp: i64) {
+    pub fn add(&mut self, stamp: i64) {
         let Some(length) = self.previous.replace(stamp).map(|previous| previous.abs_diff(stamp)) else {
             return;
         };
@@ -111,17 +93,20 @@ impl Gaps {
         self.tiny += u64::from(length <= MICROSECOND as u64);
     }
 
-    /// Whether lines share a stamp far more often than fresh readings, cut to `resolution` nanoseconds, could.
+    /// Whether events share a stamp far more often than fresh readings, cut to `resolution` nanoseconds, could.
     ///
-    /// Lines that come fast enough to share a microsecond also often fall in neighbouring ones.
+    /// Events that come fast enough to share a microsecond also often fall in neighbouring ones.
     pub fn show_a_cached_time(&self, resolution: u64) -> bool {
         resolution <= MICROSECOND as u64 && self.repeats >= (self.count / 20).max(10 + 20 * self.tiny)
     }
 
-    /// The step of the grid that the stamps lie on, if they do. It is in their unit, as is `resolution`.
-    ///
-    /// That unit is taken to last `scale` nanoseconds.
-    pub fn grid(&self, resolution: u64, scale: f64) -> Option<u64> {
+    /// In nanoseconds, as are the stamps and their `resolution`: the tick that their clock advances by, if it does.
+    pub fn tick(&self, resolution: u64) -> Option<u64> {
+        self.scaled_tick(resolution, 1.0)
+    }
+
+    /// The same in the stamps' own unit, which is taken to last `scale` nanoseconds.
+    pub fn scaled_tick(&self, resolution: u64, scale: f64) -> Option<u64> {
         let cut = resolution as f64 * scale;
         let step = TICKS.into_iter().find_map(|tick| self.step_on(Grid { tick, cut, scale }))?;
         Some((step * (1.0 + MOST_DRIFT) / scale).ceil() as u64)
@@ -142,7 +127,7 @@ impl Gaps {
                     continue;
                 };
                 // A periodic program repeats its gaps, so only a new pair of gaps is independent evidence. A busy
-                // program has lines at every tick, so only their number varies.
+                // program has events at every tick, so only their number varies.
                 let sort = (ticks, if ticks == 1 { gap.repeats } else { 0 });
                 series_odds *= match seen.insert((earlier.replace(sort).unwrap_or(sort), sort), gap.length) {
                     None => likelihood,
@@ -197,7 +182,7 @@ impl Grid {
             series.iter().map(|&gap| self.tolerance(gap) / self.length(gap) / 2.0).reduce(f64::min)?;
         let most = (MOST_DRIFT / spacing) as i32;
         let likelihood = |drift| {
-            let mut spare = (series.len() as f64 * OUTLIERS) as usize;
+            let mut spare = MOST_OUTLIERS.min(series.len() / 2);
             series.iter().try_fold(1.0, |product, &gap| match self.fit(gap, drift) {
                 Some((_, likelihood)) => Some(product * likelihood),
                 None => {
