@@ -45,18 +45,23 @@ pub(crate) enum Shape {
 impl Field {
     /// Parses a line such as `field:char comm[16]; offset:8; size:16; signed:0;`.
     pub(crate) fn parse(line: &str, abi: Abi) -> Option<Self> {
-        let mut parts = line.trim_start().strip_prefix("field")?.split(';');
-        let declaration = parts.next()?.split_once(':')?.1.trim();
-        let mut number = |key| parts.next()?.trim_start().strip_prefix(key)?.parse::<u16>().ok();
+        let (declaration, mut rest) = split_at(line.trim_ascii_start().strip_prefix("field")?, b';')?;
+        let declaration = split_at(declaration, b':')?.1.trim_ascii();
+        let mut number = |key| {
+            let text = rest.trim_ascii_start().strip_prefix(key)?;
+            let (digits, after) = split_at(text, b';').unwrap_or((text, ""));
+            rest = after;
+            digits.parse::<u16>().ok()
+        };
         let (offset, size) = (usize::from(number("offset:")?), usize::from(number("size:")?));
         let signed = number("signed:");
 
         let (declaration, dimension) = match declaration.strip_suffix(']') {
-            Some(open) => open.split_once('[').map(|(before, inside)| (before.trim_end(), Some(inside)))?,
+            Some(open) => split_at(open, b'[').map(|(before, inside)| (before.trim_end(), Some(inside)))?,
             None => (declaration, None),
         };
         let (c_type, name) = declaration.split_at(declaration.rfind([' ', '*', ']'])? + 1);
-        let (extent, c_type) = match c_type.split_once(' ') {
+        let (extent, c_type) = match split_at(c_type, b' ') {
             Some(("__data_loc", element)) => (Extent::Located, element),
             Some(("__rel_loc", element)) => (Extent::Relative, element),
             _ if size == 0 => (Extent::Trailing, c_type),
@@ -123,6 +128,13 @@ impl Field {
         let bits = self.order.unsigned(bytes, offset, size)?;
         Some(if self.signed { sign_extend(bits, size) } else { bits as i64 })
     }
+}
+
+/// `str::split_once` is several times slower on texts this short, and a file describes tens of thousands of fields.
+#[inline]
+fn split_at(text: &str, separator: u8) -> Option<(&str, &str)> {
+    let index = text.bytes().position(|byte| byte == separator)?;
+    Some((&text[..index], &text[index + 1..]))
 }
 
 fn array_shape(element: &str, counted_size: Option<usize>, abi: Abi) -> Shape {

@@ -1,9 +1,15 @@
 //! The kernel's description of one kind of event: the text of `events/SYSTEM/NAME/format`.
 
+use std::sync::LazyLock;
+
+use memchr::memchr_iter;
+use memchr::memmem::Finder;
 use syncline_event::EventKind;
 
 use crate::field::{Extent, Shape};
 use crate::{Abi, Field, limits};
+
+static PRINT_FORMAT: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new("print fmt:"));
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EventFormat {
@@ -23,8 +29,14 @@ pub struct EventFormat {
 impl EventFormat {
     /// `None` if the text has no name or no id.
     pub fn parse(system: &str, text: &str, abi: Abi) -> Option<Self> {
-        let (head, print_format) = text.split_once("print fmt:").unwrap_or((text, ""));
-        let mut lines = head.lines();
+        let (head, print_format) = match PRINT_FORMAT.find(text.as_bytes()) {
+            Some(start) => (&text[..start], &text[start + PRINT_FORMAT.needle().len()..]),
+            None => (text, ""),
+        };
+        let mut start = 0;
+        let mut lines = memchr_iter(b'\n', head.as_bytes())
+            .chain([head.len()])
+            .map(|end| &head[std::mem::replace(&mut start, end + 1)..end]);
         let name = lines.next()?.strip_prefix("name:")?.trim();
         let id = lines.next()?.strip_prefix("ID:")?.trim().parse().ok()?;
         let (common, mut fields): (Vec<_>, Vec<_>) = lines

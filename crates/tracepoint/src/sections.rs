@@ -5,6 +5,8 @@
 use std::io::{BufRead, Seek};
 use std::ops::Range;
 
+use syncline_event::text::lossy;
+
 use crate::{Abi, ByteOrder, EventFormat, Malformed, Scanner, limits};
 
 /// The first bytes of a trace.dat file and of perf's tracing data.
@@ -142,7 +144,7 @@ impl TracingData {
             let text = scanner.sized(8, limits::FORMAT_BYTES, "an event's format")?;
             // An event that was removed during the recording leaves an empty text.
             if !text.is_empty() {
-                let format = EventFormat::parse(system, &String::from_utf8_lossy(&text), self.abi);
+                let format = EventFormat::parse(system, &lossy(&text), self.abi);
                 let nameless = || Malformed::new(start, format!("a format in {system} has no name or no id"));
                 let format = format.ok_or_else(nameless)?;
                 self.format_bytes += format.system.len() + format.text.len();

@@ -1,7 +1,7 @@
 //! The times at which an event can have happened.
 
 use crate::curve::in_range;
-use crate::readings::partition_point;
+use crate::readings::partition_point_near;
 use crate::{Interval, Readings, Stamp, Ticks};
 
 /// So many spans are tried one by one before a search takes strides.
@@ -231,15 +231,7 @@ impl Windows {
     }
 
     fn gallop(&self, time: i64, hint: usize) -> (usize, i64) {
-        let last = self.len() - 1;
-        let (mut low, mut high, mut stride) = (hint.min(last), hint.min(last), 1);
-        while high < last && self.end(high) < time {
-            (low, high, stride) = (high + 1, (high + stride).min(last), stride * 2);
-        }
-        while low > 0 && self.end(low - 1) >= time {
-            (low, high, stride) = (low.saturating_sub(stride), low - 1, stride * 2);
-        }
-        let index = partition_point(low..high, |index| self.end(index) < time);
+        let index = partition_point_near(self.len() - 1, hint, |index| self.end(index) < time);
         (index, self.end(index))
     }
 
