@@ -8,7 +8,7 @@ use syncline_clock::Time;
 use syncline_event::{Input, ReadError, Tid};
 
 use crate::pipeline::map_in_order;
-use crate::trace::Reader;
+use crate::reader::Reader;
 use crate::window::{Extent, Unsettled};
 use crate::{Detail, Index, Model, Period};
 

@@ -8,8 +8,9 @@ use syncline_clock::Time;
 use syncline_event::{Input, ReadError};
 
 use crate::machine_index::MachineIndex;
+use crate::reader::Reader;
 use crate::summary::Summary;
-use crate::trace::{Reader, Trace};
+use crate::trace::Trace;
 use crate::vm::{Wakeups, count_wakeups, find_guests, has_undecided_monitors, mark_monitors_by_wakeups};
 use crate::{Execution, Identity, Index, MainTraces, Model, Period, Summaries};
 

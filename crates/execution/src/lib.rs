@@ -30,6 +30,7 @@ mod origin;
 mod packed_kept;
 mod pipeline;
 mod portions;
+mod reader;
 mod replay;
 mod sequence;
 mod slots;

@@ -16,8 +16,9 @@ use crate::cpu_event::{WakeOrMigrate, Wanted};
 use crate::kept::KEPT_AT_EACH_END;
 use crate::life::{Record, Unknown, exits, modes, statuses_from_crossings};
 use crate::machine_index::MachineIndex;
+use crate::reader::Reader;
 use crate::replay::Replayed;
-use crate::trace::{Crossings, Part, Reader};
+use crate::trace::{Crossings, Part};
 use crate::track::Holes;
 use crate::{Cpu, Detail, IDLE, Machine, Period, Task, interrupts, timers};
 

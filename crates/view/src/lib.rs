@@ -15,10 +15,11 @@
 //! # }
 //! ```
 
+mod aligned_inputs;
 mod answers;
 mod axis;
-mod content;
 mod error;
+mod fill;
 mod filters;
 mod grid;
 mod index;
@@ -26,6 +27,7 @@ pub mod limits;
 mod memo;
 mod protocol;
 mod server;
+mod states;
 mod track;
 #[cfg(test)]
 mod types;

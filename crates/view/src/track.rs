@@ -4,9 +4,9 @@ use syncline_event::{Domain, Tid};
 use syncline_execution::Model;
 
 use crate::Error;
+use crate::aligned_inputs::AlignedInputs;
 use crate::index::series::Probe;
 use crate::index::table::Home;
-use crate::view_cache::ViewCache;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Track {
@@ -37,9 +37,9 @@ pub enum Track {
 }
 
 impl Track {
-    pub fn parse(cache: &ViewCache, parts: &[String]) -> Result<Self, Error> {
-        let machine = |name| cache.machine_named(name);
-        let input = |name| cache.names.iter().position(|other| other == name);
+    pub fn parse(shown: &AlignedInputs, parts: &[String]) -> Result<Self, Error> {
+        let machine = |name| shown.machine_named(name);
+        let input = |name| shown.names.iter().position(|other| other == name);
         let probe = |name, event: &str, field: &str| {
             Some(Probe { input: input(name)?, event: event.into(), field: field.into() })
         };
@@ -62,22 +62,22 @@ impl Track {
     }
 
     /// The inverse of [`parse`](Self::parse).
-    pub fn parts(&self, cache: &ViewCache) -> Vec<String> {
+    pub fn parts(&self, shown: &AlignedInputs) -> Vec<String> {
         let numbered = |kind: &str, machine: usize, number: String| {
-            vec![kind.into(), cache.alignment.machines[machine].name.clone(), number]
+            vec![kind.into(), shown.alignment.machines[machine].name.clone(), number]
         };
         let probed = |kind: &str, probes: &[&Probe]| {
             let parts =
-                probes.iter().flat_map(|probe| [&cache.names[probe.input], &probe.event, &probe.field]);
+                probes.iter().flat_map(|probe| [&shown.names[probe.input], &probe.event, &probe.field]);
             [kind.into()].into_iter().chain(parts.cloned()).collect()
         };
         match self {
             Self::Cpu { machine, cpu } => numbered("cpu", *machine, cpu.to_string()),
             Self::Vcpu { machine, cpu } => numbered("vcpu", *machine, cpu.to_string()),
             Self::Thread { machine, tid } => numbered("thread", *machine, tid.to_string()),
-            Self::Events { input } => vec!["events".into(), cache.names[*input].clone()],
+            Self::Events { input } => vec!["events".into(), shown.names[*input].clone()],
             Self::Slices { input, owner } => {
-                vec!["slices".into(), cache.names[*input].clone(), owner.clone()]
+                vec!["slices".into(), shown.names[*input].clone(), owner.clone()]
             }
             Self::Field(probe) => probed("field", &[probe]),
             Self::Delay(start, end) => probed("delay", &[start, end]),
@@ -85,36 +85,36 @@ impl Track {
     }
 
     /// Its name, and what follows that in smaller type.
-    pub fn title(&self, cache: &ViewCache) -> Result<(String, String), Error> {
-        let outline = cache.outline()?;
+    pub fn title(&self, shown: &AlignedInputs) -> Result<(String, String), Error> {
+        let outline = shown.outline()?;
         let source = |probe: &Probe| {
-            let machine = cache.alignment.inputs[probe.input].machine;
-            let name = &cache.alignment.machines[machine].name;
-            if cache.inputs_of(machine).count() == 1 {
+            let machine = shown.alignment.inputs[probe.input].machine;
+            let name = &shown.alignment.machines[machine].name;
+            if shown.inputs_of(machine).count() == 1 {
                 name.clone()
             } else {
-                format!("{name}'s {}", cache.names[probe.input])
+                format!("{name}'s {}", shown.names[probe.input])
             }
         };
         Ok(match self {
             Self::Cpu { cpu, .. } | Self::Vcpu { cpu, .. } => (format!("CPU {cpu}"), String::new()),
-            &Self::Thread { machine, tid } => (thread_name(cache, outline, machine, tid), tid.to_string()),
+            &Self::Thread { machine, tid } => (thread_name(shown, outline, machine, tid), tid.to_string()),
             Self::Events { input } => {
-                let kind = match cache.inputs[*input].about().domain {
+                let kind = match shown.inputs[*input].about().domain {
                     Domain::Log => "lines",
                     Domain::Kernel => "samples",
                     Domain::Capture => "packets",
                     Domain::User | Domain::Other => "events",
                 };
-                (cache.names[*input].clone(), kind.into())
+                (shown.names[*input].clone(), kind.into())
             }
             Self::Slices { input, owner } => {
-                let machine = cache.alignment.inputs[*input].machine;
+                let machine = shown.alignment.inputs[*input].machine;
                 let thread =
-                    owner.parse().map(|tid| format!("{} {tid}", thread_name(cache, outline, machine, tid)));
+                    owner.parse().map(|tid| format!("{} {tid}", thread_name(shown, outline, machine, tid)));
                 let name =
                     thread.unwrap_or_else(|_| if owner.is_empty() { "spans".into() } else { owner.clone() });
-                (name, cache.names[*input].clone())
+                (name, shown.names[*input].clone())
             }
             Self::Field(probe) => (probe.field.clone(), format!("{} in {}", probe.event, source(probe))),
             Self::Delay(start, end) => {
@@ -134,11 +134,11 @@ impl Track {
     }
 
     /// Whose single events each row shows.
-    pub fn homes(&self, cache: &ViewCache) -> Vec<Home> {
+    pub fn homes(&self, shown: &AlignedInputs) -> Vec<Home> {
         match *self {
             Self::Cpu { machine, cpu } => vec![Home::Cpu { machine: machine as u32, cpu }],
             Self::Vcpu { machine, cpu } => {
-                let host = cache
+                let host = shown
                     .host_thread(machine, cpu)
                     .map(|(host, tid)| Home::Thread { machine: host as u32, tid });
                 [Home::Cpu { machine: machine as u32, cpu }].into_iter().chain(host).collect()
@@ -150,8 +150,8 @@ impl Track {
     }
 }
 
-fn thread_name(cache: &ViewCache, outline: &Model, machine: usize, tid: Tid) -> String {
+fn thread_name(shown: &AlignedInputs, outline: &Model, machine: usize, tid: Tid) -> String {
     let history = outline.history(machine);
-    let listed = || cache.inputs_of(machine).find_map(|input| cache.inputs[input].source.thread_name(tid));
+    let listed = || shown.inputs_of(machine).find_map(|input| shown.inputs[input].source.thread_name(tid));
     history.last_life(tid).map(|life| history.thread(life).1).or_else(listed).unwrap_or("thread").into()
 }

@@ -4,6 +4,7 @@ use syncline_align::Alignment;
 use syncline_event::Input;
 use syncline_execution::Execution;
 
+use crate::aligned_inputs::AlignedInputs;
 use crate::answers::{
     catalogue, clocks, events, flame, graph, latency, moment, overview, path, search, spot, stalls, subject,
     ticks, wall,
@@ -26,15 +27,14 @@ impl<'a> Viewer<'a> {
         recorded: &'a Alignment,
         filters: &'a dyn Filters,
     ) -> Self {
-        let (aligned, mut recorded) =
-            (ViewCache::new(inputs, aligned, filters), ViewCache::new(inputs, recorded, filters));
+        let [aligned, mut recorded] = [aligned, recorded].map(|it| AlignedInputs::new(inputs, it));
         recorded.origin = aligned.origin;
-        Self { aligned, recorded }
+        Self { aligned: ViewCache::new(aligned, filters), recorded: ViewCache::new(recorded, filters) }
     }
 
     /// Spares it a pass over the kernel traces. `execution` is of the same inputs, and of `aligned`.
     pub fn with_execution(mut self, execution: Execution<'a>) -> Self {
-        self.aligned.given_execution = Some(execution);
+        self.aligned.shown.given_execution = Some(execution);
         self
     }
 

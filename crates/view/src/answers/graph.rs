@@ -10,8 +10,9 @@ use super::label::Label;
 use super::parallel::for_each_track;
 use super::wall::{self, WallPiece};
 use crate::Error;
-use crate::content;
+use crate::fill;
 use crate::grid::{Grid, Offset, Span};
+use crate::index::content;
 use crate::index::piece::Role;
 use crate::index::spans::Spans;
 use crate::limits::MOST_TRACKS;
@@ -74,7 +75,7 @@ pub fn graph(cache: &ViewCache, grid: Grid, tracks: &[Vec<String>]) -> Result<Gr
     if wanted.iter().any(|track| cpus.contains(track)) {
         wanted.extend(cpus);
     }
-    content::advance(cache, &wanted)?;
+    fill::advance(cache, &wanted)?;
     // Writing the JSON takes as long as drawing, so the threads share that too.
     let drawing = |parts: &[String]| {
         let failed = |error: Error| Drawing { problem: Some(error.to_string()), ..Drawing::default() };
@@ -86,7 +87,7 @@ pub fn graph(cache: &ViewCache, grid: Grid, tracks: &[Vec<String>]) -> Result<Gr
 
 fn draw(cache: &ViewCache, grid: Grid, parts: &[String]) -> Result<Drawing, Error> {
     let track = Track::parse(cache, parts)?;
-    let shared = content::of(cache, &track)?;
+    let shared = fill::content_of(cache, &track)?;
     let content = shared.read();
     let row = |row: &content::Row| {
         let lanes = row.lanes.iter().map(|(&role, spans)| lane(cache, grid, row.machine, role, spans));

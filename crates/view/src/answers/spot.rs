@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use crate::Error;
-use crate::content::{self, Row};
+use crate::fill;
 use crate::grid::{Offset, Span};
+use crate::index::content::Row;
 use crate::index::piece::{Role, Tag};
 use crate::index::table::EventId;
 use crate::track::Track;
@@ -23,10 +24,10 @@ pub struct Finds {
 
 pub fn finds(cache: &ViewCache, track: &[String], level: usize, time: Offset) -> Result<Finds, Error> {
     let track = Track::parse(cache, track)?;
-    let mut shared = content::of(cache, &track)?;
+    let mut shared = fill::content_of(cache, &track)?;
     while shared.read().unread.is_some() {
-        content::advance(cache, std::slice::from_ref(&track))?;
-        shared = content::of(cache, &track)?;
+        fill::advance(cache, std::slice::from_ref(&track))?;
+        shared = fill::content_of(cache, &track)?;
     }
     let content = shared.read();
     if let Some(series) = &content.series {

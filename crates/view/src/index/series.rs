@@ -10,8 +10,8 @@ use syncline_timeline::{Entry, Filter};
 
 use super::table::EventId;
 use crate::Error;
+use crate::aligned_inputs::AlignedInputs;
 use crate::grid::{Grid, Offset, leading};
-use crate::view_cache::ViewCache;
 
 const FAN_OUT: usize = 16;
 
@@ -73,25 +73,25 @@ impl Probe {
 
 /// Calls `visit` with the events of the probes that have a time, in order.
 fn visit(
-    cache: &ViewCache,
+    shown: &AlignedInputs,
     probes: &[&Probe],
     mut visit: impl FnMut(&Entry, Offset, Option<u64>),
 ) -> Result<(), Error> {
-    let timeline = cache.timeline()?;
+    let timeline = shown.timeline()?;
     let (inputs, events) = probes.iter().map(|probe| (probe.input, probe.event.clone())).unzip();
     let selection = timeline.select(&Filter { inputs, events, ..Filter::default() })?;
     Ok(timeline.visit(&selection, |entry| {
         if let Some(placed) = entry.placed {
-            visit(&entry, cache.offset(placed.time), placed.error);
+            visit(&entry, shown.offset(placed.time), placed.error);
         }
         Ok::<_, ReadError>(())
     })?)
 }
 
 impl Series {
-    pub fn of_field(cache: &ViewCache, probe: &Probe) -> Result<Self, Error> {
+    pub fn of_field(shown: &AlignedInputs, probe: &Probe) -> Result<Self, Error> {
         let mut points = Vec::new();
-        visit(cache, &[probe], |entry, time, _| {
+        visit(shown, &[probe], |entry, time, _| {
             let value = probe.read(entry).as_ref().and_then(number);
             points.extend(value.map(|value| Point { time, value, first: EventId::of(entry), last: None }));
         })?;
@@ -100,9 +100,9 @@ impl Series {
 
     /// The time from each `start` to the next `end` whose field has the same value, unless another start
     /// comes first. With it, the greatest sum of the two events' bounds.
-    pub fn of_delay(cache: &ViewCache, start: &Probe, end: &Probe) -> Result<(Self, Option<u64>), Error> {
+    pub fn of_delay(shown: &AlignedInputs, start: &Probe, end: &Probe) -> Result<(Self, Option<u64>), Error> {
         let (mut points, mut open, mut worst) = (Vec::new(), FxHashMap::default(), Some(0));
-        visit(cache, &[start, end], |entry, time, error| {
+        visit(shown, &[start, end], |entry, time, error| {
             let key = |probe: &Probe| probe.read(entry)?.as_integer();
             if let Some((began, first_error, first)) = key(end).and_then(|key| open.remove(&key)) {
                 let (value, last) = (time.abs_diff(began).into(), Some(EventId::of(entry)));

@@ -9,8 +9,8 @@ use syncline_timeline::Filter;
 
 use super::table::EventId;
 use crate::Error;
+use crate::aligned_inputs::AlignedInputs;
 use crate::grid::{Offset, Span};
-use crate::view_cache::ViewCache;
 
 /// In one track.
 pub const MOST_ROWS: usize = 40;
@@ -56,8 +56,8 @@ impl Slice {
 }
 
 impl Slices {
-    pub fn of(cache: &ViewCache, input: usize) -> Result<Self, Error> {
-        let (timeline, last) = (cache.timeline()?, cache.span_of([input]).map_or(0, |(_, last)| last));
+    pub fn of(shown: &AlignedInputs, input: usize) -> Result<Self, Error> {
+        let (timeline, last) = (shown.timeline()?, shown.span_of([input]).map_or(0, |(_, last)| last));
         let (mut all, mut open) = (Vec::<Slice>::new(), OpenSpans::default());
         let (mut names, mut indices) = (Vec::new(), FxHashMap::<String, u32>::default());
         let mut number = |name: &str| {
@@ -72,7 +72,7 @@ impl Slices {
                 return Ok(());
             };
             let (time, event, stated_tid) =
-                (cache.offset(placed.time), EventId::of(&entry), entry.event.record.tid);
+                (shown.offset(placed.time), EventId::of(&entry), entry.event.record.tid);
             if edge.side == Side::Begin {
                 open.begin(edge.id, stated_tid, all.len());
                 let (span, tid) = ((time, last), stated_tid.and(entry.thread().tid));

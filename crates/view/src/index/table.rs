@@ -9,9 +9,9 @@ use syncline_timeline::{Entry, Selection};
 
 use super::Packed;
 use crate::Error;
+use crate::aligned_inputs::AlignedInputs;
 use crate::grid::{Grid, Offset};
 use crate::limits::MOST_EVENTS;
-use crate::view_cache::ViewCache;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -129,18 +129,18 @@ impl<'p> ColumnSearch<'p> {
 pub type Mark = (Offset, usize, u32);
 
 impl Table {
-    pub fn of(cache: &ViewCache, selection: Selection) -> Result<Self, Error> {
-        let total: u64 = cache.alignment.inputs.iter().map(|input| input.survey.events).sum();
+    pub fn of(shown: &AlignedInputs, selection: Selection) -> Result<Self, Error> {
+        let total: u64 = shown.alignment.inputs.iter().map(|input| input.survey.events).sum();
         if total > MOST_EVENTS {
             return Err(Error::Question(format!("the table holds at most {MOST_EVENTS} events")));
         }
         let (mut times, mut source_of_rows) = (Packed::default(), Packed::default());
         let (mut sources, mut source_numbers) = (Vec::new(), FxHashMap::default());
         let mut lanes = FxHashMap::<_, Packed>::default();
-        let styles: Vec<Vec<Style>> = (cache.inputs.iter().map(|input| input.about()))
+        let styles: Vec<Vec<Style>> = (shown.inputs.iter().map(|input| input.about()))
             .map(|about| about.kinds.iter().map(|kind| Style::of(about, kind)).collect())
             .collect();
-        cache.timeline()?.visit(&selection, |entry| {
+        shown.timeline()?.visit(&selection, |entry| {
             let (record, input, machine) =
                 (entry.event.record, entry.position.input as u32, entry.machine() as u32);
             let (row, style) = (times.len() as i64, styles[input as usize][record.kind as usize]);
@@ -150,7 +150,7 @@ impl Table {
                 sources.push(Source { input, home, rows: Packed::default(), ordinals: Ordinals::default() });
                 sources.len() - 1
             });
-            times.push(cache.offset(entry.position.time));
+            times.push(shown.offset(entry.position.time));
             source_of_rows.push(number as i64);
             sources[number].rows.push(row);
             sources[number].ordinals.push(entry.position.ordinal as i64);

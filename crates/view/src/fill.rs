@@ -1,76 +1,29 @@
-//! What each kind of track holds.
+//! Fills each kind of track.
 //!
 //! The tracks of CPUs and threads are filled from the start of the recording, a few windows of the model at a
 //! time, so that the page can show what there is so far.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, PoisonError};
 
-use syncline_clock::Time;
 use syncline_event::Domain;
 use syncline_event::text::grouped;
 use syncline_execution::{Detail, Model, Period};
 
 use crate::Error;
-use crate::grid::Span;
-use crate::index::piece::{Piece, Pieces, Role, Tag};
+use crate::index::content::{Content, Row, Shared, Title};
+use crate::index::piece::{Piece, Pieces, Tag};
 use crate::index::series::Series;
 use crate::index::slices::Slice;
-use crate::index::spans::Spans;
-use crate::index::states::States;
+use crate::states::States;
 use crate::track::Track;
 use crate::view_cache::ViewCache;
 
 /// How many windows a step reads for each core, after the first step, which reads one. The page waits for that long.
 const WINDOWS_PER_STEP: usize = 2;
 
-pub struct Content {
-    pub rows: Vec<Row>,
-    pub series: Option<Series>,
-    /// From when the rows have yet to be filled.
-    pub unread: Option<Time>,
-}
-
-pub struct Row {
-    pub name: String,
-    pub detail: String,
-    pub machine: usize,
-    /// What was recorded.
-    pub span: Option<Span>,
-    pub lanes: BTreeMap<Role, Spans>,
-}
-
-/// A track's content, which may still grow.
-pub struct Shared(RwLock<Content>);
-
-impl Shared {
-    pub fn read(&self) -> RwLockReadGuard<'_, Content> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// A name, and what follows it in smaller type.
-type Title = (String, String);
-
-impl Row {
-    fn new((name, detail): Title, machine: usize, span: Option<Span>, pieces: &Pieces) -> Self {
-        let mut row = Self { name, detail, machine, span, lanes: BTreeMap::new() };
-        row.extend(pieces);
-        row
-    }
-
-    fn of_input(cache: &ViewCache, title: Title, input: usize, pieces: &Pieces) -> Self {
-        Self::new(title, cache.alignment.inputs[input].machine, cache.span_of([input]), pieces)
-    }
-
-    fn extend(&mut self, pieces: &Pieces) {
-        pieces.iter().for_each(|piece| self.lanes.entry(piece.tag.role()).or_default().push(piece));
-    }
-}
-
 /// As far as it has been filled.
-pub fn of(cache: &ViewCache, track: &Track) -> Result<Arc<Shared>, Error> {
-    cache.contents.get(track.clone(), || Ok(Shared(RwLock::new(start(cache, track)?))))
+pub fn content_of(cache: &ViewCache, track: &Track) -> Result<Arc<Shared>, Error> {
+    cache.contents.get(track.clone(), || Ok(Shared::new(start(cache, track)?)))
 }
 
 /// Fills the next few windows of those of the tracks that are furthest behind.
@@ -78,7 +31,7 @@ pub fn advance(cache: &ViewCache, tracks: &[Track]) -> Result<(), Error> {
     let mut all = Vec::<(&Track, Arc<Shared>)>::new();
     for track in tracks.iter().filter(|track| track.shows_model()) {
         if all.iter().all(|(other, _)| *other != track) {
-            all.push((track, of(cache, track)?));
+            all.push((track, content_of(cache, track)?));
         }
     }
     if all.iter().all(|(_, content)| content.read().unread.is_none()) {
@@ -102,7 +55,7 @@ pub fn advance(cache: &ViewCache, tracks: &[Track]) -> Result<(), Error> {
     };
     execution.with_detail(Detail::WALKS).sweep(&[Period::new(start, end)], of_window, |(end, tracks)| {
         for ((_, content), rows) in all.iter().zip(tracks) {
-            let mut content = content.0.write().unwrap_or_else(PoisonError::into_inner);
+            let mut content = content.write();
             for (row, layers) in content.rows.iter_mut().zip(rows) {
                 layers.iter().for_each(|pieces| row.extend(pieces));
             }

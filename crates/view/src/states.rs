@@ -9,22 +9,22 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_event::Tid;
 use syncline_execution::{Doing, History, IDLE, Life, Model, OnCpu, Period, State};
 
-use super::piece::{Piece, Pieces, Place, Sleep, Tag, Task};
+use crate::aligned_inputs::AlignedInputs;
 use crate::grid::Offset;
+use crate::index::piece::{Piece, Pieces, Place, Sleep, Tag, Task};
 use crate::track::Track;
-use crate::view_cache::ViewCache;
 
 /// Those of one window of the model.
 pub struct States<'s, 'a> {
-    cache: &'s ViewCache<'a>,
+    shown: &'s AlignedInputs<'a>,
     model: &'s Model,
     /// By machine and thread. Many tracks show a vCPU's thread.
     threads: RefCell<FxHashMap<(usize, Tid), Rc<Pieces>>>,
 }
 
 impl<'s, 'a> States<'s, 'a> {
-    pub fn new(cache: &'s ViewCache<'a>, model: &'s Model) -> Self {
-        Self { cache, model, threads: RefCell::default() }
+    pub fn new(shown: &'s AlignedInputs<'a>, model: &'s Model) -> Self {
+        Self { shown, model, threads: RefCell::default() }
     }
 
     fn history(&self, machine: usize) -> History<'_> {
@@ -56,13 +56,13 @@ impl<'s, 'a> States<'s, 'a> {
     }
 
     fn thread_layers(&self, own: &Pieces, hosts: &[Pieces]) -> Vec<Pieces> {
-        vec![on_physical_cpus(own, hosts, self.cache.offset(self.model.period.start)), stolen(own, hosts)]
+        vec![on_physical_cpus(own, hosts, self.shown.offset(self.model.period.start)), stolen(own, hosts)]
     }
 
     /// Who ran on a CPU, without the idle task.
     fn of_cpu(&self, machine: usize, cpu: u32) -> Pieces {
         let piece = |(start, end, who)| {
-            let (start, end) = (self.cache.offset(start), self.cache.offset(end));
+            let (start, end) = (self.shown.offset(start), self.shown.offset(end));
             match who {
                 OnCpu::Task(life) => Some(Piece {
                     start,
@@ -85,7 +85,7 @@ impl<'s, 'a> States<'s, 'a> {
     }
 
     fn off_cpu(&self, period: Period, tag: Tag) -> Piece {
-        Piece::off_cpu(self.cache.offset(period.start), self.cache.offset(period.end), tag)
+        Piece::off_cpu(self.shown.offset(period.start), self.shown.offset(period.end), tag)
     }
 
     /// Who really had the time for which `task` had `cpu`: itself, or whoever a host ran in place of that vCPU.
@@ -127,7 +127,7 @@ impl<'s, 'a> States<'s, 'a> {
                 Doing::Asleep => (Tag::Asleep(Sleep::OrWaiting), None),
                 Doing::NotRecorded => (Tag::Unrecorded, None),
             };
-            states.push(Piece { start: self.cache.offset(start), end: self.cache.offset(end), tag, cpu });
+            states.push(Piece { start: self.shown.offset(start), end: self.shown.offset(end), tag, cpu });
         });
         states
     }
@@ -135,13 +135,13 @@ impl<'s, 'a> States<'s, 'a> {
     /// For the host of `machine` and then for each host further out: what its thread did
     /// while the level before was on a CPU. Which thread that is changes as the inner one moves between CPUs.
     fn of_hosts(&self, machine: usize, inner: &Pieces) -> Vec<Pieces> {
-        let Some(host) = self.cache.alignment.machines[machine].parent else { return Vec::new() };
+        let Some(host) = self.shown.alignment.machines[machine].parent else { return Vec::new() };
         let cpus = FxHashSet::from_iter(inner.iter().filter_map(|piece| piece.cpu));
-        let thread = |cpu| Some((cpu, self.of_thread(host, self.cache.host_thread(machine, cpu)?.1)));
+        let thread = |cpu| Some((cpu, self.of_thread(host, self.shown.host_thread(machine, cpu)?.1)));
         let threads: Vec<_> = cpus.into_iter().filter_map(thread).collect();
         let mut cursors = FxHashMap::from_iter(threads.iter().map(|(cpu, pieces)| (*cpu, pieces.cursor())));
         let [start, end] =
-            [self.model.period.start, self.model.period.end].map(|time| self.cache.offset(time));
+            [self.model.period.start, self.model.period.end].map(|time| self.shown.offset(time));
         let mut states = Pieces::default();
         for (piece, cpu) in inner.iter().filter_map(|piece| Some((piece, piece.cpu?))) {
             match cursors.get_mut(&cpu) {
