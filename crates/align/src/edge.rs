@@ -26,6 +26,8 @@ pub(crate) struct Edge {
     pub extent: Option<Interval>,
     pub breaks: Vec<Break>,
     pub jumps: Vec<Jump>,
+    /// The readings around which either clock may have been stepped and stepped back.
+    pub undone_steps: Vec<Interval>,
     /// The points that shape the bounds.
     pub evidence: Vec<Evidence>,
     pub grounds: Vec<Grounds>,
@@ -103,6 +105,7 @@ impl Edge {
             extent: None,
             breaks: Vec::new(),
             jumps: Vec::new(),
+            undone_steps: Vec::new(),
             evidence: Vec::new(),
             grounds: Vec::new(),
             claim: None,

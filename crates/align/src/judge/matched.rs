@@ -29,7 +29,7 @@ pub(super) fn edge(mut pairing: Pairing<'_>) -> Option<Edge> {
     let Pairing { testimony, windowed, .. } = pairing;
     drop_doubtful(&mut pairing);
     let unpaired: Vec<_> =
-        pairing.unpaired().into_iter().map(|lane| (lane, pairing.candidates(lane, true).0)).collect();
+        pairing.unpaired().into_iter().map(|lane| (lane, likely_candidates(&pairing, lane))).collect();
     let (mut chosen, mut pairs, mut trials) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
     let (mut margins, mut keys, mut hints) = (Vec::new(), 0, 0);
     for (lane, paired) in
@@ -48,12 +48,11 @@ pub(super) fn edge(mut pairing: Pairing<'_>) -> Option<Edge> {
     let allowed = claim.filter(|claim| fitted.allows(claim));
     let stragglers = unpaired.into_iter().map(|(lane, candidates)| {
         let curve = allowed.map_or(&fitted.common.link.estimate, |claim| claim.curve(lane.cpu));
+        // Windows that have no record of that time fit any clock, and so do not show that a CPU has the others'.
+        let is_telling = |checked: u64| checked > 0 || lane.named.is_some() || !testimony.is_per_cpu;
         let fitting = |checked: &dyn Fn(&Events) -> Option<u64>| -> Vec<(Tid, u64)> {
-            candidates
-                .iter()
-                .filter_map(|&id| Some((id, checked(&pairing.events(lane, id)?)?)))
-                .take(2)
-                .collect()
+            let all = candidates.iter().filter_map(|&id| Some((id, checked(&pairing.events(lane, id)?)?)));
+            all.filter(|&(_, checked)| is_telling(checked)).take(2).collect()
         };
         let on_estimate = fitting(&|events| {
             Some(events.count_under(curve).0).filter(|tally| tally.impossible == 0).map(|tally| tally.checked)
@@ -114,6 +113,18 @@ pub(super) fn edge(mut pairing: Pairing<'_>) -> Option<Edge> {
     let hint = windowed.lanes.first().map_or("", |lane| lane.hints.0);
     edge.remarks.counts = vec![(windowed.names[0], windows), (windowed.names[1], keys), (hint, hints)];
     Some(edge)
+}
+
+/// If the matched threads have their CPUs' numbers, those with the lane's number. Another thread can fit it by chance.
+fn likely_candidates(pairing: &Pairing<'_>, lane: &Lane) -> Vec<Tid> {
+    let (mut free, _) = pairing.candidates(lane, true);
+    let has_number = |id: &Tid, cpu: u32| pairing.windowed.numbers.get(id) == Some(&cpu);
+    if pairing.paired.iter().all(|(&cpu, paired)| has_number(&paired.candidate, cpu))
+        && free.iter().any(|id| has_number(id, lane.cpu))
+    {
+        free.retain(|id| has_number(id, lane.cpu) || !pairing.windowed.numbers.contains_key(id));
+    }
+    free
 }
 
 /// A straggler that fits no windows has no bound. Where CPUs can have clocks of their own, one that fits is

@@ -39,6 +39,7 @@ pub(super) fn of(report: &Report<'_>, input: InputId, withdrawn: &FxHashMap<Cloc
         }
         finding.assumptions.extend(edge.remarks.assumptions.iter().map(Remark::to_string));
         finding.assumptions.extend(cpus_agree(report, clock, edge));
+        finding.notes.extend(edge.disproof.iter().map(Remark::to_string));
     }
 
     let mut counts = Vec::new();
@@ -50,10 +51,10 @@ pub(super) fn of(report: &Report<'_>, input: InputId, withdrawn: &FxHashMap<Cloc
         let own =
             report.graph.edges_from(clock).filter_map(|edge| Some((edge, report.routes.get(edge.pair.to)?)));
         for (edge, onward) in own.filter(|(edge, _)| edge.pair.to.input != input || is_on(edge, route)) {
-            finding.notes.extend(edge.disproof.iter().map(Remark::to_string));
             let is_used = is_on(edge, route) || is_on(edge, onward);
-            if is_used {
-                add_details(report, &mut finding, edge, route, onward);
+            match is_used {
+                true => add_details(report, &mut finding, edge, route, onward),
+                false => finding.notes.extend(edge.disproof.iter().map(Remark::to_string)),
             }
             if edge.impossible.checked > 0 {
                 let impossible = if is_used || edge.impossible.aligned > 0 {

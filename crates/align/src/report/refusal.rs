@@ -253,10 +253,10 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
             "Its CPUs match threads of {other} at different offsets, and nothing shows which offset is right. The two may overlap too little, or be from different runs. If you know the threads, give `--vcpu`."
         ),
         Failure::Disproved(Tally { impossible: 0, .. }) => format!(
-            "Its events match {other} at one offset, but only if its clock repeatedly drifted faster than the limit allows. It may be from another run of the same workload."
+            "Its events match {other} at one offset, but only if its clock repeatedly drifted faster than the limit allows. It may be from another run of the same workload, or a clock may have been slewed sharply."
         ),
         Failure::Disproved(tally) => format!(
-            "Its events roughly match {other} at one offset, but contradict it throughout ({} remain impossible). It is probably from another run of the same workload, or the host's trace lacks some of its CPUs.",
+            "Its events roughly match {other} at one offset, but contradict it throughout ({} remain impossible). It may be from another run of the same workload, the host's trace may lack some of its CPUs, or a clock may have been slewed sharply.",
             share(tally),
         ),
         Failure::NoSharedKeys(count) => format!(

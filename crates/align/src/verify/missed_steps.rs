@@ -33,10 +33,12 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
     let (back, rate) = (edge.common.estimate.inverse(), edge.rate.unwrap_or(1.0));
     let of_other = unseen(to).map(|step| KnownStep {
         readings: step.readings.map(|reading| back.at(reading)),
-        size: step.size.scaled(1.0 / rate),
+        size: step.size.map(|size| size.scaled(1.0 / rate)),
         ..*step
     });
-    let is_missed = |step: &KnownStep| !edge.breaks.iter().any(|each| each.within.overlaps(step.readings));
+    let is_missed = |step: &KnownStep| {
+        step.is_undone || !edge.breaks.iter().any(|each| each.within.overlaps(step.readings))
+    };
     let mut missed: Vec<KnownStep> = unseen(from).copied().chain(of_other).filter(is_missed).collect();
     missed.sort_short_by_key(|step| step.readings);
 
@@ -46,28 +48,34 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
     let bounds = edge.common.bounds.as_mut()?;
     let index_of = |x: i64| edge.evidence.partition_point(|point| point.x < x);
     let in_one_silence = missed.array_windows().filter_map(|[first, second]| {
-        let size = first.size.0.saturating_abs().min(second.size.0.saturating_abs());
+        let size = length_of(first).into_iter().chain(length_of(second)).min()?;
         let is_unchecked = is_fitted && index_of(first.readings.end) >= index_of(second.readings.start);
-        let are_opposite = (first.size.0 < 0) != (second.size.0 < 0) && first.shown_by == second.shown_by;
-        (is_unchecked && are_opposite).then(|| first.readings.hull(second.readings).widened(Ticks(size)))
+        let are_opposite = (first.repeated() > Ticks(0)) != (second.repeated() > Ticks(0))
+            && first.shown_by == second.shown_by;
+        (is_unchecked && are_opposite).then(|| first.readings.hull(second.readings).widened(size))
     });
     let (mut undone, mut hidden) = (in_one_silence.collect::<Vec<_>>(), Ticks(0));
-    for KnownStep { readings, size, shown_by } in missed {
-        let (length, twice) = (Ticks(size.0.saturating_abs()), size.0.saturating_neg().max(0));
+    for step in missed {
+        let (readings, Ticks(twice)) = (step.readings, step.repeated());
         let width = bounds.at(readings.middle().max(checked.start).min(checked.end)).length();
         let is_outer = [readings.start <= checked.start, readings.end >= checked.end];
         if !is_fitted && readings.overlaps(checked) {
             continue;
         }
-        if readings.overlaps(checked) && length.scaled(rate) <= width.scaled(EVIDENT) {
-            hidden = hidden + length.scaled(rate);
+        let length = length_of(&step).map(|length| length.scaled(rate));
+        if step.is_undone {
+            undone.push(readings);
+        } else if let Some(length) =
+            length.filter(|&length| readings.overlaps(checked) && length <= width.scaled(EVIDENT))
+        {
+            hidden = hidden + length;
         } else if is_outer != [false; 2] {
             let start = is_outer[0].then(|| readings.end.min(checked.start.saturating_add(twice)));
             let end = is_outer[1].then(|| readings.start.max(checked.end.saturating_sub(twice)));
             bounds.valid =
                 bounds.valid.intersection(Interval::new(start.unwrap_or(i64::MIN), end.unwrap_or(i64::MAX)));
-        } else if twice > 0 && shown_by.is_none() {
-            undone.push(readings.widened(length));
+        } else if twice > 0 && step.shown_by.is_none() {
+            undone.push(readings.widened(Ticks(twice)));
         }
     }
     bounds.open(undone);
@@ -75,6 +83,10 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
     (*lower, *upper) = (lower.moved(0, -hidden.0), upper.moved(0, hidden.0));
     edge.remarks.notes.extend((hidden > Ticks(0)).then(|| Note::HiddenStep.into()));
     Some(())
+}
+
+fn length_of(step: &KnownStep) -> Option<Ticks> {
+    step.size.map(|size| Ticks(size.0.saturating_abs()))
 }
 
 /// The readings that have limits of both kinds before them and after them.

@@ -3,7 +3,7 @@
 use syncline_clock::{Break, Evidence, Interval, Jump, Side, Ticks};
 
 use super::squeezed::squeezed;
-use crate::edge::Edge;
+use crate::edge::{Edge, Grounds};
 use crate::inputs::Inputs;
 use crate::remark::Note;
 use crate::testimony::Testimony;
@@ -62,6 +62,8 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     let beyond = longest.map_or(Ticks(0), |longest| longest + longest);
     unsure.extend(twice.map(|each| each.within.widened(beyond)));
     edge.common.bounds.iter_mut().for_each(|bounds| bounds.open(unsure.iter().copied()));
+    edge.undone_steps = Interval::merged(around_outliers(edge, valid));
+    edge.common.bounds.iter_mut().for_each(|bounds| bounds.open(edge.undone_steps.iter().copied()));
     if !edge.is_binding() {
         edge.common.limit_to(valid);
     }
@@ -95,6 +97,28 @@ fn clear_of_outer_steps(edge: &Edge, has_delays: bool) -> Option<Interval> {
         }
     };
     pairs.filter(|pair| !is_sound(pair)).map(limit).reduce(Interval::intersection)
+}
+
+/// A message that the bounds rule out may have been stamped between a step and its undoing. The stamps near it can then
+/// be off by as much as it is, on either clock, and so their order shows nothing.
+fn around_outliers(edge: &Edge, valid: Interval) -> Vec<Interval> {
+    let (Some(bounds), Some(Grounds { pairs, .. })) = (&edge.common.bounds, edge.grounds.first()) else {
+        return Vec::new();
+    };
+    let (mut lower, mut upper) = (bounds.lower.cursor(), bounds.upper.cursor());
+    let is_outlier = |pair: &&Evidence| {
+        valid.intersection(bounds.valid).contains(pair.x)
+            && !pair.allowed().overlaps(Interval::new(lower.at(pair.x), upper.at(pair.x)))
+    };
+    let back = edge.common.estimate.inverse();
+    let around = |pair: &Evidence| {
+        let moved = Interval::at(pair.x).hull(Interval::at(back.at(pair.y)));
+        let before = pairs[..pairs.partition_point(|other| other.x < moved.start)].last();
+        let after = pairs.get(pairs.partition_point(|other| other.x <= moved.end));
+        let neighbours = before.into_iter().chain(after).map(|other| Interval::at(other.x));
+        neighbours.fold(moved, Interval::hull).widened(moved.length())
+    };
+    pairs.iter().filter(is_outlier).map(around).collect()
 }
 
 /// The longest time between two messages, outside the breaks.

@@ -1,6 +1,6 @@
 //! The steps of an input's wall clock that some input records or some link shows, whatever its other links show.
 
-use syncline_clock::{Interval, Stamp, Ticks};
+use syncline_clock::{Interval, Ticks};
 use syncline_event::{ClockKind, Reading};
 
 use super::history::{History, Origin};
@@ -15,26 +15,31 @@ use crate::inputs::{Inputs, Trace};
 pub(crate) struct KnownStep {
     /// Every reading that the clock can have shown just before the step or just after it.
     pub readings: Interval,
-    /// In nanoseconds, and negative for a step back. If it is not known, it is taken to go back over all `readings`.
-    pub size: Ticks,
+    /// In nanoseconds, and negative for a step back. `None` for a slew, and for a change that a link could not measure.
+    pub size: Option<Ticks>,
+    /// Whether it was undone within `readings`, outside of which the clock is as it was.
+    pub is_undone: bool,
     /// The link that shows it, unless it was recorded. It can then be a step of that link's other clock.
     pub shown_by: Option<Pair>,
 }
-
-/// The size of a slew, or of a change that a link could not measure. It is too large to widen a bound by.
-const UNMEASURED: Ticks = Ticks(Stamp::LIMIT);
 
 impl KnownStep {
     fn shifted(&self, shift: i64) -> Self {
         Self { readings: self.readings.map(|reading| reading.saturating_add(shift)), ..*self }
     }
 
+    /// How long the readings are that it makes the clock show twice.
+    pub fn repeated(&self) -> Ticks {
+        Ticks(self.size.map_or(0, |size| size.0.saturating_neg().max(0)))
+    }
+
+    /// For a recorded step of unknown size, which at worst goes back over all `readings`.
     fn back_over(readings: Interval) -> Self {
         Self::recorded(readings, Ticks(-readings.length().0))
     }
 
     fn recorded(readings: Interval, size: Ticks) -> Self {
-        Self { readings, size, shown_by: None }
+        Self { readings, size: Some(size), is_undone: false, shown_by: None }
     }
 }
 
@@ -52,10 +57,13 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
     // A link that has lost its bound still shows that something happened to one of its clocks.
     for edge in graph.edges.iter().filter(|edge| !edge.grounds.is_empty()) {
         let (from, to) = edge.pair.inputs();
+        if !inputs[from].is_wall_stamped() && !inputs[to].is_wall_stamped() {
+            continue;
+        }
         let own = in_link(inputs, edge);
         let of_other = |step: &KnownStep| KnownStep {
             readings: step.readings.map(|reading| edge.common.estimate.at(reading)),
-            size: if step.size == UNMEASURED { UNMEASURED } else { Ticks(-step.size.0) },
+            size: step.size.map(|size| Ticks(-size.0)),
             ..*step
         };
         let ends = [(to, own.iter().map(of_other).collect()), (from, own)];
@@ -83,11 +91,12 @@ fn in_link(inputs: &Inputs<'_>, edge: &Edge) -> Vec<KnownStep> {
     let step = |within: Interval, size| KnownStep {
         readings: within.intersection(extent),
         size,
+        is_undone: false,
         shown_by: Some(edge.pair),
     };
     let breaks = edge.breaks.iter().map(|each| {
         let jump = edge.jumps.iter().find(|jump| jump.within == each.within);
-        step(each.within, jump.map_or(UNMEASURED, |jump| Ticks(-jump.gain.0)))
+        step(each.within, jump.map(|jump| Ticks(-jump.gain.0)))
     });
     let usual = inputs
         .drift(edge.pair)
@@ -96,8 +105,10 @@ fn in_link(inputs: &Inputs<'_>, edge: &Edge) -> Vec<KnownStep> {
         .last()
         .map_or(1.0, |model| model.rates.spread());
     let is_slewed = edge.grounds.iter().any(|each| each.rates.spread() > 2.0 * usual);
+    let undone = |&readings| KnownStep { readings, is_undone: true, ..step(readings, None) };
     breaks
-        .chain(is_slewed.then(|| step(extent, UNMEASURED)))
+        .chain(edge.undone_steps.iter().map(undone))
+        .chain(is_slewed.then(|| step(extent, None)))
         .filter(|step| !step.readings.is_empty())
         .collect()
 }

@@ -26,6 +26,10 @@ const BITS_OF_A_RANDOM_ID: u32 = 32;
 const SAME_LENGTH: f64 = 0.002;
 /// A client that gave up after some time is taken to do so after this share of it too, for its timer's jitter.
 const NEAR_A_DEADLINE: f64 = 0.9;
+/// Fewer calls than this can be the longest by chance, unless their servers also ran on for more than a round trip.
+const FEWEST_TIMEOUTS: usize = 3;
+/// In nanoseconds: no request and its answer travel faster between two programs.
+const QUICKEST_ROUND_TRIP: i64 = 10_000;
 /// Among so many calls, one server that outlasts its client says nothing of the others.
 const ONE_OFF: usize = 200;
 const UNLIKELY: f64 = 0.01;
@@ -129,7 +133,7 @@ impl Witness for Spans {
 struct Call<'a> {
     answer: [&'a End; 2],
     client: Ticks,
-    /// By how much the server can have been quicker than that, at most.
+    /// By how much the server can have been quicker than a client that waits needs it to be, at most.
     spare: i64,
 }
 
@@ -141,7 +145,8 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
     for &[request, answer] in all.array_windows().filter(|[a, b]| a[0].id == b[0].id) {
         let (client, server) = if request[0].is_sent { (0, 1) } else { (1, 0) };
         let length = |side: usize| Ticks(answer[side].at.stamp - request[side].at.stamp);
-        let spare = (length(client).scaled(1.0 + SAME_LENGTH) + slack).0 - length(server).0;
+        let spare =
+            (length(client).scaled(1.0 + SAME_LENGTH) + slack).0 - length(server).0 - QUICKEST_ROUND_TRIP;
         let call = Call { answer, client: length(client), spare };
         by_name.entry((request[0].is_sent, request[server].group)).or_default().push(call);
     }
@@ -159,13 +164,18 @@ fn awaited(mut calls: Vec<Call<'_>>) -> Vec<Call<'_>> {
     let Some(soonest) = outlasted().map(|call| call.client.scaled(NEAR_A_DEADLINE)).min() else {
         return calls;
     };
-    let has_deadline = 2 * calls.iter().filter(|call| call.client < soonest).count() > calls.len();
     let (count, usual) =
         (outlasted().count(), median(calls.iter().map(|call| call.spare).collect()).unwrap_or(0));
     let excess = median(outlasted().map(|call| -call.spare).collect()).unwrap_or(1);
+    let are_most_shorter = 2 * calls.iter().filter(|call| call.client < soonest).count() > calls.len();
+    // No client outlasts a timeout. Without one, a server may simply end its span some time after it has answered.
+    let has_timeout = are_most_shorter
+        && calls.iter().all(|call| call.client.scaled(NEAR_A_DEADLINE.powi(2)) <= soonest)
+        && (count >= FEWEST_TIMEOUTS || excess > usual);
     // If the excesses are spread evenly, so many are expected to be under one way's delay.
     let unseen = count as f64 * (usual as f64 / 2.0) / (2.0 * excess as f64);
     let are_exceptions = usual > 0 && (count * ONE_OFF <= calls.len() || unseen < UNLIKELY);
-    calls.retain(|call| call.spare >= 0 && if has_deadline { call.client < soonest } else { are_exceptions });
+    let may_have_given_up = |call: &Call<'_>| call.spare < 0 || (are_most_shorter && call.client >= soonest);
+    calls.retain(|call| (has_timeout || are_exceptions) && !may_have_given_up(call));
     calls
 }

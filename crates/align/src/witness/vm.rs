@@ -11,13 +11,13 @@ use super::contract::{Context, Pairs, Witness};
 use super::{tsc_offsets, vm_keys};
 use crate::claim::Claim;
 use crate::collect::{Plan, Reader};
-use crate::edge::{Edge, Failure, Relation};
+use crate::edge::{Edge, Failure, Grounds, Relation};
 use crate::events::WindowSets;
 use crate::facts::{GuestCpu, GuestEvents, Host, SLOTS};
 use crate::graph::Graph;
 use crate::ids::{InputId, Pair};
 use crate::inputs::Inputs;
-use crate::remark::Says;
+use crate::remark::{Cpus, Says};
 use crate::testimony::{Lane, Observed, Round, Testimony, Windowed};
 
 /// In nanoseconds: how far from a claimed alignment to look before looking anywhere.
@@ -37,6 +37,12 @@ struct MayBeItsWaker {
 }
 
 impl Says for MayBeItsWaker {}
+
+/// the timer writes of these CPUs contradict the alignment, so their times have no bound: {0}
+#[derive(Debug, displaydoc::Display)]
+struct KeysContradict(Cpus);
+
+impl Says for KeysContradict {}
 
 /// What `host`'s file says of `guest`.
 pub(crate) fn declaration<'a>(inputs: &Inputs<'a>, guest: InputId, host: InputId) -> Option<&'a Guest> {
@@ -211,29 +217,57 @@ impl Witness for VmWindows {
         edge: &mut Edge,
     ) -> Result<(), Option<Failure>> {
         let host = &inputs[edge.pair.to.input];
-        let (Relation::Guest(threads), Some((cpus, facts))) =
-            (&edge.relation, guest_cpus(inputs, edge.pair).zip(host.host()))
-        else {
-            return Ok(());
-        };
+        let Some((cpus, facts)) = guest_cpus(inputs, edge.pair).zip(host.host()) else { return Ok(()) };
         // The outer host of a nested guest carries out only the middle level's writes.
-        if edge.has_pairs() || edge.is_binding() || host.recorded(Topic::NestedVmExit) {
+        if edge.is_binding() || host.recorded(Topic::NestedVmExit) {
             return Ok(());
         }
-        let is_named = |cpu| matches!(&testimony.relation, Relation::Guest(named) if named.contains_key(cpu));
-        let mut unnamed = threads.iter().filter(|(cpu, _)| !is_named(cpu));
-        if let Some(doubt) =
-            unnamed.find_map(|(&cpu, &tid)| woken_by_it(edge, (cpu, cpus.get(&cpu)?), tid, facts))
-        {
-            return Err(Some(Failure::Unusable(doubt.into())));
+        if !edge.has_pairs() {
+            review_match(inputs, testimony, edge, cpus, facts)?;
         }
         let slack = inputs.slack(edge.pair, edge.rate.unwrap_or(1.0));
-        let missing = threads
-            .iter()
-            .filter_map(|(cpu, &tid)| vm_keys::missing(cpus.get(cpu)?, facts, tid, edge.link(*cpu), slack));
-        match missing.sum::<usize>() {
-            0 => Ok(()),
-            count => Err(Some(Failure::NoSharedKeys(count as u64))),
+        // The verifier checks the keys that a match rests on. A CPU with too few for that still has to obey them.
+        let is_contradicted = |grounds: &&Grounds| {
+            let (link, span) = (edge.link(grounds.cpu), host.span().unwrap_or_default());
+            grounds.pairs.is_empty() && vm_keys::contradict(&cpus[&grounds.cpu], facts, span, link, slack)
+        };
+        let contradicted: Vec<u32> =
+            edge.grounds.iter().filter(is_contradicted).map(|each| each.cpu).collect();
+        if contradicted.len() == edge.grounds.len() && !contradicted.is_empty() {
+            edge.common.bounds = None;
         }
+        for &cpu in &contradicted {
+            edge.cpus.insert(cpu, Link::assumed(edge.link(cpu).estimate.clone()));
+        }
+        edge.remarks
+            .notes
+            .extend((!contradicted.is_empty()).then(|| KeysContradict(Cpus(contradicted)).into()));
+        Ok(())
+    }
+}
+
+/// Looks for signs that a match which rests on windows alone is of another guest, or of another run.
+fn review_match(
+    inputs: &Inputs<'_>,
+    testimony: &Testimony,
+    edge: &Edge,
+    cpus: &BTreeMap<u32, GuestCpu>,
+    facts: &Host,
+) -> Result<(), Failure> {
+    let Relation::Guest(threads) = &edge.relation else { return Ok(()) };
+    let is_named = |cpu| matches!(&testimony.relation, Relation::Guest(named) if named.contains_key(cpu));
+    let mut unnamed = threads.iter().filter(|(cpu, _)| !is_named(cpu));
+    if let Some(doubt) =
+        unnamed.find_map(|(&cpu, &tid)| woken_by_it(edge, (cpu, cpus.get(&cpu)?), tid, facts))
+    {
+        return Err(Failure::Unusable(doubt.into()));
+    }
+    let slack = inputs.slack(edge.pair, edge.rate.unwrap_or(1.0));
+    let missing = threads
+        .iter()
+        .filter_map(|(cpu, &tid)| vm_keys::missing(cpus.get(cpu)?, facts, tid, edge.link(*cpu), slack));
+    match missing.sum::<usize>() {
+        0 => Ok(()),
+        count => Err(Failure::NoSharedKeys(count as u64)),
     }
 }

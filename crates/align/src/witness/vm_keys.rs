@@ -61,6 +61,18 @@ pub(super) fn shared(
     Some(Keys { candidate, evidence: evidence.map(|point| point.loosened(slack)).collect(), count })
 }
 
+/// Whether `link` puts one of a CPU's writes within the host's trace, which `spans` those times, but not at the host's
+/// only write of that value.
+pub(super) fn contradict(cpu: &GuestCpu, host: &Host, spans: Interval, link: &Link, slack: Ticks) -> bool {
+    let (Some(bounds), mut find) = (&link.bounds, finder(&host.keys)) else { return false };
+    cpu.keys.iter().any(|key| {
+        find(key.value).is_some_and(|other| {
+            let times = bounds.at(key.within.start).hull(bounds.at(key.within.end)).widened(slack);
+            spans.overlaps(times) && !times.contains(other.stamp)
+        })
+    })
+}
+
 /// How many keys a CPU and a thread should share if `link` is right, where that is telling and they share few.
 pub(super) fn missing(cpu: &GuestCpu, host: &Host, thread: Tid, link: &Link, slack: Ticks) -> Option<usize> {
     let both = cpu.halvings.max(*host.halvings.get(&thread)?);

@@ -109,6 +109,44 @@ fn a_client_that_did_not_wait_does_not_limit_its_servers_end() {
 }
 
 #[test]
+fn servers_that_end_late_are_not_taken_for_a_timeout() {
+    // By how much the server outlasts each of the slow calls, which take this long.
+    let cases: [&[(i64, i64)]; 3] =
+        [&[(4 * MS, MS), (6 * MS, -400 * US)], &[(4 * MS, MS), (7 * MS, MS)], &[(7 * MS, 9 * US)]];
+    for slow in cases {
+        let mut calls = calls(30);
+        for (call, &(length, excess)) in calls[10..].iter_mut().zip(slow) {
+            (call.returned, call.answered) = (call.sent + length, call.received + length + excess);
+        }
+        let sides = [spans(&calls, false, web, |_| false), spans(&calls, true, db, |_| false)];
+        assert_eq!(aligned(sides, Options::default()).0.unbounded, 60, "{slow:?}");
+    }
+}
+
+#[test]
+fn a_server_whose_clock_advances_by_ticks_has_no_wrong_bound() {
+    let mut random = Rng::with_seed(1);
+    let starts: Vec<i64> = (0..400).map(|number| number * 50 * MS + random.i64(0..25 * MS)).collect();
+    let calls = Call::at(starts, 2 * MS, &mut random);
+    let coarse = |time: i64| web(time - time % (4 * MS)) + 1_234_567;
+    let sides = [spans(&calls, false, web, |_| false), spans(&calls, true, coarse, |_| false)];
+    let (figures, said) = aligned(sides, Options::default());
+    assert!(figures.unbounded == 0 && figures.median_bound > 4_000_000, "{figures:?} {said}");
+}
+
+#[test]
+fn a_step_that_is_undone_after_a_call_or_two_leaves_no_wrong_bound() {
+    let calls = calls(300);
+    for (size, length) in [(147 * MS, 10 * MS), (-147 * MS, 10 * MS), (355 * MS, 20 * MS), (4 * MS, 10 * MS)]
+    {
+        let server = |time: i64| db(time) + if (0..length).contains(&(time - 1_505 * MS)) { size } else { 0 };
+        let sides = [spans(&calls, false, web, |_| false), spans(&calls, true, server, |_| false)];
+        let (figures, _) = aligned(sides, Options::default());
+        assert!(figures.unbounded == 0 && figures.median_bound < 200_000, "{size}: {figures:?}");
+    }
+}
+
+#[test]
 fn a_step_back_beside_the_first_or_the_last_call_leaves_no_wrong_bound() {
     let calls = calls(300);
     for step in [5 * MS, 2_975 * MS, 2_985 * MS] {

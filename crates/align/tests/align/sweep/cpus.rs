@@ -4,7 +4,7 @@ use fastrand::Rng;
 use rayon::prelude::*;
 use syncline_align::{Options, align};
 use syncline_event::{Clock, ClockKind, Domain, Format};
-use syncline_sim::{MS, SECOND, Script, US, exit, state};
+use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE, US, exit, state};
 
 use super::{START, assert_no_faults, fault};
 use crate::judge::places;
@@ -117,6 +117,51 @@ fn a_busy_cpu_is_not_given_the_thread_of_the_one_that_it_wakes() {
         let inputs = [host.input(), guest.input()];
         let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
         assert_eq!(fault(&places, &truth, Some((START..now, 50 * US as u64))), None, "{seed}");
+    }
+}
+
+#[test]
+fn a_nearly_idle_cpu_borrows_the_others_bound_only_if_nothing_shows_another_clock() {
+    // The idle CPU's thread runs so many times for so long. A busy thread of another guest fits any of its events.
+    for (wakes, length, has_keys, has_busy_thread) in
+        [(1, 50 * US, false, false), (3, 50 * US, false, true), (3, 9 * MS, true, false)]
+    {
+        for skew in [0, 2 * MS] {
+            let mut rng = Rng::with_seed(1);
+            let (mut host, mut guest) =
+                (script("host", ClockKind::Monotonic), script("guest", ClockKind::Local));
+            let mut truth = Vec::new();
+            for (start, end) in windows(&mut rng, true) {
+                host.kvm_entry(start, 0, 2_000, 0).kvm_exit(end, 0, 2_000, 0, exit::HLT);
+                let time = rng.i64(start + 2 * US..end - 2 * US);
+                guest.sched_switch(time + 900 * SECOND, 0, 300, state::SLEEPING, 301);
+                truth.push(time);
+            }
+            let (first_idle, ahead) = (truth.len(), 900 * SECOND + skew);
+            for start in (1..=wakes).map(|wake| START + wake * 700 * MS) {
+                host.kvm_entry(start, 1, 2_001, 1);
+                guest.sched_switch(start + 10 * US + ahead, 1, 300, state::SLEEPING, 301);
+                truth.push(start + 10 * US);
+                if has_keys {
+                    host.kvm_msr(start + 20 * US, 1, 2_001, TSC_DEADLINE, start as u64);
+                    guest.write_msr(start + 30 * US + ahead, 1, 300, TSC_DEADLINE, start as u64);
+                    truth.push(start + 30 * US);
+                }
+                host.kvm_exit(start + length, 1, 2_001, 1, exit::HLT);
+            }
+            if has_busy_thread {
+                host.kvm_entry(START, 2, 3_000, 0).kvm_exit(START + LENGTH, 2, 3_000, 0, exit::HLT);
+            }
+            let inputs = [host.input(), guest.input()];
+            let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+            let unbounded = places.iter().filter(|placed| placed.error.is_none()).count();
+            let expected = if skew == 0 { 0 } else { truth.len() - first_idle };
+            assert_eq!(
+                (fault(&places, &truth, None), unbounded),
+                (None, expected),
+                "{wakes} {length} {skew}"
+            );
+        }
     }
 }
 
