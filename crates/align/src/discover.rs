@@ -33,6 +33,7 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
     for round in [Round::Stated, Round::Claims, Round::Messages] {
         hold(round, inputs, &mut graph, None);
     }
+    verify::set_backs(inputs, &mut graph.edges);
     let reference = Reference::choose(inputs, &graph);
     let wall = WallSurvey::of(inputs, &graph, reference.anchor);
     hold(Round::WallClock, inputs, &mut graph, Some(&wall));

@@ -3,6 +3,8 @@
 use syncline_clock::{HEADROOM, Model, Point, Rate, Rates};
 use syncline_event::{About, ClockKind, Declared, Domain, Reading};
 
+/// A slew breaks a limit again and again in one direction. A step does so once, and jitter in both by turns.
+pub(crate) const SUSTAINED: usize = 3;
 /// The kernel holds the frequency that NTP sets within this fraction. A correction of the phase adds to it.
 const STEERING: f64 = 500e-6;
 /// chrony slews at up to a twelfth, and the kernel's own loop corrects 0.5 s in no less than four.

@@ -34,7 +34,8 @@ pub(crate) struct Epochs {
     pub bursts: Vec<Burst>,
     /// Whether some line was written long after its stamp, as by a writer with a buffer of its own.
     pub has_late_lines: bool,
-    /// Where one thread's lines go back, but too few of them to tell a step from a late line. Empty if that happens often.
+    /// Where the lines of one thread, or those that name none, go back, but too few of them to tell a step from a late
+    /// line. Empty if that happens often.
     pub reversals: Vec<Reversal>,
     /// For each CPU that has any, in order. Its events before the first are of epoch 0.
     changes: BTreeMap<Option<u32>, Vec<Change>>,
@@ -383,7 +384,7 @@ impl Builder {
                 state.threads = FxHashMap::default();
             } else {
                 state.shows_small_steps &= !is_own;
-                if is_own && self.epochs.reversals.len() <= MOST_REVERSALS {
+                if (is_own || tid.is_none()) && self.epochs.reversals.len() <= MOST_REVERSALS {
                     self.epochs
                         .reversals
                         .push(Reversal { epoch: state.epoch, stamps: Interval::new(stamp, latest) });

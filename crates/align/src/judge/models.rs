@@ -2,12 +2,11 @@
 
 use syncline_clock::{Break, Evidence, Fit, HEADROOM, Interval, Jump, Model, Rates, excursions, fit};
 
+use crate::drift::SUSTAINED;
 use crate::testimony::Settings;
 
 /// A model is kept though it leaves this share of the evidence unexplained. The bound is then opened only there.
 const TOLERATED: f64 = 0.02;
-/// A slew breaks a limit again and again in one direction. A step does so once, and jitter in both by turns.
-pub(super) const SUSTAINED: usize = 3;
 /// Excursions are brief if they take up one part in so many of the recording, or less.
 const BRIEF: i64 = 16;
 

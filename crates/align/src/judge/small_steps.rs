@@ -2,8 +2,9 @@
 
 use syncline_clock::{Evidence, Fit, Interval, Rates, Ticks, excursions, fit};
 
-use super::models::{SUSTAINED, Trial, broken_at, segments};
+use super::models::{Trial, broken_at, segments};
 use crate::delays::{SQUEEZED, least_round_trip};
+use crate::drift::SUSTAINED;
 
 /// The share of the limit on drift that a steady clock stays within, around its mean rate.
 const STEADY: f64 = 0.25;

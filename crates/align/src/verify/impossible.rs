@@ -3,8 +3,14 @@
 //! Where the bounds or the limit on drift are very wide, some clock within them fits any events, so nothing there is
 //! ever a contradiction. A match that fits a few events by chance and leaves the rest wide open would pass.
 
+use syncline_clock::Interval;
+
+use super::link::DENSE;
 use crate::edge::Edge;
 use crate::finding::Impossible;
+
+/// A jump makes more than one in so many of the events beyond it impossible.
+const SCATTERED: u64 = 16;
 
 /// Under a limit on drift this wide, some clock within the bounds fits almost any events.
 const VACUOUS_DRIFT: f64 = 0.1;
@@ -18,4 +24,21 @@ pub(super) fn are_too_many(edge: &Edge) -> bool {
     // The user's offset may well leave most events impossible. The bounds then show how far off it is.
     let is_outvoted = 2 * impossible > checked && !edge.is_binding();
     !edge.has_pairs() && (is_outvoted || (is_vacuous && impossible * RARE > checked))
+}
+
+/// Whether the events that were left beyond a jump of unknown size mostly fit with no jump. Those that do not are then
+/// separate contradictions, as when a few lines name the wrong thread, and others like them may have shaped the bounds.
+pub(super) fn are_no_jump(edge: &Edge) -> bool {
+    let is_open = |within: &Interval| (within.start == i64::MIN) != (within.end == i64::MAX);
+    let left_out = edge.grounds.iter().filter(|each| each.pairs.is_empty()).flat_map(|each| {
+        let stamps = each.events.iter().map(|events| &events.stamps);
+        stamps.flat_map(move |stamps| {
+            let open = each.breaks.iter().filter(|it| !it.is_recorded).map(|it| it.within).filter(is_open);
+            open.map(|within| {
+                stamps.partition_point(|x| x <= within.end) - stamps.partition_point(|x| x < within.start)
+            })
+        })
+    });
+    let Impossible { aligned, checked, .. } = edge.impossible;
+    aligned >= 2 && aligned * DENSE as u64 > checked && aligned * SCATTERED < left_out.sum::<usize>() as u64
 }

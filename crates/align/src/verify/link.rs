@@ -14,7 +14,7 @@ const PARTS: usize = 8;
 /// ...and contradictions in so many of them are spread over it.
 const SPREAD: usize = 3;
 /// So are two or more separate ones, if there is one for fewer than so many limits.
-const DENSE: usize = 500;
+pub(super) const DENSE: usize = 500;
 /// The windows on each side of an event that are tried as its rival places.
 const RIVALS: usize = 64;
 

@@ -7,6 +7,7 @@
 //!   does, it opens the bounds as far as another alignment could explain the events. If that happens
 //!   throughout, it withdraws them. It also allows for the steps of a wall clock that no event shows.
 //! - [`missed_steps`] allows for the steps of a wall clock that other evidence shows.
+//! - [`set_backs`] holds the two sides of a step back against their order.
 //! - [`hostings`] finds guests that were matched with one thread at once.
 //! - [`routes`] holds the routes to the reference against all the evidence that they do not use.
 
@@ -18,6 +19,7 @@ mod limits;
 mod link;
 mod loops;
 mod missed_steps;
+mod set_backs;
 mod squeezed;
 mod steps;
 
@@ -27,6 +29,7 @@ use link::{Outcome, verify};
 pub(crate) use loops::routes;
 pub(crate) use missed_steps::missed_steps;
 use rayon::prelude::*;
+pub(crate) use set_backs::set_backs;
 use syncline_clock::Link;
 
 use crate::edge::{Edge, Grounds};
@@ -40,7 +43,7 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     if testimony.is_of_messages {
         steps::allow_for_steps(inputs, testimony, edge);
     }
-    if impossible::are_too_many(edge) {
+    if impossible::are_too_many(edge) || impossible::are_no_jump(edge) {
         return edge.disprove(Note::Disproved);
     }
     open_at_contradictions(edge);

@@ -1,9 +1,12 @@
 //! Widens a link that rests on messages, for the steps of a wall clock that they cannot show.
 
+use std::cell::LazyCell;
+
 use syncline_clock::{Break, Evidence, Interval, Jump, Side, Ticks};
 
 use super::squeezed::squeezed;
 use crate::edge::{Edge, Grounds};
+use crate::ids::ClockId;
 use crate::inputs::Inputs;
 use crate::remark::Note;
 use crate::testimony::Testimony;
@@ -39,13 +42,11 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
         let own = from.read.epochs.spans[edge.pair.from.epoch as usize];
         valid = valid.intersection(own.widened(from.reader.slack()));
     }
-    if from.is_wall_stamped() {
-        // Among the messages, they tell whether stamps that go back are a step. Beyond them nothing does.
-        for reversal in from.read.epochs.reversals.iter().filter(|each| each.epoch == edge.pair.from.epoch) {
-            let Interval { start, end } = reversal.stamps;
-            valid.start = if start < extent.start { valid.start.max(end) } else { valid.start };
-            valid.end = if end > extent.end { valid.end.min(start - 1) } else { valid.end };
-        }
+    // Beyond the messages, nothing tells whether stamps that go back are a step.
+    let reversals = reversals(inputs, edge);
+    for &Interval { start, end } in &reversals {
+        valid.start = if start < extent.start { valid.start.max(end) } else { valid.start };
+        valid.end = if end > extent.end { valid.end.min(start - 1) } else { valid.end };
     }
     valid = valid.intersection(clear_of_outer_steps(edge, testimony.has_delays()).unwrap_or(Interval::ALL));
     let can_be_set_back = |jump: &&Jump| if jump.gain > Ticks(0) { from } else { to }.is_wall_stamped();
@@ -62,11 +63,28 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     let beyond = longest.map_or(Ticks(0), |longest| longest + longest);
     unsure.extend(twice.map(|each| each.within.widened(beyond)));
     edge.common.bounds.iter_mut().for_each(|bounds| bounds.open(unsure.iter().copied()));
-    edge.undone_steps = Interval::merged(around_outliers(edge, valid));
+    // Among them, such stamps with no jump may be a step that was undone before the next message.
+    let unexplained = reversals.into_iter().filter(|&stamps| {
+        extent.covers(stamps) && edge.jumps.iter().all(|jump| !jump.within.overlaps(stamps))
+    });
+    let undone = unexplained.map(|stamps| up_to_exchanges(edge, stamps)).chain(around_outliers(edge, valid));
+    edge.undone_steps = Interval::merged(undone);
     edge.common.bounds.iter_mut().for_each(|bounds| bounds.open(edge.undone_steps.iter().copied()));
     if !edge.is_binding() {
         edge.common.limit_to(valid);
     }
+}
+
+/// Where the stamps of either wall clock go back, though too little or too briefly to start an epoch. They are given as
+/// readings of `from`.
+fn reversals(inputs: &Inputs<'_>, edge: &Edge) -> Vec<Interval> {
+    let of = |clock: ClockId| {
+        let trace = &inputs[clock.input];
+        let own = trace.read.epochs.reversals.iter().filter(move |each| each.epoch == clock.epoch);
+        own.filter(|_| trace.is_wall_stamped()).map(|each| each.stamps)
+    };
+    let back = LazyCell::new(|| edge.common.estimate.inverse());
+    of(edge.pair.from).chain(of(edge.pair.to).map(|stamps| stamps.map(|stamp| back.at(stamp)))).collect()
 }
 
 /// The readings that no step among the first or last few messages affects. Such a step leaves too few messages to
@@ -113,12 +131,21 @@ fn around_outliers(edge: &Edge, valid: Interval) -> Vec<Interval> {
     let back = edge.common.estimate.inverse();
     let around = |pair: &Evidence| {
         let moved = Interval::at(pair.x).hull(Interval::at(back.at(pair.y)));
-        let before = pairs[..pairs.partition_point(|other| other.x < moved.start)].last();
-        let after = pairs.get(pairs.partition_point(|other| other.x <= moved.end));
-        let neighbours = before.into_iter().chain(after).map(|other| Interval::at(other.x));
-        neighbours.fold(moved, Interval::hull).widened(moved.length())
+        up_to_exchanges(edge, moved).widened(moved.length())
     };
     pairs.iter().filter(is_outlier).map(around).collect()
+}
+
+/// `readings`, and on each side those up to the nearest messages of both directions. No step is beyond these.
+fn up_to_exchanges(edge: &Edge, readings: Interval) -> Interval {
+    let pairs = edge.grounds.first().map_or(&[][..], |grounds| &grounds.pairs);
+    let before = &pairs[..pairs.partition_point(|pair| pair.x < readings.start)];
+    let after = &pairs[pairs.partition_point(|pair| pair.x <= readings.end)..];
+    let nearest = [Side::Lower, Side::Upper].into_iter().flat_map(|side| {
+        let is_of_side = move |pair: &&Evidence| pair.side == side;
+        [before.iter().rfind(is_of_side).or(pairs.first()), after.iter().find(is_of_side).or(pairs.last())]
+    });
+    nearest.flatten().map(|pair| Interval::at(pair.x)).fold(readings, Interval::hull)
 }
 
 /// The longest time between two messages, outside the breaks.

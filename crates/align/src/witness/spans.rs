@@ -1,7 +1,9 @@
 //! Spans: a server's span begins after that of the client which called it. If the client waited for the answer,
 //! the server's also ends first.
 
-use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::Ticks;
 use syncline_event::text::counted;
 use syncline_event::{Block, Side, SpanRole, Survey};
@@ -49,7 +51,11 @@ enum Said {
 impl Says for Said {}
 
 /// Both spans of a call have the id of the client's. A server's `group` is the digest of its name.
-struct Calls(Ends);
+struct Calls {
+    ends: Ends,
+    /// See [`sent_to_several`]. Only the first input's is used.
+    sent_to_several: OnceLock<FxHashSet<u64>>,
+}
 
 impl Facts for Calls {
     type Item = End<Position>;
@@ -77,12 +83,23 @@ impl Facts for Calls {
     }
 
     fn finish(ends: Self::Builder, _: &Reader<'_>, survey: &Survey, epochs: &Epochs) -> Self {
-        Self(Ends::new(ends, survey, epochs))
+        Self { ends: Ends::new(ends, survey, epochs), sent_to_several: OnceLock::new() }
     }
 }
 
 fn ends<'t>(trace: &'t Trace<'_>) -> Option<&'t Ends> {
-    Some(&trace.facts::<Calls>()?.0)
+    Some(&trace.facts::<Calls>()?.ends)
+}
+
+/// The ids of the calls that several servers began. A client that hedges waits only for the quickest.
+fn sent_to_several<'a>(inputs: &'a Inputs<'_>) -> Option<&'a FxHashSet<u64>> {
+    let all = || inputs.traces.iter().filter_map(|trace| trace.facts::<Calls>());
+    Some(all().next()?.sent_to_several.get_or_init(|| {
+        let begun = all().flat_map(|calls| &calls.ends.0).filter(|end| end.leg == REQUEST && !end.is_sent);
+        let mut ids: Vec<u64> = begun.map(|end| end.id).collect();
+        ids.sort_unstable();
+        ids.array_windows().filter(|[a, b]| a == b).map(|[id, _]| *id).collect()
+    }))
 }
 
 impl Witness for Spans {
@@ -142,7 +159,10 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
     let ((own, other), slack) = (inputs.both(pair), inputs.slack(pair, 1.0));
     let all: Vec<[&End; 2]> = ends(own)?.shared(ends(other)?, &[]).collect();
     let mut by_name: FxHashMap<(bool, u32), Vec<Call<'_>>> = FxHashMap::default();
-    for &[request, answer] in all.array_windows().filter(|[a, b]| a[0].id == b[0].id) {
+    let hedged = sent_to_several(inputs)?;
+    for &[request, answer] in
+        all.array_windows().filter(|[a, b]| a[0].id == b[0].id && !hedged.contains(&a[0].id))
+    {
         let (client, server) = if request[0].is_sent { (0, 1) } else { (1, 0) };
         let length = |side: usize| Ticks(answer[side].at.stamp - request[side].at.stamp);
         let spare =

@@ -187,3 +187,34 @@ fn captures_whose_sequence_numbers_all_repeat_say_why_they_have_no_bound() {
         assert!(warnings[0].contains("the packets that they share repeat"), "{warnings:?}");
     }
 }
+
+#[test]
+fn mirrored_traffic_is_not_taken_for_a_clock_that_drifts_fast() {
+    let mut unbounded = 0;
+    for seed in 0..40 {
+        let mut rng = Rng::with_seed(seed);
+        let mut conversation = |first_seq: u32| {
+            let starts: Vec<i64> = (0..20).map(|_| rng.i64(0..10 * SECOND)).collect();
+            tcp_frames(&Call::at(starts, 40 * US, &mut rng), first_seq, true)
+        };
+        let ([mut client, mut server], mut other) = (conversation(77), conversation(1 << 30));
+        // The client also talks to a third host. A switch mirrors that to the server, late in both directions.
+        for frame in other.iter_mut().flatten() {
+            let third = if frame.source.port() == 5432 { &mut frame.source } else { &mut frame.destination };
+            third.set_ip([192, 0, 2, 9].into());
+        }
+        client.extend(other[0].clone());
+        server.extend(other[1].iter().map(|each| Frame { stamp: each.stamp + 300 * US, ..each.clone() }));
+        [&mut client, &mut server].into_iter().for_each(|frames| frames.sort_by_key(|each| each.stamp));
+        let inputs = [("web.pcap", &client), ("db.pcap", &server)]
+            .map(|(name, frames)| capture(name, frames, NANO, |time| WALL + time));
+        let Ok(alignment) = align(&inputs, &Options { reference: Some(0), ..Options::default() }) else {
+            continue;
+        };
+        let finding = &alignment.inputs[1].finding;
+        let mut limits = finding.assumptions.iter().filter(|each| each.contains("drift by at most"));
+        assert!(limits.all(|each| each.contains("±1000 ppm")), "{seed}: {:?}", finding.assumptions);
+        unbounded += usize::from(finding.notes.iter().any(|note| note.contains("mirrored traffic")));
+    }
+    assert!(unbounded > 0);
+}

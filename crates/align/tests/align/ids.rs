@@ -147,6 +147,40 @@ fn a_step_that_is_undone_after_a_call_or_two_leaves_no_wrong_bound() {
 }
 
 #[test]
+fn a_step_forward_that_is_undone_between_two_calls_leaves_no_wrong_bound() {
+    let starts = (0..200).map(|number| number * 10 * MS + if number >= 100 { 300 * MS } else { 0 });
+    let calls = Call::at(starts, 100 * US, &mut Rng::with_seed(1));
+    // The server also logs while no message flows. The smaller step is too small to start an epoch.
+    let idle = Call::at((0..28).map(|number| SECOND + number * 10 * MS), 100 * US, &mut Rng::with_seed(2));
+    for size in [500 * MS, 50 * MS] {
+        let server = |time: i64| db(time) + if (1_045 * MS..1_145 * MS).contains(&time) { size } else { 0 };
+        let sides = [log(&calls, false, web), log(&[&calls[..], &idle].concat(), true, server)];
+        let (figures, _) = aligned(sides, pairs(&BOTH_WAYS));
+        assert!(figures.unbounded <= 60 && figures.median_bound < 200_000, "{size}: {figures:?}");
+    }
+}
+
+#[test]
+fn a_client_that_calls_two_servers_at_once_waits_only_for_the_quicker() {
+    let calls = calls(300);
+    // The slower server ends just after the client, too soon for its length to show it.
+    let late =
+        |call: &Call| Call { received: call.received + 150 * US, answered: call.returned + 90 * US, ..*call };
+    let slower: Vec<Call> = calls
+        .iter()
+        .enumerate()
+        .map(|(number, call)| if number % 3 == 0 { late(call) } else { *call })
+        .collect();
+    let quicker = spans_on("cache", calls.iter().enumerate().step_by(3), true, db, |_| false);
+    let [(client, _), (server, times)] =
+        [spans(&calls, false, web, |_| false), spans(&slower, true, db, |_| false)];
+    let inputs = [client, server, quicker];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+    let figures = figures(&places(&inputs, &alignment, 1), times.into_iter().map(web));
+    assert!(figures.unbounded == 0 && figures.median_bound < 200_000, "{figures:?}");
+}
+
+#[test]
 fn a_step_back_beside_the_first_or_the_last_call_leaves_no_wrong_bound() {
     let calls = calls(300);
     for step in [5 * MS, 2_975 * MS, 2_985 * MS] {

@@ -8,9 +8,10 @@ mod steps;
 use one_run::{Verdict, judge};
 use rayon::prelude::*;
 use steps::{has_inversion, set_apart};
-use syncline_clock::{Break, Evidence, Point, Side, Ticks};
+use syncline_clock::{Break, Evidence, Point, Rates, Side, Ticks, excursions};
 
 use crate::claim::Claim;
+use crate::drift::SUSTAINED;
 use crate::edge::{Failure, Relation};
 use crate::epochs::Seen;
 use crate::facts::SLOTS;
@@ -123,6 +124,17 @@ impl Messages {
             _ => Said::Contradictory,
         };
         (count >= FEWEST_TO_OBJECT).then(|| Failure::Unusable(why.into()))
+    }
+
+    /// Whether those between the two epochs of the pair show a slew by themselves: they break `limit` again and again
+    /// in one direction.
+    pub fn show_a_slew(self, inputs: &Inputs<'_>, limit: Rates) -> bool {
+        let (Pair { from, to }, slack) = (self.pair, self.slack(inputs));
+        let own = self.all.iter().filter(|each| (each.from.epoch, each.to.epoch) == (from.epoch, to.epoch));
+        let mut evidence: Vec<Evidence> = own.map(|each| each.evidence().loosened(slack)).collect();
+        evidence.sort_unstable();
+        let sides: Vec<Side> = excursions(&evidence, limit).map(|each| each.side).collect();
+        sides.chunk_by(|a, b| a == b).any(|run| run.len() >= SUSTAINED)
     }
 
     fn slack(&self, inputs: &Inputs<'_>) -> Ticks {

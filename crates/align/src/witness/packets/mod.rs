@@ -4,14 +4,14 @@ mod direction;
 mod passages;
 
 use passages::{Passage, Passages};
-use syncline_clock::Interval;
+use syncline_clock::{HEADROOM, Interval, Rates};
 use syncline_event::Domain;
 use syncline_kernel::Topic;
 
 use super::contract::{Context, Pairs, Witness};
 use super::messages::{Keys, Message, Messages};
 use crate::collect::Plan;
-use crate::edge::Failure;
+use crate::edge::{Edge, Failure};
 use crate::epochs::Seen;
 use crate::ids::Pair;
 use crate::inputs::Inputs;
@@ -29,6 +29,10 @@ enum Said {
     UnknownDirection,
     /// the packets that they share repeat, as retransmissions with the same sequence numbers do, so it is not known which copy each side saw
     OnlyRepeats,
+    /// both captures are on the path of the packets that they share, and neither is from a mirror port
+    OnThePath,
+    /// it has no bound, because the packets between different hosts give different offsets. A capture may hold mirrored traffic. Keep only the packets between the two machines
+    ConversationsDisagree,
 }
 
 impl Says for Said {}
@@ -59,7 +63,36 @@ impl Witness for Packets {
     }
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
-        messages(inputs, pair, shared(inputs, pair)).oriented(inputs).testimonies(inputs)
+        let (from, to) = inputs.both(pair);
+        let are_captures = !from.is_kernel() && !to.is_kernel();
+        let all =
+            messages(inputs, pair, shared(inputs, pair)).oriented(inputs).testimonies(inputs).into_iter();
+        all.map(|each| if are_captures { each.assuming(Said::OnThePath) } else { each }).collect()
+    }
+
+    /// A capture can hold other hosts' packets from a mirror port, which it sees late whichever way they go. They
+    /// contradict its own by turns, as a clock that drifts fast would. But such a clock shows in one conversation too.
+    fn review(
+        &self,
+        Context { inputs, .. }: Context<'_>,
+        testimony: &Testimony,
+        edge: &mut Edge,
+    ) -> Result<(), Option<Failure>> {
+        let usual = testimony.drift.models().last().map(|model| model.rates);
+        let is_raised =
+            |usual: &Rates| edge.grounds.iter().any(|each| each.rates.spread() > 2.0 * usual.spread());
+        let Some(usual) = usual.filter(is_raised).filter(|_| !edge.is_binding()) else { return Ok(()) };
+        let hosts = |[own, _]: &Shared<'_>| own.route.map(|route| route.hosts);
+        let mut shared = shared(inputs, edge.pair);
+        shared.sort_by_key(hosts);
+        let conversations: Vec<_> = shared.chunk_by(|a, b| hosts(a) == hosts(b)).collect();
+        let steady = Rates::around(usual.middle(), usual.spread() * HEADROOM);
+        let is_slewed =
+            |each: &&[Shared<'_>]| messages(inputs, edge.pair, each.to_vec()).show_a_slew(inputs, steady);
+        if conversations.len() > 1 && !conversations.iter().any(is_slewed) {
+            edge.disprove(Said::ConversationsDisagree);
+        }
+        Ok(())
     }
 
     fn objection(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Option<Failure> {
