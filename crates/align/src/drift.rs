@@ -1,12 +1,14 @@
 //! What to assume of two clocks' rates, from what kind of clocks they are.
 
-use syncline_clock::{HEADROOM, Model, Point, Rate, Rates};
+use syncline_clock::{HEADROOM, Interval, Model, Point, Rate, Rates};
 use syncline_event::{About, ClockKind, Declared, Domain, Reading};
 
 /// A slew breaks a limit again and again in one direction. A step does so once, and jitter in both by turns.
 pub(crate) const SUSTAINED: usize = 3;
 /// The kernel holds the frequency that NTP sets within this fraction. A correction of the phase adds to it.
 const STEERING: f64 = 500e-6;
+/// A smaller change of a logged rate can be NTP's usual correction of the frequency.
+const NOTICEABLE: f64 = 100e-6;
 /// chrony slews at up to a twelfth, and the kernel's own loop corrects 0.5 s in no less than four.
 pub(crate) const FASTEST_SLEW: f64 = 0.125;
 /// Each limit that is tried is so many times the one before.
@@ -102,21 +104,35 @@ impl Pace {
 }
 
 /// The fraction by which a clock log's monotonic clock certainly ran faster than the raw one, from each
-/// reading of that to the next.
-pub(crate) fn logged_rates(declared: &Declared) -> impl Iterator<Item = f64> {
+/// reading of that to the next, with the times between the two.
+pub(crate) fn logged_rates(declared: &Declared) -> Vec<(Interval, f64)> {
     let raw: Vec<&Reading> =
         declared.readings.iter().filter(|each| each.clock == ClockKind::MonotonicRaw).collect();
     let rates = raw.array_windows().filter(|[old, new]| old.value < new.value).map(|[old, new]| {
         let rate = |from: i64, to: i64| Point::new(old.value, from).slope_to(Point::new(new.value, to)) - 1.0;
-        rate(old.after.get(), new.before.get()).max(0.0) + rate(old.before.get(), new.after.get()).min(0.0)
+        let certain = rate(old.after.get(), new.before.get()).max(0.0)
+            + rate(old.before.get(), new.after.get()).min(0.0);
+        (Interval::new(old.after.get(), new.before.get()), certain)
     });
-    rates.collect::<Vec<_>>().into_iter()
+    rates.collect()
+}
+
+/// The slews that fill no whole period between two readings. The log has only their mean rate, which no limit can rest on.
+pub(crate) fn brief_slews(declared: &Declared) -> Vec<Interval> {
+    let rates = logged_rates(declared);
+    let stands_out = |run: &&[(Interval, f64)]| {
+        let [(_, before), inner @ .., (_, after)] = run else { return false };
+        let apart = |(_, rate): &(Interval, f64)| (rate - before).abs().min((rate - after).abs());
+        inner.iter().map(apart).all(|apart| apart > NOTICEABLE.max((before - after).abs()))
+    };
+    let runs = rates.windows(3).chain(rates.windows(4)).filter(stands_out);
+    Interval::merged(runs.flat_map(|run| &run[1..run.len() - 1]).map(|&(times, _)| times))
 }
 
 /// The fastest slew that a clock log saw, as a fraction.
 pub(crate) fn logged_slew(declared: &Declared) -> f64 {
     let listed = declared.rate_changes.iter().map(|change| change.ppb as f64 * 1e-9);
-    listed.chain(logged_rates(declared)).map(f64::abs).fold(0.0, f64::max)
+    listed.chain(logged_rates(declared).into_iter().map(|(_, rate)| rate)).map(f64::abs).fold(0.0, f64::max)
 }
 
 /// How one clock's rate may lie against another's, in the second's units per unit of the first.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use syncline_clock::windows::NoMatch;
-use syncline_clock::{Break, Curve, Evidence, Interval, Jump, Link, Rates};
+use syncline_clock::{Bounds, Break, Curve, Evidence, Interval, Jump, Link, Rates, Ticks};
 use syncline_event::Tid;
 
 use crate::claim::{Claim, Weight};
@@ -131,6 +131,16 @@ impl Edge {
         links
             .filter_map(|link| link.bounds.as_mut())
             .for_each(|bounds| bounds.open(stretches.iter().copied()));
+    }
+
+    /// Moves the bounds apart by `margin` on each side, in `to`'s units, and says `why` if that changes them.
+    pub fn widen(&mut self, margin: Ticks, why: Note) {
+        if margin > Ticks(0) && self.common.bounds.is_some() {
+            for Bounds { lower, upper, .. } in self.links_mut().filter_map(|link| link.bounds.as_mut()) {
+                (*lower, *upper) = (lower.moved(0, -margin.0), upper.moved(0, margin.0));
+            }
+            self.remarks.notes.push(why.into());
+        }
     }
 
     pub fn is_binding(&self) -> bool {

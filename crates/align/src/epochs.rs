@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use syncline_clock::{Interval, Stamp};
+use syncline_clock::{Interval, Stamp, Ticks};
 use syncline_event::{About, Block, Domain, Event, Format, Record, Source, Survey, Tid};
 
 /// In stamps: a CPU's events can be a little out of order around an interrupt. More is a clock set back.
@@ -32,6 +32,8 @@ pub(crate) struct Epochs {
     pub set_backs: Vec<SetBack>,
     /// A log's lines in the order of its file, with each run of close lines in one quarter of an hour as one.
     pub bursts: Vec<Burst>,
+    /// How many stamped lines a log has.
+    lines: usize,
     /// Whether some line was written long after its stamp, as by a writer with a buffer of its own.
     pub has_late_lines: bool,
     /// Where the lines of one thread, or those that name none, go back, but too few of them to tell a step from a late
@@ -116,6 +118,18 @@ impl Epochs {
 
     pub fn was_set_back(&self) -> bool {
         !self.set_backs.is_empty()
+    }
+
+    /// Whether the stamps of a trace's `cpu` go back less often than another's.
+    pub fn missed_a_step(&self, cpu: u32) -> bool {
+        self.bursts.is_empty() && self.changes_of(Some(cpu)).len() < self.set_backs.len()
+    }
+
+    /// How long a log can be expected to stay silent.
+    pub fn longest_silence(&self) -> Ticks {
+        let gaps = self.bursts.array_windows().filter(|[a, b]| a.epoch == b.epoch);
+        let usual = self.spans.iter().map(|span| span.length().0 / self.lines.max(1) as i64).sum::<i64>();
+        Ticks(gaps.map(|[a, b]| b.stamps.start - a.stamps.end).fold(usual.saturating_mul(SILENCE), i64::max))
     }
 
     /// The ordinals from which each epoch stamps the events of `cpu`, starting at 0.
@@ -313,6 +327,7 @@ impl Builder {
 
     pub fn finish(mut self) -> Epochs {
         self.add_lines(0);
+        self.epochs.lines = self.lines.count;
         if self.epochs.reversals.len() > MOST_REVERSALS {
             self.epochs.reversals.clear();
         }

@@ -72,6 +72,8 @@ pub(crate) enum Note {
     Squeezed,
     /// its bound is wider by a step of the wall clock that other evidence shows, and that is too small for its own events to show
     HiddenStep,
+    /// its bound is wider because a few round trips are far quicker than the rest, as if some messages got their timestamps after they were sent
+    Late,
     /// events contradict the alignment throughout, so it has no bound
     Disproved,
     /// it has no bound, because many events of {0} fall just outside the times when their threads ran in {1}. The timestamps may be late or cached

@@ -50,6 +50,8 @@ pub(crate) struct Testimony {
     pub is_per_cpu: bool,
     /// Messages show a step of a wall clock only while they flow.
     pub is_of_messages: bool,
+    /// How long after they were sent some of these seem to have been stamped.
+    pub lateness: Ticks,
     /// What it takes on trust, if that leaves it no bound.
     pub unchecked: Option<Remark>,
     pub remarks: Remarks,
@@ -151,6 +153,7 @@ impl Testimony {
             extent: None,
             is_per_cpu: false,
             is_of_messages: false,
+            lateness: Ticks(0),
             unchecked: None,
             remarks: Remarks::default(),
         }

@@ -21,6 +21,7 @@ const INTERFACE_SYSTEM: u16 = 12;
 const INTERFACE_OFFSET: u16 = 14;
 const DROPPED_BY_INTERFACE: u16 = 5;
 const DROPPED_BY_KERNEL: u16 = 7;
+const EMPTY_BLOCK_BYTES: u32 = 12;
 const OBSOLETE_PACKET_BLOCK: u32 = 2;
 
 /// Whether a file that starts with `head` is a capture.
@@ -184,6 +185,14 @@ impl Framing {
 }
 
 fn block(bytes: &[u8], big_endian: bool) -> Result<(&[u8], Frame<'_>), Fault> {
+    // The parser subtracts this from the length of some kinds of block without a check.
+    if bytes
+        .get(4..)
+        .and_then(|rest| number_at_start(rest, big_endian))
+        .is_some_and(|length| length < EMPTY_BLOCK_BYTES)
+    {
+        return Err(Fault::Damaged);
+    }
     let (rest, block) = if big_endian { parse_block_be(bytes)? } else { parse_block_le(bytes)? };
     let number = |options: &[PcapNGOption<'_>], code: u16| {
         let value = option(options, code)?;

@@ -172,6 +172,14 @@ fn a_file_that_is_cut_short_or_zeroed_gives_what_is_whole() {
 }
 
 #[test]
+fn a_block_that_is_shorter_than_its_own_header_is_damage() {
+    let apples_process_block = [0x8000_0001_u32, 10, 0, 0].map(u32::to_le_bytes).concat();
+    let capture = open(&[PCAPNG.write(&frames()), apples_process_block].concat()).unwrap();
+    assert_eq!(stamps(&capture).len(), 4);
+    assert!(capture.about().notices[0].contains("damaged"), "{:?}", capture.about().notices);
+}
+
+#[test]
 fn a_record_past_the_limit_is_refused() {
     let mut bytes = TCPDUMP.write(&frames());
     bytes[32..36].copy_from_slice(&(17u32 << 20).to_le_bytes());

@@ -9,6 +9,10 @@ use crate::testimony::Settings;
 const TOLERATED: f64 = 0.02;
 /// Excursions are brief if they take up one part in so many of the recording, or less.
 const BRIEF: i64 = 16;
+/// A change of the offset that takes no more points than this may be a step...
+const SUDDEN: usize = 16;
+/// ...and is no part of a slew if the next is so many times as far away as it is long.
+const ALONE: f64 = 2.0;
 
 /// A fit under one model.
 pub(super) struct Trial {
@@ -53,7 +57,25 @@ fn opened_at_steps(trial: Trial, usual: Rates) -> Trial {
     let found = segments(&trial.fit).flat_map(|segment| excursions(segment, believed(usual)));
     let stretches = Interval::merged(found.map(|each| each.within));
     let length: i64 = stretches.iter().map(|each| each.length().0).sum();
-    if length > trial.fit.extent().length().0 / BRIEF { trial } else { broken_at(trial, stretches) }
+    let are_brief = length <= trial.fit.extent().length().0 / BRIEF;
+    // A slew breaks the limit without a pause. Repeated steps leave the clock steady in between.
+    let stands_alone = |index: usize| {
+        let reach = stretches[index].widened(stretches[index].length().scaled(ALONE));
+        let mut neighbours =
+            [index.wrapping_sub(1), index + 1].into_iter().filter_map(|it| stretches.get(it));
+        is_sudden(&trial.fit, stretches[index]) && neighbours.all(|other| !other.overlaps(reach))
+    };
+    let steps = (0..stretches.len())
+        .filter(|&index| are_brief || stands_alone(index))
+        .map(|index| stretches[index])
+        .collect();
+    broken_at(trial, steps)
+}
+
+/// Whether so few points lie `within` a change of the offset that it may be a step.
+pub(super) fn is_sudden(fit: &Fit, within: Interval) -> bool {
+    let index_of = |x: i64| fit.evidence.partition_point(|point| point.x < x);
+    index_of(within.end) - index_of(within.start) <= SUDDEN
 }
 
 /// The trial with only order left in each of `stretches`, and no evidence carried across them.

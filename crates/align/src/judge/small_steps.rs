@@ -2,14 +2,12 @@
 
 use syncline_clock::{Evidence, Fit, Interval, Rates, Ticks, excursions, fit};
 
-use super::models::{Trial, broken_at, segments};
+use super::models::{Trial, broken_at, is_sudden, segments};
 use crate::delays::{SQUEEZED, least_round_trip};
 use crate::drift::SUSTAINED;
 
 /// The share of the limit on drift that a steady clock stays within, around its mean rate.
 const STEADY: f64 = 0.25;
-/// A change of the offset that takes no more points than this may be a step.
-const SUDDEN: usize = 16;
 
 /// `trial` is of the `messages`, and `refit` chooses a model and fits others in the same way.
 pub(super) fn allow_for(
@@ -45,13 +43,11 @@ fn without_delays(
 /// its mean rate just once, between a few messages, which drift does not do.
 fn opened_at_covered_steps(trial: Trial) -> Trial {
     let steady = Rates::around(trial.fit.rate, trial.model.rates.spread() * STEADY);
-    let index_of = |x: i64| trial.fit.evidence.partition_point(|point| point.x < x);
-    let is_sudden = |within: &Interval| index_of(within.end) - index_of(within.start) <= SUDDEN;
     let brief = segments(&trial.fit).flat_map(|segment| {
         let all: Vec<_> = excursions(segment, steady).collect();
         let runs = all.chunk_by(|a, b| a.side == b.side).filter(|run| run.len() < SUSTAINED);
         runs.flatten().map(|each| each.within).collect::<Vec<_>>()
     });
-    let stretches = Interval::merged(brief.filter(is_sudden));
+    let stretches = Interval::merged(brief.filter(|&within| is_sudden(&trial.fit, within)));
     broken_at(trial, stretches)
 }

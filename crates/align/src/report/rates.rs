@@ -17,7 +17,7 @@ const MOST_BENDS: usize = 16;
 /// The rate, if the input's file does not give it or gives it wrongly, and the changes that it lists.
 pub(super) fn notes(report: &Report<'_>, input: InputId) -> Vec<String> {
     let declared = &report.inputs[input].about().declared;
-    let mut rate = logged_rates(declared).next().unwrap_or(0.0);
+    let mut rate = logged_rates(declared).first().map_or(0.0, |&(_, rate)| rate);
     let changes = declared.rate_changes.iter().map(|change| {
         let old = std::mem::replace(&mut rate, change.ppb as f64 * 1e-9);
         (

@@ -256,7 +256,7 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
             "Its events match {other} at one offset, but only if its clock repeatedly drifted faster than the limit allows. It may be from another run of the same workload, or a clock may have been slewed sharply."
         ),
         Failure::Disproved(tally) => format!(
-            "Its events roughly match {other} at one offset, but contradict it throughout ({} remain impossible). It may be from another run of the same workload, the host's trace may lack some of its CPUs, or a clock may have been slewed sharply.",
+            "Its events roughly match {other} at one offset, but contradict it throughout ({} remain impossible). It may be from another run of the same workload, the host's trace may lack some of its CPUs, or the guest may have been paused or its clock slewed sharply.",
             share(tally),
         ),
         Failure::NoSharedKeys(count) => format!(

@@ -7,6 +7,7 @@ use syncline_clock::windows::{Allowed, Spot, Windows};
 use syncline_clock::{Curve, Interval};
 
 use crate::edge::{Edge, Grounds};
+use crate::epochs::Epochs;
 use crate::events::Events;
 
 /// Of the events that a step moved, a few can fall in other windows by chance.
@@ -14,19 +15,35 @@ const OUTERMOST: usize = 4;
 /// So many events next to an end show how many windows usually stay empty between two.
 const NEAREST: usize = 1024;
 
-pub(super) fn withdraw(edge: &mut Edge) {
+pub(super) fn withdraw(edge: &mut Edge, epochs: &Epochs) {
     let doubted = |grounds: &Grounds| {
         let (estimate, events) = (&edge.link(grounds.cpu).estimate, grounds.events.as_ref()?);
-        Some((grounds.cpu, outside_the_trace(estimate, events), in_its_outer_holes(estimate, events)))
+        let (outside, in_holes) = (outside_the_trace(estimate, events), in_its_outer_holes(estimate, events));
+        Some((grounds.cpu, events.stamps.len(), outside, in_holes))
     };
     let doubted: Vec<_> = edge.grounds.iter().filter_map(doubted).collect();
-    for (cpu, own, everywhere) in doubted {
-        // A step moves every CPU's events. Outside the trace each shows it, but in a hole one may have no windows.
-        edge.open(cpu, &own);
+    // A step moves every CPU's events. Outside the trace each shows it, unless it is too quiet.
+    for (cpu, count, own, everywhere) in &doubted {
+        let busier =
+            doubted.iter().filter(|other| *count < NEAREST && other.1 > *count).flat_map(|other| &other.2);
+        edge.open(*cpu, &busier.chain(own).copied().collect::<Vec<_>>());
+        // In a hole, a CPU may have no windows at all.
         edge.links_mut()
             .filter_map(|link| link.bounds.as_mut())
             .for_each(|bounds| bounds.open(everywhere.iter().copied()));
     }
+    let idle = edge.grounds.iter().map(|each| each.cpu).filter(|&cpu| epochs.missed_a_step(cpu));
+    let beyond = towards_set_backs(edge, epochs);
+    idle.collect::<Vec<_>>().into_iter().for_each(|cpu| edge.open(cpu, &beyond));
+}
+
+/// The stamps beyond each end of the evidence where the clock was set back. A CPU that was idle then does not show it.
+fn towards_set_backs(edge: &Edge, epochs: &Epochs) -> Vec<Interval> {
+    let Some((first, last)) = edge.evidence.first().zip(edge.evidence.last()) else { return Vec::new() };
+    let early = epochs.set_backs.iter().any(|step| step.first_after < first.x);
+    let late = epochs.set_backs.iter().any(|step| step.last_before > last.x);
+    let ends = [(early, Interval::new(i64::MIN, first.x)), (late, Interval::new(last.x, i64::MAX))];
+    ends.into_iter().filter_map(|(is_stepped, stamps)| is_stepped.then_some(stamps)).collect()
 }
 
 /// The stamps beyond each end at which unusually many windows are empty.

@@ -44,10 +44,7 @@ impl Suspect {
 
 /// `in_windows` is a clock under which every event has been counted and none was in a gap.
 pub(super) fn verify(bounds: &Bounds, grounds: &Grounds, in_windows: Option<&Curve>) -> Outcome {
-    // A jump that is little greater than the bounds are wide may be the evidence's own noise, and excuses nothing.
-    let width = |within: Interval| bounds.at(within.start).length() + bounds.at(within.end).length();
-    let jumps = grounds.jumps.iter().filter(|jump| jump.gain.0.abs() / 2 > width(jump.within).0);
-    let jumps: Vec<Interval> = jumps.map(|jump| jump.within).collect();
+    let jumps: Vec<Interval> = grounds.jumps.iter().map(|jump| jump.within).collect();
     let recorded = grounds.breaks.iter().filter(|each| each.is_recorded).map(|each| each.within);
     let excused = Interval::merged(jumps.iter().copied().chain(recorded));
     let (contradictions, checked) = match in_windows {

@@ -3,7 +3,7 @@
 //! A link has a break where its own evidence shows a step. It misses one that is too small, one beyond its evidence, and
 //! one that is undone before the next piece of it.
 
-use syncline_clock::{Bounds, Interval, Side, Ticks};
+use syncline_clock::{Interval, Side, Ticks};
 
 use syncline_event::SortShort;
 
@@ -24,9 +24,10 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
         let set_backs = &inputs[input].read.epochs.set_backs;
         steps[input.0].iter().filter(move |step| {
             step.shown_by != Some(pair)
-                && !set_backs
-                    .iter()
-                    .any(|each| Interval::new(each.first_after, each.last_before).overlaps(step.readings))
+                && (step.is_unlogged
+                    || !set_backs.iter().any(|each| {
+                        Interval::new(each.first_after, each.last_before).overlaps(step.readings)
+                    }))
         })
     };
     unseen(from).chain(unseen(to)).next()?;
@@ -59,7 +60,7 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
         let (readings, Ticks(twice)) = (step.readings, step.repeated());
         let width = bounds.at(readings.middle().max(checked.start).min(checked.end)).length();
         let is_outer = [readings.start <= checked.start, readings.end >= checked.end];
-        if !is_fitted && readings.overlaps(checked) {
+        if !is_fitted && readings.overlaps(checked) && !(step.is_unlogged && is_outer != [false; 2]) {
             continue;
         }
         let length = length_of(&step).map(|length| length.scaled(rate));
@@ -79,9 +80,7 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
         }
     }
     bounds.open(undone);
-    let Bounds { lower, upper, .. } = bounds;
-    (*lower, *upper) = (lower.moved(0, -hidden.0), upper.moved(0, hidden.0));
-    edge.remarks.notes.extend((hidden > Ticks(0)).then(|| Note::HiddenStep.into()));
+    edge.widen(hidden, Note::HiddenStep);
     Some(())
 }
 

@@ -30,7 +30,7 @@ pub(crate) use loops::routes;
 pub(crate) use missed_steps::missed_steps;
 use rayon::prelude::*;
 pub(crate) use set_backs::set_backs;
-use syncline_clock::Link;
+use syncline_clock::{Interval, Link};
 
 use crate::edge::{Edge, Grounds};
 use crate::finding::Basis;
@@ -40,6 +40,7 @@ use crate::testimony::Testimony;
 
 /// Widens or withdraws the bounds of the `edge` that was made of `testimony`.
 pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) {
+    keep_evident_jumps(edge);
     if testimony.is_of_messages {
         steps::allow_for_steps(inputs, testimony, edge);
     }
@@ -49,9 +50,20 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     open_at_contradictions(edge);
     // One clock cannot be stepped against itself.
     if edge.basis != Basis::SameClock {
-        beyond::withdraw(edge);
+        beyond::withdraw(edge, &inputs[edge.pair.from.input].read.epochs);
     }
     computed::allow_for_computed_stamps(inputs, edge);
+    // Last, so that lateness excuses no contradiction.
+    edge.widen(testimony.lateness, Note::Late);
+}
+
+/// A jump that is little greater than the fitted bounds are wide may be the evidence's own noise, and excuses nothing.
+fn keep_evident_jumps(edge: &mut Edge) {
+    for grounds in &mut edge.grounds {
+        let Some(bounds) = &edge.cpus.get(&grounds.cpu).unwrap_or(&edge.common).bounds else { continue };
+        let width = |within: Interval| bounds.at(within.start).length() + bounds.at(within.end).length();
+        grounds.jumps.retain(|jump| jump.gain.0.abs() / 2 > width(jump.within).0);
+    }
 }
 
 fn open_at_contradictions(edge: &mut Edge) {

@@ -19,6 +19,8 @@ pub(crate) struct KnownStep {
     pub size: Option<Ticks>,
     /// Whether it was undone within `readings`, outside of which the clock is as it was.
     pub is_undone: bool,
+    /// Whether its machine has a clock log that did not see it. It then happened before or after that log.
+    pub is_unlogged: bool,
     /// The link that shows it, unless it was recorded. It can then be a step of that link's other clock.
     pub shown_by: Option<Pair>,
 }
@@ -39,7 +41,7 @@ impl KnownStep {
     }
 
     fn recorded(readings: Interval, size: Ticks) -> Self {
-        Self { readings, size: Some(size), is_undone: false, shown_by: None }
+        Self { readings, size: Some(size), is_undone: false, is_unlogged: false, shown_by: None }
     }
 }
 
@@ -49,7 +51,16 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
     let mut recorded: Vec<(InputId, Vec<KnownStep>)> =
         logged.map(|history| (history.on.input, in_history(history))).collect();
     let stamped = inputs.such(|trace| trace.is_wall_stamped());
-    recorded.extend(stamped.iter().map(|&input| (input, in_own_stamps(&inputs[input]))));
+    let own = stamped.iter().map(|&input| {
+        let logs = || recorded.iter().filter(|(log, _)| graph.machines.together(input, *log));
+        let is_unlogged = |step: &KnownStep| {
+            logs().next().is_some()
+                && logs().flat_map(|(_, steps)| steps).all(|logged| !logged.readings.overlaps(step.readings))
+        };
+        let steps = in_own_stamps(&inputs[input]).into_iter();
+        (input, steps.map(|step| KnownStep { is_unlogged: is_unlogged(&step), ..step }).collect())
+    });
+    recorded.extend(own.collect::<Vec<_>>());
     let shift_of = |input: InputId| {
         let dated = wall.dated.get(&input).and_then(|dated| dated.as_ref().ok());
         dated.map_or(0, |dated| dated.shifts.at(0, inputs[input].span().unwrap_or_default().start))
@@ -92,6 +103,7 @@ fn in_link(inputs: &Inputs<'_>, edge: &Edge) -> Vec<KnownStep> {
         readings: within.intersection(extent),
         size,
         is_undone: false,
+        is_unlogged: false,
         shown_by: Some(edge.pair),
     };
     let breaks = edge.breaks.iter().map(|each| {

@@ -4,6 +4,7 @@ use syncline_clock::{Break, Curve, Evidence, Interval, Link, Stamp};
 use syncline_event::{ClockKind, Reading};
 
 use super::contract::{Context, Witness};
+use crate::drift::brief_slews;
 use crate::edge::{Edge, Failure, Relation};
 use crate::facts::Timers;
 use crate::ids::Pair;
@@ -58,10 +59,10 @@ impl Witness for ClockLog {
         }
         let steps = log.about().declared.steps.iter().filter(|step| step.clock == kind);
         let testimony = Testimony::of_inputs(inputs, pair, Relation::SameMachine, observed);
+        let steps = steps.map(|step| Break::recorded(Interval::new(step.after.get(), step.before.get())));
+        let slews = (!to.pace.follows_ntp()).then(|| brief_slews(&log.about().declared)).unwrap_or_default();
         vec![Testimony {
-            breaks: steps
-                .map(|step| Break::recorded(Interval::new(step.after.get(), step.before.get())))
-                .collect(),
+            breaks: steps.chain(slews.into_iter().map(Break::suspected)).collect(),
             drift: testimony.drift.locked_if(to.pace.follows_ntp()),
             ..testimony.counting("clock reading", readings(log, kind).count())
         }]

@@ -1,6 +1,7 @@
 //! `--pair`: the user names a cause and its effect, which carry one id.
 
 use regex::bytes::Regex;
+use syncline_clock::Ticks;
 use syncline_event::{Block, Survey};
 
 use super::contract::{Context, Pairs, Witness};
@@ -107,7 +108,10 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<Messages> {
     let thirds: Vec<&Ends> = thirds.filter_map(|&each| ends(&inputs[each])).collect();
     let shared: Vec<_> = ends(own)?.shared(ends(other)?, &thirds).collect();
     let all = shared.iter().copied().map(ids::message).collect();
-    Some(Messages { pair, all, keys: ids::keys(&shared), name: "pair" }.oriented(inputs))
+    Some(
+        Messages { pair, all, keys: ids::keys(&shared), lateness: Some(Ticks(0)), name: "pair" }
+            .oriented(inputs),
+    )
 }
 
 /// Why a `--pair` gives no evidence at all, for each that gives none.

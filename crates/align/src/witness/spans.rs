@@ -12,6 +12,7 @@ use super::contract::{Context, Pairs, Witness};
 use super::messages::Messages;
 use super::messages::ids::{self, End, Ends};
 use crate::collect::{Facts, Plan, Reader};
+use crate::delays::LATEST;
 use crate::edge::{Edge, Failure};
 use crate::epochs::{Epochs, Position};
 use crate::ids::Pair;
@@ -171,10 +172,22 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
         by_name.entry((request[0].is_sent, request[server].group)).or_default().push(call);
     }
     let requests: Vec<_> = all.iter().copied().filter(|[own, _]| own.leg == REQUEST).collect();
-    let answers: Vec<_> = by_name.into_values().flat_map(awaited).map(|call| call.answer).collect();
+    let (mut answers, mut lateness) = (Vec::new(), Some(Ticks(0)));
+    for calls in by_name.into_values() {
+        let late = late_ends(&calls);
+        let awaited = awaited(calls);
+        lateness = lateness.max(late.filter(|_| !awaited.is_empty()));
+        answers.extend(awaited.into_iter().map(|call| call.answer));
+    }
     let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
     let all = requests.into_iter().chain(answers).map(ids::message).collect();
-    Some((Messages { pair, all, keys, name: "span edge" }.oriented(inputs), left_out))
+    Some((Messages { pair, all, keys, lateness, name: "span edge" }.oriented(inputs), left_out))
+}
+
+/// If a server outlasted its client by about a round trip or less, others can have ended late by up to a round trip.
+fn late_ends(calls: &[Call<'_>]) -> Option<Ticks> {
+    let usual = median(calls.iter().map(|call| call.spare).collect())?;
+    calls.iter().any(|call| (usual.saturating_mul(-LATEST)..0).contains(&call.spare)).then_some(Ticks(usual))
 }
 
 /// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not.

@@ -181,6 +181,29 @@ fn a_client_that_calls_two_servers_at_once_waits_only_for_the_quicker() {
 }
 
 #[test]
+fn answers_that_are_stamped_a_little_late_now_and_then_leave_no_wrong_bound() {
+    let mut bounded = 0;
+    for seed in 0..6 {
+        let (mut random, mut calls) = (Rng::with_seed(seed), calls(400));
+        for call in calls.iter_mut().step_by(5) {
+            call.answered += (-45e3 * (1.0 - random.f64()).ln()) as i64;
+        }
+        let (figures, said) = aligned(logs(&calls), pairs(&BOTH_WAYS));
+        bounded += usize::from(figures.unbounded == 0);
+        assert!(figures.unbounded > 0 || said.contains("after they were sent"), "{seed}: {figures:?} {said}");
+    }
+    assert!(bounded > 0);
+}
+
+#[test]
+fn several_steps_keep_the_bound_between_them() {
+    let calls = calls(300);
+    let two = |time: i64| db(time) + (time / SECOND) * 170 * MS;
+    let (figures, _) = aligned([log(&calls, false, web), log(&calls, true, two)], pairs(&BOTH_WAYS));
+    assert!(figures.unbounded == 0 && figures.median_bound < 200_000, "{figures:?}");
+}
+
+#[test]
 fn a_step_back_beside_the_first_or_the_last_call_leaves_no_wrong_bound() {
     let calls = calls(300);
     for step in [5 * MS, 2_975 * MS, 2_985 * MS] {

@@ -230,17 +230,22 @@ fn with_no_reading_of_the_wall_clock_threads_place_a_log_and_nothing_else_does()
 
 /// A clock log that saw the steps `BACK_AND_FORTH`.
 fn stepped_clock_log(zone: Option<TimeZone>) -> Input {
+    clock_log(&BACK_AND_FORTH, zone)
+}
+
+/// It runs for three seconds from the boot.
+fn clock_log(steps: &[(i64, i64)], zone: Option<TimeZone>) -> Input {
     let mut about = about(Format::ClockLog, Domain::Other, monotonic(), "box", None);
     let stamp = |time: i64| Stamp::new(time).unwrap();
     let mut times: Vec<i64> = (0..=6)
         .map(|half| BOOT - MS + half * 501 * MS)
-        .chain(BACK_AND_FORTH.map(|step| step.0 + 200 * US))
+        .chain(steps.iter().map(|step| step.0 + 200 * US))
         .collect();
     times.sort_unstable();
     let reading = |&time: &i64| Reading {
         clock: ClockKind::Realtime,
         cpu: None,
-        value: wall(&BACK_AND_FORTH, time),
+        value: wall(steps, time),
         before: stamp(time - 50),
         after: stamp(time + 50),
     };
@@ -250,12 +255,30 @@ fn stepped_clock_log(zone: Option<TimeZone>) -> Input {
         after: stamp(at - 100 * US),
         before: stamp(at + 100 * US),
     };
-    about.declared.steps = BACK_AND_FORTH.map(step).to_vec();
+    about.declared.steps = steps.iter().copied().map(step).collect();
     about.declared.zone = zone;
     let mut clocks = Script::new("clocks.log", about);
     times.iter().for_each(|&time| _ = clocks.event(time, None, None, "reading"));
 
     clocks.input()
+}
+
+#[test]
+fn lines_from_beyond_a_step_just_outside_a_clock_log_do_not_get_its_bound() {
+    // A quiet log has no line between the step and the clock log. With the smaller step only one line goes back.
+    let times: Vec<i64> = (-25..50).map(|line| BOOT + 50 * MS + line * 120 * MS).collect();
+    for size in [SECOND, 230 * MS] {
+        let before = |time: i64| WALL + time + if time < BOOT - 20 * MS { size } else { 0 };
+        let after = |time: i64| WALL + time - if time > BOOT + 3_020 * MS { size } else { 0 };
+        for clock in [&before as &dyn Fn(i64) -> i64, &after] {
+            let mut script = Script::log("shop.log");
+            times.iter().for_each(|&time| _ = script.line(clock(time), None, "served"));
+            let inputs = [clock_log(&[], None), script.input()];
+            let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+            let figures = figures(&places(&inputs, &alignment, 1), times.iter().copied());
+            assert!(figures.unbounded < 55, "{size}: {figures:?}");
+        }
+    }
 }
 
 #[test]

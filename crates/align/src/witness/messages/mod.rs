@@ -11,6 +11,7 @@ use steps::{has_inversion, set_apart};
 use syncline_clock::{Break, Evidence, Point, Rates, Side, Ticks, excursions};
 
 use crate::claim::Claim;
+use crate::delays::lateness;
 use crate::drift::SUSTAINED;
 use crate::edge::{Failure, Relation};
 use crate::epochs::Seen;
@@ -50,6 +51,8 @@ pub(super) struct Messages {
     pub pair: Pair,
     pub all: Vec<Message>,
     pub keys: Keys,
+    /// How long after sending some are known to have been stamped. `None` for packets, which a kernel stamps first.
+    pub lateness: Option<Ticks>,
     /// What to call one in the report.
     pub name: &'static str,
 }
@@ -92,15 +95,17 @@ impl Messages {
         let (keys, name, one_way, (from, to)) =
             (self.keys, self.name, self.one_way(inputs), inputs.both(self.pair));
         let (drift, slack) = (inputs.drift(self.pair).on_two_oscillators(), self.slack(inputs));
-        let groups = self.by_epochs(inputs, slack);
+        let (known, groups) = (self.lateness, self.by_epochs(inputs, slack));
         let unchecked = match judge(&groups, keys, slack, from.overlaps(to)) {
             Verdict::TwoRuns => return Vec::new(),
             Verdict::Unproven => Some(Said::OneRun.into()),
             Verdict::OneRun => [from, to].iter().find_map(|each| each.about().declared.doubt).map(Into::into),
         };
         let testimony = |Group { pair, messages, breaks }| {
-            let evidence = messages.iter().map(|each| each.evidence().loosened(slack));
-            let evidence = Observed::pairs(thinned(evidence.collect(), drift.nominal));
+            let evidence: Vec<_> = messages.iter().map(|each| each.evidence().loosened(slack)).collect();
+            let seen = known.and(drift.nominal).and_then(|rate| lateness(&evidence, rate));
+
+            let evidence = Observed::pairs(thinned(evidence, drift.nominal));
             let testimony = Testimony::new(inputs, pair, Relation::Separate, evidence)
                 .counting(name, messages.len())
                 .noting(one_way.clone().map(|[sender, receiver]| Said::OneWay(sender, receiver)));
@@ -110,6 +115,7 @@ impl Messages {
                 claim: Claim::given(inputs, pair),
                 unchecked: unchecked.clone(),
                 is_of_messages: true,
+                lateness: known.max(seen).unwrap_or(Ticks(0)),
                 ..testimony
             }
         };

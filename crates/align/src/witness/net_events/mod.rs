@@ -70,8 +70,8 @@ impl Witness for NetEvents {
             Some(Message { from: twin.captured, to, is_sent_by_from: !twin.traced.is_sent, exchange })
         };
         let all = (0..).zip(&twins).filter_map(message).collect();
-        let mut testimonies =
-            Messages { pair, all, keys: Keys::MayRecur, name: "net event" }.testimonies(inputs);
+        let mut testimonies = Messages { pair, all, keys: Keys::MayRecur, lateness: None, name: "net event" }
+            .testimonies(inputs);
         let (capture, kernel) = inputs.both(pair);
         for testimony in &mut testimonies {
             let epoch = testimony.pair.from.epoch;

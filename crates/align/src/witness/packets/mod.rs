@@ -145,5 +145,5 @@ fn messages(inputs: &Inputs<'_>, pair: Pair, mut shared: Vec<Shared<'_>>) -> Mes
         false if is_tcp => Keys::Random,
         false => Keys::MayRecur,
     };
-    Messages { pair, all, keys, name: if is_tcp { "TCP segment" } else { "packet" } }
+    Messages { pair, all, keys, lateness: None, name: if is_tcp { "TCP segment" } else { "packet" } }
 }

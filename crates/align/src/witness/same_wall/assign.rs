@@ -106,6 +106,26 @@ struct Start {
     is_explained: bool,
 }
 
+/// A step back just outside the watched time makes the lines from its far side seem to be inside. If the log goes on
+/// beyond that end, it then goes back to a time before `until`, or from one after `from`.
+struct WatchedEdges {
+    until: i64,
+    from: i64,
+}
+
+impl WatchedEdges {
+    fn new(log: &Epochs, spans: &[Interval], shown: &Shown<'_>, history: &History) -> Self {
+        let time_of = |reading: i64| shown.time(shown.nearest(reading), reading);
+        let silence = |goes_on: bool| if goes_on { log.longest_silence().scaled(history.rate).0 } else { 0 };
+        let Interval { start, end } = history.watched;
+        Self {
+            until: start
+                .saturating_add(silence(spans.first().is_some_and(|span| time_of(span.start) < start))),
+            from: end.saturating_sub(silence(spans.last().is_some_and(|span| time_of(span.end) > end))),
+        }
+    }
+}
+
 /// A stamp can be `slack` away from its reading.
 pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &History) -> Assignment {
     let readings = history.epochs.iter().map(|epoch| {
@@ -125,6 +145,8 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
     let sees_all_steps =
         history.origin == Origin::ClockLog && history.steps.iter().all(|step| step.size.is_some());
 
+    let edges = WatchedEdges::new(log, &spans, &shown, history);
+
     let mut assignment = Assignment {
         links: Vec::new(),
         shares_a_step: false,
@@ -142,10 +164,10 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
             in_order.or(shown.candidates(span.start).next()).unwrap_or_else(|| shown.nearest(span.start));
         if number > 0 && in_order.is_none() {
             assignment.has_unexplained_step = true;
-            let begins_before = shown.time(first, span.start) < history.watched.start;
+            let begins_before = shown.time(first, span.start) < edges.until;
             // If it was set back before the clock was watched, the earlier lines only seem to be covered.
             first_sound = if begins_before { number } else { first_sound };
-            if floor > history.watched.end || !(begins_before || sees_all_steps) {
+            if floor > edges.from || !(begins_before || sees_all_steps) {
                 break;
             }
             is_buffered |= !begins_before;
@@ -190,6 +212,15 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
         let mut link =
             splice(history, shifts.ranges(epoch), &occupied[number], [&start.pieces, &lowest, &highest]);
         link.bounds.take_if(|_| number < first_sound);
+        // Too few lines went back here to start an epoch.
+        for reversal in
+            log.reversals.iter().filter(|each| each.epoch == epoch && each.stamps.length().0 > LINE_DISORDER)
+        {
+            let (stamps, times) = (reversal.stamps, reversal.stamps.map(|x| link.estimate.at(x)));
+            let start = if times.start < edges.until { stamps.end + 1 } else { i64::MIN };
+            let end = if times.end > edges.from { stamps.start - 1 } else { i64::MAX };
+            link.limit_to(Interval::new(start, end));
+        }
         assignment.links.push((epoch, link));
     }
     assignment.links.reverse();

@@ -166,6 +166,29 @@ fn a_nearly_idle_cpu_borrows_the_others_bound_only_if_nothing_shows_another_cloc
 }
 
 #[test]
+fn a_step_back_after_the_hosts_trace_ends_the_bound_of_a_cpu_that_was_idle_then() {
+    let (mut rng, at) = (Rng::with_seed(1), START + 5 * SECOND / 2);
+    let (mut host, mut guest) = (script("host", ClockKind::Monotonic), script("guest", ClockKind::Tai));
+    let mut truth = Vec::new();
+    for cpu in 0..2 {
+        let is_awake = |&(start, _): &(i64, i64)| cpu == 0 || start.abs_diff(at) > 50 * MS as u64;
+        for (start, end) in windows(&mut rng, true).into_iter().filter(is_awake) {
+            if end < START + 2 * SECOND {
+                let tid = 2_000 + cpu as i32;
+                host.kvm_entry(start, cpu, tid, cpu).kvm_exit(end, cpu, tid, cpu, exit::HLT);
+            }
+            let time = rng.i64(start + 2 * US..end - 2 * US);
+            let stamp = time + 900 * SECOND - if time > at { 40 * MS } else { 0 };
+            guest.sched_switch(stamp, cpu, 300, state::SLEEPING, 301);
+            truth.push(time);
+        }
+    }
+    let inputs = [host.input(), guest.input()];
+    let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+    assert_eq!(fault(&places, &truth, Some((START + SECOND / 2..START + SECOND, 100 * US as u64))), None);
+}
+
+#[test]
 fn a_pause_of_whole_ticks_is_not_taken_for_a_hole_in_the_hosts_trace() {
     for seed in 0..8 {
         let (mut rng, at) = (Rng::with_seed(seed), START + 3 * SECOND / 2);
