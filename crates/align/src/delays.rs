@@ -38,8 +38,7 @@ pub(crate) fn lateness(sorted: &[Evidence], rate: f64) -> Option<Ticks> {
     let lengths = trips.iter().map(|trip| trip.length);
     let mut lengths = lengths.skip_while(|&length| length < usual.saturating_mul(-LATEST));
     let (quickest, crowded) = (lengths.next()?, lengths.nth(CROWD - 2)?);
-    let is_alone = crowded - quickest > (quickest / 2).min((usual - quickest) / 4);
-    (quickest < Ticks(usual).scaled(SQUEEZED).0 && is_alone).then_some(Ticks(usual - quickest))
+    (quickest < usual / 2 && crowded - quickest > quickest / 2).then_some(Ticks(usual - quickest))
 }
 
 /// The round trips whose messages are closest together. One that spans a step seems quicker than it was, which is

@@ -50,7 +50,6 @@ pub struct Options {
     pub(crate) log_date: PerLog<Date>,
     pub(crate) names: Vec<Named<String>>,
     pub(crate) index_while_opening: bool,
-    pub(crate) load_symbols_while_opening: bool,
     observer: Option<Arc<dyn Observer>>,
 }
 
@@ -189,12 +188,6 @@ impl Options {
     /// saves the first analysis of stalls or spans a pass of its own.
     pub fn index_while_opening(self, index_while_opening: bool) -> Self {
         Self { index_while_opening, ..self }
-    }
-
-    /// Whether to load the kernel's symbols from a few trace.dat files while they are aligned. Otherwise the first
-    /// event whose text names a function waits for them, some 10 ms for each file.
-    pub fn load_symbols_while_opening(self, load_symbols_while_opening: bool) -> Self {
-        Self { load_symbols_while_opening, ..self }
     }
 
     /// Who receives the notices and the progress of every call on the recording. By default they are dropped.

@@ -7,7 +7,7 @@ use syncline_align::{
     AlignError, Alignment, EventPair, LogCalendar, MachineName, Offset, Refusal, SameClock, TickRate, Unit,
     VcpuThread,
 };
-use syncline_event::{Block, Completion, Format, Input};
+use syncline_event::{Completion, Input};
 use syncline_execution::Summaries;
 use syncline_timeline::pattern::regex;
 
@@ -17,8 +17,6 @@ use crate::observer::Activity;
 use crate::options::{Options, Vcpu};
 
 const LOG_YEARS: RangeInclusive<i16> = 1970..=2099;
-/// Each one's symbols take some 6 MiB, which is wasted if a filter hides its events.
-const MOST_PRELOADED_TRACES: usize = 4;
 
 pub(crate) fn read(paths: &[&Path], options: &Options) -> Result<Vec<Input>> {
     let mut readers = syncline_input::Options::default();
@@ -49,35 +47,10 @@ pub(crate) fn align(
     let by_index = by_index(inputs, options)?;
     let observe = |input, index, block: &_| summaries.observe(inputs, input, index, block);
     let align = || syncline_align::align_observing(inputs, &by_index, &observe);
-    let outcome = std::thread::scope(|scope| {
-        if options.load_symbols_while_opening {
-            scope.spawn(|| load_symbols(inputs));
-        }
-        options.observer_or_silent().during(Activity::Aligning, align)
-    });
-    match outcome {
+    match options.observer_or_silent().during(Activity::Aligning, align) {
         Ok(alignment) => Ok((alignment, Vec::new())),
         Err(AlignError::Unplaced { partial, refusals }) => Ok((*partial, refusals)),
         Err(error) => Err(error.into()),
-    }
-}
-
-/// A reader loads its symbols when some text first needs them, so this formats the first event of each kind.
-/// It looks only at each file's first block, and leaves errors to the aligner.
-fn load_symbols(inputs: &[Input]) {
-    let sources = inputs.iter().map(|input| &*input.source);
-    let traces =
-        sources.filter(|source| source.about().format == Format::TraceDat && source.block_count() > 0);
-    let (mut block, mut text) = (Block::default(), Vec::new());
-    for source in traces.take(MOST_PRELOADED_TRACES) {
-        if source.read_block(0, &mut block).is_ok() {
-            let mut is_seen = vec![false; source.about().kinds.len()];
-            for event in block.events() {
-                if !std::mem::replace(&mut is_seen[event.record.kind as usize], true) {
-                    source.write_text(event, &mut text);
-                }
-            }
-        }
     }
 }
 

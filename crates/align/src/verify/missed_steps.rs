@@ -24,7 +24,7 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
         let set_backs = &inputs[input].read.epochs.set_backs;
         steps[input.0].iter().filter(move |step| {
             step.shown_by != Some(pair)
-                && (step.is_unlogged
+                && (step.is_unlogged && step.shown_by.is_none()
                     || !set_backs.iter().any(|each| {
                         Interval::new(each.first_after, each.last_before).overlaps(step.readings)
                     }))

@@ -21,7 +21,8 @@ pub(crate) struct KnownStep {
     pub is_undone: bool,
     /// Whether its machine has a clock log that did not see it. It then happened before or after that log.
     pub is_unlogged: bool,
-    /// The link that shows it, unless it was recorded. It can then be a step of that link's other clock.
+    /// The link that shows it, unless it was recorded. It can then be a step of that link's other clock. A log's order
+    /// counts as a link with itself.
     pub shown_by: Option<Pair>,
 }
 
@@ -57,7 +58,8 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
             logs().next().is_some()
                 && logs().flat_map(|(_, steps)| steps).all(|logged| !logged.readings.overlaps(step.readings))
         };
-        let steps = in_own_stamps(&inputs[input]).into_iter();
+        let in_order = in_order(input, &inputs[input]).filter(is_unlogged);
+        let steps = in_own_stamps(&inputs[input]).into_iter().chain(in_order);
         (input, steps.map(|step| KnownStep { is_unlogged: is_unlogged(&step), ..step }).collect())
     });
     recorded.extend(own.collect::<Vec<_>>());
@@ -134,6 +136,17 @@ fn in_history(history: &History) -> Vec<KnownStep> {
         Some(step.size.map_or(KnownStep::back_over(readings), |size| KnownStep::recorded(readings, size)))
     });
     steps.collect()
+}
+
+/// Where a log goes back, if it is otherwise in order.
+fn in_order(input: InputId, trace: &Trace<'_>) -> Option<KnownStep> {
+    let epochs = &trace.read.epochs;
+    let ([step], false) = (&epochs.set_backs[..], epochs.has_late_lines) else { return None };
+    let readings = Interval::new(step.first_after, step.last_before)
+        .widened(trace.reader.slack() + epochs.longest_silence());
+    let step = KnownStep { shown_by: Some(Pair::of(input, input)), ..KnownStep::back_over(readings) };
+    // `cat app.log*` puts the older file last, but shows no time twice.
+    epochs.spans[0].overlaps(epochs.spans[1]).then_some(step)
 }
 
 /// Where a span ends before it begins, or where a journal's wall clock changes against its monotonic one.

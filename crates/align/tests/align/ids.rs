@@ -186,7 +186,7 @@ fn answers_that_are_stamped_a_little_late_now_and_then_leave_no_wrong_bound() {
     for seed in 0..6 {
         let (mut random, mut calls) = (Rng::with_seed(seed), calls(400));
         for call in calls.iter_mut().step_by(5) {
-            call.answered += (-45e3 * (1.0 - random.f64()).ln()) as i64;
+            call.answered += (-65e3 * (1.0 - random.f64()).ln()) as i64;
         }
         let (figures, said) = aligned(logs(&calls), pairs(&BOTH_WAYS));
         bounded += usize::from(figures.unbounded == 0);

@@ -273,8 +273,15 @@ fn lines_from_beyond_a_step_just_outside_a_clock_log_do_not_get_its_bound() {
         for clock in [&before as &dyn Fn(i64) -> i64, &after] {
             let mut script = Script::log("shop.log");
             times.iter().for_each(|&time| _ = script.line(clock(time), None, "served"));
-            let inputs = [clock_log(&[], None), script.input()];
+            // Another log has only the lines from beyond the step, and so does not go back itself.
+            let (mut other, beyond) =
+                (Script::log("other.log"), times.iter().filter(|&&time| clock(time) != WALL + time));
+            beyond.clone().for_each(|&time| _ = other.line(clock(time), None, "other"));
+            let inputs = [clock_log(&[], None), script.input(), other.input()];
             let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+            if size == SECOND {
+                figures(&places(&inputs, &alignment, 2), beyond.copied());
+            }
             let figures = figures(&places(&inputs, &alignment, 1), times.iter().copied());
             assert!(figures.unbounded < 55, "{size}: {figures:?}");
         }
@@ -339,6 +346,32 @@ fn the_span_of_a_stepped_log_is_that_of_its_lines() {
         first.0.abs_diff(requests[0].stamp) < 50_000
             && last.0.abs_diff(requests[requests.len() - 1].stamp) < 50_000
     );
+}
+
+#[test]
+fn a_log_that_names_only_its_process_may_be_written_by_a_worker() {
+    let (mut random, mut now) = (fastrand::Rng::with_seed(1), BOOT);
+    let (mut trace, mut lines, mut truth) =
+        (Script::kernel("kernel.dat"), Script::log("shop.log"), Vec::new());
+    for _ in 0..400 {
+        now += random.i64(MS..9 * MS);
+        for (tid, start) in [(700, now), (701, now + 70 * US)] {
+            for (time, prev, next) in [(start, 0, tid), (start + 30 * US, tid, 0)] {
+                let name = |tid| if tid == 0 { "swapper" } else { "shop" };
+                let switch = trace.event(time, 0, prev, "sched:sched_switch");
+                let switch =
+                    switch.text("prev_comm", name(prev)).int("prev_pid", prev.into()).int("prev_state", 1);
+                switch.text("next_comm", name(next)).int("next_pid", next.into());
+            }
+        }
+        truth.push(now + random.i64(72 * US..98 * US));
+        lines.line(WALL + truth[truth.len() - 1], Some(700), "served");
+    }
+    let inputs = [trace.input(), lines.input()];
+    // Either thread fits, so a refusal is right too.
+    if let Ok(alignment) = align(&inputs, &Options::default()) {
+        figures(&places(&inputs, &alignment, 1), truth);
+    }
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub struct Host {
     pub steps: Vec<ClockStep>,
     pub threads: FxHashMap<Tid, Thread>,
     /// Those of its first resource.
-    qualifiers: [Option<String>; 5],
+    qualifiers: [Option<String>; 6],
     is_anonymous: bool,
 }
 

@@ -63,11 +63,12 @@ impl Resource {
     }
 
     /// What tells its machine from another of the same name.
-    pub fn qualifiers(&self) -> [Option<&str>; 5] {
-        // In a container, `host.id` can come from the image, and then says nothing about the node.
-        let id = self.json("host.id").filter(|_| self.node().is_none());
+    pub fn qualifiers(&self) -> [Option<&str>; 6] {
+        // In a container, `host.id` can come from the image and `host.ip` is the pod's, which say nothing about the node.
+        let [id, addresses] =
+            ["host.id", "host.ip"].map(|key| self.json(key).filter(|_| self.node().is_none()));
         let [a, b, c, d] = NETWORK_KEYS.map(|key| self.json(key));
-        [id, a, b, c, d]
+        [id, addresses, a, b, c, d]
     }
 
     /// Whether `host.id` is all that names its machine. Containers of one image can share that id.

@@ -50,7 +50,9 @@ impl Shown<'_> {
 
     /// The earliest epoch for each of the readings `span`, if the first of them is of the epoch `first`.
     fn earliest(&self, first: usize, span: Interval) -> Vec<Piece> {
-        let mut pieces = vec![self.piece(first)];
+        // The last stamp can have been cut off from a later reading.
+        let (span, mut pieces) =
+            (Interval { end: span.end.saturating_add(self.slack.0), ..span }, vec![self.piece(first)]);
         for mut piece in (first + 1..self.epochs.len()).map(|epoch| self.piece(epoch)) {
             let end = pieces[pieces.len() - 1].readings.end;
             piece.readings.start = piece.readings.start.max(end.saturating_add(1));
@@ -106,23 +108,41 @@ struct Start {
     is_explained: bool,
 }
 
-/// A step back just outside the watched time makes the lines from its far side seem to be inside. If the log goes on
-/// beyond that end, it then goes back to a time before `until`, or from one after `from`.
-struct WatchedEdges {
-    until: i64,
-    from: i64,
+/// A step back just outside the watched time makes the lines from its far side seem to be inside. The log then goes back
+/// to a time near the start, or from one near the end.
+struct WatchedEnds {
+    watched: Interval,
+    /// How far from an end the log's nearest line can be.
+    silence: i64,
+    /// Whether the log has lines beyond the start, and beyond the end.
+    goes_on: [bool; 2],
+    goes_back_once: bool,
 }
 
-impl WatchedEdges {
+impl WatchedEnds {
     fn new(log: &Epochs, spans: &[Interval], shown: &Shown<'_>, history: &History) -> Self {
-        let time_of = |reading: i64| shown.time(shown.nearest(reading), reading);
-        let silence = |goes_on: bool| if goes_on { log.longest_silence().scaled(history.rate).0 } else { 0 };
-        let Interval { start, end } = history.watched;
+        let (time_of, watched) =
+            (|reading: i64| shown.time(shown.nearest(reading), reading), history.watched);
         Self {
-            until: start
-                .saturating_add(silence(spans.first().is_some_and(|span| time_of(span.start) < start))),
-            from: end.saturating_sub(silence(spans.last().is_some_and(|span| time_of(span.end) > end))),
+            watched,
+            silence: (log.longest_silence() + shown.slack).scaled(history.rate).0,
+            goes_on: [
+                spans.first().is_some_and(|span| time_of(span.start) < watched.start),
+                spans.last().is_some_and(|span| time_of(span.end) > watched.end),
+            ],
+            goes_back_once: log.set_backs.len() + log.reversals.len() == 1,
         }
+    }
+
+    /// Whether the clock may have been set before the watched time, and after it, if the log goes back over `times`.
+    fn may_be_set(&self, times: Interval) -> [bool; 2] {
+        let inside =
+            [times.start.saturating_sub(self.watched.start), self.watched.end.saturating_sub(times.end)];
+        // Two logs of the recording that were joined go back from near one end to near the other.
+        let is_only_near = |end: usize| self.goes_back_once && inside[1 - end] >= self.silence;
+        [0, 1].map(|end| {
+            inside[end] < 0 || (inside[end] < self.silence && (self.goes_on[end] || is_only_near(end)))
+        })
     }
 }
 
@@ -145,7 +165,7 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
     let sees_all_steps =
         history.origin == Origin::ClockLog && history.steps.iter().all(|step| step.size.is_some());
 
-    let edges = WatchedEdges::new(log, &spans, &shown, history);
+    let watched = WatchedEnds::new(log, &spans, &shown, history);
 
     let mut assignment = Assignment {
         links: Vec::new(),
@@ -164,10 +184,11 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
             in_order.or(shown.candidates(span.start).next()).unwrap_or_else(|| shown.nearest(span.start));
         if number > 0 && in_order.is_none() {
             assignment.has_unexplained_step = true;
-            let begins_before = shown.time(first, span.start) < edges.until;
+            let [begins_before, ends_after] =
+                watched.may_be_set(Interval::new(shown.time(first, span.start), floor));
             // If it was set back before the clock was watched, the earlier lines only seem to be covered.
             first_sound = if begins_before { number } else { first_sound };
-            if floor > edges.from || !(begins_before || sees_all_steps) {
+            if ends_after || !(begins_before || sees_all_steps) {
                 break;
             }
             is_buffered |= !begins_before;
@@ -216,9 +237,10 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
         for reversal in
             log.reversals.iter().filter(|each| each.epoch == epoch && each.stamps.length().0 > LINE_DISORDER)
         {
-            let (stamps, times) = (reversal.stamps, reversal.stamps.map(|x| link.estimate.at(x)));
-            let start = if times.start < edges.until { stamps.end + 1 } else { i64::MIN };
-            let end = if times.end > edges.from { stamps.start - 1 } else { i64::MAX };
+            let stamps = reversal.stamps;
+            let [before, after] = watched.may_be_set(stamps.map(|x| link.estimate.at(x)));
+            let start = if before { stamps.end + 1 } else { i64::MIN };
+            let end = if after { stamps.start - 1 } else { i64::MAX };
             link.limit_to(Interval::new(start, end));
         }
         assignment.links.push((epoch, link));

@@ -78,11 +78,6 @@ impl AlignArgs {
         self.open_with(&self.options().index_while_opening(true))
     }
 
-    /// Likewise, for a command that prints the events' text.
-    pub fn open_for_text(&self) -> Result<Recording> {
-        self.open_with(&self.options().load_symbols_while_opening(true))
-    }
-
     fn open_with(&self, options: &Options) -> Result<Recording> {
         let recording = Recording::open(&self.inputs.paths(), options)?;
         crate::memory::reuse_large_blocks();

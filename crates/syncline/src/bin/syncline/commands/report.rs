@@ -60,7 +60,7 @@ enum Times {
 
 impl Args {
     pub fn run(self) -> Result<()> {
-        let events = self.align.open_for_text()?.events(&self.filter.query())?;
+        let events = self.align.open()?.events(&self.filter.query())?;
         let text = matches!(self.format, Format::Text).then(|| self.time_style());
         let options = LineOptions { text, stacks: self.stacks, limit: self.limit };
         if events.write_lines(&options, &mut output::stdout()?)? == 0 {
