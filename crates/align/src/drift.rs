@@ -178,6 +178,11 @@ impl Drift {
         }
     }
 
+    /// The widest limit that is tried before any slew is seen.
+    pub fn usual_rates(self) -> Option<Rates> {
+        self.models().last().map(|model| model.rates)
+    }
+
     /// For clocks of separate machines, which have an oscillator each and so wander whatever they are.
     pub fn on_two_oscillators(self) -> Self {
         Self { steered: [true; 2], both_counters: false, ..self }

@@ -7,6 +7,7 @@ use syncline_clock::{Bounds, Break, Curve, Evidence, Interval, Jump, Link, Rates
 use syncline_event::Tid;
 
 use crate::claim::{Claim, Weight};
+use crate::drift::Drift;
 use crate::events::{Events, Miss, Tally};
 use crate::finding::{Basis, Impossible};
 use crate::ids::Pair;
@@ -141,6 +142,13 @@ impl Edge {
             }
             self.remarks.notes.push(why.into());
         }
+    }
+
+    /// Whether it needed a far wider limit on the rate than `drift` starts with.
+    pub fn was_slewed(&self, drift: Drift) -> bool {
+        let is_wider =
+            |usual: Rates| self.grounds.iter().any(|each| each.rates.spread() > 2.0 * usual.spread());
+        drift.usual_rates().is_some_and(is_wider)
     }
 
     pub fn is_binding(&self) -> bool {

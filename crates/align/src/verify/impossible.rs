@@ -11,7 +11,6 @@ use crate::finding::Impossible;
 
 /// A jump makes more than one in so many of the events beyond it impossible.
 const SCATTERED: u64 = 16;
-
 /// Under a limit on drift this wide, some clock within the bounds fits almost any events.
 const VACUOUS_DRIFT: f64 = 0.1;
 /// So then the estimate itself may leave only one event in so many impossible.

@@ -3,10 +3,11 @@
 //! A link has a break where its own evidence shows a step. It misses one that is too small, one beyond its evidence, and
 //! one that is undone before the next piece of it.
 
-use syncline_clock::{Interval, Side, Ticks};
+use syncline_clock::{Interval, Ticks};
 
 use syncline_event::SortShort;
 
+use super::steps::two_sided;
 use crate::edge::Edge;
 use crate::ids::InputId;
 use crate::inputs::Inputs;
@@ -23,11 +24,12 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
     let unseen = |input: InputId| {
         let set_backs = &inputs[input].read.epochs.set_backs;
         steps[input.0].iter().filter(move |step| {
-            step.shown_by != Some(pair)
-                && (step.is_unlogged && step.shown_by.is_none()
-                    || !set_backs.iter().any(|each| {
-                        Interval::new(each.first_after, each.last_before).overlaps(step.readings)
-                    }))
+            let is_own_set_back = set_backs
+                .iter()
+                .any(|each| Interval::new(each.first_after, each.last_before).overlaps(step.readings));
+            // A journal's reading also tells on which side of the clock log such a step was.
+            let tells_more = step.is_unlogged && step.shown_by.is_none();
+            step.shown_by != Some(pair) && (tells_more || !is_own_set_back)
         })
     };
     unseen(from).chain(unseen(to)).next()?;
@@ -45,7 +47,8 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
 
     // A link that was not fitted follows the wall clock's history, which has every step while `to` was recorded.
     let is_fitted = !edge.grounds.is_empty();
-    let checked = if is_fitted { two_sided(edge)? } else { inputs[to].span()?.map(|time| back.at(time)) };
+    let checked =
+        if is_fitted { two_sided(&edge.evidence)? } else { inputs[to].span()?.map(|time| back.at(time)) };
     let bounds = edge.common.bounds.as_mut()?;
     let index_of = |x: i64| edge.evidence.partition_point(|point| point.x < x);
     let in_one_silence = missed.array_windows().filter_map(|[first, second]| {
@@ -86,11 +89,4 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
 
 fn length_of(step: &KnownStep) -> Option<Ticks> {
     step.size.map(|size| Ticks(size.0.saturating_abs()))
-}
-
-/// The readings that have limits of both kinds before them and after them.
-fn two_sided(edge: &Edge) -> Option<Interval> {
-    let extent =
-        |side| Interval::around(edge.evidence.iter().filter(|point| point.side == side).map(|point| point.x));
-    Some(extent(Side::Lower)?.intersection(extent(Side::Upper)?))
 }

@@ -38,6 +38,9 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     let (from, to) = inputs.both(edge.pair);
     let Some(extent) = edge.extent.filter(|_| from.is_wall_stamped() || to.is_wall_stamped()) else { return };
     let mut valid = if to.read.epochs.was_set_back() { extent } else { extent.widened(from.ticks(GRACE)) };
+    if testimony.has_delays() {
+        valid = valid.intersection(while_both_ways(pairs, from.ticks(GRACE)).unwrap_or(valid));
+    }
     if from.read.epochs.was_set_back() {
         let own = from.read.epochs.spans[edge.pair.from.epoch as usize];
         valid = valid.intersection(own.widened(from.reader.slack()));
@@ -67,12 +70,32 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     let unexplained = reversals.into_iter().filter(|&stamps| {
         extent.covers(stamps) && edge.jumps.iter().all(|jump| !jump.within.overlaps(stamps))
     });
-    let undone = unexplained.map(|stamps| up_to_exchanges(edge, stamps)).chain(around_outliers(edge, valid));
+    let exchanges = Exchanges::of(pairs);
+    let outliers =
+        outliers(edge, valid).into_iter().map(|moved| exchanges.around(moved).widened(moved.length()));
+    let undone = unexplained.map(|stamps| exchanges.around(stamps)).chain(outliers);
     edge.undone_steps = Interval::merged(undone);
     edge.common.bounds.iter_mut().for_each(|bounds| bounds.open(edge.undone_steps.iter().copied()));
     if !edge.is_binding() {
         edge.common.limit_to(valid);
     }
+}
+
+/// Messages in one direction do not show a step that makes them seem slower. So the `grace` counts from the outermost
+/// exchanges, and there is none where more than a few messages go on in one direction.
+fn while_both_ways(pairs: &[Evidence], grace: Ticks) -> Option<Interval> {
+    let both_ways = two_sided(pairs)?;
+    let earlier = pairs.partition_point(|pair| pair.x < both_ways.start);
+    let later = pairs.len() - pairs.partition_point(|pair| pair.x <= both_ways.end);
+    let reach = |one_way: usize| both_ways.widened(if one_way > OUTERMOST { Ticks(0) } else { grace });
+    Some(Interval::new(reach(earlier).start, reach(later).end))
+}
+
+/// The readings that have limits of both kinds before them and after them.
+pub(super) fn two_sided(points: &[Evidence]) -> Option<Interval> {
+    let extent =
+        |side| Interval::around(points.iter().filter(|point| point.side == side).map(|point| point.x));
+    Some(extent(Side::Lower)?.intersection(extent(Side::Upper)?))
 }
 
 /// Where the stamps of either wall clock go back, though too little or too briefly to start an epoch. They are given as
@@ -118,8 +141,9 @@ fn clear_of_outer_steps(edge: &Edge, has_delays: bool) -> Option<Interval> {
 }
 
 /// A message that the bounds rule out may have been stamped between a step and its undoing. The stamps near it can then
-/// be off by as much as it is, on either clock, and so their order shows nothing.
-fn around_outliers(edge: &Edge, valid: Interval) -> Vec<Interval> {
+/// be off by as much as it is, on either clock, and so their order shows nothing. This gives each one from its
+/// reading to where the other clock puts it.
+fn outliers(edge: &Edge, valid: Interval) -> Vec<Interval> {
     let (Some(bounds), Some(Grounds { pairs, .. })) = (&edge.common.bounds, edge.grounds.first()) else {
         return Vec::new();
     };
@@ -129,23 +153,27 @@ fn around_outliers(edge: &Edge, valid: Interval) -> Vec<Interval> {
             && !pair.allowed().overlaps(Interval::new(lower.at(pair.x), upper.at(pair.x)))
     };
     let back = edge.common.estimate.inverse();
-    let around = |pair: &Evidence| {
-        let moved = Interval::at(pair.x).hull(Interval::at(back.at(pair.y)));
-        up_to_exchanges(edge, moved).widened(moved.length())
-    };
-    pairs.iter().filter(is_outlier).map(around).collect()
+    let moved = |pair: &Evidence| Interval::at(pair.x).hull(Interval::at(back.at(pair.y)));
+    pairs.iter().filter(is_outlier).map(moved).collect()
 }
 
-/// `readings`, and on each side those up to the nearest messages of both directions. No step is beyond these.
-fn up_to_exchanges(edge: &Edge, readings: Interval) -> Interval {
-    let pairs = edge.grounds.first().map_or(&[][..], |grounds| &grounds.pairs);
-    let before = &pairs[..pairs.partition_point(|pair| pair.x < readings.start)];
-    let after = &pairs[pairs.partition_point(|pair| pair.x <= readings.end)..];
-    let nearest = [Side::Lower, Side::Upper].into_iter().flat_map(|side| {
-        let is_of_side = move |pair: &&Evidence| pair.side == side;
-        [before.iter().rfind(is_of_side).or(pairs.first()), after.iter().find(is_of_side).or(pairs.last())]
-    });
-    nearest.flatten().map(|pair| Interval::at(pair.x)).fold(readings, Interval::hull)
+/// The readings of the messages in each direction, in order.
+struct Exchanges([Vec<i64>; 2]);
+
+impl Exchanges {
+    fn of(pairs: &[Evidence]) -> Self {
+        let of_side = |side| pairs.iter().filter(|pair| pair.side == side).map(|pair| pair.x).collect();
+        Self([Side::Lower, Side::Upper].map(of_side))
+    }
+
+    /// `readings`, and on each side those up to the nearest messages of both directions. No step is beyond these.
+    fn around(&self, readings: Interval) -> Interval {
+        let nearest = self.0.iter().flat_map(|side| {
+            let before = side[..side.partition_point(|&x| x < readings.start)].last();
+            [before, side.get(side.partition_point(|&x| x <= readings.end))]
+        });
+        nearest.flatten().map(|&x| Interval::at(x)).fold(readings, Interval::hull)
+    }
 }
 
 /// The longest time between two messages, outside the breaks.

@@ -52,21 +52,22 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
     let mut recorded: Vec<(InputId, Vec<KnownStep>)> =
         logged.map(|history| (history.on.input, in_history(history))).collect();
     let stamped = inputs.such(|trace| trace.is_wall_stamped());
+    let shift_of = |input: InputId| {
+        let dated = wall.dated.get(&input).and_then(|dated| dated.as_ref().ok());
+        dated.map_or(0, |dated| dated.shifts.at(0, inputs[input].span().unwrap_or_default().start))
+    };
     let own = stamped.iter().map(|&input| {
         let logs = || recorded.iter().filter(|(log, _)| graph.machines.together(input, *log));
         let is_unlogged = |step: &KnownStep| {
             logs().next().is_some()
                 && logs().flat_map(|(_, steps)| steps).all(|logged| !logged.readings.overlaps(step.readings))
         };
-        let in_order = in_order(input, &inputs[input]).filter(is_unlogged);
+        let in_order =
+            in_order(input, &inputs[input]).map(|step| step.shifted(shift_of(input))).filter(is_unlogged);
         let steps = in_own_stamps(&inputs[input]).into_iter().chain(in_order);
         (input, steps.map(|step| KnownStep { is_unlogged: is_unlogged(&step), ..step }).collect())
     });
     recorded.extend(own.collect::<Vec<_>>());
-    let shift_of = |input: InputId| {
-        let dated = wall.dated.get(&input).and_then(|dated| dated.as_ref().ok());
-        dated.map_or(0, |dated| dated.shifts.at(0, inputs[input].span().unwrap_or_default().start))
-    };
     // A link that has lost its bound still shows that something happened to one of its clocks.
     for edge in graph.edges.iter().filter(|edge| !edge.grounds.is_empty()) {
         let (from, to) = edge.pair.inputs();
@@ -112,13 +113,7 @@ fn in_link(inputs: &Inputs<'_>, edge: &Edge) -> Vec<KnownStep> {
         let jump = edge.jumps.iter().find(|jump| jump.within == each.within);
         step(each.within, jump.map(|jump| Ticks(-jump.gain.0)))
     });
-    let usual = inputs
-        .drift(edge.pair)
-        .on_two_oscillators()
-        .models()
-        .last()
-        .map_or(1.0, |model| model.rates.spread());
-    let is_slewed = edge.grounds.iter().any(|each| each.rates.spread() > 2.0 * usual);
+    let is_slewed = edge.was_slewed(inputs.drift(edge.pair).on_two_oscillators());
     let undone = |&readings| KnownStep { readings, is_undone: true, ..step(readings, None) };
     breaks
         .chain(edge.undone_steps.iter().map(undone))

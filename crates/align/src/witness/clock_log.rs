@@ -60,7 +60,7 @@ impl Witness for ClockLog {
         let steps = log.about().declared.steps.iter().filter(|step| step.clock == kind);
         let testimony = Testimony::of_inputs(inputs, pair, Relation::SameMachine, observed);
         let steps = steps.map(|step| Break::recorded(Interval::new(step.after.get(), step.before.get())));
-        let slews = (!to.pace.follows_ntp()).then(|| brief_slews(&log.about().declared)).unwrap_or_default();
+        let slews = if to.pace.follows_ntp() { Vec::new() } else { brief_slews(&log.about().declared) };
         vec![Testimony {
             breaks: steps.chain(slews.into_iter().map(Break::suspected)).collect(),
             drift: testimony.drift.locked_if(to.pace.follows_ntp()),

@@ -189,6 +189,19 @@ fn captures_whose_sequence_numbers_all_repeat_say_why_they_have_no_bound() {
 }
 
 #[test]
+fn the_bound_ends_with_the_last_packet_of_either_direction() {
+    let mut rng = Rng::with_seed(1);
+    let calls = Call::at((0..400).map(|number| number * 20 * MS), 40 * US, &mut rng);
+    let [mut client, mut server] = tcp_frames(&calls, 77, true);
+    client.retain(|each| each.is_sent || each.stamp < 2 * SECOND);
+    server.retain(|each| !each.is_sent || each.stamp < 2 * SECOND);
+    let stepped = |time: i64| WALL + time + if time > 5 * SECOND { 500 * MS } else { 0 };
+    let inputs =
+        [capture("web.pcap", &client, NANO, |time| WALL + time), capture("db.pcap", &server, NANO, stepped)];
+    assert!((295..305).contains(&judged(inputs, &server, WALL).0.unbounded));
+}
+
+#[test]
 fn mirrored_traffic_is_not_taken_for_a_clock_that_drifts_fast() {
     let mut unbounded = 0;
     for seed in 0..40 {

@@ -289,6 +289,19 @@ fn lines_from_beyond_a_step_just_outside_a_clock_log_do_not_get_its_bound() {
 }
 
 #[test]
+fn a_buffered_log_that_outlasts_its_clock_log_has_no_wrong_bound_around_a_step() {
+    let steps = [(BOOT + 700 * MS, -2 * SECOND)];
+    let mut times: Vec<i64> = (-100..400).map(|line| BOOT + line * 10 * MS).collect();
+    // Three writers flush twice a second.
+    times.sort_by_key(|&time| ((time - BOOT).div_euclid(500 * MS), (time / (10 * MS)) % 3));
+    let mut script = Script::log("shop.log");
+    times.iter().for_each(|&time| _ = script.line(wall(&steps, time), None, "served"));
+    let inputs = [clock_log(&steps, None), script.input()];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+    figures(&places(&inputs, &alignment, 1), times);
+}
+
+#[test]
 fn a_clock_log_bounds_lines_that_name_no_thread() {
     let requests = requests(14);
     let nameless = log(&requests, |time| wall(&BACK_AND_FORTH, time) + 9 * HOUR, |_| None, Zoning::Missing);

@@ -78,18 +78,16 @@ impl Witness for Packets {
         testimony: &Testimony,
         edge: &mut Edge,
     ) -> Result<(), Option<Failure>> {
-        let usual = testimony.drift.models().last().map(|model| model.rates);
-        let is_raised =
-            |usual: &Rates| edge.grounds.iter().any(|each| each.rates.spread() > 2.0 * usual.spread());
-        let Some(usual) = usual.filter(is_raised).filter(|_| !edge.is_binding()) else { return Ok(()) };
+        let is_slewed = edge.was_slewed(testimony.drift) && !edge.is_binding();
+        let Some(usual) = testimony.drift.usual_rates().filter(|_| is_slewed) else { return Ok(()) };
         let hosts = |[own, _]: &Shared<'_>| own.route.map(|route| route.hosts);
         let mut shared = shared(inputs, edge.pair);
         shared.sort_by_key(hosts);
         let conversations: Vec<_> = shared.chunk_by(|a, b| hosts(a) == hosts(b)).collect();
         let steady = Rates::around(usual.middle(), usual.spread() * HEADROOM);
-        let is_slewed =
+        let shows_it =
             |each: &&[Shared<'_>]| messages(inputs, edge.pair, each.to_vec()).show_a_slew(inputs, steady);
-        if conversations.len() > 1 && !conversations.iter().any(is_slewed) {
+        if conversations.len() > 1 && !conversations.iter().any(shows_it) {
             edge.disprove(Said::ConversationsDisagree);
         }
         Ok(())

@@ -112,25 +112,27 @@ struct Start {
 /// to a time near the start, or from one near the end.
 struct WatchedEnds {
     watched: Interval,
-    /// How far from an end the log's nearest line can be.
+    /// How far from an end the log's nearest line can be. Zero for a log that is often out of order.
     silence: i64,
     /// Whether the log has lines beyond the start, and beyond the end.
     goes_on: [bool; 2],
-    goes_back_once: bool,
 }
 
 impl WatchedEnds {
     fn new(log: &Epochs, spans: &[Interval], shown: &Shown<'_>, history: &History) -> Self {
         let (time_of, watched) =
             (|reading: i64| shown.time(shown.nearest(reading), reading), history.watched);
+        let far = log.reversals.iter().filter(|each| each.stamps.length().0 > LINE_DISORDER).count();
+        let is_disordered =
+            log.set_backs.len() + far > history.steps.len() + 1 || (log.has_late_lines && far == 0);
+        let silence = if is_disordered { Ticks(0) } else { log.longest_silence() + shown.slack };
         Self {
             watched,
-            silence: (log.longest_silence() + shown.slack).scaled(history.rate).0,
+            silence: silence.scaled(history.rate).0,
             goes_on: [
                 spans.first().is_some_and(|span| time_of(span.start) < watched.start),
                 spans.last().is_some_and(|span| time_of(span.end) > watched.end),
             ],
-            goes_back_once: log.set_backs.len() + log.reversals.len() == 1,
         }
     }
 
@@ -139,7 +141,7 @@ impl WatchedEnds {
         let inside =
             [times.start.saturating_sub(self.watched.start), self.watched.end.saturating_sub(times.end)];
         // Two logs of the recording that were joined go back from near one end to near the other.
-        let is_only_near = |end: usize| self.goes_back_once && inside[1 - end] >= self.silence;
+        let is_only_near = |end: usize| inside[1 - end] >= self.silence;
         [0, 1].map(|end| {
             inside[end] < 0 || (inside[end] < self.silence && (self.goes_on[end] || is_only_near(end)))
         })
