@@ -6,14 +6,16 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use crate::otlp::Resource;
+
 /// The text of a file of spans, as it was when it was opened.
 pub struct OtlpFile {
     pub(crate) path: PathBuf,
     pub(crate) file: File,
     pub(crate) length: u64,
     pub(crate) spans: u64,
-    /// Each host's index, by its `Resource::clock_key`.
-    pub(crate) hosts: FxHashMap<String, u16>,
+    /// The index of each resource's host.
+    pub(crate) hosts: FxHashMap<Resource, u16>,
 }
 
 /// Which host of which file a source is.

@@ -1,5 +1,6 @@
 //! A file's resources, grouped by the clock that they certainly share.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::io;
 
@@ -7,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_event::text::grouped;
 use syncline_event::{Clock, ClockKind, ClockStep, Gaps, Rounding, SortShort, Tid};
 
+use super::clones::LocalCalls;
 use super::resource::Resource;
 use super::span::Span;
 use crate::fields::FieldWriter;
@@ -51,6 +53,9 @@ pub struct Hosts {
     contexts: Vec<Context>,
     context_indices: FxHashMap<Resource, u32>,
     size: TableSize,
+    pub calls: LocalCalls,
+    /// The names that several machines share, by their clock keys. Each resource with such a key is a host by itself.
+    cloned: BTreeMap<String, String>,
 }
 
 impl Hosts {
@@ -79,7 +84,9 @@ impl Hosts {
     }
 
     fn host(&mut self, resource: &Resource) -> io::Result<u16> {
-        let slot = match self.host_indices.entry(resource.clock_key()) {
+        let key = resource.clock_key();
+        let is_clone = self.cloned.contains_key(&key);
+        let slot = match self.host_indices.entry(if is_clone { resource.own_key() } else { key }) {
             Entry::Occupied(known) => return Ok(*known.get()),
             Entry::Vacant(slot) => slot,
         };
@@ -92,7 +99,7 @@ impl Hosts {
         let is_anonymous = resource.is_anonymous();
         self.hosts.push(Host {
             name: resource.clock_name(),
-            hostname: resource.hostname().map(String::from),
+            hostname: resource.hostname().filter(|_| !is_clone).map(String::from),
             clock: Clock::nanoseconds("realtime", ClockKind::Realtime),
             doubt: (is_anonymous && resource.is_browser()).then_some("all of its spans are from one browser"),
             steps: Vec::new(),
@@ -141,29 +148,41 @@ impl Hosts {
         Ok((program.host, Some(tid)))
     }
 
-    pub fn notice(&self) -> Option<String> {
-        const MOST_LISTED: usize = 5;
-        let names =
-            Vec::from_iter(self.hosts.iter().filter(|host| host.is_anonymous).map(|host| &*host.name));
-        let more = if names.len() > MOST_LISTED { " and others" } else { "" };
-        (!names.is_empty()).then(|| {
-            format!(
-                "The spans of {}{more} name no host and no instance, so each of those services is taken to have \
-                 run on one machine. If it ran on several, set `host.name` or `service.instance.id`.",
-                names[..names.len().min(MOST_LISTED)].join(", ")
-            )
-        })
+    /// Empty hosts for a second pass, if calls show that some of these have several clocks.
+    pub fn with_clones_apart(&self) -> Option<Self> {
+        let clients: FxHashSet<u32> = self.on_two_clocks().into_iter().map(|[client, _]| client).collect();
+        let resources = self.context_indices.iter().filter(|(_, index)| clients.contains(index));
+        let cloned: BTreeMap<_, _> = resources.map(|(it, _)| (it.clock_key(), it.clock_name())).collect();
+        (!cloned.is_empty()).then(|| Self { cloned, ..Self::default() })
     }
 
-    /// The resources, the hosts, and each host's index by its key. A host lists the `fields` for each of its `kinds`.
-    #[expect(clippy::type_complexity, reason = "the caller takes it apart at once")]
-    pub fn finish(
-        mut self,
-        kinds: usize,
-        fields: &[String],
-    ) -> io::Result<(Vec<Context>, Vec<Host>, FxHashMap<String, u16>)> {
-        let field_bytes: usize = fields.iter().map(|name| size_of::<String>() + name.len()).sum();
-        self.size.add(self.hosts.len() * kinds * field_bytes)?;
+    fn on_two_clocks(&self) -> Vec<[u32; 2]> {
+        self.calls.on_two_clocks(|resource| self.hosts[self.host_of(resource)].clock.resolution)
+    }
+
+    fn host_of(&self, resource: u32) -> usize {
+        self.programs[resource as usize].host.into()
+    }
+
+    pub fn notices(&self) -> impl Iterator<Item = String> {
+        let anonymous = self.hosts.iter().filter(|host| host.is_anonymous).map(|host| &*host.name);
+        let anonymous = listed(anonymous).map(|names| {
+            format!(
+                "The spans of {names} name no host and no instance, so each of those services is taken to have \
+                 run on one machine. If it ran on several, set `host.name` or `service.instance.id`."
+            )
+        });
+        let cloned = listed(self.cloned.values().map(String::as_str)).map(|names| {
+            format!(
+                "Calls within {names} are impossible on one clock, so several machines must share that name. \
+                 Each of their resources is aligned by itself. Give each machine its own `host.name`."
+            )
+        });
+        anonymous.into_iter().chain(cloned)
+    }
+
+    /// Works out what each host's spans show of its clock. Call it after the last span.
+    pub fn settle_clocks(&mut self) {
         let mut ticks = vec![None; self.hosts.len()];
         for program in &self.programs {
             let clock = &mut self.hosts[usize::from(program.host)].clock;
@@ -183,8 +202,26 @@ impl Hosts {
             steps.retain(|step| step.before.get().abs_diff(step.after.get()) >= clock.resolution);
             steps.sort_short_by_key(|step| step.after);
         }
+        for [client, _] in self.on_two_clocks() {
+            let host = self.host_of(client);
+            self.hosts[host].doubt =
+                Some("all of its spans are from one machine, although its calls to itself say otherwise");
+        }
+    }
+
+    /// The resources, the hosts, and the index of each resource's host. A host lists the `fields` for each of its `kinds`.
+    #[expect(clippy::type_complexity, reason = "the caller takes it apart at once")]
+    pub fn finish(
+        mut self,
+        kinds: usize,
+        fields: &[String],
+    ) -> io::Result<(Vec<Context>, Vec<Host>, FxHashMap<Resource, u16>)> {
+        let field_bytes: usize = fields.iter().map(|name| size_of::<String>() + name.len()).sum();
+        self.size.add(self.hosts.len() * kinds * field_bytes)?;
         self.name_apart();
-        Ok((self.contexts, self.hosts, self.host_indices))
+        let hosts =
+            self.context_indices.into_iter().map(|(it, index)| (it, self.programs[index as usize].host));
+        Ok((self.contexts, self.hosts, hosts.collect()))
     }
 
     /// Adds numbers to hosts that have the same name. If they are clearly different machines, their host name is
@@ -205,4 +242,12 @@ impl Hosts {
             host.hostname.take_if(|_| has_namesake);
         }
     }
+}
+
+/// The first few of the `names`, if there are any.
+fn listed<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+    const MOST_LISTED: usize = 5;
+    let names = Vec::from_iter(names);
+    let more = if names.len() > MOST_LISTED { " and others" } else { "" };
+    (!names.is_empty()).then(|| names[..names.len().min(MOST_LISTED)].join(", ") + more)
 }

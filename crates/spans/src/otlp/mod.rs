@@ -1,6 +1,7 @@
 //! OpenTelemetry's protocol in JSON: a series of export requests, each with the spans of some resources.
 
 mod attributes;
+mod clones;
 mod hosts;
 mod resource;
 mod rewrite;
@@ -14,14 +15,14 @@ use std::sync::Arc;
 
 use syncline_event::{About, Domain, Format, Place, ReadError, Side};
 
+pub(crate) use self::resource::Resource;
 pub use self::rewrite::{Correction, RewriteError, Rewritten};
 pub(crate) use self::walk::{OTHER_SIGNALS, RESOURCE_SPANS};
 
 use self::hosts::Hosts;
-use self::resource::Resource;
 use self::span::OWN_FIELDS;
 use self::walk::{Step, walk};
-use crate::damage::nothing_in;
+use crate::damage::{Damage, nothing_in};
 use crate::fields::FieldWriter;
 use crate::json::as_utf8;
 use crate::otlp_file::{OtlpFile, OtlpHost};
@@ -30,7 +31,7 @@ use crate::source::{Kind, Spans, Store, event_kinds};
 
 const KINDS: [Kind; 2] = [("span_begin", Some(Side::Begin)), ("span_end", Some(Side::End))];
 
-/// Reads the whole file once, and gives a source for each host. What is appended after that is ignored.
+/// Reads the whole file, and gives a source for each host. What is appended after that is ignored.
 pub fn open_otlp(path: &Path, file: File) -> Result<Vec<Spans>, ReadError> {
     let (mut hosts, notices) = read(path, file).map_err(|error| ReadError::new(path, Place::File, error))?;
     let first = hosts.first_mut().ok_or_else(|| nothing_in(path, "span", &notices))?;
@@ -38,13 +39,19 @@ pub fn open_otlp(path: &Path, file: File) -> Result<Vec<Spans>, ReadError> {
     Ok(hosts)
 }
 
-fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
-    let file = as_utf8(file)?;
-    let length = file.metadata()?.len();
-    let (mut sorter, mut hosts) = (Sorter::new()?, Hosts::default());
-    let mut fields = FieldWriter::new(&OWN_FIELDS, "attributes.");
+/// What one pass over a file gives.
+struct Parsed {
+    sorter: Sorter,
+    hosts: Hosts,
+    fields: FieldWriter,
+    spans: u64,
+    damage: Damage,
+}
+
+fn parse(file: &File, length: u64, mut hosts: Hosts) -> io::Result<Parsed> {
+    let (mut sorter, mut fields) = (Sorter::new()?, FieldWriter::new(&OWN_FIELDS, "attributes."));
     let (mut resource, mut context, mut spans) = (Resource::default(), None, 0);
-    let damage = walk(&file, length, &mut |step| {
+    let damage = walk(file, length, &mut |step| {
         match step {
             Step::Resource(next) => (resource, context) = (next, None),
             Step::Span { span, scope, .. } => {
@@ -54,16 +61,31 @@ fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
                     None => *context.insert(hosts.context(&resource, &mut fields)?),
                 };
                 let (host, tid) = hosts.add(context, span)?;
+                let header = span.header(context, tid, spans);
+                hosts.calls.add(host, &header, span.timing);
                 span.write_fields(&resource, scope, &mut fields);
-                sorter.add(host, span.timing, &span.header(context, tid, spans), fields.list())?;
+                sorter.add(host, span.timing, &header, fields.list())?;
                 spans += 1;
             }
             _ => {}
         }
         Ok(())
     })?;
+    hosts.settle_clocks();
+    Ok(Parsed { sorter, hosts, fields, spans, damage })
+}
+
+fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
+    let file = as_utf8(file)?;
+    let length = file.metadata()?.len();
+    let mut parsed = parse(&file, length, Hosts::default())?;
+    if let Some(apart) = parsed.hosts.with_clones_apart() {
+        drop(parsed);
+        parsed = parse(&file, length, apart)?;
+    }
+    let Parsed { sorter, hosts, fields, spans, damage } = parsed;
     let mut notices = damage.notices(&file, "span")?;
-    notices.extend(fields.notice().into_iter().chain(hosts.notice()));
+    notices.extend(fields.notice().into_iter().chain(hosts.notices()));
 
     let (spool, blocks) = sorter.finish()?;
     let (contexts, hosts, indices) = hosts.finish(KINDS.len(), fields.names())?;

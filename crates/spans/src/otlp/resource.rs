@@ -81,8 +81,13 @@ impl Resource {
     pub fn clock_key(&self) -> String {
         match self.hostname().is_some() || self.has_only_host_id() {
             true => format!("{:?} {:?}", self.hostname(), self.qualifiers()),
-            false => format!("{:?}", self.0),
+            false => self.own_key(),
         }
+    }
+
+    /// Equal for two resources only if they are the same.
+    pub fn own_key(&self) -> String {
+        format!("{:?}", self.0)
     }
 
     /// A name for its clock, which need not be unique.

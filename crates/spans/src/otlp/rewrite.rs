@@ -61,7 +61,7 @@ impl OtlpFile {
                 Step::EnterArray(key) => writer.enter(Some(key)),
                 Step::Leave => writer.leave(correction.keeps.is_none())?,
                 Step::Abandon => writer.abandon()?,
-                Step::Resource(resource) => host = self.hosts.get(&resource.clock_key()),
+                Step::Resource(resource) => host = self.hosts.get(&resource),
                 Step::Member(_, None) => counts.left_out += 1,
                 Step::Member(key, Some(value)) => {
                     counts.other_signals += u64::from(super::OTHER_SIGNALS.contains(&key));

@@ -201,3 +201,49 @@ fn what_is_no_whole_span_is_named() {
     let refusal = open_otlp("spans.jsonl".as_ref(), file(web(&[]))).err().unwrap();
     assert_eq!(refusal.to_string(), "spans.jsonl: it holds no whole span.");
 }
+
+/// A `client` that calls a `server` 20 times, whose clock is `ahead` of its own in the first `shifted` calls.
+fn calls_between(client: Value, server: Value, ahead: i64, shifted: i64) -> String {
+    let server_span = |call: i64| {
+        let start = EPOCH + 1001 * call + 20 + if call <= shifted { ahead } else { 0 };
+        let times =
+            json!({"startTimeUnixNano": start.to_string(), "endTimeUnixNano": (start + 30).to_string()});
+        let mut span = span(100 + call, times);
+        (span["kind"], span["parentSpanId"]) = (json!(2), json!(format!("{call:016x}")));
+        span
+    };
+    request(client, &Vec::from_iter((1..=20).map(|call| span(call, json!({"kind": 3})))))
+        + &request(server, &Vec::from_iter((1..=20).map(server_span)))
+}
+
+#[test]
+fn machines_that_share_a_name_are_told_apart_by_their_calls() {
+    let service = |name: &str| json!({"host.name": "ubuntu", "service.name": name});
+    let parts = |ahead, shifted| {
+        let hosts = otlp(calls_between(service("web"), service("db"), ahead, shifted));
+        (Vec::from_iter(hosts.iter().map(|host| host.about().machine.hostname.clone())), notices(&hosts[0]))
+    };
+    for (ahead, shifted) in [(0, 0), (-5_000, 4)] {
+        assert_eq!(parts(ahead, shifted), (vec![Some("ubuntu".into())], String::new()));
+    }
+    for ahead in [-5_000, 5_000] {
+        let (names, notice) = parts(ahead, 20);
+        assert!(names == [None, None] && notice.contains("Calls within ubuntu"), "{names:?} {notice}");
+    }
+}
+
+#[test]
+fn a_resource_whose_calls_to_itself_are_impossible_is_doubted() {
+    let is_doubted = |ahead| {
+        let resource = json!({"host.name": "ubuntu"});
+        otlp(calls_between(resource.clone(), resource, ahead, 20))[0].about().declared.doubt.is_some()
+    };
+    assert_eq!([0, 5_000].map(is_doubted), [false, true]);
+}
+
+#[test]
+fn machines_that_share_a_name_are_told_apart_by_their_addresses() {
+    let at = |address: &str| json!({"host.name": "ubuntu", "host.ip": address});
+    let parts = |other| otlp(calls_between(at("10.0.0.1"), at(other), 0, 0)).len();
+    assert_eq!(["10.0.0.1", "10.0.0.2"].map(parts), [1, 2]);
+}
