@@ -18,50 +18,9 @@ pub(crate) const LATEST: i64 = 4;
 /// A bound is wrong once a step has taken about half of a round trip from it. This leaves a margin.
 pub(crate) const SQUEEZED: f64 = 0.7;
 
-/// A time that no round trip among the `sorted` messages is expected to beat. `rate` is about that of the two clocks.
-pub(crate) fn least_round_trip(sorted: &[Evidence], rate: f64) -> Option<Ticks> {
-    let trips = quickest_first(sorted, rate)?;
-    // A few may span one all the same, but then they are neighbours. Quick trips elsewhere are real.
-    let elsewhere = trips.iter().find(|trip| trip.index.abs_diff(trips[0].index) > IN_FLIGHT)?.length;
-    let rank = QUICKEST.min(trips.len() / 3);
-    let [quick, slower] = [rank / 6, rank].map(|rank| trips[rank].length);
-    Some(Ticks(quick.saturating_sub(slower.saturating_sub(quick)).min(elsewhere))).filter(|least| least.0 > 0)
-}
-
-/// By how much some of the `sorted` messages seem to have been stamped after they were sent.
-///
-/// True round trips crowd above their least length. A few that are far quicker than the rest, and unlike each other, show
-/// late stamps. Others are then late too, and the bound would rest on just these.
-pub(crate) fn lateness(sorted: &[Evidence], rate: f64) -> Option<Ticks> {
-    let trips = quickest_first(sorted, rate)?;
-    let usual = Some(trips[trips.len() / 4].length).filter(|&usual| usual > 0)?;
-    let lengths = trips.iter().map(|trip| trip.length);
-    let mut lengths = lengths.skip_while(|&length| length < usual.saturating_mul(-LATEST));
-    let (quickest, crowded) = (lengths.next()?, lengths.nth(CROWD - 2)?);
-    (quickest < usual / 2 && crowded - quickest > quickest / 2).then_some(Ticks(usual - quickest))
-}
-
-/// The round trips whose messages are closest together. One that spans a step seems quicker than it was, which is
-/// unlikely for these.
-fn quickest_first(sorted: &[Evidence], rate: f64) -> Option<Vec<Trip>> {
-    let round_trip = |(index, [a, b]): (usize, &[Evidence; 2])| {
-        let gain = b.y - a.y - Ticks(b.x - a.x).scaled(rate).0;
-        (a.side != b.side).then_some(Trip {
-            gap: b.x - a.x,
-            length: if b.side == Side::Upper { gain } else { -gain },
-            index,
-        })
-    };
-    let mut trips: Vec<Trip> = sorted.array_windows().enumerate().filter_map(round_trip).collect();
-    if trips.len() < FEWEST_ROUND_TRIPS {
-        return None;
-    }
-    let half = trips.len() / 2;
-    trips.select_nth_unstable_by_key(half, |trip| trip.gap);
-    trips.truncate(half);
-    trips.sort_unstable_by_key(|trip| trip.length);
-    Some(trips)
-}
+/// The round trips whose messages are closest together, quickest first. One that spans a step seems quicker than it was,
+/// which is unlikely for these.
+pub(crate) struct RoundTrips(Vec<Trip>);
 
 /// Two successive messages that go opposite ways.
 struct Trip {
@@ -69,4 +28,51 @@ struct Trip {
     /// The sum of their delays.
     length: i64,
     index: usize,
+}
+
+impl RoundTrips {
+    /// Those among the `sorted` messages, if there are enough. `rate` is about that of the two clocks.
+    pub fn of(sorted: &[Evidence], rate: f64) -> Option<Self> {
+        let round_trip = |(index, [a, b]): (usize, &[Evidence; 2])| {
+            let gain = b.y - a.y - Ticks(b.x - a.x).scaled(rate).0;
+            (a.side != b.side).then_some(Trip {
+                gap: b.x - a.x,
+                length: if b.side == Side::Upper { gain } else { -gain },
+                index,
+            })
+        };
+        let mut trips: Vec<Trip> = sorted.array_windows().enumerate().filter_map(round_trip).collect();
+        if trips.len() < FEWEST_ROUND_TRIPS {
+            return None;
+        }
+        let half = trips.len() / 2;
+        trips.select_nth_unstable_by_key(half, |trip| trip.gap);
+        trips.truncate(half);
+        trips.sort_unstable_by_key(|trip| trip.length);
+        Some(Self(trips))
+    }
+
+    /// A time that no round trip is expected to beat.
+    pub fn least(&self) -> Option<Ticks> {
+        let Self(trips) = self;
+        // A few may span a step all the same, but then they are neighbours. Quick trips elsewhere are real.
+        let elsewhere = trips.iter().find(|trip| trip.index.abs_diff(trips[0].index) > IN_FLIGHT)?.length;
+        let rank = QUICKEST.min(trips.len() / 3);
+        let [quick, slower] = [rank / 6, rank].map(|rank| trips[rank].length);
+        Some(Ticks(quick.saturating_sub(slower.saturating_sub(quick)).min(elsewhere)))
+            .filter(|least| least.0 > 0)
+    }
+
+    /// By how much some messages seem to have been stamped after they were sent.
+    ///
+    /// True round trips crowd above their least length. A few that are far quicker than the rest, and unlike each other,
+    /// show late stamps. Others are then late too, and the bound would rest on just these.
+    pub fn lateness(&self) -> Option<Ticks> {
+        let Self(trips) = self;
+        let usual = Some(trips[trips.len() / 4].length).filter(|&usual| usual > 0)?;
+        let lengths = trips.iter().map(|trip| trip.length);
+        let mut lengths = lengths.skip_while(|&length| length < usual.saturating_mul(-LATEST));
+        let (quickest, crowded) = (lengths.next()?, lengths.nth(CROWD - 2)?);
+        (quickest < usual / 2 && crowded - quickest > quickest / 2).then_some(Ticks(usual - quickest))
+    }
 }

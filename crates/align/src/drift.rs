@@ -3,8 +3,6 @@
 use syncline_clock::{HEADROOM, Interval, Model, Point, Rate, Rates};
 use syncline_event::{About, ClockKind, Declared, Domain, Reading};
 
-/// A slew breaks a limit again and again in one direction. A step does so once, and jitter in both by turns.
-pub(crate) const SUSTAINED: usize = 3;
 /// The kernel holds the frequency that NTP sets within this fraction. A correction of the phase adds to it.
 const STEERING: f64 = 500e-6;
 /// A smaller change of a logged rate can be NTP's usual correction of the frequency.

@@ -125,6 +125,11 @@ impl Epochs {
         self.bursts.is_empty() && self.changes_of(Some(cpu)).len() < self.set_backs.len()
     }
 
+    /// The reversals that are too long for the usual disorder among threads.
+    pub fn far_reversals(&self) -> impl Iterator<Item = &Reversal> {
+        self.reversals.iter().filter(|each| each.stamps.length().0 > LINE_DISORDER)
+    }
+
     /// How long a log can be expected to stay silent.
     pub fn longest_silence(&self) -> Ticks {
         let gaps = self.bursts.array_windows().filter(|[a, b]| a.epoch == b.epoch);

@@ -31,6 +31,7 @@ mod reference;
 mod remark;
 mod report;
 mod routes;
+mod slews;
 mod testimony;
 mod time_of_day;
 mod unit;

@@ -74,6 +74,8 @@ pub(crate) enum Note {
     HiddenStep,
     /// its bound is wider because a few round trips are far quicker than the rest, as if some messages got their timestamps after they were sent
     Late,
+    /// its bound is wider because it names only a process, and its lines also fit the times when {0} ran, which may be a thread of that process. Have the program print its thread ids
+    OtherThread(String),
     /// events contradict the alignment throughout, so it has no bound
     Disproved,
     /// it has no bound, because many events of {0} fall just outside the times when their threads ran in {1}. The timestamps may be late or cached

@@ -17,7 +17,7 @@ pub(crate) use delivery::delivered_by;
 pub(crate) use guest::{GuestCpu, GuestEvents};
 pub(crate) use host::{Host, HostKey};
 pub(crate) use kinds::{is_outside_nmi, keep_unique};
-pub(crate) use runs::RunWindows;
+pub(crate) use runs::{Pool, RunWindows};
 pub(crate) use settings::ClockSettings;
 pub(crate) use span_stamps::SpanStamps;
 pub(crate) use timers::Timers;

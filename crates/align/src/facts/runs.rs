@@ -1,12 +1,13 @@
 //! When user-space code can have run: while a thread was on a CPU, outside system calls and interrupts.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::windows::{Span, Windows};
-use syncline_clock::{Interval, Ticks};
+use syncline_clock::{Interval, Stamp, Ticks};
 use syncline_event::{Block, EventKind, KindId, Survey, Tid};
-use syncline_kernel::{Run, Schedule, Switch, TaskState, Topic};
+use syncline_kernel::{Run, Schedule, Switch, TaskState, Threads, Topic};
 
 use crate::collect::{Facts, Reader};
 use crate::epochs::Epochs;
@@ -25,6 +26,15 @@ pub(crate) struct RunWindows {
     cpus: BTreeMap<u32, Cpu>,
     threads: FxHashMap<Tid, Vec<UserRun>>,
     slack: Ticks,
+    pools: OnceLock<Vec<Pool>>,
+}
+
+/// Threads of an unknown process whose names differ only in their numbers.
+pub(crate) struct Pool {
+    /// That of its first thread.
+    pub name: String,
+    pub threads: Vec<Tid>,
+    pub windows: Windows,
 }
 
 struct Cpu {
@@ -130,7 +140,12 @@ impl Facts for RunWindows {
             }
             (tid, user)
         };
-        Self { threads: runs.into_iter().map(user_runs).collect(), cpus, slack: reader.slack() }
+        Self {
+            threads: runs.into_iter().map(user_runs).collect(),
+            cpus,
+            slack: reader.slack(),
+            pools: OnceLock::new(),
+        }
     }
 }
 
@@ -142,6 +157,29 @@ impl RunWindows {
 
     pub fn has_thread(&self, tid: Tid) -> bool {
         self.threads.contains_key(&tid)
+    }
+
+    /// Those that mostly sleep, by the names that `known` has at `stamp`. The runs of any other say little about an event.
+    pub fn pools(&self, known: &Threads, stamp: Stamp) -> &[Pool] {
+        self.pools.get_or_init(|| {
+            let mut by_stem: BTreeMap<String, BTreeMap<Tid, &str>> = BTreeMap::new();
+            for tid in self.threads().filter(|&tid| known.process(tid, stamp).is_none()) {
+                // The kernel's own threads have names such as `kworker/0:1` and `rcu_preempt`.
+                let name =
+                    known.name(tid, stamp).filter(|name| !name.contains('/') && !name.starts_with("rcu_"));
+                if let Some(name) = name {
+                    by_stem.entry(name.replace(char::is_numeric, "")).or_default().insert(tid, name);
+                }
+            }
+            let pool = |members: BTreeMap<Tid, &str>| {
+                let threads: Vec<Tid> = members.keys().copied().collect();
+                let windows = self.windows(None, Some(&threads), Ticks(0));
+                let running: i64 = windows.between(Interval::ALL).map(|window| window.length().0).sum();
+                let name = members.values().next()?.to_string();
+                (running < windows.extent()?.length().0 / 2).then_some(Pool { name, threads, windows })
+            };
+            by_stem.into_values().filter_map(pool).collect()
+        })
     }
 
     /// When an event can have been stamped in one of `threads`, or in any if `None`, for the buffer of `cpu`.

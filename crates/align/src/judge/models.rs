@@ -1,8 +1,8 @@
 //! Chooses what to assume of the rates. A looser model is a hypothesis, which has to beat the stricter one.
 
-use syncline_clock::{Break, Evidence, Fit, HEADROOM, Interval, Jump, Model, Rates, excursions, fit};
+use syncline_clock::{Break, Evidence, Fit, Interval, Jump, Model, Rates, excursions, fit};
 
-use crate::drift::SUSTAINED;
+use crate::slews::{Excursions, SUSTAINED, believed};
 use crate::testimony::Settings;
 
 /// A model is kept though it leaves this share of the evidence unexplained. The bound is then opened only there.
@@ -30,13 +30,13 @@ pub(super) fn strictest(models: &[Model], attempt: impl Fn(Model) -> Option<Tria
         let Some(trial) = attempt(model) else { continue };
         let (stricter, unexplained) =
             best.as_ref().map_or((models[0], 1.0), |best| (best.model, best.unexplained));
-        let left = || Excursions::of(&trial.fit, stricter.rates);
+        let left = || Excursions::of(segments(&trial.fit), stricter.rates);
         // A wide limit fits anything, so a clock must be seen to need it.
-        let is_slew = |left: Excursions| left.brief == 0 && (left.sustained > 0 || best.is_none());
+        let is_slew = |left: Excursions| left.brief.is_empty() && (left.has_slew || best.is_none());
         let is_better = match unexplained {
             _ if index == 0 => true,
             // The stricter one only lacked headroom.
-            ..=TOLERATED => trial.unexplained <= TOLERATED && left().brief <= SUSTAINED,
+            ..=TOLERATED => trial.unexplained <= TOLERATED && left().brief.len() <= SUSTAINED,
             _ => trial.unexplained <= unexplained / 2.0 && (trial.fit.model.wander == 0.0 || is_slew(left())),
         };
         best = if is_better { Some(trial) } else { best };
@@ -92,11 +92,6 @@ pub(super) fn broken_at(trial: Trial, stretches: Vec<Interval>) -> Trial {
     }
 }
 
-/// The part of a limit that a clock has to be seen to keep within.
-fn believed(limit: Rates) -> Rates {
-    Rates::around(limit.middle(), limit.spread() * HEADROOM)
-}
-
 /// The evidence between each two breaks.
 pub(super) fn segments(fit: &Fit) -> impl Iterator<Item = &[Evidence]> {
     let segment_of = |point: &Evidence| fit.breaks.partition_point(|each| each.within.end <= point.x);
@@ -106,27 +101,6 @@ pub(super) fn segments(fit: &Fit) -> impl Iterator<Item = &[Evidence]> {
 fn has_headroom(Trial { fit, model, .. }: &Trial) -> bool {
     let inner = believed(model.rates);
     fit.model.wander == 0.0 || segments(fit).all(|segment| excursions(segment, inner).next().is_none())
-}
-
-/// How often a clock goes beyond some limit on its rate.
-#[derive(Default)]
-struct Excursions {
-    /// Again and again in one direction, as in a slew.
-    sustained: usize,
-    brief: usize,
-}
-
-impl Excursions {
-    fn of(fit: &Fit, limit: Rates) -> Self {
-        let mut counts = Self::default();
-        for segment in segments(fit) {
-            let sides: Vec<_> = excursions(segment, limit).map(|each| each.side).collect();
-            for run in sides.chunk_by(|a, b| a == b) {
-                *if run.len() < SUSTAINED { &mut counts.brief } else { &mut counts.sustained } += 1;
-            }
-        }
-        counts
-    }
 }
 
 /// Fits `evidence`, cut at `breaks` and wherever the `settings` say that the clock was set.

@@ -1,10 +1,10 @@
 //! Allows for the steps and slews that contradict no message, but would make its bound wrong.
 
-use syncline_clock::{Evidence, Fit, Interval, Rates, Ticks, excursions, fit};
+use syncline_clock::{Evidence, Fit, Interval, Rates, Ticks, fit};
 
 use super::models::{Trial, broken_at, is_sudden, segments};
-use crate::delays::{SQUEEZED, least_round_trip};
-use crate::drift::SUSTAINED;
+use crate::delays::{RoundTrips, SQUEEZED};
+use crate::slews::Excursions;
 
 /// The share of the limit on drift that a steady clock stays within, around its mean rate.
 const STEADY: f64 = 0.25;
@@ -27,7 +27,7 @@ fn without_delays(
 ) -> Option<Trial> {
     let mut sorted = messages.to_vec();
     sorted.sort();
-    let delay = least_round_trip(&sorted, trial.fit.rate)?.scaled(SQUEEZED / 2.0);
+    let delay = RoundTrips::of(&sorted, trial.fit.rate)?.least()?.scaled(SQUEEZED / 2.0);
     let instant = refit(&sorted.iter().map(|each| each.loosened(Ticks(-delay.0))).collect::<Vec<_>>())?;
     let is_faster = instant.model.rates.spread() > trial.model.rates.spread();
     if !is_faster && instant.fit.breaks.is_empty() {
@@ -43,11 +43,7 @@ fn without_delays(
 /// its mean rate just once, between a few messages, which drift does not do.
 fn opened_at_covered_steps(trial: Trial) -> Trial {
     let steady = Rates::around(trial.fit.rate, trial.model.rates.spread() * STEADY);
-    let brief = segments(&trial.fit).flat_map(|segment| {
-        let all: Vec<_> = excursions(segment, steady).collect();
-        let runs = all.chunk_by(|a, b| a.side == b.side).filter(|run| run.len() < SUSTAINED);
-        runs.flatten().map(|each| each.within).collect::<Vec<_>>()
-    });
+    let brief = Excursions::of(segments(&trial.fit), steady).brief.into_iter().flatten();
     let stretches = Interval::merged(brief.filter(|&within| is_sudden(&trial.fit, within)));
     broken_at(trial, stretches)
 }

@@ -25,7 +25,13 @@ pub(super) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
         [] => corners.array_windows().filter_map(jump).collect(),
         jumps => jumps.to_vec(),
     };
-    let Some(Bounds { lower, upper, .. }) = &mut edge.common.bounds else { return };
+    let Some(bounds) = &mut edge.common.bounds else { return };
+    bounds.open(edge.undone_steps.iter().map(|&step| {
+        let open = spans.iter().filter(|span| span.overlaps(step));
+        let longest = open.map(|span| span.length().0).max().unwrap_or(0);
+        Interval::new(step.start, step.end.saturating_add(longest))
+    }));
+    let Bounds { lower, upper, .. } = bounds;
     for jump @ Jump { within, gain } in jumps {
         let Some(longest) = longest_open(spans, jump, rate) else { continue };
         let (stamps, size) =

@@ -4,7 +4,6 @@
 //! one that is undone before the next piece of it.
 
 use syncline_clock::{Interval, Ticks};
-
 use syncline_event::SortShort;
 
 use super::steps::two_sided;
@@ -12,13 +11,56 @@ use crate::edge::Edge;
 use crate::ids::InputId;
 use crate::inputs::Inputs;
 use crate::remark::Note;
-use crate::wall::KnownStep;
+use crate::wall::{Change, KnownStep};
 
 /// Evidence on both sides of a step shows it, if it is this many times as large as the bounds are wide.
 const EVIDENT: f64 = 4.0;
 
+/// What a link does about a step that it missed.
+enum Allowance {
+    /// It keeps only the order of these readings.
+    Open(Interval),
+    /// Its bounds move apart by so much.
+    Widen(Ticks),
+    /// It keeps a bound only for these readings.
+    LimitTo(Interval),
+}
+
 /// `steps` has those of each input.
 pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &mut Edge) -> Option<()> {
+    let mut missed = missed(inputs, steps, edge)?;
+    // A link that was not fitted follows the wall clock's history, which has every step while `to` was recorded.
+    let is_fitted = !edge.grounds.is_empty();
+    let checked = if is_fitted {
+        two_sided(&edge.evidence)?
+    } else {
+        let back = edge.common.estimate.inverse();
+        inputs[edge.pair.to.input].span()?.map(|time| back.at(time))
+    };
+    let is_in_history = |step: &KnownStep| {
+        step.readings.overlaps(checked) && !(step.is_unlogged && outer_ends(step, checked).contains(&true))
+    };
+    missed.retain(|step| is_fitted || !is_in_history(step));
+
+    let (mut opened, mut hidden) =
+        (if is_fitted { undone_in_one_silence(&missed, edge) } else { Vec::new() }, Ticks(0));
+    let (rate, bounds) = (edge.rate.unwrap_or(1.0), edge.common.bounds.as_mut()?);
+    for step in &missed {
+        let width = bounds.at(step.readings.middle().max(checked.start).min(checked.end)).length();
+        match allowance(step, checked, width, rate) {
+            Some(Allowance::Open(readings)) => opened.push(readings),
+            Some(Allowance::Widen(length)) => hidden = hidden + length,
+            Some(Allowance::LimitTo(readings)) => bounds.valid = bounds.valid.intersection(readings),
+            None => {}
+        }
+    }
+    bounds.open(opened);
+    edge.widen(hidden, Note::HiddenStep);
+    Some(())
+}
+
+/// The steps of either clock at which `edge` has no break, in order, on the readings of its `from`. `None` if no step is known.
+fn missed(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &Edge) -> Option<Vec<KnownStep>> {
     let (pair, (from, to)) = (edge.pair, edge.pair.inputs());
     // Where the order of an input shows a step back, each side has a link of its own.
     let unseen = |input: InputId| {
@@ -33,60 +75,53 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
         })
     };
     unseen(from).chain(unseen(to)).next()?;
-    let (back, rate) = (edge.common.estimate.inverse(), edge.rate.unwrap_or(1.0));
-    let of_other = unseen(to).map(|step| KnownStep {
-        readings: step.readings.map(|reading| back.at(reading)),
-        size: step.size.map(|size| size.scaled(1.0 / rate)),
-        ..*step
-    });
+    let back = edge.common.estimate.inverse();
+    let of_other = unseen(to).map(|step| step.converted(&back, 1.0 / edge.rate.unwrap_or(1.0)));
     let is_missed = |step: &KnownStep| {
-        step.is_undone || !edge.breaks.iter().any(|each| each.within.overlaps(step.readings))
+        step.change == Change::Undone || !edge.breaks.iter().any(|each| each.within.overlaps(step.readings))
     };
     let mut missed: Vec<KnownStep> = unseen(from).copied().chain(of_other).filter(is_missed).collect();
     missed.sort_short_by_key(|step| step.readings);
+    Some(missed)
+}
 
-    // A link that was not fitted follows the wall clock's history, which has every step while `to` was recorded.
-    let is_fitted = !edge.grounds.is_empty();
-    let checked =
-        if is_fitted { two_sided(&edge.evidence)? } else { inputs[to].span()?.map(|time| back.at(time)) };
-    let bounds = edge.common.bounds.as_mut()?;
+/// The readings around each two opposite steps that have no evidence of `edge` between them.
+fn undone_in_one_silence(sorted: &[KnownStep], edge: &Edge) -> Vec<Interval> {
     let index_of = |x: i64| edge.evidence.partition_point(|point| point.x < x);
-    let in_one_silence = missed.array_windows().filter_map(|[first, second]| {
+    let around = |[first, second]: &[KnownStep; 2]| {
         let size = length_of(first).into_iter().chain(length_of(second)).min()?;
-        let is_unchecked = is_fitted && index_of(first.readings.end) >= index_of(second.readings.start);
+        let is_unchecked = index_of(first.readings.end) >= index_of(second.readings.start);
         let are_opposite = (first.repeated() > Ticks(0)) != (second.repeated() > Ticks(0))
             && first.shown_by == second.shown_by;
         (is_unchecked && are_opposite).then(|| first.readings.hull(second.readings).widened(size))
-    });
-    let (mut undone, mut hidden) = (in_one_silence.collect::<Vec<_>>(), Ticks(0));
-    for step in missed {
-        let (readings, Ticks(twice)) = (step.readings, step.repeated());
-        let width = bounds.at(readings.middle().max(checked.start).min(checked.end)).length();
-        let is_outer = [readings.start <= checked.start, readings.end >= checked.end];
-        if !is_fitted && readings.overlaps(checked) && !(step.is_unlogged && is_outer != [false; 2]) {
-            continue;
-        }
-        let length = length_of(&step).map(|length| length.scaled(rate));
-        if step.is_undone {
-            undone.push(readings);
-        } else if let Some(length) =
-            length.filter(|&length| readings.overlaps(checked) && length <= width.scaled(EVIDENT))
-        {
-            hidden = hidden + length;
-        } else if is_outer != [false; 2] {
-            let start = is_outer[0].then(|| readings.end.min(checked.start.saturating_add(twice)));
-            let end = is_outer[1].then(|| readings.start.max(checked.end.saturating_sub(twice)));
-            bounds.valid =
-                bounds.valid.intersection(Interval::new(start.unwrap_or(i64::MIN), end.unwrap_or(i64::MAX)));
-        } else if twice > 0 && step.shown_by.is_none() {
-            undone.push(readings.widened(Ticks(twice)));
-        }
+    };
+    sorted.array_windows().filter_map(around).collect()
+}
+
+/// The link has evidence of the readings `checked`, and its bounds are `width` apart near the step.
+fn allowance(step: &KnownStep, checked: Interval, width: Ticks, rate: f64) -> Option<Allowance> {
+    let (readings, twice) = (step.readings, step.repeated());
+    let length = length_of(step).map(|length| length.scaled(rate));
+    let hidden = length.filter(|&length| readings.overlaps(checked) && length <= width.scaled(EVIDENT));
+    let [is_early, is_late] = outer_ends(step, checked);
+    if step.change == Change::Undone {
+        Some(Allowance::Open(readings))
+    } else if let Some(length) = hidden {
+        Some(Allowance::Widen(length))
+    } else if is_early || is_late {
+        let start = if is_early { readings.end.min(checked.start.saturating_add(twice.0)) } else { i64::MIN };
+        let end = if is_late { readings.start.max(checked.end.saturating_sub(twice.0)) } else { i64::MAX };
+        Some(Allowance::LimitTo(Interval::new(start, end)))
+    } else {
+        (twice > Ticks(0) && step.shown_by.is_none()).then(|| Allowance::Open(readings.widened(twice)))
     }
-    bounds.open(undone);
-    edge.widen(hidden, Note::HiddenStep);
-    Some(())
+}
+
+/// Whether `step` reaches the start of the readings `checked`, and their end.
+fn outer_ends(step: &KnownStep, checked: Interval) -> [bool; 2] {
+    [step.readings.start <= checked.start, step.readings.end >= checked.end]
 }
 
 fn length_of(step: &KnownStep) -> Option<Ticks> {
-    step.size.map(|size| Ticks(size.0.saturating_abs()))
+    step.size().map(|size| Ticks(size.0.saturating_abs()))
 }

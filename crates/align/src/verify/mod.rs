@@ -20,7 +20,6 @@ mod link;
 mod loops;
 mod missed_steps;
 mod set_backs;
-mod squeezed;
 mod steps;
 
 pub(crate) use hostings::hostings;

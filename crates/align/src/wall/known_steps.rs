@@ -1,6 +1,6 @@
 //! The steps of an input's wall clock that some input records or some link shows, whatever its other links show.
 
-use syncline_clock::{Interval, Ticks};
+use syncline_clock::{Curve, Interval, Ticks};
 use syncline_event::{ClockKind, Reading};
 
 use super::history::{History, Origin};
@@ -15,10 +15,7 @@ use crate::inputs::{Inputs, Trace};
 pub(crate) struct KnownStep {
     /// Every reading that the clock can have shown just before the step or just after it.
     pub readings: Interval,
-    /// In nanoseconds, and negative for a step back. `None` for a slew, and for a change that a link could not measure.
-    pub size: Option<Ticks>,
-    /// Whether it was undone within `readings`, outside of which the clock is as it was.
-    pub is_undone: bool,
+    pub change: Change,
     /// Whether its machine has a clock log that did not see it. It then happened before or after that log.
     pub is_unlogged: bool,
     /// The link that shows it, unless it was recorded. It can then be a step of that link's other clock. A log's order
@@ -26,14 +23,37 @@ pub(crate) struct KnownStep {
     pub shown_by: Option<Pair>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Change {
+    /// In nanoseconds, and negative for a step back.
+    By(Ticks),
+    /// A slew, or a step that a link could not measure.
+    Unmeasured,
+    /// It was undone within its readings, outside of which the clock is as it was.
+    Undone,
+}
+
 impl KnownStep {
+    /// As another clock sees it: on readings that `to_other` gives, and with its size multiplied by `factor`.
+    pub fn converted(&self, to_other: &Curve, factor: f64) -> Self {
+        let change = self.size().map_or(self.change, |size| Change::By(size.scaled(factor)));
+        Self { readings: self.readings.map(|reading| to_other.at(reading)), change, ..*self }
+    }
+
+    pub fn size(&self) -> Option<Ticks> {
+        match self.change {
+            Change::By(size) => Some(size),
+            Change::Unmeasured | Change::Undone => None,
+        }
+    }
+
     fn shifted(&self, shift: i64) -> Self {
         Self { readings: self.readings.map(|reading| reading.saturating_add(shift)), ..*self }
     }
 
     /// How long the readings are that it makes the clock show twice.
     pub fn repeated(&self) -> Ticks {
-        Ticks(self.size.map_or(0, |size| size.0.saturating_neg().max(0)))
+        Ticks(self.size().map_or(0, |size| size.0.saturating_neg().max(0)))
     }
 
     /// For a recorded step of unknown size, which at worst goes back over all `readings`.
@@ -42,7 +62,7 @@ impl KnownStep {
     }
 
     fn recorded(readings: Interval, size: Ticks) -> Self {
-        Self { readings, size: Some(size), is_undone: false, is_unlogged: false, shown_by: None }
+        Self { readings, change: Change::By(size), is_unlogged: false, shown_by: None }
     }
 }
 
@@ -75,11 +95,7 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
             continue;
         }
         let own = in_link(inputs, edge);
-        let of_other = |step: &KnownStep| KnownStep {
-            readings: step.readings.map(|reading| edge.common.estimate.at(reading)),
-            size: step.size.map(|size| Ticks(-size.0)),
-            ..*step
-        };
+        let of_other = |step: &KnownStep| step.converted(&edge.common.estimate, -1.0);
         let ends = [(to, own.iter().map(of_other).collect()), (from, own)];
         let ends = ends.into_iter().filter(|(input, _)| inputs[*input].is_wall_stamped());
         recorded.extend(
@@ -102,22 +118,19 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
 /// Where the clock `from` of a fitted link jumps or is slewed, if it is not the other one that does.
 fn in_link(inputs: &Inputs<'_>, edge: &Edge) -> Vec<KnownStep> {
     let extent = edge.extent.unwrap_or_default();
-    let step = |within: Interval, size| KnownStep {
-        readings: within.intersection(extent),
-        size,
-        is_undone: false,
-        is_unlogged: false,
-        shown_by: Some(edge.pair),
-    };
+    let step =
+        |readings, change| KnownStep { readings, change, is_unlogged: false, shown_by: Some(edge.pair) };
     let breaks = edge.breaks.iter().map(|each| {
         let jump = edge.jumps.iter().find(|jump| jump.within == each.within);
-        step(each.within, jump.map(|jump| Ticks(-jump.gain.0)))
+        step(
+            each.within.intersection(extent),
+            jump.map_or(Change::Unmeasured, |jump| Change::By(Ticks(-jump.gain.0))),
+        )
     });
     let is_slewed = edge.was_slewed(inputs.drift(edge.pair).on_two_oscillators());
-    let undone = |&readings| KnownStep { readings, is_undone: true, ..step(readings, None) };
     breaks
-        .chain(edge.undone_steps.iter().map(undone))
-        .chain(is_slewed.then(|| step(extent, None)))
+        .chain(edge.undone_steps.iter().map(|&readings| step(readings, Change::Undone)))
+        .chain(is_slewed.then(|| step(extent, Change::Unmeasured)))
         .filter(|step| !step.readings.is_empty())
         .collect()
 }

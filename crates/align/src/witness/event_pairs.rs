@@ -5,8 +5,8 @@ use syncline_clock::Ticks;
 use syncline_event::{Block, Survey};
 
 use super::contract::{Context, Pairs, Witness};
-use super::messages::Messages;
 use super::messages::ids::{self, End, Ends};
+use super::messages::{Messages, Stamping};
 use crate::collect::{Facts, Plan, Reader};
 use crate::edge::Failure;
 use crate::epochs::{Epochs, Position};
@@ -109,8 +109,14 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<Messages> {
     let shared: Vec<_> = ends(own)?.shared(ends(other)?, &thirds).collect();
     let all = shared.iter().copied().map(ids::message).collect();
     Some(
-        Messages { pair, all, keys: ids::keys(&shared), lateness: Some(Ticks(0)), name: "pair" }
-            .oriented(inputs),
+        Messages {
+            pair,
+            all,
+            keys: ids::keys(&shared),
+            stamping: Stamping::PerhapsLate { known: Ticks(0) },
+            name: "pair",
+        }
+        .oriented(inputs),
     )
 }
 

@@ -24,6 +24,7 @@ mod twins;
 mod vm;
 mod vm_keys;
 mod wall_readings;
+mod workers;
 mod writes;
 
 pub(crate) use contract::{Context, Witness};

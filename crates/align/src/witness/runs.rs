@@ -4,13 +4,13 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use syncline_clock::{Curve, Interval, Rate, Readings, Stamp, Ticks};
+use rustc_hash::FxHashMap;
+use syncline_clock::{Curve, Interval, Rate, Readings, Ticks};
 use syncline_event::{ClockKind, Domain, SortShort, Tid};
 use syncline_kernel::Topic;
 
 use super::contract::{Context, Pairs, Witness};
-use super::writes;
+use super::{workers, writes};
 use crate::claim::Claim;
 use crate::collect::Plan;
 use crate::edge::{Edge, Failure, Relation};
@@ -59,9 +59,9 @@ impl Witness for Runs {
             about.domain == Domain::Log && !about.declared.relayed && about.clock.kind != ClockKind::Perf;
         plan.add::<RunWindows>(plan.input.is_kernel() && has_switches && plan.company.has_user_space);
         plan.add::<ClockSettings>(has_calls);
-        plan.add::<UserEvents>(
-            (is_own_log || about.domain == Domain::User) && plan.company.some_kernel_recorded(Topic::Switch),
-        );
+        let has_kernel = plan.company.some_kernel_recorded(Topic::Switch);
+        plan.add::<UserEvents>((is_own_log || about.domain == Domain::User) && has_kernel);
+        plan.add::<workers::Ids>(is_own_log && has_kernel);
     }
 
     fn rounds(&self) -> &'static [Round] {
@@ -193,6 +193,7 @@ impl Witness for Runs {
             edge.common.limit_to(steady.unwrap_or(Interval::ALL));
             weigh_time_of_day(kernel, edge);
         }
+        workers::allow_for(user, kernel, edge);
         Ok(())
     }
 }
@@ -239,7 +240,7 @@ fn lines(inputs: &Inputs<'_>, pair: Pair, slack: Ticks) -> Option<Events> {
         let process = kernel.read.threads.process(tid, end).filter(|&process| process != tid);
         [tid].into_iter().chain(process).for_each(|id| members.entry(id).or_default().push(tid));
     }
-    add_namesakes(&mut members, all, kernel, end);
+    workers::add_namesakes(&mut members, all, kernel, end);
     let mut counts = vec![0usize; all.places.len()];
     events.places.iter().for_each(|&place| counts[place as usize] += 1);
     let threads_of = |place: usize| members.get(&all.places[place].tid?).filter(|_| counts[place] > 0);
@@ -265,22 +266,6 @@ fn lines(inputs: &Inputs<'_>, pair: Pair, slack: Ticks) -> Option<Events> {
         (Arc::new(stamps), Arc::new(set_of))
     };
     (!used.is_empty()).then_some(Events { stamps, windows: WindowSets { sets, set_of: Some(set_of) } })
-}
-
-/// Many logs name only the process, and many traces do not say which threads it has. So unless the log tells threads of one
-/// name apart, any thread of that name may have written its lines.
-fn add_namesakes(members: &mut FxHashMap<Tid, Vec<Tid>>, log: &UserEvents, kernel: &Trace<'_>, end: Stamp) {
-    let threads = &kernel.read.threads;
-    let named: FxHashSet<Tid> = log.places.iter().filter_map(|place| place.tid).collect();
-    let mut by_name: FxHashMap<&str, Vec<Tid>> = FxHashMap::default();
-    for &tid in members.keys().filter(|&&tid| threads.process(tid, end).is_none()) {
-        threads.name(tid, end).into_iter().for_each(|name| by_name.entry(name).or_default().push(tid));
-    }
-    for namesakes in by_name.into_values() {
-        if let [process] = namesakes.iter().filter(|tid| named.contains(tid)).collect::<Vec<_>>()[..] {
-            members.entry(*process).or_default().extend(namesakes.iter().filter(|&tid| tid != process));
-        }
-    }
 }
 
 /// The stamps up to the first unusual silence beyond each end of those that were `traced`. Such a silence can be a step

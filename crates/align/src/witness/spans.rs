@@ -9,8 +9,8 @@ use syncline_event::text::counted;
 use syncline_event::{Block, Side, SpanRole, Survey};
 
 use super::contract::{Context, Pairs, Witness};
-use super::messages::Messages;
 use super::messages::ids::{self, End, Ends};
+use super::messages::{Messages, Stamping};
 use crate::collect::{Facts, Plan, Reader};
 use crate::delays::LATEST;
 use crate::edge::{Edge, Failure};
@@ -172,33 +172,31 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
         by_name.entry((request[0].is_sent, request[server].group)).or_default().push(call);
     }
     let requests: Vec<_> = all.iter().copied().filter(|[own, _]| own.leg == REQUEST).collect();
-    let (mut answers, mut lateness) = (Vec::new(), Some(Ticks(0)));
+    let (mut answers, mut known) = (Vec::new(), Ticks(0));
     for calls in by_name.into_values() {
-        let late = late_ends(&calls);
-        let awaited = awaited(calls);
-        lateness = lateness.max(late.filter(|_| !awaited.is_empty()));
+        let usual = median(calls.iter().map(|call| call.spare).collect())?;
+        // If a server outlasted its client by about a round trip or less, others can have ended late by up to one.
+        let has_late_ends = calls.iter().any(|call| (usual.saturating_mul(-LATEST)..0).contains(&call.spare));
+        let awaited = awaited(calls, usual);
+        if has_late_ends && !awaited.is_empty() {
+            known = known.max(Ticks(usual));
+        }
         answers.extend(awaited.into_iter().map(|call| call.answer));
     }
     let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
     let all = requests.into_iter().chain(answers).map(ids::message).collect();
-    Some((Messages { pair, all, keys, lateness, name: "span edge" }.oriented(inputs), left_out))
-}
-
-/// If a server outlasted its client by about a round trip or less, others can have ended late by up to a round trip.
-fn late_ends(calls: &[Call<'_>]) -> Option<Ticks> {
-    let usual = median(calls.iter().map(|call| call.spare).collect())?;
-    calls.iter().any(|call| (usual.saturating_mul(-LATEST)..0).contains(&call.spare)).then_some(Ticks(usual))
+    let stamping = Stamping::PerhapsLate { known };
+    Some((Messages { pair, all, keys, stamping, name: "span edge" }.oriented(inputs), left_out))
 }
 
 /// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not.
-/// The danger is in others that did not either, by too little for their lengths to show it.
-fn awaited(mut calls: Vec<Call<'_>>) -> Vec<Call<'_>> {
+/// The danger is in others that did not either, by too little for their lengths to show it. `usual` is their median spare.
+fn awaited(mut calls: Vec<Call<'_>>, usual: i64) -> Vec<Call<'_>> {
     let outlasted = || calls.iter().filter(|call| call.spare < 0);
     let Some(soonest) = outlasted().map(|call| call.client.scaled(NEAR_A_DEADLINE)).min() else {
         return calls;
     };
-    let (count, usual) =
-        (outlasted().count(), median(calls.iter().map(|call| call.spare).collect()).unwrap_or(0));
+    let count = outlasted().count();
     let excess = median(outlasted().map(|call| -call.spare).collect()).unwrap_or(1);
     let are_most_shorter = 2 * calls.iter().filter(|call| call.client < soonest).count() > calls.len();
     // No client outlasts a timeout. Without one, a server may simply end its span some time after it has answered.

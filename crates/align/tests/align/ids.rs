@@ -290,6 +290,18 @@ fn a_span_whose_end_was_computed_across_a_step_has_a_bound_that_allows_for_it() 
 }
 
 #[test]
+fn so_has_one_that_began_between_a_step_and_its_undoing() {
+    let mut calls = calls(700);
+    let long = &mut calls[100];
+    (long.answered, long.returned) = (long.answered + SECOND + 5 * MS, long.returned + SECOND + 5 * MS);
+    let stepped = [long.received, long.answered];
+    let server = |time: i64| db(time) - if stepped.contains(&time) { 43 * MS } else { 0 };
+    let sides = [spans(&calls, false, web, |number| number == 100), spans(&calls, true, server, |_| false)];
+    let (figures, _) = aligned(sides, Options::default());
+    assert!(figures.unbounded == 0 && figures.median_bound < 1_000_000, "{figures:?}");
+}
+
+#[test]
 fn lines_that_go_back_after_the_last_message_have_no_bound() {
     let idle = Call::at((300..340).map(|number| number * 10 * MS), 100 * US, &mut Rng::with_seed(2));
     let clock = |time: i64| db(time) - if time > 3_205 * MS { 60 * MS } else { 0 };

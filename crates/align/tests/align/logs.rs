@@ -361,16 +361,17 @@ fn the_span_of_a_stepped_log_is_that_of_its_lines() {
     );
 }
 
-#[test]
-fn a_log_that_names_only_its_process_may_be_written_by_a_worker() {
+/// The main thread 700 runs just before a worker, which writes a line that has 700 in the field `key`.
+fn logged_by_worker(worker: &str, key: &str) -> ([Input; 2], Vec<i64>) {
     let (mut random, mut now) = (fastrand::Rng::with_seed(1), BOOT);
     let (mut trace, mut lines, mut truth) =
         (Script::kernel("kernel.dat"), Script::log("shop.log"), Vec::new());
+    trace.thread(700, "shop").thread(701, worker);
     for _ in 0..400 {
         now += random.i64(MS..9 * MS);
-        for (tid, start) in [(700, now), (701, now + 70 * US)] {
+        for (tid, name, start) in [(700, "shop", now), (701, worker, now + 70 * US)] {
             for (time, prev, next) in [(start, 0, tid), (start + 30 * US, tid, 0)] {
-                let name = |tid| if tid == 0 { "swapper" } else { "shop" };
+                let name = |tid| if tid == 0 { "swapper" } else { name };
                 let switch = trace.event(time, 0, prev, "sched:sched_switch");
                 let switch =
                     switch.text("prev_comm", name(prev)).int("prev_pid", prev.into()).int("prev_state", 1);
@@ -378,13 +379,34 @@ fn a_log_that_names_only_its_process_may_be_written_by_a_worker() {
             }
         }
         truth.push(now + random.i64(72 * US..98 * US));
-        lines.line(WALL + truth[truth.len() - 1], Some(700), "served");
+        lines.event(WALL + truth[truth.len() - 1], None, 700, "log").text("message", "served").int(key, 700);
     }
-    let inputs = [trace.input(), lines.input()];
+    ([trace.input(), lines.input()], truth)
+}
+
+#[test]
+fn a_log_that_names_only_its_process_may_be_written_by_a_worker() {
+    let (inputs, truth) = logged_by_worker("shop", "pid");
     // Either thread fits, so a refusal is right too.
     if let Ok(alignment) = align(&inputs, &Options::default()) {
         figures(&places(&inputs, &alignment, 1), truth);
     }
+}
+
+#[test]
+fn the_bound_of_such_a_log_covers_a_worker_with_a_name_of_its_own() {
+    let (inputs, truth) = logged_by_worker("pool-1", "pid");
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert!(judge(&places(&inputs, &alignment, 1), truth).median_bound < 100_000);
+    assert!(alignment.inputs[1].finding.notes.concat().contains("when pool-1 ran"));
+}
+
+#[test]
+fn a_log_that_names_its_thread_is_taken_at_its_word() {
+    let (inputs, truth) = logged_by_worker("pool-1", "tid");
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    let on_the_main_thread = truth.into_iter().map(|time| time - 70 * US);
+    assert!(judge(&places(&inputs, &alignment, 1), on_the_main_thread).median_bound < 10_000);
 }
 
 #[test]

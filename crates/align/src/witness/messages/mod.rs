@@ -8,17 +8,17 @@ mod steps;
 use one_run::{Verdict, judge};
 use rayon::prelude::*;
 use steps::{has_inversion, set_apart};
-use syncline_clock::{Break, Evidence, Point, Rates, Side, Ticks, excursions};
+use syncline_clock::{Break, Evidence, Point, Rates, Side, Ticks};
 
 use crate::claim::Claim;
-use crate::delays::lateness;
-use crate::drift::SUSTAINED;
+use crate::delays::RoundTrips;
 use crate::edge::{Failure, Relation};
 use crate::epochs::Seen;
 use crate::facts::SLOTS;
 use crate::ids::Pair;
 use crate::inputs::Inputs;
 use crate::remark::Says;
+use crate::slews::Excursions;
 use crate::testimony::{Observed, Testimony};
 
 /// With fewer, a fit can fail by chance, which says nothing of the two inputs.
@@ -47,12 +47,28 @@ pub(super) enum Keys {
     Unique,
 }
 
+/// When a sender takes a message's timestamp.
+#[derive(Clone, Copy)]
+pub(super) enum Stamping {
+    /// As a kernel does with a packet.
+    BeforeSending,
+    /// A program can also take it afterwards. Some are `known` to be late by so much.
+    PerhapsLate { known: Ticks },
+}
+
+impl Stamping {
+    /// How late some of the `sorted` messages seem to have been stamped, between clocks of about this `rate`.
+    fn lateness(self, sorted: &[Evidence], rate: Option<f64>) -> Ticks {
+        let Self::PerhapsLate { known } = self else { return Ticks(0) };
+        rate.and_then(|rate| RoundTrips::of(sorted, rate)?.lateness()).map_or(known, |seen| seen.max(known))
+    }
+}
+
 pub(super) struct Messages {
     pub pair: Pair,
     pub all: Vec<Message>,
     pub keys: Keys,
-    /// How long after sending some are known to have been stamped. `None` for packets, which a kernel stamps first.
-    pub lateness: Option<Ticks>,
+    pub stamping: Stamping,
     /// What to call one in the report.
     pub name: &'static str,
 }
@@ -95,7 +111,7 @@ impl Messages {
         let (keys, name, one_way, (from, to)) =
             (self.keys, self.name, self.one_way(inputs), inputs.both(self.pair));
         let (drift, slack) = (inputs.drift(self.pair).on_two_oscillators(), self.slack(inputs));
-        let (known, groups) = (self.lateness, self.by_epochs(inputs, slack));
+        let (stamping, groups) = (self.stamping, self.by_epochs(inputs, slack));
         let unchecked = match judge(&groups, keys, slack, from.overlaps(to)) {
             Verdict::TwoRuns => return Vec::new(),
             Verdict::Unproven => Some(Said::OneRun.into()),
@@ -103,8 +119,7 @@ impl Messages {
         };
         let testimony = |Group { pair, messages, breaks }| {
             let evidence: Vec<_> = messages.iter().map(|each| each.evidence().loosened(slack)).collect();
-            let seen = known.and(drift.nominal).and_then(|rate| lateness(&evidence, rate));
-
+            let lateness = stamping.lateness(&evidence, drift.nominal);
             let evidence = Observed::pairs(thinned(evidence, drift.nominal));
             let testimony = Testimony::new(inputs, pair, Relation::Separate, evidence)
                 .counting(name, messages.len())
@@ -115,7 +130,7 @@ impl Messages {
                 claim: Claim::given(inputs, pair),
                 unchecked: unchecked.clone(),
                 is_of_messages: true,
-                lateness: known.max(seen).unwrap_or(Ticks(0)),
+                lateness,
                 ..testimony
             }
         };
@@ -139,8 +154,7 @@ impl Messages {
         let own = self.all.iter().filter(|each| (each.from.epoch, each.to.epoch) == (from.epoch, to.epoch));
         let mut evidence: Vec<Evidence> = own.map(|each| each.evidence().loosened(slack)).collect();
         evidence.sort_unstable();
-        let sides: Vec<Side> = excursions(&evidence, limit).map(|each| each.side).collect();
-        sides.chunk_by(|a, b| a == b).any(|run| run.len() >= SUSTAINED)
+        Excursions::of([&evidence[..]], limit).has_slew
     }
 
     fn slack(&self, inputs: &Inputs<'_>) -> Ticks {

@@ -12,7 +12,7 @@ use syncline_event::Domain;
 use twins::{Found, Twin};
 
 use super::contract::{Context, Pairs, Witness};
-use super::messages::{Keys, Message, Messages};
+use super::messages::{Keys, Message, Messages, Stamping};
 use crate::collect::{Collected, Plan};
 use crate::edge::Relation;
 use crate::epochs::Seen;
@@ -70,8 +70,14 @@ impl Witness for NetEvents {
             Some(Message { from: twin.captured, to, is_sent_by_from: !twin.traced.is_sent, exchange })
         };
         let all = (0..).zip(&twins).filter_map(message).collect();
-        let mut testimonies = Messages { pair, all, keys: Keys::MayRecur, lateness: None, name: "net event" }
-            .testimonies(inputs);
+        let mut testimonies = Messages {
+            pair,
+            all,
+            keys: Keys::MayRecur,
+            stamping: Stamping::BeforeSending,
+            name: "net event",
+        }
+        .testimonies(inputs);
         let (capture, kernel) = inputs.both(pair);
         for testimony in &mut testimonies {
             let epoch = testimony.pair.from.epoch;

@@ -4,18 +4,19 @@ mod direction;
 mod passages;
 
 use passages::{Passage, Passages};
-use syncline_clock::{HEADROOM, Interval, Rates};
+use syncline_clock::Interval;
 use syncline_event::Domain;
 use syncline_kernel::Topic;
 
 use super::contract::{Context, Pairs, Witness};
-use super::messages::{Keys, Message, Messages};
+use super::messages::{Keys, Message, Messages, Stamping};
 use crate::collect::Plan;
 use crate::edge::{Edge, Failure};
 use crate::epochs::Seen;
 use crate::ids::Pair;
 use crate::inputs::Inputs;
 use crate::remark::Says;
+use crate::slews::believed;
 use crate::testimony::{Round, Testimony};
 
 /// In stamps: how long an acknowledgement can be delayed.
@@ -84,9 +85,9 @@ impl Witness for Packets {
         let mut shared = shared(inputs, edge.pair);
         shared.sort_by_key(hosts);
         let conversations: Vec<_> = shared.chunk_by(|a, b| hosts(a) == hosts(b)).collect();
-        let steady = Rates::around(usual.middle(), usual.spread() * HEADROOM);
-        let shows_it =
-            |each: &&[Shared<'_>]| messages(inputs, edge.pair, each.to_vec()).show_a_slew(inputs, steady);
+        let shows_it = |each: &&[Shared<'_>]| {
+            messages(inputs, edge.pair, each.to_vec()).show_a_slew(inputs, believed(usual))
+        };
         if conversations.len() > 1 && !conversations.iter().any(shows_it) {
             edge.disprove(Said::ConversationsDisagree);
         }
@@ -143,5 +144,11 @@ fn messages(inputs: &Inputs<'_>, pair: Pair, mut shared: Vec<Shared<'_>>) -> Mes
         false if is_tcp => Keys::Random,
         false => Keys::MayRecur,
     };
-    Messages { pair, all, keys, lateness: None, name: if is_tcp { "TCP segment" } else { "packet" } }
+    Messages {
+        pair,
+        all,
+        keys,
+        stamping: Stamping::BeforeSending,
+        name: if is_tcp { "TCP segment" } else { "packet" },
+    }
 }

@@ -122,7 +122,7 @@ impl WatchedEnds {
     fn new(log: &Epochs, spans: &[Interval], shown: &Shown<'_>, history: &History) -> Self {
         let (time_of, watched) =
             (|reading: i64| shown.time(shown.nearest(reading), reading), history.watched);
-        let far = log.reversals.iter().filter(|each| each.stamps.length().0 > LINE_DISORDER).count();
+        let far = log.far_reversals().count();
         let is_disordered =
             log.set_backs.len() + far > history.steps.len() + 1 || (log.has_late_lines && far == 0);
         let silence = if is_disordered { Ticks(0) } else { log.longest_silence() + shown.slack };
@@ -236,9 +236,7 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
             splice(history, shifts.ranges(epoch), &occupied[number], [&start.pieces, &lowest, &highest]);
         link.bounds.take_if(|_| number < first_sound);
         // Too few lines went back here to start an epoch.
-        for reversal in
-            log.reversals.iter().filter(|each| each.epoch == epoch && each.stamps.length().0 > LINE_DISORDER)
-        {
+        for reversal in log.far_reversals().filter(|each| each.epoch == epoch) {
             let stamps = reversal.stamps;
             let [before, after] = watched.may_be_set(stamps.map(|x| link.estimate.at(x)));
             let start = if before { stamps.end + 1 } else { i64::MIN };

@@ -5,11 +5,13 @@
 
 use syncline_clock::{Bounds, Evidence, Interval, Ticks};
 
-use crate::delays::{SQUEEZED, least_round_trip};
+use crate::delays::{RoundTrips, SQUEEZED};
 
 /// The readings around each place where `bounds` are much narrower than any round trip.
 pub(super) fn squeezed(bounds: &Bounds, sorted: &[Evidence], rate: f64) -> Vec<Interval> {
-    let Some(Ticks(least)) = least_round_trip(sorted, rate) else { return Vec::new() };
+    let Some(Ticks(least)) = RoundTrips::of(sorted, rate).and_then(|trips| trips.least()) else {
+        return Vec::new();
+    };
     let (mut lower, mut upper) = (bounds.lower.cursor(), bounds.upper.cursor());
     let widths: Vec<i64> = sorted.iter().map(|pair| upper.at(pair.x) - lower.at(pair.x)).collect();
 

@@ -1,0 +1,48 @@
+//! Finds the readings beside a jump of the offset that a clock may have shown twice.
+
+use syncline_clock::{Break, Interval, Jump, Ticks};
+
+use super::messages;
+use crate::edge::Edge;
+use crate::inputs::Inputs;
+use crate::testimony::Testimony;
+
+/// A silence of so many times the longest other one, and just as long as a step back in it, is no coincidence: the
+/// other clock was set forward.
+const UNLIKELY_SILENCE: f64 = 16.0;
+/// A jump lies between messages that go opposite ways, which can be so many gaps apart.
+const GAPS_IN_A_JUMP: f64 = 4.0;
+
+pub(super) fn shown_twice(inputs: &Inputs<'_>, testimony: &Testimony, edge: &Edge) -> Vec<Interval> {
+    let ((from, to), longest) = (inputs.both(edge.pair), longest_silence(edge));
+    let can_be_set_back = |jump: &&Jump| if jump.gain > Ticks(0) { from } else { to }.is_wall_stamped();
+    let measured = edge.jumps.iter().filter(can_be_set_back);
+    let measured = measured.map(|jump| jump.within.widened(reach(jump, edge, longest, &testimony.breaks)));
+    // Where too few messages are left to measure a step back, it can be a whole silence beyond those that it affects.
+    let unmeasured = edge.breaks.iter().filter(|each| {
+        testimony.has_delays()
+            && testimony.breaks.iter().any(|seen| seen.within.overlaps(each.within))
+            && edge.jumps.iter().all(|jump| jump.within != each.within)
+    });
+    let beyond = longest.map_or(Ticks(0), |longest| longest + longest);
+    measured.chain(unmeasured.map(|each| each.within.widened(beyond))).collect()
+}
+
+/// The longest time between two messages, outside the breaks.
+fn longest_silence(edge: &Edge) -> Option<Ticks> {
+    let breaks = Interval::merged(edge.breaks.iter().map(|each| each.within));
+    let gaps = messages(edge).array_windows().map(|[a, b]| Interval::new(a.x, b.x));
+    gaps.filter(|gap| !Interval::at(gap.middle()).overlaps_any(&breaks)).map(Interval::length).max()
+}
+
+/// A jump is either clock's step. If it was a step back, that clock showed readings twice for so far beside it: by
+/// the size of the step, or by the silence in which it fell. `seen` has the readings that messages showed twice.
+fn reach(jump: &Jump, edge: &Edge, longest: Option<Ticks>, seen: &[Break]) -> Ticks {
+    let size = Ticks(jump.gain.0.abs()).scaled(1.0 / edge.rate.unwrap_or(1.0));
+    let longest = longest.unwrap_or(size);
+    // The silence by the clock that fell behind. If that was the one to be set, the true one was longer by the step.
+    let least = Ticks(jump.within.length().0 - if jump.gain > Ticks(0) { 0 } else { size.0 });
+    let is_seen = seen.iter().any(|each| each.within.overlaps(jump.within));
+    let is_forward = least <= longest.scaled(GAPS_IN_A_JUMP) && size > longest.scaled(UNLIKELY_SILENCE);
+    if is_seen || is_forward { size.min(longest + longest) } else { size }
+}

@@ -1,0 +1,59 @@
+//! Widens a link that rests on messages, for the steps of a wall clock that they cannot show.
+
+mod ends;
+mod jumps;
+mod squeezed;
+mod undone;
+
+use std::cell::LazyCell;
+
+pub(super) use ends::two_sided;
+use syncline_clock::{Evidence, Interval};
+
+use crate::edge::Edge;
+use crate::ids::ClockId;
+use crate::inputs::Inputs;
+use crate::remark::Note;
+use crate::testimony::Testimony;
+
+pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) {
+    if let Some((bounds, rate)) =
+        edge.common.bounds.as_ref().zip(edge.rate).filter(|_| testimony.has_delays())
+    {
+        let stretches = squeezed::squeezed(bounds, messages(edge), rate);
+        edge.remarks.notes.extend((!stretches.is_empty()).then(|| Note::Squeezed.into()));
+        open(edge, stretches);
+    }
+    let (from, to) = inputs.both(edge.pair);
+    let Some(extent) = edge.extent.filter(|_| from.is_wall_stamped() || to.is_wall_stamped()) else { return };
+    let reversals = reversals(inputs, edge);
+    let valid = ends::valid(inputs, testimony, edge, extent, &reversals);
+    open(edge, jumps::shown_twice(inputs, testimony, edge));
+    edge.undone_steps = undone::steps(edge, extent, valid, &reversals);
+    open(edge, edge.undone_steps.clone());
+    if !edge.is_binding() {
+        edge.common.limit_to(valid);
+    }
+}
+
+fn messages(edge: &Edge) -> &[Evidence] {
+    edge.grounds.first().map_or(&[], |grounds| &grounds.pairs)
+}
+
+fn open(edge: &mut Edge, stretches: Vec<Interval>) {
+    if let Some(bounds) = &mut edge.common.bounds {
+        bounds.open(stretches);
+    }
+}
+
+/// Where the stamps of either wall clock go back, though too little or too briefly to start an epoch. They are given as
+/// readings of `from`.
+fn reversals(inputs: &Inputs<'_>, edge: &Edge) -> Vec<Interval> {
+    let of = |clock: ClockId| {
+        let trace = &inputs[clock.input];
+        let own = trace.read.epochs.reversals.iter().filter(move |each| each.epoch == clock.epoch);
+        own.filter(|_| trace.is_wall_stamped()).map(|each| each.stamps)
+    };
+    let back = LazyCell::new(|| edge.common.estimate.inverse());
+    of(edge.pair.from).chain(of(edge.pair.to).map(|stamps| stamps.map(|stamp| back.at(stamp)))).collect()
+}

@@ -1,0 +1,112 @@
+//! Many logs name only the process, and many traces do not say which threads it has. A worker may then have written the
+//! lines, just after or before the main thread ran.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use syncline_clock::windows::Windows;
+use syncline_clock::{Interval, Stamp, Ticks};
+use syncline_event::{Block, Survey, Tid};
+
+use crate::collect::{Facts, Reader};
+use crate::edge::Edge;
+use crate::epochs::Epochs;
+use crate::facts::{Pool, RunWindows, UserEvents};
+use crate::inputs::Trace;
+use crate::remark::Note;
+
+/// About so many lines are held against a pool's windows.
+const LINES: usize = 256;
+/// So many of a pool's windows on each side of a line are tried as its place.
+const NEAREST: usize = 4;
+
+/// What the numbers are that a log's lines give as their threads.
+#[derive(PartialEq, Eq)]
+pub(super) enum Ids {
+    Threads,
+    Processes,
+}
+
+impl Facts for Ids {
+    /// Whether the first line with an id in some block has it as its `pid`.
+    type Item = bool;
+    type Builder = Vec<bool>;
+
+    fn items(&Reader { source, .. }: &Reader<'_>, _: usize, block: &Block) -> Vec<bool> {
+        let first = block.events().find_map(|event| Some((event, event.record.tid?)));
+        let pid = |event| source.integer(event, source.kind(event).field_index("pid")?);
+        first.map(|(event, tid)| pid(event) == Some(tid.into())).into_iter().collect()
+    }
+
+    fn finish(are_pids: Vec<bool>, _: &Reader<'_>, _: &Survey, _: &Epochs) -> Self {
+        if are_pids.contains(&false) { Self::Threads } else { Self::Processes }
+    }
+}
+
+/// Unless the log tells threads of one name apart, any thread of that name may have written its lines.
+pub(super) fn add_namesakes(
+    members: &mut FxHashMap<Tid, Vec<Tid>>,
+    log: &UserEvents,
+    kernel: &Trace<'_>,
+    end: Stamp,
+) {
+    let threads = &kernel.read.threads;
+    let named: FxHashSet<Tid> = log.places.iter().filter_map(|place| place.tid).collect();
+    let mut by_name: FxHashMap<&str, Vec<Tid>> = FxHashMap::default();
+    for &tid in members.keys().filter(|&&tid| threads.process(tid, end).is_none()) {
+        threads.name(tid, end).into_iter().for_each(|name| by_name.entry(name).or_default().push(tid));
+    }
+    for namesakes in by_name.into_values() {
+        if let [process] = namesakes.iter().filter(|tid| named.contains(tid)).collect::<Vec<_>>()[..] {
+            members.entry(*process).or_default().extend(namesakes.iter().filter(|&tid| tid != process));
+        }
+    }
+}
+
+/// Widens the bound of a `log` that names only processes, so that it also holds if some other threads whose runs fit the
+/// lines wrote them.
+pub(super) fn allow_for(log: &Trace<'_>, kernel: &Trace<'_>, edge: &mut Edge) -> Option<()> {
+    log.facts::<Ids>().filter(|&ids| *ids == Ids::Processes)?;
+    let (events, bounds) = (edge.grounds.first()?.events.as_ref()?, edge.common.bounds.as_ref()?);
+    let (allowed, slack) = (events.windows.allowed(), log.reader.slack().scaled(edge.rate?));
+    let (traced, (_, end)) = kernel.span().zip(kernel.read.survey.span)?;
+    let inside =
+        traced.map(|time| events.stamps.partition_point(|stamp| edge.common.estimate.at(stamp) < time));
+    let mut by_process = vec![Vec::new(); allowed.sets().len()];
+    for line in (inside.start..inside.end).step_by((inside.end - inside.start) / LINES + 1) {
+        by_process[allowed.of(line).0].push(bounds.at(events.stamps.at(line)).widened(slack));
+    }
+    // A shift must suit every process, so it is enough to find those that suit one.
+    let lines = by_process.into_iter().max_by_key(Vec::len)?;
+
+    let named: FxHashSet<Tid> =
+        log.facts::<UserEvents>()?.places.iter().filter_map(|place| place.tid).collect();
+    let pools = kernel.facts::<RunWindows>()?.pools(&kernel.read.threads, end);
+    let others = pools.iter().filter(|pool| !pool.threads.iter().any(|tid| named.contains(tid)));
+    let farthest = |pool: &Pool| {
+        let shifts = fitting_shifts(&lines, &pool.windows).into_iter();
+        shifts.map(|shift| shift.start.saturating_abs().max(shift.end.saturating_abs())).max()
+    };
+    let (margin, pool) = others.filter_map(|pool| Some((farthest(pool)?, pool))).max_by_key(|each| each.0)?;
+    edge.widen(Ticks(margin), Note::OtherThread(pool.name.clone()));
+    Some(())
+}
+
+/// The shifts that put each of the `lines`, which is somewhere in its range of times, into `windows`.
+fn fitting_shifts(lines: &[Interval], windows: &Windows) -> Vec<Interval> {
+    let shifts_into = |window: Interval, line: Interval| {
+        Interval::new(window.start.saturating_sub(line.end), window.end.saturating_sub(line.start))
+    };
+    let Some(&middle) = lines.get(lines.len() / 2) else { return Vec::new() };
+    let fits_all = |window: Interval| {
+        let (mut shifts, mut checked, mut hint) = (shifts_into(window, middle), 0, 0);
+        for &line in lines {
+            let times =
+                Interval::new(line.start.saturating_add(shifts.start), line.end.saturating_add(shifts.end));
+            let span = windows.trim(times, &mut hint)?;
+            shifts = shifts.intersection(shifts_into(span.times, line));
+            checked += usize::from(span.is_window);
+        }
+        // Anything fits where nothing was recorded.
+        (2 * checked > lines.len()).then_some(shifts)
+    };
+    windows.near(middle.middle(), NEAREST).filter_map(fits_all).collect()
+}
