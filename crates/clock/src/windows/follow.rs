@@ -163,11 +163,16 @@ fn between(tracker: &Tracker<'_>, early: &Run, late: &Run) -> Option<(Break, usi
     let reach = if may_be_one { NEARBY } else { stamps.len() };
     let earliest = early.first.event.max(early.last.event.saturating_sub(reach));
     let latest = late.last.event.min(late.first.event + reach);
-    let old = tracker.track_or_cross(late.first, (earliest..late.first.event).rev(), true).failure(usual);
-    let new = tracker.track_or_cross(early.last, early.last.event + 1..=latest, true).failure(usual);
-    if old.or(new).is_none() && may_be_one {
+    let failures = |may_cross| {
+        let old = tracker.track_or_cross(late.first, (earliest..late.first.event).rev(), may_cross);
+        let new = tracker.track_or_cross(early.last, early.last.event + 1..=latest, may_cross);
+        (old.failure(usual), new.failure(usual))
+    };
+    if may_be_one && failures(true) == (None, None) {
         return None;
     }
+    // With another alignment on each side, a suspected hole is more likely a pause, and so explains no event.
+    let (old, new) = failures(false);
     let is_clean = old.zip(new).is_some_and(|(old, new)| old < new);
     let (old, new) = (old.unwrap_or(early.last.event), new.unwrap_or(late.first.event));
     let change = Interval::new(old.min(new - 1), new.max(old + 1));

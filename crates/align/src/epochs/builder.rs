@@ -1,179 +1,19 @@
-//! Where an input's clock was set back, as far as the order of its own events shows.
-//!
-//! A clock that is set back shows some readings twice. So each *epoch*, from one such step to the next, is a
-//! clock of its own, and only an event's place in its file tells which epoch stamped it.
-
-use std::collections::BTreeMap;
+//! Finds the epochs in the one pass over an input.
 
 use rustc_hash::FxHashMap;
-use syncline_clock::{Interval, Stamp, Ticks};
-use syncline_event::{About, Block, Domain, Event, Format, Record, Source, Survey, Tid};
+use syncline_clock::{Interval, Stamp};
+use syncline_event::{About, Block, Domain, Format, Record, Source, Tid};
+
+use super::{Burst, Change, Epochs, LINE_DISORDER, QUARTER_HOUR, Reversal, SILENCE, SetBack, buffering};
 
 /// In stamps: a CPU's events can be a little out of order around an interrupt. More is a clock set back.
 const CPU_DISORDER: i64 = 100_000;
-/// In nanoseconds: several threads write their lines out of order by up to this much.
-pub(crate) const LINE_DISORDER: i64 = 100_000_000;
 /// In nanoseconds: one thread's lines are never out of order by this much.
 const THREAD_DISORDER: i64 = 1_000_000;
 /// So many lines after a step back are looked at to confirm it, and may still be from before it.
 const AFTERMATH: usize = 16;
 /// A thread that goes back more often than this is several threads with one id.
 const MOST_REVERSALS: usize = 8;
-/// A silence of so many times the mean ends a burst of lines.
-const SILENCE: i64 = 16;
-/// In nanoseconds: a zone's offset is a multiple of this, and changes only at a multiple of it.
-pub(crate) const QUARTER_HOUR: i64 = 900_000_000_000;
-
-#[derive(Debug, Default)]
-pub(crate) struct Epochs {
-    /// The earliest and the latest stamp of each epoch.
-    pub spans: Vec<Interval>,
-    /// What began each epoch but the first.
-    pub set_backs: Vec<SetBack>,
-    /// A log's lines in the order of its file, with each run of close lines in one quarter of an hour as one.
-    pub bursts: Vec<Burst>,
-    /// How many stamped lines a log has.
-    lines: usize,
-    /// Whether some line was written long after its stamp, as by a writer with a buffer of its own.
-    pub has_late_lines: bool,
-    /// Where the lines of one thread, or those that name none, go back, but too few of them to tell a step from a late
-    /// line. Empty if that happens often.
-    pub reversals: Vec<Reversal>,
-    /// For each CPU that has any, in order. Its events before the first are of epoch 0.
-    changes: BTreeMap<Option<u32>, Vec<Change>>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct SetBack {
-    pub cpu: Option<u32>,
-    pub last_before: i64,
-    pub first_after: i64,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Reversal {
-    pub epoch: u32,
-    /// From the line's own stamp to the latest before it.
-    pub stamps: Interval,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Burst {
-    pub epoch: u32,
-    pub stamps: Interval,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Change {
-    ordinal: u64,
-    /// How many stamped events of its CPU come before it.
-    position: usize,
-    epoch: u32,
-}
-
-/// Where a stamped event lies in its input, which tells its epoch once all of the input has been read.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Position {
-    pub stamp: i64,
-    pub cpu: Option<u32>,
-    block: u32,
-    pub index: u32,
-}
-
-/// A stamp, and which of its input's clocks showed it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Seen {
-    pub stamp: i64,
-    pub epoch: u32,
-}
-
-impl Position {
-    /// The stamped events of the block with this `number`.
-    pub fn of_events(number: usize, block: &Block) -> impl Iterator<Item = (Self, Event<'_>)> {
-        (0..).zip(block.events()).filter_map(move |(index, event)| {
-            Some((
-                Self { stamp: event.record.stamp?.get(), cpu: event.record.cpu, block: number as u32, index },
-                event,
-            ))
-        })
-    }
-}
-
-impl Epochs {
-    pub fn seen(&self, Position { stamp, cpu, block, index }: Position, survey: &Survey) -> Seen {
-        let (ordinal, changes) =
-            (survey.blocks[block as usize].first_ordinal + u64::from(index), self.changes_of(cpu));
-        let earlier = &changes[..changes.partition_point(|change| change.ordinal <= ordinal)];
-        Seen { stamp, epoch: earlier.last().map_or(0, |last| last.epoch) }
-    }
-
-    /// A log's epochs are the same for any CPU that its lines name.
-    fn changes_of(&self, cpu: Option<u32>) -> &[Change] {
-        self.changes.get(&cpu.filter(|_| self.bursts.is_empty())).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn count(&self) -> u32 {
-        self.spans.len() as u32
-    }
-
-    pub fn was_set_back(&self) -> bool {
-        !self.set_backs.is_empty()
-    }
-
-    /// Whether the stamps of a trace's `cpu` go back less often than another's.
-    pub fn missed_a_step(&self, cpu: u32) -> bool {
-        self.bursts.is_empty() && self.changes_of(Some(cpu)).len() < self.set_backs.len()
-    }
-
-    /// The reversals that are too long for the usual disorder among threads.
-    pub fn far_reversals(&self) -> impl Iterator<Item = &Reversal> {
-        self.reversals.iter().filter(|each| each.stamps.length().0 > LINE_DISORDER)
-    }
-
-    /// How long a log can be expected to stay silent.
-    pub fn longest_silence(&self) -> Ticks {
-        let gaps = self.bursts.array_windows().filter(|[a, b]| a.epoch == b.epoch);
-        let usual = self.spans.iter().map(|span| span.length().0 / self.lines.max(1) as i64).sum::<i64>();
-        Ticks(gaps.map(|[a, b]| b.stamps.start - a.stamps.end).fold(usual.saturating_mul(SILENCE), i64::max))
-    }
-
-    /// The ordinals from which each epoch stamps the events of `cpu`, starting at 0.
-    pub fn runs(&self, cpu: Option<u32>) -> impl Iterator<Item = (u64, u32)> {
-        [(0, 0)].into_iter().chain(self.changes_of(cpu).iter().map(|change| (change.ordinal, change.epoch)))
-    }
-
-    /// The epoch of the stamped event of `cpu` that has so many before it.
-    pub fn at(&self, cpu: Option<u32>, position: usize) -> u32 {
-        let changes = self.changes.get(&cpu).map_or(&[][..], Vec::as_slice);
-        changes[..changes.partition_point(|change| change.position <= position)]
-            .last()
-            .map_or(0, |last| last.epoch)
-    }
-
-    /// Deals out `items`, of which there is one for each stamped event of `cpu`, to their epochs.
-    pub fn split<T>(&self, cpu: Option<u32>, items: Vec<T>) -> BTreeMap<u32, Vec<T>> {
-        if !self.changes.contains_key(&cpu) {
-            return BTreeMap::from([(0, items)]);
-        }
-        let mut split: BTreeMap<u32, Vec<T>> = BTreeMap::new();
-        items
-            .into_iter()
-            .enumerate()
-            .for_each(|(at, item)| split.entry(self.at(cpu, at)).or_default().push(item));
-        split
-    }
-
-    fn add(&mut self, cpu: Option<u32>, change: Change, stamps: Interval) {
-        let current = self.changes.get(&cpu).and_then(|changes| changes.last()).map_or(0, |last| last.epoch);
-        if change.epoch != current {
-            self.changes.entry(cpu).or_default().push(change);
-        }
-        match self.spans.get_mut(change.epoch as usize) {
-            Some(span) => *span = span.hull(stamps),
-            None => self.spans.push(stamps),
-        }
-    }
-}
 
 /// One block's share.
 pub(crate) enum Part {
@@ -298,6 +138,7 @@ struct LineState {
     shows_small_steps: bool,
     /// The count when the epoch began.
     began: usize,
+    late_and_nameless: usize,
 }
 
 impl Builder {
@@ -336,6 +177,7 @@ impl Builder {
         if self.epochs.reversals.len() > MOST_REVERSALS {
             self.epochs.reversals.clear();
         }
+        buffering::join_flushes(&mut self.epochs, self.lines.late_and_nameless);
         self.epochs
     }
 
@@ -410,6 +252,7 @@ impl Builder {
                         .push(Reversal { epoch: state.epoch, stamps: Interval::new(stamp, latest) });
                 }
                 self.epochs.has_late_lines |= is_far;
+                state.late_and_nameless += usize::from(is_far && tid.is_none());
             }
         }
         state.threads.extend(tid.map(|tid| (tid, stamp)));
