@@ -21,6 +21,13 @@ struct Knot {
     rate: Rate,
 }
 
+impl Knot {
+    #[inline]
+    fn at(self, x: i64) -> i64 {
+        in_range(self.y + self.rate.apply(x - self.x))
+    }
+}
+
 /// Clamps a reading to the range in which differences cannot overflow.
 #[inline]
 pub(crate) fn in_range(value: i64) -> i64 {
@@ -77,7 +84,8 @@ impl Curve {
     }
 
     pub fn at(&self, x: i64) -> i64 {
-        self.cursor().at(x)
+        let x = in_range(x);
+        self.piece(self.find(x, 0), x).1.at(x)
     }
 
     pub fn point_at(&self, x: i64) -> Point {
@@ -95,7 +103,18 @@ impl Curve {
     /// A faster way to evaluate many readings that are mostly in increasing order.
     #[inline]
     pub fn cursor(&self) -> Cursor<'_> {
-        Cursor { curve: self, index: 0, span: 0..0, from: self.knots[0] }
+        Cursor { curve: self, index: 0, span: 0..0, from: self.knots[0], near: 0..0, fixed_rate: 0 }
+    }
+
+    /// The readings of the piece that holds `x`, and the knot that it counts from. `index` is what `find` gave.
+    #[inline]
+    fn piece(&self, index: usize, x: i64) -> (Range<i64>, Knot) {
+        let (knot, next) = (self.knots[index], self.knots.get(index + 1));
+        if x < knot.x {
+            (1 - Stamp::LIMIT..knot.x, Knot { rate: self.rate_before, ..knot })
+        } else {
+            (knot.x..next.map_or(Stamp::LIMIT, |next| next.x), knot)
+        }
     }
 
     /// The index of the last knot that is not after `x`, or 0. It is most often a little after `hint`.
@@ -159,26 +178,35 @@ pub struct Cursor<'a> {
     index: usize,
     span: Range<i64>,
     from: Knot,
+    /// The part of `span` in which `fixed_rate` gives the same as the knot's own rate, and nothing can overflow.
+    near: Range<i64>,
+    fixed_rate: i64,
 }
 
 impl Cursor<'_> {
     #[inline]
     pub fn at(&mut self, mut x: i64) -> i64 {
+        if self.near.contains(&x) {
+            let gain = (i128::from(x - self.from.x) * i128::from(self.fixed_rate)) >> Rate::FRACTION_BITS;
+            return self.from.y + gain as i64;
+        }
         if !self.span.contains(&x) {
             x = in_range(x);
             self.seek(x);
         }
-        in_range(self.from.y + self.from.rate.apply(x - self.from.x))
+        self.from.at(x)
     }
 
     #[inline]
     fn seek(&mut self, x: i64) {
         self.index = self.curve.find(x, self.index);
-        let (knot, next) = (self.curve.knots[self.index], self.curve.knots.get(self.index + 1));
-        (self.span, self.from) = if x < knot.x {
-            (1 - Stamp::LIMIT..knot.x, Knot { rate: self.curve.rate_before, ..knot })
-        } else {
-            (knot.x..next.map_or(Stamp::LIMIT, |next| next.x), knot)
+        (self.span, self.from) = self.curve.piece(self.index, x);
+        let Knot { x, y, rate } = self.from;
+        // A fixed rate is under 2.
+        let reach = (Stamp::LIMIT - 1 - y.abs()) / 2;
+        (self.near, self.fixed_rate) = match rate.fixed_point() {
+            Some(fixed) => (self.span.start.max(x - reach)..self.span.end.min(x + reach), fixed),
+            None => (0..0, 0),
         };
     }
 }
@@ -209,6 +237,19 @@ mod tests {
         let mut cursor = curve.cursor();
         for x in (-20..220).chain((0..500).map(|step| step * 37 % 240 - 20)).chain([i64::MAX, i64::MIN]) {
             assert_eq!(cursor.at(x), curve.at(x), "{x}");
+        }
+    }
+
+    #[test]
+    fn a_cursor_gives_the_same_at_any_rate_and_near_the_ends_of_the_range() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let mut reading =
+                || random.i64(1 - Stamp::LIMIT..Stamp::LIMIT) >> random.choice([0, 0, 2, 30]).unwrap();
+            let (x, y, readings) = (reading(), reading(), [(); 8].map(|()| reading()));
+            let curve = Curve::line(x, y, Rate::from_f64(random.f64() * 3.0));
+            let mut cursor = curve.cursor();
+            assert_eq!(readings.map(|x| cursor.at(x)), readings.map(|x| curve.at(x)), "{curve:?}");
         }
     }
 

@@ -13,6 +13,7 @@ impl Rate {
     pub const ONE: Self = Self { mult: 1, shift: 0 };
     pub const ZERO: Self = Self { mult: 0, shift: 0 };
     const MAX_SHIFT: u32 = 120;
+    pub(crate) const FRACTION_BITS: u32 = 62;
 
     /// The kernel's form of a rate. `None` if it is zero or out of range.
     pub fn from_mult_shift(mult: u64, shift: u32) -> Option<Self> {
@@ -49,6 +50,12 @@ impl Rate {
     /// The multiplier and the shift, in lowest terms.
     pub fn mult_shift(self) -> (u64, u32) {
         (self.mult, self.shift)
+    }
+
+    /// The rate with [`FRACTION_BITS`](Self::FRACTION_BITS), if that is exact. A constant shift is quicker to apply.
+    #[inline]
+    pub(crate) fn fixed_point(self) -> Option<i64> {
+        i64::try_from(u128::from(self.mult) << Self::FRACTION_BITS.checked_sub(self.shift)?).ok()
     }
 
     /// `ticks` times this rate, rounded down and clamped to the range of stamps.

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
 use syncline_align::Alignment;
 use syncline_clock::Time;
 use syncline_event::{Input, ReadError, Tid};
 
-use crate::pipeline::map_in_order;
+use crate::pipeline::{Cores, map_in_order};
 use crate::reader::Reader;
 use crate::window::{Extent, Unsettled};
 use crate::{Detail, Index, Model, Period};
@@ -16,6 +15,8 @@ use crate::{Detail, Index, Model, Period};
 const MOST_MARGIN_EVENTS: u64 = 1 << 20;
 /// So many windows are in memory at once, at most.
 const MOST_WINDOWS: usize = 8;
+/// With so many, a thread that builds each of its windows alone is seldom idle at the end.
+const WINDOWS_PER_THREAD: usize = 4;
 
 /// Gives the [`Model`] of any period, in memory that follows that period and not the recording's length.
 #[derive(Clone, Copy)]
@@ -24,13 +25,15 @@ pub struct Execution<'a> {
     pub alignment: &'a Alignment,
     pub(crate) index: &'a Index,
     only_machine: Option<usize>,
-    detail: Detail<'a>,
+    pub(crate) detail: Detail<'a>,
+    /// Those that build one window.
+    pub(crate) cores: Cores,
 }
 
 impl<'a> Execution<'a> {
     /// `index` must have been built from the same inputs and alignment.
     pub fn new(inputs: &'a [Input], alignment: &'a Alignment, index: &'a Index) -> Self {
-        Self { inputs, alignment, index, only_machine: None, detail: Detail::ALL }
+        Self { inputs, alignment, index, only_machine: None, detail: Detail::ALL, cores: Cores::All }
     }
 
     /// Its windows have only these parts, and so take less time. At first they have all.
@@ -92,12 +95,10 @@ impl<'a> Execution<'a> {
             .map(|(_, it)| it.detailed(wanted));
         let extent = Extent { period, detailed: details.fold(Period::ALWAYS, Period::overlap) };
         let machines =
-            model.machines.par_iter_mut().zip(&index.machines).enumerate().filter(|&(it, _)| is_read(it));
-        let filled = machines.map(|(_, (machine, own))| {
-            own.fill(machine, (self.inputs, self.alignment), wanted, extent, self.detail)
-        });
+            model.machines.iter_mut().zip(&index.machines).enumerate().filter(|&(it, _)| is_read(it));
         let mut unsettled = Unsettled::default();
-        for doubts in filled.collect::<Vec<_>>() {
+        for doubts in self.cores.map(machines, |(_, (machine, own))| own.fill(machine, self, wanted, extent))
+        {
             unsettled |= doubts?;
         }
         for guest in 0..model.machines.len() {
@@ -165,9 +166,12 @@ impl<'a> Execution<'a> {
                 None => windows.push((period, number..number + 1)),
             }
         }
+        let threads = rayon::current_num_threads();
         // One more than there are threads, so that none is idle while the oldest result is awaited.
-        let at_once = (rayon::current_num_threads() + 1).min(MOST_WINDOWS);
-        let work = |(period, own): (Period, Range<usize>)| work(&self.window(period)?, own);
+        let at_once = (threads + 1).min(MOST_WINDOWS);
+        let has_plenty = at_once > threads && windows.len() >= WINDOWS_PER_THREAD * threads;
+        let execution = if has_plenty { Self { cores: Cores::One, ..self } } else { self };
+        let work = |(period, own): (Period, Range<usize>)| work(&execution.window(period)?, own);
         map_in_order(windows, at_once, work, |result| fold(result?))
     }
 

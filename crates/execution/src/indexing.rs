@@ -20,8 +20,8 @@ const EVENTS_PER_CPU: u64 = 16 << 10;
 const EVENTS_PER_TASK: u64 = 32;
 const CELLS_PER_WINDOW: u64 = 8;
 /// Neighbouring windows both read the cell between them, so a window takes more cells while it stays this small.
-const SMALL_WINDOW_EVENTS: u64 = 512 << 10;
-const CELLS_PER_SMALL_WINDOW: u64 = 16;
+const SMALL_WINDOW_EVENTS: u64 = 1 << 20;
+const CELLS_PER_SMALL_WINDOW: u64 = 32;
 const FEWEST_WINDOW_EVENTS: u64 = 256 << 10;
 
 impl Index {

@@ -4,6 +4,31 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, TryRecvError, channel};
 
 use rayon::Yield;
+use rayon::prelude::*;
+
+/// How many cores may share one piece of work.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Cores {
+    /// Where every thread has a piece of its own. One that waited for help would start another piece meanwhile, and
+    /// hold up its first.
+    One,
+    All,
+}
+
+impl Cores {
+    /// The results of `work`, in the order of the `items`.
+    pub fn map<I: Send, T: Send>(
+        self,
+        items: impl Iterator<Item = I>,
+        work: impl Fn(I) -> T + Send + Sync,
+    ) -> Vec<T> {
+        let together = match self {
+            Self::One => usize::MAX,
+            Self::All => 1,
+        };
+        Vec::from_iter(items).into_par_iter().with_min_len(together).map(work).collect()
+    }
+}
 
 /// Runs `work` for at most `at_once` items at a time, and `fold` on the calling thread. It stops at the first error.
 pub(crate) fn map_in_order<I: Send, T: Send, E>(

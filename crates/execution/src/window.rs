@@ -5,10 +5,8 @@
 
 use std::ops::BitOrAssign;
 
-use rayon::prelude::*;
-use syncline_align::Alignment;
 use syncline_clock::Time;
-use syncline_event::{Input, ReadError};
+use syncline_event::ReadError;
 use syncline_kernel::WakeStage;
 
 use crate::by_task::{Events, by_task};
@@ -16,11 +14,10 @@ use crate::cpu_event::{WakeOrMigrate, Wanted};
 use crate::kept::KEPT_AT_EACH_END;
 use crate::life::{Record, Unknown, exits, modes, statuses_from_crossings};
 use crate::machine_index::MachineIndex;
-use crate::reader::Reader;
 use crate::replay::Replayed;
 use crate::trace::{Crossings, Part};
 use crate::track::Holes;
-use crate::{Cpu, Detail, IDLE, Machine, Period, Task, interrupts, timers};
+use crate::{Cpu, Detail, Execution, IDLE, Machine, Period, Task, interrupts, timers};
 
 /// On which sides more events must be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -67,27 +64,20 @@ impl MachineIndex {
     pub fn fill(
         &self,
         machine: &mut Machine,
-        (inputs, alignment): (&[Input], &Alignment),
+        execution: Execution<'_>,
         wanted: Period,
         extent: Extent,
-        detail: Detail<'_>,
     ) -> Result<Unsettled, ReadError> {
         let Some(span) = machine.span else { return Ok(Unsettled::default()) };
-        let parts = self.traces.par_iter().map(|(&input, trace)| {
-            let cells = trace.checkpoints.cells_around(wanted);
-            Ok((
-                input,
-                trace.read(
-                    Reader::new(inputs, alignment, input),
-                    cells,
-                    machine,
-                    events_for(detail, machine, input),
-                )?,
-            ))
+        let Execution { detail, cores, .. } = execution;
+        let parts = cores.map(self.traces.iter(), |(&input, trace)| {
+            let (cells, events) =
+                (trace.checkpoints.cells_around(wanted), events_for(detail, machine, input));
+            (input, trace.read(execution.reader(input), cells, machine, events, cores))
         });
         let (mut all, mut listed) = (Part::default(), Vec::new());
-        for part in parts.collect::<Vec<Result<_, ReadError>>>() {
-            let (input, part): (usize, Part) = part?;
+        for (input, part) in parts {
+            let part = part?;
             if Some(input) == self.main() {
                 (all.stays, all.holes) = (part.stays, part.holes);
             }

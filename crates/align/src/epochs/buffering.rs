@@ -28,7 +28,8 @@ pub(super) fn join_flushes(epochs: &mut Epochs, late_lines: usize) -> Option<()>
     let flushes = || epochs.set_backs.iter().filter(|step| is_flush(step));
     let repeated = flushes().map(size).fold(0, i64::saturating_add);
     let half = spans.iter().map(|span| span.length().0 / 2).fold(0, i64::saturating_add);
-    let is_buffered = late_lines >= FEWEST_FLUSHES || (flushes().count() >= FEWEST_FLUSHES && repeated >= half);
+    let is_buffered =
+        late_lines >= FEWEST_FLUSHES || (flushes().count() >= FEWEST_FLUSHES && repeated >= half);
     // A log of several boots, or of several days with no dates, goes back over all of its length each time.
     if epochs.bursts.is_empty() || !is_buffered || usual > half {
         return None;

@@ -2,8 +2,8 @@
 //!
 //! Whether a key stays depends on its value alone, so a host and its guest keep the same ones.
 
-/// Twice the number of slots that the evidence is thinned to.
-const MOST_KEYS: usize = 2 * super::SLOTS;
+/// As many as the slots that the evidence is thinned to.
+const MOST_KEYS: usize = super::SLOTS;
 
 /// How often the keys were halved.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

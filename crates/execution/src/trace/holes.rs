@@ -11,6 +11,7 @@ use super::Trace;
 use crate::Period;
 use crate::cpu_event::Wanted;
 use crate::decode::clamped;
+use crate::pipeline::Cores;
 use crate::reader::Reader;
 use crate::stays::{CpuCoverage, Loss, Stay, Switch};
 use crate::track::Holes;
@@ -34,7 +35,7 @@ impl Trace {
         let mut error = None;
         let switches = periods.map_while(|period| {
             let (cpus, _) = self
-                .read_events(reader, &self.reaches(period), Wanted::LEAST)
+                .read_events(reader, &self.reaches(period), Wanted::LEAST, Cores::All)
                 .map_err(|it| error = Some(it))
                 .ok()?;
             let switches = cpus.values().flat_map(|cpu| cpu.events.iter().filter_map(Switch::of));

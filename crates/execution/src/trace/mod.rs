@@ -14,6 +14,7 @@ use syncline_kernel::Threads;
 use crate::checkpoints::Checkpoints;
 use crate::cpu_event::{Has, Wanted};
 use crate::decode::Decoder;
+use crate::pipeline::Cores;
 use crate::portions::Portions;
 use crate::reader::Reader;
 use crate::sequence::{Excerpt, Sequence};
@@ -164,7 +165,7 @@ impl Trace {
             reader.aligned.survey.blocks.iter().all(|it| it.only_cpu.is_some() || it.span.is_none());
         let all: Vec<_> = self.cpus.keys().map(|&cpu| (cpu, Period::ALWAYS)).collect();
         for reaches in all.chunks(if are_apart { 1 } else { all.len() }) {
-            for (cpu, mut events) in self.read_events(reader, reaches, Wanted::ALL)?.0 {
+            for (cpu, mut events) in self.read_events(reader, reaches, Wanted::ALL, Cores::All)?.0 {
                 sequence.add(cpu, Excerpt::of(cpu, &mut events, sequence.cells.shift));
             }
         }

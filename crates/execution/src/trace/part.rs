@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rayon::prelude::*;
 use syncline_align::Unit;
 use syncline_clock::{Stamp, Time};
 use syncline_event::{Block, ReadError};
@@ -11,6 +10,7 @@ use syncline_event::{Block, ReadError};
 use super::{Trace, TraceCpu};
 use crate::cpu_event::{Counts, CpuEvents, Crossing, Wanted, What, between_losses};
 use crate::decode::{Decoded, Sample, add_samples, clamped};
+use crate::pipeline::Cores;
 use crate::reader::Reader;
 use crate::replay::{Replayed, Setting};
 use crate::stays::{Stay, Switch, SwitchPair};
@@ -58,6 +58,7 @@ impl Trace {
         reader: Reader<'_>,
         reaches: &[(u32, Period)],
         wanted: Wanted<'_>,
+        cores: Cores,
     ) -> Result<(BTreeMap<u32, CpuEvents>, Vec<Sample>), ReadError> {
         let selection = self.decoder.select(wanted);
         let mut blocks: Vec<usize> = reaches
@@ -100,7 +101,7 @@ impl Trace {
                     add_samples(&block, &places, &decoded.deaths, &mut samples);
                 }
             }
-            Ok((decoded.cpus, samples))
+            Ok::<_, ReadError>((decoded.cpus, samples))
         };
         // Where each block has one CPU, a job for each spares copying their events.
         let only_cpu = |&block: &usize| reader.aligned.survey.blocks[block].only_cpu;
@@ -109,7 +110,7 @@ impl Trace {
             false => blocks.chunks(BLOCKS_PER_JOB).collect(),
         };
         let (mut cpus, mut samples) = (BTreeMap::<u32, CpuEvents>::new(), Vec::new());
-        for share in shares.into_par_iter().map(read).collect::<Vec<Result<_, ReadError>>>() {
+        for share in cores.map(shares.into_iter(), read) {
             let (later_cpus, later_samples) = share?;
             later_cpus.into_iter().for_each(|(cpu, later)| cpus.entry(cpu).or_default().append(later));
             samples.extend(later_samples);
@@ -138,9 +139,10 @@ impl Trace {
         cells: Period,
         machine: &Machine,
         wanted: Wanted<'_>,
+        cores: Cores,
     ) -> Result<Part, ReadError> {
         let reaches = self.reaches(cells);
-        let (cpus, samples) = self.read_events(reader, &reaches, wanted)?;
+        let (cpus, samples) = self.read_events(reader, &reaches, wanted, cores)?;
         let deaths = |tid| machine.lives.get(&tid).into_iter().flatten().map(|&(dead_after, _)| dead_after);
         let mut around = self.checkpoints.around(cells, deaths);
         around.events.retain(|(_, event)| wanted.includes(&event.what));

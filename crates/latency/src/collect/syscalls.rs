@@ -67,8 +67,8 @@ fn kinds(timeline: &Timeline, vocabularies: &[Vocabulary]) -> Vec<Vec<bool>> {
 pub(crate) struct ListedSyscalls {
     vocabularies: Vec<Vocabulary>,
     losses: Losses,
-    /// When the call that each thread of each input is in began.
-    open: FxHashMap<(usize, Tid), Time>,
+    /// When the call that each thread of each input is in began. An entry stays between calls, as removing it is slow.
+    open: FxHashMap<(usize, Tid), Option<Time>>,
     lengths: Lengths,
     /// How many entries and exits have yet to be paired.
     unseen: u64,
@@ -91,9 +91,10 @@ impl ListedSyscalls {
     pub fn add(&mut self, Listed { time, input, kind, tid }: Listed) {
         let Some(tid) = tid else { return };
         self.unseen -= 1;
+        let open = self.open.entry((input, tid)).or_default();
         if self.vocabularies[input].topic(kind) == Some(Topic::SyscallEnter) {
-            self.open.insert((input, tid), time);
-        } else if let Some(begin) = self.open.remove(&(input, tid))
+            *open = Some(time);
+        } else if let Some(begin) = open.take()
             && !self.losses.cut(input, Period::new(begin, time))
         {
             self.lengths.add(Period::new(begin, time).length());
