@@ -7,6 +7,8 @@ use std::str::FromStr;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
+use syncline::jiff::tz::TimeZone;
+use syncline::parse;
 use syncline::timeline::pattern::suggestion;
 
 use crate::errors::UsageError;
@@ -79,6 +81,15 @@ pub fn input_name(value: &Value<'_>) -> PyResult<String> {
 pub fn parsed_by<T, E: Display>(value: &Value<'_>, parse: impl FnOnce(&str) -> Result<T, E>) -> PyResult<T> {
     let text = value.str()?.to_string();
     parse(&text).map_err(|error| UsageError::new_err(format!("cannot read {text:?}: {error}")))
+}
+
+/// A `datetime.timezone` prints as `UTC+09:00`. As a string that is refused, because POSIX gives it the opposite sign.
+pub fn zone(value: &Value<'_>) -> PyResult<TimeZone> {
+    let is_object = !value.is_instance_of::<PyString>();
+    parsed_by(value, |text| {
+        let offset = text.strip_prefix("UTC").filter(|offset| is_object && !offset.is_empty());
+        parse::zone(offset.unwrap_or(text))
+    })
 }
 
 pub fn parsed<T: FromStr<Err: Display>>(value: &Value<'_>) -> PyResult<T> {

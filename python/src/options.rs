@@ -10,6 +10,7 @@ use syncline::{Options, Vcpu, parse};
 use crate::errors::UsageError;
 use crate::keywords::{
     Dict, Keywords, Value, by_input, by_log, input_name, named, one_or_more, parsed, parsed_by, path, string,
+    zone,
 };
 
 /// Each argument is a path, or an iterable of paths such as `Path.glob` gives.
@@ -46,7 +47,7 @@ fn for_reading(keywords: &mut Keywords<'_>, mut options: Options) -> PyResult<Op
     {
         options = options.log_clock(log.as_deref(), clock);
     }
-    for (log, zone) in keywords.take_all("log_tz", |it| by_log(it, |it| parsed_by(it, parse::zone)))? {
+    for (log, zone) in keywords.take_all("log_tz", |it| by_log(it, zone))? {
         options = options.log_tz(log.as_deref(), zone);
     }
     for (log, year) in keywords.take_all("log_year", |it| by_log(it, parsed))? {

@@ -7,7 +7,7 @@ use serde_json::json;
 use syncline::{Moment, Query, SpanKind, Time, parse};
 
 use crate::errors::UsageError;
-use crate::keywords::{Dict, Keywords, Value, one_or_more, parsed, parsed_by, string};
+use crate::keywords::{Dict, Keywords, Value, one_or_more, parsed, parsed_by, string, zone};
 
 pub fn query(py: Python<'_>, given: Option<&Dict<'_>>) -> PyResult<Query> {
     rest_as_query(Keywords::new(py, given)?)
@@ -48,7 +48,7 @@ fn rest_as_query(mut keywords: Keywords<'_>) -> PyResult<Query> {
         around: keywords.take("around", string)?,
         before: keywords.take("before", parsed)?,
         after: keywords.take("after", parsed)?,
-        tz: keywords.take("tz", |it| parsed_by(it, parse::zone))?,
+        tz: keywords.take("tz", zone)?,
         machine: keywords.take_all("machine", strings)?,
         cpu: keywords.take_all("cpu", |it| one_or_more(it, |it| parsed_by(it, parse::cpus)))?,
         thread: keywords.take_all("thread", |it| one_or_more(it, parsed))?,

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import re
-from datetime import date
+from datetime import date, timedelta, timezone
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -37,6 +37,7 @@ def test_check_is_what_the_command_prints() -> None:
         ("ptp-slew", {"same_clock": [("host.dat", "host-web.dat")]}, "--same-clock host.dat,host-web.dat"),
         ("lttng-two-clocks", {"rate": {"ust": 2.6e9}}, "--rate ust=2.6GHz"),
         ("perf-tod", {"log_tz": ZoneInfo("Asia/Tokyo")}, "--log-tz Asia/Tokyo"),
+        ("perf-tod", {"log_tz": timezone(timedelta(hours=9))}, "--log-tz +09:00"),
         ("perf-tod", {"log_tz": {"shop.log": "+09:00"}}, "--log-tz shop.log=+09:00"),
     ],
 )

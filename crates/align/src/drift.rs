@@ -291,3 +291,27 @@ pub(crate) fn rates_seen(sorted: &[Point]) -> Option<Rates> {
     let usual = *misses.select_nth_unstable_by(slopes.len() / 2, f64::total_cmp).1;
     Some(Rates::around(median, (3.0 * usual).min(FASTEST_SLEW)))
 }
+
+#[cfg(test)]
+mod tests {
+    use syncline_clock::Stamp;
+
+    use super::*;
+
+    /// A clock log with a reading each second, whose monotonic clock gains so many microseconds in each.
+    fn gaining(microseconds: &[i64]) -> Declared {
+        let reading = |count: usize| {
+            let value = count as i64 * 1_000_000_000;
+            let stamp = Stamp::new(value + 1000 * microseconds[..count].iter().sum::<i64>()).unwrap();
+            Reading { clock: ClockKind::MonotonicRaw, cpu: None, value, before: stamp, after: stamp }
+        };
+        Declared { readings: (0..=microseconds.len()).map(reading).collect(), ..Declared::default() }
+    }
+
+    #[test]
+    fn a_slew_is_brief_if_it_fills_no_whole_period_between_readings() {
+        assert_eq!(brief_slews(&gaining(&[0, 0, 800, 0, 0])), [Interval::new(2_000_000_000, 3_000_800_000)]);
+        assert_eq!(brief_slews(&gaining(&[0, 800, 800, 800, 0])), []);
+        assert_eq!(brief_slews(&gaining(&[0, 0, 50, 0, 0])), []);
+    }
+}

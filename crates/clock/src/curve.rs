@@ -184,12 +184,18 @@ pub struct Cursor<'a> {
 }
 
 impl Cursor<'_> {
-    #[inline]
-    pub fn at(&mut self, mut x: i64) -> i64 {
+    #[inline(always)]
+    pub fn at(&mut self, x: i64) -> i64 {
         if self.near.contains(&x) {
-            let gain = (i128::from(x - self.from.x) * i128::from(self.fixed_rate)) >> Rate::FRACTION_BITS;
-            return self.from.y + gain as i64;
+            // The high half of a product needs no shift.
+            let scaled = (x - self.from.x) << (i64::BITS - Rate::FRACTION_BITS);
+            return self.from.y + ((i128::from(scaled) * i128::from(self.fixed_rate)) >> i64::BITS) as i64;
         }
+        self.at_any(x)
+    }
+
+    #[inline(never)]
+    fn at_any(&mut self, mut x: i64) -> i64 {
         if !self.span.contains(&x) {
             x = in_range(x);
             self.seek(x);

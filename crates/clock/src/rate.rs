@@ -1,6 +1,7 @@
 //! The ratio of two clocks' speeds, applied in 128-bit integers.
 
 use crate::Stamp;
+use crate::curve::in_range;
 
 /// A non-negative factor, `mult / 2^shift`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +62,9 @@ impl Rate {
     /// `ticks` times this rate, rounded down and clamped to the range of stamps.
     #[inline]
     pub fn apply(self, ticks: i64) -> i64 {
+        if self == Self::ONE {
+            return in_range(ticks);
+        }
         let limit = i128::from(Stamp::LIMIT - 1);
         ((i128::from(ticks) * i128::from(self.mult)) >> self.shift).clamp(-limit, limit) as i64
     }

@@ -8,8 +8,8 @@ use std::path::Path;
 use jiff::Timestamp;
 use syncline_clock::Stamp;
 use syncline_event::{
-    About, Block, Clock, ClockKind, ClockStep, Declared, Domain, Format, Place, RateChange, ReadError,
-    Reading, Vcpu,
+    About, Block, Clock, ClockKind, ClockStep, Declared, Domain, Format, Interrupt, Place, RateChange,
+    ReadError, Reading, Vcpu,
 };
 
 use crate::entry::{Entry, Fact, VcpuState};
@@ -28,6 +28,7 @@ impl ClockLog {
         let mut scan = Scan::new();
         let (mut line, mut offset) = (Vec::new(), 0);
         for number in 1.. {
+            Interrupt::check_current().map_err(|stop| unreadable(stop.into()))?;
             line.clear();
             let length =
                 (&mut lines).take(limits::LINE_BYTES).read_until(b'\n', &mut line).map_err(unreadable)?;

@@ -37,7 +37,7 @@ impl Interrupt {
         self.0.store(true, Ordering::Relaxed);
     }
 
-    /// The one that this thread runs under. Outside [`run`](Self::run), it is one that nobody else holds.
+    /// The one that this thread runs under. Outside [`run`](Self::run), it is a new one that is never requested.
     pub fn current() -> Self {
         CURRENT.with(|current| current.get().cloned().unwrap_or_default())
     }

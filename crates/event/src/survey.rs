@@ -192,7 +192,7 @@ impl Survey {
         }
     }
 
-    /// Events go missing by the page, or between two pages, and nothing tells at which.
+    /// If the stream holds fewer events than the tracer counted, marks every border of a page as a possible loss.
     fn compare_with(&mut self, total: u64, stream: u32) {
         let own = self.blocks.iter().rev().take_while(|block| block.stream == stream);
         let missing = total.saturating_sub(own.map(|block| u64::from(block.events)).sum());

@@ -51,6 +51,8 @@ pub(crate) struct Builder {
     numbers: FxHashMap<State, u32>,
     /// A shortcut for the thread's own exits, by their reason and whether it is asleep.
     exit_numbers: FxHashMap<(ExitReason, bool), u32>,
+    /// Likewise for its halts, by whether a timer is due.
+    halt_numbers: [Option<u32>; 2],
 }
 
 impl Builder {
@@ -60,6 +62,7 @@ impl Builder {
             thread: (on, thread),
             numbers: FxHashMap::from_iter([(State::Running, VcpuStates::RUNNING)]),
             exit_numbers: FxHashMap::default(),
+            halt_numbers: [None; 2],
         }
     }
 
@@ -78,6 +81,17 @@ impl Builder {
             number
         });
         self.states.track.push(start, (number, exit));
+    }
+
+    /// A timer of its guest may be due.
+    #[inline(always)]
+    pub fn push_halt(&mut self, start: Time, is_overdue: bool) {
+        let number = self.halt_numbers[usize::from(is_overdue)].unwrap_or_else(|| {
+            let (on, thread) = self.thread;
+            let number = self.number(if is_overdue { State::Overdue { on, thread } } else { State::Halted });
+            *self.halt_numbers[usize::from(is_overdue)].insert(number)
+        });
+        self.states.track.push(start, (number, 0));
     }
 
     pub fn push(&mut self, start: Time, mut state: State) {

@@ -145,10 +145,7 @@ impl Model {
         let mut modes = task.modes.as_ref().map(|modes| modes.cursor(start));
         let mut interrupts = CpuCursor::new(|cpu| host.interrupts_of(cpu));
         let mut halt = |states: &mut Builder, span| {
-            overdue.visit(span, |span, is_overdue| {
-                states
-                    .push(span.start, if is_overdue { State::Overdue { on, thread } } else { State::Halted });
-            });
+            overdue.visit(span, |span, is_overdue| states.push_halt(span.start, is_overdue));
         };
         let has_switches = host.recorded.switches;
         self.walk_task(on, thread, Period::ALWAYS, &mut |span, state, cpu| {

@@ -39,7 +39,7 @@ pub fn write_folded(timeline: &Timeline, selection: &Selection, out: impl Write)
     }
     out.flush().map_err(Error::Write)?;
     let notice =
-        (events == 0).then(|| "Folded stacks need perf's samples. Record them with `perf record -g`.".into());
+        (events == 0).then(|| "Folded stacks need perf's samples of a counter or a timer, not of a tracepoint. Record them with `perf record -g -e cpu-clock`.".into());
     Ok(Summary { events, notices: Vec::from_iter(notice) })
 }
 

@@ -1,6 +1,6 @@
 //! Writes a timeline for Perfetto, trace-cmd, Jaeger and Parquet readers.
 //!
-//! Memory grows only with its spans, and for Perfetto's vCPU tracks with the model of execution.
+//! Memory grows with the number of spans. Perfetto's vCPU tracks also need an index of the kernel traces.
 //!
 //! ```
 //! use syncline_timeline::{Selection, Timeline};

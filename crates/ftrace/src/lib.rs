@@ -27,5 +27,6 @@ mod tables;
 mod text;
 pub mod write;
 
+pub use dat::page::{LENGTH_MASK, LOST_EVENTS};
 pub use dat::{TraceDat, recognises};
 pub use text::{FtraceText, is_page, recognises_text};

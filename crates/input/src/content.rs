@@ -76,7 +76,7 @@ impl Content {
             () if !head.iter().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0) => Self::OtherText,
             () if starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
             () => Self::Foreign(
-                "it is not a trace.dat, a perf.data, a Perfetto trace, a CTF trace, ftrace text or a log",
+                "it is not a trace.dat, a perf.data, a Perfetto trace, a CTF trace, a packet capture or text",
             ),
         }
     }

@@ -31,7 +31,14 @@ pub fn open(
     let (file, outer) = seekable(&Unpacked::stored(within, path)).map_err(error)?;
     let length = file.metadata().map_err(error)?.len();
     let compression = if let Content::Compressed(compression) = outer { Some(compression) } else { None };
-    let content = compression.map_or(Ok(outer), |it| inner_content(it, &file)).map_err(error)?;
+    let skip_or_fail = |cause: io::Error| match !named && within.is_none() {
+        true => Ok(Opened { notice: Some(format!("Skipped: {cause}")), ..Opened::default() }),
+        false => Err(error(cause)),
+    };
+    let content = match compression.map_or(Ok(outer), |it| inner_content(it, &file)) {
+        Ok(content) => content,
+        Err(cause) => return skip_or_fail(cause),
+    };
     let decompressed = |file: File| match compression {
         Some(compression) => compression.decompress(&file, within.map(|it| &*it.allowance)),
         None => Ok((file, None)),
@@ -56,12 +63,7 @@ pub fn open(
                 let unpacked = archive.unpack(path, file, length, named, within)?;
                 Ok(Opened { sources: Vec::new(), notice, unpacked: Some(unpacked) })
             });
-            return match unpacked {
-                Err(cause) if !named && within.is_none() => {
-                    Ok(Opened { notice: Some(format!("Skipped: {cause}")), ..Opened::default() })
-                }
-                unpacked => unpacked.map_err(error),
-            };
+            return unpacked.or_else(skip_or_fail);
         }
         _ => {}
     }

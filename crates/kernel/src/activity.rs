@@ -99,7 +99,8 @@ pub(crate) enum ActivityFields {
     CobaltShot { delta: Option<Field> },
 }
 
-const SOFTIRQS: [&str; 10] =
+/// The kernel's names, by number.
+pub const SOFTIRQS: [&str; 10] =
     ["HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"];
 
 impl ActivityFields {

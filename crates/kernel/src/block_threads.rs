@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use syncline_event::{Block, ReadError, Record, Source, Tid, scan};
+use syncline_event::{Block, ReadError, Record, Source, Tid};
 
 use crate::{Schedule, Vocabulary};
 
@@ -150,13 +150,6 @@ impl Switching {
 }
 
 impl BlockThreads {
-    /// Reads the whole source.
-    pub fn of(source: &dyn Source) -> Result<Self, ReadError> {
-        let (vocabulary, mut all) = (Vocabulary::of(source), Switching::default());
-        scan(source, |index, block| Switching::of(source, &vocabulary, index, block), |part| all.add(part))?;
-        all.finish(source, vocabulary)
-    }
-
     /// Gives each record of block `index` that names no thread the one that was running.
     ///
     /// A switch belongs to the thread that leaves. Between two switches that disagree it stays unknown.

@@ -27,12 +27,11 @@ pub enum KernelEvent {
         process: Option<Tid>,
         vtid: Option<Tid>,
     },
-    /// LTTng's list of the threads that exist. `vtid` is the id in a PID namespace, `level` deep.
+    /// LTTng's list of the threads that exist. `vtid` is the id in a PID namespace.
     ProcessState {
         tid: Tid,
         process: Option<Tid>,
         vtid: Option<Tid>,
-        level: u32,
     },
     /// A thread takes a new name, which [`Vocabulary::names`](crate::Vocabulary::names) gives.
     Rename {

@@ -17,7 +17,7 @@ pub(crate) enum EventFields {
     Waking { tid: Field, cpu: Option<Field>, stage: WakeStage },
     Migrate { tid: Field, cpu: Field },
     Fork { parent: Field, child: Field, process: Option<Field>, vtids: Option<Field> },
-    ProcessState { tid: Field, process: Option<Field>, vtid: Option<Field>, level: Option<Field> },
+    ProcessState { tid: Field, process: Option<Field>, vtid: Option<Field> },
     Rename { tid: Field },
     VmEntry { vcpu: Option<Field> },
     VmExit(ExitFields),
@@ -69,12 +69,9 @@ impl EventFields {
                 process: field("child_tid").and(field("child_pid")),
                 vtids: field("vtids"),
             },
-            "lttng_statedump_process_state" | "lttng_statedump_process_pid_ns" => Self::ProcessState {
-                tid: field("tid")?,
-                process: field("pid"),
-                vtid: field("vtid"),
-                level: field("ns_level"),
-            },
+            "lttng_statedump_process_state" | "lttng_statedump_process_pid_ns" => {
+                Self::ProcessState { tid: field("tid")?, process: field("pid"), vtid: field("vtid") }
+            }
             // Some kernels omit the thread id. We cannot assume the current thread, since one thread can rename
             // another.
             "task_rename" => Self::Rename { tid: tid()? },

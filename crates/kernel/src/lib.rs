@@ -19,7 +19,7 @@ mod task_state;
 mod threads;
 mod vocabulary;
 
-pub use activity::{Activity, HandlerKind, SocketBuffer};
+pub use activity::{Activity, HandlerKind, SOFTIRQS, SocketBuffer};
 pub use architecture::{KvmEvents, kvm_events};
 pub use block_threads::{BlockThreads, Switching};
 pub use coverage::{Coverage, PauseSearch, Run};

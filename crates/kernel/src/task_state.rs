@@ -69,6 +69,7 @@ impl StateBits {
             (TaskState::Sleeping, Self::Reported, 0x40) => "P",
             (TaskState::Sleeping, ..) => "S",
             (TaskState::Blocked, ..) => "D",
+            (TaskState::Stopped, Self::Reported, 0x08) => "t",
             (TaskState::Stopped, ..) => "T",
             (TaskState::Dead, Self::Reported, 0x20) => "Z",
             (TaskState::Dead, ..) => "X",

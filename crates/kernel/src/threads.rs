@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::{Interval, Stamp};
-use syncline_event::{Block, Event, ReadError, SortShort, Source, Tid, scan, unchanged_span};
+use syncline_event::{Block, Event, SortShort, Source, Tid, unchanged_span};
 
 use crate::{KernelEvent, Topic, Vocabulary};
 
@@ -48,10 +48,6 @@ impl Thread {
 }
 
 impl Sightings {
-    pub fn of(source: &dyn Source, vocabulary: &Vocabulary, block: &Block) -> Self {
-        Self::naming(source, vocabulary, block, |_| true)
-    }
-
     /// Reads the names of only some threads, because reading names takes most of the time.
     pub fn naming(
         source: &dyn Source,
@@ -133,14 +129,6 @@ fn at<T>(history: &[(Stamp, T)], stamp: Stamp) -> Option<&T> {
 }
 
 impl Threads {
-    /// Reads the whole source. Memory grows with the number of threads, not of events.
-    pub fn of(source: &dyn Source) -> Result<Self, ReadError> {
-        let vocabulary = Vocabulary::of(source);
-        let mut all = Sightings::default();
-        scan(source, |_, block| Sightings::of(source, &vocabulary, block), |seen| all.add(seen))?;
-        Ok(all.finish(source))
-    }
-
     /// The thread's latest name at `stamp`, or its first name if it had not been seen yet. The idle task is
     /// `<idle>`.
     #[inline]

@@ -248,11 +248,10 @@ impl Vocabulary {
                 process: maybe_tid(process),
                 vtid: fields.list(vtids, |ids| Tid::try_from(ids.last()?.as_integer()?).ok()),
             },
-            EventFields::ProcessState { tid, process, vtid, level } => KernelEvent::ProcessState {
+            EventFields::ProcessState { tid, process, vtid } => KernelEvent::ProcessState {
                 tid: fields.tid(tid)?,
                 process: maybe_tid(process),
                 vtid: maybe_tid(vtid),
-                level: index(level).unwrap_or(0),
             },
             EventFields::Rename { tid } => KernelEvent::Rename { tid: fields.tid(tid)? },
             EventFields::VmEntry { vcpu } => KernelEvent::VmEntry { vcpu: index(vcpu) },

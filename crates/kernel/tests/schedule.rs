@@ -2,9 +2,9 @@
 
 use syncline_clock::Stamp;
 use syncline_event::{Block, Format, Tid};
-use syncline_kernel::{BlockThreads, Schedule, Threads};
-use syncline_sim::Script;
+use syncline_kernel::Schedule;
 use syncline_sim::state::SLEEPING;
+use syncline_sim::{Script, block_threads_of, threads_of};
 
 fn stamp(value: i64) -> Stamp {
     Stamp::new(value).unwrap()
@@ -62,7 +62,7 @@ fn a_thread_has_the_name_that_it_had_then() {
     trace.thread(1, "make").sched_switch(200, 0, 1, SLEEPING, 0).sched_switch(300, 0, 0, SLEEPING, 1);
     trace.thread(1, "sh").sched_switch(400, 1, 1, SLEEPING, 0);
     trace.event(50, 2, None, "lttng_statedump_process_state").int("tid", 1).int("pid", 9).int("vtid", 77);
-    let threads = Threads::of(&*trace.input().source).unwrap();
+    let threads = threads_of(&*trace.input().source);
     assert_eq!([0, 150, 350, 450].map(|at| threads.name(1, stamp(at)).unwrap()), ["sh", "sh", "make", "sh"]);
     assert_eq!((threads.process(1, stamp(0)), threads.vtids(1)), (Some(9), &[77][..]));
 }
@@ -84,7 +84,7 @@ fn events_with_no_thread_get_the_same_ones_however_the_blocks_are_cut() {
             }
         }
         let (source, mut block, mut tids) = (trace.input().source, Block::default(), Vec::new());
-        let threads = BlockThreads::of(&*source).unwrap();
+        let threads = block_threads_of(&*source);
         for index in 0..source.block_count() {
             source.read_block(index, &mut block).unwrap();
             threads.fill(&*source, index, &mut block);

@@ -76,6 +76,11 @@ impl Lengths {
         self.counts.iter().filter(|it| it.0 > length).map(|(_, count)| count).sum()
     }
 
+    /// `None` unless there are several.
+    pub fn median(&self) -> Option<u64> {
+        Some(self.count()).filter(|&count| count > 1).and_then(|count| self.nth_longest(count / 2))
+    }
+
     /// Counted from 0, which gives the longest.
     pub fn nth_longest(&self, mut rank: u64) -> Option<u64> {
         let found = self

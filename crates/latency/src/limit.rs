@@ -55,7 +55,7 @@ impl FromStr for Limit {
 }
 
 impl Limit {
-    /// A sentence for each group that passes it.
+    /// A sentence for each group that exceeds it.
     pub fn breaches(
         self,
         report: &Report,

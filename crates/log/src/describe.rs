@@ -176,7 +176,7 @@ fn notices(index: &Index, calendar: Option<Calendar>) -> Vec<String> {
         ));
     }
     if !index.convention.applies_zones {
-        notices.push("Its time zone is ambiguous, so its times were read as having no zone. Give the zone with --log-tz.".into());
+        notices.push("Its time zone is ambiguous or needs a year, so its times were read as having no zone. Give the zone with --log-tz.".into());
     }
     if let Some(decimals) = index.convention.unpadded {
         notices.push(format!(

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::Write;
 
+use syncline_event::text::lossy;
 use syncline_event::{Event, Value};
 
 use crate::entry::{Entry, Role};
@@ -86,12 +87,12 @@ impl<'a> Fields<'a> {
 
     fn message(&self) -> Cow<'a, str> {
         match self {
-            Self::Text { message, .. } => utf8(message),
+            Self::Text { message, .. } => lossy(message),
             Self::Structured { structure, entry, text, further_lines, .. } => {
-                let whole = || if **structure == Structure::Export { Cow::Borrowed("") } else { utf8(text) };
+                let whole = || if **structure == Structure::Export { Cow::Borrowed("") } else { lossy(text) };
                 let mut message = entry.message().unwrap_or_else(whole);
                 if !further_lines.is_empty() {
-                    message.to_mut().push_str(&utf8(further_lines));
+                    message.to_mut().push_str(&lossy(further_lines));
                 }
                 message
             }
@@ -124,7 +125,7 @@ impl<'a> Fields<'a> {
 
     pub fn comm(&self) -> Option<Cow<'a, str>> {
         match self {
-            Self::Text { header, first_line, .. } => header.origin(first_line).comm.map(utf8),
+            Self::Text { header, first_line, .. } => header.origin(first_line).comm.map(lossy),
             Self::Structured { entry, .. } => entry.comm(),
         }
     }
@@ -154,10 +155,4 @@ impl<'a> Fields<'a> {
             });
         }
     }
-}
-
-/// The check for valid text is much quicker than the lossy conversion's own.
-#[inline]
-fn utf8(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }

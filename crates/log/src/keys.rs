@@ -29,7 +29,7 @@ const TIME_WORDS: [&str; 15] = [
 /// Prefixes of words that mark the time when a collector received a record.
 const COLLECTOR_WORDS: [&str; 8] =
     ["receiv", "recv", "ingest", "observ", "collect", "insert", "index", "arriv"];
-/// The same, for times that are not the record's.
+/// Prefixes of words that mark some other time, such as a deadline.
 const OTHER_WORDS: [&str; 12] =
     ["expir", "due", "until", "deadline", "next", "last", "prev", "build", "boot", "modif", "valid", "birth"];
 

@@ -114,8 +114,8 @@ fn refused(path: &Path, refusal: Refusal, format: Option<&str>) -> ReadError {
             "no line has a time that fits --time-format '{format}', which must include the seconds (%S or %s)"
         ),
         (Refusal::NoStamps { resembles_a_log: true }, None) => {
-            "not a known kind of trace, and no time stamps were found in it. If it is a log, describe its stamps \
-             with --time-format, such as '%d.%m.%Y %H:%M:%S%.f', or with --log-unit if they are bare numbers"
+            "it is not a known kind of trace, and no timestamps were found in it. If it is a log, describe its \
+             timestamps with --time-format, such as '%d.%m.%Y %H:%M:%S%.f', or with --log-unit if they are bare numbers"
                 .into()
         }
         (Refusal::NoStamps { .. }, None) => "it is not a known kind of trace, and it is not a log, because its lines have no timestamps".into(),

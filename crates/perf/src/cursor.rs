@@ -1,5 +1,6 @@
 //! Checked reads of numbers and strings, front to back.
 
+use syncline_event::text::until_nul;
 use syncline_tracepoint::ByteOrder;
 
 #[derive(Clone, Copy)]
@@ -52,7 +53,7 @@ impl<'a> Cursor<'a> {
 
     /// What is left, up to the first NUL.
     pub fn text(self) -> String {
-        String::from_utf8_lossy(self.rest.split(|&byte| byte == 0).next().unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(until_nul(self.rest)).into_owned()
     }
 
     /// A string that follows its padded length, as the header's sections store it.

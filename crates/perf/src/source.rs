@@ -280,7 +280,7 @@ impl Source for Perf {
             Frame {
                 address,
                 module: location.map(Location::module),
-                module_offset: Some(location.map_or(0, Location::module_offset)),
+                module_offset: location.map(Location::module_offset),
                 function: location.and_then(Location::function).map(|(name, _)| name),
             }
         };

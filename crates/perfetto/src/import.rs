@@ -40,7 +40,7 @@ pub struct Importer {
     sequences: FxHashMap<(usize, u32), Sequence>,
     /// The clock of a timestamp that does not name one.
     default_clock: Option<u32>,
-    /// Hashes that identify the recording, to detect several recordings in one file.
+    /// A hash of the trace's configuration. A different one shows that recordings were joined.
     config: Option<u64>,
     pub export: Option<Export>,
     pub parts: Parts,

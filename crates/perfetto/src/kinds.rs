@@ -56,7 +56,7 @@ impl Kinds {
         Ok(Some(names.len() - 1))
     }
 
-    /// Like [`field`](Self::field), but for kernel events, which never have too many fields.
+    /// Like [`field`](Self::field), but it refuses the trace if the kind has no room.
     pub fn kernel_field(&mut self, kind: KindId, name: &[u8], budget: &mut Budget) -> Result<usize> {
         let refusal = || Fault::Refused(format!("a kernel event has more than {} fields", limits::FIELDS));
         self.field(kind, name, budget)?.ok_or_else(refusal)

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use flate2::bufread::ZlibDecoder;
 use syncline_event::text::{counted, grouped};
-use syncline_event::{Place, ReadError};
+use syncline_event::{Interrupt, Place, ReadError};
 
 use crate::fault::{Fault, Result, too_large};
 use crate::import::Importer;
@@ -56,6 +56,7 @@ impl Reader {
     fn read_all(&mut self) -> Result<Option<String>> {
         let mut packet = Vec::new();
         while self.offset < self.length {
+            Interrupt::check_current().map_err(|stop| unreadable(stop.into()))?;
             let at = self.offset;
             let cut_short = || {
                 format!(

@@ -7,17 +7,13 @@ use syncline_event::{
     About, Block, Domain, Event, IrqContext, Loss, Place, ReadError, SortShort, Source, SpanEdge, Spool, Tid,
     Value,
 };
-use syncline_kernel::Vocabulary;
+use syncline_kernel::{SOFTIRQS, Vocabulary};
 
 use crate::ftrace::marker;
 use crate::row::{self, Cell};
 use crate::streams::{self, Extent};
 use crate::threads::Threads;
 use crate::track::slice_kinds::SliceKinds;
-
-/// The kernel's names, by number.
-const SOFTIRQS: [&str; 10] =
-    ["HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"];
 
 /// A part of a Perfetto trace.
 pub struct Perfetto {

@@ -23,6 +23,7 @@ mod kvm;
 mod memory;
 mod script;
 mod service;
+mod threads;
 mod tracepoints;
 
 pub use calls::{Call, tcp_frames};
@@ -30,6 +31,7 @@ pub use capture::{CaptureStyle, Frame, LinkType, Protocol};
 pub use kvm::{Change, ClockModel, Counter, Events, Load, Recorded, Recording, Scenario, Timing, Truth, Vm};
 pub use script::{Fields, Script};
 pub use service::{Service, ServiceMachine, TrueStep};
+pub use threads::{block_threads_of, threads_of};
 pub use tracepoints::{exit, state};
 
 /// A microsecond, in nanoseconds.

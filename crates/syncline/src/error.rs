@@ -1,6 +1,6 @@
 //! The library's one error type.
 
-use std::fmt::{self, Display};
+use std::fmt::{self, Debug, Display};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,8 @@ use crate::message::Message;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Its text says what to do next, and names options as this library does.
-#[derive(Debug)]
+///
+/// The texts inside `Read` and `Unplaced` name the command's flags. `Message::from` gives them the library's names.
 #[non_exhaustive]
 pub enum Error {
     /// An input cannot be read.
@@ -73,7 +74,17 @@ pub(crate) use require;
 
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.message().fmt(f)
+        Display::fmt(&self.message(), f)
+    }
+}
+
+/// `unwrap` and `main` show this, so it is the text too.
+impl Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Write { cause, .. } => write!(f, "{self}: {cause}"),
+            _ => write!(f, "{self}"),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use syncline_event::{Interrupted, ReadError};
 use syncline_export::Rows;
-use syncline_timeline::{Batch, BatchSize, Entry, JsonLines, Selection, TextLines, TimeStyle};
+use syncline_timeline::{Batch, BatchSize, Entry, Filter, JsonLines, Selection, TextLines, TimeStyle};
 
 use crate::error::{Error, Result};
 use crate::observer::Activity;
@@ -34,8 +34,12 @@ pub struct LineOptions {
 impl Recording {
     /// Selects events, as `syncline report` does.
     pub fn events(&self, query: &Query) -> Result<Events> {
+        self.events_passing(&query.resolve(&self.timeline()?, self.observer())?)
+    }
+
+    pub(crate) fn events_passing(&self, filter: &Filter) -> Result<Events> {
         let timeline = self.timeline()?;
-        let selection = timeline.select(&query.resolve(&timeline, self.observer())?)?;
+        let selection = timeline.select(filter)?;
         self.max_error().judge_ranges(&timeline, selection.ranges())?;
         Ok(Events { recording: self.clone(), selection: Arc::new(selection) })
     }

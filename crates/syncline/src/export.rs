@@ -21,7 +21,7 @@ use crate::why::WhyOptions;
 #[non_exhaustive]
 pub enum ExportFormat {
     /// One trace for Perfetto's UI and its trace processor
-    #[cfg_attr(feature = "cli", value(alias = "pftrace"))]
+    #[cfg_attr(feature = "cli", value(aliases = ["pftrace", "perfetto-trace"]))]
     Perfetto,
     /// A copy of each trace.dat, with the alignment written in
     #[cfg_attr(feature = "cli", value(aliases = ["trace.dat", "dat"]))]
@@ -30,6 +30,7 @@ pub enum ExportFormat {
     #[cfg(feature = "parquet")]
     Parquet,
     /// The OpenTelemetry spans in OTLP JSON, with corrected times and their bounds
+    #[cfg_attr(feature = "cli", value(aliases = ["jsonl", "json"]))]
     Otlp,
     /// perf's samples as folded stacks, for flame graphs
     Folded,
@@ -147,10 +148,11 @@ impl Recording {
     ///
     /// The files appear only once they are complete. It is an error if there is no event to write.
     pub fn export(&self, export: &Export, query: &Query) -> Result<Exported> {
-        let events = self.events(query)?;
+        let filter = query.resolve(&self.timeline()?, self.observer())?;
+        let events = self.events_passing(&filter)?;
         let mut explanations = Vec::new();
         if let Some((kind, options)) = &export.paths {
-            self.paths(Some(kind), query, options)?.visit(|explanation| {
+            self.paths_passing(Some(kind), filter, options)?.visit(|explanation| {
                 explanations.push(explanation);
                 Ok::<(), Error>(())
             })?;

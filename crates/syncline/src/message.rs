@@ -48,6 +48,8 @@ pub(crate) type Names<'a> = &'a [(&'a str, &'a str)];
 pub(crate) fn respelled(text: &str, names: Names<'_>) -> String {
     let respell = |mention: &Captures<'_>| {
         let respelled = match mention.get(1) {
+            // This quotes the user's own pattern.
+            Some(quoted) if text[..quoted.start()].ends_with("matches `") => None,
             Some(quoted) => quoted_option(quoted.as_str(), names),
             None => option(&mention[2], names),
         };
@@ -96,6 +98,7 @@ mod tests {
         for text in [
             "record with `trace-cmd record --date`",
             "no log line matches `ran with --force`",
+            "no log line matches `--force`",
             "It was recorded with --threads",
             "run--name.dat: No such file",
         ] {

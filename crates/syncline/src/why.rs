@@ -5,6 +5,7 @@ use syncline_align::Unit;
 use syncline_event::text::{counted, printable};
 use syncline_execution::Period;
 use syncline_latency::{Collected, Contrast, Explainer, Explanation, Keep, Request, Span, SpanKind};
+use syncline_timeline::Filter;
 
 use crate::error::{Error, Result, require};
 use crate::observer::Activity;
@@ -78,8 +79,16 @@ impl Recording {
 
     /// Chooses spans as [`why`](Self::why) does, but explains none yet.
     pub fn paths(&self, kind: Option<&SpanKind>, query: &Query, options: &WhyOptions) -> Result<Paths> {
-        let timeline = self.timeline()?;
-        let (filter, execution) = (query.resolve(&timeline, self.observer())?, self.execution()?);
+        self.paths_passing(kind, query.resolve(&self.timeline()?, self.observer())?, options)
+    }
+
+    pub(crate) fn paths_passing(
+        &self,
+        kind: Option<&SpanKind>,
+        filter: Filter,
+        options: &WhyOptions,
+    ) -> Result<Paths> {
+        let (timeline, execution) = (self.timeline()?, self.execution()?);
         let (mut chosen, count, search): (Vec<Span>, _, _) = match kind.cloned() {
             Some(kind) => {
                 let keep = Keep {

@@ -59,7 +59,6 @@ pub fn caveat(unit: Unit, aligned: &Aligned) -> Option<String> {
     })
 }
 
-/// "a, b and c".
 /// `a`, `a and b`, `a, b and c`.
 pub fn listed(items: impl IntoIterator<Item = String>) -> String {
     let items: Vec<String> = items.into_iter().collect();

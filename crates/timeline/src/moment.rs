@@ -110,6 +110,7 @@ impl Timeline<'_> {
         });
         let outside = || {
             let [first, last] = [first, last].map(|time| on_timeline(self.alignment, time));
+            let text = if let Form::At(_) = form { &on_timeline(self.alignment, time) } else { text };
             format!("{text} lies outside the recording, which runs from {first} to {last}")
         };
         Ok(match time {
@@ -188,8 +189,13 @@ impl Day<'_> {
             }
             (several, _) => {
                 let [one, other] = [0, 1].map(|index| on_timeline(self.timeline.alignment, several[index]));
-                let cause =
-                    if dates.len() > 1 { "on several days" } else { "because the clock was set back" };
+                let day =
+                    |time: &Time| self.timeline.alignment.wall.at(*time).map(|wall| self.local(wall).date());
+                let cause = if day(&several[0]) == day(&several[1]) {
+                    "because the clock was set back"
+                } else {
+                    "on several days"
+                };
                 let count =
                     if several.len() == 2 { "twice".into() } else { format!("{} times", several.len()) };
                 Err(Error::usage(format!(

@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use syncline_event::ReadError;
+use syncline_event::{Interrupt, ReadError};
 
 use crate::load::Loaded;
 use crate::{Batch, Error, Merge, Selection, Timeline};
@@ -129,6 +129,8 @@ impl<'t, T> Pipeline<'t, T> {
             {
                 drop(state);
                 self.changed.notify_all();
+                // Behind a slow consumer the other threads do all the reading, and no interrupt stops theirs.
+                Interrupt::check_current().map_err(|stop| Error::Write(stop.into()))?;
                 consume(result)?;
                 state = self.lock();
             } else if can_convert && state.results.len() < self.threads + self.size.spare_results() {

@@ -31,6 +31,16 @@ fn ends(call: &Call, is_server: bool) -> [i64; 2] {
 }
 
 pub fn log(calls: &[Call], is_server: bool, clock: impl Fn(i64) -> i64) -> Side {
+    log_in_order(calls, is_server, clock, |_, _| ())
+}
+
+/// The lines are in order of what `rank` makes of their time and their call's id, and then of their time.
+pub fn log_in_order<R: Ord>(
+    calls: &[Call],
+    is_server: bool,
+    clock: impl Fn(i64) -> i64,
+    rank: impl Fn(i64, usize) -> R,
+) -> Side {
     let (name, words) = if is_server {
         ("db.log", ["got query", "send answer"])
     } else {
@@ -41,7 +51,7 @@ pub fn log(calls: &[Call], is_server: bool, clock: impl Fn(i64) -> i64) -> Side 
         .enumerate()
         .flat_map(|(id, call)| ends(call, is_server).into_iter().zip(words).map(move |line| (line, id)));
     let (mut lines, mut script): (Vec<_>, _) = (lines.collect(), Script::log(name));
-    lines.sort_unstable();
+    lines.sort_unstable_by_key(|&(line, id)| (rank(line.0, id), line, id));
     script.about.clock.resolution = 1000;
     for &((time, words), id) in &lines {
         script.line(clock(time) / US * US, None, &format!("{words} {id}"));

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use syncline_align::{Finding, Options, align};
 use syncline_sim::{Call, MS, SECOND, Script, US};
 
-use crate::dialogue::{BOTH_WAYS, Side, log, opened, pairs, spans, spans_on};
+use crate::dialogue::{BOTH_WAYS, Side, log, log_in_order, opened, pairs, spans, spans_on};
 use crate::judge::{Figures, figures, places};
 use crate::logs::WALL;
 
@@ -193,6 +193,20 @@ fn answers_that_are_stamped_a_little_late_now_and_then_leave_no_wrong_bound() {
         assert!(figures.unbounded > 0 || said.contains("after they were sent"), "{seed}: {figures:?} {said}");
     }
     assert!(bounded > 0);
+}
+
+#[test]
+fn the_flushes_of_buffered_writers_are_no_steps_and_hide_none() {
+    let calls = calls(500);
+    for (size, jumps) in [(0, 0), (21 * MS, 1), (-21 * MS, 1)] {
+        let clock = |time: i64| db(time) + if time > 1_965 * MS { size } else { 0 };
+        let (server, times) = log_in_order(&calls, true, clock, |time, id| (time / (500 * MS), id % 3));
+        let inputs = [log(&calls, false, web).0, server];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..pairs(&BOTH_WAYS) }).unwrap();
+        let figures = figures(&places(&inputs, &alignment, 1), times.into_iter().map(web));
+        assert!(figures.unbounded == 0 && figures.median_bound < 200_000, "{figures:?}");
+        assert_eq!(alignment.inputs[1].finding.jumps.len(), jumps);
+    }
 }
 
 #[test]

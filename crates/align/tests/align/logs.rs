@@ -410,6 +410,22 @@ fn a_log_that_names_its_thread_is_taken_at_its_word() {
 }
 
 #[test]
+fn lines_that_now_and_then_name_the_wrong_thread_leave_no_wrong_bound() {
+    let requests = requests(1);
+    let mut misnamed = requests.clone();
+    misnamed
+        .iter_mut()
+        .step_by(40)
+        .for_each(|line| line.tid = requests.iter().find(|it| it.tid != line.tid).unwrap().tid);
+    let inputs = [
+        kernel(perf(), &requests, |time| time, |_, _| {}).input(),
+        log(&misnamed, |time| WALL + time, Some, Zoning::Written),
+    ];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    figures(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+}
+
+#[test]
 fn one_late_line_is_no_step() {
     let mut requests = requests(18);
     let trace = kernel(perf(), &requests, |time| time, |_, _| {});

@@ -103,6 +103,19 @@ fn a_guest_that_is_paused_when_the_hosts_trace_ends_has_no_wrong_bound_after_the
 }
 
 #[test]
+fn events_between_two_pauses_are_not_put_into_the_first_while_the_host_is_silent() {
+    let wakes = [job(1, 0), job(2, SECOND)].concat();
+    let pauses = [(BOOT + SECOND, 300 * MS), (BOOT + SECOND + 15 * MS, 200 * MS)];
+    let paused_for =
+        |wake: i64| pauses.iter().filter(|pause| pause.0 <= wake).map(|pause| pause.1).sum::<i64>();
+    let on_host: Vec<i64> = wakes.iter().map(|&wake| wake + paused_for(wake)).collect();
+    let inputs = host_and_guest(&on_host, &wakes);
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    let figures = judge(&places(&inputs, &alignment, 1), on_host.iter().map(|wake| wake + 10 * US));
+    assert!(figures.unbounded == 0 && figures.median_bound < 50_000, "{figures:?}");
+}
+
+#[test]
 fn a_step_that_moves_the_first_or_last_events_out_of_the_hosts_trace_leaves_them_no_wrong_bound() {
     let wakes = job(1, 0);
     for (at, size) in [(1, 300 * MS), (2, 20 * MS), (wakes.len() - 1, 300 * MS), (wakes.len() - 3, 20 * MS)] {

@@ -72,7 +72,8 @@ impl Trace {
             let (mut block, mut places) = (Block::default(), Vec::new());
             let (mut decoded, mut samples) = (Decoded::default(), Vec::new());
             let only_cpu = reader.aligned.survey.blocks[blocks[0]].only_cpu;
-            if let Some(&(cpu, reach)) = reaches.iter().find(|&&(cpu, _)| Some(cpu) == only_cpu) {
+            let only_reach = reaches.iter().find(|&&(cpu, _)| Some(cpu) == only_cpu);
+            if let Some(&(cpu, reach)) = only_reach {
                 let portions = self.cpus[&cpu].portions.during(reach).take(blocks.len());
                 let [events, crossings] = portions
                     .fold([0; 2], |[a, b], it| [a + it.events, b + it.crossings].map(|it| it.min(1 << 24)));
@@ -99,6 +100,10 @@ impl Trace {
                 );
                 if !reader.is_exact {
                     add_samples(&block, &places, &decoded.deaths, &mut samples);
+                }
+                // Dropping these at the end would move all the others.
+                if let Some(&(cpu, reach)) = only_reach.filter(|_| index == blocks[0]) {
+                    decoded.cpus.entry(cpu).or_default().events.retain(|event| event.time >= reach.start);
                 }
             }
             Ok::<_, ReadError>((decoded.cpus, samples))

@@ -12,6 +12,9 @@ use syncline_timeline::{Selection, Timeline};
 use super::packets::{Packets, Track, annotation, named};
 use super::roles::Role;
 
+/// The counter's value for events that have no bound.
+const NO_BOUND: i64 = -1;
+
 /// An input's bound, as a counter that is never below it.
 #[derive(Default)]
 pub(super) struct Bound {
@@ -26,20 +29,22 @@ impl Bound {
         placed: Placed,
         new_track: impl FnOnce(&mut Packets) -> Track,
     ) {
-        let Some(error) = placed.error else { return };
-        if error > self.shown || error < self.shown - self.shown / 4 {
-            // Two figures, so that a bound that creeps gives few points.
-            let step = 10u64.pow(error.checked_ilog10().unwrap_or(0).saturating_sub(1));
-            self.shown = error.checked_next_multiple_of(step).unwrap_or(error);
-            let track = *self.track.get_or_insert_with(|| new_track(packets));
-            let counter_value = Some(i64::try_from(self.shown).unwrap_or(i64::MAX));
-            packets.event(
-                track,
-                placed.time,
-                TrackEvent::COUNTER,
-                TrackEvent { counter_value, ..Default::default() },
-            );
+        let Some(value) = self.changed_value(placed.error) else { return };
+        let track = *self.track.get_or_insert_with(|| new_track(packets));
+        let point = TrackEvent { counter_value: Some(value), ..Default::default() };
+        packets.event(track, placed.time, TrackEvent::COUNTER, point);
+    }
+
+    /// `None` if the counter can stay as it is.
+    fn changed_value(&mut self, error: Option<u64>) -> Option<i64> {
+        let Some(error) = error else { return (std::mem::take(&mut self.shown) > 0).then_some(NO_BOUND) };
+        if (self.shown - self.shown / 4..=self.shown).contains(&error) {
+            return None;
         }
+        // Two figures, so that a bound that creeps gives few points.
+        let step = 10u64.pow(error.checked_ilog10().unwrap_or(0).saturating_sub(1));
+        self.shown = error.checked_next_multiple_of(step).unwrap_or(error);
+        Some(i64::try_from(self.shown).unwrap_or(i64::MAX))
     }
 }
 
@@ -114,5 +119,17 @@ pub(super) fn mark_holes(packets: &mut Packets, roles: &[Role], holes: &[Hole], 
             facts.into_iter().filter_map(|(name, fact)| Some(annotation(name, &Value::Unsigned(fact?))));
         packets.event(*track, start, TrackEvent::SLICE_BEGIN, named(name, facts.collect()));
         packets.event(*track, *free_from, TrackEvent::SLICE_END, TrackEvent::default());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_counter_does_not_keep_a_bound_over_events_that_have_none() {
+        let mut bound = Bound::default();
+        let values = [None, Some(1234), Some(1250), None, None, Some(1250)].map(|it| bound.changed_value(it));
+        assert_eq!(values, [None, Some(1300), None, Some(NO_BOUND), None, Some(1300)]);
     }
 }

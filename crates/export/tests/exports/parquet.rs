@@ -15,7 +15,7 @@ fn assert_agrees_with_report(timeline: &Timeline, selection: &Selection) -> (usi
     let (mut file, mut lines) = (tempfile::tempfile().unwrap(), Vec::new());
     let summary = write_parquet(timeline, selection, &mut file).unwrap();
     assert_eq!(
-        timeline.write(selection, &JsonLines::new(timeline, false), &mut lines).unwrap(),
+        timeline.write_first(u64::MAX, selection, &JsonLines::new(timeline, false), &mut lines).unwrap(),
         summary.events
     );
     let reader = SerializedFileReader::new(file).unwrap();

@@ -243,7 +243,7 @@ fn samples_have_their_call_chains() {
             .stack(entry.event)
             .iter()
             .rev()
-            .map(|frame| frame.module_offset.unwrap() as i64)
+            .map(|frame| frame.module_offset.unwrap_or(frame.address) as i64)
             .collect();
         expected
             .extend((entry.kind().name == "cpu-clock").then_some((entry.placed.unwrap().time.0, offsets)));

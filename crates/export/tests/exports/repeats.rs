@@ -25,7 +25,7 @@ fn with_each_sample(test: impl Fn(&Timeline)) {
 
 fn assert_each_line(timeline: &Timeline, format: &dyn LineFormat, holds: impl Fn(&str, &Entry) -> bool) {
     let mut written = Vec::new();
-    timeline.write(&Selection::default(), format, &mut written).unwrap();
+    timeline.write_first(u64::MAX, &Selection::default(), format, &mut written).unwrap();
     let mut lines = str::from_utf8(&written).unwrap().lines().filter(|line| !line.starts_with("        "));
     let compare = |entry: Entry| {
         let line = lines.next().unwrap();

@@ -1,8 +1,8 @@
 //! Which clock each buffer ran on, and so which buffers' stamps can be compared.
 //!
 //! trace-cmd notes no clock for each buffer. TRACECLOCK is that of the first instance that it recorded,
-//! which need not be the top one. Every buffer's label is the clock of the top instance, and of the
-//! host's at that if the file is a guest's; `convert` and `split` can turn it into `local`.
+//! which need not be the top one. Every buffer's label is the clock of the top instance. In a guest's
+//! file it is that of the host's top instance. `convert` and `split` can turn it into `local`.
 
 use syncline_clock::Rate;
 use syncline_event::{Clock, ClockKind, SortShort};

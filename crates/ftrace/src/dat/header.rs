@@ -45,7 +45,9 @@ impl Table {
     /// Empty if it is damaged: events can be shown without their names.
     pub fn load(self, file: &File) -> Vec<u8> {
         let mut text = Vec::new();
-        if self.extent.append_to(file, &mut text).is_err() {
+        // No interrupt reaches a new thread. A stopped read would leave the table empty for good.
+        let read = std::thread::scope(|scope| scope.spawn(|| self.extent.append_to(file, &mut text)).join());
+        if !matches!(read, Ok(Ok(()))) {
             return Vec::new();
         }
         text.drain(..self.prefix.min(text.len()));

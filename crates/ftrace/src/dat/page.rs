@@ -7,8 +7,10 @@ use syncline_event::{Block, Loss, Record};
 use syncline_tracepoint::{ByteOrder, Tracepoints};
 
 pub(crate) const DELTA_BITS: u32 = 27;
-const LENGTH_MASK: u64 = (1 << 27) - 1;
-pub(crate) const LOST_EVENTS: u64 = 1 << 31;
+/// The part of the word after a page's timestamp that holds the length of its data.
+pub const LENGTH_MASK: u64 = (1 << 27) - 1;
+/// Set in that word if events were lost before the page.
+pub const LOST_EVENTS: u64 = 1 << 31;
 pub(crate) const LOST_COUNT_STORED: u64 = 1 << 30;
 /// An absolute stamp has this many bits.
 pub(crate) const STAMP_BITS: u32 = 59;

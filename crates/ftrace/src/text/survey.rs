@@ -6,7 +6,9 @@ use std::ops::ControlFlow;
 use rustc_hash::FxHashMap;
 use syncline_clock::Stamp;
 use syncline_event::text::{counted, grouped};
-use syncline_event::{About, Block, Clock, Domain, EventKind, Format, KindId, Place, Rounding, Tid};
+use syncline_event::{
+    About, Block, Clock, Domain, EventKind, Format, Interrupt, KindId, Place, Rounding, Tid,
+};
 
 use super::claims::Claims;
 use super::columns::Printed;
@@ -69,6 +71,7 @@ impl Survey {
             let full =
                 if matches!(parsed, Line::Continuation) { limits::LINE_BYTES } else { Block::TYPICAL_BYTES };
             if block_bytes >= full {
+                Interrupt::check_current().map_err(|stop| fault(stop.to_string()))?;
                 survey.borders.push(offset);
                 block_bytes = 0;
             }

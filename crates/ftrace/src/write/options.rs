@@ -25,7 +25,7 @@ pub(super) fn shared<'a>(out: &'a mut Bytes, header: &Header, cpus: u32) -> &'a 
         out.option(UNAME, |body| body.name(&uname));
     }
     if let Some(wall) = declared.wall_offsets.first() {
-        out.option(DATE, |body| body.name(&format!("{:#x}", wall.nanoseconds.div_euclid(1000))));
+        out.option(DATE, |body| body.name(&format!("{:#x}", wall.nanoseconds as u64 / 1000)));
     }
     if declared.offset != 0 {
         out.option(OFFSET, |body| body.name(&declared.offset.to_string()));

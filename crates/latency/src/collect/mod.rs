@@ -116,7 +116,7 @@ impl Collected {
 
     /// `None` unless there are several spans and no groups.
     pub fn median(&self) -> Option<u64> {
-        self.lengths.get("").filter(|all| all.count() > 1).and_then(|all| all.nth_longest(all.count() / 2))
+        self.lengths.get("")?.median()
     }
 }
 

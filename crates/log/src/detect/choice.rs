@@ -33,8 +33,8 @@ pub fn among(mut candidates: Vec<Candidate>) -> Option<Candidate> {
             }
         }
     }
-    let likelihood = candidates.into_iter().zip(beaten).filter(|(_, beaten)| !beaten);
-    likelihood.map(|(candidate, _)| candidate).rev().max_by_key(weight)
+    let unbeaten = candidates.into_iter().zip(beaten).filter(|(_, beaten)| !beaten);
+    unbeaten.map(|(candidate, _)| candidate).rev().max_by_key(weight)
 }
 
 /// A leading number that is not a Unix time ranks last, because many logs start with a line number or a process id.

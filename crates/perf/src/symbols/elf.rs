@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 
 use object::read::elf::{ElfFile, FileHeader, SectionHeader, Sym};
 use object::{Endianness, Object, ObjectSegment, ReadCache, elf};
+use syncline_event::text::until_nul;
 
 use super::BuildId;
 use crate::data_file::open_regular;
@@ -88,10 +89,9 @@ impl Binary {
         let below = self.functions.partition_point(|function| function.addresses.start <= address);
         let function = self.functions[..below].last().filter(|function| address < function.addresses.end)?;
         let stored = self.strings.get(function.name as usize..)?;
-        let name = function.readable_name.get_or_init(|| {
-            let stored = stored.split(|&byte| byte == 0).next().unwrap_or_default();
-            demangle(&String::from_utf8_lossy(stored)).into()
-        });
+        let name = function
+            .readable_name
+            .get_or_init(|| demangle(&String::from_utf8_lossy(until_nul(stored))).into());
         Some((name, address - function.addresses.start))
     }
 }

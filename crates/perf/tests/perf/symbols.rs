@@ -99,8 +99,10 @@ fn each_frame_is_looked_up_in_its_own_address_space() {
     let mut stacks = each(&perf, |event| {
         let frames = perf.stack(event).into_iter();
         frames
-            .map(|frame| format!("{}+{}", frame.module.unwrap_or("?"), frame.module_offset.unwrap()))
+            .map(|frame| {
+                frame.module.zip(frame.module_offset).map(|(module, offset)| format!("{module}+{offset}"))
+            })
             .collect::<Vec<_>>()
     });
-    assert_eq!(stacks.pop().unwrap(), ["[kernel.kallsyms]+4", "/a+8", "?+0"]);
+    assert_eq!(stacks.pop().unwrap(), [Some("[kernel.kallsyms]+4".into()), Some("/a+8".into()), None]);
 }

@@ -90,7 +90,7 @@ fn record(traces: bool, orders: &Receiver<Order>, output: &Output, trips: &Arc<R
 
     let Ok(Order::Finish) = orders.recv() else { return out_of_order() };
     logs.iter().for_each(Worker::stop);
-    // The journal is the first, and the others need not wait for it.
+    // The journal is stopped last, because it waits for late entries.
     tools.into_iter().rev().for_each(Tool::finish);
     trips.burst();
     clock_log.finish();

@@ -8,6 +8,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use syncline_ftrace::write::{Compression, Packer};
+use syncline_ftrace::{LENGTH_MASK, LOST_EVENTS};
 use syncline_tracepoint::{Abi, ByteOrder};
 
 use super::connection::Output;
@@ -20,8 +21,6 @@ const TURN_BYTES: usize = 1 << 20;
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
 /// The word after a page's timestamp holds the length of its data, and flags.
 const COMMIT_OFFSET: usize = 8;
-const LENGTH_MASK: u64 = (1 << 27) - 1;
-const LOST_EVENTS: u64 = 1 << 31;
 
 pub struct Drain {
     cpus: Vec<Cpu>,

@@ -71,7 +71,7 @@ impl Check {
         self.recording.alignment()
     }
 
-    /// The inputs that cannot be aligned, each with the reason and a remedy.
+    /// The inputs that cannot be aligned, each with the reason and a remedy. These name the command's flags.
     pub fn refusals(&self) -> &[Refusal] {
         &self.refusals
     }
@@ -97,7 +97,7 @@ impl Check {
 
     /// Draws each input's offset over time as an SVG file, with the evidence, the estimate and the bound.
     pub fn write_plot(&self, path: &Path) -> Result<()> {
-        // `--plot host.dat guest.dat` names a recording that is then no input.
+        // In `--plot host.dat guest.dat` the plot's name was forgotten, and host.dat must not be overwritten.
         let is_svg = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"));
         require!(
             is_svg || !path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0),

@@ -45,6 +45,19 @@ fn an_error_from_the_visitor_ends_the_pass_and_comes_back_as_it_is() {
 }
 
 #[test]
+fn a_visitor_gets_no_more_rows_once_the_work_is_stopped() {
+    let (events, interrupt, mut calls) =
+        (open("ptp-slew").events(&Query::default()).unwrap(), Interrupt::default(), 0);
+    let stop = |_| {
+        calls += 1;
+        interrupt.request();
+        Ok::<_, Error>(())
+    };
+    assert!(interrupt.run(|| events.visit_rows(None, |rows| rows.len(), stop)).is_err());
+    assert_eq!(calls, 1);
+}
+
+#[test]
 fn a_stopped_export_leaves_no_file_and_the_recording_still_works() {
     let (interrupt, options) = stopping_at(Activity::Exporting);
     let recording = Recording::open(&[sample("lttng-ctf2")], &options).unwrap();

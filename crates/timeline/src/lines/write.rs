@@ -7,17 +7,7 @@ use super::{LineFormat, Lines};
 use crate::{Batch, BatchSize, Error, Selection, Timeline};
 
 impl Timeline<'_> {
-    /// Writes the selected events, and returns how many they were.
-    pub fn write(
-        &self,
-        selection: &Selection,
-        format: &dyn LineFormat,
-        out: &mut dyn Write,
-    ) -> Result<u64, Error> {
-        self.write_first(u64::MAX, selection, format, out)
-    }
-
-    /// [`write`](Self::write), which stops after `wanted` events.
+    /// Writes the first `wanted` of the selected events, and returns how many it wrote.
     pub fn write_first(
         &self,
         wanted: u64,

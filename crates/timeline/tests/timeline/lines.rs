@@ -14,7 +14,7 @@ fn recording() -> Recording {
 
 fn written(timeline: &Timeline, format: &impl LineFormat) -> String {
     let mut out = Vec::new();
-    timeline.write(&Selection::default(), format, &mut out).unwrap();
+    timeline.write_first(u64::MAX, &Selection::default(), format, &mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 
@@ -80,7 +80,7 @@ fn many_threads_write_every_line_in_order_and_stop_when_the_output_is_full() {
         assert!(numbers.eq(0..LINES));
 
         let mut room = vec![0; text.len() / 2];
-        let result = timeline.write(&Selection::default(), &format, &mut &mut room[..]);
+        let result = timeline.write_first(u64::MAX, &Selection::default(), &format, &mut &mut room[..]);
         assert!(matches!(result, Err(Error::Write(_))));
         assert!(text.as_bytes().starts_with(&room));
     });

@@ -9,8 +9,7 @@ mod threads;
 use syncline_align::{Aligned, Alignment, Basis, Finding, Machine, Unit, WallClock};
 use syncline_clock::{Chain, Curve, Link, Ticks};
 use syncline_event::{Input, ReadError, Survey};
-use syncline_kernel::{BlockThreads, Threads};
-use syncline_sim::Script;
+use syncline_sim::{Script, block_threads_of, threads_of};
 use syncline_timeline::{Entry, Filter, Timeline};
 
 struct Recording {
@@ -26,8 +25,8 @@ impl Recording {
             .map(|(script, offset, error)| {
                 let input = script.input();
                 let aligned = Aligned {
-                    threads: Threads::of(&*input.source).unwrap(),
-                    block_threads: Some(BlockThreads::of(&*input.source).unwrap()),
+                    threads: threads_of(&*input.source),
+                    block_threads: Some(block_threads_of(&*input.source)),
                     machine: 0,
                     survey: Survey::of(&*input.source).unwrap(),
                     placement: Chain::from(Link::within(Curve::offset(offset), Ticks(error), Ticks(error)))

@@ -73,12 +73,8 @@ fn of_kind(
     let at_its_begin = Filter { ranges: Some(vec![period.start..=period.start]), ..Filter::default() };
     let request = Request { filter: at_its_begin, ..Request::of(kind.clone()) };
     let spans = collect(&*cache.timeline()?, cache.execution()?, &request)?.spans;
-    let median = median(cache.spans(filter, kind)?.lengths.get(""));
+    let median = cache.spans(filter, kind)?.median();
     Ok(spans.into_iter().find(|span| span.period() == period).map(|span| (span, median)))
-}
-
-fn median(lengths: Option<&Lengths>) -> Option<u64> {
-    lengths?.distribution().filter(|all| all.count > 1).map(|all| all.median)
 }
 
 /// The longest that is wanted, among those that pass the filter or else among all.
@@ -93,8 +89,8 @@ fn among(
         if let Some(span) = found.spans.iter().find(|span| is_wanted(span)) {
             let of_its_name = found.spans.iter().filter(|other| other.name == span.name).map(Span::length);
             let median = match kind {
-                SpanKind::Named { .. } => median(Some(&of_its_name.collect())),
-                _ => median(found.lengths.get("")),
+                SpanKind::Named { .. } => of_its_name.collect::<Lengths>().median(),
+                _ => found.median(),
             };
             return Ok(Some((span.clone(), median)));
         }

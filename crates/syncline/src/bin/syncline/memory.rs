@@ -24,8 +24,8 @@ pub fn return_large_blocks() {}
 pub fn reuse_large_blocks() {
     // SAFETY: these calls only set parameters, and every other thread is idle.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 128 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 20);
     }
 }
 
