@@ -1,11 +1,13 @@
 //! What a task or a CPU can be doing.
 
+use std::hash::{Hash, Hasher};
+
 use serde::{Deserialize, Serialize};
 use syncline_kernel::ExitReason;
 
 use crate::{HandlerId, TaskId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     Running,
     /// Machine `on` is handling an exit of its `thread`, or has put it to sleep over that. `exit` tells one
@@ -43,6 +45,24 @@ pub enum State {
     NotRecorded {
         on: usize,
     },
+}
+
+/// Tallies look up a state for each slice, so this mixes only the fields in which the states of one walk differ.
+impl Hash for State {
+    #[inline]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        match *self {
+            Self::Hypervisor { thread, reason, exit, .. } => (thread ^ exit, reason).hash(hasher),
+            Self::Interrupt { handler, .. } => handler.hash(hasher),
+            Self::Waiting { thread, cpu, woken, behind, .. } => {
+                let (task, inside) =
+                    behind.map_or((0, 0), |it| (it.task, it.inside.map_or(0, |(_, task)| task)));
+                hasher.write_u64(u64::from(task) << 32 | u64::from(inside));
+                hasher.write_u64(u64::from(thread) << 32 | u64::from(cpu) << 1 | u64::from(woken));
+            }
+            _ => std::mem::discriminant(self).hash(hasher),
+        }
+    }
 }
 
 /// Who had the CPU.
