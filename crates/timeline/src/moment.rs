@@ -189,13 +189,15 @@ impl Day<'_> {
             }
             (several, _) => {
                 let [one, other] = [0, 1].map(|index| on_timeline(self.timeline.alignment, several[index]));
-                let day =
-                    |time: &Time| self.timeline.alignment.wall.at(*time).map(|wall| self.local(wall).date());
-                let cause = if day(&several[0]) == day(&several[1]) {
-                    "because the clock was set back"
-                } else {
-                    "on several days"
+                let occurred = |date: &&civil::Date| {
+                    let mut times = self
+                        .walls_of(date.to_datetime(time))
+                        .into_iter()
+                        .flat_map(|wall| self.times_of(wall));
+                    times.any(|time| several.contains(&time))
                 };
+                let days = dates.iter().filter(occurred).count();
+                let cause = if days > 1 { "on several days" } else { "because the clock was set back" };
                 let count =
                     if several.len() == 2 { "twice".into() } else { format!("{} times", several.len()) };
                 Err(Error::usage(format!(

@@ -46,7 +46,11 @@ impl Trace<'_> {
         match (self.given_name, other.given_name) {
             (Some(a), Some(b)) => Some(a == b),
             (given @ Some(_), None) if given == theirs => Some(true),
-            (None, given @ Some(_)) if given == own => Some(true),
+            // The name is all that says whether a log may have a clock log's bound.
+            (Some(_), None) if own.is_none() && self.is_log() && other.is_clock_log() => {
+                theirs.and(Some(false))
+            }
+            (None, Some(_)) => other.same_hostname(self),
             _ => Some(own? == theirs?),
         }
     }

@@ -42,6 +42,8 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     keep_evident_jumps(edge);
     if testimony.is_of_messages {
         steps::allow_for_steps(inputs, testimony, edge);
+    } else {
+        set_backs::open_times_shown_twice(inputs, edge);
     }
     if impossible::are_too_many(edge) || impossible::are_no_jump(edge) {
         return edge.disprove(Note::Disproved);

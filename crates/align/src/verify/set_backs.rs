@@ -1,16 +1,15 @@
-//! Holds the two sides of a step back against their order in the input.
-//!
-//! Each side has a link of its own. If these put the last event before the step later than the first one after it, the
-//! clock was also set forward, somewhere between the evidence of one side and that of the other.
+//! Checks the links of a wall clock that was set back.
 
 use rustc_hash::FxHashMap;
-use syncline_clock::Interval;
+use syncline_clock::{Interval, Jump, Ticks};
 
 use crate::edge::Edge;
+use crate::epochs::LINE_DISORDER;
 use crate::ids::Pair;
 use crate::inputs::Inputs;
 
-/// Ends the bounds of both sides with their evidence, wherever they are out of order.
+/// Each side of a step back has a link of its own. If these put the last event before the step later than the first one
+/// after it, the clock was also set forward somewhere between their evidence. Both bounds then end with that evidence.
 pub(crate) fn set_backs(inputs: &Inputs<'_>, edges: &mut [Edge]) {
     let fitted = edges.iter().enumerate().filter(|(_, edge)| !edge.grounds.is_empty() && !edge.is_binding());
     let indices: FxHashMap<Pair, usize> = fitted.map(|(index, edge)| (edge.pair, index)).collect();
@@ -29,4 +28,15 @@ pub(crate) fn set_backs(inputs: &Inputs<'_>, edges: &mut [Edge]) {
     for (index, valid) in out_of_order.flatten().collect::<Vec<_>>() {
         edges[index].links_mut().for_each(|link| link.limit_to(valid));
     }
+}
+
+/// A step back that a log's order did not reveal still shows some times twice. A line from one side of it can then fit
+/// a window of the other, so only order is left as far as the lines can be out of order.
+pub(super) fn open_times_shown_twice(inputs: &Inputs<'_>, edge: &mut Edge) -> Option<()> {
+    let log = Some(&inputs[edge.pair.from.input]).filter(|log| log.is_log() && log.is_wall_stamped())?;
+    let disorder = if log.read.epochs.has_late_lines { i64::MAX } else { LINE_DISORDER };
+    let rate = edge.rate?;
+    let shown_twice = |jump: &Jump| jump.within.widened(jump.gain.scaled(1.0 / rate).min(Ticks(disorder)));
+    edge.common.bounds.as_mut()?.open(edge.jumps.iter().filter(|jump| jump.gain > Ticks(0)).map(shown_twice));
+    Some(())
 }

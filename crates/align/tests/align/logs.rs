@@ -1,5 +1,5 @@
 use jiff::tz::TimeZone;
-use syncline_align::{Alignment, Basis, LogCalendar, Options, align};
+use syncline_align::{Alignment, Basis, LogCalendar, MachineName, Options, align};
 use syncline_clock::{Stamp, Time, Wall};
 use syncline_event::{
     About, Calendar, Clock, ClockKind, ClockStep, Completion, Dating, Domain, Format, Input, Reading, Tid,
@@ -299,6 +299,40 @@ fn a_buffered_log_that_outlasts_its_clock_log_has_no_wrong_bound_around_a_step()
     let inputs = [clock_log(&steps, None), script.input()];
     let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
     figures(&places(&inputs, &alignment, 1), times);
+}
+
+#[test]
+fn a_log_that_is_named_as_another_machines_does_not_get_a_clock_logs_bound() {
+    let is_bounded = |name: &str| {
+        let inputs = [clock_log(&[], None), log(&requests(1), |time| WALL + time, |_| None, Zoning::Written)];
+        let names = vec![MachineName { input: 1, name: name.into() }];
+        let alignment = align(&inputs, &Options { reference: Some(0), names, ..Options::default() }).unwrap();
+        places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
+    };
+    assert_eq!(["box", "db"].map(is_bounded), [true, false]);
+}
+
+#[test]
+fn a_line_from_after_a_step_back_of_two_periods_is_not_put_in_an_earlier_run() {
+    // Irregular requests place the log. Then only a periodic thread runs, whose lines go back once.
+    let (start, mut all) = (BOOT + 3 * SECOND + 100 * MS, requests(1));
+    let periodic = |period: i64| {
+        let start = start + period * 40 * MS;
+        Request { tid: 100, start, stamp: start + 200 * US, end: start + 400 * US }
+    };
+    all.extend((0..10).map(periodic));
+    let later = |it: Request| Request {
+        start: it.start + 3_600 * MS,
+        stamp: it.stamp + 3_600 * MS,
+        end: it.end + 3_600 * MS,
+        ..it
+    };
+    all.extend(requests(2).into_iter().map(later));
+    let steps = [(start + 190 * MS, -80 * MS + 50 * US)];
+    let trace =
+        kernel(about(Format::Perf, Domain::Kernel, monotonic(), "box", None), &all, |time| time, |_, _| {});
+    let (_, figures) = aligned(trace, log(&all, |time| wall(&steps, time), Some, Zoning::Written), &all);
+    assert!(figures.unbounded == 0 && figures.median_bound < 100_000, "{figures:?}");
 }
 
 #[test]

@@ -109,6 +109,8 @@ fn a_time_of_day_that_is_not_one_instant_gets_a_message() {
             .starts_with("after: 11:00 lies outside the recording, which runs from 2024-11-03 00:00:00")
     );
     assert!(error(autumn, "2024-11-02 23:00").starts_with("before"));
+    let over_midnight = ["2024-11-03T02:00:00Z", "2024-11-03T08:00:00Z"];
+    assert!(error(over_midnight, "01:30:00").contains("because the clock was set back"));
     assert!(error(["2024-03-10T05:00:00Z", "2024-03-10T09:00:00Z"], "02:30").contains("never occurred"));
     assert!(error(["2024-06-01T00:00:00Z", "2024-06-04T00:00:00Z"], "12:00").contains("on several days"));
 }

@@ -21,8 +21,8 @@ use crate::remark::Says;
 use crate::slews::Excursions;
 use crate::testimony::{Observed, Testimony};
 
-/// With fewer, a fit can fail by chance, which says nothing of the two inputs.
-const FEWEST_TO_OBJECT: usize = 8;
+/// With fewer, a fit can fail by chance, which says nothing of the cause.
+const FEWEST_FOR_A_CAUSE: usize = 8;
 /// The delays alone change the offset about as much in one order as in the other.
 const CLEARLY: f64 = 1.2;
 
@@ -88,6 +88,8 @@ enum Said {
     TwoRuns,
     /// they share messages, but at every offset some are received before they are sent. They may be from two runs of the same job, or a clock had a step that the messages cannot measure
     Contradictory,
+    /// they share only a few messages, and no one offset fits these
+    TooFew,
     /// every message goes from {0} to {1}, so there is no bound. A bound needs messages in the other direction too
     OneWay(String, String),
 }
@@ -142,9 +144,10 @@ impl Messages {
         let (keys, count, slack) = (self.keys, self.all.len(), self.slack(inputs));
         let why = match judge(&self.by_epochs(inputs, slack), keys, slack, true) {
             Verdict::TwoRuns => Said::TwoRuns,
+            _ if count < FEWEST_FOR_A_CAUSE => Said::TooFew,
             _ => Said::Contradictory,
         };
-        (count >= FEWEST_TO_OBJECT).then(|| Failure::Unusable(why.into()))
+        (count > 0).then(|| Failure::Unusable(why.into()))
     }
 
     /// Whether those between the two epochs of the pair show a slew by themselves: they break `limit` again and again
