@@ -12,10 +12,36 @@ use crate::{IDLE, Machine, TaskId, Track};
 
 /// One task's events, each list in order of time.
 #[derive(Default)]
-pub(crate) struct Events {
+pub(crate) struct Events<'c> {
     pub stays: Vec<Stay>,
     pub wakes: Vec<WakeOrMigrate>,
-    pub crossings: Vec<Crossing>,
+    pub crossings: TaskCrossings<'c>,
+}
+
+/// One task's VM entries and exits, in runs that stay in the lists of their CPUs. They are too many to copy.
+#[derive(Default)]
+pub(crate) struct TaskCrossings<'c>(Vec<&'c [Crossing]>);
+
+impl<'c> TaskCrossings<'c> {
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|run| run.len()).sum()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &'c Crossing> {
+        self.0.iter().copied().flatten()
+    }
+
+    /// The time of the last one before `time`.
+    pub fn last_before(&self, time: Time) -> Option<Time> {
+        let run = self.0[..self.0.partition_point(|run| run[0].time < time)].last()?;
+        Some(run[run.partition_point(|it| it.time < time) - 1].time)
+    }
+
+    /// The time of the first one at `time` or later.
+    pub fn first_from(&self, time: Time) -> Option<Time> {
+        let run = self.0.get(self.0.partition_point(|run| run[run.len() - 1].time < time))?;
+        Some(run[run.partition_point(|it| it.time < time)].time)
+    }
 }
 
 /// Also fills in which task each CPU ran. `stays` are in order of CPU and time, and each list of `crossings` of time.
@@ -24,7 +50,7 @@ pub(crate) fn by_task<'c>(
     stays: &[Stay],
     wakes: &[WakeOrMigrate],
     crossings: impl Iterator<Item = &'c [Crossing]>,
-) -> Vec<Events> {
+) -> Vec<Events<'c>> {
     let mut events: Vec<Events> = machine.tasks.iter().map(|_| Events::default()).collect();
     for own in stays.chunk_by(|a, b| a.cpu == b.cpu) {
         let mut tasks = Track::with_capacity(own.len() + 1);
@@ -72,16 +98,16 @@ fn next_run<'c>(machine: &Machine, rest: &mut &'c [Crossing]) -> Option<(Option<
 }
 
 /// Each run is in order of time, and none is empty. At equal times, the earlier run comes first.
-fn merged(mut runs: Vec<&[Crossing]>) -> Vec<Crossing> {
-    let mut all = Vec::with_capacity(runs.iter().map(|run| run.len()).sum());
+fn merged(mut runs: Vec<&[Crossing]>) -> TaskCrossings<'_> {
+    let mut all = Vec::with_capacity(runs.len());
     let mut firsts: BinaryHeap<_> =
         runs.iter().enumerate().map(|(index, run)| Reverse((run[0].time, index))).collect();
     while let Some(Reverse((_, index))) = firsts.pop() {
         let run = runs[index];
         let count = firsts.peek().map_or(run.len(), |next| leading(run, |it| (it.time, index) < next.0));
-        all.extend_from_slice(&run[..count]);
+        all.push(&run[..count]);
         runs[index] = &run[count..];
         firsts.extend(runs[index].first().map(|it| Reverse((it.time, index))));
     }
-    all
+    TaskCrossings(all)
 }

@@ -37,7 +37,7 @@ pub(crate) fn by_cell<T>(
 }
 
 /// Calls `keep` with the items that are among the first or the last few of their key in their cell, and
-/// with that key. The arguments before those are as for [`by_cell`].
+/// with that key. Those of one key and cell come together. The arguments before those are as for [`by_cell`].
 #[inline]
 pub(crate) fn thin<T>(
     items: &[T],
@@ -46,27 +46,36 @@ pub(crate) fn thin<T>(
     key_of: impl Fn(&T) -> Option<Key>,
     mut keep: impl FnMut(Key, &T),
 ) {
-    // How many each key has had, and the indices of the latest in a ring.
-    let mut seen = FxHashMap::<Key, (usize, [usize; NEIGHBOURS])>::default();
+    // How many each key has had, the indices of the first, and those of the latest in a ring.
+    let mut seen = FxHashMap::<Key, (usize, [[u32; NEIGHBOURS]; 2])>::default();
     for cell in by_cell(items, shift, time) {
         let mut start = 0;
         // Neighbours often have one key, and then share a look-up.
         for run in cell.chunk_by(|a, b| key_of(a) == key_of(b)) {
-            let indices = start..start + run.len();
+            let mut indices = start..start + run.len() as u32;
             start = indices.end;
             let Some(key) = key_of(&run[0]) else { continue };
-            let (count, latest) = seen.entry(key).or_default();
-            run.iter().take(key.depth().saturating_sub(*count)).for_each(|item| keep(key, item));
-            let skipped = run.len().saturating_sub(NEIGHBOURS);
+            let (count, [first, latest]) = match seen.get_mut(&key) {
+                Some(known) => known,
+                None => seen.entry(key).or_default(),
+            };
+            while *count < key.depth()
+                && let Some(index) = indices.next()
+            {
+                (first[*count], *count) = (index, *count + 1);
+            }
+            let skipped = indices.len().saturating_sub(NEIGHBOURS);
             *count += skipped;
             for index in indices.skip(skipped) {
                 latest[*count % NEIGHBOURS] = index;
                 *count += 1;
             }
         }
-        for (key, (count, latest)) in seen.drain() {
+        for (key, (count, [first, latest])) in seen.drain() {
             let last = count.saturating_sub(key.depth()).max(key.depth())..count;
-            last.for_each(|number| keep(key, &cell[latest[number % NEIGHBOURS]]));
+            let indices =
+                first.into_iter().take(key.depth().min(count)).chain(last.map(|it| latest[it % NEIGHBOURS]));
+            indices.for_each(|index| keep(key, &cell[index as usize]));
         }
     }
 }
@@ -84,39 +93,38 @@ struct Store {
 }
 
 impl Store {
-    fn keep(&mut self, cell: i64, key: Key, new: Kept) {
+    fn keep(&mut self, cell: i64, key: Key, all: impl Iterator<Item = Kept>) {
         let (depth, end) = (key.depth(), self.kept.len() as u32);
         let own = self.places.entry((cell, key)).or_insert(end..end);
-        let count = own.len();
-        if count == 0 {
-            self.kept.push(new);
-        } else if count == 1 {
-            let only = self.kept[own.start as usize];
-            self.kept.extend(std::iter::repeat_n(only, 2 * depth));
-            *own = end..end + 1;
-        }
-        let (kept, order) = (&mut self.kept[own.start as usize..], new.order());
-        let place = count - kept[..count].iter().rev().take_while(|it| it.order() > order).count();
-        if count < 2 * depth {
-            kept.copy_within(place..count, place + 1);
-            kept[place] = new;
-            (own.end, self.count) = (own.end + 1, self.count + 1);
-        } else if place < depth {
-            kept.copy_within(place..depth - 1, place + 1);
-            kept[place] = new;
-        } else if place > depth {
-            kept.copy_within(depth + 1..place, depth);
-            kept[place - 1] = new;
+        for new in all {
+            let (count, end) = (own.len(), self.kept.len() as u32);
+            if count == 0 {
+                self.kept.push(new);
+            } else if count == 1 {
+                let only = self.kept[own.start as usize];
+                self.kept.extend(std::iter::repeat_n(only, 2 * depth));
+                *own = end..end + 1;
+            }
+            let (kept, order) = (&mut self.kept[own.start as usize..], new.order());
+            let place = count - kept[..count].iter().rev().take_while(|it| it.order() > order).count();
+            if count < 2 * depth {
+                kept.copy_within(place..count, place + 1);
+                kept[place] = new;
+                (own.end, self.count) = (own.end + 1, self.count + 1);
+            } else if place < depth {
+                kept.copy_within(place..depth - 1, place + 1);
+                kept[place] = new;
+            } else if place > depth {
+                kept.copy_within(depth + 1..place, depth);
+                kept[place - 1] = new;
+            }
         }
     }
 
-    /// In order of key and time, which packs best.
-    fn iter(&self) -> impl Iterator<Item = (Key, Kept)> {
-        let mut places = Vec::from_iter(&self.places);
-        places.sort_unstable_by_key(|&(&(cell, key), _)| (key, cell));
-        places.into_iter().flat_map(|(&(_, key), own)| {
-            self.kept[own.start as usize..own.end as usize].iter().map(move |&kept| (key, kept))
-        })
+    /// Those of each cell and key, in no order.
+    fn groups(&self) -> impl Iterator<Item = ((Key, i64), &[Kept])> {
+        let places = self.places.iter();
+        places.map(|(&(cell, key), own)| ((key, cell), &self.kept[own.start as usize..own.end as usize]))
     }
 }
 
@@ -151,7 +159,16 @@ impl Cells {
 
     /// The event must be counted too.
     pub fn keep(&mut self, key: Key, kept: Kept) {
-        self.store.keep(kept.time().0 >> self.shift, key, kept);
+        self.keep_all(&[(key, kept)]);
+    }
+
+    /// Likewise. Neighbours of one key and cell share a look-up.
+    pub fn keep_all(&mut self, all: &[(Key, Kept)]) {
+        let place = |(key, kept): &(Key, Kept)| (kept.time().0 >> self.shift, *key);
+        for run in all.chunk_by(|a, b| place(a) == place(b)) {
+            let (cell, key) = place(&run[0]);
+            self.store.keep(cell, key, run.iter().map(|&(_, kept)| kept));
+        }
     }
 
     /// Joins neighbouring cells until they are few enough.
@@ -163,7 +180,9 @@ impl Cells {
             }
             // The store is rebuilt only when its size is needed.
             if self.counts.len() <= self.most_cells || self.shift == 62 {
-                std::mem::take(&mut self.store).iter().for_each(|(key, kept)| self.keep(key, kept));
+                for ((key, _), kept) in std::mem::take(&mut self.store).groups() {
+                    self.store.keep(kept[0].time().0 >> self.shift, key, kept.iter().copied());
+                }
             }
         }
     }
@@ -176,7 +195,13 @@ impl Cells {
 
     /// Call it when no more events will come.
     pub fn pack(&mut self) {
-        std::mem::take(&mut self.store).iter().for_each(|(key, kept)| self.packed.push(key, kept));
+        let store = std::mem::take(&mut self.store);
+        let mut groups = Vec::from_iter(store.groups());
+        // The order of key and time packs best.
+        groups.sort_unstable_by_key(|&(place, _)| place);
+        for ((key, _), kept) in groups {
+            kept.iter().for_each(|&kept| self.packed.push(key, kept));
+        }
     }
 
     /// The cells are packed. `always` are kept whatever their place in their cell. `place` takes a time to the timeline.

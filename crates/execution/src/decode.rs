@@ -7,7 +7,8 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use syncline_clock::{Placed, Stamp, Time};
 use syncline_event::{Block, ClockKind, Event, Record, Source, Tid};
 use syncline_kernel::{
-    Activity, ExitReason, HandlerKind, KernelEvent, SocketBuffer, TaskState, Topic, Vocabulary, WakeStage,
+    Activity, ExitReason, FixedActivity, HandlerKind, KernelEvent, SocketBuffer, TaskState, Topic,
+    Vocabulary, WakeStage, vector_name,
 };
 
 use crate::cpu_event::{CpuEvent, CpuEvents, Crossing, Wanted, What};
@@ -24,19 +25,14 @@ enum Reading {
     VmEntry,
     VmExit,
     Scheduling,
-    /// The cell is filled if the first event shows that all of its kind mean the same.
-    Activity(OnceLock<Constant>),
-}
-
-/// What all events of one kind mean.
-#[derive(Clone, Copy, Debug)]
-enum Constant {
-    /// Each of x86's vectors has a kind of event to itself.
-    VectorEntry(HandlerId),
+    /// Each of x86's vectors has a kind of event to itself. The first event tells its handler.
+    VectorEntry(OnceLock<HandlerId>),
     HandlerExit {
         soft: bool,
     },
     TimerExit,
+    /// Any other activity.
+    Activity,
 }
 
 /// Which events to decode.
@@ -99,8 +95,13 @@ impl Decoder {
             Some(VmEntry) => Reading::VmEntry,
             Some(VmExit | VmHalt) => Reading::VmExit,
             Some(Switch | Waking | Migrate) => Reading::Scheduling,
-            _ if vocabulary.has_activity(kind) => Reading::Activity(OnceLock::new()),
-            _ => Reading::Unused,
+            _ => match vocabulary.fixed_activity(kind) {
+                Some(FixedActivity::VectorEntry) => Reading::VectorEntry(OnceLock::new()),
+                Some(FixedActivity::HandlerExit { soft }) => Reading::HandlerExit { soft },
+                Some(FixedActivity::TimerExit) => Reading::TimerExit,
+                None if vocabulary.has_activity(kind) => Reading::Activity,
+                None => Reading::Unused,
+            },
         };
         Self {
             readings: (0..source.about().kinds.len() as u32).map(reading).collect(),
@@ -128,9 +129,10 @@ impl Decoder {
             Reading::Unused => [false, wanted.listed.get(kind as usize) == Some(&true)],
             Reading::VmEntry | Reading::VmExit => [wanted.crossings, false],
             Reading::Naming | Reading::Scheduling => [false, true],
-            Reading::Activity(constant) => match self.vocabulary.topic(kind) {
-                _ if let Some(Constant::TimerExit) = constant.get() => [false, wanted.causes],
-                Some(Topic::InterruptEnter | Topic::InterruptExit) => [false, wanted.handlers],
+            Reading::VectorEntry(_) | Reading::HandlerExit { .. } => [false, wanted.handlers],
+            Reading::TimerExit => [false, wanted.causes],
+            Reading::Activity => match self.vocabulary.topic(kind) {
+                Some(Topic::InterruptEnter) => [false, wanted.handlers],
                 Some(Topic::TimerSet | Topic::TimerExpired) => [false, wanted.timers],
                 _ => [false, true],
             },
@@ -177,7 +179,8 @@ impl Decoder {
                 let (tid, position) = (event.record.tid, (index as u32, number));
                 own.crossings.push(Crossing { time, exit, cpu, tid, position });
             }
-            own.events.reserve(others.len());
+            // A window has made room already, and `others` also has the events that are only listed.
+            own.events.reserve(if WHOLE { 0 } else { others.len() });
             let mut latest = own.events.last().map_or(Period::ALWAYS.start, |it| it.time);
             for (number, event, time) in others.iter().filter_map(timed) {
                 let mut add = Adding::<WHOLE> {
@@ -217,12 +220,15 @@ impl Decoder {
                 }
                 _ => {}
             },
-            Reading::Activity(constant) if let Some(&known) = constant.get() => match known {
-                Constant::VectorEntry(handler) => to.add(What::HandlerEntry { handler, soft: false }),
-                Constant::HandlerExit { soft } => to.add(What::HandlerExit { soft }),
-                Constant::TimerExit => to.add(What::TimerExit),
-            },
-            Reading::Activity(constant) => match self.vocabulary.activity(source, event) {
+            Reading::VectorEntry(known) => {
+                let name = || vector_name(source.kind(event));
+                let handler =
+                    *known.get_or_init(|| self.handler_id(name(), HandlerKind::Vector, &mut out.handlers));
+                to.add(What::HandlerEntry { handler, soft: false });
+            }
+            &Reading::HandlerExit { soft } => to.add(What::HandlerExit { soft }),
+            Reading::TimerExit => to.add(What::TimerExit),
+            Reading::Activity => match self.vocabulary.activity(source, event) {
                 Some(Activity::TimerStart { timer, due, deadline }) => {
                     to.add(What::TimerStart { timer, due, deadline });
                 }
@@ -232,7 +238,7 @@ impl Decoder {
                     to.add(What::TimerExpiry { timer, now, age });
                 }
                 Some(other) => {
-                    if let Some(what) = self.activity(other, constant, &mut to.own.packets, out) {
+                    if let Some(what) = self.activity(other, &mut to.own.packets, out) {
                         to.add(what);
                     }
                 }
@@ -254,29 +260,17 @@ impl Decoder {
     fn activity(
         &self,
         activity: Activity<'_>,
-        constant: &OnceLock<Constant>,
         packets: &mut Vec<SocketBuffer>,
         out: &mut Decoded,
     ) -> Option<What> {
-        let always = |known, what| {
-            constant.get_or_init(|| known);
-            what
-        };
         Some(match activity {
             Activity::HandlerEntry { name, kind } => {
                 let handler = self.handler_id(&name, kind, &mut out.handlers);
-                let entry = What::HandlerEntry { handler, soft: kind == HandlerKind::Soft };
-                if kind == HandlerKind::Vector {
-                    always(Constant::VectorEntry(handler), entry)
-                } else {
-                    entry
-                }
+                What::HandlerEntry { handler, soft: kind == HandlerKind::Soft }
             }
-            Activity::HandlerExit { soft } => {
-                always(Constant::HandlerExit { soft }, What::HandlerExit { soft })
-            }
+            Activity::HandlerExit { soft } => What::HandlerExit { soft },
             Activity::SoftirqRaise { name } => (name == "NET_RX").then_some(What::ReceiveSoftirqRaised)?,
-            Activity::TimerExit => always(Constant::TimerExit, What::TimerExit),
+            Activity::TimerExit => What::TimerExit,
             Activity::Packet(buffer) => {
                 packets.push(buffer);
                 What::Packet(packets.len() - 1)

@@ -7,6 +7,7 @@ use syncline_clock::Time;
 use syncline_kernel::{ExitReason, TaskState, WakeStage};
 
 use crate::HandlerId;
+use crate::by_task::TaskCrossings;
 use crate::cpu_event::{Crossing, WakeOrMigrate};
 use crate::stays::Stay;
 use crate::track::{CpuCursor, Holes, Period, Track, leading};
@@ -170,7 +171,7 @@ fn follow_migrations(track: &mut Track<Status>, wakes: &[WakeOrMigrate], waiting
 }
 
 /// For a host whose switches were not recorded: the thread is taken to stay where it last crossed.
-pub(crate) fn statuses_from_crossings(crossings: &[Crossing], span: Period) -> Track<Status> {
+pub(crate) fn statuses_from_crossings(crossings: &TaskCrossings<'_>, span: Period) -> Track<Status> {
     let mut track = Track::default();
     for (index, crossing) in crossings.iter().enumerate() {
         track.set(if index == 0 { span.start } else { crossing.time }, Status::On(crossing.cpu));
@@ -215,9 +216,8 @@ impl<'a> Unknown<'a> {
     }
 }
 
-/// `crossings` are one thread's, in order.
-pub(crate) fn exits(crossings: &[Crossing], unknown: &Unknown<'_>) -> Vec<Exit> {
-    let mut exits = Vec::<Exit>::with_capacity(crossings.len() / 2 + 1);
+pub(crate) fn exits(crossings: &TaskCrossings<'_>, unknown: &Unknown<'_>) -> Vec<Exit> {
+    let mut exits = Vec::<Exit>::with_capacity(crossings.count() / 2 + 1);
     for Crossing { time, exit, cpu, .. } in crossings.iter().copied() {
         let open = exits.last_mut().filter(|open| open.end.is_none());
         match (exit, open) {
@@ -238,15 +238,15 @@ pub(crate) fn exits(crossings: &[Crossing], unknown: &Unknown<'_>) -> Vec<Exit> 
     exits
 }
 
-/// As for [`exits`]. `interrupts_of` gives the handlers of a CPU.
+/// `interrupts_of` gives the handlers of a CPU.
 pub(crate) fn modes<'t>(
-    crossings: &[Crossing],
+    crossings: &TaskCrossings<'_>,
     statuses: &Track<Status>,
     unknown: &Unknown<'_>,
     interrupts_of: impl Fn(u32) -> &'t Track<Option<HandlerId>>,
 ) -> Track<Mode> {
     let (mut track, mut statuses) =
-        (Track::with_capacity(crossings.len() * 5 / 4), statuses.cursor(Period::ALWAYS.start));
+        (Track::with_capacity(crossings.count() * 5 / 4), statuses.cursor(Period::ALWAYS.start));
     let mut interrupts = CpuCursor::new(interrupts_of);
     let (mut start, mut number, mut since, mut cpu) = (Period::ALWAYS.start, u32::MAX, Mode::Unknown, 0);
     // Each mode is set until further notice, since the next one follows at once.

@@ -156,21 +156,21 @@ impl Sequence {
     }
 
     /// Each CPU's excerpts must come in order.
-    pub fn add(&mut self, cpu: u32, excerpt: Excerpt) {
+    pub fn add(&mut self, cpu: u32, mut excerpt: Excerpt) {
         if let Some((count, first, last)) = excerpt.switches {
             let span = Period::new(first.time, last.time);
             self.switches = (self.switches.0 + count, Some(self.switches.1.map_or(span, |it| it.hull(span))));
             self.close_pair(cpu, first);
             self.latest.insert(cpu, (last, Vec::new()));
         }
-        for (key, kept) in excerpt.kept {
-            match kept {
-                Kept::Crossing(crossing) if crossing.tid.is_none() => {
-                    self.latest.entry(cpu).or_insert((Switch::BEFORE_ALL, Vec::new())).1.push(crossing);
-                }
-                _ => self.cells.keep(key, kept),
+        excerpt.kept.retain(|(_, kept)| match *kept {
+            Kept::Crossing(crossing) if crossing.tid.is_none() => {
+                self.latest.entry(cpu).or_insert((Switch::BEFORE_ALL, Vec::new())).1.push(crossing);
+                false
             }
-        }
+            _ => true,
+        });
+        self.cells.keep_all(&excerpt.kept);
         excerpt.counts.into_iter().for_each(|(time, events)| self.cells.count(time, events));
         for (tid, time) in excerpt.time_on_cpus {
             let sum = self.time_on_cpus.entry(tid).or_default();

@@ -16,6 +16,9 @@ use crate::portions::Portion;
 use crate::sequence::{Excerpt, Sequence};
 use crate::{Granularity, Period};
 
+/// So many blocks' notes are added together, so that the cells need not move from core to core for each.
+const BLOCKS_AT_ONCE: usize = 16;
+
 /// Lets the aligner's pass over the inputs serve for an [`Index`](crate::Index) too, which saves one.
 ///
 /// Give [`observe`](Self::observe) to [`syncline_align::align_observing`].
@@ -173,6 +176,9 @@ impl Summariser {
         let noted = self.note(source, index, block, time_of);
         let (notes, early) = &mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner);
         early.insert(index, noted);
+        if early.len() < BLOCKS_AT_ONCE && notes.blocks + early.len() < source.block_count() {
+            return;
+        }
         while let Some(next) = early.remove(&notes.blocks) {
             notes.add(next);
             if notes.blocks == source.block_count() {

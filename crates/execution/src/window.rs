@@ -41,7 +41,7 @@ pub(crate) struct Extent {
     pub detailed: Period,
 }
 
-impl Events {
+impl Events<'_> {
     /// From the first to the last of the stays between which none is left out. Others come with those of the CPUs.
     fn unbroken(&self, Extent { detailed, .. }: Extent) -> Option<Period> {
         let [before, until] =
@@ -98,7 +98,7 @@ impl MachineIndex {
         // A trace with no wake-ups can still have migrations.
         let wakes = if self.switching.is_some() { &all.replayed.wakes[..] } else { &[] };
         let events = by_task(machine, &all.stays, wakes, all.crossings.iter().map(Crossings::as_slice));
-        drop((all.stays, all.crossings));
+        drop(all.stays);
         self.add_activity(machine, all.replayed, detail);
         let Machine { tasks, cpus, lives, unseen_cpus, recorded, .. } = &mut *machine;
         let nearby = Holes::new(all.holes);
@@ -116,10 +116,10 @@ impl MachineIndex {
             task.statuses = record.statuses(&events.stays, &events.wakes[..alive]);
             task.followed_from = events.unbroken(extent).map_or(span.start, |stays| stays.start);
 
-            let Some(first) = events.crossings.first() else { continue };
+            let Some(first) = events.crossings.iter().next() else { continue };
             // The mode after a crossing is in doubt while some of the stays since then are left out.
-            let earlier = events.crossings.iter().take_while(|it| it.time < extent.period.start);
-            let trusted = earlier.map(|it| it.time).find(|&time| time >= task.followed_from);
+            let trusted =
+                events.crossings.first_from(task.followed_from).filter(|&it| it < extent.period.start);
             task.followed_from = trusted.unwrap_or(task.followed_from.max(first.time));
             if !recorded.switches {
                 task.statuses = statuses_from_crossings(&events.crossings, span);
@@ -193,13 +193,12 @@ fn add_wakeups(task: &mut Task, wakes: &[WakeOrMigrate]) {
 
 /// When a vCPU's statuses tell whether crossings can be missing. A thread can be switched many times during one
 /// exit, and only a few of those stays are kept. The rest hide nothing, unless the trace has a hole among them.
-fn trusted_statuses(events: &Events, record: &Record<'_>, extent: Extent) -> (Vec<Period>, Unsettled) {
+fn trusted_statuses(events: &Events<'_>, record: &Record<'_>, extent: Extent) -> (Vec<Period>, Unsettled) {
     let (crossings, Some(stays)) = (&events.crossings, events.unbroken(extent)) else {
         return (vec![Period::ALWAYS], Unsettled::default());
     };
-    let at = |time: Time| crossings.partition_point(|crossing| crossing.time < time);
-    let before = crossings[..at(extent.period.start)].last().map(|it| it.time);
-    let after = crossings.get(at(extent.period.end)).map(|it| it.time);
+    let (before, after) =
+        (crossings.last_before(extent.period.start), crossings.first_from(extent.period.end));
     let left_out = [
         before.map(|time| Period::new(time, stays.start.min(extent.detailed.start))),
         after.map(|time| Period::new(stays.end.max(extent.detailed.end), time)),

@@ -81,6 +81,22 @@ pub struct SocketBuffer {
     pub segment: Option<Segment>,
 }
 
+/// What every event of a kind means, whatever its fields hold.
+#[derive(Clone, Copy, Debug)]
+pub enum FixedActivity {
+    /// The handler is that of [`vector_name`].
+    VectorEntry,
+    HandlerExit {
+        soft: bool,
+    },
+    TimerExit,
+}
+
+/// The handler that a kind of event enters, for one of x86's vectors.
+pub fn vector_name(kind: &EventKind) -> &str {
+    bare_name(kind).trim_start_matches("x86_irq_vectors_").trim_end_matches("_entry")
+}
+
 /// A kind of event that gives an [`Activity`], with the places of its fields.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum ActivityFields {
@@ -181,13 +197,10 @@ impl ActivityFields {
                     .unwrap_or_else(|| format!("irq {}", maybe(number).unwrap_or(-1)).into()),
                 kind: HandlerKind::Device,
             },
-            Self::Vector => {
-                let name = bare_name(source.kind(event)).trim_start_matches("x86_irq_vectors_");
-                Activity::HandlerEntry {
-                    name: name.trim_end_matches("_entry").into(),
-                    kind: HandlerKind::Vector,
-                }
-            }
+            Self::Vector => Activity::HandlerEntry {
+                name: vector_name(source.kind(event)).into(),
+                kind: HandlerKind::Vector,
+            },
             Self::Softirq { number, raised } => {
                 let known = maybe(number).and_then(|number| SOFTIRQS.get(usize::try_from(number).ok()?));
                 let name = known.copied().unwrap_or("softirq").into();

@@ -19,7 +19,7 @@ mod task_state;
 mod threads;
 mod vocabulary;
 
-pub use activity::{Activity, HandlerKind, SOFTIRQS, SocketBuffer};
+pub use activity::{Activity, FixedActivity, HandlerKind, SOFTIRQS, SocketBuffer, vector_name};
 pub use architecture::{KvmEvents, kvm_events};
 pub use block_threads::{BlockThreads, Switching};
 pub use coverage::{Coverage, PauseSearch, Run};

@@ -8,7 +8,7 @@ use crate::exit_fields::ExitFields;
 use crate::fields::{Field, Fields, bare_name};
 use crate::syscall::{Call, Numbers};
 use crate::task_state::StateBits;
-use crate::{Activity, KernelEvent, SyscallName, TaskState, Topic, architecture, segment};
+use crate::{Activity, FixedActivity, KernelEvent, SyscallName, TaskState, Topic, architecture, segment};
 
 /// What each kind of event in a source means. Use it only with the source that it was made from.
 #[derive(Clone, Debug)]
@@ -160,6 +160,16 @@ impl Vocabulary {
     /// Whether [`activity`](Self::activity) can give anything for events of this kind.
     pub fn has_activity(&self, kind: KindId) -> bool {
         matches!(self.activities.get(kind as usize), Some(Some(_)))
+    }
+
+    /// Set if [`activity`](Self::activity) gives the same for all events of this kind.
+    pub fn fixed_activity(&self, kind: KindId) -> Option<FixedActivity> {
+        match (*self.activities.get(kind as usize)?)? {
+            ActivityFields::Vector => Some(FixedActivity::VectorEntry),
+            ActivityFields::HandlerExit { soft } => Some(FixedActivity::HandlerExit { soft }),
+            ActivityFields::TimerExit => Some(FixedActivity::TimerExit),
+            _ => None,
+        }
     }
 
     /// Set if the event enters a system call.

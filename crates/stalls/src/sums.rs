@@ -125,19 +125,18 @@ impl Walker<'_> {
 
     fn cpu(&mut self, index: usize, number: u32) {
         let machine = &self.model.machines[index];
-        let (mut tally, mut by_task) = (Tally::default(), BTreeMap::<TaskId, u64>::new());
+        let (mut tally, mut by_task) = (Tally::default(), vec![0; machine.tasks.len()]);
         for &span in self.spans {
             self.model.walk_cpu(index, number, span, &mut |span, state| tally.add(span, state));
             tally.interrupts += time_in_handlers(&mut machine.interrupts_of(number).cursor(span.start), span);
             for (span, task) in machine.cpus[&number].tasks.slices(span).filter(|_| machine.parent.is_none())
             {
-                task.filter(|&it| it != IDLE)
-                    .into_iter()
-                    .for_each(|it| *by_task.entry(it).or_default() += span.length());
+                by_task[task.unwrap_or(IDLE) as usize] += span.length();
             }
         }
         self.sums.tallies.insert(Owner::Cpu(index, number), tally);
-        self.sums.ran.insert((index, number), by_task);
+        let ran = (0..).zip(by_task).filter(|&(task, length)| task != IDLE && length > 0);
+        self.sums.ran.insert((index, number), ran.collect());
     }
 
     fn idle(&mut self, index: usize) {

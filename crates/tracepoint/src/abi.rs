@@ -33,11 +33,10 @@ impl ByteOrder {
         // Loading the eight bytes that end with it spares a branch on the size, which is seldom predicted.
         let unused = 8 * 8usize.checked_sub(size).filter(|&bytes| bytes < 8)?;
         let upto = bytes.get(..offset.checked_add(size)?)?;
-        let word = upto.last_chunk().copied().unwrap_or_else(|| {
-            let mut word = [0; 8];
-            word[8 - upto.len()..].copy_from_slice(upto);
-            word
-        });
+        let word = upto
+            .last_chunk()
+            .copied()
+            .unwrap_or_else(|| upto.iter().fold(0, |word, &byte| word << 8 | u64::from(byte)).to_be_bytes());
         Some(match self {
             Self::Little => u64::from_le_bytes(word) >> unused,
             Self::Big => u64::from_be_bytes(word) << unused >> unused,

@@ -18,7 +18,7 @@ use crate::states::States;
 use crate::track::Track;
 use crate::view_cache::ViewCache;
 
-/// How many windows a step reads for each core, after the first step, which reads one. The page waits for that long.
+/// How many windows a step reads for each core. The page waits for that long, so the first step reads one in all.
 const WINDOWS_PER_STEP: usize = 2;
 
 /// As far as it has been filled.
@@ -44,10 +44,11 @@ pub fn advance(cache: &ViewCache, tracks: &[Track]) -> Result<(), Error> {
     };
     // A step ends where other tracks have got to, so that they all go on together.
     let ahead = all.iter().filter_map(|(_, content)| content.read().unread).filter(|&it| it > start).min();
-    let windows = if start == Period::ALWAYS.start { 1 } else { WINDOWS_PER_STEP };
-    let steps = 0..windows * rayon::current_num_threads();
-    let end =
-        steps.fold(start, |time, _| execution.a_window_after(time)).min(ahead.unwrap_or(Period::ALWAYS.end));
+    let windows =
+        if start == Period::ALWAYS.start { 1 } else { WINDOWS_PER_STEP * rayon::current_num_threads() };
+    let end = (0..windows)
+        .fold(start, |time, _| execution.a_window_after(time))
+        .min(ahead.unwrap_or(Period::ALWAYS.end));
     all.retain(|(_, content)| content.read().unread == Some(start));
     let of_window = |model: &Model, _: &[Period]| {
         let states = States::new(cache, model);

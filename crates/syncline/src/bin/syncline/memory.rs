@@ -5,7 +5,7 @@
 #[expect(unsafe_code, reason = "glibc's allocator has no other interface")]
 #[cfg(target_env = "gnu")]
 pub fn return_large_blocks() {
-    // SAFETY: these calls only set parameters, and no other thread has started.
+    // SAFETY: these calls only set parameters, and no other thread is at work.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);

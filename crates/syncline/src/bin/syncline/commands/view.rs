@@ -35,6 +35,8 @@ impl Args {
         let port = self.port.unwrap_or(0);
         let server = Server::bind(port).with_context(|| format!("cannot listen on port {port}"))?;
         let recording = self.align.open_indexed()?;
+        // The tracks grow between the blocks of the windows, whose space could then not be returned.
+        crate::memory::return_large_blocks();
         recording.check().verdict()?;
         output::print(format!("{}\n", server.address()))?;
         if self.no_open || open::that_detached(server.address_for_one_visit()).is_err() {
