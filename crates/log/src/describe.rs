@@ -31,13 +31,14 @@ pub const CLOCKS: [(&str, ClockKind); 6] = [
 pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     let mut about = About::new(Format::Log, Domain::Log, clock(layout, index));
     about.format_detail = detail(layout);
-    about.machine.hostname = index.host.text();
+    let host = index.host();
+    about.machine.hostname = host.text();
     let is_boot_id = |id: &String| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     about.machine.boot_id = index.boot_id.text().filter(is_boot_id).map(|id| id.to_ascii_lowercase());
     if about.machine.boot_id.is_some() {
         about.declared.readings = index.pairs.readings();
     }
-    about.declared.doubt = (index.host == Agreed::Differs)
+    about.declared.doubt = (host == Agreed::Differs)
         .then_some("the clocks of all the hosts in its lines agree")
         .or(index.stamp_builder.guessed_hour.then_some(GUESSED_HOUR))
         .or(index

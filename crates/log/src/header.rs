@@ -62,18 +62,20 @@ pub fn is_level(word: &[u8]) -> bool {
     LEVELS.iter().any(|level| word.eq_ignore_ascii_case(level.as_bytes()))
 }
 
+pub fn can_be_host(word: &[u8]) -> bool {
+    word.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte)) && !is_level(word)
+}
+
 impl Header {
     /// Guesses the header from a message's words, for the headers that the stamp's format does not reveal.
     pub fn of(message: &[u8]) -> Self {
         let mut words = words(message);
         let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
-        let is_host = first.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte))
-            && !is_level(first);
         let is_tag = second == b"kernel:" || tag(second).is_some_and(|(name, _)| !name.is_empty());
         let by_shape = [Self::Logcat, Self::Libvirt, Self::PerfTrace, Self::Timehist];
         if let Some(header) = by_shape.into_iter().find(|header| header.origin(message).tid().is_some()) {
             header
-        } else if is_host && is_tag {
+        } else if can_be_host(first) && is_tag {
             Self::Syslog
         } else if tag(first).is_some() {
             Self::Tagged

@@ -12,6 +12,7 @@ use crate::am_pm::HourWrap;
 use crate::date::DateOrder;
 use crate::entry::Role;
 use crate::example::Example;
+use crate::hosts::{Hosts, may_hold_host};
 use crate::journal::Pairs;
 use crate::layout::{Anchor, Head, Layout};
 use crate::members::Structure;
@@ -37,7 +38,7 @@ pub struct BlockStart {
 }
 
 /// Tracks whether every record has the same value.
-#[derive(Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub enum Agreed {
     #[default]
     Unseen,
@@ -49,7 +50,7 @@ pub enum Agreed {
 
 impl Agreed {
     #[inline]
-    fn add<'a>(&mut self, value: impl FnOnce() -> Option<&'a [u8]>) {
+    pub fn add<'a>(&mut self, value: impl FnOnce() -> Option<&'a [u8]>) {
         if *self == Self::Differs {
             return;
         }
@@ -113,7 +114,9 @@ pub struct Index {
     pub cut_line: Option<u64>,
     pub orders: Orders,
     pub example: Option<Example>,
-    pub host: Agreed,
+    /// By syslog's header or a `hostname` key.
+    host: Agreed,
+    other_hosts: Hosts,
     pub boot_id: Agreed,
     pub pairs: Pairs,
     /// Each key of the structured records, and its rank by first appearance.
@@ -201,6 +204,14 @@ impl Index {
         self.zoned.count + self.unzoned.count
     }
 
+    /// The machine that wrote the records.
+    pub fn host(&self) -> Agreed {
+        match self.host {
+            Agreed::Partly(None) => self.other_hosts.agreed(self.records(), self.keys.keys()),
+            _ => self.host.clone(),
+        }
+    }
+
     fn new(convention: Convention, orders: Orders, end: u64) -> Self {
         Self {
             convention,
@@ -222,6 +233,7 @@ impl Index {
             orders,
             example: None,
             host: Agreed::default(),
+            other_hosts: Hosts::default(),
             boot_id: Agreed::default(),
             pairs: Pairs::default(),
             keys: FxHashMap::default(),
@@ -233,8 +245,9 @@ impl Index {
 
     #[inline]
     fn add(&mut self, layout: &Layout, unit: &Unit, offset: u64, line: u64) -> Result<(), Halt> {
-        let mut keys = std::mem::take(&mut self.keys);
+        let (mut keys, mut may_name_host) = (std::mem::take(&mut self.keys), false);
         let mut note_key = |key: &[u8]| {
+            may_name_host |= may_hold_host(key);
             if keys.len() < limits::KEYS && !keys.contains_key(key) {
                 keys.insert(key.to_vec(), keys.len());
             }
@@ -247,6 +260,9 @@ impl Index {
         }
         self.keys = keys;
         if let Some(result) = added {
+            if may_name_host && self.host == Agreed::Partly(None) {
+                self.other_hosts.add_keys(layout, unit.text);
+            }
             return result;
         }
         if layout.notation == Notation::Known(Spelling::Epoch) && !self.has_other_numbers && unit.ended {
@@ -326,6 +342,8 @@ impl Index {
             &mut self.unzoned
         }
         .add(line);
+        let prefix = if is_in_line { start } else { memchr::memchr(b'{', unit.text).unwrap_or(0) };
+        self.other_hosts.add_prefix(&unit.text[..prefix]);
         match head {
             Head::Text(stamp) => self.host.add(|| layout.header.host(&unit.text[stamp.end..])),
             Head::Structured(entry, _) => {

@@ -30,6 +30,7 @@ mod entry;
 mod example;
 mod fields;
 mod header;
+mod hosts;
 mod index;
 mod journal;
 mod keys;

@@ -51,6 +51,12 @@ impl Trace<'_> {
                 theirs.and(Some(false))
             }
             (None, Some(_)) => other.same_hostname(self),
+            // A logger may add the domain to the kernel's name, or leave it out.
+            _ if self.is_log() || other.is_log() => {
+                let (own, theirs) = (own?, theirs?);
+                let is_short_for = |short, full: &str| full.split('.').next() == Some(short);
+                Some(own == theirs || is_short_for(own, theirs) || is_short_for(theirs, own))
+            }
             _ => Some(own? == theirs?),
         }
     }

@@ -179,3 +179,47 @@ fn lines_of_several_hosts_are_not_of_one_clock() {
         [true, true, false, false]
     );
 }
+
+/// The host name and whether the clock is doubted, for one line of each of the `hosts`.
+fn host_of(header: &str, line: &str, hosts: [&str; 3]) -> (Option<String>, bool) {
+    let lines =
+        hosts.map(|host| line.replace("HOST", host).replace("TIME", "2023-06-07T08:09:10.315409Z") + "\n");
+    let about = read(header.to_owned() + &lines.concat()).0;
+    (about.machine.hostname, about.declared.doubt.is_some())
+}
+
+#[test]
+fn a_key_that_names_the_writer_counts_as_syslogs_host_does() {
+    for (header, line) in [
+        ("", r#"{"time":"TIME","host":"HOST","msg":"a"}"#),
+        ("", r#"{"time":"TIME","host":{"id":7,"name":"HOST"},"url":"/"}"#),
+        ("", r#"{"time":"TIME","resource":{"host.name":"HOST"}}"#),
+        ("", r#"{"time":"TIME","host":"pod","kubernetes":{"host":"HOST"}}"#),
+        ("", r#"{"time":"TIME","MachineName":"HOST"}"#),
+        ("", r#"ts=TIME hostname=HOST msg="a b""#),
+        ("time,host,message\n", "TIME,HOST,a"),
+    ] {
+        assert_eq!(host_of(header, line, ["db"; 3]), (Some("db".into()), false), "{line}");
+        assert_eq!(host_of(header, line, ["db", "web", "db"]), (None, true), "{line}");
+    }
+    assert_eq!(host_of("", "ts=TIME host=HOST", ["10.0.0.1"; 3]), (None, false));
+}
+
+#[test]
+fn lines_that_were_collected_from_several_sources_are_not_of_one_clock() {
+    for line in ["HOST: TIME a", "[pod/HOST/app] TIME a", r#"[pod/HOST/app] {"time":"TIME"}"#] {
+        assert_eq!(host_of("", line, ["db"; 3]), (None, false), "{line}");
+        assert_eq!(host_of("", line, ["db", "web", "db"]), (None, true), "{line}");
+    }
+}
+
+#[test]
+fn other_hosts_and_other_prefixes_say_nothing_of_the_writer() {
+    for (line, values) in [
+        (r#"{"time":"TIME","host":"HOST","method":"GET"}"#, ["a.org", "b.org", "a.org"]),
+        ("ts=TIME HOST", ["host=db", "msg=a", "host=web"]),
+        ("HOST: TIME a", ["INFO", "ERROR", "INFO"]),
+    ] {
+        assert_eq!(host_of("", line, values), (None, false), "{line}");
+    }
+}

@@ -1,0 +1,129 @@
+//! Finds the machine that wrote each record, in a log that has neither syslog's header nor a `hostname` key.
+
+use std::net::IpAddr;
+
+use crate::header::can_be_host;
+use crate::index::Agreed;
+use crate::layout::{Anchor, Layout};
+use crate::logfmt;
+use crate::members::{Member, Structure};
+
+/// The keys that can hold the writer's host name, the surest first. A dot also stands for a nested object.
+const KEYS: [&str; 16] = [
+    "k8s.node.name",
+    "resource.k8s.node.name",
+    "kubernetes.node.name",
+    "kubernetes.node_name",
+    "kubernetes.host",
+    "host.hostname",
+    "host.name",
+    "resource.host.name",
+    "resource.attributes.host.name",
+    "hostname",
+    "host_name",
+    "machinename",
+    "properties.machinename",
+    "computername",
+    "computer",
+    AMBIGUOUS,
+];
+/// It can also be the host that a request or a connection is for.
+const AMBIGUOUS: &str = "host";
+/// Beside any of these keys, it is taken for that.
+const KEYS_OF_A_REQUEST: [&str; 10] = [
+    "method",
+    "path",
+    "port",
+    "remote_addr",
+    "request",
+    "request_method",
+    "request_uri",
+    "uri",
+    "url",
+    "user_agent",
+];
+/// A logger adds its host to every record. This allows for a few from before it was set up.
+const NEARLY_ALL: f64 = 0.9;
+
+#[derive(Default)]
+pub struct Hosts {
+    /// For each of [`KEYS`], its values, and how many records have one.
+    by_key: [(Agreed, u64); KEYS.len()],
+    /// Where each line was collected, by its prefix.
+    sources: Agreed,
+}
+
+/// Whether `key` is one of [`KEYS`], or can be an object that holds one.
+#[inline]
+pub fn may_hold_host(key: &[u8]) -> bool {
+    KEYS.iter().any(|known| rest_of(known.as_bytes(), key).is_some())
+}
+
+/// What follows `key` in `path`, if that starts with it.
+#[inline]
+fn rest_of<'p>(path: &'p [u8], key: &[u8]) -> Option<&'p [u8]> {
+    let (start, rest) = path.split_at_checked(key.len())?;
+    let rest = if rest.is_empty() { rest } else { rest.strip_prefix(b".")? };
+    start.eq_ignore_ascii_case(key).then_some(rest)
+}
+
+/// The text under `path`, if `key` with its `member` leads there.
+fn text_at<'a>(path: &[u8], key: &[u8], member: Member<'a>) -> Option<&'a [u8]> {
+    let rest = rest_of(path, key)?;
+    let Some(object) = member.object() else { return rest.is_empty().then(|| member.bare()) };
+    let mut found = None;
+    Structure::Json.members(object, |key, member| found = found.or_else(|| text_at(rest, key, member)));
+    found
+}
+
+/// The pod in a prefix from `kubectl logs --prefix`, or the host in one from pdsh or clush.
+fn source(prefix: &[u8]) -> Option<&[u8]> {
+    if let Some(rest) = prefix.strip_prefix(b"[pod/") {
+        return rest.split(|&byte| byte == b'/').next();
+    }
+    let name = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b": ")?;
+    can_be_host(name).then_some(name)
+}
+
+impl Hosts {
+    /// Notes the keys of the record that starts with `line`.
+    pub fn add_keys(&mut self, layout: &Layout, line: &[u8]) {
+        let mut add = |key: &[u8], member: Member<'_>| {
+            for (path, (values, count)) in KEYS.iter().zip(&mut self.by_key) {
+                if let Some(host) = text_at(path.as_bytes(), key, member).filter(|it| !it.is_empty()) {
+                    values.add(|| Some(host));
+                    *count += 1;
+                }
+            }
+        };
+        match &layout.anchor {
+            Anchor::Member(structure, _) => _ = structure.members(line, add),
+            _ => logfmt::pairs(line).for_each(|(key, value)| add(key, Member::of_pair(value))),
+        }
+    }
+
+    /// Likewise the text before its timestamp or its JSON object.
+    #[inline]
+    pub fn add_prefix(&mut self, prefix: &[u8]) {
+        if !prefix.is_empty() {
+            self.sources.add(|| source(prefix));
+        }
+    }
+
+    /// What a log with so many `records` and these `keys` says of its host.
+    pub fn agreed<'k>(&self, records: u64, mut keys: impl Iterator<Item = &'k Vec<u8>>) -> Agreed {
+        let has_requests =
+            keys.any(|key| KEYS_OF_A_REQUEST.iter().any(|it| key.eq_ignore_ascii_case(it.as_bytes())));
+        let usable = KEYS.iter().zip(&self.by_key).find(|&(&key, &(_, count))| {
+            count > 0 && count as f64 >= NEARLY_ALL * records as f64 && !(key == AMBIGUOUS && has_requests)
+        });
+        match usable.map(|(_, (values, _))| values) {
+            // An address cannot be compared with another input's host name.
+            Some(values) if values.text().is_some_and(|it| it.parse::<IpAddr>().is_ok()) => Agreed::Unseen,
+            Some(values) => values.clone(),
+            // Several sources can be on several machines. The name of one need not be its machine's.
+            None if self.sources == Agreed::Differs => Agreed::Differs,
+            None => Agreed::Unseen,
+        }
+    }
+}
