@@ -49,8 +49,8 @@ pub(crate) struct Builder {
     /// The machine and the thread that run the vCPU.
     thread: (usize, TaskId),
     numbers: FxHashMap<State, u32>,
-    /// A shortcut for the thread's own exits, by their reason and whether it is asleep.
-    exit_numbers: FxHashMap<(ExitReason, bool), u32>,
+    /// A shortcut for the thread's own exits, by whether it is asleep and by the [slot](ExitReason::slot) of their reason.
+    exit_numbers: [[Option<(ExitReason, u32)>; ExitReason::SLOTS]; 2],
     /// Likewise for its halts, by whether a timer is due.
     halt_numbers: [Option<u32>; 2],
 }
@@ -61,7 +61,7 @@ impl Builder {
             states: VcpuStates { track: Track::with_capacity(capacity), by_number: vec![State::Running] },
             thread: (on, thread),
             numbers: FxHashMap::from_iter([(State::Running, VcpuStates::RUNNING)]),
-            exit_numbers: FxHashMap::default(),
+            exit_numbers: [[None; ExitReason::SLOTS]; 2],
             halt_numbers: [None; 2],
         }
     }
@@ -74,12 +74,14 @@ impl Builder {
     /// The thread's own machine is handling this exit.
     #[inline(always)]
     pub fn push_exit(&mut self, start: Time, reason: ExitReason, exit: u32, asleep: bool) {
-        let number = self.exit_numbers.get(&(reason, asleep)).copied().unwrap_or_else(|| {
-            let (on, thread) = self.thread;
-            let number = self.number(State::Hypervisor { on, thread, reason, exit: 0, asleep });
-            self.exit_numbers.insert((reason, asleep), number);
-            number
-        });
+        let number = match self.exit_numbers[usize::from(asleep)][reason.slot()] {
+            Some((known, number)) if known == reason => number,
+            _ => {
+                let (on, thread) = self.thread;
+                let number = self.number(State::Hypervisor { on, thread, reason, exit: 0, asleep });
+                self.exit_numbers[usize::from(asleep)][reason.slot()].insert((reason, number)).1
+            }
+        };
         self.states.track.push(start, (number, exit));
     }
 

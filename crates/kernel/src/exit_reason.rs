@@ -57,6 +57,13 @@ impl ExitReason {
     pub const IDLE: Self = Self::new(Isa::LoongArch, LOONGARCH_IDLE);
     /// A POWER guest gave up its CPU.
     pub(crate) const CEDED: Self = Self::new(Isa::Power, POWER_CEDED);
+    pub const SLOTS: usize = 256;
+
+    /// A number below [`SLOTS`](Self::SLOTS) for a table that spares hashing. Common reasons seldom share one.
+    #[inline]
+    pub fn slot(self) -> usize {
+        (self.code ^ self.code >> 8) as usize % Self::SLOTS
+    }
 
     pub(crate) const fn new(isa: Isa, code: u32) -> Self {
         Self { isa, code }
