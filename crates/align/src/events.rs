@@ -93,6 +93,26 @@ impl Events {
         (tally, worst)
     }
 
+    /// Counts each set's events under a curve, except for the sorted stretches of stamps that are `excused`. An event
+    /// before its set's first window or after its last is impossible too, if the busiest set was recorded then.
+    pub fn count_by_set(&self, curve: &Curve, excused: &[Interval]) -> Vec<Tally> {
+        let (allowed, mut curve) = (self.windows.allowed(), curve.cursor());
+        let busiest = allowed.sets().iter().max_by_key(|windows| windows.count());
+        let is_recorded = |time| busiest.is_some_and(|windows| windows.spot(time, &mut 0) != Spot::Unknown);
+        let mut tallies = vec![(Tally::default(), 0); allowed.sets().len()];
+        let stamps = self.stamps.iter().enumerate();
+        for (event, stamp) in stamps.filter(|&(_, stamp)| !Interval::at(stamp).overlaps_any(excused)) {
+            let (time, (set, windows)) = (curve.at(stamp), allowed.of(event));
+            let (tally, hint) = &mut tallies[set];
+            let spot = windows.spot(time, hint);
+            if spot != Spot::Unknown || is_recorded(time) {
+                tally.checked += 1;
+                tally.impossible += u64::from(spot != Spot::Window);
+            }
+        }
+        tallies.into_iter().map(|(tally, _)| tally).collect()
+    }
+
     /// [`count`](Self::count) under a curve.
     pub fn count_under(&self, curve: &Curve) -> (Tally, Vec<Miss>) {
         let mut curve = curve.cursor();

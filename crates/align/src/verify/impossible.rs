@@ -6,7 +6,7 @@
 use syncline_clock::Interval;
 
 use super::link::DENSE;
-use crate::edge::Edge;
+use crate::edge::{Edge, Grounds};
 use crate::finding::Impossible;
 
 /// A jump makes more than one in so many of the events beyond it impossible.
@@ -40,4 +40,20 @@ pub(super) fn are_no_jump(edge: &Edge) -> bool {
     });
     let Impossible { aligned, checked, .. } = edge.impossible;
     aligned >= 2 && aligned * DENSE as u64 > checked && aligned * SCATTERED < left_out.sum::<usize>() as u64
+}
+
+/// Whether most events of some thread are impossible, though no jump explains that. Where nothing says which clock a
+/// file has, each of its processes can count from an origin of its own.
+pub(super) fn has_stray_thread(edge: &Edge) -> bool {
+    let is_open = |within: &Interval| within.start == i64::MIN || within.end == i64::MAX;
+    let has_one = |grounds: &Grounds| {
+        let Some(events) = grounds.events.as_ref().filter(|events| events.windows.sets.len() > 1) else {
+            return false;
+        };
+        let ends = grounds.breaks.iter().map(|each| each.within).filter(is_open);
+        let excused = Interval::merged(ends.chain(grounds.jumps.iter().map(|jump| jump.within)));
+        let tallies = events.count_by_set(&edge.link(grounds.cpu).estimate, &excused);
+        tallies.iter().any(|tally| tally.impossible >= 2 && 2 * tally.impossible >= tally.checked)
+    };
+    edge.grounds.iter().any(has_one)
 }

@@ -30,6 +30,7 @@ pub(crate) use missed_steps::missed_steps;
 use rayon::prelude::*;
 pub(crate) use set_backs::set_backs;
 use syncline_clock::{Interval, Link};
+use syncline_event::ClockKind;
 
 use crate::edge::{Edge, Grounds};
 use crate::finding::Basis;
@@ -47,6 +48,11 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     }
     if impossible::are_too_many(edge) || impossible::are_no_jump(edge) {
         return edge.disprove(Note::Disproved);
+    }
+    if inputs[edge.pair.from.input].about().clock.kind == ClockKind::Unknown
+        && impossible::has_stray_thread(edge)
+    {
+        return edge.disprove(Note::StrayThread);
     }
     open_at_contradictions(edge);
     // One clock cannot be stepped against itself.

@@ -1,5 +1,5 @@
 //! Spans: a server's span begins after that of the client which called it. If the client waited for the answer,
-//! the server's also ends first.
+//! the server's also ends first. A consumer's span ends after its producer's begins.
 
 use std::sync::OnceLock;
 
@@ -23,6 +23,7 @@ use crate::testimony::{Round, Testimony};
 
 const REQUEST: u32 = 0;
 const ANSWER: u32 = 1;
+const QUEUED: u32 = 2;
 /// Of a random id's 128 bits, about half are set.
 const BITS_OF_A_RANDOM_ID: u32 = 32;
 /// Two clocks agree on a length to within this fraction, which is more than NTP steers them by.
@@ -66,15 +67,20 @@ impl Facts for Calls {
         let ends = Position::of_events(index, block).filter_map(|(at, event)| {
             let edge =
                 reader.source.span_edge(event).filter(|edge| !edge.failed || edge.side == Side::Begin)?;
-            let (id, group) = match edge.role {
-                SpanRole::Client => (edge.id?, 0),
-                SpanRole::Server => (edge.parent?, ids::digest(&edge.name) as u32),
+            let is_begin = edge.side == Side::Begin;
+            let of_call = if is_begin { REQUEST } else { ANSWER };
+            let (id, leg, is_sent, group) = match edge.role {
+                SpanRole::Client => (edge.id?, of_call, is_begin, 0),
+                SpanRole::Server => (edge.parent?, of_call, !is_begin, ids::digest(&edge.name) as u32),
+                SpanRole::Producer if is_begin => (edge.id?, QUEUED, true, 0),
+                // Its begin can be that of the wait for the message.
+                SpanRole::Consumer if !is_begin => (edge.parent?, QUEUED, false, 0),
                 _ => return None,
             };
             (id.trace != 0).then(|| End {
                 id: ids::digest(id),
-                leg: if edge.side == Side::Begin { REQUEST } else { ANSWER },
-                is_sent: (edge.role == SpanRole::Client) == (edge.side == Side::Begin),
+                leg,
+                is_sent,
                 is_random: id.trace.count_ones() >= BITS_OF_A_RANDOM_ID,
                 group,
                 at,
@@ -158,7 +164,8 @@ struct Call<'a> {
 /// Also how many calls gave only their begins.
 fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
     let ((own, other), slack) = (inputs.both(pair), inputs.slack(pair, 1.0));
-    let all: Vec<[&End; 2]> = ends(own)?.shared(ends(other)?, &[]).collect();
+    let (queued, all): (Vec<_>, Vec<_>) =
+        ends(own)?.shared(ends(other)?, &[]).partition(|[end, _]| end.leg == QUEUED);
     let mut by_name: FxHashMap<(bool, u32), Vec<Call<'_>>> = FxHashMap::default();
     let hedged = sent_to_several(inputs)?;
     for &[request, answer] in
@@ -186,7 +193,10 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
     let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
     let all = requests.into_iter().chain(answers).map(ids::message).collect();
     let stamping = Stamping::PerhapsLate { known };
-    Some((Messages { pair, all, keys, stamping, name: "span edge" }.oriented(inputs), left_out))
+    let mut messages = Messages { pair, all, keys, stamping, name: "span edge" };
+    // They can wait in a queue for any time, which would hide what is usual for the calls.
+    messages.add_contradicting(inputs, queued.into_iter().map(ids::message).collect());
+    Some((messages.oriented(inputs), left_out))
 }
 
 /// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not.

@@ -1,7 +1,7 @@
 //! The files that a client and a server leave of their calls.
 
 use regex::bytes::Regex;
-use serde_json::json;
+use serde_json::{Value, json};
 use syncline_align::{EventPair, Options};
 use syncline_event::Input;
 use syncline_sim::{Call, Script, US};
@@ -66,16 +66,39 @@ pub fn spans(
     clock: impl Fn(i64) -> i64,
     failed: impl Fn(usize) -> bool,
 ) -> Side {
-    // The reader gives the events in the order of their stamps, and no end that is before its begin.
+    let input = spans_on(host(is_server), calls.iter().enumerate(), is_server, &clock, failed);
+    (input, span_times(calls, is_server, clock))
+}
+
+/// The `queued` calls go from a producer to a consumer.
+pub fn spans_with_queue(
+    calls: &[Call],
+    is_server: bool,
+    clock: impl Fn(i64) -> i64,
+    queued: impl Fn(usize) -> bool,
+) -> Side {
+    let spans = calls.iter().enumerate().map(|(number, call)| {
+        let mut span = span(number, call, is_server, &clock);
+        if queued(number) {
+            span["kind"] = json!(if is_server { 5 } else { 4 });
+        }
+        span
+    });
+    (file_of_spans(host(is_server), spans.collect()), span_times(calls, is_server, clock))
+}
+
+fn host(is_server: bool) -> &'static str {
+    if is_server { "db" } else { "web" }
+}
+
+/// The reader gives the events in the order of their stamps, and no end that is before its begin.
+fn span_times(calls: &[Call], is_server: bool, clock: impl Fn(i64) -> i64) -> Vec<i64> {
     let edges = calls.iter().map(|call| ends(call, is_server));
     let mut times: Vec<i64> = edges
         .flat_map(|[start, end]| [start].into_iter().chain((clock(start) <= clock(end)).then_some(end)))
         .collect();
     times.sort_by_key(|&time| clock(time));
-    (
-        spans_on(if is_server { "db" } else { "web" }, calls.iter().enumerate(), is_server, clock, failed),
-        times,
-    )
+    times
 }
 
 /// Each call comes with the number that gives its ids.
@@ -86,23 +109,32 @@ pub fn spans_on<'a>(
     clock: impl Fn(i64) -> i64,
     failed: impl Fn(usize) -> bool,
 ) -> Input {
-    let span = |(number, call): (usize, &Call)| {
-        let ([start, end], id) =
-            (ends(call, is_server).map(&clock), |side: usize| format!("{:016x}", 2 * number + side));
-        json!({
-            "traceId": format!("{:032x}", number + 1),
-            "spanId": id(1 + usize::from(is_server)),
-            "parentSpanId": if is_server { id(1) } else { String::new() },
-            "name": "query",
-            "kind": if is_server { 2 } else { 3 },
-            "startTimeUnixNano": start.to_string(),
-            "endTimeUnixNano": end.to_string(),
-            "status": { "code": if !is_server && failed(number) { 2 } else { 0 } },
-        })
-    };
+    let spans = calls.map(|(number, call)| {
+        let mut span = span(number, call, is_server, &clock);
+        span["status"] = json!({ "code": if !is_server && failed(number) { 2 } else { 0 } });
+        span
+    });
+    file_of_spans(host, spans.collect())
+}
+
+fn span(number: usize, call: &Call, is_server: bool, clock: impl Fn(i64) -> i64) -> Value {
+    let ([start, end], id) =
+        (ends(call, is_server).map(clock), |side: usize| format!("{:016x}", 2 * number + side));
+    json!({
+        "traceId": format!("{:032x}", number + 1),
+        "spanId": id(1 + usize::from(is_server)),
+        "parentSpanId": if is_server { id(1) } else { String::new() },
+        "name": "query",
+        "kind": if is_server { 2 } else { 3 },
+        "startTimeUnixNano": start.to_string(),
+        "endTimeUnixNano": end.to_string(),
+    })
+}
+
+fn file_of_spans(host: &str, spans: Vec<Value>) -> Input {
     let file = json!({ "resourceSpans": [{
         "resource": { "attributes": [{ "key": "host.name", "value": { "stringValue": host } }] },
-        "scopeSpans": [{ "spans": calls.map(span).collect::<Vec<_>>() }],
+        "scopeSpans": [{ "spans": spans }],
     }]});
     opened(&format!("{host}.otlp.jsonl"), file.to_string().as_bytes())
 }

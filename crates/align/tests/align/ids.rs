@@ -1,10 +1,12 @@
 //! Logs and spans, aligned by the ids of their calls.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use syncline_align::{Finding, Options, align};
 use syncline_sim::{Call, MS, SECOND, Script, US};
 
-use crate::dialogue::{BOTH_WAYS, Side, log, log_in_order, opened, pairs, spans, spans_on};
+use crate::dialogue::{BOTH_WAYS, Side, log, log_in_order, opened, pairs, spans, spans_on, spans_with_queue};
 use crate::judge::{Figures, figures, places};
 use crate::logs::WALL;
 
@@ -381,4 +383,39 @@ fn a_step_that_one_link_shows_ends_the_bound_of_the_same_clocks_other_link() {
         let figures = figures(&places(&inputs, &alignment, 1), times.into_iter().map(web));
         assert!(figures.median_bound < 500_000, "{figures:?}");
     }
+}
+
+#[test]
+fn a_fast_slew_with_one_call_in_it_is_not_taken_for_a_finished_step() {
+    let calls = Call::at((0..100).map(|number| number * 400 * MS), 100 * US, &mut Rng::with_seed(1));
+    let idle = Call::at((0..800).map(|number| 25 * MS + number * 50 * MS), 100 * US, &mut Rng::with_seed(2));
+    for start in (0..8).map(|tenths| 20 * SECOND - 10 * MS - tenths * 20 * MS) {
+        let slewed = |time: i64| web(time) + ((time - start) / 12).clamp(0, 40 * MS);
+        let sides = [log(&calls, false, web), log(&[&calls[..], &idle].concat(), true, slewed)];
+        assert!(aligned(sides, pairs(&BOTH_WAYS)).0.median_bound < 1_000_000);
+    }
+}
+
+/// The figures of a server that gets messages from a queue in place of the `queued` calls.
+fn with_a_queue(queued: Range<usize>, clock: impl Fn(i64) -> i64, wait: i64) -> Figures {
+    let mut calls = calls(600);
+    calls[queued.clone()].iter_mut().for_each(|call| call.received -= wait);
+    let is_queued = |number| queued.contains(&number);
+    let sides =
+        [spans_with_queue(&calls, false, web, is_queued), spans_with_queue(&calls, true, clock, is_queued)];
+    aligned(sides, Options::default()).0
+}
+
+#[test]
+fn consumers_that_end_before_their_producers_begin_show_a_step() {
+    let set_back =
+        |during: Range<i64>| move |time| db(time) - if during.contains(&time) { 25 * MS } else { 0 };
+    with_a_queue(500..600, set_back(5_303 * MS..i64::MAX), 0);
+    with_a_queue(200..400, set_back(2_503 * MS..3_503 * MS), 0);
+}
+
+#[test]
+fn a_consumer_may_begin_to_wait_before_its_producer_begins() {
+    let figures = with_a_queue(200..400, db, 5 * MS);
+    assert!(figures.unbounded == 0 && figures.median_bound < 200_000, "{figures:?}");
 }

@@ -529,3 +529,37 @@ fn a_thread_that_goes_back_shows_a_step_where_its_runs_cannot() {
     let (_, figures) = aligned(kernel(perf(), &runs, |time| time, |_, _| {}), lines, &requests);
     assert!(figures.median_bound < 100_000, "{figures:?}");
 }
+
+#[test]
+fn a_logs_host_is_the_clock_logs_with_or_without_its_domain() {
+    let is_bounded = |host: &str| {
+        let clock = Clock::nanoseconds("realtime", ClockKind::Realtime);
+        let mut script = Script::new("shop.log", About::new(Format::Log, Domain::Log, clock));
+        script.about.machine.hostname = Some(host.into());
+        requests(1).iter().for_each(|request| _ = script.line(WALL + request.stamp, None, "served"));
+        let inputs = [clock_log(&[], None), script.input()];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
+    };
+    assert_eq!(["box", "box.example.org", "boxes"].map(is_bounded), [true, true, false]);
+}
+
+#[test]
+fn a_few_events_of_a_process_with_another_origin_take_the_bound_of_an_unknown_clock() {
+    let has_bound = |origin: i64| {
+        let mut requests = requests(1);
+        // Two requests far apart are served by a process of their own.
+        let count = requests.len();
+        [count / 3, count / 2].into_iter().for_each(|index| requests[index].tid = 999);
+        let clock = Clock::nanoseconds("seconds", ClockKind::Unknown);
+        let mut script = Script::new("shop.log", About::new(Format::Log, Domain::Log, clock));
+        let stamp = |request: &Request| request.stamp - if request.tid == 999 { origin } else { 0 };
+        let mut lines = Vec::from_iter(requests.iter().map(|request| (stamp(request), request.tid)));
+        lines.sort_unstable();
+        lines.into_iter().for_each(|(stamp, tid)| _ = script.line(stamp, Some(tid), "served"));
+        let inputs = [kernel(perf(), &requests, |time| time, |_, _| {}).input(), script.input()];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
+    };
+    assert_eq!([0, 250 * MS].map(has_bound), [true, false]);
+}

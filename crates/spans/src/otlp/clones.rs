@@ -19,6 +19,7 @@ const FEWEST_CALLS: usize = 3;
 #[derive(Default)]
 pub struct LocalCalls(BTreeMap<u64, Call>);
 
+/// A producer counts as a client, and a consumer as a server that begins at its end.
 #[derive(Default)]
 struct Call {
     /// The client's resource, and the stamps at which its server can begin.
@@ -30,18 +31,20 @@ struct Call {
 impl LocalCalls {
     pub fn add(&mut self, host: u16, header: &Header, timing: Timing) {
         let Timing::Span { begin, end, .. } = timing else { return };
-        let client_span = match header.role {
-            SpanRole::Client if header.trace != 0 => header.span,
-            SpanRole::Server if header.parent != 0 => header.parent,
+        let (client_span, reached) = match header.role {
+            SpanRole::Client | SpanRole::Producer if header.trace != 0 => (header.span, None),
+            SpanRole::Server if header.parent != 0 => (header.parent, Some(begin)),
+            // A consumer can begin to wait before its message is sent.
+            SpanRole::Consumer if header.parent != 0 && !header.failed => (header.parent, Some(end)),
             _ => return,
         };
         let call = self.0.entry(FxBuildHasher.hash_one((host, header.trace, client_span))).or_default();
-        if header.role == SpanRole::Server {
-            call.server = Some((header.context, begin));
+        if let Some(reached) = reached {
+            call.server = Some((header.context, reached));
         } else {
             // A client that failed may have given up before its server began.
-            call.client =
-                Some((header.context, Interval::new(begin, if header.failed { i64::MAX } else { end })));
+            let waited = header.role == SpanRole::Client && !header.failed;
+            call.client = Some((header.context, Interval::new(begin, if waited { end } else { i64::MAX })));
         }
         if self.0.len() > MOST_CALLS {
             self.0.pop_last();

@@ -233,6 +233,16 @@ fn machines_that_share_a_name_are_told_apart_by_their_calls() {
 }
 
 #[test]
+fn so_they_are_by_consumers_that_end_before_their_producers_begin() {
+    let service = |name: &str| json!({"host.name": "ubuntu", "service.name": name});
+    let parts = |ahead| {
+        let calls = calls_between(service("web"), service("worker"), ahead, 20);
+        otlp(calls.replace(r#""kind":3"#, r#""kind":4"#).replace(r#""kind":2"#, r#""kind":5"#)).len()
+    };
+    assert_eq!([-5_000, -25, 5_000].map(parts), [2, 1, 1]);
+}
+
+#[test]
 fn a_resource_whose_calls_to_itself_are_impossible_is_doubted() {
     let is_doubted = |ahead| {
         let resource = json!({"host.name": "ubuntu"});

@@ -1,7 +1,10 @@
-//! Finds the readings beside a jump of the offset that a clock may have shown twice.
+//! Finds the readings beside a jump of the offset that it leaves in doubt.
+
+use std::cell::LazyCell;
 
 use syncline_clock::{Break, Interval, Jump, Ticks};
 
+use super::exchanges::Exchanges;
 use super::messages;
 use crate::edge::Edge;
 use crate::inputs::Inputs;
@@ -13,6 +16,14 @@ const UNLIKELY_SILENCE: f64 = 16.0;
 /// A jump lies between messages that go opposite ways, which can be so many gaps apart.
 const GAPS_IN_A_JUMP: f64 = 4.0;
 
+/// The readings around each jump in which the clock may still have been slewing. A message in one direction that fits
+/// the new offset does not show that the clock has got there.
+pub(super) fn perhaps_slewing(edge: &Edge) -> Vec<Interval> {
+    let exchanges = LazyCell::new(|| Exchanges::of(messages(edge)));
+    edge.jumps.iter().map(|jump| exchanges.around(jump.within)).collect()
+}
+
+/// The readings beside each jump that a clock may have shown twice.
 pub(super) fn shown_twice(inputs: &Inputs<'_>, testimony: &Testimony, edge: &Edge) -> Vec<Interval> {
     let ((from, to), longest) = (inputs.both(edge.pair), longest_silence(edge));
     let can_be_set_back = |jump: &&Jump| if jump.gain > Ticks(0) { from } else { to }.is_wall_stamped();

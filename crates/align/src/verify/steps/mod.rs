@@ -1,6 +1,7 @@
 //! Widens a link that rests on messages, for the steps of a wall clock that they cannot show.
 
 mod ends;
+mod exchanges;
 mod jumps;
 mod squeezed;
 mod undone;
@@ -24,6 +25,7 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
         edge.remarks.notes.extend((!stretches.is_empty()).then(|| Note::Squeezed.into()));
         open(edge, stretches);
     }
+    open(edge, jumps::perhaps_slewing(edge));
     let (from, to) = inputs.both(edge.pair);
     let Some(extent) = edge.extent.filter(|_| from.is_wall_stamped() || to.is_wall_stamped()) else { return };
     let reversals = reversals(inputs, edge);

@@ -2,8 +2,9 @@
 
 use std::cell::LazyCell;
 
-use syncline_clock::{Evidence, Interval, Side};
+use syncline_clock::{Evidence, Interval};
 
+use super::exchanges::Exchanges;
 use super::messages;
 use crate::edge::Edge;
 
@@ -31,23 +32,4 @@ fn outliers(edge: &Edge, valid: Interval) -> Vec<Interval> {
     let back = LazyCell::new(|| edge.common.estimate.inverse());
     let moved = |pair: &Evidence| Interval::at(pair.x).hull(Interval::at(back.at(pair.y)));
     messages(edge).iter().filter(is_outlier).map(moved).collect()
-}
-
-/// The readings of the messages in each direction, in order.
-struct Exchanges([Vec<i64>; 2]);
-
-impl Exchanges {
-    fn of(pairs: &[Evidence]) -> Self {
-        let of_side = |side| pairs.iter().filter(|pair| pair.side == side).map(|pair| pair.x).collect();
-        Self([Side::Lower, Side::Upper].map(of_side))
-    }
-
-    /// `readings`, and on each side those up to the nearest messages of both directions. No step is beyond these.
-    fn around(&self, readings: Interval) -> Interval {
-        let nearest = self.0.iter().flat_map(|side| {
-            let before = side[..side.partition_point(|&x| x < readings.start)].last();
-            [before, side.get(side.partition_point(|&x| x <= readings.end))]
-        });
-        nearest.flatten().map(|&x| Interval::at(x)).fold(readings, Interval::hull)
-    }
 }

@@ -160,6 +160,32 @@ impl Messages {
         Excursions::of([&evidence[..]], limit).has_slew
     }
 
+    /// Adds those of `others` that contradict the nearest message in the opposite direction, before or after them.
+    pub fn add_contradicting(&mut self, inputs: &Inputs<'_>, mut others: Vec<Message>) {
+        let rates = inputs.drift(self.pair).on_two_oscillators().usual_rates();
+        let Some(rates) = rates.filter(|_| !others.is_empty()) else { return };
+        let slack = self.slack(inputs);
+        let series = |each: &Message| (each.from.epoch, each.to.epoch, each.is_sent_by_from);
+        let place = |each: &Message| (series(each), each.from.stamp);
+        let mut sorted = self.all.clone();
+        sorted.sort_unstable_by_key(place);
+        others.retain(|&other| {
+            let opposite = Message { is_sent_by_from: !other.is_sent_by_from, ..other };
+            let (before, after) =
+                sorted.split_at(sorted.partition_point(|each| place(each) < place(&opposite)));
+            let nearest = before.last().into_iter().chain(after.first());
+            let own = other.evidence().loosened(slack);
+            nearest.filter(|each| series(each) == series(&opposite)).any(|each| {
+                let point = each.evidence().loosened(slack).point();
+                match own.side {
+                    Side::Upper => own.y < rates.floor(point, own.x),
+                    Side::Lower => own.y > rates.ceiling(point, own.x),
+                }
+            })
+        });
+        self.all.append(&mut others);
+    }
+
     fn slack(&self, inputs: &Inputs<'_>) -> Ticks {
         inputs.slack(self.pair, inputs.drift(self.pair).nominal.unwrap_or(1.0))
     }
