@@ -181,6 +181,12 @@ impl Drift {
         self.models().last().map(|model| model.rates)
     }
 
+    /// The usual rates, if a slew can be why the clocks were `seen` to have others.
+    pub fn unslewed(self, seen: Rates) -> Option<Rates> {
+        let nominal = self.nominal.filter(|&nominal| self.wander() > 0.0 && !seen.contains(nominal))?;
+        seen.overlaps(Rates::around(nominal, FASTEST_SLEW)).then(|| Rates::around(nominal, self.limit))
+    }
+
     /// For clocks of separate machines, which have an oscillator each and so wander whatever they are.
     pub fn on_two_oscillators(self) -> Self {
         Self { steered: [true; 2], both_counters: false, ..self }

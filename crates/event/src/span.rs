@@ -16,6 +16,8 @@ pub struct SpanEdge<'a> {
     /// As the file states it. It can be a span of another input.
     pub parent: Option<SpanId>,
     pub role: SpanRole,
+    /// Tells the services or processes of one input apart. It is 0 in a format that has none.
+    pub resource: u32,
     /// It ended in an error or a time-out.
     pub failed: bool,
 }

@@ -186,6 +186,7 @@ impl Source for Spans {
             id: header.id(header.span).or_else(of_track),
             parent: header.id(header.parent),
             role: header.role,
+            resource: header.context,
             failed: header.failed,
         })
     }

@@ -10,6 +10,8 @@ use super::{Burst, Change, Epochs, LINE_DISORDER, QUARTER_HOUR, Reversal, SILENC
 const CPU_DISORDER: i64 = 100_000;
 /// In nanoseconds: one thread's lines are never out of order by this much.
 const THREAD_DISORDER: i64 = 1_000_000;
+/// In nanoseconds: the queues of one interface put its packets out of order by less than this, or else do so often.
+const QUEUE_DISORDER: i64 = 100_000;
 /// So many lines after a step back are looked at to confirm it, and may still be from before it.
 const AFTERMATH: usize = 16;
 /// A thread that goes back more often than this is several threads with one id.
@@ -139,6 +141,8 @@ struct LineState {
     /// The count when the epoch began.
     began: usize,
     late_and_nameless: usize,
+    /// For a capture, where an interface's packets go back by less than [`THREAD_DISORDER`]. `None` if that is frequent.
+    slight_reversals: Option<Vec<Reversal>>,
 }
 
 impl Builder {
@@ -151,6 +155,7 @@ impl Builder {
             cpus: FxHashMap::default(),
             lines: LineState {
                 shows_small_steps: beside_a_kernel && about.domain == Domain::Log,
+                slight_reversals: (about.domain == Domain::Capture).then(Vec::new),
                 ..LineState::default()
             },
         }
@@ -177,6 +182,7 @@ impl Builder {
         if self.epochs.reversals.len() > MOST_REVERSALS {
             self.epochs.reversals.clear();
         }
+        self.epochs.reversals.extend(self.lines.slight_reversals.into_iter().flatten());
         buffering::join_flushes(&mut self.epochs, self.lines.late_and_nameless);
         self.epochs
     }
@@ -254,6 +260,12 @@ impl Builder {
                 self.epochs.has_late_lines |= is_far;
                 state.late_and_nameless += usize::from(is_far && tid.is_none());
             }
+        } else if let Some(slight) = &mut state.slight_reversals
+            && let Some(&own) = tid.and_then(|tid| state.threads.get(&tid))
+            && own - stamp > QUEUE_DISORDER
+        {
+            slight.push(Reversal { epoch: state.epoch, stamps: Interval::new(stamp, own) });
+            state.slight_reversals.take_if(|slight| slight.len() > MOST_REVERSALS);
         }
         state.threads.extend(tid.map(|tid| (tid, stamp)));
         state.epoch

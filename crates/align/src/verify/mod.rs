@@ -17,6 +17,7 @@ mod hostings;
 mod impossible;
 mod limits;
 mod link;
+mod long_slews;
 mod loops;
 mod missed_steps;
 mod set_backs;
@@ -58,6 +59,7 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     // One clock cannot be stepped against itself.
     if edge.basis != Basis::SameClock {
         beyond::withdraw(edge, &inputs[edge.pair.from.input].read.epochs);
+        long_slews::allow_for_usual_rates(testimony.drift, edge);
     }
     computed::allow_for_computed_stamps(inputs, edge);
     // Last, so that lateness excuses no contradiction.

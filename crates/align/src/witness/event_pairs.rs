@@ -47,6 +47,7 @@ impl Facts for Matches {
                         is_sent,
                         is_random: is_random(id),
                         group: 0,
+                        resource: 0,
                         at,
                     }));
                 }

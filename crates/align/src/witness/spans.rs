@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::Ticks;
 use syncline_event::text::counted;
-use syncline_event::{Block, Side, SpanRole, Survey};
+use syncline_event::{Block, Side, SortShort, SpanRole, Survey};
 
 use super::contract::{Context, Pairs, Witness};
 use super::messages::ids::{self, End, Ends};
-use super::messages::{Messages, Stamping};
+use super::messages::{Message, Messages, Neighbours, Stamping};
 use crate::collect::{Facts, Plan, Reader};
 use crate::delays::LATEST;
 use crate::edge::{Edge, Failure};
@@ -37,6 +37,8 @@ const QUICKEST_ROUND_TRIP: i64 = 10_000;
 /// Among so many calls, one server that outlasts its client says nothing of the others.
 const ONE_OFF: usize = 200;
 const UNLIKELY: f64 = 0.01;
+/// So few messages of one service can all be left out as outliers.
+const FEW_MESSAGES: usize = 16;
 
 pub(super) struct Spans;
 
@@ -48,6 +50,8 @@ enum Said {
     OneHost(String),
     /// the end times of {0} are not used, because the calls failed or their clients may not have waited
     EndsLeftOut(String),
+    /// the spans of each host are from one machine, although all calls of one service contradict those of the others
+    StrayService,
 }
 
 impl Says for Said {}
@@ -83,6 +87,7 @@ impl Facts for Calls {
                 is_sent,
                 is_random: id.trace.count_ones() >= BITS_OF_A_RANDOM_ID,
                 group,
+                resource: edge.resource,
                 at,
             })
         });
@@ -134,13 +139,18 @@ impl Witness for Spans {
     }
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
-        let Some((messages, left_out)) = messages(inputs, pair) else { return Vec::new() };
+        let Some(Shared { messages, left_out, has_stray_service }) = shared(inputs, pair) else {
+            return Vec::new();
+        };
         let hostless = <[_; 2]>::from(inputs.both(pair))
             .into_iter()
             .filter(|each| each.about().machine.hostname.is_none());
         let explained = |testimony: Testimony| {
             let note = (left_out > 0).then(|| Said::EndsLeftOut(counted(left_out as u64, "call")));
-            let testimony = testimony.assuming(Said::ClientsWaited).noting(note);
+            let mut testimony = testimony.assuming(Said::ClientsWaited).noting(note);
+            if has_stray_service {
+                testimony.unchecked = Some(Said::StrayService.into());
+            }
             hostless
                 .clone()
                 .fold(testimony, |testimony, each| testimony.assuming(Said::OneHost(each.label())))
@@ -149,7 +159,7 @@ impl Witness for Spans {
     }
 
     fn objection(&self, context: Context<'_>, pair: Pair) -> Option<Failure> {
-        messages(context.inputs, pair)?.0.objection(context.inputs)
+        shared(context.inputs, pair)?.messages.objection(context.inputs)
     }
 }
 
@@ -161,8 +171,15 @@ struct Call<'a> {
     spare: i64,
 }
 
-/// Also how many calls gave only their begins.
-fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
+/// What the calls between two inputs come to.
+struct Shared {
+    messages: Messages,
+    /// How many calls gave only their begins.
+    left_out: usize,
+    has_stray_service: bool,
+}
+
+fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
     let ((own, other), slack) = (inputs.both(pair), inputs.slack(pair, 1.0));
     let (queued, all): (Vec<_>, Vec<_>) =
         ends(own)?.shared(ends(other)?, &[]).partition(|[end, _]| end.leg == QUEUED);
@@ -191,12 +208,36 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<(Messages, usize)> {
         answers.extend(awaited.into_iter().map(|call| call.answer));
     }
     let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
-    let all = requests.into_iter().chain(answers).map(ids::message).collect();
-    let stamping = Stamping::PerhapsLate { known };
-    let mut messages = Messages { pair, all, keys, stamping, name: "span edge" };
-    // They can wait in a queue for any time, which would hide what is usual for the calls.
-    messages.add_contradicting(inputs, queued.into_iter().map(ids::message).collect());
-    Some((messages.oriented(inputs), left_out))
+    let calls: Vec<_> = requests.into_iter().chain(answers).collect();
+    let mut all: Vec<_> = calls.iter().copied().map(ids::message).collect();
+    // A message can wait in a queue for any time, which would hide what is usual for the calls.
+    if !queued.is_empty()
+        && let Some(calls) = Neighbours::new(inputs, pair, all.clone())
+    {
+        all.extend(queued.into_iter().map(ids::message).filter(|&message| calls.contradict(message)));
+    }
+    let messages = Messages { pair, all, keys, stamping: Stamping::PerhapsLate { known }, name: "span edge" };
+    let has_stray_service = [0, 1].into_iter().any(|side| has_stray_service(inputs, pair, &calls, side));
+    Some(Shared { messages: messages.oriented(inputs), left_out, has_stray_service })
+}
+
+/// Whether a service on one `side` has only a few calls, and the other services' rule out every one. It may run on a clone
+/// of its host, and then none of its spans has that host's offset.
+fn has_stray_service(inputs: &Inputs<'_>, pair: Pair, calls: &[[&End; 2]], side: usize) -> bool {
+    let mut by_service: FxHashMap<u32, Vec<Message>> = FxHashMap::default();
+    calls
+        .iter()
+        .for_each(|&ends| by_service.entry(ends[side].resource).or_default().push(ids::message(ends)));
+    let (mut quiet, busy): (Vec<_>, Vec<_>) =
+        by_service.into_values().partition(|own| own.len() <= FEW_MESSAGES);
+    let others = (!quiet.is_empty()).then(|| Neighbours::new(inputs, pair, busy.concat())).flatten();
+    others.is_some_and(|others| {
+        quiet.iter_mut().any(|own| {
+            own.sort_short_by_key(|message| message.exchange);
+            own.chunk_by(|a, b| a.exchange == b.exchange)
+                .all(|call| call.iter().any(|&it| others.contradict(it)))
+        })
+    })
 }
 
 /// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not.

@@ -87,6 +87,19 @@ pub fn spans_with_queue(
     (file_of_spans(host(is_server), spans.collect()), span_times(calls, is_server, clock))
 }
 
+/// The server's spans, of which the one with the number `stray` is of another service, with the clock `its`.
+pub fn spans_of_two_services(
+    calls: &[Call],
+    clock: impl Fn(i64) -> i64,
+    stray: usize,
+    its: impl Fn(i64) -> i64,
+) -> Input {
+    let others = calls.iter().enumerate().filter(|&(number, _)| number != stray);
+    let api = request("db", "api", others.map(|(number, call)| span(number, call, true, &clock)).collect());
+    let batch = request("db", "batch", vec![span(stray, &calls[stray], true, its)]);
+    opened("db.otlp.jsonl", format!("{api}\n{batch}\n").as_bytes())
+}
+
 fn host(is_server: bool) -> &'static str {
     if is_server { "db" } else { "web" }
 }
@@ -131,10 +144,14 @@ fn span(number: usize, call: &Call, is_server: bool, clock: impl Fn(i64) -> i64)
     })
 }
 
-fn file_of_spans(host: &str, spans: Vec<Value>) -> Input {
-    let file = json!({ "resourceSpans": [{
-        "resource": { "attributes": [{ "key": "host.name", "value": { "stringValue": host } }] },
+fn request(host: &str, service: &str, spans: Vec<Value>) -> Value {
+    let attribute = |key: &str, text: &str| json!({ "key": key, "value": { "stringValue": text } });
+    json!({ "resourceSpans": [{
+        "resource": { "attributes": [attribute("host.name", host), attribute("service.name", service)] },
         "scopeSpans": [{ "spans": spans }],
-    }]});
-    opened(&format!("{host}.otlp.jsonl"), file.to_string().as_bytes())
+    }]})
+}
+
+fn file_of_spans(host: &str, spans: Vec<Value>) -> Input {
+    opened(&format!("{host}.otlp.jsonl"), request(host, host, spans).to_string().as_bytes())
 }

@@ -6,7 +6,10 @@ use fastrand::Rng;
 use syncline_align::{Finding, Options, align};
 use syncline_sim::{Call, MS, SECOND, Script, US};
 
-use crate::dialogue::{BOTH_WAYS, Side, log, log_in_order, opened, pairs, spans, spans_on, spans_with_queue};
+use crate::dialogue::{
+    BOTH_WAYS, Side, log, log_in_order, opened, pairs, spans, spans_of_two_services, spans_on,
+    spans_with_queue,
+};
 use crate::judge::{Figures, figures, places};
 use crate::logs::WALL;
 
@@ -418,4 +421,16 @@ fn consumers_that_end_before_their_producers_begin_show_a_step() {
 fn a_consumer_may_begin_to_wait_before_its_producer_begins() {
     let figures = with_a_queue(200..400, db, 5 * MS);
     assert!(figures.unbounded == 0 && figures.median_bound < 200_000, "{figures:?}");
+}
+
+#[test]
+fn a_service_whose_only_call_contradicts_the_others_takes_its_hosts_bound() {
+    let has_bound = |ahead: i64| {
+        let calls = calls(300);
+        let server = spans_of_two_services(&calls, db, 150, |time| db(time) + ahead);
+        let inputs = [spans(&calls, false, web, |_| false).0, server];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
+    };
+    assert_eq!([0, 3 * MS, -3 * MS].map(has_bound), [true, false, false]);
 }

@@ -3,7 +3,7 @@ use syncline_clock::{Rate, Time, Wall};
 use syncline_event::{Clock, ClockKind, Domain, Format, Input};
 use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE};
 
-use crate::judge::{judge, places, refusal};
+use crate::judge::{figures, judge, places, refusal};
 use crate::workload::{Request, about, kernel, monotonic, requests};
 
 const BOOT_ID: Option<&str> = Some("0123456789abcdef0123456789abcdef");
@@ -194,4 +194,16 @@ fn twins_are_found_though_each_tracer_lost_what_the_other_kept() {
     let slow = Clock { rate: None, ..Clock::nanoseconds("counter", ClockKind::Cycles) };
     let inputs = [trace(0, monotonic(), |time| time), trace(1, slow, |time| time / 40)];
     assert_eq!(align(&inputs, &Options::default()).unwrap().machines.len(), 1);
+}
+
+#[test]
+fn a_slew_through_the_whole_overlap_is_not_carried_beyond_it() {
+    let requests = requests(4);
+    let (traced, slewing) = (&requests[100..400], requests[99].start..requests[400].end);
+    let stamp = |time: i64| time + (time.clamp(slewing.start, slewing.end) - slewing.start) / 50;
+    let clock = Clock::nanoseconds("plugin", ClockKind::Unknown);
+    let inputs = [kernel_trace(traced), application(&requests, clock, stamp, |_| None)];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+    let figures = figures(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+    assert!(figures.unbounded == 0 && figures.median_bound < 1_000_000, "{figures:?}");
 }

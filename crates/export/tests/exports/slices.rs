@@ -44,6 +44,7 @@ impl Source for Spans {
             id: id("id"),
             parent: id("parent"),
             role: Default::default(),
+            resource: 0,
             failed: false,
         })
     }

@@ -30,6 +30,7 @@ pub fn edge<'a>(kind: &EventKind, row: &'a [u8]) -> Option<SpanEdge<'a>> {
         id,
         parent: None,
         role: Default::default(),
+        resource: 0,
         failed: false,
     })
 }

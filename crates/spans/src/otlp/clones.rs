@@ -24,8 +24,8 @@ pub struct LocalCalls(BTreeMap<u64, Call>);
 struct Call {
     /// The client's resource, and the stamps at which its server can begin.
     client: Option<(u32, Interval)>,
-    /// The server's resource, and its begin.
-    server: Option<(u32, i64)>,
+    /// The server's resource, and its span.
+    server: Option<(u32, Interval)>,
 }
 
 impl LocalCalls {
@@ -33,9 +33,11 @@ impl LocalCalls {
         let Timing::Span { begin, end, .. } = timing else { return };
         let (client_span, reached) = match header.role {
             SpanRole::Client | SpanRole::Producer if header.trace != 0 => (header.span, None),
-            SpanRole::Server if header.parent != 0 => (header.parent, Some(begin)),
+            SpanRole::Server if header.parent != 0 => (header.parent, Some(Interval::new(begin, end))),
             // A consumer can begin to wait before its message is sent.
-            SpanRole::Consumer if header.parent != 0 && !header.failed => (header.parent, Some(end)),
+            SpanRole::Consumer if header.parent != 0 && !header.failed => {
+                (header.parent, Some(Interval::at(end)))
+            }
             _ => return,
         };
         let call = self.0.entry(FxBuildHasher.hash_one((host, header.trace, client_span))).or_default();
@@ -51,20 +53,33 @@ impl LocalCalls {
         }
     }
 
-    /// Each client's and server's resource for which most calls are impossible on one clock. `resolution` gives that of a
-    /// resource's host.
+    /// Each client's and server's resource whose calls show two clocks. `resolution` gives that of a resource's host.
     pub fn on_two_clocks(&self, resolution: impl Fn(u32) -> u64) -> Vec<[u32; 2]> {
-        let mut impossible: FxHashMap<[u32; 2], Vec<bool>> = FxHashMap::default();
-        for ((client, open), (server, begin)) in
+        let mut by_pair: FxHashMap<[u32; 2], Vec<[Interval; 2]>> = FxHashMap::default();
+        for ((client, open), (server, span)) in
             self.0.values().filter_map(|call| call.client.zip(call.server))
         {
             let slack = Ticks(2 * resolution(client) as i64);
-            impossible.entry([client, server]).or_default().push(!open.widened(slack).contains(begin));
+            by_pair.entry([client, server]).or_default().push([open.widened(slack), span]);
         }
-        let are_most = |calls: &Vec<bool>| {
-            let count = calls.iter().filter(|&&is_impossible| is_impossible).count();
-            count >= FEWEST_CALLS && 2 * count > calls.len()
-        };
-        impossible.into_iter().filter(|(_, calls)| are_most(calls)).map(|(pair, _)| pair).collect()
+        by_pair.into_iter().filter(|(_, calls)| show_two_clocks(calls)).map(|(pair, _)| pair).collect()
     }
+}
+
+/// Each call has the stamps at which its server can begin, and its server's span.
+fn show_two_clocks(calls: &[[Interval; 2]]) -> bool {
+    let (possible, impossible): (Vec<&[Interval; 2]>, Vec<_>) =
+        calls.iter().partition(|[open, server]| open.contains(server.start));
+    let mut lengths = Vec::from_iter(possible.iter().map(|[open, _]| open.length()));
+    lengths.sort_unstable();
+    let usual = lengths.get(lengths.len() / 2).copied().unwrap_or_default();
+    // A server also begins late if its client gave up or never meant to wait. Then their lengths are not those of a usual call.
+    let unexplained = impossible.iter().filter(|[open, server]| {
+        server.start < open.start || (server.length()..=usual).contains(&open.length())
+    });
+    // One step of a clock explains all of those that it overlaps.
+    let steps = Interval::merged(
+        unexplained.map(|[open, server]| Interval::at(open.start).hull(Interval::at(server.start))),
+    );
+    (impossible.len() >= FEWEST_CALLS && impossible.len() > possible.len()) || steps.len() >= FEWEST_CALLS
 }

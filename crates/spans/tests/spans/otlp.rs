@@ -233,6 +233,13 @@ fn machines_that_share_a_name_are_told_apart_by_their_calls() {
 }
 
 #[test]
+fn so_they_are_if_only_some_calls_are_impossible_but_no_one_step_explains_them() {
+    let service = |name: &str| json!({"host.name": "ubuntu", "service.name": name});
+    let parts = |ahead| otlp(calls_between(service("web"), service("db"), ahead, 6)).len();
+    assert_eq!([-300, 600, -5_000].map(parts), [2, 2, 1]);
+}
+
+#[test]
 fn so_they_are_by_consumers_that_end_before_their_producers_begin() {
     let service = |name: &str| json!({"host.name": "ubuntu", "service.name": name});
     let parts = |ahead| {

@@ -22,6 +22,8 @@ pub(crate) struct End<At = Seen> {
     pub is_random: bool,
     /// For the witness's own use.
     pub group: u32,
+    /// The service that it is of, where that is known.
+    pub resource: u32,
     pub at: At,
 }
 
@@ -42,12 +44,13 @@ impl<At> End<At> {
 
 impl Ends {
     pub fn new(ends: Vec<End<Position>>, survey: &Survey, epochs: &Epochs) -> Self {
-        let seen = |End { id, leg, is_sent, is_random, group, at }| End {
+        let seen = |End { id, leg, is_sent, is_random, group, resource, at }| End {
             id,
             leg,
             is_sent,
             is_random,
             group,
+            resource,
             at: epochs.seen(at, survey),
         };
         let mut ends: Vec<End> = ends.into_iter().map(seen).collect();

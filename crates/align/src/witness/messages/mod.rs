@@ -2,9 +2,11 @@
 //! events all come to this.
 
 pub(super) mod ids;
+mod neighbours;
 mod one_run;
 mod steps;
 
+pub(super) use neighbours::Neighbours;
 use one_run::{Verdict, judge};
 use rayon::prelude::*;
 use steps::{has_inversion, set_apart};
@@ -28,7 +30,7 @@ const CLEARLY: f64 = 1.2;
 
 /// What the `from` and the `to` of a pair saw of one message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Message {
+pub(crate) struct Message {
     pub from: Seen,
     pub to: Seen,
     pub is_sent_by_from: bool,
@@ -158,32 +160,6 @@ impl Messages {
         let mut evidence: Vec<Evidence> = own.map(|each| each.evidence().loosened(slack)).collect();
         evidence.sort_unstable();
         Excursions::of([&evidence[..]], limit).has_slew
-    }
-
-    /// Adds those of `others` that contradict the nearest message in the opposite direction, before or after them.
-    pub fn add_contradicting(&mut self, inputs: &Inputs<'_>, mut others: Vec<Message>) {
-        let rates = inputs.drift(self.pair).on_two_oscillators().usual_rates();
-        let Some(rates) = rates.filter(|_| !others.is_empty()) else { return };
-        let slack = self.slack(inputs);
-        let series = |each: &Message| (each.from.epoch, each.to.epoch, each.is_sent_by_from);
-        let place = |each: &Message| (series(each), each.from.stamp);
-        let mut sorted = self.all.clone();
-        sorted.sort_unstable_by_key(place);
-        others.retain(|&other| {
-            let opposite = Message { is_sent_by_from: !other.is_sent_by_from, ..other };
-            let (before, after) =
-                sorted.split_at(sorted.partition_point(|each| place(each) < place(&opposite)));
-            let nearest = before.last().into_iter().chain(after.first());
-            let own = other.evidence().loosened(slack);
-            nearest.filter(|each| series(each) == series(&opposite)).any(|each| {
-                let point = each.evidence().loosened(slack).point();
-                match own.side {
-                    Side::Upper => own.y < rates.floor(point, own.x),
-                    Side::Lower => own.y > rates.ceiling(point, own.x),
-                }
-            })
-        });
-        self.all.append(&mut others);
     }
 
     fn slack(&self, inputs: &Inputs<'_>) -> Ticks {
