@@ -110,6 +110,8 @@ pub struct Index {
     pub skipped: Lines,
     /// Lines whose stamp is far behind the one before, where that may hide a missing year or a reboot.
     pub setbacks: Lines,
+    /// Whether journalctl marks the start of another boot after some record.
+    pub has_reboot: bool,
     pub hour_wrap: HourWrap,
     pub cut_line: Option<u64>,
     pub orders: Orders,
@@ -228,6 +230,7 @@ impl Index {
             strays: Lines::default(),
             skipped: Lines::default(),
             setbacks: Lines::default(),
+            has_reboot: false,
             hour_wrap: HourWrap::default(),
             cut_line: None,
             orders,
@@ -276,6 +279,7 @@ impl Index {
             }
             return Ok(());
         };
+        self.has_reboot |= unit.text.starts_with(b"-- Boot ") || unit.text.starts_with(b"-- Reboot --");
         let starts_alike = unit.text.first() == Some(&previous.first_byte);
         let is_structured = matches!(layout.anchor, Anchor::Member(Structure::Json | Structure::Export, _));
         if !unit.ended && starts_alike && (is_structured || unit.text.len() < previous.stamp_end) {

@@ -32,9 +32,9 @@ impl Samples {
         self.lines += 1;
     }
 
-    /// The file's, and each thread's if the threads took their `own_stamps`.
-    pub fn gaps(&self, own_stamps: bool) -> impl Iterator<Item = &Gaps> {
-        let threads = (own_stamps && self.threads.len() > 1).then(|| self.threads.values());
+    /// The file's, and then each thread's.
+    pub fn gaps(&self) -> impl Iterator<Item = &Gaps> {
+        let threads = (self.threads.len() > 1).then(|| self.threads.values());
         [&self.file].into_iter().chain(threads.into_iter().flatten())
     }
 }

@@ -50,11 +50,13 @@ pub fn allow_for_staleness(samples: &Samples, about: &mut About) {
     // printk gives all lines of one message the same stamp.
     let may_be_cached = about.clock.name != "printk";
     let tick_of = |gaps: &Gaps| scales.iter().filter_map(|&scale| gaps.scaled_tick(resolution, scale)).max();
-    let all = || samples.gaps(!about.declared.relayed);
+    let all = || samples.gaps();
     // A thread that logs seldom can skip the same number of ticks each time, so the whole file's tick goes first.
     let tick = all().next().and_then(tick_of).or_else(|| all().skip(1).filter_map(tick_of).max());
     let is_cached = |gaps: &Gaps| gaps.show_a_cached_time(resolution) && tick_of(gaps).is_none();
-    if may_be_cached && all().any(is_cached) {
+    // A collector can give one stamp to all lines that it reads from a program at once.
+    let judged = if about.declared.relayed { 1 } else { usize::MAX };
+    if may_be_cached && all().take(judged).any(is_cached) {
         about.declared.doubt.get_or_insert(CACHED);
     }
     tick.into_iter().for_each(|tick| about.clock.allow_for_tick(tick));

@@ -434,3 +434,12 @@ fn a_service_whose_only_call_contradicts_the_others_takes_its_hosts_bound() {
     };
     assert_eq!([0, 3 * MS, -3 * MS].map(has_bound), [true, false, false]);
 }
+
+#[test]
+fn the_last_line_before_a_step_back_ahead_of_the_first_message_has_no_bound() {
+    let calls = Call::at((0..300).map(|number| SECOND + number * 10 * MS), 100 * US, &mut Rng::with_seed(1));
+    let idle = Call::at((0..40).map(|number| 500 * MS + number * 10 * MS), 100 * US, &mut Rng::with_seed(2));
+    let set_back = |time: i64| db(time) - if time > 705 * MS { 40 * MS } else { 0 };
+    let sides = [log(&calls, false, web), log(&[calls.clone(), idle].concat(), true, set_back)];
+    assert!(aligned(sides, pairs(&BOTH_WAYS)).0.unbounded < 80);
+}

@@ -223,3 +223,27 @@ fn other_hosts_and_other_prefixes_say_nothing_of_the_writer() {
         assert_eq!(host_of("", line, values), (None, false), "{line}");
     }
 }
+
+#[test]
+fn seconds_since_boot_are_not_of_one_clock_across_a_boot() {
+    let is_doubted = |stamps: [&str; 2], mark: &str| {
+        let [first, second] = stamps.map(|stamp| format!("{stamp} box app[7]: ready\n"));
+        read(format!("-- Boot 0a --\n{first}{mark}{second}")).0.declared.doubt.is_some()
+    };
+    let (uptimes, dates) = (["[   10.000001]", "[   90.000002]"], ["Jun  7 08:09:10", "Jun  7 09:09:10"]);
+    assert_eq!(
+        ["", "-- Boot 0b --\n", "-- Reboot --\n"].map(|mark| is_doubted(uptimes, mark)),
+        [false, true, true]
+    );
+    assert!(!is_doubted(dates, "-- Boot 0b --\n"));
+}
+
+#[test]
+fn one_sender_with_a_coarse_clock_sets_the_resolution_of_a_syslog() {
+    let line = |number: u64| {
+        let exact = number * 40_000 + number * number * 7_919 % 30_011;
+        let (pid, stamp) = if number.is_multiple_of(5) { (8, exact / 4_000 * 4_000) } else { (7, exact) };
+        format!("2023-06-07T08:09:{:02}.{:06}Z box app[{pid}]: ready\n", stamp / 1_000_000, stamp % 1_000_000)
+    };
+    assert!(read(String::from_iter((0..500).map(line))).0.clock.resolution >= 4_000_000);
+}

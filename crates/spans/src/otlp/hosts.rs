@@ -9,6 +9,7 @@ use syncline_event::text::grouped;
 use syncline_event::{Clock, ClockKind, ClockStep, Gaps, Rounding, SortShort, Tid};
 
 use super::clones::LocalCalls;
+use super::early_children::EarlyChildren;
 use super::resource::Resource;
 use super::span::Span;
 use crate::fields::FieldWriter;
@@ -54,6 +55,7 @@ pub struct Hosts {
     context_indices: FxHashMap<Resource, u32>,
     size: TableSize,
     pub calls: LocalCalls,
+    pub early_children: EarlyChildren,
     /// The names that several machines share, by their clock keys. Each resource with such a key is a host by itself.
     cloned: BTreeMap<String, String>,
 }
@@ -200,8 +202,13 @@ impl Hosts {
         for (Host { steps, clock, .. }, tick) in self.hosts.iter_mut().zip(ticks) {
             tick.into_iter().for_each(|tick| clock.allow_for_tick(tick));
             steps.retain(|step| step.before.get().abs_diff(step.after.get()) >= clock.resolution);
-            steps.sort_short_by_key(|step| step.after);
         }
+        let resolution = |resource| self.hosts[self.host_of(resource)].clock.resolution;
+        for (resource, step) in self.early_children.steps(resolution) {
+            let host = self.host_of(resource);
+            self.hosts[host].steps.push(step);
+        }
+        self.hosts.iter_mut().for_each(|host| host.steps.sort_short_by_key(|step| (step.after, step.before)));
         for [client, _] in self.on_two_clocks() {
             let host = self.host_of(client);
             self.hosts[host].doubt =

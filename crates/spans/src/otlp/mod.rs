@@ -2,6 +2,7 @@
 
 mod attributes;
 mod clones;
+mod early_children;
 mod hosts;
 mod resource;
 mod rewrite;
@@ -63,6 +64,7 @@ fn parse(file: &File, length: u64, mut hosts: Hosts) -> io::Result<Parsed> {
                 let (host, tid) = hosts.add(context, span)?;
                 let header = span.header(context, tid, spans);
                 hosts.calls.add(host, &header, span.timing);
+                hosts.early_children.add(&header, span.timing);
                 span.write_fields(&resource, scope, &mut fields);
                 sorter.add(host, span.timing, &header, fields.list())?;
                 spans += 1;

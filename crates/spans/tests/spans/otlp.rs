@@ -264,3 +264,19 @@ fn machines_that_share_a_name_are_told_apart_by_their_addresses() {
     let parts = |other| otlp(calls_between(at("10.0.0.1"), at(other), 0, 0)).len();
     assert_eq!(["10.0.0.1", "10.0.0.2"].map(parts), [1, 2]);
 }
+
+#[test]
+fn a_child_that_begins_before_its_parent_shows_a_step_unless_many_do() {
+    let steps = |early: i64| {
+        let child = |parent: i64| {
+            let start = EPOCH + 1001 * parent + if parent <= early { -301 } else { 7 };
+            let mut child = span(100 + parent, json!({"parentSpanId": format!("{parent:016x}")}));
+            (child["startTimeUnixNano"], child["endTimeUnixNano"]) =
+                (json!(start.to_string()), json!((start + 3).to_string()));
+            child
+        };
+        let spans = Vec::from_iter((1..=20).flat_map(|parent| [child(parent), span(parent, json!({}))]));
+        otlp(web(&spans))[0].about().declared.steps.len()
+    };
+    assert_eq!([0, 1, 20].map(steps), [0, 1, 0]);
+}

@@ -36,7 +36,7 @@ pub(super) fn valid(
     // Beyond the messages, nothing tells whether stamps that go back are a step.
     let inside_reversal = |&Interval { start, end }: &Interval| {
         Interval::new(
-            if start < extent.start { end } else { i64::MIN },
+            if start < extent.start { end + 1 } else { i64::MIN },
             if end > extent.end { start - 1 } else { i64::MAX },
         )
     };
