@@ -56,6 +56,7 @@ mod table;
 mod text_file;
 mod time;
 mod units;
+mod wrapped;
 mod written;
 mod zone;
 

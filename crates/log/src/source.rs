@@ -19,6 +19,7 @@ use crate::layout::Layout;
 use crate::notation::Notation;
 use crate::spelling::Spelling;
 use crate::stamp_builder::Convention;
+use crate::wrapped::{self, Wrapped};
 use crate::{Options, describe, detect, limits, special_clocks, text_file};
 
 /// Enough of a file to choose its layout, unless it has a long preamble or long lines.
@@ -77,7 +78,11 @@ impl Log {
         let Index { convention, blocks, end, .. } = index;
         let mut log =
             Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys, example };
-        log.about.declared.relayed |= log.wraps_another_log()?;
+        if let Some(wrapped) = Wrapped::of(&log)? {
+            let declared = &mut log.about.declared;
+            (declared.relayed, declared.doubt) =
+                (true, declared.doubt.or(wrapped.is_late().then_some(wrapped::LATE)));
+        }
         if log.about.clock.kind == ClockKind::Monotonic && log.layout.header == Header::Syslog {
             log.about.declared.doubt = log.about.declared.doubt.or(special_clocks::of_journal(&log)?);
         }
@@ -86,24 +91,6 @@ impl Log {
 
     pub fn example(&self) -> &Example {
         &self.example
-    }
-
-    /// Whether the messages are themselves a log, as when Docker stamps a program's stamped output.
-    fn wraps_another_log(&self) -> Result<bool, ReadError> {
-        const RECORDS: usize = 16;
-        let (mut block, mut messages) = (Block::default(), Vec::new());
-        self.read_block(0, &mut block)?;
-        for event in block.events().take(RECORDS) {
-            let message = self.field(event, 0);
-            messages
-                .extend(message.as_text().and_then(|text| text.lines().next()).unwrap_or_default().bytes());
-            messages.push(b'\n');
-        }
-        // Messages often start with a count or a duration.
-        let is_amount =
-            |spelling| matches!(spelling, Spelling::Count | Spelling::Suffixed | Spelling::Number(_));
-        Ok(detect::layout(&messages, true, &Options::default())
-            .is_ok_and(|inner| !inner.layout.notation.is(is_amount)))
     }
 }
 

@@ -237,14 +237,14 @@ fn packets_that_go_back_a_little_between_sparse_exchanges_show_a_step() {
     let mut rng = Rng::with_seed(1);
     let [client, mut server] =
         tcp_frames(&Call::at((0..30).map(|it| it * SECOND), 40 * US, &mut rng), 77, true);
-    let elsewhere = Call::at((0..2_000).map(|it| 10 * SECOND + MS + it * 200 * US), 20 * US, &mut rng);
+    let elsewhere = Call::at((0..2_000).map(|it| 10 * SECOND + MS + it * 100 * US), 20 * US, &mut rng);
     let [_, mut unshared] = tcp_frames(&elsewhere, 900_000_000, true);
     for frame in &mut unshared {
         if frame.is_sent { &mut frame.destination } else { &mut frame.source }.set_port(9);
     }
     server.append(&mut unshared);
     server.sort_by_key(|each| each.stamp);
-    let stepped = |time: i64| WALL + time - if time > 10_100 * MS { 900 * US } else { 0 };
+    let stepped = |time: i64| WALL + time - if time > 10_020 * MS { 220 * US } else { 0 };
     let inputs =
         [capture("web.pcap", &client, NANO, |time| WALL + time), capture("db.pcap", &server, NANO, stepped)];
     assert_eq!(judged(inputs, &server, WALL).0.unbounded, 0);

@@ -247,3 +247,19 @@ fn one_sender_with_a_coarse_clock_sets_the_resolution_of_a_syslog() {
     };
     assert!(read(String::from_iter((0..500).map(line))).0.clock.resolution >= 4_000_000);
 }
+
+#[test]
+fn a_collectors_stamps_are_doubted_if_the_messages_own_show_a_buffer() {
+    let is_doubted = |flush_every: u64| {
+        let stamp =
+            |micros: u64| format!("2023-06-07T08:09:{:02}.{:06}Z", micros / 1_000_000, micros % 1_000_000);
+        let line = |number: u64| {
+            let printed = number * 40_000 + number * number * 7_919 % 30_011;
+            let received = (printed + 90).next_multiple_of(flush_every) + number * 37 % 800;
+            format!("{} stdout F {} served\n", stamp(received), stamp(printed))
+        };
+        let about = read(String::from_iter((0..300).map(line))).0;
+        about.declared.doubt.is_some_and(|doubt| doubt.contains("as from a buffer"))
+    };
+    assert_eq!([1, 2_000_000].map(is_doubted), [false, true]);
+}
