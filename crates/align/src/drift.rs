@@ -182,7 +182,7 @@ impl Drift {
     }
 
     /// The usual rates, if a slew can be why the clocks were `seen` to have others.
-    pub fn unslewed(self, seen: Rates) -> Option<Rates> {
+    pub fn usual_rates_if_slewed(self, seen: Rates) -> Option<Rates> {
         let nominal = self.nominal.filter(|&nominal| self.wander() > 0.0 && !seen.contains(nominal))?;
         seen.overlaps(Rates::around(nominal, FASTEST_SLEW)).then(|| Rates::around(nominal, self.limit))
     }

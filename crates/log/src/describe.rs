@@ -5,9 +5,10 @@ use syncline_event::{
     About, Calendar, Clock, ClockKind, Dating, Domain, EventKind, Format, SortShort, Zoning,
 };
 
+use crate::agreed::Agreed;
 use crate::fields::COMMON_FIELDS;
 use crate::header::Header;
-use crate::index::{Agreed, Index, Lines};
+use crate::index::{Index, Lines};
 use crate::layout::{Anchor, Layout};
 use crate::members::Structure;
 use crate::notation::Notation;

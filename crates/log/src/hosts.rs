@@ -1,9 +1,9 @@
-//! Finds the machine that wrote each record, in a log that has neither syslog's header nor a `hostname` key.
+//! Finds the machine that wrote each record.
 
 use std::net::IpAddr;
 
+use crate::agreed::Agreed;
 use crate::header::can_be_host;
-use crate::index::Agreed;
 use crate::layout::{Anchor, Layout};
 use crate::logfmt;
 use crate::members::{Member, Structure};
@@ -44,13 +44,20 @@ const KEYS_OF_A_REQUEST: [&str; 10] = [
 ];
 /// A logger adds its host to every record. This allows for a few from before it was set up.
 const NEARLY_ALL: f64 = 0.9;
+/// In nanoseconds: the loggers of one program write their lines out of order by less than this.
+const DISORDER: i64 = 1_000_000;
 
 #[derive(Default)]
 pub struct Hosts {
+    /// By syslog's header or the common field `host`. The rest counts only if no record has that.
+    pub stated: Agreed,
     /// For each of [`KEYS`], its values, and how many records have one.
     by_key: [(Agreed, u64); KEYS.len()],
-    /// Where each line was collected, by its prefix.
-    sources: Agreed,
+    /// From `kubectl logs --prefix`.
+    pods: Agreed,
+    /// Prefixes such as `db2: `, and whether the time ever goes back at one. If so they are from pdsh or clush, and not the
+    /// names of a program's loggers.
+    labels: (Agreed, bool),
 }
 
 /// Whether `key` is one of [`KEYS`], or can be an object that holds one.
@@ -76,21 +83,22 @@ fn text_at<'a>(path: &[u8], key: &[u8], member: Member<'a>) -> Option<&'a [u8]> 
     found
 }
 
-/// The pod in a prefix from `kubectl logs --prefix`, or the host in one from pdsh or clush.
-fn source(prefix: &[u8]) -> Option<&[u8]> {
-    if let Some(rest) = prefix.strip_prefix(b"[pod/") {
-        return rest.split(|&byte| byte == b'/').next();
-    }
-    let name = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b": ")?;
-    can_be_host(name).then_some(name)
+/// Whether `name` can be compared with another input's host name.
+fn names_a_machine(name: &str) -> bool {
+    can_be_host(name.as_bytes()) && name.parse::<IpAddr>().is_err() && !name.starts_with("localhost")
 }
 
 impl Hosts {
     /// Notes the keys of the record that starts with `line`.
     pub fn add_keys(&mut self, layout: &Layout, line: &[u8]) {
+        if !self.stated.is_absent() {
+            return;
+        }
         let mut add = |key: &[u8], member: Member<'_>| {
             for (path, (values, count)) in KEYS.iter().zip(&mut self.by_key) {
-                if let Some(host) = text_at(path.as_bytes(), key, member).filter(|it| !it.is_empty()) {
+                if let Some(host) =
+                    text_at(path.as_bytes(), key, member).filter(|&it| !matches!(it, b"" | b"-" | b"null"))
+                {
                     values.add(|| Some(host));
                     *count += 1;
                 }
@@ -102,28 +110,36 @@ impl Hosts {
         }
     }
 
-    /// Likewise the text before its timestamp or its JSON object.
+    /// Likewise the text before its timestamp or its JSON object. Its stamp is `setback` behind the one before.
     #[inline]
-    pub fn add_prefix(&mut self, prefix: &[u8]) {
-        if !prefix.is_empty() {
-            self.sources.add(|| source(prefix));
+    pub fn add_prefix(&mut self, prefix: &[u8], setback: i64) {
+        if let Some(rest) = prefix.strip_prefix(b"[pod/") {
+            self.pods.add(|| rest.split(|&byte| byte == b'/').next());
+        } else if let Some(label) = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b": ")
+            && label.len() > 1
+            && can_be_host(label)
+        {
+            self.labels.0.add(|| Some(label));
+            self.labels.1 |= setback > DISORDER;
         }
     }
 
     /// What a log with so many `records` and these `keys` says of its host.
     pub fn agreed<'k>(&self, records: u64, mut keys: impl Iterator<Item = &'k Vec<u8>>) -> Agreed {
+        if !self.stated.is_absent() {
+            return self.stated.clone();
+        }
         let has_requests =
             keys.any(|key| KEYS_OF_A_REQUEST.iter().any(|it| key.eq_ignore_ascii_case(it.as_bytes())));
         let usable = KEYS.iter().zip(&self.by_key).find(|&(&key, &(_, count))| {
             count > 0 && count as f64 >= NEARLY_ALL * records as f64 && !(key == AMBIGUOUS && has_requests)
         });
+        // Several sources can be on several machines. The name of one need not be its machine's.
+        let has_several_sources = self.pods == Agreed::Differs || self.labels == (Agreed::Differs, true);
         match usable.map(|(_, (values, _))| values) {
-            // An address cannot be compared with another input's host name.
-            Some(values) if values.text().is_some_and(|it| it.parse::<IpAddr>().is_ok()) => Agreed::Unseen,
-            Some(values) => values.clone(),
-            // Several sources can be on several machines. The name of one need not be its machine's.
-            None if self.sources == Agreed::Differs => Agreed::Differs,
-            None => Agreed::Unseen,
+            Some(values) if values.text().is_none_or(|name| names_a_machine(&name)) => values.clone(),
+            _ if has_several_sources => Agreed::Differs,
+            _ => Agreed::Unseen,
         }
     }
 }

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use syncline_clock::Stamp;
 use syncline_event::{Block, Place, ReadError};
 
+use crate::agreed::Agreed;
 use crate::am_pm::HourWrap;
 use crate::date::DateOrder;
 use crate::entry::Role;
@@ -35,41 +36,6 @@ const REBOOT: i64 = 10 * SECOND;
 pub struct BlockStart {
     pub offset: u64,
     pub stamp_builder: StampBuilder,
-}
-
-/// Tracks whether every record has the same value.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub enum Agreed {
-    #[default]
-    Unseen,
-    On(Vec<u8>),
-    /// Some record lacks the value. The first value is kept, so that a different one can still be detected.
-    Partly(Option<Vec<u8>>),
-    Differs,
-}
-
-impl Agreed {
-    #[inline]
-    pub fn add<'a>(&mut self, value: impl FnOnce() -> Option<&'a [u8]>) {
-        if *self == Self::Differs {
-            return;
-        }
-        match (&mut *self, value()) {
-            (Self::Unseen, Some(value)) => *self = Self::On(value.to_vec()),
-            (Self::Unseen, None) => *self = Self::Partly(None),
-            (Self::On(first), None) => *self = Self::Partly(Some(std::mem::take(first))),
-            (Self::Partly(first @ None), Some(value)) => *first = Some(value.to_vec()),
-            (Self::On(first) | Self::Partly(Some(first)), Some(value)) if first != value => {
-                *self = Self::Differs
-            }
-            _ => {}
-        }
-    }
-
-    pub fn text(&self) -> Option<String> {
-        let Self::On(value) = self else { return None };
-        String::from_utf8(value.clone()).ok()
-    }
 }
 
 /// How many lines have some oddity, and the first of them.
@@ -116,9 +82,7 @@ pub struct Index {
     pub cut_line: Option<u64>,
     pub orders: Orders,
     pub example: Option<Example>,
-    /// By syslog's header or a `hostname` key.
-    host: Agreed,
-    other_hosts: Hosts,
+    hosts: Hosts,
     pub boot_id: Agreed,
     pub pairs: Pairs,
     /// Each key of the structured records, and its rank by first appearance.
@@ -208,10 +172,7 @@ impl Index {
 
     /// The machine that wrote the records.
     pub fn host(&self) -> Agreed {
-        match self.host {
-            Agreed::Partly(None) => self.other_hosts.agreed(self.records(), self.keys.keys()),
-            _ => self.host.clone(),
-        }
+        self.hosts.agreed(self.records(), self.keys.keys())
     }
 
     fn new(convention: Convention, orders: Orders, end: u64) -> Self {
@@ -235,8 +196,7 @@ impl Index {
             cut_line: None,
             orders,
             example: None,
-            host: Agreed::default(),
-            other_hosts: Hosts::default(),
+            hosts: Hosts::default(),
             boot_id: Agreed::default(),
             pairs: Pairs::default(),
             keys: FxHashMap::default(),
@@ -263,8 +223,8 @@ impl Index {
         }
         self.keys = keys;
         if let Some(result) = added {
-            if may_name_host && self.host == Agreed::Partly(None) {
-                self.other_hosts.add_keys(layout, unit.text);
+            if may_name_host {
+                self.hosts.add_keys(layout, unit.text);
             }
             return result;
         }
@@ -347,11 +307,11 @@ impl Index {
         }
         .add(line);
         let prefix = if is_in_line { start } else { memchr::memchr(b'{', unit.text).unwrap_or(0) };
-        self.other_hosts.add_prefix(&unit.text[..prefix]);
+        self.hosts.add_prefix(&unit.text[..prefix], setback);
         match head {
-            Head::Text(stamp) => self.host.add(|| layout.header.host(&unit.text[stamp.end..])),
+            Head::Text(stamp) => self.hosts.stated.add(|| layout.header.host(&unit.text[stamp.end..])),
             Head::Structured(entry, _) => {
-                self.host.add(|| entry.get(Role::Host).map(|host| host.bare()));
+                self.hosts.stated.add(|| entry.get(Role::Host).map(|host| host.bare()));
                 if entry.is_journal {
                     self.boot_id.add(|| entry.get(Role::BootId).map(|id| id.bare()));
                     self.pairs.add(entry);

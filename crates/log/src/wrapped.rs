@@ -19,6 +19,8 @@ const TELLING_RECORDS: usize = 16;
 const LONGEST_PREFIX: usize = 12;
 /// In nanoseconds: a collector's own delay varies by less than this.
 const USUAL_DELAY: i64 = SECOND / 100;
+/// Fewer lines than this can be late by chance.
+const FEWEST_LINES: usize = 20;
 
 pub struct Wrapped {
     inner: Layout,
@@ -48,11 +50,12 @@ impl Wrapped {
         Ok(inner.map(|inner| Self { inner, records: records().collect(), resolution }))
     }
 
-    /// Whether the time from a message's own stamp to its record's varies by more than a collector explains.
+    /// Whether the time from a message's own stamp to its record's varies by more than a collector explains, and lines
+    /// arrive in bursts. Without those, the message's stamp can be the start of a request that has just ended.
     pub fn is_late(&self) -> bool {
         let convention = Convention::new(DateOrder::ALL[0]);
         let (mut builder, mut precision) = (StampBuilder::default(), Precision::new());
-        let delays = self.records.iter().filter_map(|(received, line)| {
+        let stamps = self.records.iter().filter_map(|(received, line)| {
             let line = line.as_bytes();
             self.inner.head(
                 line,
@@ -60,11 +63,21 @@ impl Wrapped {
                 |written, head| {
                     let printed = builder.stamp(&convention.settle(written)?, convention)?;
                     precision.add(&written);
-                    (head.range(line).start <= LONGEST_PREFIX).then(|| received - printed.get())
+                    (head.range(line).start <= LONGEST_PREFIX).then(|| [printed.get(), *received])
                 },
             )
         });
-        let mut delays: Vec<i64> = delays.collect();
+        let stamps: Vec<[i64; 2]> = stamps.collect();
+        let gaps = stamps
+            .array_windows()
+            .map(|[a, b]| (b[0] - a[0], b[1] - a[1]))
+            .filter(|&(printed, _)| printed != 0);
+        let in_bursts =
+            gaps.clone().filter(|&(printed, received)| (0..printed / 2).contains(&received)).count();
+        if stamps.len() < FEWEST_LINES || 2 * in_bursts <= gaps.count() {
+            return false;
+        }
+        let mut delays = Vec::from_iter(stamps.iter().map(|[printed, received]| received - printed));
         delays.sort_short();
         // A tenth at each end can be from beyond a step of the clock.
         let inner = &delays[delays.len() / 10..delays.len() - delays.len() / 10];

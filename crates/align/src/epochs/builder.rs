@@ -146,8 +146,8 @@ struct LineState {
 }
 
 impl Builder {
-    /// Small steps matter only `beside_a_kernel`, whose trace can give a log a finer bound than they are. A capture
-    /// cannot show them, as several queues put its packets out of order.
+    /// Small steps matter only `beside_a_kernel`, whose trace can give a log a finer bound than they are. In a capture
+    /// they start no epoch, as several queues put its packets out of order too.
     pub fn new(about: &About, beside_a_kernel: bool) -> Self {
         Self {
             epochs: Epochs::default(),
@@ -260,9 +260,10 @@ impl Builder {
                 self.epochs.has_late_lines |= is_far;
                 state.late_and_nameless += usize::from(is_far && tid.is_none());
             }
-        } else if let Some(slight) = &mut state.slight_reversals
+        }
+        if let Some(slight) = &mut state.slight_reversals
             && let Some(&own) = tid.and_then(|tid| state.threads.get(&tid))
-            && own - stamp > QUEUE_DISORDER
+            && (QUEUE_DISORDER..=THREAD_DISORDER).contains(&(own - stamp))
         {
             slight.push(Reversal { epoch: state.epoch, stamps: Interval::new(stamp, own) });
             state.slight_reversals.take_if(|slight| slight.len() > MOST_REVERSALS);

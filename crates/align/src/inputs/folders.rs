@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use super::identity::are_one_host;
 use super::trace::Trace;
 
 const CLOCK_LOG: &str = "clocks.log";
@@ -19,11 +20,13 @@ pub(super) fn machine_name<'a>(trace: &Trace<'a>, all: &[Trace<'a>]) -> Option<&
     if beside().any(|other| other.is_another_boot(log)) {
         return None;
     }
-    // A log or a file of spans may hold other hosts' events. syslog leaves out the domain.
-    let host =
-        |trace: &Trace<'a>| Some(trace.about().machine.hostname.as_ref()?.split('.').next()?.to_lowercase());
+    // A log or a file of spans may hold other hosts' events.
     let is_one_of_several = trace.about().part.is_some() && !trace.is_kernel();
-    if (host(trace).is_some() || is_one_of_several) && host(trace) != host(log) {
+    let is_elsewhere = match [trace, log].map(|it| it.about().machine.hostname.as_deref()) {
+        [Some(own), theirs] => theirs.is_none_or(|theirs| !are_one_host(own, theirs)),
+        [None, theirs] => is_one_of_several && theirs.is_some(),
+    };
+    if is_elsewhere {
         return None;
     }
     let name = log.input.path.parent().and_then(Path::file_name).and_then(|name| name.to_str());

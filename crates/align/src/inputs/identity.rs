@@ -51,12 +51,7 @@ impl Trace<'_> {
                 theirs.and(Some(false))
             }
             (None, Some(_)) => other.same_hostname(self),
-            // A logger may add the domain to the kernel's name, or leave it out.
-            _ if self.is_log() || other.is_log() => {
-                let (own, theirs) = (own?, theirs?);
-                let is_short_for = |short, full: &str| full.split('.').next() == Some(short);
-                Some(own == theirs || is_short_for(own, theirs) || is_short_for(theirs, own))
-            }
+            _ if self.is_log() || other.is_log() => Some(are_one_host(own?, theirs?)),
             _ => Some(own? == theirs?),
         }
     }
@@ -94,4 +89,11 @@ impl Trace<'_> {
     pub fn overlaps(&self, other: &Trace<'_>) -> bool {
         self.span().zip(other.span()).is_some_and(|(own, theirs)| own.overlaps(theirs))
     }
+}
+
+/// A logger may add the domain to the kernel's host name, leave it out, or change its case.
+pub(super) fn are_one_host(a: &str, b: &str) -> bool {
+    let is_short_for =
+        |short: &str, full: &str| full.split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(short));
+    a.eq_ignore_ascii_case(b) || is_short_for(a, b) || is_short_for(b, a)
 }

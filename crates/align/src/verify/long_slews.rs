@@ -7,7 +7,9 @@ use crate::edge::Edge;
 
 /// Before the evidence and after it, the clocks can have run at their usual rates.
 pub(super) fn allow_for_usual_rates(drift: Drift, edge: &mut Edge) {
-    let Some(Rates { least, most }) = edge.grounds.iter().find_map(|each| drift.unslewed(each.rates)) else {
+    let Some(Rates { least, most }) =
+        edge.grounds.iter().find_map(|each| drift.usual_rates_if_slewed(each.rates))
+    else {
         return;
     };
     let slower = |rate: Rate| if rate.to_f64() < least { rate } else { Rate::from_f64(least) };

@@ -18,6 +18,7 @@ mod runs;
 mod same_wall;
 mod snapshots;
 mod spans;
+mod stray_service;
 mod timers;
 mod tsc_offsets;
 mod twins;

@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::Ticks;
 use syncline_event::text::counted;
-use syncline_event::{Block, Side, SortShort, SpanRole, Survey};
+use syncline_event::{Block, Side, SpanRole, Survey};
 
 use super::contract::{Context, Pairs, Witness};
 use super::messages::ids::{self, End, Ends};
-use super::messages::{Message, Messages, Neighbours, Stamping};
+use super::messages::{Messages, Neighbours, Stamping};
+use super::stray_service::has_stray_service;
 use crate::collect::{Facts, Plan, Reader};
 use crate::delays::LATEST;
 use crate::edge::{Edge, Failure};
@@ -37,8 +38,6 @@ const QUICKEST_ROUND_TRIP: i64 = 10_000;
 /// Among so many calls, one server that outlasts its client says nothing of the others.
 const ONE_OFF: usize = 200;
 const UNLIKELY: f64 = 0.01;
-/// So few messages of one service can all be left out as outliers.
-const FEW_MESSAGES: usize = 16;
 
 pub(super) struct Spans;
 
@@ -208,36 +207,23 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
         answers.extend(awaited.into_iter().map(|call| call.answer));
     }
     let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
-    let calls: Vec<_> = requests.into_iter().chain(answers).collect();
-    let mut all: Vec<_> = calls.iter().copied().map(ids::message).collect();
+    let edges: Vec<_> = requests.into_iter().chain(answers).collect();
+    let mut used: Vec<_> = edges.iter().copied().map(ids::message).collect();
     // A message can wait in a queue for any time, which would hide what is usual for the calls.
     if !queued.is_empty()
-        && let Some(calls) = Neighbours::new(inputs, pair, all.clone())
+        && let Some(of_calls) = Neighbours::new(inputs, pair, used.clone())
     {
-        all.extend(queued.into_iter().map(ids::message).filter(|&message| calls.contradict(message)));
+        used.extend(
+            queued
+                .into_iter()
+                .map(ids::message)
+                .filter(|&message| of_calls.verdicts(message).any(|rules_out| rules_out)),
+        );
     }
-    let messages = Messages { pair, all, keys, stamping: Stamping::PerhapsLate { known }, name: "span edge" };
-    let has_stray_service = [0, 1].into_iter().any(|side| has_stray_service(inputs, pair, &calls, side));
+    let messages =
+        Messages { pair, all: used, keys, stamping: Stamping::PerhapsLate { known }, name: "span edge" };
+    let has_stray_service = [0, 1].into_iter().any(|side| has_stray_service(inputs, pair, &edges, side));
     Some(Shared { messages: messages.oriented(inputs), left_out, has_stray_service })
-}
-
-/// Whether a service on one `side` has only a few calls, and the other services' rule out every one. It may run on a clone
-/// of its host, and then none of its spans has that host's offset.
-fn has_stray_service(inputs: &Inputs<'_>, pair: Pair, calls: &[[&End; 2]], side: usize) -> bool {
-    let mut by_service: FxHashMap<u32, Vec<Message>> = FxHashMap::default();
-    calls
-        .iter()
-        .for_each(|&ends| by_service.entry(ends[side].resource).or_default().push(ids::message(ends)));
-    let (mut quiet, busy): (Vec<_>, Vec<_>) =
-        by_service.into_values().partition(|own| own.len() <= FEW_MESSAGES);
-    let others = (!quiet.is_empty()).then(|| Neighbours::new(inputs, pair, busy.concat())).flatten();
-    others.is_some_and(|others| {
-        quiet.iter_mut().any(|own| {
-            own.sort_short_by_key(|message| message.exchange);
-            own.chunk_by(|a, b| a.exchange == b.exchange)
-                .all(|call| call.iter().any(|&it| others.contradict(it)))
-        })
-    })
 }
 
 /// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not.

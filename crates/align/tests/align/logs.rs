@@ -541,7 +541,7 @@ fn a_logs_host_is_the_clock_logs_with_or_without_its_domain() {
         let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
         places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
     };
-    assert_eq!(["box", "box.example.org", "boxes"].map(is_bounded), [true, true, false]);
+    assert_eq!(["BOX", "box.example.org", "boxes"].map(is_bounded), [true, true, false]);
 }
 
 #[test]

@@ -182,8 +182,9 @@ fn lines_of_several_hosts_are_not_of_one_clock() {
 
 /// The host name and whether the clock is doubted, for one line of each of the `hosts`.
 fn host_of(header: &str, line: &str, hosts: [&str; 3]) -> (Option<String>, bool) {
-    let lines =
-        hosts.map(|host| line.replace("HOST", host).replace("TIME", "2023-06-07T08:09:10.315409Z") + "\n");
+    let time_of =
+        |host| if host == "web" { "2023-06-07T08:09:10.275113Z" } else { "2023-06-07T08:09:10.315409Z" };
+    let lines = hosts.map(|host| line.replace("HOST", host).replace("TIME", time_of(host)) + "\n");
     let about = read(header.to_owned() + &lines.concat()).0;
     (about.machine.hostname, about.declared.doubt.is_some())
 }
@@ -202,7 +203,9 @@ fn a_key_that_names_the_writer_counts_as_syslogs_host_does() {
         assert_eq!(host_of(header, line, ["db"; 3]), (Some("db".into()), false), "{line}");
         assert_eq!(host_of(header, line, ["db", "web", "db"]), (None, true), "{line}");
     }
-    assert_eq!(host_of("", "ts=TIME host=HOST", ["10.0.0.1"; 3]), (None, false));
+    for value in ["10.0.0.1", "localhost", "db:5432", "-"] {
+        assert_eq!(host_of("", "ts=TIME host=HOST", [value; 3]), (None, false), "{value}");
+    }
 }
 
 #[test]
@@ -219,6 +222,7 @@ fn other_hosts_and_other_prefixes_say_nothing_of_the_writer() {
         (r#"{"time":"TIME","host":"HOST","method":"GET"}"#, ["a.org", "b.org", "a.org"]),
         ("ts=TIME HOST", ["host=db", "msg=a", "host=web"]),
         ("HOST: TIME a", ["INFO", "ERROR", "INFO"]),
+        ("HOST: TIME a", ["db", "http", "db"]),
     ] {
         assert_eq!(host_of("", line, values), (None, false), "{line}");
     }
@@ -250,16 +254,17 @@ fn one_sender_with_a_coarse_clock_sets_the_resolution_of_a_syslog() {
 
 #[test]
 fn a_collectors_stamps_are_doubted_if_the_messages_own_show_a_buffer() {
-    let is_doubted = |flush_every: u64| {
+    let is_doubted = |(flush_every, longest_request): (u64, u64)| {
         let stamp =
             |micros: u64| format!("2023-06-07T08:09:{:02}.{:06}Z", micros / 1_000_000, micros % 1_000_000);
         let line = |number: u64| {
             let printed = number * 40_000 + number * number * 7_919 % 30_011;
-            let received = (printed + 90).next_multiple_of(flush_every) + number * 37 % 800;
+            let received =
+                (printed + 90).next_multiple_of(flush_every) + number * 3 + number * 7_919 % longest_request;
             format!("{} stdout F {} served\n", stamp(received), stamp(printed))
         };
         let about = read(String::from_iter((0..300).map(line))).0;
         about.declared.doubt.is_some_and(|doubt| doubt.contains("as from a buffer"))
     };
-    assert_eq!([1, 2_000_000].map(is_doubted), [false, true]);
+    assert_eq!([(1, 1), (1, 25_000), (2_000_000, 1)].map(is_doubted), [false, false, true]);
 }

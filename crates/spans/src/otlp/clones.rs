@@ -14,6 +14,8 @@ use crate::sorter::Timing;
 const MOST_CALLS: usize = 1 << 15;
 /// Fewer calls than this can all be from around one step of a clock.
 const FEWEST_CALLS: usize = 3;
+/// A few servers begin late by chance. It takes one in so many to show a clock that is ahead.
+const RARELY_LATE: usize = 16;
 
 /// A sample of the calls within each host.
 #[derive(Default)]
@@ -40,7 +42,9 @@ impl LocalCalls {
             }
             _ => return,
         };
-        let call = self.0.entry(FxBuildHasher.hash_one((host, header.trace, client_span))).or_default();
+        let is_queued = matches!(header.role, SpanRole::Producer | SpanRole::Consumer);
+        let call =
+            self.0.entry(FxBuildHasher.hash_one((host, header.trace, client_span, is_queued))).or_default();
         if let Some(reached) = reached {
             call.server = Some((header.context, reached));
         } else {
@@ -70,16 +74,20 @@ impl LocalCalls {
 fn show_two_clocks(calls: &[[Interval; 2]]) -> bool {
     let (possible, impossible): (Vec<&[Interval; 2]>, Vec<_>) =
         calls.iter().partition(|[open, server]| open.contains(server.start));
-    let mut lengths = Vec::from_iter(possible.iter().map(|[open, _]| open.length()));
+    let awaited = possible.iter().filter(|[open, _]| open.end < i64::MAX);
+    let mut lengths = Vec::from_iter(awaited.map(|[open, _]| open.length()));
     lengths.sort_unstable();
     let usual = lengths.get(lengths.len() / 2).copied().unwrap_or_default();
-    // A server also begins late if its client gave up or never meant to wait. Then their lengths are not those of a usual call.
-    let unexplained = impossible.iter().filter(|[open, server]| {
-        server.start < open.start || (server.length()..=usual).contains(&open.length())
-    });
+    // A server also begins late if its client gave up or never meant to wait. Then their lengths are not those of a
+    // usual call.
+    let is_too_late = |[open, server]: &[Interval; 2]| {
+        impossible.len() * RARELY_LATE >= calls.len() && (server.length()..=usual).contains(&open.length())
+    };
+    let unexplained =
+        impossible.iter().filter(|call @ [open, server]| server.start < open.start || is_too_late(call));
     // One step of a clock explains all of those that it overlaps.
-    let steps = Interval::merged(
+    let occasions = Interval::merged(
         unexplained.map(|[open, server]| Interval::at(open.start).hull(Interval::at(server.start))),
     );
-    (impossible.len() >= FEWEST_CALLS && impossible.len() > possible.len()) || steps.len() >= FEWEST_CALLS
+    (impossible.len() >= FEWEST_CALLS && impossible.len() > possible.len()) || occasions.len() >= FEWEST_CALLS
 }

@@ -13,6 +13,8 @@ use crate::sorter::Timing;
 const REMEMBERED: usize = 1 << 15;
 /// A program that shows more steps than this dates its spans back on purpose.
 const MOST_STEPS: usize = 8;
+/// In nanoseconds: some SDKs round a begin by so much.
+const ROUNDING: i64 = 1_000_000;
 
 /// The begins of a span and of its earliest child, as far as they have been seen.
 #[derive(Clone, Copy, Default)]
@@ -21,12 +23,19 @@ struct Begins {
     child: Option<i64>,
 }
 
+/// The stamps from some children's begins to their parents', which one step back explains.
+struct Step {
+    /// Those that all of them have.
+    common: Interval,
+    all: Interval,
+}
+
 #[derive(Default)]
 pub struct EarlyChildren {
     /// By a hash of the resource and the id: the latest spans, and those before them.
     recent: [FxHashMap<u64, Begins>; 2],
-    /// By resource, from each such child's begin to its parent's.
-    found: FxHashMap<u32, Vec<Interval>>,
+    /// By resource. A list stops growing once it is too long.
+    found: FxHashMap<u32, Vec<Step>>,
 }
 
 impl EarlyChildren {
@@ -48,23 +57,24 @@ impl EarlyChildren {
         let key = FxBuildHasher.hash_one((header.context, header.trace, id));
         let known = latest.entry(key).or_insert_with(|| earlier.get(&key).copied().unwrap_or_default());
         *known = Begins { own: new.own.or(known.own), child: new.child.into_iter().chain(known.child).min() };
-        if let Some((child, own)) = known.child.zip(known.own).filter(|(child, own)| child < own) {
-            self.found.entry(header.context).or_default().push(Interval::new(child, own));
+        let early = known.child.zip(known.own).filter(|(child, own)| own - child > ROUNDING);
+        let Some(stamps) = early.map(|(child, own)| Interval::new(child, own)) else { return };
+        let steps = self.found.entry(header.context).or_default();
+        if let Some(step) = steps.iter_mut().find(|step| step.common.overlaps(stamps)) {
+            *step = Step { common: step.common.intersection(stamps), all: step.all.hull(stamps) };
+        } else if steps.len() <= MOST_STEPS {
+            steps.push(Step { common: stamps, all: stamps });
         }
     }
 
-    /// Each step with its resource. `resolution` gives that of a resource's host.
-    pub fn steps(&self, resolution: impl Fn(u32) -> u64) -> Vec<(u32, ClockStep)> {
-        let mut steps = Vec::new();
-        for (&resource, found) in &self.found {
-            let is_evident = |stamps: &Interval| stamps.length().0.unsigned_abs() > resolution(resource);
-            let own = Interval::merged(found.iter().copied().filter(is_evident));
-            let step = |stamps: &Interval| {
-                let (after, before) = (Stamp::new(stamps.start)?, Stamp::new(stamps.end)?);
-                Some((resource, ClockStep { clock: ClockKind::Realtime, after, before }))
-            };
-            steps.extend(own.iter().filter(|_| own.len() <= MOST_STEPS).filter_map(step));
-        }
-        steps
+    /// Each step with its resource, in no order.
+    pub fn steps(&self) -> Vec<(u32, ClockStep)> {
+        let believed = self.found.iter().filter(|(_, steps)| steps.len() <= MOST_STEPS);
+        let all = believed.flat_map(|(&resource, steps)| steps.iter().map(move |step| (resource, step.all)));
+        let step = |(resource, stamps): (u32, Interval)| {
+            let (after, before) = (Stamp::new(stamps.start)?, Stamp::new(stamps.end)?);
+            Some((resource, ClockStep { clock: ClockKind::Realtime, after, before }))
+        };
+        all.filter_map(step).collect()
     }
 }

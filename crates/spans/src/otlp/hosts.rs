@@ -199,16 +199,15 @@ impl Hosts {
                 clock.rounding = Rounding::Either;
             }
         }
-        for (Host { steps, clock, .. }, tick) in self.hosts.iter_mut().zip(ticks) {
-            tick.into_iter().for_each(|tick| clock.allow_for_tick(tick));
-            steps.retain(|step| step.before.get().abs_diff(step.after.get()) >= clock.resolution);
-        }
-        let resolution = |resource| self.hosts[self.host_of(resource)].clock.resolution;
-        for (resource, step) in self.early_children.steps(resolution) {
+        for (resource, step) in self.early_children.steps() {
             let host = self.host_of(resource);
             self.hosts[host].steps.push(step);
         }
-        self.hosts.iter_mut().for_each(|host| host.steps.sort_short_by_key(|step| (step.after, step.before)));
+        for (Host { steps, clock, .. }, tick) in self.hosts.iter_mut().zip(ticks) {
+            tick.into_iter().for_each(|tick| clock.allow_for_tick(tick));
+            steps.retain(|step| step.before.get().abs_diff(step.after.get()) >= clock.resolution);
+            steps.sort_short_by_key(|step| (step.after, step.before));
+        }
         for [client, _] in self.on_two_clocks() {
             let host = self.host_of(client);
             self.hosts[host].doubt =

@@ -247,6 +247,8 @@ fn so_they_are_by_consumers_that_end_before_their_producers_begin() {
         otlp(calls.replace(r#""kind":3"#, r#""kind":4"#).replace(r#""kind":2"#, r#""kind":5"#)).len()
     };
     assert_eq!([-5_000, -25, 5_000].map(parts), [2, 1, 1]);
+    let sent_by_clients = calls_between(service("web"), service("worker"), 5_000, 20);
+    assert_eq!(otlp(sent_by_clients.replace(r#""kind":2"#, r#""kind":5"#)).len(), 1);
 }
 
 #[test]
@@ -268,15 +270,20 @@ fn machines_that_share_a_name_are_told_apart_by_their_addresses() {
 #[test]
 fn a_child_that_begins_before_its_parent_shows_a_step_unless_many_do() {
     let steps = |early: i64| {
-        let child = |parent: i64| {
-            let start = EPOCH + 1001 * parent + if parent <= early { -301 } else { 7 };
-            let mut child = span(100 + parent, json!({"parentSpanId": format!("{parent:016x}")}));
-            (child["startTimeUnixNano"], child["endTimeUnixNano"]) =
-                (json!(start.to_string()), json!((start + 3).to_string()));
-            child
+        let at = |start: i64, mut span: Value| {
+            span["startTimeUnixNano"] = json!(start.to_string());
+            span["endTimeUnixNano"] = json!((start + 3).to_string());
+            span
         };
-        let spans = Vec::from_iter((1..=20).flat_map(|parent| [child(parent), span(parent, json!({}))]));
-        otlp(web(&spans))[0].about().declared.steps.len()
+        let family = |parent: i64| {
+            let start = EPOCH + 2_000_001 * parent + parent * parent * 7_919;
+            let child = span(100 + parent, json!({"parentSpanId": format!("{parent:016x}")}));
+            [
+                at(start + if parent <= early { -3_000_001 } else { 1 }, child),
+                at(start, span(parent, json!({}))),
+            ]
+        };
+        otlp(web(&Vec::from_iter((1..=20).flat_map(family))))[0].about().declared.steps.len()
     };
     assert_eq!([0, 1, 20].map(steps), [0, 1, 0]);
 }

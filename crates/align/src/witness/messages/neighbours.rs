@@ -35,14 +35,14 @@ impl Neighbours {
         })
     }
 
-    /// Whether the nearest one in the opposite direction rules `message` out, before it or after it.
-    pub fn contradict(&self, message: Message) -> bool {
+    /// For the nearest one in the opposite direction before `message`, and the nearest after it: whether it rules it out.
+    pub fn verdicts(&self, message: Message) -> impl Iterator<Item = bool> {
         let opposite = Message { is_sent_by_from: !message.is_sent_by_from, ..message };
         let (before, after) =
             self.sorted.split_at(self.sorted.partition_point(|it| place(it) < place(&opposite)));
         let own = message.evidence().loosened(self.slack);
-        before.last().into_iter().chain(after.first()).filter(|it| series(it) == series(&opposite)).any(
-            |it| {
+        before.last().into_iter().chain(after.first()).filter(move |it| series(it) == series(&opposite)).map(
+            move |it| {
                 let point = it.evidence().loosened(self.slack).point();
                 match own.side {
                     Side::Upper => own.y < self.rates.floor(point, own.x),
