@@ -1,5 +1,5 @@
 //! Spans: a server's span begins after that of the client which called it. If the client waited for the answer,
-//! the server's also ends first. A consumer's span ends after its producer's begins.
+//! the server's also ends first. Any other span ends after its parent begins.
 
 use std::sync::OnceLock;
 
@@ -24,7 +24,8 @@ use crate::testimony::{Round, Testimony};
 
 const REQUEST: u32 = 0;
 const ANSWER: u32 = 1;
-const QUEUED: u32 = 2;
+/// From a span's begin to the end of its child, whatever their roles.
+const CAUSED: u32 = 2;
 /// Of a random id's 128 bits, about half are set.
 const BITS_OF_A_RANDOM_ID: u32 = 32;
 /// Two clocks agree on a length to within this fraction, which is more than NTP steers them by.
@@ -67,20 +68,23 @@ impl Facts for Calls {
     type Builder = Vec<Self::Item>;
 
     fn items(reader: &Reader<'_>, index: usize, block: &Block) -> Vec<Self::Item> {
-        let ends = Position::of_events(index, block).filter_map(|(at, event)| {
-            let edge =
-                reader.source.span_edge(event).filter(|edge| !edge.failed || edge.side == Side::Begin)?;
+        let mut ends = Vec::new();
+        for (at, event) in Position::of_events(index, block) {
+            let edge = reader.source.span_edge(event).filter(|edge| !edge.failed || edge.side == Side::Begin);
+            let Some(edge) = edge else { continue };
             let is_begin = edge.side == Side::Begin;
-            let of_call = if is_begin { REQUEST } else { ANSWER };
-            let (id, leg, is_sent, group) = match edge.role {
-                SpanRole::Client => (edge.id?, of_call, is_begin, 0),
-                SpanRole::Server => (edge.parent?, of_call, !is_begin, ids::digest(&edge.name) as u32),
-                SpanRole::Producer if is_begin => (edge.id?, QUEUED, true, 0),
-                // Its begin can be that of the wait for the message.
-                SpanRole::Consumer if !is_begin => (edge.parent?, QUEUED, false, 0),
-                _ => return None,
+            let leg = if is_begin { REQUEST } else { ANSWER };
+            let of_call = match edge.role {
+                SpanRole::Client => edge.id.map(|id| (id, leg, is_begin, 0)),
+                SpanRole::Server => {
+                    edge.parent.map(|id| (id, leg, !is_begin, ids::digest(&edge.name) as u32))
+                }
+                _ => None,
             };
-            (id.trace != 0).then(|| End {
+            // A consumer's begin can be that of its wait for the message.
+            let of_cause = if is_begin { edge.id } else { edge.parent }.map(|id| (id, CAUSED, is_begin, 0));
+            let all = of_call.into_iter().chain(of_cause).filter(|(id, ..)| id.trace != 0);
+            ends.extend(all.map(|(id, leg, is_sent, group)| End {
                 id: ids::digest(id),
                 leg,
                 is_sent,
@@ -88,13 +92,22 @@ impl Facts for Calls {
                 group,
                 resource: edge.resource,
                 at,
-            })
-        });
-        ends.collect()
+            }));
+        }
+        ends
     }
 
     fn finish(ends: Self::Builder, _: &Reader<'_>, survey: &Survey, epochs: &Epochs) -> Self {
-        Self { ends: Ends::new(ends, survey, epochs), sent_to_several: OnceLock::new() }
+        let mut ends = Ends::new(ends, survey, epochs);
+        // Of a span and its children here, the span is kept. With none, the child that ends first.
+        ends.0.dedup_by(|next, kept| {
+            let is_same = (next.id, next.leg, kept.leg) == (kept.id, CAUSED, CAUSED);
+            if is_same && (!next.is_sent, next.at.stamp) < (!kept.is_sent, kept.at.stamp) {
+                *kept = *next;
+            }
+            is_same
+        });
+        Self { ends, sent_to_several: OnceLock::new() }
     }
 }
 
@@ -180,8 +193,9 @@ struct Shared {
 
 fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
     let ((own, other), slack) = (inputs.both(pair), inputs.slack(pair, 1.0));
-    let (queued, all): (Vec<_>, Vec<_>) =
-        ends(own)?.shared(ends(other)?, &[]).partition(|[end, _]| end.leg == QUEUED);
+    let (mut caused, all): (Vec<_>, Vec<_>) =
+        ends(own)?.shared(ends(other)?, &[]).partition(|[end, _]| end.leg == CAUSED);
+    caused.retain(|[end, _]| all.binary_search_by_key(&end.id, |[of_call, _]| of_call.id).is_err());
     let mut by_name: FxHashMap<(bool, u32), Vec<Call<'_>>> = FxHashMap::default();
     let hedged = sent_to_several(inputs)?;
     for &[request, answer] in
@@ -209,12 +223,12 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
     let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
     let edges: Vec<_> = requests.into_iter().chain(answers).collect();
     let mut used: Vec<_> = edges.iter().copied().map(ids::message).collect();
-    // A message can wait in a queue for any time, which would hide what is usual for the calls.
-    if !queued.is_empty()
+    // A child can follow after any time, as from a queue, which would hide what is usual for the calls.
+    if !caused.is_empty()
         && let Some(of_calls) = Neighbours::new(inputs, pair, used.clone())
     {
         used.extend(
-            queued
+            caused
                 .into_iter()
                 .map(ids::message)
                 .filter(|&message| of_calls.verdicts(message).any(|rules_out| rules_out)),

@@ -17,11 +17,15 @@ const FEWEST_CALLS: usize = 3;
 /// A few servers begin late by chance. It takes one in so many to show a clock that is ahead.
 const RARELY_LATE: usize = 16;
 
-/// A sample of the calls within each host.
+/// Samples of the spans within each host, by the id of the one that came first.
 #[derive(Default)]
-pub struct LocalCalls(BTreeMap<u64, Call>);
+pub struct LocalCalls {
+    calls: BTreeMap<u64, Call>,
+    /// Any parent counts as a client that does not wait, and its child as a server that begins at its end. A consumer
+    /// can begin to wait before its message is sent.
+    families: BTreeMap<u64, Call>,
+}
 
-/// A producer counts as a client, and a consumer as a server that begins at its end.
 #[derive(Default)]
 struct Call {
     /// The client's resource, and the stamps at which its server can begin.
@@ -33,40 +37,53 @@ struct Call {
 impl LocalCalls {
     pub fn add(&mut self, host: u16, header: &Header, timing: Timing) {
         let Timing::Span { begin, end, .. } = timing else { return };
-        let (client_span, reached) = match header.role {
-            SpanRole::Client | SpanRole::Producer if header.trace != 0 => (header.span, None),
-            SpanRole::Server if header.parent != 0 => (header.parent, Some(Interval::new(begin, end))),
-            // A consumer can begin to wait before its message is sent.
-            SpanRole::Consumer if header.parent != 0 && !header.failed => {
-                (header.parent, Some(Interval::at(end)))
+        let note = |sample: &mut BTreeMap<u64, Call>, id: u64, is_client: bool, stamps: Interval| {
+            let key = FxBuildHasher.hash_one((host, header.trace, id));
+            let has_room =
+                sample.len() < MOST_CALLS || sample.last_key_value().is_some_and(|(&last, _)| key <= last);
+            if id != 0 && header.trace != 0 && has_room {
+                let call = sample.entry(key).or_default();
+                *if is_client { &mut call.client } else { &mut call.server } = Some((header.context, stamps));
+                if sample.len() > MOST_CALLS {
+                    sample.pop_last();
+                }
             }
-            _ => return,
         };
-        let is_queued = matches!(header.role, SpanRole::Producer | SpanRole::Consumer);
-        let call =
-            self.0.entry(FxBuildHasher.hash_one((host, header.trace, client_span, is_queued))).or_default();
-        if let Some(reached) = reached {
-            call.server = Some((header.context, reached));
-        } else {
+        let from_begin = Interval::new(begin, i64::MAX);
+        match header.role {
             // A client that failed may have given up before its server began.
-            let waited = header.role == SpanRole::Client && !header.failed;
-            call.client = Some((header.context, Interval::new(begin, if waited { end } else { i64::MAX })));
+            SpanRole::Client if header.failed => note(&mut self.calls, header.span, true, from_begin),
+            SpanRole::Client => note(&mut self.calls, header.span, true, Interval::new(begin, end)),
+            SpanRole::Server => note(&mut self.calls, header.parent, false, Interval::new(begin, end)),
+            _ => {}
         }
-        if self.0.len() > MOST_CALLS {
-            self.0.pop_last();
-        }
+        note(&mut self.families, header.span, true, from_begin);
+        note(&mut self.families, header.parent, false, Interval::at(end));
     }
 
     /// Each client's and server's resource whose calls show two clocks. `resolution` gives that of a resource's host.
     pub fn on_two_clocks(&self, resolution: impl Fn(u32) -> u64) -> Vec<[u32; 2]> {
-        let mut by_pair: FxHashMap<[u32; 2], Vec<[Interval; 2]>> = FxHashMap::default();
-        for ((client, open), (server, span)) in
-            self.0.values().filter_map(|call| call.client.zip(call.server))
-        {
-            let slack = Ticks(2 * resolution(client) as i64);
-            by_pair.entry([client, server]).or_default().push([open.widened(slack), span]);
+        let mut by_pair: FxHashMap<_, Vec<[Interval; 2]>> = FxHashMap::default();
+        for (sample, are_calls) in [(&self.calls, true), (&self.families, false)] {
+            for ((client, open), (server, span)) in
+                sample.values().filter_map(|call| call.client.zip(call.server))
+            {
+                // A program can date its own child spans back.
+                if are_calls || client != server {
+                    let slack = Ticks(2 * resolution(client) as i64);
+                    by_pair
+                        .entry(([client, server], are_calls))
+                        .or_default()
+                        .push([open.widened(slack), span]);
+                }
+            }
         }
-        by_pair.into_iter().filter(|(_, calls)| show_two_clocks(calls)).map(|(pair, _)| pair).collect()
+        let are_apart = |[client, server]: [u32; 2], calls: &[[Interval; 2]]| {
+            let are_all_early = calls.iter().all(|[open, server]| server.start < open.start);
+            (client != server && are_all_early) || show_two_clocks(calls)
+        };
+        let found = by_pair.into_iter().filter(|((pair, _), calls)| are_apart(*pair, calls));
+        found.map(|((pair, _), _)| pair).collect()
     }
 }
 

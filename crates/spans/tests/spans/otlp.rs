@@ -240,6 +240,23 @@ fn so_they_are_if_only_some_calls_are_impossible_but_no_one_step_explains_them()
 }
 
 #[test]
+fn so_they_are_by_their_only_call_or_by_spans_of_any_role() {
+    let parts = |server_start: i64, kinds: [u8; 2]| {
+        let start = EPOCH + server_start;
+        let child = json!({"kind": kinds[1], "parentSpanId": format!("{:016x}", 1),
+            "startTimeUnixNano": start.to_string(), "endTimeUnixNano": (start + 31).to_string()});
+        let at = |service: &str| json!({"host.name": "ubuntu", "service.name": service});
+        otlp(
+            request(at("web"), &[span(1, json!({"kind": kinds[0]}))]) + &request(at("db"), &[span(2, child)]),
+        )
+        .len()
+    };
+    for kinds in [[3, 2], [2, 2], [1, 5]] {
+        assert_eq!([1_012, -500].map(|start| parts(start, kinds)), [1, 2], "{kinds:?}");
+    }
+}
+
+#[test]
 fn so_they_are_by_consumers_that_end_before_their_producers_begin() {
     let service = |name: &str| json!({"host.name": "ubuntu", "service.name": name});
     let parts = |ahead| {
