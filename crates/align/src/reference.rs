@@ -32,7 +32,7 @@ impl Reference {
                 Reverse(guests),
                 trace.host().is_none(),
                 trace.is_wall_stamped(),
-                // Other inputs on its clock would seem exact. A wall clock is never taken to be the same as another.
+                // Other inputs on its clock would seem exact. Wall clocks are ranked by their steps and dates.
                 trace.about().declared.doubt.is_some() && !trace.is_wall_stamped(),
                 trace.is_wall_stamped() && trace.read.epochs.was_set_back(),
                 is_undated,

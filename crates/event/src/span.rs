@@ -15,6 +15,8 @@ pub struct SpanEdge<'a> {
     pub id: Option<SpanId>,
     /// As the file states it. It can be a span of another input.
     pub parent: Option<SpanId>,
+    /// Another span that led to it, such as the producer of a message that it consumes.
+    pub link: Option<SpanId>,
     pub role: SpanRole,
     /// Tells the services or processes of one input apart. It is 0 in a format that has none.
     pub resource: u32,

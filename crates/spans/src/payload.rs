@@ -16,6 +16,8 @@ pub struct Header {
     pub trace: u128,
     pub span: u64,
     pub parent: u64,
+    /// The first span that it links to.
+    pub link: Option<SpanId>,
     pub role: SpanRole,
     pub failed: bool,
 }
@@ -29,7 +31,11 @@ impl Header {
         out.extend_from_slice(&self.span.to_le_bytes());
         out.extend_from_slice(&self.parent.to_le_bytes());
         let role = ROLES.iter().position(|&role| role == self.role).unwrap_or(0);
-        out.extend_from_slice(&[role as u8, self.failed.into()]);
+        out.extend_from_slice(&[role as u8, self.failed.into(), self.link.is_some().into()]);
+        if let Some(link) = self.link {
+            out.extend_from_slice(&link.trace.to_le_bytes());
+            out.extend_from_slice(&link.span.to_le_bytes());
+        }
     }
 
     /// The header, and the fields after it.
@@ -45,6 +51,13 @@ impl Header {
             parent: u64::from_le_bytes(take(rest)?),
             role: *ROLES.get(usize::from(u8::from_le_bytes(take(rest)?)))?,
             failed: take(rest)? == [1],
+            link: match take(rest)? {
+                [0] => None,
+                _ => Some(SpanId {
+                    trace: u128::from_le_bytes(take(rest)?),
+                    span: u64::from_le_bytes(take(rest)?),
+                }),
+            },
         };
         Some((header, payload))
     }

@@ -185,6 +185,7 @@ impl Source for Spans {
             name: name.map_or("".into(), |(_, json)| text(as_json(json))),
             id: header.id(header.span).or_else(of_track),
             parent: header.id(header.parent),
+            link: header.link,
             role: header.role,
             resource: header.context,
             failed: header.failed,

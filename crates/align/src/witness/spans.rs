@@ -24,7 +24,7 @@ use crate::testimony::{Round, Testimony};
 
 const REQUEST: u32 = 0;
 const ANSWER: u32 = 1;
-/// From a span's begin to the end of its child, whatever their roles.
+/// From a span's begin to the end of one that is its child or links to it, whatever their roles.
 const CAUSED: u32 = 2;
 /// Of a random id's 128 bits, about half are set.
 const BITS_OF_A_RANDOM_ID: u32 = 32;
@@ -82,7 +82,8 @@ impl Facts for Calls {
                 _ => None,
             };
             // A consumer's begin can be that of its wait for the message.
-            let of_cause = if is_begin { edge.id } else { edge.parent }.map(|id| (id, CAUSED, is_begin, 0));
+            let causes = if is_begin { [edge.id, None] } else { [edge.parent, edge.link] };
+            let of_cause = causes.into_iter().flatten().map(|id| (id, CAUSED, is_begin, 0));
             let all = of_call.into_iter().chain(of_cause).filter(|(id, ..)| id.trace != 0);
             ends.extend(all.map(|(id, leg, is_sent, group)| End {
                 id: ids::digest(id),

@@ -70,17 +70,22 @@ pub fn spans(
     (input, span_times(calls, is_server, clock))
 }
 
-/// The `queued` calls go from a producer to a consumer.
+/// The `queued` calls go from a producer to a consumer, which is its child or else names it `by_link`.
 pub fn spans_with_queue(
     calls: &[Call],
     is_server: bool,
     clock: impl Fn(i64) -> i64,
     queued: impl Fn(usize) -> bool,
+    by_link: bool,
 ) -> Side {
     let spans = calls.iter().enumerate().map(|(number, call)| {
         let mut span = span(number, call, is_server, &clock);
         if queued(number) {
             span["kind"] = json!(if is_server { 5 } else { 4 });
+            if is_server && by_link {
+                let parent = span["parentSpanId"].take();
+                span["links"] = json!([{ "traceId": span["traceId"], "spanId": parent }]);
+            }
         }
         span
     });

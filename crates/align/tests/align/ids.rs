@@ -400,12 +400,14 @@ fn a_fast_slew_with_one_call_in_it_is_not_taken_for_a_finished_step() {
 }
 
 /// The figures of a server that gets messages from a queue in place of the `queued` calls.
-fn with_a_queue(queued: Range<usize>, clock: impl Fn(i64) -> i64, wait: i64) -> Figures {
+fn with_a_queue(queued: Range<usize>, clock: impl Fn(i64) -> i64, wait: i64, by_link: bool) -> Figures {
     let mut calls = calls(600);
     calls[queued.clone()].iter_mut().for_each(|call| call.received -= wait);
     let is_queued = |number| queued.contains(&number);
-    let sides =
-        [spans_with_queue(&calls, false, web, is_queued), spans_with_queue(&calls, true, clock, is_queued)];
+    let sides = [
+        spans_with_queue(&calls, false, web, is_queued, by_link),
+        spans_with_queue(&calls, true, clock, is_queued, by_link),
+    ];
     aligned(sides, Options::default()).0
 }
 
@@ -413,13 +415,15 @@ fn with_a_queue(queued: Range<usize>, clock: impl Fn(i64) -> i64, wait: i64) -> 
 fn consumers_that_end_before_their_producers_begin_show_a_step() {
     let set_back =
         |during: Range<i64>| move |time| db(time) - if during.contains(&time) { 25 * MS } else { 0 };
-    with_a_queue(500..600, set_back(5_303 * MS..i64::MAX), 0);
-    with_a_queue(200..400, set_back(2_503 * MS..3_503 * MS), 0);
+    for by_link in [false, true] {
+        with_a_queue(500..600, set_back(5_303 * MS..i64::MAX), 0, by_link);
+        with_a_queue(200..400, set_back(2_503 * MS..3_503 * MS), 0, by_link);
+    }
 }
 
 #[test]
 fn a_consumer_may_begin_to_wait_before_its_producer_begins() {
-    let figures = with_a_queue(200..400, db, 5 * MS);
+    let figures = with_a_queue(200..400, db, 5 * MS, false);
     assert!(figures.unbounded == 0 && figures.median_bound < 200_000, "{figures:?}");
 }
 

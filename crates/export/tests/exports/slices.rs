@@ -43,6 +43,7 @@ impl Source for Spans {
             name: field("name").as_text()?.to_owned().into(),
             id: id("id"),
             parent: id("parent"),
+            link: None,
             role: Default::default(),
             resource: 0,
             failed: false,

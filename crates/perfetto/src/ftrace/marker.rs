@@ -29,6 +29,7 @@ pub fn edge<'a>(kind: &EventKind, row: &'a [u8]) -> Option<SpanEdge<'a>> {
         name: String::from_utf8_lossy(name),
         id,
         parent: None,
+        link: None,
         role: Default::default(),
         resource: 0,
         failed: false,

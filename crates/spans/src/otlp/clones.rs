@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use syncline_clock::{Interval, Ticks};
-use syncline_event::SpanRole;
+use syncline_event::{SpanId, SpanRole};
 
 use crate::payload::Header;
 use crate::sorter::Timing;
@@ -37,11 +37,14 @@ struct Call {
 impl LocalCalls {
     pub fn add(&mut self, host: u16, header: &Header, timing: Timing) {
         let Timing::Span { begin, end, .. } = timing else { return };
-        let note = |sample: &mut BTreeMap<u64, Call>, id: u64, is_client: bool, stamps: Interval| {
-            let key = FxBuildHasher.hash_one((host, header.trace, id));
-            let has_room =
-                sample.len() < MOST_CALLS || sample.last_key_value().is_some_and(|(&last, _)| key <= last);
-            if id != 0 && header.trace != 0 && has_room {
+        let note = |sample: &mut BTreeMap<u64, Call>,
+                    id: Option<SpanId>,
+                    is_client: bool,
+                    stamps: Interval| {
+            let Some(key) = id.filter(|id| id.trace != 0).map(|id| FxBuildHasher.hash_one((host, id))) else {
+                return;
+            };
+            if sample.len() < MOST_CALLS || sample.last_key_value().is_some_and(|(&last, _)| key <= last) {
                 let call = sample.entry(key).or_default();
                 *if is_client { &mut call.client } else { &mut call.server } = Some((header.context, stamps));
                 if sample.len() > MOST_CALLS {
@@ -49,16 +52,17 @@ impl LocalCalls {
                 }
             }
         };
+        let (own, parent) = (header.id(header.span), header.id(header.parent));
         let from_begin = Interval::new(begin, i64::MAX);
         match header.role {
             // A client that failed may have given up before its server began.
-            SpanRole::Client if header.failed => note(&mut self.calls, header.span, true, from_begin),
-            SpanRole::Client => note(&mut self.calls, header.span, true, Interval::new(begin, end)),
-            SpanRole::Server => note(&mut self.calls, header.parent, false, Interval::new(begin, end)),
+            SpanRole::Client if header.failed => note(&mut self.calls, own, true, from_begin),
+            SpanRole::Client => note(&mut self.calls, own, true, Interval::new(begin, end)),
+            SpanRole::Server => note(&mut self.calls, parent, false, Interval::new(begin, end)),
             _ => {}
         }
-        note(&mut self.families, header.span, true, from_begin);
-        note(&mut self.families, header.parent, false, Interval::at(end));
+        note(&mut self.families, own, true, from_begin);
+        note(&mut self.families, header.link.or(parent), false, Interval::at(end));
     }
 
     /// Each client's and server's resource whose calls show two clocks. `resolution` gives that of a resource's host.

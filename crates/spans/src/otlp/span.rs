@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 use syncline_clock::Stamp;
-use syncline_event::{ClockKind, ClockStep, SpanRole, Tid};
+use syncline_event::{ClockKind, ClockStep, SpanId, SpanRole, Tid};
 
 use super::attributes::Attributes;
 use super::resource::Resource;
@@ -48,7 +48,17 @@ struct StoredSpan<'a> {
     #[serde(default)]
     attributes: Attributes<'a>,
     events: Option<Vec<SpanEvent<'a>>>,
+    links: Option<&'a RawValue>,
     status: Option<Status<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"), rename_all = "camelCase")]
+struct Link<'a> {
+    #[serde(alias = "trace_id")]
+    trace_id: Option<&'a RawValue>,
+    #[serde(alias = "span_id")]
+    span_id: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -149,7 +159,25 @@ impl<'a> Span<'a> {
         let (trace, span, parent) =
             if self.ids.0 == 0 || self.ids.1 == 0 { (0, serial + 1, 0) } else { self.ids };
         let (tid, role) = (tid.unwrap_or(0), self.role().0);
-        Header { context, tid, serial, trace, span, parent, role, failed: self.failed }
+        Header {
+            context,
+            tid,
+            serial,
+            trace,
+            span,
+            parent,
+            link: self.first_link(),
+            role,
+            failed: self.failed,
+        }
+    }
+
+    /// Links are no fields, so a span is kept even if they are malformed.
+    fn first_link(&self) -> Option<SpanId> {
+        let links: Vec<Link<'_>> = serde_json::from_str(self.stored.links?.get()).ok()?;
+        let link = links.first()?;
+        Some(SpanId { trace: id(link.trace_id, 16), span: id(link.span_id, 8) as u64 })
+            .filter(|it| it.span != 0)
     }
 
     pub fn write_fields(&self, resource: &Resource, scope: Option<&str>, fields: &mut FieldWriter) {
