@@ -24,6 +24,22 @@ pub struct SpanEdge<'a> {
     pub failed: bool,
 }
 
+impl<'a> SpanEdge<'a> {
+    /// For a slice, which has no parent, link, role or resource, and cannot fail.
+    pub fn of_slice(side: Side, name: Cow<'a, str>, id: Option<SpanId>) -> Self {
+        Self {
+            side,
+            name,
+            id,
+            parent: None,
+            link: None,
+            role: SpanRole::Internal,
+            resource: 0,
+            failed: false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Side {
     Begin,

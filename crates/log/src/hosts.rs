@@ -55,9 +55,10 @@ pub struct Hosts {
     by_key: [(Agreed, u64); KEYS.len()],
     /// From `kubectl logs --prefix`.
     pods: Agreed,
-    /// Prefixes such as `db2: `, and whether the time ever goes back at one. If so they are from pdsh or clush, and not the
-    /// names of a program's loggers.
-    labels: (Agreed, bool),
+    /// Prefixes such as `db2: `.
+    labels: Agreed,
+    /// If so, the labels are from pdsh or clush, and are not the names of a program's loggers.
+    goes_back_at_a_label: bool,
 }
 
 /// Whether `key` is one of [`KEYS`], or can be an object that holds one.
@@ -119,8 +120,8 @@ impl Hosts {
             && label.len() > 1
             && can_be_host(label)
         {
-            self.labels.0.add(|| Some(label));
-            self.labels.1 |= setback > DISORDER;
+            self.labels.add(|| Some(label));
+            self.goes_back_at_a_label |= setback > DISORDER;
         }
     }
 
@@ -135,7 +136,8 @@ impl Hosts {
             count > 0 && count as f64 >= NEARLY_ALL * records as f64 && !(key == AMBIGUOUS && has_requests)
         });
         // Several sources can be on several machines. The name of one need not be its machine's.
-        let has_several_sources = self.pods == Agreed::Differs || self.labels == (Agreed::Differs, true);
+        let has_several_sources =
+            self.pods == Agreed::Differs || (self.labels == Agreed::Differs && self.goes_back_at_a_label);
         match usable.map(|(_, (values, _))| values) {
             Some(values) if values.text().is_none_or(|name| names_a_machine(&name)) => values.clone(),
             _ if has_several_sources => Agreed::Differs,

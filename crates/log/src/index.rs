@@ -209,8 +209,9 @@ impl Index {
     #[inline]
     fn add(&mut self, layout: &Layout, unit: &Unit, offset: u64, line: u64) -> Result<(), Halt> {
         let (mut keys, mut may_name_host) = (std::mem::take(&mut self.keys), false);
+        let lacks_host = self.hosts.stated.is_absent();
         let mut note_key = |key: &[u8]| {
-            may_name_host |= may_hold_host(key);
+            may_name_host = may_name_host || (lacks_host && may_hold_host(key));
             if keys.len() < limits::KEYS && !keys.contains_key(key) {
                 keys.insert(key.to_vec(), keys.len());
             }

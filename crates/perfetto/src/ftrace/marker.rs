@@ -24,14 +24,5 @@ pub fn edge<'a>(kind: &EventKind, row: &'a [u8]) -> Option<SpanEdge<'a>> {
         _ => return None,
     };
     let side = if matches!(phase, b'B' | b'S') { Side::Begin } else { Side::End };
-    Some(SpanEdge {
-        side,
-        name: String::from_utf8_lossy(name),
-        id,
-        parent: None,
-        link: None,
-        role: Default::default(),
-        resource: 0,
-        failed: false,
-    })
+    Some(SpanEdge::of_slice(side, String::from_utf8_lossy(name), id))
 }

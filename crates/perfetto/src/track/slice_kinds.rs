@@ -41,15 +41,6 @@ impl SliceKinds {
             _ => None,
         };
         let name = row::cell(row, NAME).and_then(Cell::text).unwrap_or_default();
-        Some(SpanEdge {
-            side,
-            name,
-            id,
-            parent: None,
-            link: None,
-            role: Default::default(),
-            resource: 0,
-            failed: false,
-        })
+        Some(SpanEdge::of_slice(side, name, id))
     }
 }

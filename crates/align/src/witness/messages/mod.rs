@@ -114,7 +114,7 @@ impl Messages {
     pub fn testimonies(self, inputs: &Inputs<'_>) -> Vec<Testimony> {
         let (keys, name, one_way, (from, to)) =
             (self.keys, self.name, self.one_way(inputs), inputs.both(self.pair));
-        let (drift, slack) = (inputs.drift(self.pair).on_two_oscillators(), self.slack(inputs));
+        let (drift, slack) = (inputs.drift(self.pair).on_two_oscillators(), slack(inputs, self.pair));
         let (stamping, groups) = (self.stamping, self.by_epochs(inputs, slack));
         let unchecked = match judge(&groups, keys, slack, from.overlaps(to)) {
             Verdict::TwoRuns => return Vec::new(),
@@ -143,7 +143,7 @@ impl Messages {
 
     /// Why they gave no edge.
     pub fn objection(self, inputs: &Inputs<'_>) -> Option<Failure> {
-        let (keys, count, slack) = (self.keys, self.all.len(), self.slack(inputs));
+        let (keys, count, slack) = (self.keys, self.all.len(), slack(inputs, self.pair));
         let why = match judge(&self.by_epochs(inputs, slack), keys, slack, true) {
             Verdict::TwoRuns => Said::TwoRuns,
             _ if count < FEWEST_FOR_A_CAUSE => Said::TooFew,
@@ -155,15 +155,11 @@ impl Messages {
     /// Whether those between the two epochs of the pair show a slew by themselves: they break `limit` again and again
     /// in one direction.
     pub fn show_a_slew(self, inputs: &Inputs<'_>, limit: Rates) -> bool {
-        let (Pair { from, to }, slack) = (self.pair, self.slack(inputs));
+        let (Pair { from, to }, slack) = (self.pair, slack(inputs, self.pair));
         let own = self.all.iter().filter(|each| (each.from.epoch, each.to.epoch) == (from.epoch, to.epoch));
         let mut evidence: Vec<Evidence> = own.map(|each| each.evidence().loosened(slack)).collect();
         evidence.sort_unstable();
         Excursions::of([&evidence[..]], limit).has_slew
-    }
-
-    fn slack(&self, inputs: &Inputs<'_>) -> Ticks {
-        inputs.slack(self.pair, inputs.drift(self.pair).nominal.unwrap_or(1.0))
     }
 
     /// The names of the sender and the receiver, if all go one way.
@@ -215,6 +211,11 @@ impl Messages {
         };
         self.all.chunk_by(|a, b| epochs(a) == epochs(b)).map(group).collect()
     }
+}
+
+/// By how much the rounding of the two stamps can put a message off.
+fn slack(inputs: &Inputs<'_>, pair: Pair) -> Ticks {
+    inputs.slack(pair, inputs.drift(pair).nominal.unwrap_or(1.0))
 }
 
 /// The sum of the changes of the offset from each message to the next.

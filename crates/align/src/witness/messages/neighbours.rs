@@ -2,7 +2,7 @@
 
 use syncline_clock::{Rates, Side, Ticks};
 
-use super::Message;
+use super::{Message, slack};
 use crate::ids::Pair;
 use crate::inputs::Inputs;
 
@@ -27,12 +27,9 @@ impl Neighbours {
     /// `None` if the clocks' rates are not known.
     pub fn new(inputs: &Inputs<'_>, pair: Pair, mut messages: Vec<Message>) -> Option<Self> {
         let drift = inputs.drift(pair).on_two_oscillators();
+        let rates = drift.nominal.and(drift.usual_rates())?;
         messages.sort_unstable_by_key(place);
-        Some(Self {
-            sorted: messages,
-            rates: drift.usual_rates()?,
-            slack: inputs.slack(pair, drift.nominal?),
-        })
+        Some(Self { sorted: messages, rates, slack: slack(inputs, pair) })
     }
 
     /// For the nearest one in the opposite direction before `message`, and the nearest after it: whether it rules it out.
