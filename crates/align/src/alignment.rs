@@ -51,6 +51,11 @@ impl Aligned {
         self.placement.place_records(self.survey.blocks[index].first_ordinal, &block.records, placed);
     }
 
+    /// Likewise with no errors, which takes a third of the time.
+    pub fn estimate_block(&self, index: usize, block: &Block, placed: &mut Vec<Option<Placed>>) {
+        self.placement.estimate_records(self.survey.blocks[index].first_ordinal, &block.records, placed);
+    }
+
     /// Times between which all of a block's events lie. `None` if none has a stamp.
     pub fn block_span(&self, index: usize) -> Option<(Time, Time)> {
         self.placement.block_span(index, &self.survey.blocks[index])
@@ -58,6 +63,10 @@ impl Aligned {
 
     /// Times between which all events lie.
     pub fn span(&self) -> Option<(Time, Time)> {
+        if self.placement.keeps_order() && self.placement.measured.is_empty() {
+            let time = |stamp| self.placement.estimate(0, None, stamp);
+            return self.survey.span.map(|(first, last)| (time(first), time(last)));
+        }
         (0..self.survey.blocks.len())
             .filter_map(|index| self.block_span(index))
             .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))

@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use syncline_clock::{Chain, Interval, Mapped, Placed, Rate, Stamp, Time};
+use syncline_clock::{Chain, ChainCursor, Interval, Mapped, Placed, Rate, Stamp, Time};
 use syncline_event::{BlockSurvey, Record};
 
 use crate::unit::Scale;
-
-/// So many events stay in the cache while one link after another maps them.
-const AT_ONCE: usize = 512;
 
 /// Each chain holds from an ordinal up to the next one's. The first starts at 0.
 pub(crate) type Runs = Vec<(u64, Chain)>;
@@ -64,24 +61,45 @@ impl Placement {
         self.on_timeline(self.chain(ordinal, cpu).map(stamp.get()))
     }
 
+    /// Its time alone, which is quicker to find.
+    pub fn estimate(&self, ordinal: u64, cpu: Option<u32>, stamp: Stamp) -> Time {
+        self.scale.time(self.chain(ordinal, cpu).estimate(stamp.get()))
+    }
+
     /// Replaces what `placed` holds with the places of consecutive records.
     pub fn place_records(&self, first_ordinal: u64, records: &[Record], placed: &mut Vec<Option<Placed>>) {
+        self.map_records(first_ordinal, records, placed, |chain, stamp| {
+            self.on_timeline(chain.map(stamp.get()))
+        });
+    }
+
+    /// Likewise with no errors, which takes a third of the time.
+    pub fn estimate_records(&self, first_ordinal: u64, records: &[Record], placed: &mut Vec<Option<Placed>>) {
+        let estimate = |chain: &mut ChainCursor<'_>, stamp: Stamp| Placed {
+            time: self.scale.time(chain.estimate(stamp.get())),
+            error: None,
+        };
+        self.map_records(first_ordinal, records, placed, estimate);
+    }
+
+    fn map_records(
+        &self,
+        first_ordinal: u64,
+        records: &[Record],
+        placed: &mut Vec<Option<Placed>>,
+        place: impl Fn(&mut ChainCursor<'_>, Stamp) -> Placed,
+    ) {
         placed.clear();
         if self.is_identity() {
             let exact = |stamp: Stamp| Placed { time: Time(stamp.get()), error: Some(0) };
             return placed.extend(records.iter().map(|record| record.stamp.map(exact)));
         }
-        let (mut rest, mut mapped) = (records, Vec::new());
+        let mut rest = records;
         while let Some(first) = rest.first() {
             let ordinal = first_ordinal + placed.len() as u64;
-            let run = rest
-                .split_off(..self.run_length(ordinal, &rest[..rest.len().min(AT_ONCE)]))
-                .unwrap_or_default();
-            mapped.clear();
-            mapped.extend(run.iter().map(|record| Mapped::exact(record.stamp.unwrap_or_default().get())));
-            self.chain(ordinal, first.cpu).map_all(&mut mapped);
-            let both = run.iter().zip(&mapped);
-            placed.extend(both.map(|(record, &mapped)| record.stamp.map(|_| self.on_timeline(mapped))));
+            let run = rest.split_off(..self.run_length(ordinal, rest)).unwrap_or_default();
+            let mut chain = self.chain(ordinal, first.cpu).cursor();
+            placed.extend(run.iter().map(|record| record.stamp.map(|stamp| place(&mut chain, stamp))));
         }
     }
 
@@ -116,14 +134,11 @@ impl Placement {
 
     /// The errors of one CPU's `stamps`.
     pub(crate) fn errors(&self, cpu: u32, stamps: &[i64]) -> impl Iterator<Item = Option<u64>> {
-        stamps.chunks(AT_ONCE).flat_map(move |stamps| {
-            let mut mapped: Vec<_> = stamps.iter().copied().map(Mapped::exact).collect();
-            self.chain(0, Some(cpu)).map_all(&mut mapped);
-            mapped.into_iter().map(|mapped| self.on_timeline(mapped).error)
-        })
+        let mut chain = self.chain(0, Some(cpu)).cursor();
+        stamps.iter().map(move |&stamp| self.on_timeline(chain.map(stamp)).error)
     }
 
-    #[inline]
+    #[inline(always)]
     fn on_timeline(&self, mapped: Mapped) -> Placed {
         let error = mapped.error().map(|error| match error {
             error if error == 0 || self.scale.rate == Rate::ONE => error,
@@ -143,7 +158,7 @@ impl Placement {
             cpu => vec![cpu],
         };
         let times =
-            |stamp: Stamp| cpus.iter().map(move |&cpu| self.place(block.first_ordinal, cpu, stamp).time);
+            |stamp: Stamp| cpus.iter().map(move |&cpu| self.estimate(block.first_ordinal, cpu, stamp));
         times(first).min().zip(times(last).max())
     }
 }

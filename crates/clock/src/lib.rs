@@ -32,7 +32,7 @@ pub use curve::{Cursor, Curve};
 pub use evidence::{Evidence, Point, Side};
 pub use fit::{Break, Excursion, Fit, Jump, excursions, fit};
 pub use interval::Interval;
-pub use link::{Bounds, Chain, Link, Mapped};
+pub use link::{Bounds, Chain, ChainCursor, Link, Mapped};
 pub use model::{HEADROOM, Model, Rates};
 pub use rate::Rate;
 pub use readings::{Packed, Readings, partition_point_near};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::curve::Cursor;
 use crate::{Curve, Interval, Point, Ticks};
 
 /// Maps a reading of one clock to the simultaneous reading of another.
@@ -160,26 +161,59 @@ impl Chain {
     }
 
     pub fn map(&self, reading: i64) -> Mapped {
-        let mut mapped = [Mapped::exact(reading)];
-        self.map_all(&mut mapped);
-        mapped[0]
+        self.0.iter().fold(Mapped::exact(reading), |mapped, link| LinkCursor::new(link).map(mapped))
     }
 
-    /// Converts each of `readings`. It takes linear time if they are in order.
-    pub fn map_all(&self, readings: &mut [Mapped]) {
-        for link in &self.0 {
-            let mut estimate = link.estimate.cursor();
-            readings.iter_mut().for_each(|each| each.estimate = estimate.at(each.estimate));
-            let Some(Bounds { lower, upper, valid }) = &link.bounds else {
-                readings.iter_mut().for_each(|each| each.bounds = None);
-                continue;
-            };
-            let (mut lower, mut upper) = (lower.cursor(), upper.cursor());
-            for each in &mut *readings {
-                let bounds = each.bounds.filter(|&bounds| valid.covers(bounds));
-                each.bounds =
-                    bounds.map(|bounds| Interval::new(lower.at(bounds.start), upper.at(bounds.end)));
-            }
+    /// The estimate of [`map`](Self::map) alone.
+    pub fn estimate(&self, reading: i64) -> i64 {
+        self.0.iter().fold(reading, |reading, link| link.estimate.at(reading))
+    }
+
+    /// A faster way to convert many readings that are mostly in increasing order.
+    pub fn cursor(&self) -> ChainCursor<'_> {
+        ChainCursor(self.0.iter().map(|link| LinkCursor::new(link)).collect())
+    }
+}
+
+/// What [`Chain::cursor`] gives.
+pub struct ChainCursor<'a>(Vec<LinkCursor<'a>>);
+
+impl ChainCursor<'_> {
+    #[inline(always)]
+    pub fn map(&mut self, reading: i64) -> Mapped {
+        let mut mapped = Mapped::exact(reading);
+        for link in &mut self.0 {
+            mapped = link.map(mapped);
         }
+        mapped
+    }
+
+    #[inline(always)]
+    pub fn estimate(&mut self, reading: i64) -> i64 {
+        self.0.iter_mut().fold(reading, |reading, link| link.estimate.at(reading))
+    }
+}
+
+struct LinkCursor<'a> {
+    estimate: Cursor<'a>,
+    /// The lower and the upper one, and where they are valid.
+    bounds: Option<(Cursor<'a>, Cursor<'a>, Interval)>,
+}
+
+impl<'a> LinkCursor<'a> {
+    fn new(link: &'a Link) -> Self {
+        let bounds = link.bounds.as_ref().map(|it| (it.lower.cursor(), it.upper.cursor(), it.valid));
+        Self { estimate: link.estimate.cursor(), bounds }
+    }
+
+    #[inline(always)]
+    fn map(&mut self, Mapped { estimate, bounds }: Mapped) -> Mapped {
+        let bounds = match (bounds, &mut self.bounds) {
+            (Some(bounds), Some((lower, upper, valid))) if valid.covers(bounds) => {
+                Some(Interval::new(lower.at(bounds.start), upper.at(bounds.end)))
+            }
+            _ => None,
+        };
+        Mapped { estimate: self.estimate.at(estimate), bounds }
     }
 }

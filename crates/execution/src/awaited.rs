@@ -66,7 +66,7 @@ impl Model {
             _ => {}
         };
         self.cpu_steps(guest, cpu, idle.overlap(followed), |span, step| match step {
-            Step::In(state) => see(span, &state),
+            Step::In(state) => see(span, state),
             Step::OnVcpu(states) => states
                 .numbered(span)
                 .for_each(|(span, (number, _))| see(span, &states.distinct()[number as usize])),

@@ -8,7 +8,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use syncline_clock::Time;
 use syncline_event::Tid;
 
@@ -24,6 +25,9 @@ const USUAL_KEPT: usize = 200_000;
 /// Beyond that, they grow until reading one takes about as much memory as the kept events do.
 const KEPT_PER_EVENT_OF_A_CELL: usize = 4;
 
+/// A block seldom has more keys of one sort.
+const USUAL_KEYS: usize = 28;
+
 /// Splits items that are in order of time. A cell is 2 to the power of `shift` long.
 pub(crate) fn by_cell<T>(
     mut items: &[T],
@@ -37,7 +41,7 @@ pub(crate) fn by_cell<T>(
 }
 
 /// Calls `keep` with the items that are among the first or the last few of their key in their cell, and
-/// with that key. Those of one key and cell come together. The arguments before those are as for [`by_cell`].
+/// with that key. All keys must be of one sort. Those of one key and cell come together. The arguments before those are as for [`by_cell`].
 #[inline]
 pub(crate) fn thin<T>(
     items: &[T],
@@ -46,37 +50,56 @@ pub(crate) fn thin<T>(
     key_of: impl Fn(&T) -> Option<Key>,
     mut keep: impl FnMut(Key, &T),
 ) {
-    // How many each key has had, the indices of the first, and those of the latest in a ring.
-    let mut seen = FxHashMap::<Key, (usize, [[u32; NEIGHBOURS]; 2])>::default();
+    let number_of = |item: &T| key_of(item).map(Key::number);
+    let mut seen = FxHashMap::<u64, Ends>::with_capacity_and_hasher(USUAL_KEYS, FxBuildHasher);
     for cell in by_cell(items, shift, time) {
         let mut start = 0;
         // Neighbours often have one key, and then share a look-up.
-        for run in cell.chunk_by(|a, b| key_of(a) == key_of(b)) {
-            let mut indices = start..start + run.len() as u32;
+        for run in cell.chunk_by(|a, b| number_of(a) == number_of(b)) {
+            let indices = start..start + run.len() as u32;
             start = indices.end;
-            let Some(key) = key_of(&run[0]) else { continue };
-            let (count, [first, latest]) = match seen.get_mut(&key) {
-                Some(known) => known,
-                None => seen.entry(key).or_default(),
-            };
-            while *count < key.depth()
-                && let Some(index) = indices.next()
-            {
-                (first[*count], *count) = (index, *count + 1);
-            }
-            let skipped = indices.len().saturating_sub(NEIGHBOURS);
-            *count += skipped;
-            for index in indices.skip(skipped) {
-                latest[*count % NEIGHBOURS] = index;
-                *count += 1;
+            let Some(number) = number_of(&run[0]) else { continue };
+            match seen.get_mut(&number) {
+                Some(ends) => ends.add(indices),
+                None => seen.entry(number).or_default().add(indices),
             }
         }
-        for (key, (count, [first, latest])) in seen.drain() {
-            let last = count.saturating_sub(key.depth()).max(key.depth())..count;
-            let indices =
-                first.into_iter().take(key.depth().min(count)).chain(last.map(|it| latest[it % NEIGHBOURS]));
-            indices.for_each(|index| keep(key, &cell[index as usize]));
+        for (_, ends) in seen.drain() {
+            let Some(key) = key_of(&cell[ends.first[0] as usize]) else { continue };
+            ends.indices(key.depth()).for_each(|index| keep(key, &cell[index as usize]));
         }
+    }
+}
+
+/// The indices of the first and of the latest few items with one key.
+#[derive(Default)]
+struct Ends {
+    count: usize,
+    first: [u32; NEIGHBOURS],
+    /// A ring.
+    latest: [u32; NEIGHBOURS],
+}
+
+impl Ends {
+    #[inline(always)]
+    fn add(&mut self, mut indices: Range<u32>) {
+        while let Some(index) = indices.next() {
+            if let Some(first) = self.first.get_mut(self.count) {
+                *first = index;
+            }
+            self.latest[self.count % NEIGHBOURS] = index;
+            self.count += 1;
+            if indices.len() > NEIGHBOURS && self.count >= NEIGHBOURS {
+                self.count += indices.len() - NEIGHBOURS;
+                indices.start = indices.end - NEIGHBOURS as u32;
+            }
+        }
+    }
+
+    /// At most `depth` from each end, in order.
+    fn indices(&self, depth: usize) -> impl Iterator<Item = u32> {
+        let last = self.count.saturating_sub(depth).max(depth)..self.count;
+        self.first.into_iter().take(depth.min(self.count)).chain(last.map(|it| self.latest[it % NEIGHBOURS]))
     }
 }
 
@@ -93,10 +116,19 @@ struct Store {
 }
 
 impl Store {
-    fn keep(&mut self, cell: i64, key: Key, all: impl Iterator<Item = Kept>) {
+    /// `all` are in order.
+    fn keep<'k>(&mut self, cell: i64, key: Key, all: impl ExactSizeIterator<Item = &'k Kept> + Clone) {
         let (depth, end) = (key.depth(), self.kept.len() as u32);
         let own = self.places.entry((cell, key)).or_insert(end..end);
-        for new in all {
+        if own.len() == 2 * depth && all.len() >= depth {
+            let kept = &mut self.kept[own.start as usize..own.end as usize];
+            // They are most often later than all that are kept, and then the last of them replace the last.
+            if all.clone().next().is_some_and(|first| first.order() >= kept[2 * depth - 1].order()) {
+                let skipped = all.len() - depth;
+                return kept[depth..].iter_mut().zip(all.skip(skipped)).for_each(|(old, new)| *old = *new);
+            }
+        }
+        for &new in all {
             let (count, end) = (own.len(), self.kept.len() as u32);
             if count == 0 {
                 self.kept.push(new);
@@ -162,12 +194,12 @@ impl Cells {
         self.keep_all(&[(key, kept)]);
     }
 
-    /// Likewise. Neighbours of one key and cell share a look-up.
+    /// Likewise. Neighbours of one key and cell must be in order, and share a look-up.
     pub fn keep_all(&mut self, all: &[(Key, Kept)]) {
         let place = |(key, kept): &(Key, Kept)| (kept.time().0 >> self.shift, *key);
         for run in all.chunk_by(|a, b| place(a) == place(b)) {
             let (cell, key) = place(&run[0]);
-            self.store.keep(cell, key, run.iter().map(|&(_, kept)| kept));
+            self.store.keep(cell, key, run.iter().map(|(_, kept)| kept));
         }
     }
 
@@ -181,7 +213,7 @@ impl Cells {
             // The store is rebuilt only when its size is needed.
             if self.counts.len() <= self.most_cells || self.shift == 62 {
                 for ((key, _), kept) in std::mem::take(&mut self.store).groups() {
-                    self.store.keep(kept[0].time().0 >> self.shift, key, kept.iter().copied());
+                    self.store.keep(kept[0].time().0 >> self.shift, key, kept.iter());
                 }
             }
         }
@@ -205,20 +237,20 @@ impl Cells {
     }
 
     /// The cells are packed. `always` are kept whatever their place in their cell. `place` takes a time to the timeline.
-    pub fn finish(self, always: &[SwitchPair], place: impl Fn(Time) -> Time + Copy) -> Checkpoints {
+    pub fn finish(self, always: &[SwitchPair], place: impl Fn(Time) -> Time + Copy + Sync) -> Checkpoints {
         let cells = self.counts.iter().map(|(number, &events)| (place(Time(number << self.shift)), events));
         let mut series = FxHashMap::<Key, Vec<Kept>>::default();
         for (key, kept) in self.packed.iter().chain(always.iter().copied().flat_map(Kept::of_pair)) {
             series.entry(key).or_default().push(kept);
         }
-        for kept in series.values_mut() {
+        let mut series = Vec::from_iter(series);
+        series.sort_unstable_by_key(|&(key, _)| key);
+        series.par_iter_mut().for_each(|(_, kept)| {
             kept.sort_by_key(Kept::order);
             kept.dedup_by(|a, b| a.pair().is_some() && a.pair() == b.pair());
             kept.iter_mut().for_each(|kept| kept.place(place));
             kept.shrink_to_fit();
-        }
-        let mut series = Vec::from_iter(series);
-        series.sort_unstable_by_key(|&(key, _)| key);
+        });
         Checkpoints { cells: cells.collect(), series }
     }
 }
@@ -258,8 +290,9 @@ impl<'k> FromIterator<&'k Kept> for Surroundings {
 }
 
 impl Checkpoints {
-    pub fn all(&self) -> Surroundings {
-        self.series.iter().flat_map(|(_, kept)| kept).collect()
+    /// In order of key and time. A pair of switches can come several times.
+    pub fn all(&self) -> impl Iterator<Item = &Kept> {
+        self.series.iter().flat_map(|(_, kept)| kept)
     }
 
     /// Divides all time into runs of cells with about so many events.

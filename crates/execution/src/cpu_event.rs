@@ -1,7 +1,7 @@
 //! The events that the model is made of, apart for each CPU.
 
 use syncline_clock::Time;
-use syncline_event::{IrqContext, KindId, Tid};
+use syncline_event::{IrqContext, KindId, Record, Tid};
 use syncline_kernel::{ExitReason, SocketBuffer, TaskState, WakeStage};
 
 use crate::{HandlerId, Origin};
@@ -77,15 +77,6 @@ impl What {
     pub fn needs_context(&self) -> bool {
         self.may_have_context() && !matches!(self, Self::HandlerEntry { .. } | Self::TimerStart { .. })
     }
-
-    /// Whether a checkpoint can hold it.
-    #[inline(always)]
-    pub fn can_be_kept(&self) -> bool {
-        matches!(
-            self,
-            Self::Switch { .. } | Self::Wake { .. } | Self::TimerStart { .. } | Self::TimerExpiry { .. }
-        )
-    }
 }
 
 /// A VM exit, or with no reason a VM entry.
@@ -138,14 +129,17 @@ pub(crate) struct Wanted<'a> {
     pub timers: bool,
     /// Packets, disk requests, the ends of timers, and the contexts of events.
     pub causes: bool,
+    /// The samples of the events' errors.
+    pub errors: bool,
     /// By kind, the events to list. It may be empty.
     pub listed: &'a [bool],
 }
 
 impl Wanted<'_> {
     pub const LEAST: Self =
-        Self { crossings: false, handlers: false, timers: false, causes: false, listed: &[] };
-    pub const ALL: Self = Self { crossings: true, handlers: true, timers: true, causes: true, listed: &[] };
+        Self { crossings: false, handlers: false, timers: false, causes: false, errors: false, listed: &[] };
+    pub const ALL: Self =
+        Self { crossings: true, handlers: true, timers: true, causes: true, errors: true, listed: &[] };
 
     #[inline(always)]
     pub fn includes(self, what: &What) -> bool {
@@ -229,6 +223,21 @@ impl Counts {
     }
 }
 
+/// Takes one CPU's events, in the order of the file.
+pub(crate) trait Sink: Default {
+    /// If not, every VM exit has an unknown reason.
+    const READS_EXIT_REASONS: bool;
+
+    /// At most so many more VM crossings and other events will come.
+    fn reserve(&mut self, crossings: usize, others: usize);
+    fn wants_context(&self, wanted: Wanted<'_>, what: &What) -> bool;
+    fn add(&mut self, wanted: Wanted<'_>, event: CpuEvent);
+    fn add_crossing(&mut self, crossing: Crossing);
+    /// Returns what a [`What::Packet`] holds to refer to it.
+    fn add_packet(&mut self, packet: SocketBuffer) -> usize;
+    fn add_listed(&mut self, time: Time, record: &Record);
+}
+
 /// Some of one CPU's events.
 #[derive(Debug, Default)]
 pub(crate) struct CpuEvents {
@@ -240,9 +249,45 @@ pub(crate) struct CpuEvents {
     pub listed: Vec<(Time, KindId, Option<Tid>)>,
     /// Whether some event or crossing is earlier than the one before it.
     pub is_disordered: bool,
-    /// Only a summary notes these: which events it has, and how many of them are not in `events`.
-    pub has: Has,
-    pub left_out: u32,
+}
+
+impl Sink for CpuEvents {
+    const READS_EXIT_REASONS: bool = true;
+
+    /// A window has made room for the others already, and many of those may only be listed.
+    fn reserve(&mut self, crossings: usize, _: usize) {
+        self.crossings.reserve(crossings);
+    }
+
+    #[inline(always)]
+    fn wants_context(&self, wanted: Wanted<'_>, what: &What) -> bool {
+        wanted.causes && what.needs_context()
+    }
+
+    #[inline(always)]
+    fn add(&mut self, wanted: Wanted<'_>, event: CpuEvent) {
+        if wanted.causes || wanted.includes(&event.what) {
+            self.is_disordered |= self.events.last().is_some_and(|last| event.time < last.time);
+            self.counts.note(&event.what);
+            self.events.push(event);
+        }
+    }
+
+    #[inline(always)]
+    fn add_crossing(&mut self, crossing: Crossing) {
+        self.is_disordered |= self.crossings.last().is_some_and(|last| crossing.time < last.time);
+        self.crossings.push(crossing);
+    }
+
+    fn add_packet(&mut self, packet: SocketBuffer) -> usize {
+        self.packets.push(packet);
+        self.packets.len() - 1
+    }
+
+    #[inline(always)]
+    fn add_listed(&mut self, time: Time, record: &Record) {
+        self.listed.push((time, record.kind, record.tid));
+    }
 }
 
 impl CpuEvents {

@@ -5,15 +5,15 @@ use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use syncline_clock::{Placed, Stamp, Time};
-use syncline_event::{Block, ClockKind, Event, Record, Source, Tid};
+use syncline_event::{Block, ClockKind, Event, KindId, Record, Source, Tid};
 use syncline_kernel::{
-    Activity, ExitReason, FixedActivity, HandlerKind, KernelEvent, SocketBuffer, TaskState, Topic,
-    Vocabulary, WakeStage, vector_name,
+    Activity, ExitReason, FixedActivity, HandlerKind, KernelEvent, TaskState, Topic, Vocabulary, WakeStage,
+    vector_name,
 };
 
-use crate::cpu_event::{CpuEvent, CpuEvents, Crossing, Wanted, What};
+use crate::cpu_event::{CpuEvent, Crossing, Sink, Wanted, What};
 use crate::interrupts::Handlers;
-use crate::{Handler, HandlerId, Period};
+use crate::{Handler, HandlerId};
 
 /// How to read one kind of event.
 #[derive(Debug)]
@@ -24,7 +24,11 @@ enum Reading {
     Naming,
     VmEntry,
     VmExit,
-    Scheduling,
+    Switch,
+    /// Or a migration.
+    Wake,
+    TimerStart,
+    TimerExpiry,
     /// Each of x86's vectors has a kind of event to itself. The first event tells its handler.
     VectorEntry(OnceLock<HandlerId>),
     HandlerExit {
@@ -43,6 +47,9 @@ pub(crate) struct Selection<'a> {
     lists: Vec<[bool; 2]>,
 }
 
+/// A record's index in its block, and its kind. With the kind at hand, a branch on it need not wait for the record.
+type Selected = (u32, KindId);
+
 /// It serves only the source that it was made for.
 #[derive(Debug)]
 pub(crate) struct Decoder {
@@ -56,8 +63,16 @@ pub(crate) struct Decoder {
 
 /// The events of some blocks.
 #[derive(Debug, Default)]
-pub(crate) struct Decoded {
-    pub cpus: BTreeMap<u32, CpuEvents>,
+pub(crate) struct Decoded<S> {
+    pub cpus: BTreeMap<u32, S>,
+    pub findings: Findings,
+    /// Room for the indices of the records in each list of a [`Selection`].
+    lists: [Vec<Selected>; 2],
+}
+
+/// What decoding finds apart from the CPUs' events.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
     /// The records of the latest block in which a thread died.
     pub deaths: Vec<usize>,
     /// Likewise those that only name a thread.
@@ -68,8 +83,6 @@ pub(crate) struct Decoded {
     pub runs: Vec<Range<usize>>,
     /// Those seen so far, which spares taking the decoder's lock.
     handlers: Vec<(Handler, HandlerId)>,
-    /// Room for the indices of the records in each list of a [`Selection`].
-    lists: [Vec<u32>; 2],
 }
 
 /// The time of the last of a few consecutive events, and the greatest error among them. `u64::MAX` is no bound.
@@ -94,13 +107,16 @@ impl Decoder {
             Some(Topic::Fork | Topic::ProcessState | Topic::Rename) => Reading::Naming,
             Some(VmEntry) => Reading::VmEntry,
             Some(VmExit | VmHalt) => Reading::VmExit,
-            Some(Switch | Waking | Migrate) => Reading::Scheduling,
+            Some(Switch) => Reading::Switch,
+            Some(Waking | Migrate) => Reading::Wake,
             _ => match vocabulary.fixed_activity(kind) {
                 Some(FixedActivity::VectorEntry) => Reading::VectorEntry(OnceLock::new()),
                 Some(FixedActivity::HandlerExit { soft }) => Reading::HandlerExit { soft },
                 Some(FixedActivity::TimerExit) => Reading::TimerExit,
-                None if vocabulary.has_activity(kind) => Reading::Activity,
-                None => Reading::Unused,
+                None if !vocabulary.has_activity(kind) => Reading::Unused,
+                None if vocabulary.topic(kind) == Some(Topic::TimerSet) => Reading::TimerStart,
+                None if vocabulary.topic(kind) == Some(Topic::TimerExpired) => Reading::TimerExpiry,
+                None => Reading::Activity,
             },
         };
         Self {
@@ -128,12 +144,12 @@ impl Decoder {
         let lists = (0..).zip(&self.readings).map(|(kind, reading)| match reading {
             Reading::Unused => [false, wanted.listed.get(kind as usize) == Some(&true)],
             Reading::VmEntry | Reading::VmExit => [wanted.crossings, false],
-            Reading::Naming | Reading::Scheduling => [false, true],
+            Reading::Naming | Reading::Switch | Reading::Wake => [false, true],
+            Reading::TimerStart | Reading::TimerExpiry => [false, wanted.timers],
             Reading::VectorEntry(_) | Reading::HandlerExit { .. } => [false, wanted.handlers],
             Reading::TimerExit => [false, wanted.causes],
             Reading::Activity => match self.vocabulary.topic(kind) {
                 Some(Topic::InterruptEnter) => [false, wanted.handlers],
-                Some(Topic::TimerSet | Topic::TimerExpired) => [false, wanted.timers],
                 _ => [false, true],
             },
         });
@@ -141,77 +157,65 @@ impl Decoder {
     }
 
     /// Adds the selected events of block `index` to `out`. `time_of` is given a record's index and its timestamp.
-    ///
-    /// Unless it is `WHOLE`, it leaves out what a summary does not need, and the reasons of VM exits.
-    pub fn decode<const WHOLE: bool>(
+    pub fn decode<S: Sink>(
         &self,
         (source, selection): (&dyn Source, &Selection<'_>),
         (index, block): (usize, &Block),
         time_of: impl Fn(usize, Stamp) -> Time,
-        out: &mut Decoded,
+        Decoded { cpus, findings, lists }: &mut Decoded<S>,
     ) {
-        out.deaths.clear();
-        out.naming.clear();
-        out.runs.clear();
-        let (mut cpus, mut lists) = (std::mem::take(&mut out.cpus), std::mem::take(&mut out.lists));
-        lists.iter_mut().for_each(|list| list.resize(block.records.len(), 0));
+        findings.deaths.clear();
+        findings.naming.clear();
+        findings.runs.clear();
+        lists.iter_mut().for_each(|list| list.resize(block.records.len(), (0, 0)));
         let mut first = 0;
         while let Some(&Record { cpu, .. }) = block.records.get(first) {
             let start = first;
-            let [crossings, others] = selection.split_run(&block.records, &mut first, &mut lists);
-            out.runs.push(start..first);
+            let [crossings, others] = selection.split_run(&block.records, &mut first, lists);
+            findings.runs.push(start..first);
             let Some(cpu) = cpu else { continue };
-            let own = cpus.entry(cpu).or_default();
-            let timed = |&number: &u32| {
+            let sink = cpus.entry(cpu).or_default();
+            sink.reserve(crossings.len(), others.len());
+            for &(number, kind) in crossings {
                 let event = block.event(number as usize);
-                Some((number, event, time_of(number as usize, event.record.stamp?)))
-            };
-            own.crossings.reserve(crossings.len());
-            let mut latest = own.crossings.last().map_or(Period::ALWAYS.start, |it| it.time);
-            for (number, event, time) in crossings.iter().filter_map(timed) {
-                let exit = match self.readings[event.record.kind as usize] {
+                let Some(stamp) = event.record.stamp else { continue };
+                let time = time_of(number as usize, stamp);
+                let exit = match self.readings[kind as usize] {
                     Reading::VmEntry => None,
-                    _ if !WHOLE => Some(ExitReason::UNKNOWN),
+                    _ if !S::READS_EXIT_REASONS => Some(ExitReason::UNKNOWN),
                     _ if let reason @ Some(_) = self.exit_reason(source, event) => reason,
                     _ => continue,
                 };
-                own.is_disordered |= time < std::mem::replace(&mut latest, time);
                 let (tid, position) = (event.record.tid, (index as u32, number));
-                own.crossings.push(Crossing { time, exit, cpu, tid, position });
+                sink.add_crossing(Crossing { time, exit, cpu, tid, position });
             }
-            // A window has made room already, and `others` also has the events that are only listed.
-            own.events.reserve(if WHOLE { 0 } else { others.len() });
-            let mut latest = own.events.last().map_or(Period::ALWAYS.start, |it| it.time);
-            for (number, event, time) in others.iter().filter_map(timed) {
-                let mut add = Adding::<WHOLE> {
-                    source,
-                    event,
-                    number,
-                    time,
-                    latest: &mut latest,
-                    own,
-                    wanted: selection.wanted,
-                };
-                self.read(&mut add, out);
+            for &(number, kind) in others {
+                let event = block.event(number as usize);
+                let Some(stamp) = event.record.stamp else { continue };
+                let (time, wanted) = (time_of(number as usize, stamp), selection.wanted);
+                self.read(kind, &mut Adding { source, event, number, time, sink, wanted }, findings);
             }
         }
-        (out.cpus, out.lists) = (cpus, lists);
     }
 
     #[inline(always)]
-    fn read<const WHOLE: bool>(&self, to: &mut Adding<'_, WHOLE>, out: &mut Decoded) {
+    fn read(&self, kind: KindId, to: &mut Adding<'_, impl Sink>, out: &mut Findings) {
         let Adding { source, event, number, .. } = *to;
-        match &self.readings[event.record.kind as usize] {
+        match &self.readings[kind as usize] {
             Reading::VmEntry | Reading::VmExit => {}
-            Reading::Unused => to.own.listed.push((to.time, event.record.kind, event.record.tid)),
+            Reading::Unused => to.sink.add_listed(to.time, event.record),
             Reading::Naming => out.naming.push(number as usize),
-            Reading::Scheduling => match self.vocabulary.read_scheduling(source, event) {
-                Some(KernelEvent::Switch { prev, next, prev_state }) => {
+            Reading::Switch => {
+                if let Some(KernelEvent::Switch { prev, next, prev_state }) =
+                    self.vocabulary.read_scheduling(source, event)
+                {
                     if prev_state == TaskState::Dead {
                         out.deaths.push(number as usize);
                     }
                     to.add(What::Switch { prev, next, prev_state });
                 }
+            }
+            Reading::Wake => match self.vocabulary.read_scheduling(source, event) {
                 Some(KernelEvent::Waking { tid, target_cpu, stage }) => {
                     to.add(What::Wake { tid, stage: Some(stage), target_cpu });
                 }
@@ -221,24 +225,34 @@ impl Decoder {
                 _ => {}
             },
             Reading::VectorEntry(known) => {
-                let name = || vector_name(source.kind(event));
+                let name = move || vector_name(&source.about().kinds[kind as usize]);
                 let handler =
                     *known.get_or_init(|| self.handler_id(name(), HandlerKind::Vector, &mut out.handlers));
                 to.add(What::HandlerEntry { handler, soft: false });
             }
             &Reading::HandlerExit { soft } => to.add(What::HandlerExit { soft }),
             Reading::TimerExit => to.add(What::TimerExit),
-            Reading::Activity => match self.vocabulary.activity(source, event) {
-                Some(Activity::TimerStart { timer, due, deadline }) => {
+            Reading::TimerStart => {
+                if let Some(Activity::TimerStart { timer, due, deadline }) =
+                    self.vocabulary.activity(source, event)
+                {
                     to.add(What::TimerStart { timer, due, deadline });
                 }
-                Some(Activity::TimerExpiry { timer, now }) => {
+            }
+            Reading::TimerExpiry => {
+                if let Some(Activity::TimerExpiry { timer, now }) = self.vocabulary.activity(source, event) {
                     let stamp = event.record.stamp.unwrap_or_default().get();
                     let age = u32::try_from(stamp.saturating_sub(now)).ok().filter(|_| self.is_monotonic);
                     to.add(What::TimerExpiry { timer, now, age });
                 }
+            }
+            Reading::Activity => match self.vocabulary.activity(source, event) {
+                Some(Activity::Packet(packet)) => {
+                    let index = to.sink.add_packet(packet);
+                    to.add(What::Packet(index));
+                }
                 Some(other) => {
-                    if let Some(what) = self.activity(other, &mut to.own.packets, out) {
+                    if let Some(what) = self.rare_activity(other, out) {
                         to.add(what);
                     }
                 }
@@ -256,25 +270,14 @@ impl Decoder {
         }
     }
 
-    /// For any activity but the start and the expiry of a timer.
-    fn activity(
-        &self,
-        activity: Activity<'_>,
-        packets: &mut Vec<SocketBuffer>,
-        out: &mut Decoded,
-    ) -> Option<What> {
+    /// `None` also for those that [`read`](Self::read) takes by itself.
+    fn rare_activity(&self, activity: Activity<'_>, out: &mut Findings) -> Option<What> {
         Some(match activity {
             Activity::HandlerEntry { name, kind } => {
                 let handler = self.handler_id(&name, kind, &mut out.handlers);
                 What::HandlerEntry { handler, soft: kind == HandlerKind::Soft }
             }
-            Activity::HandlerExit { soft } => What::HandlerExit { soft },
             Activity::SoftirqRaise { name } => (name == "NET_RX").then_some(What::ReceiveSoftirqRaised)?,
-            Activity::TimerExit => What::TimerExit,
-            Activity::Packet(buffer) => {
-                packets.push(buffer);
-                What::Packet(packets.len() - 1)
-            }
             Activity::DiskIssue(place) => What::DiskIssue(place),
             Activity::DiskCompletion(place) => What::DiskCompletion(place),
             Activity::CobaltSwitch { prev, next, prev_state, next_name } => {
@@ -285,9 +288,7 @@ impl Decoder {
                 What::Wake { tid, stage: Some(WakeStage::Queued), target_cpu: None }
             }
             Activity::CobaltShot { delay } => What::CobaltShot { delay },
-            Activity::TimerStart { .. } | Activity::TimerExpiry { .. } | Activity::PacketHandedOver => {
-                return None;
-            }
+            _ => return None,
         })
     }
 
@@ -312,13 +313,14 @@ impl Selection<'_> {
         &self,
         records: &[Record],
         first: &mut usize,
-        lists: &'l mut [Vec<u32>; 2],
-    ) -> [&'l [u32]; 2] {
+        lists: &'l mut [Vec<Selected>; 2],
+    ) -> [&'l [Selected]; 2] {
         let ([crossings, others], cpu) = (lists.each_mut().map(|list| &mut list[..]), records[*first].cpu);
         let (mut lengths, mut number) = ([0; 2], *first);
         while let Some(record) = records.get(number).filter(|record| record.cpu == cpu) {
             let [is_crossing, is_other] = self.lists[record.kind as usize];
-            (crossings[lengths[0]], others[lengths[1]]) = (number as u32, number as u32);
+            let selected = (number as u32, record.kind);
+            (crossings[lengths[0]], others[lengths[1]]) = (selected, selected);
             lengths = [lengths[0] + usize::from(is_crossing), lengths[1] + usize::from(is_other)];
             number += 1;
         }
@@ -327,54 +329,35 @@ impl Selection<'_> {
     }
 }
 
-/// One event, on its way into its CPU's list.
-struct Adding<'a, const WHOLE: bool> {
+/// One event, on its way to its CPU's sink.
+struct Adding<'a, S> {
     source: &'a dyn Source,
     event: Event<'a>,
     number: u32,
     time: Time,
-    /// The time of the last event in the list.
-    latest: &'a mut Time,
-    own: &'a mut CpuEvents,
+    sink: &'a mut S,
     wanted: Wanted<'a>,
 }
 
-impl<const WHOLE: bool> Adding<'_, WHOLE> {
-    /// Where it is inlined, the sort of event is known and most of its tests are constants.
+impl<S: Sink> Adding<'_, S> {
+    /// Where it is inlined, the sort of event is known and most of the sink's tests are constants.
     #[inline(always)]
     fn add(&mut self, what: What) {
         let Self { source, event, number, time, wanted, .. } = *self;
-        let is_asked = match WHOLE {
-            true => wanted.causes && what.needs_context(),
-            false => !self.own.has.irq_flags && what.may_have_context(),
-        };
-        let context = if is_asked { source.irq_context(event) } else { None };
-        if !WHOLE {
-            self.own.has.irq_flags |= context.is_some();
-            if !what.can_be_kept() {
-                self.own.has.note(&what);
-                self.own.left_out += 1;
-                return;
-            }
-        }
-        if !WHOLE || wanted.causes || wanted.includes(&what) {
-            self.own.is_disordered |= time < std::mem::replace(self.latest, time);
-            self.own.counts.note(&what);
-            self.own.events.push(CpuEvent { time, tid: event.record.tid, record: number, context, what });
-        }
+        let context = if self.sink.wants_context(wanted, &what) { source.irq_context(event) } else { None };
+        self.sink.add(wanted, CpuEvent { time, tid: event.record.tid, record: number, context, what });
     }
 }
 
 /// Adds the samples of a block. One ends at every [`EVENTS_PER_SAMPLE`] records, and at each of the `deaths`.
-pub(crate) fn add_samples(block: &Block, places: &[Option<Placed>], deaths: &[usize], out: &mut Vec<Sample>) {
+pub(crate) fn add_samples(places: &[Option<Placed>], deaths: &[usize], out: &mut Vec<Sample>) {
     let (mut start, mut deaths) = (0, deaths.iter().peekable());
     while start < places.len() {
         let limit = (start + 1).next_multiple_of(EVENTS_PER_SAMPLE).min(places.len());
         let end = deaths.next_if(|&&death| death < limit).map_or(limit, |death| death + 1);
-        let on_cpus = (start..end).filter_map(|index| block.records[index].cpu.and(places[index]));
-        let samples =
-            on_cpus.map(|it| Sample { time: clamped(it.time), error: it.error.unwrap_or(u64::MAX) });
-        out.extend(samples.reduce(|a, b| Sample { time: b.time, error: a.error.max(b.error) }));
+        let placed = places[start..end].iter().flatten();
+        let error = placed.clone().map(|it| it.error.unwrap_or(u64::MAX)).max();
+        out.extend(placed.rev().zip(error).map(|(last, error)| Sample { time: clamped(last.time), error }));
         start = end;
     }
 }

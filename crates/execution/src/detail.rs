@@ -13,12 +13,15 @@ pub struct Detail<'a> {
     pub exits: bool,
     /// What the walks and the [`History`](crate::History) need: modes, innermost handlers and idle times.
     pub walks: bool,
+    /// The bounds of the events. Without it, [`Model::error`](crate::Model::error) says that there is none.
+    pub errors: bool,
     /// By input and kind, the events to put in [`Machine::listed`](crate::Machine::listed). It may be empty.
     pub listed: &'a [Vec<bool>],
 }
 
 impl Detail<'_> {
-    pub const LEAST: Self = Self { causes: false, handlers: false, exits: false, walks: false, listed: &[] };
+    pub const LEAST: Self =
+        Self { causes: false, handlers: false, exits: false, walks: false, errors: true, listed: &[] };
     pub const WALKS: Self = Self { walks: true, ..Self::LEAST };
     pub const ALL: Self = Self { causes: true, handlers: true, exits: true, ..Self::WALKS };
 }

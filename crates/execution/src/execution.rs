@@ -6,6 +6,7 @@ use syncline_align::Alignment;
 use syncline_clock::Time;
 use syncline_event::{Input, ReadError, Tid};
 
+use crate::indexing::FEWEST_WINDOW_EVENTS;
 use crate::pipeline::{Cores, map_in_order};
 use crate::reader::Reader;
 use crate::window::{Extent, Unsettled};
@@ -124,6 +125,12 @@ impl<'a> Execution<'a> {
         self.index.later(time, self.index.window_events)
     }
 
+    /// A period from a little before `time` to a little after it, whose model is quickly built.
+    pub fn briefly_around(self, time: Time) -> Period {
+        let events = self.index.window_events.min(FEWEST_WINDOW_EVENTS);
+        Period::new(self.index.earlier(time, events), self.index.later(time, events))
+    }
+
     /// Calls `work` for windows that cover `periods`, several at once, and `fold` with each result in order of time.
     ///
     /// `periods` are in order and apart from each other. `work` is given those parts of them that its window is for.
@@ -170,8 +177,11 @@ impl<'a> Execution<'a> {
         // One more than there are threads, so that none is idle while the oldest result is awaited.
         let at_once = (threads + 1).min(MOST_WINDOWS);
         let has_plenty = at_once > threads && windows.len() >= WINDOWS_PER_THREAD * threads;
-        let execution = if has_plenty { Self { cores: Cores::One, ..self } } else { self };
-        let work = |(period, own): (Period, Range<usize>)| work(&execution.window(period)?, own);
+        let last = windows.last().map(|(_, own)| own.clone());
+        let work = |(period, own): (Period, Range<usize>)| {
+            let cores = if has_plenty && Some(&own) != last.as_ref() { Cores::One } else { self.cores };
+            work(&Self { cores, ..self }.window(period)?, own)
+        };
         map_in_order(windows, at_once, work, |result| fold(result?))
     }
 

@@ -22,7 +22,7 @@ const CELLS_PER_WINDOW: u64 = 8;
 /// Neighbouring windows both read the cell between them, so a window takes more cells while it stays this small.
 const SMALL_WINDOW_EVENTS: u64 = 1 << 20;
 const CELLS_PER_SMALL_WINDOW: u64 = 32;
-const FEWEST_WINDOW_EVENTS: u64 = 256 << 10;
+pub(crate) const FEWEST_WINDOW_EVENTS: u64 = 256 << 10;
 
 impl Index {
     /// Reads each kernel trace that it needs.

@@ -54,9 +54,25 @@ impl Key {
     }
 
     #[inline]
-    pub fn of_wake(event: &CpuEvent) -> Option<Self> {
-        let What::Wake { tid, stage, .. } = event.what else { return None };
-        Some(Self::Wake(tid, stage.map_or(0, |it| it as u8 + 1)))
+    pub fn of_event(event: &CpuEvent) -> Option<Self> {
+        match event.what {
+            What::Wake { tid, stage, .. } => Some(Self::Wake(tid, stage.map_or(0, |it| it as u8 + 1))),
+            What::TimerStart { timer, .. } => Some(Self::TimerStart(timer)),
+            What::TimerExpiry { timer, .. } => Some(Self::TimerExpiry(timer)),
+            _ => None,
+        }
+    }
+
+    /// Tells it from the other keys of its sort.
+    #[inline(always)]
+    pub fn number(self) -> u64 {
+        match self {
+            Self::Cpu(cpu) => cpu.into(),
+            Self::Entered(tid) | Self::Left(tid) | Self::Crossing(tid) => tid.cast_unsigned().into(),
+            Self::Wake(tid, stage) => u64::from(tid.cast_unsigned()) << 8 | u64::from(stage),
+            Self::TimerStart(timer) | Self::TimerExpiry(timer) => timer,
+            Self::AnyTimerExpiry => 0,
+        }
     }
 }
 
@@ -80,6 +96,10 @@ impl Kept {
 
     pub fn pair(&self) -> Option<&SwitchPair> {
         if let Self::PairStart(pair) | Self::PairEnd(pair) = self { Some(pair) } else { None }
+    }
+
+    pub fn crossing(&self) -> Option<&Crossing> {
+        if let Self::Crossing(crossing) = self { Some(crossing) } else { None }
     }
 
     pub fn order(&self) -> (Time, u32, u32) {

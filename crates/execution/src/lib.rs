@@ -20,6 +20,7 @@ mod history;
 mod index;
 mod indexing;
 mod interrupts;
+mod keepable;
 mod kept;
 mod life;
 mod machine;

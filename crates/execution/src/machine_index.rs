@@ -7,7 +7,8 @@ use syncline_clock::Time;
 use syncline_event::{Input, Survey, Tid};
 use syncline_kernel::{HandlerKind, TaskState, Vocabulary, WakeStage};
 
-use crate::cpu_event::What;
+use crate::cpu_event::{CpuEvent, What};
+use crate::kept::Kept;
 use crate::stays::{Stay, SwitchPair};
 use crate::trace::Trace;
 use crate::track::Holes;
@@ -70,19 +71,24 @@ impl MachineIndex {
 
         // The kept events have the first and the last of each thread's, which is all that is needed here.
         let stays_of = |pair: &SwitchPair| main.cpus[&pair.cpu].coverage.stays(pair);
-        let pairs = main.checkpoints.all().pairs;
-        let mut stays: Vec<Stay> =
-            pairs.iter().flat_map(stays_of).chain(main.lone_stays.iter().copied()).collect();
-        stays.sort_by_key(|stay| (stay.tid, stay.span));
-        let wakes = details.checkpoints.all().events.into_iter().filter_map(|(_, event)| match event.what {
-            What::Wake { tid, stage, .. } if self.switching.is_some() => Some((tid, event.time, stage)),
+        let pairs = main.checkpoints.all().filter_map(Kept::pair);
+        let mut stays: Vec<Stay> = pairs.flat_map(stays_of).chain(main.lone_stays.iter().copied()).collect();
+        stays.sort_by_key(|stay| (stay.tid, stay.span, stay.cpu));
+        stays.dedup();
+        let wakes = details.checkpoints.all().filter_map(|kept| match *kept {
+            Kept::Event(_, CpuEvent { time, what: What::Wake { tid, stage, .. }, .. })
+                if self.switching.is_some() =>
+            {
+                Some((tid, time, stage))
+            }
             _ => None,
         });
         let mut wakes: Vec<_> = wakes.collect();
         wakes.sort_by_key(|&(tid, time, _)| (tid, time));
         add_tasks(&mut machine, &stays, &wakes);
         if let Some(crossing) = self.crossing {
-            let mut crossings = self.traces[&crossing].checkpoints.all().crossings;
+            let mut crossings =
+                Vec::from_iter(self.traces[&crossing].checkpoints.all().filter_map(Kept::crossing));
             crossings.sort_by_key(|crossing| crossing.position);
             for (tid, time) in crossings.iter().filter_map(|it| Some((it.tid?, it.time))) {
                 let task = machine

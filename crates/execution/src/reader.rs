@@ -31,7 +31,7 @@ impl<'a> Reader<'a> {
         if time == Period::ALWAYS.start || time == Period::ALWAYS.end {
             return time;
         }
-        clamped(self.aligned.placement.place(0, None, stamp_of(time)).time)
+        clamped(self.aligned.placement.estimate(0, None, stamp_of(time)))
     }
 
     /// Likewise for many times. It is far quicker if they are in order.
@@ -40,7 +40,7 @@ impl<'a> Reader<'a> {
             |time| Record { stamp: Some(stamp_of(time)), kind: 0, cpu: None, tid: None, payload: 0..0 };
         let records: Vec<_> = times.iter().map(|time| record(**time)).collect();
         let mut places = Vec::new();
-        self.aligned.placement.place_records(0, &records, &mut places);
+        self.aligned.placement.estimate_records(0, &records, &mut places);
         times
             .into_iter()
             .zip(places.into_iter().flatten())

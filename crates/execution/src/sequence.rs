@@ -9,7 +9,8 @@ use syncline_kernel::{ExitReason, TaskState};
 
 use crate::Period;
 use crate::checkpoints::{Cells, by_cell, thin};
-use crate::cpu_event::{CpuEvent, CpuEvents, Crossing, What};
+use crate::cpu_event::{CpuEvent, Crossing, What};
+use crate::keepable::Keepable;
 use crate::kept::{Kept, Key};
 use crate::slots::Slots;
 use crate::stays::{Switch, SwitchPair};
@@ -54,23 +55,16 @@ pub(crate) struct Excerpt {
 }
 
 impl Excerpt {
-    /// The events are sorted, and a cell is 2 to the power of `shift` long.
-    pub fn of(cpu: u32, CpuEvents { events, crossings, counts, .. }: &mut CpuEvents, shift: u32) -> Self {
-        let (mut switches, mut wakes) =
-            (Vec::with_capacity(counts.switches), Vec::with_capacity(counts.wakes));
-        let [mut starts, mut expiries] = [counts.timer_starts, counts.timer_expiries].map(Vec::with_capacity);
-        for event in &*events {
-            match event.what {
-                What::Wake { .. } => wakes.push(event),
-                What::TimerStart { timer, .. } => starts.push((timer, event)),
-                What::TimerExpiry { timer, .. } => expiries.push((timer, event)),
-                _ => switches.extend(Switch::of(event)),
-            }
-        }
+    /// A cell is 2 to the power of `shift` long. `around` is the time of one of the events.
+    pub fn of(cpu: u32, events: &mut Keepable, around: Time, shift: u32) -> Self {
+        events.sort();
+        let Keepable { switches, wakes, timer_starts, timer_expiries, crossings, .. } = events;
         let pairs: Vec<_> = switches.array_windows().map(|&[a, b]| SwitchPair::new(cpu, a, b)).collect();
-        for crossing in crossings.iter_mut().filter(|crossing| crossing.tid.is_none()) {
-            let next = switches.get(switches.partition_point(|switch| switch.time <= crossing.time));
-            crossing.tid = next.map(|it| it.prev).or(switches.last().map(|it| it.next));
+        if events.has_anonymous_crossings {
+            for crossing in crossings.iter_mut().filter(|crossing| crossing.tid.is_none()) {
+                let next = switches.get(switches.partition_point(|switch| switch.time <= crossing.time));
+                crossing.tid = next.map(|it| it.prev).or(switches.last().map(|it| it.next));
+            }
         }
         let mut excerpt = Self {
             deaths: pairs.iter().filter(|pair| pair.state == TaskState::Dead).copied().collect(),
@@ -82,7 +76,7 @@ impl Excerpt {
             ..Self::default()
         };
         pairs.iter().for_each(|pair| add_time_on_cpu(&mut excerpt.time_on_cpus, pair));
-        for wake in &wakes {
+        for wake in &*wakes {
             if let What::Wake { target_cpu: Some(target), .. } = wake.what {
                 excerpt.targets.insert(target);
             }
@@ -95,26 +89,34 @@ impl Excerpt {
         thin(&pairs, shift, end, Key::of_left, &mut keep_end);
         thin(&pairs, shift, end, |_| Some(Key::Cpu(cpu)), keep_end);
         let mut keep = |key, event: &CpuEvent| kept.push((key, Kept::Event(cpu, *event)));
-        thin(&wakes, shift, |it| it.time, |it| Key::of_wake(it), |key, it| keep(key, it));
-        let time = |(_, event): &(u64, &CpuEvent)| event.time;
-        thin(&starts, shift, time, |it| Some(Key::TimerStart(it.0)), |key, it| keep(key, it.1));
-        thin(&expiries, shift, time, |it| Some(Key::TimerExpiry(it.0)), |key, it| keep(key, it.1));
-        thin(&expiries, shift, time, |_| Some(Key::AnyTimerExpiry), |key, it| keep(key, it.1));
+        let time = |event: &CpuEvent| event.time;
+        thin(wakes, shift, time, Key::of_event, &mut keep);
+        thin(timer_starts, shift, time, Key::of_event, &mut keep);
+        thin(timer_expiries, shift, time, Key::of_event, &mut keep);
+        thin(timer_expiries, shift, time, |_| Some(Key::AnyTimerExpiry), keep);
         let key = |it: &Crossing| Some(Key::Crossing(it.tid.unwrap_or(0)));
         thin(crossings, shift, |it| it.time, key, |key, it| kept.push((key, Kept::Crossing(*it))));
-        excerpt
-            .counts
-            .extend(by_cell(crossings, shift, |it| it.time).map(|it| (it[0].time, it.len() as u64)));
-        excerpt.counts.extend(by_cell(events, shift, |it| it.time).map(|it| (it[0].time, it.len() as u64)));
-        excerpt.switch_slots.mark(&switches, |switch| switch.time);
+
+        let counts = &mut excerpt.counts;
+        count_by_cell(crossings, shift, |it| it.time, counts);
+        count_by_cell(switches, shift, |it| it.time, counts);
+        for events in [wakes, timer_starts, timer_expiries] {
+            count_by_cell(events, shift, time, counts);
+        }
+        // The events that were left out are taken to be spread like the others.
+        let (counted, mut left_out) = (counts.iter().map(|it| it.1).sum::<u64>(), u64::from(events.left_out));
+        for (_, count) in counts.iter_mut() {
+            let share = *count * u64::from(events.left_out) / counted;
+            (*count, left_out) = (*count + share, left_out - share);
+        }
+        counts.push((around, left_out));
+        excerpt.switch_slots.mark(switches, |switch| switch.time);
         excerpt.crossing_slots.mark(crossings, |crossing| crossing.time);
         excerpt
     }
 
-    /// Adds what decoding for a summary leaves out: the number of some events around `time`, and the reasons of
-    /// VM exits. `reason` is given the index of a record.
-    pub fn complete(&mut self, time: Time, left_out: u32, reason: impl Fn(usize) -> Option<ExitReason>) {
-        self.counts.push((time, left_out.into()));
+    /// Adds the reasons of VM exits, which decoding for a summary leaves out. `reason` is given the index of a record.
+    pub fn complete(&mut self, reason: impl Fn(usize) -> Option<ExitReason>) {
         self.kept.retain_mut(|(_, kept)| match kept {
             Kept::Crossing(Crossing { exit: exit @ Some(_), position, .. }) => {
                 *exit = reason(position.1 as usize);
@@ -218,4 +220,8 @@ fn add_time_on_cpu(times: &mut FxHashMap<Tid, u64>, pair: &SwitchPair) {
         let sum = times.entry(pair.left).or_default();
         *sum = sum.saturating_add(pair.span.length());
     }
+}
+
+fn count_by_cell<T>(items: &[T], shift: u32, time: impl Fn(&T) -> Time, counts: &mut Vec<(Time, u64)>) {
+    counts.extend(by_cell(items, shift, &time).map(|cell| (time(&cell[0]), cell.len() as u64)));
 }

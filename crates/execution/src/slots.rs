@@ -23,11 +23,16 @@ impl Slots {
         while let Some(first) = items.first() {
             let number = slot(first).div_euclid(SLOTS_PER_PAGE);
             let page = self.0.entry(number).or_default();
-            while let [item, rest @ ..] = items
-                && let index @ 0..SLOTS_PER_PAGE = slot(item) - number * SLOTS_PER_PAGE
+            while let Some(index @ 0..SLOTS_PER_PAGE) =
+                items.first().map(|it| slot(it) - number * SLOTS_PER_PAGE)
             {
-                page[index as usize / 64] |= 1 << (index % 64);
-                items = rest;
+                let (start, mut bits) = (slot(&items[0]) & !63, 0);
+                while let [item, rest @ ..] = items
+                    && let bit @ 0..64 = slot(item) - start
+                {
+                    (bits, items) = (bits | 1 << bit, rest);
+                }
+                page[index as usize / 64] |= bits;
             }
         }
     }

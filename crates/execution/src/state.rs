@@ -47,6 +47,15 @@ pub enum State {
     },
 }
 
+impl State {
+    /// If it is in the hypervisor: the state that all such exits share, which has 0 for the `exit`, and that number.
+    #[inline(always)]
+    pub fn without_exit(&self) -> Option<(Self, u32)> {
+        let &Self::Hypervisor { on, thread, reason, exit, asleep } = self else { return None };
+        Some((Self::Hypervisor { on, thread, reason, exit: 0, asleep }, exit))
+    }
+}
+
 /// Tallies look up a state for each slice, so this mixes only the fields in which the states of one walk differ.
 impl Hash for State {
     #[inline]

@@ -10,7 +10,7 @@ use crate::Period;
 use crate::cpu_event::{CpuEvent, What};
 
 /// A thread was on a CPU.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Stay {
     pub tid: Tid,
     pub span: Period,

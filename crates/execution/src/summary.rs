@@ -12,6 +12,7 @@ use syncline_kernel::{Sightings, Topic, Vocabulary};
 use crate::checkpoints::Cells;
 use crate::cpu_event::{Has, Wanted};
 use crate::decode::{Decoded, Decoder, Selection, clamped};
+use crate::keepable::Keepable;
 use crate::portions::Portion;
 use crate::sequence::{Excerpt, Sequence};
 use crate::{Granularity, Period};
@@ -200,21 +201,22 @@ impl Summariser {
         block: &Block,
         time_of: impl Fn(usize, Stamp) -> Time,
     ) -> BlockNotes {
-        let (mut decoded, vocabulary) = (Decoded::default(), &self.decoder.vocabulary);
-        self.decoder.decode::<false>((source, &self.selection), (index, block), &time_of, &mut decoded);
+        let (mut decoded, vocabulary) = (Decoded::<Keepable>::default(), &self.decoder.vocabulary);
+        self.decoder.decode((source, &self.selection), (index, block), &time_of, &mut decoded);
+        let Decoded { cpus, findings, .. } = decoded;
         let timed = |record: usize| block.records[record].stamp.map(|stamp| (time_of(record, stamp), stamp));
         let mut noted = BlockNotes {
             cpus: Vec::new(),
             has_anonymous_crossings: false,
             sightings: Sightings::default(),
-            cobalt_names: decoded.cobalt_names,
-            deaths: decoded.deaths.iter().copied().filter_map(timed).collect(),
+            cobalt_names: findings.cobalt_names,
+            deaths: findings.deaths.iter().copied().filter_map(timed).collect(),
             last_event: None,
         };
         // Reading names is slow, so only a few events are asked for them.
-        let mut naming = [decoded.deaths, decoded.naming].concat();
+        let mut naming = [findings.deaths, findings.naming].concat();
         let mut seen = BTreeMap::<u32, (Period, Option<Tid>)>::new();
-        for numbers in decoded.runs {
+        for numbers in findings.runs {
             let run = &block.records[numbers.clone()];
             let all = numbers
                 .zip(run)
@@ -228,20 +230,17 @@ impl Summariser {
                 *known = (known.0.hull(span), known.1.filter(|&tid| Some(tid) == only_thread));
             }
         }
-        for (cpu, mut events) in decoded.cpus {
+        for (cpu, mut events) in cpus {
             let Some(&(span, only_thread)) = seen.get(&cpu) else { continue };
-            events.sort();
-            noted.has_anonymous_crossings |= events.crossings.iter().any(|crossing| crossing.tid.is_none());
-            let mut excerpt = Excerpt::of(cpu, &mut events, self.shift.load(Ordering::Relaxed));
-            excerpt.complete(span.start, events.left_out, |record| {
-                self.decoder.exit_reason(source, block.event(record))
-            });
+            noted.has_anonymous_crossings |= events.has_anonymous_crossings;
+            let mut excerpt = Excerpt::of(cpu, &mut events, span.start, self.shift.load(Ordering::Relaxed));
+            excerpt.complete(|record| self.decoder.exit_reason(source, block.event(record)));
             naming.extend(excerpt.naming_records());
             let (block, has_switch) = (index as u32, excerpt.has_switch());
             let portions = vec![Portion {
                 block,
                 span,
-                events: events.events.len() as u32 + events.left_out,
+                events: events.count(),
                 crossings: events.crossings.len() as u32,
                 has_switch,
             }];

@@ -78,7 +78,7 @@ impl Builder {
             Some((known, number)) if known == reason => number,
             _ => {
                 let (on, thread) = self.thread;
-                let number = self.number(State::Hypervisor { on, thread, reason, exit: 0, asleep });
+                let number = self.number(&State::Hypervisor { on, thread, reason, exit: 0, asleep });
                 self.exit_numbers[usize::from(asleep)][reason.slot()].insert((reason, number)).1
             }
         };
@@ -90,22 +90,27 @@ impl Builder {
     pub fn push_halt(&mut self, start: Time, is_overdue: bool) {
         let number = self.halt_numbers[usize::from(is_overdue)].unwrap_or_else(|| {
             let (on, thread) = self.thread;
-            let number = self.number(if is_overdue { State::Overdue { on, thread } } else { State::Halted });
+            let number = self.number(&if is_overdue { State::Overdue { on, thread } } else { State::Halted });
             *self.halt_numbers[usize::from(is_overdue)].insert(number)
         });
         self.states.track.push(start, (number, 0));
     }
 
-    pub fn push(&mut self, start: Time, mut state: State) {
-        let exit = if let State::Hypervisor { exit, .. } = &mut state { std::mem::take(exit) } else { 0 };
-        let number = self.number(state);
-        self.states.track.push(start, (number, exit));
+    #[inline]
+    pub fn push(&mut self, start: Time, state: &State) {
+        let numbered = match state.without_exit() {
+            Some((state, exit)) => (self.number(&state), exit),
+            None => (self.number(state), 0),
+        };
+        self.states.track.push(start, numbered);
     }
 
-    fn number(&mut self, state: State) -> u32 {
-        *self.numbers.entry(state).or_insert_with(|| {
-            self.states.by_number.push(state);
-            self.states.by_number.len() as u32 - 1
+    fn number(&mut self, state: &State) -> u32 {
+        self.numbers.get(state).copied().unwrap_or_else(|| {
+            let number = self.states.by_number.len() as u32;
+            self.states.by_number.push(*state);
+            self.numbers.insert(*state, number);
+            number
         })
     }
 

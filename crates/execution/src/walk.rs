@@ -23,10 +23,10 @@ pub enum Step<'m> {
 
 impl Step<'_> {
     #[inline]
-    fn visit(self, span: Period, mut visit: impl FnMut(Period, State)) {
+    pub fn visit(&self, span: Period, mut visit: impl FnMut(Period, &State)) {
         match self {
             Self::In(state) => visit(span, state),
-            Self::OnVcpu(states) => states.slices(span).for_each(|(span, state)| visit(span, state)),
+            Self::OnVcpu(states) => states.slices(span).for_each(|(span, state)| visit(span, &state)),
         }
     }
 }
@@ -43,7 +43,7 @@ impl Model {
         visit: &mut dyn FnMut(Period, State, Option<u32>),
     ) {
         self.task_steps(machine, id, span, &mut |span, step, cpu| {
-            step.visit(span, |span, state| visit(span, state, cpu));
+            step.visit(span, |span, &state| visit(span, state, cpu));
         });
     }
 
@@ -53,7 +53,7 @@ impl Model {
         machine: usize,
         id: TaskId,
         span: Period,
-        visit: &mut dyn FnMut(Period, Step<'m>, Option<u32>),
+        visit: &mut dyn FnMut(Period, &Step<'m>, Option<u32>),
     ) {
         let task = self.machines[machine].task(id);
         for (span, awaited) in task.awaited_on.slices(span) {
@@ -65,7 +65,7 @@ impl Model {
                 State::Hypervisor { .. }
                 | State::Interrupt { .. }
                 | State::Waiting { .. }
-                | State::Overdue { .. } => visit(span, Step::In(state), Some(cpu)),
+                | State::Overdue { .. } => visit(span, &Step::In(state), Some(cpu)),
                 _ => self.status_steps(machine, id, span, visit),
             });
         }
@@ -76,30 +76,30 @@ impl Model {
         on: usize,
         thread: TaskId,
         span: Period,
-        visit: &mut dyn FnMut(Period, Step<'m>, Option<u32>),
+        visit: &mut dyn FnMut(Period, &Step<'m>, Option<u32>),
     ) {
         let task = self.machines[on].task(thread);
         for (span, status) in task.statuses.slices(span) {
             match status {
                 Status::On(cpu) if self.machines[on].parent.is_none() => {
-                    visit(span, Step::In(State::Running), Some(cpu))
+                    visit(span, &Step::In(State::Running), Some(cpu))
                 }
                 Status::On(cpu) => self.cpu_steps(on, cpu, span, |span, step| visit(span, step, Some(cpu))),
                 Status::Preempted(cpu) | Status::Woken(cpu) => {
                     let woken = matches!(status, Status::Woken(_));
-                    self.walk_rivals(on, task, cpu, span, &mut |span, behind| {
-                        visit(span, Step::In(State::Waiting { on, thread, cpu, woken, behind }), Some(cpu));
+                    self.walk_rivals(on, task, cpu, span, |span, behind| {
+                        visit(span, &Step::In(State::Waiting { on, thread, cpu, woken, behind }), Some(cpu));
                     });
                 }
-                Status::Blocked => visit(span, Step::In(State::Blocked), None),
-                Status::Asleep => visit(span, Step::In(State::Asleep), None),
-                Status::Unknown => visit(span, Step::In(State::NotRecorded { on }), None),
+                Status::Blocked => visit(span, &Step::In(State::Blocked), None),
+                Status::Asleep => visit(span, &Step::In(State::Asleep), None),
+                Status::Unknown => visit(span, &Step::In(State::NotRecorded { on }), None),
             }
         }
     }
 
     pub fn walk_cpu(&self, index: usize, cpu: u32, span: Period, visit: Visit<'_>) {
-        self.cpu_steps(index, cpu, span, |span, step| step.visit(span, &mut *visit));
+        self.cpu_steps(index, cpu, span, |span, step| step.visit(span, |span, &state| visit(span, state)));
     }
 
     /// [`walk_cpu`](Self::walk_cpu) in longer steps.
@@ -109,25 +109,25 @@ impl Model {
         index: usize,
         cpu: u32,
         span: Period,
-        mut visit: impl FnMut(Period, Step<'m>),
+        mut visit: impl FnMut(Period, &Step<'m>),
     ) {
         let machine = &self.machines[index];
         match (machine.parent, machine.cpus.get(&cpu)) {
             (Some(host), Some(cpu)) if let Some(thread) = cpu.thread => {
-                visit(span, Step::OnVcpu(self.vcpu_states(host, thread)))
+                visit(span, &Step::OnVcpu(self.vcpu_states(host, thread)))
             }
             (None, Some(cpu)) => cpu.tasks.slices(span).for_each(|(span, task)| match task {
-                Some(IDLE) => visit(span, Step::In(State::Idle)),
-                Some(_) => visit(span, Step::In(State::Running)),
-                None => visit(span, Step::In(State::NotRecorded { on: index })),
+                Some(IDLE) => visit(span, &Step::In(State::Idle)),
+                Some(_) => visit(span, &Step::In(State::Running)),
+                None => visit(span, &Step::In(State::NotRecorded { on: index })),
             }),
-            _ => visit(span, Step::In(State::NotRecorded { on: machine.parent.unwrap_or(index) })),
+            _ => visit(span, &Step::In(State::NotRecorded { on: machine.parent.unwrap_or(index) })),
         }
     }
 
     /// The vCPU that `thread` of machine `on` runs.
     pub fn walk_vcpu(&self, on: usize, thread: TaskId, span: Period, visit: Visit<'_>) {
-        Step::OnVcpu(self.vcpu_states(on, thread)).visit(span, visit);
+        Step::OnVcpu(self.vcpu_states(on, thread)).visit(span, |span, &state| visit(span, state));
     }
 
     /// What [`walk_vcpu`](Self::walk_vcpu) goes through.
@@ -148,7 +148,7 @@ impl Model {
             overdue.visit(span, |span, is_overdue| states.push_halt(span.start, is_overdue));
         };
         let has_switches = host.recorded.switches;
-        self.walk_task(on, thread, Period::ALWAYS, &mut |span, state, cpu| {
+        let mut add = |span: Period, state: &State, cpu: Option<u32>| {
             let asleep = match state {
                 State::Running => false,
                 State::Asleep | State::Blocked => true,
@@ -168,61 +168,60 @@ impl Model {
                     halt(&mut states, span)
                 }
                 (Mode::Exited(ExitReason::UNKNOWN, _), _) if !has_switches => {
-                    states.push(span.start, State::NotRecorded { on });
+                    states.push(span.start, &State::NotRecorded { on });
                 }
-                (Mode::Unknown, _) => states.push(span.start, State::NotRecorded { on }),
+                (Mode::Unknown, _) => states.push(span.start, &State::NotRecorded { on }),
                 (Mode::Exited(reason, exit), None) => states.push_exit(span.start, reason, exit, asleep),
                 (Mode::Exited(reason, exit), Some(cpu)) => {
                     interrupts.on(cpu, span.start).visit(span, |span, handler| match handler {
-                        Some(handler) => states.push(span.start, State::Interrupt { on, handler }),
+                        Some(handler) => states.push(span.start, &State::Interrupt { on, handler }),
                         None => states.push_exit(span.start, reason, exit, asleep),
                     });
                 }
             });
+        };
+        self.task_steps(on, thread, Period::ALWAYS, &mut |span, step, cpu| {
+            step.visit(span, |span, state| add(span, state, cpu));
         });
         states.finish()
     }
 
     /// Who had a CPU of machine `on`, and what that is to `waiter`. `None` where it was not recorded.
+    #[inline]
     pub fn walk_rivals(
         &self,
         on: usize,
         waiter: &Task,
         cpu: u32,
-        span: Period,
-        visit: &mut dyn FnMut(Period, Option<Rival>),
+        mut span: Period,
+        mut visit: impl FnMut(Period, Option<Rival>),
     ) {
-        let machine = &self.machines[on];
-        let Some(cpu) = machine.cpus.get(&cpu) else { return visit(span, None) };
-        for (span, task) in cpu.tasks.slices(span) {
-            let Some(task) = task else {
-                visit(span, None);
-                continue;
-            };
-            let relation = self.relation(waiter, task, machine.task(task));
-            self.walk_inside(machine.task(task), None, span, &mut |span, inside| {
-                visit(span, Some(Rival { relation, task, inside }));
+        let (machine, unrecorded) = (&self.machines[on], Track::new());
+        let mut tasks = machine.cpus.get(&cpu).map_or(&unrecorded, |cpu| &cpu.tasks).cursor(span.start);
+        while !span.is_empty() {
+            let (task, end) = tasks.at(span.start);
+            let mut slice = Period::new(span.start, end.min(span.end));
+            let rival = task.map(|task| Rival {
+                relation: self.relation(waiter, task, machine.task(task)),
+                task,
+                inside: self.innermost_task(machine.task(task), &mut slice),
             });
+            visit(slice, rival);
+            span.start = slice.end;
         }
     }
 
-    /// What a vCPU's thread was running. Where that is not known it is `outer`.
-    fn walk_inside(
-        &self,
-        thread: &Task,
-        outer: Option<(usize, TaskId)>,
-        span: Period,
-        visit: &mut dyn FnMut(Period, Option<(usize, TaskId)>),
-    ) {
-        let Some((guest, _, cpu)) = self.guest_cpu(thread) else { return visit(span, outer) };
-        for (span, task) in cpu.tasks.slices(span) {
-            match task {
-                Some(task) => {
-                    self.walk_inside(self.machines[guest].task(task), Some((guest, task)), span, visit)
-                }
-                None => visit(span, outer),
-            }
+    /// What a vCPU's thread was running at the start of `span`, which is cut to the time for which it did.
+    #[inline(always)]
+    fn innermost_task<'m>(&'m self, mut thread: &'m Task, span: &mut Period) -> Option<(usize, TaskId)> {
+        let mut innermost = None;
+        while let Some((guest, _, cpu)) = self.guest_cpu(thread) {
+            let (during, task) = cpu.tasks.around(span.start);
+            span.end = span.end.min(during.end);
+            let Some(task) = task else { break };
+            (innermost, thread) = (Some((guest, task)), self.machines[guest].task(task));
         }
+        innermost
     }
 
     fn relation(&self, waiter: &Task, id: TaskId, rival: &Task) -> Relation {

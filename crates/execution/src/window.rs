@@ -167,7 +167,7 @@ impl MachineIndex {
 
 /// Which events of one of the machine's traces the `detail` is made from.
 fn events_for<'a>(detail: Detail<'a>, machine: &Machine, input: usize) -> Wanted<'a> {
-    let Detail { causes, handlers, exits, walks, listed } = detail;
+    let Detail { causes, handlers, exits, walks, errors, listed } = detail;
     Wanted {
         // With no switches, only the crossings show where a thread ran.
         crossings: exits || walks || !machine.recorded.switches,
@@ -175,6 +175,7 @@ fn events_for<'a>(detail: Detail<'a>, machine: &Machine, input: usize) -> Wanted
         // A walk shows when a guest's timer was overdue.
         timers: causes || walks && machine.parent.is_some(),
         causes,
+        errors,
         listed: listed.get(input).map_or(&[], Vec::as_slice),
     }
 }

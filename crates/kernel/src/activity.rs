@@ -178,11 +178,11 @@ impl ActivityFields {
             Self::TimerExpiry { timer, now } => {
                 Some(Activity::TimerExpiry { timer: pointer(fields, timer)?, now: fields.number(now)? })
             }
-            _ => self.read_other(fields),
+            _ => self.read_other(fields.copied()),
         }
     }
 
-    fn read_other<'a>(self, fields: Fields<'a, '_>) -> Option<Activity<'a>> {
+    fn read_other<'a>(&self, fields: Fields<'a, '_>) -> Option<Activity<'a>> {
         let Fields { source, event, .. } = fields;
         let number = |field| fields.number(field);
         let maybe = |field| fields.optional(field);
@@ -191,7 +191,7 @@ impl ActivityFields {
             Value::Text(text) => Some(text),
             _ => None,
         };
-        Some(match self {
+        Some(match *self {
             Self::Device { name, number } => Activity::HandlerEntry {
                 name: (name.and_then(text))
                     .unwrap_or_else(|| format!("irq {}", maybe(number).unwrap_or(-1)).into()),

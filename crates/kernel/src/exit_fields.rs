@@ -65,17 +65,17 @@ impl ExitFields {
                 let reason = ExitReason::x86(code as u32, fields.optional(isa), fields.optional(info1));
                 Some(KernelEvent::VmExit { reason })
             }
-            _ => self.read_other(fields, architecture),
+            _ => self.read_other(fields.copied(), architecture),
         }
     }
 
-    fn read_other(self, fields: Fields<'_, '_>, architecture: Option<&str>) -> Option<KernelEvent> {
+    fn read_other(&self, fields: Fields<'_, '_>, architecture: Option<&str>) -> Option<KernelEvent> {
         let number = |field| fields.optional(field);
         let coded = |isa, field: Option<Field>| {
             let by_name = || fields.text(field?, |name| ExitReason::in_table(isa, name))?;
             number(field).map(|code| ExitReason::new(isa, code as u32)).or_else(by_name)
         };
-        let reason = match self {
+        let reason = match *self {
             Self::X86 { reason, info1, .. } => {
                 reason.and_then(|reason| fields.text(reason, |name| ExitReason::named(name, number(info1))))
             }

@@ -1,6 +1,6 @@
 //! Finds the fields of a kind of event by name, and reads their values.
 
-use syncline_event::{Event, EventKind, FixedInteger, Source, Tid, Value};
+use syncline_event::{Event, EventKind, FixedInteger, Record, Source, Tid, Value};
 
 /// An index into a kind's fields.
 pub(crate) type Field = usize;
@@ -14,11 +14,26 @@ pub(crate) struct Fields<'a, 'v> {
 }
 
 impl Fields<'_, '_> {
+    /// For a call that a loop seldom makes. Given `self`, the loop could not keep that in registers.
+    #[inline(always)]
+    pub fn copied(&self) -> Self {
+        #[inline(never)]
+        fn of<'a, 'v>(
+            source: &'a dyn Source,
+            record: &'a Record,
+            bytes: &'a [u8],
+            fixed: &'v [Option<FixedInteger>],
+        ) -> Fields<'a, 'v> {
+            Fields { source, event: Event { record, bytes }, fixed }
+        }
+        of(self.source, self.event.record, self.event.bytes, self.fixed)
+    }
+
     #[inline(always)]
     pub fn number(self, field: Field) -> Option<i64> {
         match self.fixed.get(field) {
             Some(Some(fixed)) => fixed.read(self.event.payload()),
-            _ => self.source.integer(self.event, field),
+            _ => self.source.integer(self.copied().event, field),
         }
     }
 
@@ -38,9 +53,9 @@ impl Fields<'_, '_> {
         self.optional(field)?.try_into().ok()
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn text<T>(self, field: Field, read: impl FnOnce(&str) -> T) -> Option<T> {
-        self.source.field(self.event, field).as_text().map(read)
+        self.source.field(self.copied().event, field).as_text().map(read)
     }
 
     pub fn list<T>(self, field: Option<Field>, read: impl FnOnce(&[Value<'_>]) -> Option<T>) -> Option<T> {

@@ -44,7 +44,7 @@ pub fn offers(timeline: &Timeline, execution: Execution<'_>) -> Result<Vec<Offer
         let listed: Vec<_> = model.machines.iter().map(|machine| machine.listed.clone()).collect();
         Ok::<_, Error>((kernel::KINDS.map(|it| lengths_in(model, periods, it.find)), listed))
     };
-    let detail = Detail { walks: false, listed: &listed, ..Detail::ALL };
+    let detail = Detail { walks: false, errors: false, listed: &listed, ..Detail::ALL };
     execution.with_detail(detail).sweep(&[Period::ALWAYS], of_window, |(later, listed)| {
         of_kinds.iter_mut().zip(later).for_each(|(all, later)| all.append(later));
         listed.into_iter().flatten().for_each(|event| syscalls.add(event));

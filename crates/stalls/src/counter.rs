@@ -44,15 +44,15 @@ impl<'m> Counter<'m> {
     pub fn add(
         &mut self,
         span: Period,
-        step: Step<'_>,
+        step: &Step<'_>,
         cpu: Option<(&Machine, u32)>,
         mut lost: impl FnMut(Period),
     ) {
         let (model, viewpoint, walk, tally) = (self.model, self.viewpoint, self.walk, &mut self.tally);
-        let is_lost = |state| part(model, viewpoint, state).is_some_and(|part| part != Part::Queued);
+        let is_lost = |state: &State| part(model, viewpoint, state).is_some_and(|part| part != Part::Queued);
         let handlers = || cpu.map(|(machine, cpu)| machine.interrupts_of(cpu).cursor(span.start));
         let states = match step {
-            Step::OnVcpu(states) => states,
+            &Step::OnVcpu(states) => states,
             Step::In(state) => {
                 tally.add(span, state);
                 if let State::Running = state {
@@ -69,7 +69,7 @@ impl<'m> Counter<'m> {
         for (span, (number, exit)) in states.numbered(span) {
             let known = &mut known[number as usize];
             if known.walk != walk {
-                let state = states.distinct()[number as usize];
+                let state = &states.distinct()[number as usize];
                 let is_exit = matches!(state, State::Hypervisor { .. });
                 let index = tally.index_of(state, is_exit.then_some(exit)) as u32;
                 *known = Known { walk, index, is_exit, is_lost: is_lost(state) };

@@ -61,17 +61,17 @@ impl Stretches {
 
     #[inline(always)]
     fn end_latest(&mut self) {
-        let Some(stretch) = self.latest.take() else { return };
-        if stretch.span.start == self.window.start || stretch.span.end == self.window.end {
-            self.at_edges.push(stretch);
-        } else if stretch.span.length() >= self.shortest {
-            self.keep_inside(stretch);
+        let Some(Stretch { span, .. }) = &self.latest else { return };
+        if span.start == self.window.start || span.end == self.window.end {
+            self.at_edges.extend(self.latest.take());
+        } else if span.length() >= self.shortest {
+            self.keep_latest_inside();
         }
     }
 
     #[cold]
-    fn keep_inside(&mut self, stretch: Stretch) {
-        self.inside.push(stretch);
+    fn keep_latest_inside(&mut self) {
+        self.inside.extend(self.latest.take());
         if self.inside.len() > self.most.saturating_mul(2).max(64) {
             self.prune();
             self.shortest = self.inside.last().map_or(u64::MAX, |stretch| stretch.span.length());
@@ -109,12 +109,12 @@ impl Measured {
         let mut tally = Tally::default();
         let innermost = match stretch.subject {
             Subject::Task { machine, task } => {
-                model.walk_task(machine, task, stretch.span, &mut |span, state, _| tally.add(span, state));
+                model.walk_task(machine, task, stretch.span, &mut |span, state, _| tally.add(span, &state));
                 machine
             }
             Subject::Vcpu { vm, thread } => {
                 let host = model.vms[vm].host;
-                model.walk_vcpu(host, thread, stretch.span, &mut |span, state| tally.add(span, state));
+                model.walk_vcpu(host, thread, stretch.span, &mut |span, state| tally.add(span, &state));
                 host
             }
         };

@@ -21,6 +21,8 @@ pub struct Query<'a> {
     pub cpus: Vec<RangeInclusive<u32>>,
     /// Narrows the tasks and the stalls, but not the CPUs.
     pub threads: Option<ThreadFilter<'a>>,
+    /// If not, it leaves out the tasks of a host whose guests are shown, unless `threads` is set.
+    pub host_tasks: bool,
     pub group: Group,
     /// How many stalls to list.
     pub stalls: usize,
@@ -33,6 +35,7 @@ impl Default for Query<'_> {
             machines: Vec::new(),
             cpus: Vec::new(),
             threads: None,
+            host_tasks: true,
             group: Group::Thread,
             stalls: 10,
         }

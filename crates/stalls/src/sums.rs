@@ -56,7 +56,10 @@ impl Sums {
             let unhosted =
                 machine.cpus.iter().filter(|(_, cpu)| cpu.thread.is_none()).map(|(&number, _)| number);
             unhosted.filter(|&cpu| query.wants_cpu(Some(cpu))).for_each(|cpu| walker.cpu(index, cpu));
-            if machine.recorded.switches && query.group != Group::Vcpu {
+            if machine.recorded.switches
+                && query.group != Group::Vcpu
+                && (query.host_tasks || !walker.is_in_background(index))
+            {
                 let tasks =
                     (0..).zip(&machine.tasks).filter(|(_, task)| query.wants_thread(task.tid, &task.name));
                 tasks
@@ -117,7 +120,7 @@ impl Walker<'_> {
                 }
             };
             let tally = self.counter.count(Viewpoint::VcpuOn(vm.host), |counter| {
-                spans.iter().for_each(|&span| counter.add(span, Step::OnVcpu(states), None, &mut lost));
+                spans.iter().for_each(|&span| counter.add(span, &Step::OnVcpu(states), None, &mut lost));
             });
             self.sums.tallies.insert(Owner::Vcpu(index, thread), tally);
         }
@@ -127,7 +130,9 @@ impl Walker<'_> {
         let machine = &self.model.machines[index];
         let (mut tally, mut by_task) = (Tally::default(), vec![0; machine.tasks.len()]);
         for &span in self.spans {
-            self.model.walk_cpu(index, number, span, &mut |span, state| tally.add(span, state));
+            self.model.cpu_steps(index, number, span, |span, step| {
+                step.visit(span, |span, state| tally.add(span, state))
+            });
             tally.interrupts += time_in_handlers(&mut machine.interrupts_of(number).cursor(span.start), span);
             for (span, task) in machine.cpus[&number].tasks.slices(span).filter(|_| machine.parent.is_none())
             {
@@ -158,8 +163,7 @@ impl Walker<'_> {
         let Self { model, query, spans, .. } = *self;
         let machine = &model.machines[index];
         // A vCPU's stalls are listed as its guest's. A host's own waits would crowd out its guests'.
-        let is_crowding = machine.parent.is_none() && self.shows_guests_of(index) && query.threads.is_none();
-        let lists_stalls = !is_crowding
+        let lists_stalls = !self.is_in_background(index)
             && machine.task(id).vcpu.is_none_or(|(vm, _)| match model.vms[vm].identity {
                 Identity::Traced(guest) => !query.wants_machine(guest) || query.threads.is_some(),
                 _ => false,
@@ -181,8 +185,12 @@ impl Walker<'_> {
         self.sums.tallies.insert(Owner::Task(index, id), tally);
     }
 
-    fn shows_guests_of(&self, host: usize) -> bool {
+    /// Whether it is a physical host whose guests are shown, and whose own threads were not asked for.
+    fn is_in_background(&self, host: usize) -> bool {
         let mut machines = self.model.machines.iter().enumerate();
-        machines.any(|(index, machine)| machine.parent == Some(host) && self.query.wants_machine(index))
+        self.model.machines[host].parent.is_none()
+            && self.query.threads.is_none()
+            && machines
+                .any(|(index, machine)| machine.parent == Some(host) && self.query.wants_machine(index))
     }
 }

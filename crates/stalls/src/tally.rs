@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::hint::select_unpredictable;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
@@ -36,7 +37,7 @@ struct Sum {
 impl Tally {
     /// `exit` is the first that has the state. The state's own is 0.
     #[inline]
-    pub fn index_of(&mut self, state: State, exit: Option<u32>) -> usize {
+    pub fn index_of(&mut self, state: &State, exit: Option<u32>) -> usize {
         let slot = match state {
             State::Running => 0,
             State::Asleep => 1,
@@ -49,20 +50,20 @@ impl Tally {
         })
     }
 
-    fn look_up(&mut self, state: State, exit: Option<u32>) -> usize {
-        *self.indices.entry(state).or_insert_with(|| {
-            self.states.push((state, Sum { first_exit: exit, ..Sum::default() }));
+    fn look_up(&mut self, state: &State, exit: Option<u32>) -> usize {
+        self.indices.get(state).copied().unwrap_or_else(|| {
+            self.indices.insert(*state, self.states.len());
+            self.states.push((*state, Sum { first_exit: exit, ..Sum::default() }));
             self.states.len() - 1
         })
     }
 
     #[inline]
-    pub fn add(&mut self, span: Period, mut state: State) {
-        let exit = match &mut state {
-            State::Hypervisor { exit, .. } => Some(std::mem::take(exit)),
-            _ => None,
+    pub fn add(&mut self, span: Period, state: &State) {
+        let (index, exit) = match state.without_exit() {
+            Some((state, exit)) => (self.index_of(&state, Some(exit)), Some(exit)),
+            None => (self.index_of(state, None), None),
         };
-        let index = self.index_of(state, exit);
         self.add_at(index, span, exit);
     }
 
@@ -73,8 +74,8 @@ impl Tally {
         let sum = &mut self.states[index].1;
         sum.length = sum.length.saturating_add(span.length());
         // A sleep, a preemption or an interrupt cuts one exit into pieces.
-        let is_new =
-            if exit.is_some() { sum.last_exit != exit } else { self.last != Some((span.start, index)) };
+        let goes_on = self.last.is_some_and(|(end, last)| (end == span.start) & (last == index));
+        let is_new = !select_unpredictable(exit.is_some(), sum.last_exit == exit, goes_on);
         sum.count += u64::from(is_new);
         (sum.last_exit, self.last) = (exit, Some((span.end, index)));
     }
@@ -82,7 +83,7 @@ impl Tally {
     /// Adds the slices that follow its own. An exit or a stretch that both have counts once.
     pub fn append(&mut self, later: Self) {
         let indices: Vec<usize> =
-            later.states.iter().map(|&(state, more)| self.index_of(state, more.first_exit)).collect();
+            later.states.iter().map(|(state, more)| self.index_of(state, more.first_exit)).collect();
         let [first, last] =
             [later.first, later.last].map(|end| end.map(|(time, index)| (time, indices[index])));
         for (&index, (_, more)) in indices.iter().zip(later.states) {
@@ -101,7 +102,7 @@ impl Tally {
     /// Adds the time of another task or CPU.
     pub fn merge(&mut self, other: Self) {
         for (state, Sum { length, count, .. }) in other.states {
-            let index = self.index_of(state, None);
+            let index = self.index_of(&state, None);
             let sum = &mut self.states[index].1;
             (sum.length, sum.count) = (sum.length.saturating_add(length), sum.count + count);
         }
@@ -126,8 +127,8 @@ pub(crate) enum Viewpoint {
 }
 
 #[inline]
-pub(crate) fn part(model: &Model, viewpoint: Viewpoint, state: State) -> Option<Part> {
-    match (state, viewpoint) {
+pub(crate) fn part(model: &Model, viewpoint: Viewpoint, state: &State) -> Option<Part> {
+    match (*state, viewpoint) {
         (State::Hypervisor { .. } | State::Interrupt { .. }, _) => Some(Part::Hypervisor),
         (State::Overdue { .. }, _) => Some(Part::Late),
         (State::Waiting { on, .. }, Viewpoint::Inside(own))
@@ -159,7 +160,7 @@ fn no_parts(model: &Model, viewpoint: Viewpoint) -> Parts {
 pub(crate) fn row(model: &Model, viewpoint: Viewpoint, tally: &Tally) -> Row {
     let mut row = Row { members: 1, parts: no_parts(model, viewpoint), ..Row::default() };
     for &(state, Sum { length, .. }) in &tally.states {
-        let (parts, part) = (&mut row.parts, part(model, viewpoint, state));
+        let (parts, part) = (&mut row.parts, part(model, viewpoint, &state));
         let sum = match (part, state) {
             (Some(Part::Hypervisor), _) => parts.hypervisor.get_or_insert(0),
             (Some(Part::Preempted), _) => parts.preempted.get_or_insert(0),
@@ -193,7 +194,7 @@ pub(crate) fn row(model: &Model, viewpoint: Viewpoint, tally: &Tally) -> Row {
 pub(crate) fn causes(model: &Model, viewpoint: Viewpoint, tally: &Tally) -> Vec<Share> {
     let mut causes = BTreeMap::<Cause, (u64, u64)>::new();
     for &(state, Sum { length, count, .. }) in &tally.states {
-        let Some(part) = part(model, viewpoint, state) else { continue };
+        let Some(part) = part(model, viewpoint, &state) else { continue };
         let (on, reason, by) = match state {
             State::Hypervisor { on, reason, asleep: false, .. } => (on, Some(reason.to_string()), None),
             State::Hypervisor { on, reason, asleep: true, .. } => {

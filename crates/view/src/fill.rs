@@ -18,7 +18,7 @@ use crate::states::States;
 use crate::track::Track;
 use crate::view_cache::ViewCache;
 
-/// How many windows a step reads for each core. The page waits for that long, so the first step reads one in all.
+/// How many windows a step reads for each core. The page waits for that long, so the first step reads far less.
 const WINDOWS_PER_STEP: usize = 2;
 
 /// As far as it has been filled.
@@ -44,26 +44,31 @@ pub fn advance(cache: &ViewCache, tracks: &[Track]) -> Result<(), Error> {
     };
     // A step ends where other tracks have got to, so that they all go on together.
     let ahead = all.iter().filter_map(|(_, content)| content.read().unread).filter(|&it| it > start).min();
-    let windows =
-        if start == Period::ALWAYS.start { 1 } else { WINDOWS_PER_STEP * rayon::current_num_threads() };
-    let end = (0..windows)
-        .fold(start, |time, _| execution.a_window_after(time))
-        .min(ahead.unwrap_or(Period::ALWAYS.end));
+    let end = match start == Period::ALWAYS.start {
+        true => execution.briefly_around(start).end,
+        false => (0..WINDOWS_PER_STEP * rayon::current_num_threads())
+            .fold(start, |it, _| execution.a_window_after(it)),
+    };
+    let end = end.min(ahead.unwrap_or(Period::ALWAYS.end));
     all.retain(|(_, content)| content.read().unread == Some(start));
     let of_window = |model: &Model, _: &[Period]| {
         let states = States::new(cache, model);
         Ok::<_, Error>((model.period.end, Vec::from_iter(all.iter().map(|(track, _)| states.layers(track)))))
     };
-    execution.with_detail(Detail::WALKS).sweep(&[Period::new(start, end)], of_window, |(end, tracks)| {
-        for ((_, content), rows) in all.iter().zip(tracks) {
-            let mut content = content.write();
-            for (row, layers) in content.rows.iter_mut().zip(rows) {
-                layers.iter().for_each(|pieces| row.extend(pieces));
+    execution.with_detail(Detail { errors: false, ..Detail::WALKS }).sweep(
+        &[Period::new(start, end)],
+        of_window,
+        |(end, tracks)| {
+            for ((_, content), rows) in all.iter().zip(tracks) {
+                let mut content = content.write();
+                for (row, layers) in content.rows.iter_mut().zip(rows) {
+                    layers.iter().for_each(|pieces| row.extend(pieces));
+                }
+                content.unread = (end < Period::ALWAYS.end).then_some(end);
             }
-            content.unread = (end < Period::ALWAYS.end).then_some(end);
-        }
-        Ok(())
-    })
+            Ok(())
+        },
+    )
 }
 
 /// With none of the model's states yet.

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-use syncline_execution::{Detail, Period};
+use syncline_execution::Detail;
 use syncline_latency::{Collected, Keep, Request, SpanKind};
 use syncline_timeline::Filter;
 
@@ -60,9 +60,7 @@ impl<'a> ViewCache<'a> {
             let execution = self.execution()?;
             let starts = execution.outline().machines.iter().filter_map(|machine| Some(machine.span?.start));
             let start = starts.max().unwrap_or_default();
-            let model = execution
-                .with_detail(Detail::LEAST)
-                .window(Period::new(execution.a_window_before(start), execution.a_window_after(start)))?;
+            let model = execution.with_detail(Detail::LEAST).window(execution.briefly_around(start))?;
             Ok((0..model.machines.len()).map(|machine| Colours::of_machine(&model, machine)).collect())
         })
     }

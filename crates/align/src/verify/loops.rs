@@ -1,8 +1,8 @@
 //! Holds the routes to the reference against all the evidence that they do not use.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use syncline_clock::Interval;
 use syncline_clock::windows::Spot;
-use syncline_clock::{Interval, Mapped};
 
 use crate::edge::Edge;
 use crate::events::Events;
@@ -81,20 +81,14 @@ fn agrees(inputs: &Inputs<'_>, edge: &Edge, from: &Route, to: &Route) -> bool {
 fn keeps_missing(events: &Events, from: &Route, to: &Route) -> bool {
     let (chain, allowed) = (from.common.then(&to.common.inverse()), events.windows.allowed());
     let (mut near, mut far, mut hints) = (0, 0, vec![0; allowed.sets().len()]);
-    for first in (0..events.stamps.len()).step_by(COMPARISONS) {
-        let stamps = events.stamps.range(first..events.stamps.len()).take(COMPARISONS);
-        let mut mapped: Vec<Mapped> = stamps.map(Mapped::exact).collect();
-        chain.map_all(&mut mapped);
-        for (event, times) in
-            (first..).zip(mapped).filter_map(|(event, mapped)| Some((event, mapped.bounds?)))
+    let mut chain = chain.cursor();
+    for (event, stamp) in events.stamps.range(0..events.stamps.len()).enumerate() {
+        let (Some(times), (set, windows)) = (chain.map(stamp).bounds, allowed.of(event)) else { continue };
+        if let Spot::Gap(gap) = windows.spot(times.start, &mut hints[set])
+            && times.end < gap.end
         {
-            let (set, windows) = allowed.of(event);
-            if let Spot::Gap(gap) = windows.spot(times.start, &mut hints[set])
-                && times.end < gap.end
-            {
-                let miss = (times.start - gap.start).min(gap.end - times.end);
-                *if miss < gap.length().0 / NEAR_MISS { &mut near } else { &mut far } += 1;
-            }
+            let miss = (times.start - gap.start).min(gap.end - times.end);
+            *if miss < gap.length().0 / NEAR_MISS { &mut near } else { &mut far } += 1;
         }
     }
     near >= FEWEST_MISSES && near > far

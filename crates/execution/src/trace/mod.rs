@@ -165,8 +165,9 @@ impl Trace {
             reader.aligned.survey.blocks.iter().all(|it| it.only_cpu.is_some() || it.span.is_none());
         let all: Vec<_> = self.cpus.keys().map(|&cpu| (cpu, Period::ALWAYS)).collect();
         for reaches in all.chunks(if are_apart { 1 } else { all.len() }) {
-            for (cpu, mut events) in self.read_events(reader, reaches, Wanted::ALL, Cores::All)?.0 {
-                sequence.add(cpu, Excerpt::of(cpu, &mut events, sequence.cells.shift));
+            for (cpu, events) in self.read_events(reader, reaches, Wanted::ALL, Cores::All)?.0 {
+                let start = self.cpus[&cpu].portions.span().start;
+                sequence.add(cpu, Excerpt::of(cpu, &mut events.into(), start, sequence.cells.shift));
             }
         }
         sequence.finish();

@@ -70,7 +70,7 @@ impl Trace {
         blocks.dedup();
         let read = |blocks: &[usize]| {
             let (mut block, mut places) = (Block::default(), Vec::new());
-            let (mut decoded, mut samples) = (Decoded::default(), Vec::new());
+            let (mut decoded, mut samples) = (Decoded::<CpuEvents>::default(), Vec::new());
             let only_cpu = reader.aligned.survey.blocks[blocks[0]].only_cpu;
             let only_reach = reaches.iter().find(|&&(cpu, _)| Some(cpu) == only_cpu);
             if let Some(&(cpu, reach)) = only_reach {
@@ -85,21 +85,18 @@ impl Trace {
             }
             for &index in blocks {
                 reader.source.read_block(index, &mut block)?;
-                if !reader.is_exact {
-                    reader.aligned.place_block(index, &block, &mut places);
+                match (reader.is_exact, wanted.errors) {
+                    (true, _) => {}
+                    (false, true) => reader.aligned.place_block(index, &block, &mut places),
+                    (false, false) => reader.aligned.estimate_block(index, &block, &mut places),
                 }
                 let time_of = |record: usize, stamp: Stamp| match places.get(record) {
                     Some(Some(placed)) => clamped(placed.time),
                     _ => Time(stamp.get()),
                 };
-                self.decoder.decode::<true>(
-                    (reader.source, &selection),
-                    (index, &block),
-                    time_of,
-                    &mut decoded,
-                );
+                self.decoder.decode((reader.source, &selection), (index, &block), time_of, &mut decoded);
                 if !reader.is_exact {
-                    add_samples(&block, &places, &decoded.deaths, &mut samples);
+                    add_samples(&places, &decoded.findings.deaths, &mut samples);
                 }
                 // Dropping these at the end would move all the others.
                 if let Some(&(cpu, reach)) = only_reach.filter(|_| index == blocks[0]) {

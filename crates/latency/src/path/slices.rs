@@ -170,7 +170,7 @@ impl Levels<'_> {
     fn queued(&self, on: usize, cpu: u32, queued: Option<Queued>, span: Period, visit: Visit<'_>) {
         let waiter = self.0.machines[on].task(queued.map_or(IDLE, |queued| queued.task));
         self.on_cpu(on, cpu, span, visit, &|span, visit| {
-            self.0.walk_rivals(on, waiter, cpu, span, &mut |span, rival| match rival {
+            self.0.walk_rivals(on, waiter, cpu, span, |span, rival| match rival {
                 Some(Rival { task: IDLE, .. }) => visit(span, Activity::IdleCpu { on, cpu, queued }),
                 Some(rival) => visit(span, Activity::Behind { on, cpu, queued, rival }),
                 None => visit(span, Activity::NotRecorded { on }),

@@ -66,7 +66,11 @@ impl Args {
         let baseline =
             self.baseline.as_deref().map(|path| baseline::read(path, Report::from_json)).transpose()?;
         let recording = self.align.open_indexed()?;
-        let report = recording.stalls(&self.scope.query(&self.range), &self.options())?;
+        let (query, options) = (self.scope.query(&self.range), self.options());
+        let report = match self.all || self.json || baseline.is_some() {
+            true => recording.stalls(&query, &options)?,
+            false => recording.stalls_without_host_tasks(&query, &options)?,
+        };
         let changes = baseline.zip(self.baseline.as_deref()).map(|(mut baseline, path)| {
             let is_shown = |name: &str| report.machines.iter().any(|machine| machine.name == name);
             // Those that `--machine` leaves out have not gone away.
