@@ -4,7 +4,10 @@ use rustc_hash::FxHashMap;
 use syncline_clock::{Interval, Stamp};
 use syncline_event::{About, Block, Domain, Format, Record, Source, Tid};
 
-use super::{Burst, Change, Epochs, LINE_DISORDER, QUARTER_HOUR, Reversal, SILENCE, SetBack, buffering};
+use super::{
+    Burst, Change, Epochs, LINE_DISORDER, MOST_SUSPECTED_STEPS, QUARTER_HOUR, SILENCE, SetBack,
+    SuspectedStep, buffering,
+};
 
 /// In stamps: a CPU's events can be a little out of order around an interrupt. More is a clock set back.
 const CPU_DISORDER: i64 = 100_000;
@@ -14,8 +17,6 @@ const THREAD_DISORDER: i64 = 1_000_000;
 const QUEUE_DISORDER: i64 = 100_000;
 /// So many lines after a step back are looked at to confirm it, and may still be from before it.
 const AFTERMATH: usize = 16;
-/// A thread that goes back more often than this is several threads with one id.
-const MOST_REVERSALS: usize = 8;
 
 /// One block's share.
 pub(crate) enum Part {
@@ -142,7 +143,7 @@ struct LineState {
     began: usize,
     late_and_nameless: usize,
     /// For a capture, where an interface's packets go back by less than [`THREAD_DISORDER`]. `None` if that is frequent.
-    slight_reversals: Option<Vec<Reversal>>,
+    slight_reversals: Option<Vec<SuspectedStep>>,
 }
 
 impl Builder {
@@ -179,7 +180,7 @@ impl Builder {
     pub fn finish(mut self) -> Epochs {
         self.add_lines(0);
         self.epochs.lines = self.lines.count;
-        if self.epochs.reversals.len() > MOST_REVERSALS {
+        if self.epochs.reversals.len() > MOST_SUSPECTED_STEPS {
             self.epochs.reversals.clear();
         }
         self.epochs.reversals.extend(self.lines.slight_reversals.into_iter().flatten());
@@ -252,10 +253,10 @@ impl Builder {
                 state.threads = FxHashMap::default();
             } else {
                 state.shows_small_steps &= !is_own;
-                if (is_own || tid.is_none()) && self.epochs.reversals.len() <= MOST_REVERSALS {
+                if (is_own || tid.is_none()) && self.epochs.reversals.len() <= MOST_SUSPECTED_STEPS {
                     self.epochs
                         .reversals
-                        .push(Reversal { epoch: state.epoch, stamps: Interval::new(stamp, latest) });
+                        .push(SuspectedStep { epoch: state.epoch, stamps: Interval::new(stamp, latest) });
                 }
                 self.epochs.has_late_lines |= is_far;
                 state.late_and_nameless += usize::from(is_far && tid.is_none());
@@ -265,8 +266,8 @@ impl Builder {
             && let Some(&own) = tid.and_then(|tid| state.threads.get(&tid))
             && (QUEUE_DISORDER..=THREAD_DISORDER).contains(&(own - stamp))
         {
-            slight.push(Reversal { epoch: state.epoch, stamps: Interval::new(stamp, own) });
-            state.slight_reversals.take_if(|slight| slight.len() > MOST_REVERSALS);
+            slight.push(SuspectedStep { epoch: state.epoch, stamps: Interval::new(stamp, own) });
+            state.slight_reversals.take_if(|slight| slight.len() > MOST_SUSPECTED_STEPS);
         }
         state.threads.extend(tid.map(|tid| (tid, stamp)));
         state.epoch

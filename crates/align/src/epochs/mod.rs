@@ -14,6 +14,8 @@ use syncline_event::{Block, Event, Survey};
 
 /// In nanoseconds: several threads write their lines out of order by up to this much.
 pub(crate) const LINE_DISORDER: i64 = 100_000_000;
+/// More than so many have another cause. A thread that goes back more often, say, is several threads with one id.
+pub(crate) const MOST_SUSPECTED_STEPS: usize = 8;
 /// A silence of so many times the mean ends a burst of lines.
 const SILENCE: i64 = 16;
 /// In nanoseconds: a zone's offset is a multiple of this, and changes only at a multiple of it.
@@ -33,7 +35,7 @@ pub(crate) struct Epochs {
     pub has_late_lines: bool,
     /// Where the lines of one thread, or those that name none, go back, but too few of them to tell a step from a late
     /// line. Empty if that happens often.
-    pub reversals: Vec<Reversal>,
+    pub reversals: Vec<SuspectedStep>,
     /// For each CPU that has any, in order. Its events before the first are of epoch 0.
     changes: BTreeMap<Option<u32>, Vec<Change>>,
 }
@@ -45,10 +47,11 @@ pub(crate) struct SetBack {
     pub first_after: i64,
 }
 
+/// Where an input's own events suggest a step of its clock, but do not prove one.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reversal {
+pub(crate) struct SuspectedStep {
     pub epoch: u32,
-    /// From the line's own stamp to the latest before it.
+    /// Between the stamps on its two sides.
     pub stamps: Interval,
 }
 
@@ -121,7 +124,7 @@ impl Epochs {
     }
 
     /// The reversals that are too long for the usual disorder among threads.
-    pub fn far_reversals(&self) -> impl Iterator<Item = &Reversal> {
+    pub fn far_reversals(&self) -> impl Iterator<Item = &SuspectedStep> {
         self.reversals.iter().filter(|each| each.stamps.length().0 > LINE_DISORDER)
     }
 

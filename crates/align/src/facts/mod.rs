@@ -9,6 +9,7 @@ mod runs;
 mod settings;
 mod sorter;
 mod span_stamps;
+mod tcp_jumps;
 mod timers;
 mod user;
 mod vm_windows;
@@ -20,6 +21,7 @@ pub(crate) use kinds::{is_outside_nmi, keep_unique};
 pub(crate) use runs::{Pool, RunWindows};
 pub(crate) use settings::ClockSettings;
 pub(crate) use span_stamps::SpanStamps;
+pub(crate) use tcp_jumps::TcpJumps;
 pub(crate) use timers::Timers;
 pub(crate) use user::{Place, UserEvents};
 

@@ -16,7 +16,7 @@ pub(crate) use trace::Trace;
 use crate::collect::{Collected, Company, Observer, Plan, Reader};
 use crate::drift::{Drift, Pace, logged_slew};
 use crate::error::AlignError;
-use crate::facts::{Host, SpanStamps, Timers};
+use crate::facts::{Host, SpanStamps, TcpJumps, Timers};
 use crate::ids::{ClockId, InputId, Pair};
 use crate::options::{Options, VcpuThread};
 
@@ -193,6 +193,7 @@ fn collect(
                     && reader.about().has_spans
                     && reader.about().clock.kind == ClockKind::Realtime,
             );
+            plan.add::<TcpJumps>(readers_in_all > 1 && reader.about().domain == Domain::Capture);
             ask(&mut plan);
             plan.run(observe)
         };

@@ -249,3 +249,42 @@ fn packets_that_go_back_a_little_between_sparse_exchanges_show_a_step() {
         [capture("web.pcap", &client, NANO, |time| WALL + time), capture("db.pcap", &server, NANO, stepped)];
     assert_eq!(judged(inputs, &server, WALL).0.unbounded, 0);
 }
+
+/// Exchanges for ten seconds. The server has another connection, which goes on for a second longer.
+fn with_a_second_connection() -> [Vec<Frame>; 2] {
+    let mut rng = Rng::with_seed(1);
+    let starts = (0..500).map(|it| it * 20 * MS);
+    let [client, mut server] = tcp_frames(&Call::at(starts, 40 * US, &mut rng), 77, true);
+    let elsewhere = Call::at((0..1_500).map(|it| it * 7_100 * US), 20 * US, &mut rng);
+    let [_, mut unshared] = tcp_frames(&elsewhere, 900_000_000, true);
+    for frame in &mut unshared {
+        if frame.is_sent { &mut frame.destination } else { &mut frame.source }.set_port(9);
+    }
+    server.append(&mut unshared);
+    server.sort_by_key(|each| each.stamp);
+    [client, server]
+}
+
+#[test]
+fn a_step_after_the_last_shared_packet_shows_against_tcp_timestamps() {
+    let [client, server] = with_a_second_connection();
+    let later = server.iter().filter(|each| each.stamp > 10_200 * MS).count();
+    for step in [3 * MS, 50 * MS, -3 * MS] {
+        let stepped = |time: i64| WALL + time + if time > 10_200 * MS { step } else { 0 };
+        let inputs = [
+            capture("web.pcap", &client, NANO, |time| WALL + time),
+            capture("db.pcap", &server, NANO, stepped),
+        ];
+        let unbounded = judged(inputs, &server, WALL).0.unbounded;
+        assert!((later..later + 4).contains(&unbounded), "{step}: {unbounded} of {later}");
+    }
+}
+
+#[test]
+fn a_flow_whose_delay_grows_while_another_keeps_step_costs_no_bound() {
+    let [client, mut server] = with_a_second_connection();
+    let delayed = server.iter_mut().filter(|each| each.source.port() == 9 && each.stamp > 10_200 * MS);
+    delayed.for_each(|frame| frame.stamp += 20 * MS);
+    server.sort_by_key(|each| each.stamp);
+    assert_eq!(two_captures(&[client, server], NANO).0.unbounded, 0);
+}

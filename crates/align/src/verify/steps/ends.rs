@@ -22,7 +22,7 @@ pub(super) fn valid(
     testimony: &Testimony,
     edge: &Edge,
     extent: Interval,
-    reversals: &[Interval],
+    suspected: &[Interval],
 ) -> Interval {
     let (from, to) = inputs.both(edge.pair);
     let (grace, epochs) = (from.ticks(GRACE), &from.read.epochs);
@@ -33,14 +33,14 @@ pub(super) fn valid(
         while_both_ways(messages(edge), grace).filter(|_| testimony.has_delays()),
         clear_of_outer_steps(edge, testimony.has_delays()),
     ];
-    // Beyond the messages, nothing tells whether stamps that go back are a step.
-    let inside_reversal = |&Interval { start, end }: &Interval| {
+    // Beyond the messages, nothing tells whether a suspected step is one.
+    let short_of = |&Interval { start, end }: &Interval| {
         Interval::new(
             if start < extent.start { end + 1 } else { i64::MIN },
             if end > extent.end { start - 1 } else { i64::MAX },
         )
     };
-    let limits = limits.into_iter().flatten().chain(reversals.iter().map(inside_reversal));
+    let limits = limits.into_iter().flatten().chain(suspected.iter().map(short_of));
     limits.fold(extent.widened(grace), Interval::intersection)
 }
 

@@ -12,6 +12,7 @@ pub(super) use ends::two_sided;
 use syncline_clock::{Evidence, Interval};
 
 use crate::edge::Edge;
+use crate::facts::TcpJumps;
 use crate::ids::ClockId;
 use crate::inputs::Inputs;
 use crate::remark::Note;
@@ -28,10 +29,10 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     open(edge, jumps::perhaps_slewing(edge));
     let (from, to) = inputs.both(edge.pair);
     let Some(extent) = edge.extent.filter(|_| from.is_wall_stamped() || to.is_wall_stamped()) else { return };
-    let reversals = reversals(inputs, edge);
-    let valid = ends::valid(inputs, testimony, edge, extent, &reversals);
+    let suspected = suspected_steps(inputs, edge);
+    let valid = ends::valid(inputs, testimony, edge, extent, &suspected);
     open(edge, jumps::shown_twice(inputs, testimony, edge));
-    edge.undone_steps = undone::steps(edge, extent, valid, &reversals);
+    edge.undone_steps = undone::steps(edge, extent, valid, &suspected);
     open(edge, edge.undone_steps.clone());
     if !edge.is_binding() {
         edge.common.limit_to(valid);
@@ -48,12 +49,14 @@ fn open(edge: &mut Edge, stretches: Vec<Interval>) {
     }
 }
 
-/// Where the stamps of either wall clock go back, though too little or too briefly to start an epoch. They are given as
-/// readings of `from`.
-fn reversals(inputs: &Inputs<'_>, edge: &Edge) -> Vec<Interval> {
+/// Where the stamps of either wall clock go back, though too little or too briefly to start an epoch, and where they
+/// jump against TCP's. They are given as readings of `from`.
+fn suspected_steps(inputs: &Inputs<'_>, edge: &Edge) -> Vec<Interval> {
     let of = |clock: ClockId| {
         let trace = &inputs[clock.input];
-        let own = trace.read.epochs.reversals.iter().filter(move |each| each.epoch == clock.epoch);
+        let jumps = trace.facts::<TcpJumps>().into_iter().flat_map(|jumps| &jumps.0);
+        let own =
+            trace.read.epochs.reversals.iter().chain(jumps).filter(move |each| each.epoch == clock.epoch);
         own.filter(|_| trace.is_wall_stamped()).map(|each| each.stamps)
     };
     let back = LazyCell::new(|| edge.common.estimate.inverse());

@@ -9,8 +9,8 @@ use super::messages;
 use crate::edge::Edge;
 
 /// The readings around each such step, of a link whose messages span `extent` and whose bound is `valid` for some.
-pub(super) fn steps(edge: &Edge, extent: Interval, valid: Interval, reversals: &[Interval]) -> Vec<Interval> {
-    let unexplained = reversals.iter().filter(|&&stamps| {
+pub(super) fn steps(edge: &Edge, extent: Interval, valid: Interval, suspected: &[Interval]) -> Vec<Interval> {
+    let unexplained = suspected.iter().filter(|&&stamps| {
         extent.covers(stamps) && edge.jumps.iter().all(|jump| !jump.within.overlaps(stamps))
     });
     let exchanges = LazyCell::new(|| Exchanges::of(messages(edge)));

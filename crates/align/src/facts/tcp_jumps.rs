@@ -1,0 +1,144 @@
+//! Where a capture's timestamps jump against those of TCP, which come from their senders' monotonic clocks.
+
+use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use syncline_clock::Interval;
+use syncline_event::{Block, Survey, Transport};
+
+use crate::collect::{Facts, Reader};
+use crate::epochs::{Epochs, MOST_SUSPECTED_STEPS, Position, SuspectedStep};
+
+/// In nanoseconds: the tick of TCP's timestamps in Linux and the BSDs. A flow with another is never steady.
+const TICK: i64 = 1_000_000;
+/// In nanoseconds: a tick, and a little for the delay of a packet.
+const TOLERANCE: i64 = TICK * 5 / 4;
+/// The two clocks drift apart by less than one part in so many.
+const DRIFT: i64 = 1000;
+/// A jump counts only after so many segments in a row that kept step.
+const FEWEST_STEADY: u32 = 4;
+/// In ticks: after a longer silence, a jump could be anywhere in too long a time.
+const LONGEST_SILENCE: i64 = 1000;
+/// A capture with more jumps than this is from a network whose delays change all the time.
+const MOST_PENDING: usize = 8 * MOST_SUSPECTED_STEPS;
+
+/// Each is a step of the capture's clock, or a lasting change in the delay of every steady flow. Empty if there are many.
+pub(crate) struct TcpJumps(pub Vec<SuspectedStep>);
+
+/// One segment with a timestamp option.
+#[derive(Clone, Copy)]
+pub(crate) struct Sighting {
+    /// One direction of one connection.
+    flow: u64,
+    at: Position,
+    tsval: u32,
+}
+
+struct Flow {
+    latest: Sighting,
+    /// The stamp since which its segments have kept step, and how many have.
+    steady_since: i64,
+    steady: u32,
+    /// If the latest one jumped, by how many nanoseconds.
+    jump: Option<i64>,
+}
+
+struct Jump {
+    flow: u64,
+    /// The segments on each side of it.
+    between: [Position; 2],
+}
+
+#[derive(Default)]
+pub(crate) struct Builder {
+    flows: FxHashMap<u64, Flow>,
+    jumps: Vec<Jump>,
+}
+
+impl Builder {
+    fn add(&mut self, next: Sighting) {
+        let restarted = |jump| Flow { latest: next, steady_since: next.at.stamp, steady: 0, jump };
+        let flow = match self.flows.entry(next.flow) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => {
+                slot.insert(restarted(None));
+                return;
+            }
+        };
+        let ticks = i64::from(next.tsval.wrapping_sub(flow.latest.tsval).cast_signed());
+        let gain = (next.at.stamp - flow.latest.at.stamp).saturating_sub(ticks * TICK);
+        let is_steady = |gain: i64| gain.saturating_abs() <= TOLERANCE + ticks.abs() * TICK / DRIFT;
+        if is_steady(gain) {
+            *flow = Flow { latest: next, steady: flow.steady + 1, jump: None, ..*flow };
+            // A step of the clock would show in every flow.
+            let steady = Interval::new(flow.steady_since, next.at.stamp);
+            self.jumps.retain(|jump| !steady.covers(jump.stamps()));
+        } else if flow.jump.is_some_and(|jump| is_steady(jump.saturating_add(gain))) {
+            // Only one segment was late.
+            let own = self.jumps.iter().rposition(|jump| jump.flow == next.flow && jump.ends_at(flow.latest));
+            own.into_iter().for_each(|index| _ = self.jumps.remove(index));
+            *flow = restarted(None);
+        } else {
+            let counts = flow.steady >= FEWEST_STEADY && (0..=LONGEST_SILENCE).contains(&ticks);
+            self.jumps.extend(counts.then_some(Jump { flow: next.flow, between: [flow.latest.at, next.at] }));
+            *flow = restarted(counts.then_some(gain));
+        }
+    }
+}
+
+impl Jump {
+    fn stamps(&self) -> Interval {
+        let [before, after] = self.between.map(|at| Interval::at(at.stamp));
+        before.hull(after)
+    }
+
+    fn ends_at(&self, sighting: Sighting) -> bool {
+        self.between[1].stamp == sighting.at.stamp
+    }
+}
+
+impl Extend<Sighting> for Builder {
+    fn extend<I: IntoIterator<Item = Sighting>>(&mut self, sightings: I) {
+        for sighting in sightings {
+            if self.jumps.len() <= MOST_PENDING {
+                self.add(sighting);
+            }
+        }
+    }
+}
+
+impl Facts for TcpJumps {
+    type Item = Sighting;
+    type Builder = Builder;
+
+    fn items(reader: &Reader<'_>, index: usize, block: &Block) -> Vec<Sighting> {
+        let sightings = Position::of_events(index, block).filter_map(|(at, event)| {
+            let packet = reader.source.packet(event)?;
+            let Transport::Tcp(segment) = packet.transport else { return None };
+            let flow = FxBuildHasher.hash_one((packet.source, packet.destination, segment.ports));
+            Some(Sighting { flow, at, tsval: packet.detail? })
+        });
+        sightings.collect()
+    }
+
+    fn finish(Builder { mut jumps, .. }: Builder, _: &Reader<'_>, survey: &Survey, epochs: &Epochs) -> Self {
+        jumps.sort_unstable_by_key(Jump::stamps);
+        let mut found = Vec::<SuspectedStep>::new();
+        for jump in &jumps {
+            let ([before, after], stamps) =
+                (jump.between.map(|at| epochs.seen(at, survey).epoch), jump.stamps());
+            // Several flows show one step.
+            match found.last_mut().filter(|last| last.epoch == before && last.stamps.overlaps(stamps)) {
+                _ if before != after => {}
+                Some(last) => last.stamps = last.stamps.hull(stamps),
+                None => found.push(SuspectedStep { epoch: before, stamps }),
+            }
+        }
+        Self(if found.len() <= MOST_SUSPECTED_STEPS && jumps.len() <= MOST_PENDING {
+            found
+        } else {
+            Vec::new()
+        })
+    }
+}
