@@ -39,6 +39,8 @@ pub struct Options {
     pub log_units: Vec<(String, TimeUnit)>,
     /// The clocks of individual logs, named in the same way.
     pub log_clocks: Vec<(String, ClockKind)>,
+    /// The inputs whose machine the user named, in the same way.
+    pub of_named_machines: Vec<String>,
     pub perf: syncline_perf::Options,
 }
 
@@ -46,17 +48,20 @@ impl Options {
     /// The options as they apply to each file.
     fn for_each(&self, found: &[Found]) -> Vec<Self> {
         let paths: Vec<&Path> = found.iter().map(|found| &*found.path).collect();
-        let stated =
-            naming::assign(&paths, &self.log_units).into_iter().zip(naming::assign(&paths, &self.log_clocks));
-        let own = |(unit, clock): (Option<_>, Option<_>)| {
+        let (units, clocks) =
+            (naming::assign(&paths, &self.log_units), naming::assign(&paths, &self.log_clocks));
+        let named = Vec::from_iter(self.of_named_machines.iter().map(|name| (name.clone(), ())));
+        let named = naming::assign(&paths, &named);
+        let own = |index: usize| {
             let log = syncline_log::Options {
-                unit: unit.or(self.log.unit),
-                clock: clock.or(self.log.clock),
+                unit: units[index].or(self.log.unit),
+                clock: clocks[index].or(self.log.clock),
+                machine_is_named: named[index].is_some(),
                 ..self.log.clone()
             };
             Self { log, perf: self.perf.clone(), ..Self::default() }
         };
-        stated.map(own).collect()
+        (0..paths.len()).map(own).collect()
     }
 }
 

@@ -33,7 +33,7 @@ pub const CLOCKS: [(&str, ClockKind); 6] = [
 pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     let mut about = About::new(Format::Log, Domain::Log, clock(layout, index));
     about.format_detail = detail(layout);
-    let host = index.host();
+    let host = index.host(options.machine_is_named);
     about.machine.hostname = host.text();
     let is_boot_id = |id: &String| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     about.machine.boot_id = index.boot_id.text().filter(is_boot_id).map(|id| id.to_ascii_lowercase());

@@ -125,15 +125,23 @@ impl Hosts {
         }
     }
 
-    /// What a log with so many `records` and these `keys` says of its host.
-    pub fn agreed<'k>(&self, records: u64, mut keys: impl Iterator<Item = &'k Vec<u8>>) -> Agreed {
+    /// What a log with so many `records` and these `keys` says of its host, which the user may have named.
+    pub fn agreed<'k>(
+        &self,
+        records: u64,
+        mut keys: impl Iterator<Item = &'k Vec<u8>>,
+        is_named: bool,
+    ) -> Agreed {
         if !self.stated.is_absent() {
             return self.stated.clone();
         }
         let has_requests =
             keys.any(|key| KEYS_OF_A_REQUEST.iter().any(|it| key.eq_ignore_ascii_case(it.as_bytes())));
-        let usable = KEYS.iter().zip(&self.by_key).find(|&(&key, &(_, count))| {
-            count > 0 && count as f64 >= NEARLY_ALL * records as f64 && !(key == AMBIGUOUS && has_requests)
+        let usable = KEYS.iter().zip(&self.by_key).find(|&(&key, (values, count))| {
+            let is_another_host = has_requests || (is_named && *values == Agreed::Differs);
+            *count > 0
+                && *count as f64 >= NEARLY_ALL * records as f64
+                && !(key == AMBIGUOUS && is_another_host)
         });
         // Several sources can be on several machines. The name of one need not be its machine's.
         let has_several_sources =

@@ -170,9 +170,9 @@ impl Index {
         self.zoned.count + self.unzoned.count
     }
 
-    /// The machine that wrote the records.
-    pub fn host(&self) -> Agreed {
-        self.hosts.agreed(self.records(), self.keys.keys())
+    /// The machine that wrote the records. `is_named` if the user gave it a name.
+    pub fn host(&self, is_named: bool) -> Agreed {
+        self.hosts.agreed(self.records(), self.keys.keys(), is_named)
     }
 
     fn new(convention: Convention, orders: Orders, end: u64) -> Self {

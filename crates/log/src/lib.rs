@@ -82,4 +82,6 @@ pub struct Options {
     pub clock: Option<ClockKind>,
     /// The same, for bare numbers and other stamps whose form names no clock.
     pub default_clock: Option<ClockKind>,
+    /// The user named the log's machine, so a plain `host` key with several values means something else.
+    pub machine_is_named: bool,
 }

@@ -25,6 +25,7 @@ pub(crate) fn read(paths: &[&Path], options: &Options) -> Result<Vec<Input>> {
     (readers.log.unit, readers.log.default_clock) = (options.log_unit.general, options.log_clock.general);
     readers.log_units = options.log_unit.named.iter().map(|it| (it.input.clone(), it.value)).collect();
     readers.log_clocks = options.log_clock.named.iter().map(|it| (it.input.clone(), it.value)).collect();
+    readers.of_named_machines = options.names.iter().map(|it| it.input.clone()).collect();
     readers.perf.symfs.clone_from(&options.symfs);
     readers.perf.kallsyms.clone_from(&options.kallsyms);
 

@@ -31,3 +31,20 @@ fn info_shows_a_stamp_and_what_it_was_read_as_even_after_zeros() {
     assert!(info.contains("line 2: INFO «2025-04-03 09:30:01.25 p.m. UTC+8» paid\n"), "{info}");
     assert!(info.contains("3 April 2025, 13:30:01.25 UTC\n"), "{info}");
 }
+
+#[test]
+fn naming_a_logs_machine_says_that_its_host_key_means_other_hosts() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("queries.log");
+    let original =
+        fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../samples/clock-log/shop.log"));
+    let line = |(index, line): (usize, &str)| format!("{line} host=db{}\n", index % 2);
+    fs::write(&path, String::from_iter(original.unwrap().lines().enumerate().map(line))).unwrap();
+    let has_bound = |names: &[&str]| {
+        let inputs = ["clock-log/perf.data", "clock-log/clocks.log", path.to_str().unwrap()];
+        let checked = json(&[&["check", "--json"], &inputs[..], names].concat());
+        !checked["inputs"][2]["error"].is_null()
+    };
+    assert!(!has_bound(&[]));
+    assert!(has_bound(&["--name=queries.log=box", "--name=clocks.log=box", "--name=perf.data=box"]));
+}

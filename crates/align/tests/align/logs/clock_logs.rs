@@ -1,0 +1,152 @@
+//! Logs beside a clock log.
+
+use jiff::tz::TimeZone;
+use syncline_align::{MachineName, Options, align};
+use syncline_clock::Stamp;
+use syncline_event::{About, Clock, ClockKind, ClockStep, Domain, Format, Input, Reading, Zoning};
+use syncline_sim::{MS, SECOND, Script, US};
+
+use super::{BACK_AND_FORTH, HOUR, WALL, log, perf, wall};
+use crate::judge::{figures, judge, places, refusal};
+use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
+
+/// A clock log that saw the steps `BACK_AND_FORTH`.
+fn stepped_clock_log(zone: Option<TimeZone>) -> Input {
+    clock_log(&BACK_AND_FORTH, zone)
+}
+
+/// It runs for three seconds from the boot.
+fn clock_log(steps: &[(i64, i64)], zone: Option<TimeZone>) -> Input {
+    let mut about = about(Format::ClockLog, Domain::Other, monotonic(), "box", None);
+    let stamp = |time: i64| Stamp::new(time).unwrap();
+    let mut times: Vec<i64> = (0..=6)
+        .map(|half| BOOT - MS + half * 501 * MS)
+        .chain(steps.iter().map(|step| step.0 + 200 * US))
+        .collect();
+    times.sort_unstable();
+    let reading = |&time: &i64| Reading {
+        clock: ClockKind::Realtime,
+        cpu: None,
+        value: wall(steps, time),
+        before: stamp(time - 50),
+        after: stamp(time + 50),
+    };
+    about.declared.readings = times.iter().map(reading).collect();
+    let step = |(at, _): (i64, i64)| ClockStep {
+        clock: ClockKind::Realtime,
+        after: stamp(at - 100 * US),
+        before: stamp(at + 100 * US),
+    };
+    about.declared.steps = steps.iter().copied().map(step).collect();
+    about.declared.zone = zone;
+    let mut clocks = Script::new("clocks.log", about);
+    times.iter().for_each(|&time| _ = clocks.event(time, None, None, "reading"));
+
+    clocks.input()
+}
+
+#[test]
+fn lines_from_beyond_a_step_just_outside_a_clock_log_do_not_get_its_bound() {
+    // A quiet log has no line between the step and the clock log. With the smaller step only one line goes back.
+    let times: Vec<i64> = (-25..50).map(|line| BOOT + 50 * MS + line * 120 * MS).collect();
+    for size in [SECOND, 230 * MS] {
+        let before = |time: i64| WALL + time + if time < BOOT - 20 * MS { size } else { 0 };
+        let after = |time: i64| WALL + time - if time > BOOT + 3_020 * MS { size } else { 0 };
+        for clock in [&before as &dyn Fn(i64) -> i64, &after] {
+            let mut script = Script::log("shop.log");
+            times.iter().for_each(|&time| _ = script.line(clock(time), None, "served"));
+            // Another log has only the lines from beyond the step, and so does not go back itself.
+            let (mut other, beyond) =
+                (Script::log("other.log"), times.iter().filter(|&&time| clock(time) != WALL + time));
+            beyond.clone().for_each(|&time| _ = other.line(clock(time), None, "other"));
+            let inputs = [clock_log(&[], None), script.input(), other.input()];
+            let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+            if size == SECOND {
+                figures(&places(&inputs, &alignment, 2), beyond.copied());
+            }
+            let figures = figures(&places(&inputs, &alignment, 1), times.iter().copied());
+            assert!(figures.unbounded < 55, "{size}: {figures:?}");
+        }
+    }
+}
+
+#[test]
+fn a_buffered_log_that_outlasts_its_clock_log_has_no_wrong_bound_around_a_step() {
+    let steps = [(BOOT + 700 * MS, -2 * SECOND)];
+    let mut times: Vec<i64> = (-100..400).map(|line| BOOT + line * 10 * MS).collect();
+    // Three writers flush twice a second.
+    times.sort_by_key(|&time| ((time - BOOT).div_euclid(500 * MS), (time / (10 * MS)) % 3));
+    let mut script = Script::log("shop.log");
+    times.iter().for_each(|&time| _ = script.line(wall(&steps, time), None, "served"));
+    let inputs = [clock_log(&steps, None), script.input()];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+    figures(&places(&inputs, &alignment, 1), times);
+}
+
+#[test]
+fn a_log_that_is_named_as_another_machines_does_not_get_a_clock_logs_bound() {
+    let is_bounded = |name: &str| {
+        let inputs = [clock_log(&[], None), log(&requests(1), |time| WALL + time, |_| None, Zoning::Written)];
+        let names = vec![MachineName { input: 1, name: name.into() }];
+        let alignment = align(&inputs, &Options { reference: Some(0), names, ..Options::default() }).unwrap();
+        places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
+    };
+    assert_eq!(["box", "db"].map(is_bounded), [true, false]);
+}
+
+#[test]
+fn a_clock_log_bounds_lines_that_name_no_thread() {
+    let requests = requests(14);
+    let nameless = log(&requests, |time| wall(&BACK_AND_FORTH, time) + 9 * HOUR, |_| None, Zoning::Missing);
+    let inputs =
+        [kernel(perf(), &requests, |time| time, |_, _| {}).input(), nameless, stepped_clock_log(None)];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    let figures = judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+    assert!(figures.median_bound < 2_000 && figures.unbounded == 0, "{figures:?}");
+}
+
+#[test]
+fn a_log_that_goes_back_in_another_zone_is_not_in_the_machines() {
+    let mut requests = requests(14);
+    let earlier = requests[..50].iter().map(|request| Request { stamp: request.stamp - HOUR, ..*request });
+    requests.splice(..0, earlier.collect::<Vec<_>>());
+    let lines = log(&requests, |time| wall(&BACK_AND_FORTH, time) + HOUR, |_| None, Zoning::Missing);
+    let inputs = [
+        kernel(perf(), &requests[50..], |time| time, |_, _| {}).input(),
+        lines,
+        stepped_clock_log(Some(TimeZone::UTC)),
+    ];
+    assert!(refusal(&inputs, &Options::default()).remedy.contains("--log-tz"));
+}
+
+#[test]
+fn the_order_of_buffered_lines_does_not_tell_their_side_of_a_step() {
+    for phase in 0..8 {
+        let mut requests = requests(14);
+        let trace = kernel(perf(), &requests[..1], |time| time, |_, _| {}).input();
+        // Each thread flushes its lines twice a second, at its own times.
+        let flush = |request: &Request| {
+            let lag = (i64::from(request.tid) * 170 + phase * 60) * MS;
+            ((request.stamp + lag) / (500 * MS) + 1) * 500 * MS - lag
+        };
+        requests.sort_by_key(flush);
+        let lines = log(&requests, |time| wall(&BACK_AND_FORTH, time), Some, Zoning::Written);
+        let inputs = [trace, lines, stepped_clock_log(None)];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+    }
+}
+
+#[test]
+fn a_logs_host_is_the_clock_logs_with_or_without_its_domain() {
+    let is_bounded = |host: &str| {
+        let clock = Clock::nanoseconds("realtime", ClockKind::Realtime);
+        let mut script = Script::new("shop.log", About::new(Format::Log, Domain::Log, clock));
+        script.about.machine.hostname = Some(host.into());
+        requests(1).iter().for_each(|request| _ = script.line(WALL + request.stamp, None, "served"));
+        let inputs = [clock_log(&[], None), script.input()];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
+    };
+    assert_eq!(["BOX", "box.example.org", "boxes"].map(is_bounded), [true, true, false]);
+}

@@ -1,0 +1,137 @@
+//! Logs through steps of their wall clock, beside a kernel trace.
+
+use syncline_clock::{Time, Wall};
+use syncline_event::{Domain, Format, Zoning};
+use syncline_sim::{MS, SECOND, Script, US};
+
+use super::{BACK_AND_FORTH, HOUR, WALL, aligned, log, own_write, perf, wall};
+use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
+
+#[test]
+fn lines_and_times_of_day_are_right_through_steps_both_ways() {
+    for seed in 0..6 {
+        let requests = requests(seed);
+        let in_new_york =
+            log(&requests, |time| wall(&BACK_AND_FORTH, time) - 5 * HOUR, Some, Zoning::Missing);
+        let (alignment, figures) =
+            aligned(kernel(perf(), &requests, |time| time, own_write(&requests)), in_new_york, &requests);
+        assert!(figures.median_bound < 10_000 && figures.unbounded == 0, "{seed}: {figures:?}");
+        assert!(alignment.inputs[1].finding.notes.iter().any(|note| note.contains("UTC-05:00")));
+        let sizes: Vec<i64> = alignment
+            .wall
+            .steps()
+            .iter()
+            .map(|step| (step.size.unwrap() as f64 / 1e6).round() as i64)
+            .collect();
+        assert_eq!(sizes, [-700, 30_000]);
+        for time in (BOOT..BOOT + 3 * SECOND).step_by(MS as usize) {
+            match alignment.wall.at(Time(time)) {
+                Some(shown) => {
+                    assert!(shown.0.abs_diff(wall(&BACK_AND_FORTH, time)) < 10_000, "{seed}: {time}")
+                }
+                None => assert!(
+                    BACK_AND_FORTH.iter().any(|step| step.0.abs_diff(time) < 200 * MS as u64),
+                    "{seed}: {time}"
+                ),
+            }
+        }
+        let occurrences = |time| alignment.wall.times_of(Wall(WALL + time)).len();
+        assert_eq!([100 * MS, 700 * MS, 10 * SECOND].map(|time| occurrences(BOOT + time)), [1, 2, 0]);
+    }
+}
+
+#[test]
+fn writes_alone_find_the_steps_but_give_no_bound() {
+    let requests = requests(9);
+    let nameless = log(&requests, |time| wall(&BACK_AND_FORTH, time), |_| None, Zoning::Written);
+    let (alignment, figures) =
+        aligned(kernel(perf(), &requests, |time| time, own_write(&requests)), nameless, &requests);
+    assert!(figures.median_off < 10_000 && figures.unbounded == requests.len(), "{figures:?}");
+    assert_eq!(alignment.wall.steps().len(), 2);
+}
+
+#[test]
+fn after_a_step_of_unknown_size_there_is_no_bound_and_no_time_of_day() {
+    let requests = requests(10);
+    let last = requests.len() - 3;
+    let steps = [(requests[last].start + US, 9 * SECOND)];
+    let set_clock = |script: &mut Script, index: usize| {
+        if index == last {
+            script.event(
+                requests[last].start,
+                Some(0),
+                requests[last].tid,
+                "syscalls:sys_enter_clock_settime",
+            );
+            script
+                .event(steps[0].0, Some(0), requests[last].tid, "syscalls:sys_exit_clock_settime")
+                .int("ret", 0);
+        }
+    };
+    let (alignment, figures) = aligned(
+        kernel(perf(), &requests, |time| time, set_clock),
+        log(&requests, |time| wall(&steps, time), Some, Zoning::Written),
+        &requests,
+    );
+    assert_eq!(figures.unbounded, 3);
+    assert_eq!(alignment.wall.steps().iter().map(|step| step.size).collect::<Vec<_>>(), [None]);
+    assert_eq!(alignment.wall.at(Time(requests[last].end)), None);
+}
+
+#[test]
+fn a_line_from_after_a_step_back_of_two_periods_is_not_put_in_an_earlier_run() {
+    // Irregular requests place the log. Then only a periodic thread runs, whose lines go back once.
+    let (start, mut all) = (BOOT + 3 * SECOND + 100 * MS, requests(1));
+    let periodic = |period: i64| {
+        let start = start + period * 40 * MS;
+        Request { tid: 100, start, stamp: start + 200 * US, end: start + 400 * US }
+    };
+    all.extend((0..10).map(periodic));
+    let later = |it: Request| Request {
+        start: it.start + 3_600 * MS,
+        stamp: it.stamp + 3_600 * MS,
+        end: it.end + 3_600 * MS,
+        ..it
+    };
+    all.extend(requests(2).into_iter().map(later));
+    let steps = [(start + 190 * MS, -80 * MS + 50 * US)];
+    let trace =
+        kernel(about(Format::Perf, Domain::Kernel, monotonic(), "box", None), &all, |time| time, |_, _| {});
+    let (_, figures) = aligned(trace, log(&all, |time| wall(&steps, time), Some, Zoning::Written), &all);
+    assert!(figures.unbounded == 0 && figures.median_bound < 100_000, "{figures:?}");
+}
+
+#[test]
+fn the_span_of_a_stepped_log_is_that_of_its_lines() {
+    let requests = requests(17);
+    let stepped = log(&requests, |time| wall(&BACK_AND_FORTH, time), Some, Zoning::Written);
+    let (alignment, _) = aligned(kernel(perf(), &requests, |time| time, |_, _| {}), stepped, &requests);
+    let (first, last) = alignment.inputs[1].span().unwrap();
+    assert!(
+        first.0.abs_diff(requests[0].stamp) < 50_000
+            && last.0.abs_diff(requests[requests.len() - 1].stamp) < 50_000
+    );
+}
+
+#[test]
+fn one_late_line_is_no_step() {
+    let mut requests = requests(18);
+    let trace = kernel(perf(), &requests, |time| time, |_, _| {});
+    let early = requests.remove(150);
+    requests.insert(220, early);
+    let (alignment, figures) =
+        aligned(trace, log(&requests, |time| WALL + time, Some, Zoning::Written), &requests);
+    assert_eq!((figures.unbounded, alignment.wall.steps().len()), (0, 0));
+}
+
+#[test]
+fn a_thread_that_goes_back_shows_a_step_where_its_runs_cannot() {
+    let mut requests = requests(19);
+    let (calm, busy) = (requests.len() * 2 / 3, requests[requests.len() * 2 / 3].start);
+    let mut runs = requests[..calm].to_vec();
+    runs.push(Request { tid: 100, start: busy, stamp: busy, end: BOOT + 3 * SECOND });
+    requests[calm..].iter_mut().for_each(|request| request.tid = 100);
+    let lines = log(&requests, |time| wall(&[(busy + 400 * MS, -60 * MS)], time), Some, Zoning::Written);
+    let (_, figures) = aligned(kernel(perf(), &runs, |time| time, |_, _| {}), lines, &requests);
+    assert!(figures.median_bound < 100_000, "{figures:?}");
+}

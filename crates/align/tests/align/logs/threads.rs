@@ -1,0 +1,93 @@
+//! Logs whose lines name a thread or a process, rightly or not.
+
+use syncline_align::{Options, align};
+use syncline_event::{About, Clock, ClockKind, Domain, Format, Input, Zoning};
+use syncline_sim::{MS, Script, US};
+
+use super::{WALL, log, perf};
+use crate::judge::{figures, judge, places};
+use crate::workload::{BOOT, Request, kernel, requests};
+
+/// The main thread 700 runs just before a worker, which writes a line that has 700 in the field `key`.
+fn logged_by_worker(worker: &str, key: &str) -> ([Input; 2], Vec<i64>) {
+    let (mut random, mut now) = (fastrand::Rng::with_seed(1), BOOT);
+    let (mut trace, mut lines, mut truth) =
+        (Script::kernel("kernel.dat"), Script::log("shop.log"), Vec::new());
+    trace.thread(700, "shop").thread(701, worker);
+    for _ in 0..400 {
+        now += random.i64(MS..9 * MS);
+        for (tid, name, start) in [(700, "shop", now), (701, worker, now + 70 * US)] {
+            for (time, prev, next) in [(start, 0, tid), (start + 30 * US, tid, 0)] {
+                let name = |tid| if tid == 0 { "swapper" } else { name };
+                let switch = trace.event(time, 0, prev, "sched:sched_switch");
+                let switch =
+                    switch.text("prev_comm", name(prev)).int("prev_pid", prev.into()).int("prev_state", 1);
+                switch.text("next_comm", name(next)).int("next_pid", next.into());
+            }
+        }
+        truth.push(now + random.i64(72 * US..98 * US));
+        lines.event(WALL + truth[truth.len() - 1], None, 700, "log").text("message", "served").int(key, 700);
+    }
+    ([trace.input(), lines.input()], truth)
+}
+
+#[test]
+fn a_log_that_names_only_its_process_may_be_written_by_a_worker() {
+    let (inputs, truth) = logged_by_worker("shop", "pid");
+    // Either thread fits, so a refusal is right too.
+    if let Ok(alignment) = align(&inputs, &Options::default()) {
+        figures(&places(&inputs, &alignment, 1), truth);
+    }
+}
+
+#[test]
+fn the_bound_of_such_a_log_covers_a_worker_with_a_name_of_its_own() {
+    let (inputs, truth) = logged_by_worker("pool-1", "pid");
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert!(judge(&places(&inputs, &alignment, 1), truth).median_bound < 100_000);
+    assert!(alignment.inputs[1].finding.notes.concat().contains("when pool-1 ran"));
+}
+
+#[test]
+fn a_log_that_names_its_thread_is_taken_at_its_word() {
+    let (inputs, truth) = logged_by_worker("pool-1", "tid");
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    let on_the_main_thread = truth.into_iter().map(|time| time - 70 * US);
+    assert!(judge(&places(&inputs, &alignment, 1), on_the_main_thread).median_bound < 10_000);
+}
+
+#[test]
+fn lines_that_now_and_then_name_the_wrong_thread_leave_no_wrong_bound() {
+    let requests = requests(1);
+    let mut misnamed = requests.clone();
+    misnamed
+        .iter_mut()
+        .step_by(40)
+        .for_each(|line| line.tid = requests.iter().find(|it| it.tid != line.tid).unwrap().tid);
+    let inputs = [
+        kernel(perf(), &requests, |time| time, |_, _| {}).input(),
+        log(&misnamed, |time| WALL + time, Some, Zoning::Written),
+    ];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    figures(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+}
+
+#[test]
+fn a_few_events_of_a_process_with_another_origin_take_the_bound_of_an_unknown_clock() {
+    let has_bound = |origin: i64| {
+        let mut requests = requests(1);
+        // Two requests far apart are served by a process of their own.
+        let count = requests.len();
+        [count / 3, count / 2].into_iter().for_each(|index| requests[index].tid = 999);
+        let clock = Clock::nanoseconds("seconds", ClockKind::Unknown);
+        let mut script = Script::new("shop.log", About::new(Format::Log, Domain::Log, clock));
+        let stamp = |request: &Request| request.stamp - if request.tid == 999 { origin } else { 0 };
+        let mut lines = Vec::from_iter(requests.iter().map(|request| (stamp(request), request.tid)));
+        lines.sort_unstable();
+        lines.into_iter().for_each(|(stamp, tid)| _ = script.line(stamp, Some(tid), "served"));
+        let inputs = [kernel(perf(), &requests, |time| time, |_, _| {}).input(), script.input()];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
+    };
+    assert_eq!([0, 250 * MS].map(has_bound), [true, false]);
+}
