@@ -13,13 +13,14 @@ const QUICKEST: usize = 24;
 const IN_FLIGHT: usize = 8;
 /// So many of the quickest round trips are expected to be alike.
 const CROWD: usize = 5;
+/// The quickest are not of the crowd if they lie so many times as far apart as those below the lower quartile.
+const SPARSE: f64 = 4.0;
 /// A stamp that is late by more usual round trips than this contradicts the others clearly, and is an outlier.
 pub(crate) const LATEST: i64 = 4;
 /// A bound is wrong once a step has taken about half of a round trip from it. This leaves a margin.
 pub(crate) const SQUEEZED: f64 = 0.7;
 
-/// The round trips whose messages are closest together, quickest first. One that spans a step seems quicker than it was,
-/// which is unlikely for these.
+/// Round trips, quickest first.
 pub(crate) struct RoundTrips(Vec<Trip>);
 
 /// Two successive messages that go opposite ways.
@@ -31,8 +32,14 @@ struct Trip {
 }
 
 impl RoundTrips {
-    /// Those among the `sorted` messages, if there are enough. `rate` is about that of the two clocks.
+    /// The half of those among the `sorted` messages whose two messages are closest together, if there are enough. One
+    /// that spans a step seems quicker than it was, which is unlikely for these. `rate` is about that of the two clocks.
     pub fn of(sorted: &[Evidence], rate: f64) -> Option<Self> {
+        Self::with_gaps_up_to(1, sorted, rate)
+    }
+
+    /// Likewise those whose messages are at most so many `medians` of that time apart.
+    pub fn with_gaps_up_to(medians: i64, sorted: &[Evidence], rate: f64) -> Option<Self> {
         let round_trip = |(index, [a, b]): (usize, &[Evidence; 2])| {
             let gain = b.y - a.y - Ticks(b.x - a.x).scaled(rate).0;
             (a.side != b.side).then_some(Trip {
@@ -46,8 +53,8 @@ impl RoundTrips {
             return None;
         }
         let half = trips.len() / 2;
-        trips.select_nth_unstable_by_key(half, |trip| trip.gap);
-        trips.truncate(half);
+        let longest = trips.select_nth_unstable_by_key(half, |trip| trip.gap).1.gap.saturating_mul(medians);
+        trips.extract_if(half.., |trip| trip.gap >= longest).for_each(drop);
         trips.sort_unstable_by_key(|trip| trip.length);
         Some(Self(trips))
     }
@@ -65,14 +72,19 @@ impl RoundTrips {
 
     /// By how much some messages seem to have been stamped after they were sent.
     ///
-    /// True round trips crowd above their least length. A few that are far quicker than the rest, and unlike each other,
-    /// show late stamps. Others are then late too, and the bound would rest on just these.
+    /// True round trips crowd above their least length. A few that are far quicker than the rest show late stamps, if they
+    /// are unlike each other or far less crowded than the rest. Others are then late too, and the bound would rest on just these.
     pub fn lateness(&self) -> Option<Ticks> {
         let Self(trips) = self;
         let usual = Some(trips[trips.len() / 4].length).filter(|&usual| usual > 0)?;
         let lengths = trips.iter().map(|trip| trip.length);
         let mut lengths = lengths.skip_while(|&length| length < usual.saturating_mul(-LATEST));
         let (quickest, crowded) = (lengths.next()?, lengths.nth(CROWD - 2)?);
-        (quickest < usual / 2 && crowded - quickest > quickest / 2).then_some(Ticks(usual - quickest))
+        let spacing = |from: i64, to: i64, count: usize| (to - from) as f64 / count.max(1) as f64;
+        let (eighth, quarter) = (trips.len() / 8, trips.len() / 4);
+        let are_sparse = spacing(quickest, crowded, CROWD - 1)
+            > SPARSE * spacing(trips[eighth].length, usual, quarter - eighth);
+        (quickest < usual / 2 && (crowded - quickest > quickest / 2 || are_sparse))
+            .then_some(Ticks(usual - quickest))
     }
 }

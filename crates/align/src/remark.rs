@@ -37,7 +37,7 @@ pub(crate) enum Assumption {
     Drift { ppm: f64 },
     /// the search found the right offset (it scores {best:.0}, and the next best scores {runner_up:.0})
     RightMatch { best: f32, runner_up: f32 },
-    /// the CPUs with too few events to check ({0}) have the same clock as the others
+    /// the CPUs whose own events say too little ({0}) have the same clock as the others
     SharedClock(Cpus),
     /// the shortest delay was zero, because the evidence limits the offset in one direction only
     OneSided,
@@ -70,12 +70,16 @@ pub(crate) enum Note {
     Widened,
     /// its bound is wide where the messages' delays suggest a small step or slew
     Squeezed,
+    /// its bound is wider where no messages flow, because the offset changes there as if by a small step
+    ChangeInSilence,
     /// its bound is wider by a step of the wall clock that other evidence shows, and that is too small for its own events to show
     HiddenStep,
     /// its bound is wider because a few round trips are far quicker than the rest, as if some messages got their timestamps after they were sent
     Late,
     /// its bound is wider because it names only a process, and its lines also fit the times when {0} ran, which may be a thread of that process. Have the program print its thread ids
     OtherThread(String),
+    /// its bound is wider because its lines also fit the times when {0} ran, which their header names. Their `tid=` may be another thread's
+    HeadersThread(String),
     /// events contradict the alignment throughout, so it has no bound
     Disproved,
     /// it has no bound, because most events of one of its threads fall where that thread was not running. Its processes may count time from different origins

@@ -60,6 +60,28 @@ impl Bounds {
         self.lower = opened(&self.lower, |start, end| Point::new(end.x, start.y));
         self.upper = opened(&self.upper, |start, end| Point::new((start.x + 1).min(end.x), end.y));
     }
+
+    /// Moves the bounds apart inside each of `stretches`, by its margin on each side. They are in order, and do not overlap.
+    pub fn widen_within(&mut self, stretches: &[(Interval, Ticks)]) {
+        let moved = |curve: &Curve, direction: i64| {
+            let (mut points, mut from) = (Vec::new(), i64::MIN);
+            for &(stretch, Ticks(margin)) in stretches {
+                points.extend(curve.points_within(Interval::new(from, stretch.start)));
+                let inside = curve.points_within(stretch);
+                points
+                    .extend(inside.map(|Point { x, y }| Point::new(x, y.saturating_add(direction * margin))));
+                from = stretch.end;
+            }
+            points.extend(curve.points_within(Interval::new(from, i64::MAX)));
+            points
+        };
+        if !stretches.is_empty() {
+            let [(lower_before, lower_after), (upper_before, upper_after)] =
+                [&self.lower, &self.upper].map(Curve::end_rates);
+            self.lower = Curve::under(moved(&self.lower, -1), lower_before, lower_after);
+            self.upper = Curve::over(moved(&self.upper, 1), upper_before, upper_after);
+        }
+    }
 }
 
 impl Link {

@@ -96,7 +96,12 @@ impl Header {
         let mut origin = Origin::default();
         let mut words = words(message);
         match self {
-            Self::Glog => origin.thread = words.nth(1).and_then(thread_id),
+            Self::Glog => {
+                let id = words.nth(1).and_then(thread_id);
+                // Go has no thread ids, so klog and Go's glog print the process's.
+                let is_go = words.next().is_some_and(|place| memchr::memmem::find(place, b".go:").is_some());
+                *if is_go { &mut origin.pid } else { &mut origin.thread } = id;
+            }
             Self::Logcat => return logcat::header(message).map_or(origin, |(origin, _)| origin),
             Self::Chromium => {
                 let inside = message.split(|&byte| byte == b'[').nth(1).unwrap_or_default();

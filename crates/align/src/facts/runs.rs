@@ -172,14 +172,17 @@ impl RunWindows {
                 }
             }
             let pool = |members: BTreeMap<Tid, &str>| {
-                let threads: Vec<Tid> = members.keys().copied().collect();
-                let windows = self.windows(None, Some(&threads), Ticks(0));
-                let running: i64 = windows.between(Interval::ALL).map(|window| window.length().0).sum();
-                let name = members.values().next()?.to_string();
-                (running < windows.extent()?.length().0 / 2).then_some(Pool { name, threads, windows })
+                self.pool(members.values().next()?, members.keys().copied().collect())
             };
             by_stem.into_values().filter_map(pool).collect()
         })
+    }
+
+    /// `None` unless the `threads` mostly sleep.
+    pub fn pool(&self, name: &str, threads: Vec<Tid>) -> Option<Pool> {
+        let windows = self.windows(None, Some(&threads), Ticks(0));
+        let running: i64 = windows.between(Interval::ALL).map(|window| window.length().0).sum();
+        (running < windows.extent()?.length().0 / 2).then_some(Pool { name: name.into(), threads, windows })
     }
 
     /// When an event can have been stamped in one of `threads`, or in any if `None`, for the buffer of `cpu`.

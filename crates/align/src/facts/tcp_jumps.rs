@@ -16,8 +16,8 @@ const TICK: i64 = 1_000_000;
 const TOLERANCE: i64 = TICK * 5 / 4;
 /// The two clocks drift apart by less than one part in so many.
 const DRIFT: i64 = 1000;
-/// A jump counts only after so many segments in a row that kept step.
-const FEWEST_STEADY: u32 = 4;
+/// A jump counts only if so many segments in a row kept step before it, and none of so many broke step after it.
+const FEWEST_STEADY: u32 = 16;
 /// In ticks: after a longer silence, a jump could be anywhere in too long a time.
 const LONGEST_SILENCE: i64 = 1000;
 /// A capture with more jumps than this is from a network whose delays change all the time.
@@ -40,8 +40,8 @@ struct Flow {
     /// The stamp since which its segments have kept step, and how many have.
     steady_since: i64,
     steady: u32,
-    /// If the latest one jumped, by how many nanoseconds.
-    jump: Option<i64>,
+    /// In nanoseconds: the most by which one broke step. A jump must be twice as much.
+    jitter: i64,
 }
 
 struct Jump {
@@ -58,32 +58,28 @@ pub(crate) struct Builder {
 
 impl Builder {
     fn add(&mut self, next: Sighting) {
-        let restarted = |jump| Flow { latest: next, steady_since: next.at.stamp, steady: 0, jump };
+        let restarted = |jitter| Flow { latest: next, steady_since: next.at.stamp, steady: 0, jitter };
         let flow = match self.flows.entry(next.flow) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
-                slot.insert(restarted(None));
+                slot.insert(restarted(0));
                 return;
             }
         };
         let ticks = i64::from(next.tsval.wrapping_sub(flow.latest.tsval).cast_signed());
-        let gain = (next.at.stamp - flow.latest.at.stamp).saturating_sub(ticks * TICK);
-        let is_steady = |gain: i64| gain.saturating_abs() <= TOLERANCE + ticks.abs() * TICK / DRIFT;
-        if is_steady(gain) {
-            *flow = Flow { latest: next, steady: flow.steady + 1, jump: None, ..*flow };
+        let gain = (next.at.stamp - flow.latest.at.stamp).saturating_sub(ticks * TICK).saturating_abs();
+        if gain <= TOLERANCE + ticks.abs() * TICK / DRIFT {
+            (flow.latest, flow.steady) = (next, flow.steady + 1);
             // A step of the clock would show in every flow.
             let steady = Interval::new(flow.steady_since, next.at.stamp);
-            self.jumps.retain(|jump| !steady.covers(jump.stamps()));
-        } else if flow.jump.is_some_and(|jump| is_steady(jump.saturating_add(gain))) {
-            // Only one segment was late.
-            let own = self.jumps.iter().rposition(|jump| jump.flow == next.flow && jump.ends_at(flow.latest));
-            own.into_iter().for_each(|index| _ = self.jumps.remove(index));
-            *flow = restarted(None);
-        } else {
-            let counts = flow.steady >= FEWEST_STEADY && (0..=LONGEST_SILENCE).contains(&ticks);
-            self.jumps.extend(counts.then_some(Jump { flow: next.flow, between: [flow.latest.at, next.at] }));
-            *flow = restarted(counts.then_some(gain));
+            return self.jumps.retain(|jump| !steady.covers(jump.stamps()));
         }
+        if flow.steady < FEWEST_STEADY {
+            self.jumps.retain(|jump| (jump.flow, jump.between[1].stamp) != (next.flow, flow.steady_since));
+        } else if gain / 2 > flow.jitter && (0..=LONGEST_SILENCE).contains(&ticks) {
+            self.jumps.push(Jump { flow: next.flow, between: [flow.latest.at, next.at] });
+        }
+        *flow = restarted(flow.jitter.max(gain));
     }
 }
 
@@ -91,10 +87,6 @@ impl Jump {
     fn stamps(&self) -> Interval {
         let [before, after] = self.between.map(|at| Interval::at(at.stamp));
         before.hull(after)
-    }
-
-    fn ends_at(&self, sighting: Sighting) -> bool {
-        self.between[1].stamp == sighting.at.stamp
     }
 }
 

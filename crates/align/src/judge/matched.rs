@@ -6,6 +6,7 @@ use syncline_clock::Link;
 use syncline_clock::windows::Margin;
 use syncline_event::{SortShort, Tid};
 
+use super::own_clock::suit_another_offset;
 use super::pairing::Pairing;
 use super::pool::Fitted;
 use super::siblings::drop_doubtful;
@@ -61,12 +62,17 @@ pub(super) fn edge(mut pairing: Pairing<'_>) -> Option<Edge> {
             true => fitting(&|events| explained_by(&fitted.common, events)),
             false => on_estimate,
         };
+        let has_own_clock = |&(id, _): &(Tid, u64)| {
+            let both = pairing.events(lane, id).zip(fitted.common.link.bounds.as_ref());
+            both.is_some_and(|(events, bounds)| suit_another_offset(&events, curve, bounds))
+        };
+        let is_apart = testimony.is_per_cpu && fitting.iter().all(has_own_clock);
         let only =
             fitting.first().filter(|(_, checked)| fitting.len() == 1 && *checked > 0).map(|(id, _)| *id);
         Straggler {
             lane,
             candidate: lane.named.map(|(id, _)| id).or(only),
-            fits: !fitting.is_empty() && fitted.agree,
+            fits: !fitting.is_empty() && fitted.agree && !is_apart,
         }
     });
     let stragglers: Vec<Straggler<'_>> = stragglers.collect();

@@ -5,6 +5,7 @@ mod anywhere;
 mod contest;
 mod matched;
 mod models;
+mod own_clock;
 mod pairing;
 mod pairs;
 mod pool;

@@ -1,10 +1,10 @@
 //! Many logs name only the process, and many traces do not say which threads it has. A worker may then have written the
-//! lines, just after or before the main thread ran.
+//! lines, just after or before the main thread ran. It also happens that the main thread writes lines about its workers.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::windows::Windows;
 use syncline_clock::{Interval, Stamp, Ticks};
-use syncline_event::{Block, Survey, Tid};
+use syncline_event::{Block, Event, Survey, Tid};
 
 use crate::collect::{Facts, Reader};
 use crate::edge::Edge;
@@ -19,25 +19,41 @@ const LINES: usize = 256;
 const NEAREST: usize = 4;
 
 /// What the numbers are that a log's lines give as their threads.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ids {
     Threads,
     Processes,
+    /// They are in the text of the lines, whose header names this process. Its main thread may have written them.
+    Mentioned {
+        process: Tid,
+    },
 }
 
 impl Facts for Ids {
-    /// Whether the first line with an id in some block has it as its `pid`.
-    type Item = bool;
-    type Builder = Vec<bool>;
+    /// That of the first line with an id in some block.
+    type Item = Self;
+    type Builder = Vec<Self>;
 
-    fn items(&Reader { source, .. }: &Reader<'_>, _: usize, block: &Block) -> Vec<bool> {
+    fn items(&Reader { source, .. }: &Reader<'_>, _: usize, block: &Block) -> Vec<Self> {
         let first = block.events().find_map(|event| Some((event, event.record.tid?)));
-        let pid = |event| source.integer(event, source.kind(event).field_index("pid")?);
-        first.map(|(event, tid)| pid(event) == Some(tid.into())).into_iter().collect()
+        let of_line = |(event, tid): (Event<'_>, Tid)| {
+            let field = |name| source.kind(event).field_index(name);
+            let pid = field("pid").and_then(|pid| Tid::try_from(source.integer(event, pid)?).ok());
+            let message = field("message").map(|message| source.field(event, message));
+            let is_in_text = message
+                .is_some_and(|it| it.as_text().is_some_and(|text| text.contains(&format!("tid={tid}"))));
+            match pid {
+                Some(pid) if pid == tid => Self::Processes,
+                Some(process) if is_in_text => Self::Mentioned { process },
+                _ => Self::Threads,
+            }
+        };
+        first.map(of_line).into_iter().collect()
     }
 
-    fn finish(are_pids: Vec<bool>, _: &Reader<'_>, _: &Survey, _: &Epochs) -> Self {
-        if are_pids.contains(&false) { Self::Threads } else { Self::Processes }
+    fn finish(all: Vec<Self>, _: &Reader<'_>, _: &Survey, _: &Epochs) -> Self {
+        let with_threads = all.iter().find(|&&ids| ids != Self::Processes);
+        with_threads.copied().unwrap_or(Self::Processes)
     }
 }
 
@@ -61,10 +77,10 @@ pub(super) fn add_namesakes(
     }
 }
 
-/// Widens the bound of a `log` that names only processes, so that it also holds if some other threads whose runs fit the
-/// lines wrote them.
+/// Widens the bound of a `log` whose lines may not name their writers, so that it also holds if some other threads whose
+/// runs fit the lines wrote them.
 pub(super) fn allow_for(log: &Trace<'_>, kernel: &Trace<'_>, edge: &mut Edge) -> Option<()> {
-    log.facts::<Ids>().filter(|&ids| *ids == Ids::Processes)?;
+    let &ids = log.facts::<Ids>().filter(|&&ids| ids != Ids::Threads)?;
     let (events, bounds) = (edge.grounds.first()?.events.as_ref()?, edge.common.bounds.as_ref()?);
     let (allowed, slack) = (events.windows.allowed(), log.reader.slack().scaled(edge.rate?));
     let (traced, (_, end)) = kernel.span().zip(kernel.read.survey.span)?;
@@ -74,19 +90,26 @@ pub(super) fn allow_for(log: &Trace<'_>, kernel: &Trace<'_>, edge: &mut Edge) ->
     for line in (inside.start..inside.end).step_by((inside.end - inside.start) / LINES + 1) {
         by_process[allowed.of(line).0].push(bounds.at(events.stamps.at(line)).widened(slack));
     }
-    // A shift must suit every process, so it is enough to find those that suit one.
+    // A shift must suit every id, so it is enough to find those that suit one.
     let lines = by_process.into_iter().max_by_key(Vec::len)?;
 
     let named: FxHashSet<Tid> =
         log.facts::<UserEvents>()?.places.iter().filter_map(|place| place.tid).collect();
-    let pools = kernel.facts::<RunWindows>()?.pools(&kernel.read.threads, end);
+    let (runs, threads) = (kernel.facts::<RunWindows>()?, &kernel.read.threads);
+    let (pools, note): (&[Pool], fn(String) -> Note) = match ids {
+        Ids::Mentioned { process } => {
+            let name = format!("{}-{process}", threads.name(process, end).unwrap_or("<...>"));
+            (&[runs.pool(&name, vec![process])?], Note::HeadersThread)
+        }
+        _ => (runs.pools(threads, end), Note::OtherThread),
+    };
     let others = pools.iter().filter(|pool| !pool.threads.iter().any(|tid| named.contains(tid)));
     let farthest = |pool: &Pool| {
         let shifts = fitting_shifts(&lines, &pool.windows).into_iter();
         shifts.map(|shift| shift.start.saturating_abs().max(shift.end.saturating_abs())).max()
     };
     let (margin, pool) = others.filter_map(|pool| Some((farthest(pool)?, pool))).max_by_key(|each| each.0)?;
-    edge.widen(Ticks(margin), Note::OtherThread(pool.name.clone()));
+    edge.widen(Ticks(margin), note(pool.name.clone()));
     Some(())
 }
 

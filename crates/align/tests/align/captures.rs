@@ -288,3 +288,37 @@ fn a_flow_whose_delay_grows_while_another_keeps_step_costs_no_bound() {
     server.sort_by_key(|each| each.stamp);
     assert_eq!(two_captures(&[client, server], NANO).0.unbounded, 0);
 }
+
+#[test]
+fn a_small_step_early_in_a_long_silence_widens_the_bound_there() {
+    let mut rng = Rng::with_seed(1);
+    let starts = (0..400).map(|it| it * 50 * MS).filter(|start| !(6 * SECOND..14 * SECOND).contains(start));
+    let [client, mut server] = tcp_frames(&Call::at(starts, 200 * US, &mut rng), 77, true);
+    let unshared = |it: i64| Frame {
+        stamp: 6 * SECOND + it * 20 * MS + rng.i64(0..9 * MS),
+        protocol: Protocol::Udp,
+        ..server[1].clone()
+    };
+    server.extend(Vec::from_iter((0..400).map(unshared)));
+    server.sort_by_key(|each| each.stamp);
+    for step in [0, 1_500 * US, -1_500 * US] {
+        let stepped = |time: i64| WALL + time + if time > 6_100 * MS { step } else { 0 };
+        let inputs = [
+            capture("web.pcap", &client, NANO, |time| WALL + time),
+            capture("db.pcap", &server, NANO, stepped),
+        ];
+        let (figures, alignment) = judged(inputs, &server, WALL);
+        assert!(figures.unbounded == 0 && figures.median_bound < MS as u64, "{step}: {figures:?}");
+        assert_eq!(alignment.inputs[1].finding.notes.concat().contains("no messages flow"), step != 0);
+    }
+}
+
+#[test]
+fn segments_that_are_late_now_and_then_cost_no_bound() {
+    let [client, mut server] = with_a_second_connection();
+    server.retain(|each| each.source.port() == 9 || each.destination.port() != 9);
+    let unshared = server.iter_mut().filter(|each| each.source.port() == 9);
+    unshared.enumerate().filter(|(number, _)| number % 50 < 3).for_each(|(_, frame)| frame.stamp += 3 * MS);
+    server.sort_by_key(|each| each.stamp);
+    assert_eq!(two_captures(&[client, server], NANO).0.unbounded, 0);
+}

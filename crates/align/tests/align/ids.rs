@@ -447,3 +447,22 @@ fn the_last_line_before_a_step_back_ahead_of_the_first_message_has_no_bound() {
     let sides = [log(&calls, false, web), log(&[calls.clone(), idle].concat(), true, set_back)];
     assert!(aligned(sides, pairs(&BOTH_WAYS)).0.unbounded < 80);
 }
+
+#[test]
+fn a_few_answers_that_are_all_about_as_late_leave_no_wrong_bound() {
+    for seed in 0..4 {
+        let (mut random, mut calls) = (Rng::with_seed(seed), calls(400));
+        for (number, call) in calls.iter_mut().enumerate() {
+            call.sent += random.i64(0..7 * MS);
+            let mut delay = || 200 * US + random.i64(0..20 * US);
+            (call.received, call.answered) = (call.sent + delay(), call.sent + MS + number as i64 * US);
+            call.returned = call.answered + delay();
+            call.answered += if number % 60 == 30 { random.i64(260 * US..290 * US) } else { 0 };
+        }
+        let (figures, said) = aligned(logs(&calls), pairs(&BOTH_WAYS));
+        assert!(
+            figures.unbounded == 0 && said.contains("after they were sent"),
+            "{seed}: {figures:?} {said}"
+        );
+    }
+}

@@ -198,3 +198,30 @@ fn clocks_with_one_origin_are_as_near_as_they_declare() {
     assert!((300..310).contains(&bound([trace("soc", 0, Some(100)), trace("dsp", SECOND, Some(200))])));
     assert_eq!(bound([trace("soc", 0, Some(100)), trace("dsp", SECOND, None)]), u64::MAX);
 }
+
+#[test]
+fn a_busy_cpu_whose_events_follow_its_entries_only_at_another_offset_has_no_bound() {
+    let unbounded = |skew: i64| {
+        let local = Clock::nanoseconds("local", ClockKind::Local);
+        let mut guest = Script::new("guest", about(Format::TraceDat, Domain::Kernel, local, "guest", None));
+        let (mut host, mut random, mut truth) = (Script::kernel("host"), Rng::with_seed(1), Vec::new());
+        for (cpu, outside, inside) in
+            [(0, 20 * US..4 * MS, 10 * US..300 * US), (1, 3 * US..10 * US, 500 * US..4 * MS)]
+        {
+            let (tid, mut now) = (500 + cpu as i32, BOOT);
+            while now < BOOT + 2 * SECOND {
+                let entry = now + random.i64(outside.clone());
+                now = entry + random.i64(inside.clone());
+                host.kvm_entry(entry, cpu, tid, cpu).kvm_exit(now, cpu, tid, cpu, exit::HLT);
+                for time in [entry + random.i64(2 * US..5 * US), random.i64(entry + 5 * US..now)] {
+                    guest.sys_enter(time - SECOND + i64::from(cpu) * skew, cpu, 7, 0);
+                    truth.push(time);
+                }
+            }
+        }
+        let inputs = [host.input(), guest.input()];
+        figures(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth).unbounded
+    };
+    assert_eq!(unbounded(0), 0);
+    assert!((1_700..1_900).contains(&unbounded(300 * US)));
+}

@@ -131,3 +131,12 @@ fn a_date_is_found_though_the_columns_before_it_vary() {
         + "::1 - Ann Lee [07/Jun/2023:08:09:11 -0700] b\n";
     assert_eq!(read(log).1.len(), 2001);
 }
+
+#[test]
+fn the_id_in_a_glog_header_is_the_processs_if_go_wrote_it() {
+    let ids = |file: &str| {
+        let first = read(format!("I0607 08:09:10.000042    81 {file}:7] up")).1.remove(0);
+        (first.tid, first.fields.get("pid").cloned())
+    };
+    assert_eq!(["main.cc", "main.go"].map(ids), [(Some(81), None), (Some(81), Some(81.into()))]);
+}

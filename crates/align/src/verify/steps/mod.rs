@@ -3,6 +3,7 @@
 mod ends;
 mod exchanges;
 mod jumps;
+mod silences;
 mod squeezed;
 mod undone;
 
@@ -29,6 +30,7 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     open(edge, jumps::perhaps_slewing(edge));
     let (from, to) = inputs.both(edge.pair);
     let Some(extent) = edge.extent.filter(|_| from.is_wall_stamped() || to.is_wall_stamped()) else { return };
+    widen_in_silences(testimony, edge);
     let suspected = suspected_steps(inputs, edge);
     let valid = ends::valid(inputs, testimony, edge, extent, &suspected);
     open(edge, jumps::shown_twice(inputs, testimony, edge));
@@ -37,6 +39,15 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     if !edge.is_binding() {
         edge.common.limit_to(valid);
     }
+}
+
+fn widen_in_silences(testimony: &Testimony, edge: &mut Edge) -> Option<()> {
+    let bounds = edge.common.bounds.as_ref().filter(|_| testimony.has_delays())?;
+    let mut changes = silences::with_a_change(bounds, messages(edge));
+    changes.retain(|(silence, _)| edge.breaks.iter().all(|each| !each.within.overlaps(*silence)));
+    edge.remarks.notes.extend((!changes.is_empty()).then(|| Note::ChangeInSilence.into()));
+    edge.common.bounds.as_mut()?.widen_within(&changes);
+    Some(())
 }
 
 fn messages(edge: &Edge) -> &[Evidence] {

@@ -23,6 +23,8 @@ use crate::remark::Says;
 use crate::slews::Excursions;
 use crate::testimony::{Observed, Testimony};
 
+/// A call that takes so many times the median can still have the late stamp that the bound rests on.
+const LONG_CALL: i64 = 4;
 /// With fewer, a fit can fail by chance, which says nothing of the cause.
 const FEWEST_FOR_A_CAUSE: usize = 8;
 /// The delays alone change the offset about as much in one order as in the other.
@@ -62,7 +64,8 @@ impl Stamping {
     /// How late some of the `sorted` messages seem to have been stamped, between clocks of about this `rate`.
     fn lateness(self, sorted: &[Evidence], rate: Option<f64>) -> Ticks {
         let Self::PerhapsLate { known } = self else { return Ticks(0) };
-        rate.and_then(|rate| RoundTrips::of(sorted, rate)?.lateness()).map_or(known, |seen| seen.max(known))
+        rate.and_then(|rate| RoundTrips::with_gaps_up_to(LONG_CALL, sorted, rate)?.lateness())
+            .map_or(known, |seen| seen.max(known))
     }
 }
 

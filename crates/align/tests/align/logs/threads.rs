@@ -1,5 +1,6 @@
 //! Logs whose lines name a thread or a process, rightly or not.
 
+use fastrand::Rng;
 use syncline_align::{Options, align};
 use syncline_event::{About, Clock, ClockKind, Domain, Format, Input, Zoning};
 use syncline_sim::{MS, Script, US};
@@ -8,9 +9,13 @@ use super::{WALL, log, perf};
 use crate::judge::{figures, judge, places};
 use crate::workload::{BOOT, Request, kernel, requests};
 
-/// The main thread 700 runs just before a worker, which writes a line that has 700 in the field `key`.
-fn logged_by_worker(worker: &str, key: &str) -> ([Input; 2], Vec<i64>) {
-    let (mut random, mut now) = (fastrand::Rng::with_seed(1), BOOT);
+/// The main thread 700 runs just before the `worker` 701. `write` is given the start of each of the main thread's runs, and
+/// returns the time of the line that it adds.
+fn handed_over(
+    worker: &str,
+    mut write: impl FnMut(&mut Script, i64, &mut Rng) -> i64,
+) -> ([Input; 2], Vec<i64>) {
+    let (mut random, mut now) = (Rng::with_seed(1), BOOT);
     let (mut trace, mut lines, mut truth) =
         (Script::kernel("kernel.dat"), Script::log("shop.log"), Vec::new());
     trace.thread(700, "shop").thread(701, worker);
@@ -25,10 +30,30 @@ fn logged_by_worker(worker: &str, key: &str) -> ([Input; 2], Vec<i64>) {
                 switch.text("next_comm", name(next)).int("next_pid", next.into());
             }
         }
-        truth.push(now + random.i64(72 * US..98 * US));
-        lines.event(WALL + truth[truth.len() - 1], None, 700, "log").text("message", "served").int(key, 700);
+        truth.push(write(&mut lines, now, &mut random));
     }
     ([trace.input(), lines.input()], truth)
+}
+
+/// The worker writes lines that have 700 in the field `key`.
+fn logged_by_worker(worker: &str, key: &str) -> ([Input; 2], Vec<i64>) {
+    handed_over(worker, |lines, now, random| {
+        let time = now + random.i64(72 * US..98 * US);
+        lines.event(WALL + time, None, 700, "log").text("message", "served").int(key, 700);
+        time
+    })
+}
+
+#[test]
+fn the_bound_covers_a_main_thread_that_writes_about_its_worker() {
+    let (inputs, truth) = handed_over("pool-1", |lines, now, random| {
+        let time = now + random.i64(2 * US..28 * US);
+        lines.event(WALL + time, None, 701, "log").text("message", "handed to tid=701").int("pid", 700);
+        time
+    });
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert!(judge(&places(&inputs, &alignment, 1), truth).median_bound < 100_000);
+    assert!(alignment.inputs[1].finding.notes.concat().contains("when shop-700 ran"));
 }
 
 #[test]
