@@ -76,7 +76,7 @@ pub(crate) enum Note {
     HiddenStep,
     /// its bound is wider because a few round trips are far quicker than the rest, as if some messages got their timestamps after they were sent
     Late,
-    /// its bound is wider because it names only a process, and its lines also fit the times when {0} ran, which may be a thread of that process. Have the program print its thread ids
+    /// its bound is wider because it names only a process, and its lines also fit the times when {0} ran, which may be a thread or a child of that process. Have the program read the clock itself, and print its thread ids
     OtherThread(String),
     /// its bound is wider because its lines also fit the times when {0} ran, which their header names. Their `tid=` may be another thread's
     HeadersThread(String),

@@ -23,6 +23,7 @@
 mod clock;
 mod dat;
 pub mod limits;
+mod slow_counter;
 mod tables;
 mod text;
 pub mod write;

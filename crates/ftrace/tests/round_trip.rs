@@ -255,3 +255,17 @@ fn nearly_empty_pages_may_expand_to_a_thousand_times_the_file() {
     assert_eq!(reopen(with_padding(20_000))[0].block_count(), 32);
     assert!(refusal(with_padding(0)).contains("expand over 1000 times"));
 }
+
+#[test]
+fn a_clock_from_a_counter_of_32_khz_has_that_resolution() {
+    let resolution = |hertz: u64| {
+        let (header, mut rng) = (headers().next().unwrap(), fastrand::Rng::with_seed(1));
+        let (mut writer, mut ticks) = (writer(&header), hertz);
+        for _ in 0..100 {
+            ticks += rng.u64(..hertz / 500);
+            writer.event(0, 0, ticks * 1_000_000_000 / hertz, &exit_payload(header.abi, 7, 0, 0, 0)).unwrap();
+        }
+        reopen(writer)[0].about().clock.resolution
+    };
+    assert_eq!([32_768, 24_000_000].map(resolution), [30_536, 1]);
+}

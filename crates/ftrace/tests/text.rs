@@ -365,3 +365,13 @@ fn a_damaged_line_is_taken_neither_for_a_title_nor_for_a_part_of_the_event_befor
         assert!(trace.about().notices[0].starts_with("Skipped 1 line"));
     }
 }
+
+#[test]
+fn a_slow_counter_shows_through_microseconds_but_a_period_of_whole_ticks_does_not() {
+    let resolution = |ticks: fn(u64) -> u64| {
+        let line =
+            |number| format!("a-1 [000] {:.6}: cpu_idle: state=1\n", 1.0 + ticks(number) as f64 / 32_768.0);
+        open(String::from_iter((0..60).map(line))).unwrap().about().clock.resolution
+    };
+    assert_eq!([resolution(|it| it * it / 2), resolution(|it| it * 32)], [31_535, 1000]);
+}

@@ -300,6 +300,9 @@ impl Index {
             self.example = Some(Example::new(line, unit.text, head.range(unit.text), stamp));
         }
         self.precision.add(written);
+        if setback > 0 {
+            self.precision.add_backward(written);
+        }
         self.hour_wrap.add(written, line);
         if written.zone != Zone::Absent || written.day == Day::Epoch {
             &mut self.zoned

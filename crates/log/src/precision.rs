@@ -17,11 +17,13 @@ pub struct Precision {
     padded: bool,
     /// The most decimals of a fraction that ends with a zero, while none is padded.
     untrimmed: u8,
+    /// How many stamps are behind the one before, and how many of those are whole seconds.
+    behind: [u64; 2],
 }
 
 impl Precision {
     pub fn new() -> Self {
-        Self { printed: [0; 10], step: SECOND, float: false, padded: false, untrimmed: 0 }
+        Self { printed: [0; 10], step: SECOND, float: false, padded: false, untrimmed: 0, behind: [0; 2] }
     }
 
     #[inline]
@@ -40,6 +42,11 @@ impl Precision {
         }
     }
 
+    /// Call it too for a stamp that is earlier than the one before.
+    pub fn add_backward(&mut self, written: &Written) {
+        self.behind = [self.behind[0] + 1, self.behind[1] + u64::from(written.nanoseconds % SECOND == 0)];
+    }
+
     /// The full number of decimals, if the short fractions have lost zeros at their start, as `%d.%d` prints them.
     ///
     /// A format that drops the zeros at their end would have dropped them from the long ones too.
@@ -53,10 +60,15 @@ impl Precision {
     /// In nanoseconds.
     ///
     /// A format that drops trailing zeros prints one decimal fewer on a tenth of its lines. If there are more short
-    /// stamps than that, some writer has a coarser resolution.
+    /// stamps than that, some writer has a coarser resolution. So has one whose whole seconds are padded with zeros, if they
+    /// go back far more often than chance allows.
     pub fn resolution(&self) -> u64 {
         let total: u64 = self.printed.iter().sum();
         let step = self.step as u64;
+        let [behind, whole] = self.behind;
+        if whole as f64 > 1.0 + 10.0 * behind as f64 * step as f64 / SECOND as f64 {
+            return SECOND as u64;
+        }
         let mut short = 0;
         for (decimals, count) in (0..).zip(self.printed) {
             let unit = 10_u64.pow(9 - decimals);

@@ -29,8 +29,13 @@ pub(crate) struct RunWindows {
     pools: OnceLock<Vec<Pool>>,
 }
 
-/// Threads of an unknown process whose names differ only in their numbers.
+/// Fewer processes of one name are not a command that a script runs again and again.
+const FEWEST_PROCESSES: usize = 4;
+
+/// Threads whose names differ only in their numbers. Their process is unknown, or each is a process.
 pub(crate) struct Pool {
+    /// Whether each is known to be a process of its own.
+    pub are_processes: bool,
     /// That of its first thread.
     pub name: String,
     pub threads: Vec<Tid>,
@@ -162,19 +167,24 @@ impl RunWindows {
     /// Those that mostly sleep, by the names that `known` has at `stamp`. The runs of any other say little about an event.
     pub fn pools(&self, known: &Threads, stamp: Stamp) -> &[Pool] {
         self.pools.get_or_init(|| {
-            let mut by_stem: BTreeMap<String, BTreeMap<Tid, &str>> = BTreeMap::new();
-            for tid in self.threads().filter(|&tid| known.process(tid, stamp).is_none()) {
+            let mut by_stem: BTreeMap<(String, bool), BTreeMap<Tid, &str>> = BTreeMap::new();
+            for tid in
+                self.threads().filter(|&tid| known.process(tid, stamp).is_none_or(|process| process == tid))
+            {
                 // The kernel's own threads have names such as `kworker/0:1` and `rcu_preempt`.
                 let name =
                     known.name(tid, stamp).filter(|name| !name.contains('/') && !name.starts_with("rcu_"));
                 if let Some(name) = name {
-                    by_stem.entry(name.replace(char::is_numeric, "")).or_default().insert(tid, name);
+                    let key = (name.replace(char::is_numeric, ""), known.process(tid, stamp).is_some());
+                    by_stem.entry(key).or_default().insert(tid, name);
                 }
             }
-            let pool = |members: BTreeMap<Tid, &str>| {
-                self.pool(members.values().next()?, members.keys().copied().collect())
+            by_stem.retain(|(_, are_processes), members| !are_processes || members.len() >= FEWEST_PROCESSES);
+            let pool = |((_, are_processes), members): ((String, bool), BTreeMap<Tid, &str>)| {
+                let pool = self.pool(members.values().next()?, members.keys().copied().collect())?;
+                Some(Pool { are_processes, ..pool })
             };
-            by_stem.into_values().filter_map(pool).collect()
+            by_stem.into_iter().filter_map(pool).collect()
         })
     }
 
@@ -182,7 +192,12 @@ impl RunWindows {
     pub fn pool(&self, name: &str, threads: Vec<Tid>) -> Option<Pool> {
         let windows = self.windows(None, Some(&threads), Ticks(0));
         let running: i64 = windows.between(Interval::ALL).map(|window| window.length().0).sum();
-        (running < windows.extent()?.length().0 / 2).then_some(Pool { name: name.into(), threads, windows })
+        (running < windows.extent()?.length().0 / 2).then_some(Pool {
+            name: name.into(),
+            threads,
+            windows,
+            are_processes: false,
+        })
     }
 
     /// When an event can have been stamped in one of `threads`, or in any if `None`, for the buffer of `cpu`.

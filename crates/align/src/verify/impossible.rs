@@ -28,7 +28,6 @@ pub(super) fn are_too_many(edge: &Edge) -> bool {
 /// Whether the events that were left beyond a jump of unknown size mostly fit with no jump. Those that do not are then
 /// separate contradictions, as when a few lines name the wrong thread, and others like them may have shaped the bounds.
 pub(super) fn are_no_jump(edge: &Edge) -> bool {
-    let is_open = |within: &Interval| (within.start == i64::MIN) != (within.end == i64::MAX);
     let left_out = edge.grounds.iter().filter(|each| each.pairs.is_empty()).flat_map(|each| {
         let stamps = each.events.iter().map(|events| &events.stamps);
         stamps.flat_map(move |stamps| {
@@ -42,10 +41,14 @@ pub(super) fn are_no_jump(edge: &Edge) -> bool {
     aligned >= 2 && aligned * DENSE as u64 > checked && aligned * SCATTERED < left_out.sum::<usize>() as u64
 }
 
+/// Whether a break goes on to either end of time, since no events were matched beyond it.
+fn is_open(within: &Interval) -> bool {
+    within.start == i64::MIN || within.end == i64::MAX
+}
+
 /// Whether most events of some thread are impossible, though no jump explains that. Where nothing says which clock a
 /// file has, each of its processes can count from an origin of its own.
 pub(super) fn has_stray_thread(edge: &Edge) -> bool {
-    let is_open = |within: &Interval| within.start == i64::MIN || within.end == i64::MAX;
     let has_one = |grounds: &Grounds| {
         let Some(events) = grounds.events.as_ref().filter(|events| events.windows.sets.len() > 1) else {
             return false;

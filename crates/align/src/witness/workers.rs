@@ -103,7 +103,12 @@ pub(super) fn allow_for(log: &Trace<'_>, kernel: &Trace<'_>, edge: &mut Edge) ->
         }
         _ => (runs.pools(threads, end), Note::OtherThread),
     };
-    let others = pools.iter().filter(|pool| !pool.threads.iter().any(|tid| named.contains(tid)));
+    // Another process can have read the clock only if it was started for that, as a script starts `date` for each line.
+    let may_have_written = |pool: &&Pool| !pool.are_processes || 2 * pool.threads.len() >= lines.len();
+    let others = pools
+        .iter()
+        .filter(may_have_written)
+        .filter(|pool| !pool.threads.iter().any(|tid| named.contains(tid)));
     let farthest = |pool: &Pool| {
         let shifts = fitting_shifts(&lines, &pool.windows).into_iter();
         shifts.map(|shift| shift.start.saturating_abs().max(shift.end.saturating_abs())).max()

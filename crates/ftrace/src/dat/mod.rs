@@ -26,6 +26,7 @@ use syncline_tracepoint::{
 };
 
 use crate::limits;
+use crate::slow_counter::SlowCounter;
 use crate::tables::Tables;
 use header::{Header, Table};
 use index::{Index, Indexer};
@@ -128,7 +129,17 @@ impl TraceDat {
                 thread_names: OnceLock::new(),
             });
         }
+        sources.iter_mut().for_each(Self::allow_for_slow_counter);
         Ok(sources)
+    }
+
+    /// A damaged block is reported later, when it is read for its events.
+    fn allow_for_slow_counter(&mut self) {
+        let (mut block, mut counter) = (Block::default(), SlowCounter::default());
+        if self.block_count() > 0 && self.read_block(0, &mut block).is_ok() {
+            block.records.iter().filter_map(|record| record.stamp).for_each(|stamp| counter.add(stamp.get()));
+            counter.allow_for(&mut self.about.clock);
+        }
     }
 }
 

@@ -132,6 +132,12 @@ fn the_resolution_is_the_coarsest_that_is_true() {
     assert_eq!(resolution(&[".123000000", ".457000000"]), 1_000_000, "padded with zeros");
     assert_eq!(resolution(&[".123456789", ".12345678", ".987654321"]), 1, "trailing zeros dropped");
     assert_eq!(resolution(&[".123456", ".123", ".654321", ".777"]), 1_000_000, "two writers");
+    assert_eq!(resolution(&[".123456", ".000000", ".654321"]), 1000, "one line that goes back");
+    assert_eq!(
+        resolution(&[".123456", ".000000", ".654321", ".000000"]),
+        1_000_000_000,
+        "padded whole seconds"
+    );
     let floats = read("{\"ts\":1686125350.3152757}\n{\"ts\":1686125350.315409}\n").0.clock;
     assert_eq!((floats.resolution, floats.rounding), (1000, Rounding::Either));
 }

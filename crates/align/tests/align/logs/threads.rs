@@ -116,3 +116,22 @@ fn a_few_events_of_a_process_with_another_origin_take_the_bound_of_an_unknown_cl
     };
     assert_eq!([0, 250 * MS].map(has_bound), [true, false]);
 }
+
+#[test]
+fn the_bound_of_a_scripts_log_covers_the_command_that_reads_the_clock() {
+    let (mut random, mut now, mut truth) = (Rng::with_seed(1), BOOT, Vec::new());
+    let (mut trace, mut lines) = (Script::kernel("kernel.dat"), Script::log("job.log"));
+    trace.thread(700, "job.sh").process(700, 700);
+    for child in 1000..1100 {
+        now += random.i64(MS..9 * MS);
+        trace.thread(child, "date").process(child, child);
+        trace.sched_switch(now, 0, 0, 0, child).sched_switch(now + 200 * US, 0, child, 1, 700);
+        trace.sched_switch(now + 260 * US, 0, 700, 1, 0);
+        truth.push(now + random.i64(100 * US..150 * US));
+        lines.event(WALL + truth[truth.len() - 1], None, 700, "log").text("message", "done").int("pid", 700);
+    }
+    let inputs = [trace.input(), lines.input()];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    judge(&places(&inputs, &alignment, 1), truth);
+    assert!(alignment.inputs[1].finding.notes.concat().contains("when date ran"));
+}
