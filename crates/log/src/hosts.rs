@@ -46,6 +46,8 @@ const KEYS_OF_A_REQUEST: [&str; 10] = [
 const NEARLY_ALL: f64 = 0.9;
 /// In nanoseconds: the loggers of one program write their lines out of order by less than this.
 const DISORDER: i64 = 1_000_000;
+/// Fewer lines than this can be out of order by chance.
+const FEWEST_SETBACKS: u64 = 4;
 
 #[derive(Default)]
 pub struct Hosts {
@@ -59,6 +61,10 @@ pub struct Hosts {
     labels: Agreed,
     /// If so, the labels are from pdsh or clush, and are not the names of a program's loggers.
     goes_back_at_a_label: bool,
+    /// Whether the latest record has one of [`KEYS`].
+    has_key: bool,
+    /// How often a record with such a key and one without follow each other, and how often the time goes back there.
+    changes: [u64; 2],
 }
 
 /// Whether `key` is one of [`KEYS`], or can be an object that holds one.
@@ -90,18 +96,25 @@ fn names_a_machine(name: &str) -> bool {
 }
 
 impl Hosts {
-    /// Notes the keys of the record that starts with `line`.
-    pub fn add_keys(&mut self, layout: &Layout, line: &[u8]) {
-        if !self.stated.is_absent() {
-            return;
+    /// Notes the keys of the record that starts with `line`, if it `may_have` one. Its stamp is `setback` behind the one before.
+    #[inline]
+    pub fn add_keys(&mut self, layout: &Layout, line: &[u8], may_have: bool, setback: i64) {
+        let has_key = may_have && self.stated.is_absent() && self.count_keys(layout, line);
+        if has_key != std::mem::replace(&mut self.has_key, has_key) {
+            self.changes = [self.changes[0] + 1, self.changes[1] + u64::from(setback > DISORDER)];
         }
+    }
+
+    /// Returns whether the record has any.
+    fn count_keys(&mut self, layout: &Layout, line: &[u8]) -> bool {
+        let mut has_key = false;
         let mut add = |key: &[u8], member: Member<'_>| {
             for (path, (values, count)) in KEYS.iter().zip(&mut self.by_key) {
                 if let Some(host) =
                     text_at(path.as_bytes(), key, member).filter(|&it| !matches!(it, b"" | b"-" | b"null"))
                 {
                     values.add(|| Some(host));
-                    *count += 1;
+                    (*count, has_key) = (*count + 1, true);
                 }
             }
         };
@@ -109,6 +122,7 @@ impl Hosts {
             Anchor::Member(structure, _) => _ = structure.members(line, add),
             _ => logfmt::pairs(line).for_each(|(key, value)| add(key, Member::of_pair(value))),
         }
+        has_key
     }
 
     /// Likewise the text before its timestamp or its JSON object. Its stamp is `setback` behind the one before.
@@ -146,9 +160,12 @@ impl Hosts {
         // Several sources can be on several machines. The name of one need not be its machine's.
         let has_several_sources =
             self.pods == Agreed::Differs || (self.labels == Agreed::Differs && self.goes_back_at_a_label);
+        // Where another machine's lines were mixed in, the time goes back just before each of them or just after.
+        let [changes, setbacks] = self.changes;
+        let has_forwarded_lines = !has_requests && setbacks >= FEWEST_SETBACKS && 3 * setbacks > changes;
         match usable.map(|(_, (values, _))| values) {
             Some(values) if values.text().is_none_or(|name| names_a_machine(&name)) => values.clone(),
-            _ if has_several_sources => Agreed::Differs,
+            _ if has_several_sources || has_forwarded_lines => Agreed::Differs,
             _ => Agreed::Unseen,
         }
     }

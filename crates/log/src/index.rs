@@ -216,6 +216,7 @@ impl Index {
                 keys.insert(key.to_vec(), keys.len());
             }
         };
+        let earlier = self.previous;
         let added = layout.head(unit.text, &mut note_key, |written, head| {
             self.add_record(layout, unit, &written, &head, offset, line).transpose()
         });
@@ -224,9 +225,8 @@ impl Index {
         }
         self.keys = keys;
         if let Some(result) = added {
-            if may_name_host {
-                self.hosts.add_keys(layout, unit.text);
-            }
+            let setback = earlier.zip(self.previous).map_or(0, |(a, b)| a.stamp.get() - b.stamp.get());
+            self.hosts.add_keys(layout, unit.text, may_name_host, setback);
             return result;
         }
         if layout.notation == Notation::Known(Spelling::Epoch) && !self.has_other_numbers && unit.ended {

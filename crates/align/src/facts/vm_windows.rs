@@ -1,6 +1,6 @@
 //! Turns one vCPU thread's VM entries and exits into windows, with holes where the host's trace cannot be relied on.
 
-use syncline_clock::windows::{Span, Windows};
+use syncline_clock::windows::{Span, Spot, Windows};
 use syncline_clock::{Interval, Ticks};
 
 /// A thread's gaps are compared with its longest but so many, since tracing may have paused more than once.
@@ -46,7 +46,13 @@ impl Coverage {
         let before = is_entry(first).then_some(Interval::new(self.times.start, first >> 1));
         let after = (!is_entry(last)).then_some(Interval::new(last >> 1, self.times.end));
         let ends = before.into_iter().chain(after).map(|times| times.widened(Ticks(-1 - self.slack.0)));
-        let doubtful = ends.chain(gaps.pauses(&self.silences));
+        // A thread that sleeps only a few times has no usual gap, but the host has a usual silence in those times.
+        let mut hint = 0;
+        let is_in_gap =
+            |silence: &&Interval| matches!(windows.spot(silence.middle(), &mut hint), Spot::Gap(_));
+        let mut silent = LongestGaps::default();
+        self.silences.iter().filter(is_in_gap).for_each(|silence| silent.note(silence.length()));
+        let doubtful = ends.chain(pauses(&self.silences, gaps.usual().max(silent.usual())));
         let doubtful = doubtful.filter(|times| !times.is_empty() && !times.overlaps_any(&self.lost));
         any.then(|| windows.doubting(Interval::merged(doubtful)))
     }
@@ -56,7 +62,7 @@ fn is_entry(edge: i64) -> bool {
     edge & 1 == 1
 }
 
-/// The longest times that a thread stayed out of its guest, in rising order.
+/// The longest of some lengths, in rising order.
 #[derive(Default)]
 struct LongestGaps([i64; PAUSES + 1]);
 
@@ -68,12 +74,33 @@ impl LongestGaps {
         }
     }
 
-    /// The `silences` of the host that are far longer than the thread otherwise stays out of its guest. Tracing can
-    /// be switched off with no notice, though a guest can be paused too. This is settled before any guest is looked
-    /// at, so it cannot excuse a wrong match.
-    fn pauses(self, silences: &[Interval]) -> impl Iterator<Item = Interval> {
-        let usual = self.0[0];
-        let is_pause = move |silence: &&Interval| usual > 0 && silence.length().0 / PAUSE_FACTOR > usual;
-        silences.iter().filter(is_pause).map(|silence| silence.widened(Ticks(-1)))
+    fn usual(&self) -> i64 {
+        self.0[0]
+    }
+}
+
+/// The `silences` of the host that are far longer than the `usual` time for which a thread stays out of its guest. Tracing can be switched
+/// off with no notice, though a guest can be paused too. This is settled before any guest is looked at, so it cannot
+/// excuse a wrong match.
+fn pauses(silences: &[Interval], usual: i64) -> impl Iterator<Item = Interval> {
+    let is_pause = move |silence: &&Interval| usual > 0 && silence.length().0 / PAUSE_FACTOR > usual;
+    silences.iter().filter(is_pause).map(|silence| silence.widened(Ticks(-1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn silences_in_a_threads_one_long_sleep_are_pauses_only_if_they_are_few() {
+        let pauses = |silences: i64| {
+            let silence = |number| Interval::new(10_000 + number * 1_000, 10_900 + number * 1_000);
+            let (times, silences) = (Interval::new(0, 50_090), (0..silences).map(silence).collect());
+            let coverage = Coverage { times, lost: Vec::new(), silences, slack: Ticks(0) };
+            let entries = (0..20).map(|number| number * 100).chain([50_000]);
+            let edges = entries.flat_map(|entry| [2 * entry + 1, 2 * (entry + 90)]);
+            coverage.windows(edges).unwrap().doubtful().count()
+        };
+        assert_eq!([2, 30].map(pauses), [2, 0]);
     }
 }

@@ -45,10 +45,31 @@ pub(super) fn strictest(models: &[Model], attempt: impl Fn(Model) -> Option<Tria
         }
     }
     let usual = models.iter().find(|model| model.wander > 0.0);
-    best.map(|best| match usual {
+    best.map(|best| with_headroom(best, models)).map(|best| match usual {
         Some(usual) if best.model.rates.spread() > usual.rates.spread() => opened_at_steps(best, usual.rates),
         _ => best,
     })
+}
+
+/// A clock may have gone beyond the limit of its model if it comes close to that, or if a jump is so small that it could be
+/// a slew. Its bounds would then be too narrow nearby, so they are taken from the next of the `models`. The breaks stay.
+fn with_headroom(trial: Trial, models: &[Model]) -> Trial {
+    let Excursions { has_slew, brief } = Excursions::of(segments(&trial.fit), believed(trial.model.rates));
+    let is_at_limit = (has_slew || !brief.is_empty()) && brief.len() <= SUSTAINED;
+    let could_be_slew = |jump: &Jump, rates: Rates| {
+        let is_recorded =
+            trial.fit.breaks.iter().any(|each| each.is_recorded && each.within.overlaps(jump.within));
+        !is_recorded && jump.gain.0.abs() < jump.within.length().scaled(rates.most - rates.middle()).0
+    };
+    let looser = models.iter().find(|model| model.rates.spread() > trial.model.rates.spread());
+    let is_needed =
+        |looser: &&Model| is_at_limit || trial.fit.jumps.iter().any(|jump| could_be_slew(jump, looser.rates));
+    let refitted = looser.filter(|_| trial.fit.model.wander > 0.0).filter(is_needed).and_then(|&model| {
+        let fit = fit(trial.fit.evidence.clone(), model, &trial.fit.breaks)
+            .filter(|fit| fit.link.bounds.is_some())?;
+        Some(Trial { fit: Fit { set_aside: trial.fit.set_aside, ..fit }, model, ..trial })
+    });
+    refitted.unwrap_or(trial)
 }
 
 /// A clock that leaves the `usual` rates only briefly may as well have been stepped, which no rate covers. So only

@@ -21,6 +21,7 @@ use crate::wall::{Gaps, Undatable, WallSurvey};
 
 const RECORD_PACKETS: &str = "Separate machines are aligned by the packets that both saw. Run `tcpdump -w FILE` on each, and add `-e net` to its trace";
 const RECORD_NET_EVENTS: &str = "On the machine of the capture, add `-e net -e irq:softirq_exit` to the kernel trace, or run `syncline clocks` there";
+const READ_WALL_CLOCK: &str = "Record with `syncline clocks -o clocks.log -- COMMAND` around the tracer, or with `perf record -k mono` or `trace-cmd record --date`";
 const RECORD_THREADS: &str = "Record sched:sched_switch on every CPU of its machine at the same time. Its events must contain the kernel's thread ids";
 const RECORD_SWITCHES: &str = "Record both at the same time, with sched_switch on every CPU in the kernel's trace and `lttng add-context -u -t vtid` in user space";
 
@@ -130,13 +131,23 @@ fn undatable(inputs: &Inputs<'_>, wall: &WallSurvey, log: InputId, why: &Undatab
             format!("It needs {clocks}, which cannot be aligned."),
             format!("Solve the problem with {clocks} first."),
         ),
+        (Undatable::NoHistory, None) if inputs[log].about().declared.relayed => (
+            format!(
+                "It uses the wall clock, but {} has no reading of that clock. A collector took its timestamps, so they cannot be compared with the times when threads ran.",
+                anchor.name()
+            ),
+            format!(
+                "{READ_WALL_CLOCK}, or give the program's own log. Or give `--offset {}=TIME`.",
+                inputs[log].name()
+            ),
+        ),
         (Undatable::NoHistory, None) => (
             format!(
                 "It uses the wall clock, but {} has no reading of that clock. Its lines also match no threads or write calls in any trace.",
                 anchor.name()
             ),
             format!(
-                "Record with `syncline clocks -o clocks.log -- COMMAND` around the tracer, or with `perf record -k mono` or `trace-cmd record --date`, or record sched:sched_switch and have each line name its thread. Or give `--offset {}=TIME`.",
+                "{READ_WALL_CLOCK}, or record sched:sched_switch and have each line name its thread. Or give `--offset {}=TIME`.",
                 inputs[log].name()
             ),
         ),

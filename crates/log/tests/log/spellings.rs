@@ -223,6 +223,21 @@ fn lines_that_were_collected_from_several_sources_are_not_of_one_clock() {
 }
 
 #[test]
+fn a_few_lines_that_name_a_host_are_from_it_if_the_time_goes_back_at_them() {
+    let is_doubted = |ahead: u32| {
+        let line = |number: u32| {
+            let (shift, key) = if number % 10 == 5 { (ahead, " host=db") } else { (0, "") };
+            format!(
+                "ts=2023-06-07T08:09:10.{:06}Z n={number}{key}\n",
+                number * 7_919 + number * number + shift
+            )
+        };
+        read(String::from_iter((0..60).map(line))).0.declared.doubt.is_some()
+    };
+    assert_eq!([0, 300_000].map(is_doubted), [false, true]);
+}
+
+#[test]
 fn other_hosts_and_other_prefixes_say_nothing_of_the_writer() {
     for (line, values) in [
         (r#"{"time":"TIME","host":"HOST","method":"GET"}"#, ["a.org", "b.org", "a.org"]),

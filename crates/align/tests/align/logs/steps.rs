@@ -1,7 +1,7 @@
 //! Logs through steps of their wall clock, beside a kernel trace.
 
 use syncline_clock::{Time, Wall};
-use syncline_event::{Domain, Format, Zoning};
+use syncline_event::{Clock, ClockKind, Domain, Format, Zoning};
 use syncline_sim::{MS, SECOND, Script, US};
 
 use super::{BACK_AND_FORTH, HOUR, WALL, aligned, log, own_write, perf, wall};
@@ -134,4 +134,36 @@ fn a_thread_that_goes_back_shows_a_step_where_its_runs_cannot() {
     let lines = log(&requests, |time| wall(&[(busy + 400 * MS, -60 * MS)], time), Some, Zoning::Written);
     let (_, figures) = aligned(kernel(perf(), &runs, |time| time, |_, _| {}), lines, &requests);
     assert!(figures.median_bound < 100_000, "{figures:?}");
+}
+
+#[test]
+fn a_slew_a_little_over_the_limit_that_looks_like_a_step_leaves_no_wrong_bound() {
+    for seed in 0..150 {
+        let (mut random, mut now) = (fastrand::Rng::with_seed(seed), BOOT);
+        let next = |_| {
+            let start = now + random.i64(200 * US..9 * MS);
+            now = start + random.i64(20 * US..4 * MS);
+            Request {
+                tid: random.i32(100..103),
+                start,
+                stamp: random.i64(start + 3 * US..now - 3 * US),
+                end: now,
+            }
+        };
+        let requests = Vec::from_iter((0..450).map(next));
+        let slewed = |time: i64| {
+            let elapsed = (time - BOOT - SECOND).max(0) as f64 / (500 * MS) as f64;
+            WALL + time + ((1.0 - (-elapsed).exp()) * MS as f64) as i64
+        };
+        let about = about(
+            Format::TraceDat,
+            Domain::Kernel,
+            Clock::nanoseconds("local", ClockKind::Local),
+            "box",
+            None,
+        );
+        let trace = kernel(about, &requests, |time| time, |_, _| {});
+        let (_, figures) = aligned(trace, log(&requests, slewed, Some, Zoning::Written), &requests);
+        assert!(figures.median_bound < MS as u64, "{seed}: {figures:?}");
+    }
 }
