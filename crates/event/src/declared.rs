@@ -17,6 +17,8 @@ pub struct Declared {
     pub relayed: bool,
     /// Set if a log's stamps may not all be readings of its clock. It completes "assumes that …".
     pub doubt: Option<&'static str>,
+    /// Its file gives one host name to several machines, and it is from one of those.
+    pub has_namesake: bool,
     /// A log's stamps are bare numbers, whose unit and origin were only guessed from their size.
     pub unit_is_guessed: bool,
     pub wall_offsets: Vec<WallOffset>,

@@ -26,11 +26,16 @@ pub(crate) enum Call {
     Write,
     WriteVector,
     SetClock,
+    ReadClock,
     Other,
 }
 
 /// An architecture's numbers for the calls that are not [`Call::Other`].
 pub(crate) type Numbers = &'static [(i64, Call)];
+
+/// `gettimeofday` and `clock_gettime` on x86-64, in the generic table, on i386 and Arm, on POWER and on s390, and
+/// `clock_gettime64`. Text names no architecture, and to take another call for one of these only widens a bound.
+const MAY_READ_CLOCK: [i64; 10] = [96, 228, 169, 113, 78, 265, 263, 246, 260, 403];
 
 impl Call {
     pub fn named(name: &str) -> Self {
@@ -39,6 +44,9 @@ impl Call {
             "writev" => Self::WriteVector,
             "clock_settime" | "clock_settime32" | "clock_settime64" => Self::SetClock,
             "settimeofday" | "stime" | "stime32" => Self::SetClock,
+            "clock_gettime" | "clock_gettime32" | "clock_gettime64" | "gettimeofday" | "time" => {
+                Self::ReadClock
+            }
             _ => Self::Other,
         }
     }
@@ -55,7 +63,11 @@ impl Call {
     }
 
     pub fn numbered(numbers: Numbers, number: i64) -> Self {
-        numbers.iter().find(|(known, _)| *known == number).map_or(Self::Other, |&(_, call)| call)
+        let known = numbers.iter().find(|(known, _)| *known == number);
+        known.map_or(
+            if MAY_READ_CLOCK.contains(&number) { Self::ReadClock } else { Self::Other },
+            |&(_, call)| call,
+        )
     }
 
     /// `arguments` gives the first and the third, and is called only for a write.
@@ -67,7 +79,7 @@ impl Call {
                 Syscall::Write { fd: fd.map(|fd| fd as i32), bytes }
             }
             Self::SetClock => Syscall::SetClock,
-            Self::Other => Syscall::Other,
+            Self::ReadClock | Self::Other => Syscall::Other,
         }
     }
 }

@@ -188,17 +188,23 @@ impl Vocabulary {
     /// Whether the event enters or leaves a call that sets the wall clock. It reads no argument.
     #[inline]
     pub fn sets_clock(&self, source: &dyn Source, event: Event<'_>) -> bool {
-        match self.fields_by_kind.get(event.record.kind as usize) {
-            Some(Some(EventFields::SyscallEnter { call, .. } | EventFields::SyscallExit { call, .. })) => {
-                *call == Call::SetClock
+        self.call(source, event) == Some(Call::SetClock)
+    }
+
+    /// Likewise a call that may read a clock, as a program makes where the vDSO cannot.
+    #[inline]
+    pub fn reads_clock(&self, source: &dyn Source, event: Event<'_>) -> bool {
+        self.call(source, event) == Some(Call::ReadClock)
+    }
+
+    #[inline]
+    fn call(&self, source: &dyn Source, event: Event<'_>) -> Option<Call> {
+        match *self.fields_by_kind.get(event.record.kind as usize)?.as_ref()? {
+            EventFields::SyscallEnter { call, .. } | EventFields::SyscallExit { call, .. } => Some(call),
+            EventFields::RawSyscallEnter { number, .. } | EventFields::RawSyscallExit { number, .. } => {
+                Some(Call::numbered(self.syscalls, source.integer(event, number)?))
             }
-            Some(Some(
-                EventFields::RawSyscallEnter { number, .. } | EventFields::RawSyscallExit { number, .. },
-            )) => {
-                let number = source.integer(event, *number);
-                number.is_some_and(|number| Call::numbered(self.syscalls, number) == Call::SetClock)
-            }
-            _ => false,
+            _ => None,
         }
     }
 

@@ -16,6 +16,7 @@ pub enum Role {
     Time,
     /// When the sender wrote a journal entry.
     SourceTime,
+    Transport,
     Monotonic,
     BootId,
     Message,
@@ -27,6 +28,8 @@ pub enum Role {
     Pid,
     Tid,
     Comm,
+    /// The program or the part of it that wrote the record.
+    Service,
     Identifier,
 }
 
@@ -39,6 +42,7 @@ fn role(key: &[u8]) -> Option<Role> {
     lower.iter_mut().zip(key).for_each(|(to, from)| *to = from.to_ascii_lowercase());
     Some(match &*lower {
         b"_source_realtime_timestamp" => Role::SourceTime,
+        b"_transport" => Role::Transport,
         b"__monotonic_timestamp" => Role::Monotonic,
         b"_boot_id" => Role::BootId,
         b"message" | b"msg" | b"log" | b"@message" | b"@m" | b"event" => Role::Message,
@@ -49,6 +53,7 @@ fn role(key: &[u8]) -> Option<Role> {
         b"pid" | b"_pid" => Role::Pid,
         b"tid" => Role::Tid,
         b"_comm" => Role::Comm,
+        b"service" | b"service.name" | b"service_name" | b"app" | b"component" | b"logger" => Role::Service,
         b"syslog_identifier" => Role::Identifier,
         _ => return None,
     })
@@ -100,11 +105,12 @@ impl<'a> Entry<'a> {
 
     pub fn time(&self) -> Option<Member<'a>> {
         let received = self.get(Role::Time)?;
-        Some(
-            self.get(Role::SourceTime)
-                .filter(|sent| self.is_journal && sent.number().is_some())
-                .unwrap_or(received),
-        )
+        // Audit's own stamps are from a coarse clock, and would cost every entry its bound.
+        let is_audit = || self.get(Role::Transport).is_some_and(|transport| transport.bare() == b"audit");
+        let sent = self
+            .get(Role::SourceTime)
+            .filter(|sent| self.is_journal && sent.number().is_some() && !is_audit());
+        Some(sent.unwrap_or(received))
     }
 
     fn own_or_nested(&self, role: Role) -> Option<Member<'a>> {

@@ -90,6 +90,13 @@ impl Header {
             .then(|| words(message).next().filter(|&host| host != b"-"))?
     }
 
+    /// Whether the journal had the line from the kernel's audit system.
+    pub fn is_audit(self, message: &[u8]) -> bool {
+        let is_its_tag =
+            |word: &[u8]| word == b"audit:" || tag(word).is_some_and(|(name, _)| name == b"audit");
+        self == Self::Syslog && words(message).nth(1).is_some_and(is_its_tag)
+    }
+
     /// `message` is a record's first line, without the stamp.
     #[inline]
     pub fn origin(self, message: &[u8]) -> Origin<'_> {

@@ -1,10 +1,11 @@
 //! One pass over a log, which splits it into blocks and collects statistics about its stamps.
 
 use std::fs::File;
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use syncline_clock::Stamp;
 use syncline_event::{Block, Place, ReadError};
 
@@ -20,13 +21,13 @@ use crate::members::Structure;
 use crate::notation::Notation;
 use crate::orders::Orders;
 use crate::precision::Precision;
-use crate::samples::Samples;
+use crate::samples::{Samples, Writer};
 use crate::spelling::Spelling;
 use crate::stamp_builder::{Convention, StampBuilder};
 use crate::starts::is_directive;
 use crate::table::Table;
 use crate::units::{self, Framing, Stop, Unit};
-use crate::written::{DAY, Day, SECOND, Written};
+use crate::written::{DAY, Day, MILLISECOND, SECOND, Written};
 use crate::zone::Zone;
 use crate::{limits, logfmt};
 
@@ -78,6 +79,8 @@ pub struct Index {
     pub setbacks: Lines,
     /// Whether journalctl marks the start of another boot after some record.
     pub has_reboot: bool,
+    /// Whether journalctl shows a line with audit's own stamp, which has whole milliseconds.
+    pub has_audit_stamps: bool,
     pub hour_wrap: HourWrap,
     pub cut_line: Option<u64>,
     pub orders: Orders,
@@ -192,6 +195,7 @@ impl Index {
             skipped: Lines::default(),
             setbacks: Lines::default(),
             has_reboot: false,
+            has_audit_stamps: false,
             hour_wrap: HourWrap::default(),
             cut_line: None,
             orders,
@@ -281,7 +285,14 @@ impl Index {
         self.backwards += u64::from(setback > 0);
         self.samples.add(stamp.get(), || {
             self.message.clear();
-            layout.write_record(unit.text, head, &mut self.message)
+            let service = || match head {
+                Head::Structured(entry, _) => entry.get(Role::Service),
+                Head::Text(_) => None,
+            };
+            let thread = layout.write_record(unit.text, head, &mut self.message).map(Writer::Thread);
+            thread
+                .or_else(|| Some(Writer::Service(FxBuildHasher.hash_one(service()?.bare()))))
+                .unwrap_or(Writer::Unnamed)
         });
         match written.day {
             Day::NoYear { .. } if setback > DAY => self.setbacks.add(line),
@@ -313,7 +324,13 @@ impl Index {
         let prefix = if is_in_line { start } else { memchr::memchr(b'{', unit.text).unwrap_or(0) };
         self.hosts.add_prefix(&unit.text[..prefix], setback);
         match head {
-            Head::Text(stamp) => self.hosts.stated.add(|| layout.header.host(&unit.text[stamp.end..])),
+            Head::Text(stamp) => {
+                let message = &unit.text[stamp.end..];
+                self.hosts.stated.add(|| layout.header.host(message));
+                self.has_audit_stamps |= written.decimals > 3
+                    && written.nanoseconds % MILLISECOND == 0
+                    && layout.header.is_audit(message);
+            }
             Head::Structured(entry, _) => {
                 self.hosts.stated.add(|| entry.get(Role::Host).map(|host| host.bare()));
                 if entry.is_journal {

@@ -2,10 +2,12 @@
 
 use syncline_event::Rounding;
 
-use crate::written::{SECOND, Written};
+use crate::written::{MILLISECOND, SECOND, Written};
 
 /// A 64-bit float of today's Unix time has steps of 238 ns, and its shortest decimal is off by up to half that.
 const FLOAT_RESOLUTION: u64 = 1000;
+/// Fewer stamps than this can be whole milliseconds by chance.
+const FEWEST_PADDED: u64 = 6;
 
 pub struct Precision {
     /// How many stamps print each number of decimals.
@@ -19,17 +21,27 @@ pub struct Precision {
     untrimmed: u8,
     /// How many stamps are behind the one before, and how many of those are whole seconds.
     behind: [u64; 2],
+    whole_milliseconds: u64,
 }
 
 impl Precision {
     pub fn new() -> Self {
-        Self { printed: [0; 10], step: SECOND, float: false, padded: false, untrimmed: 0, behind: [0; 2] }
+        Self {
+            printed: [0; 10],
+            step: SECOND,
+            float: false,
+            padded: false,
+            untrimmed: 0,
+            behind: [0; 2],
+            whole_milliseconds: 0,
+        }
     }
 
     #[inline]
     pub fn add(&mut self, written: &Written) {
         self.printed[usize::from(written.decimals)] += 1;
         self.float |= written.float;
+        self.whole_milliseconds += u64::from(written.nanoseconds % MILLISECOND == 0);
         if !self.padded && written.decimals > 1 {
             let fraction = written.nanoseconds % SECOND;
             self.padded = fraction < SECOND / 10;
@@ -60,25 +72,30 @@ impl Precision {
     /// In nanoseconds.
     ///
     /// A format that drops trailing zeros prints one decimal fewer on a tenth of its lines. If there are more short
-    /// stamps than that, some writer has a coarser resolution. So has one whose whole seconds are padded with zeros, if they
-    /// go back far more often than chance allows.
+    /// stamps than that, some writer has a coarser resolution. So has one whose stamps are padded with zeros.
     pub fn resolution(&self) -> u64 {
-        let total: u64 = self.printed.iter().sum();
-        let step = self.step as u64;
+        let (total, step) = (self.printed.iter().sum::<u64>(), self.step as u64);
+        let are_too_many = |count: u64, unit: u64| {
+            let expected = total as f64 * step as f64 / unit as f64;
+            unit > step && count as f64 > 2.0 * expected + 5.0 * expected.sqrt()
+        };
+        // A program can also wake at whole seconds, but then its lines are in order.
         let [behind, whole] = self.behind;
         if whole as f64 > 1.0 + 10.0 * behind as f64 * step as f64 / SECOND as f64 {
             return SECOND as u64;
         }
-        let mut short = 0;
+        let is_padded = step <= 1000
+            && self.whole_milliseconds >= FEWEST_PADDED
+            && are_too_many(self.whole_milliseconds, MILLISECOND as u64);
+        let (least, mut short) = (if is_padded { MILLISECOND as u64 } else { self.least() }, 0);
         for (decimals, count) in (0..).zip(self.printed) {
             let unit = 10_u64.pow(9 - decimals);
             short += count;
-            let expected = total as f64 * step as f64 / unit as f64;
-            if unit > step && short as f64 > 2.0 * expected + 5.0 * expected.sqrt() {
-                return unit.max(self.least());
+            if are_too_many(short, unit) {
+                return unit.max(least);
             }
         }
-        step.max(self.least())
+        step.max(least)
     }
 
     /// Nine decimals on every line come from an integer; a float would not print them all.

@@ -67,7 +67,7 @@ impl Log {
         let mut first = vec![0; (bytes.end - start).min(special_clocks::TELLING_BYTES) as usize];
         read_at(&file, &mut first, start).map_err(failed)?;
         special_clocks::allow_for(&layout, &first, &mut about);
-        special_clocks::allow_for_staleness(&index.samples, &mut about);
+        special_clocks::allow_for_staleness(&index, &mut about);
         if format.is_some() && matches!(layout.notation, Notation::Known(_)) {
             about
                 .notices

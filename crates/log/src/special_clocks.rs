@@ -2,9 +2,9 @@
 
 use syncline_event::{About, Block, ClockKind, Gaps, ReadError, Rounding, Source, scan};
 
+use crate::index::Index;
 use crate::layout::{Anchor, Layout};
 use crate::notation::Notation;
-use crate::samples::Samples;
 use crate::spelling::Spelling;
 use crate::written::SECOND;
 
@@ -38,7 +38,7 @@ pub fn allow_for(layout: &Layout, start: &[u8], about: &mut About) {
 
 /// Corrects what `about` says of the clock, if the gaps between the stamps show that they are not fresh. The file
 /// has one clock, so the worst of its threads decides.
-pub fn allow_for_staleness(samples: &Samples, about: &mut About) {
+pub fn allow_for_staleness(Index { samples, has_audit_stamps, .. }: &Index, about: &mut About) {
     let resolution = about.clock.resolution;
     // If the unit is a guess, so is the length of a tick. But Unix times in seconds are often round numbers.
     let coarsest = if about.clock.kind == ClockKind::Realtime { 1e3 } else { 1e6 };
@@ -59,7 +59,9 @@ pub fn allow_for_staleness(samples: &Samples, about: &mut About) {
     if may_be_cached && all().take(judged).any(is_cached) {
         about.declared.doubt.get_or_insert(CACHED);
     }
-    tick.into_iter().for_each(|tick| about.clock.allow_for_tick(tick));
+    tick.max(has_audit_stamps.then_some(LONGEST_TICK))
+        .into_iter()
+        .for_each(|tick| about.clock.allow_for_tick(tick));
 }
 
 /// What [`Declared::doubt`](syncline_event::Declared::doubt) is for a journal in monotonic time.

@@ -4,6 +4,7 @@ use jiff::civil::Date;
 
 use crate::zone::Zone;
 
+pub const MILLISECOND: i64 = 1_000_000;
 pub const SECOND: i64 = 1_000_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
 

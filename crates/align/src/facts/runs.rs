@@ -94,7 +94,12 @@ impl Facts for RunWindows {
     type Builder = Builder;
 
     fn items(reader: &Reader<'_>, _: usize, block: &Block) -> Vec<Builder> {
-        let records = block.records.iter().filter(|record| crossing(reader, record.kind).is_some());
+        // A timestamp can come from inside a call that reads the clock.
+        let events = block.events().filter(|&event| {
+            crossing(reader, event.record.kind).is_some()
+                && !reader.vocabulary.reads_clock(reader.source, event)
+        });
+        let records = events.map(|event| event.record);
         let crossed = records
             .filter_map(|each| Some(Crossed { cpu: each.cpu?, kind: each.kind, stamp: each.stamp?.get() }));
         vec![Builder {

@@ -132,6 +132,7 @@ fn the_resolution_is_the_coarsest_that_is_true() {
     assert_eq!(resolution(&[".123000000", ".457000000"]), 1_000_000, "padded with zeros");
     assert_eq!(resolution(&[".123456789", ".12345678", ".987654321"]), 1, "trailing zeros dropped");
     assert_eq!(resolution(&[".123456", ".123", ".654321", ".777"]), 1_000_000, "two writers");
+    assert_eq!(resolution(&[[".123456"; 6], [".124000"; 6]].concat()), 1_000_000, "one pads milliseconds");
     assert_eq!(resolution(&[".123456", ".000000", ".654321"]), 1000, "one line that goes back");
     assert_eq!(
         resolution(&[".123456", ".000000", ".654321", ".000000"]),
@@ -288,4 +289,30 @@ fn a_collectors_stamps_are_doubted_if_the_messages_own_show_a_buffer() {
         about.declared.doubt.is_some_and(|doubt| doubt.contains("as from a buffer"))
     };
     assert_eq!([(1, 1), (1, 25_000), (2_000_000, 1)].map(is_doubted), [false, false, true]);
+}
+
+#[test]
+fn audits_lines_in_the_journals_text_are_from_a_coarse_clock() {
+    let resolution = |tag: &str| {
+        let text = "Jun  7 08:09:10.123456 box app[7]: up\n".repeat(4)
+            + &format!("Jun  7 08:09:11.128000 box {tag} USER_ACCT\n");
+        read(text).0.clock.resolution
+    };
+    assert_eq!(["sudo[9]:", "audit[9]:", "audit:"].map(resolution), [1000, 20_001_000, 20_001_000]);
+}
+
+#[test]
+fn one_service_with_a_coarse_clock_sets_the_resolution_of_records_that_name_no_thread() {
+    let (mut random, mut now) = (fastrand::Rng::with_seed(1), 0);
+    let line = |number: u32| {
+        now += random.u32(5_000..90_000);
+        let (service, time) =
+            if number % 4 == 0 { ("jobs", now / 4_000 * 4_000 + 123) } else { ("web", now) };
+        format!(
+            "{{\"time\":\"2023-06-07T08:09:{:02}.{:06}Z\",\"service\":\"{service}\"}}\n",
+            time / 1_000_000,
+            time % 1_000_000
+        )
+    };
+    assert!(read(String::from_iter((0..400).map(line))).0.clock.resolution >= 4_000_000);
 }

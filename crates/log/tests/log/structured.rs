@@ -70,6 +70,12 @@ fn an_entry_is_stamped_when_it_was_sent_if_the_journal_knows() {
     let (about, lines) = read(sent.to_string());
     assert_eq!((lines[0].raw, &lines[0].fields["message"]), ((START as i64 + 5) * 1000, &json!("hi")));
     assert!(about.declared.readings[0].before.get() > lines[0].raw, "the pair is of the time of receipt");
+    sent["_TRANSPORT"] = "audit".into();
+    assert_eq!(
+        read(sent.to_string()).1[0].raw,
+        read(entry(900, 1, BOOT).to_string()).1[0].raw,
+        "its clock is coarse"
+    );
 }
 
 #[test]

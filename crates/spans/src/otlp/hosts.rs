@@ -24,6 +24,8 @@ pub struct Host {
     /// Unique among the file's hosts.
     pub name: String,
     pub hostname: Option<String>,
+    /// If so, another machine has the same host name, which is then left out.
+    pub has_namesake: bool,
     pub clock: Clock,
     pub doubt: Option<&'static str>,
     pub steps: Vec<ClockStep>,
@@ -102,6 +104,7 @@ impl Hosts {
         self.hosts.push(Host {
             name: resource.clock_name(),
             hostname: resource.hostname().filter(|_| !is_clone).map(String::from),
+            has_namesake: is_clone,
             clock: Clock::nanoseconds("realtime", ClockKind::Realtime),
             doubt: (is_anonymous && resource.is_browser()).then_some("all of its spans are from one browser"),
             steps: Vec::new(),
@@ -245,7 +248,7 @@ impl Hosts {
                 number += 1;
                 host.name = format!("{stem}-{number}");
             }
-            host.hostname.take_if(|_| has_namesake);
+            host.has_namesake |= host.hostname.take_if(|_| has_namesake).is_some();
         }
     }
 }

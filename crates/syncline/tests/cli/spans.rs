@@ -118,3 +118,31 @@ fn a_span_that_is_in_two_files_counts_once_and_keeps_its_id() {
     let group = &serde_json::from_str::<Value>(&found.out).unwrap()["groups"][0];
     assert_eq!((&group["count"], &group["worst"][3]["key"]), (&json!(4), &json!("0000000000000001")));
 }
+
+#[test]
+fn two_machines_with_one_name_do_not_both_get_a_clock_logs_bound() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("spans.jsonl");
+    let bounded = |addresses: [&str; 2]| {
+        let request = |(number, address): (u64, &str)| {
+            let attribute = |key, value| serde_json::json!({"key": key, "value": {"stringValue": value}});
+            let start = 1_798_719_847_123_456_789 + number * 7_777_777;
+            let span = serde_json::json!({"traceId": "1".repeat(32), "spanId": format!("{number:016}"), "name": "work", "startTimeUnixNano": start.to_string(), "endTimeUnixNano": (start + 54_321).to_string()});
+            let resource = serde_json::json!({"attributes": [attribute("host.name", "host"), attribute("host.ip", address)]});
+            serde_json::json!({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": [span]}]}]})
+                .to_string()
+                + "\n"
+        };
+        std::fs::write(&path, String::from_iter((1..).zip(addresses).map(request))).unwrap();
+        let lines = crate::succeed(&[
+            "report",
+            "--format=jsonl",
+            "-e",
+            "span_begin",
+            "clock-log/clocks.log",
+            path.to_str().unwrap(),
+        ]);
+        lines.lines().filter(|line| !line.contains(r#""error":null"#)).count()
+    };
+    assert_eq!([["192.0.2.1"; 2], ["192.0.2.1", "192.0.2.2"]].map(bounded), [2, 0]);
+}

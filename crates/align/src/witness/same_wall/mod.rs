@@ -111,7 +111,9 @@ fn vouches(
     let (own, on) = (&inputs[log], &inputs[history.on.input]);
     match history.origin {
         Origin::ClockLog => {
-            let is_only_machine = wall.placed.iter().copied().all(is_its_machine) && !graph.has_peer(log);
+            let is_only_machine = wall.placed.iter().copied().all(is_its_machine)
+                && !graph.has_peer(log)
+                && !own.about().declared.has_namesake;
             is_named || (is_only_machine && own.same_machine(on).is_none())
         }
         Origin::MatchedLog => is_named,

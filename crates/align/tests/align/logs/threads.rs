@@ -7,7 +7,7 @@ use syncline_sim::{MS, Script, US};
 
 use super::{WALL, log, perf};
 use crate::judge::{figures, judge, places};
-use crate::workload::{BOOT, Request, kernel, requests};
+use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
 /// The main thread 700 runs just before the `worker` 701. `write` is given the start of each of the main thread's runs, and
 /// returns the time of the line that it adds.
@@ -134,4 +134,26 @@ fn the_bound_of_a_scripts_log_covers_the_command_that_reads_the_clock() {
     let alignment = align(&inputs, &Options::default()).unwrap();
     judge(&places(&inputs, &alignment, 1), truth);
     assert!(alignment.inputs[1].finding.notes.concat().contains("when date ran"));
+}
+
+#[test]
+fn a_timestamp_can_come_from_inside_a_call_that_reads_the_clock() {
+    const CLOCK_GETTIME: i64 = 228;
+    let requests = Vec::from_iter(requests(1).into_iter().map(|it| Request {
+        start: it.stamp - 14 * US,
+        end: it.stamp + 10 * US,
+        ..it
+    }));
+    let read_clock = |script: &mut Script, index: usize| {
+        let Request { stamp, tid, .. } = requests[index];
+        script.sys_exit(stamp - 13 * US, 0, tid, 0, 0).sys_enter(stamp - 6 * US, 0, tid, CLOCK_GETTIME);
+        script.sys_exit(stamp + 7 * US, 0, tid, CLOCK_GETTIME, 0).sys_enter(stamp + 8 * US, 0, tid, 0);
+    };
+    let trace = about(Format::TraceDat, Domain::Kernel, monotonic(), "box", None);
+    let inputs = [
+        kernel(trace, &requests, |time| time, read_clock).input(),
+        log(&requests, |time| WALL + time, Some, Zoning::Written),
+    ];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
 }
