@@ -10,7 +10,7 @@ const NOTICEABLE: f64 = 100e-6;
 /// chrony slews at up to a twelfth, and the kernel's own loop corrects 0.5 s in no less than four.
 pub(crate) const FASTEST_SLEW: f64 = 0.125;
 /// Each limit that is tried is so many times the one before.
-const LOOSENING: f64 = 3.0;
+pub(crate) const LOOSENING: f64 = 3.0;
 /// Nanoseconds per tick of a CPU's counter, from 6.5 GHz to 0.5 GHz.
 const COUNTERS: Rates = Rates { least: 1.0 / 6.5, most: 2.0 };
 /// A declared rate that its own events put off by more than this is wrong.

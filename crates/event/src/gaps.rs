@@ -15,6 +15,8 @@ const WANDER: f64 = 1e-6;
 const OUTLIERS: f64 = 0.125;
 /// A grid must explain the gaps this many times better than chance does.
 const ODDS: f64 = 1e6;
+/// The longest tick counts that has at least one part in so many of the evidence for the likeliest.
+const LONGER_TICK: f64 = 8.0;
 /// In nanoseconds. No program wakes up this regularly for long, and few write two lines this close together.
 const MICROSECOND: f64 = 1000.0;
 
@@ -108,13 +110,17 @@ impl Gaps {
     /// The same in the stamps' own unit, which is taken to last `scale` nanoseconds.
     pub fn scaled_tick(&self, resolution: u64, scale: f64) -> Option<u64> {
         let cut = resolution as f64 * scale;
-        let step = TICKS.into_iter().find_map(|tick| self.step_on(Grid { tick, cut, scale }))?;
+        let found =
+            Vec::from_iter(TICKS.into_iter().filter_map(|tick| self.step_on(Grid { tick, cut, scale })));
+        // On a grid, a few gaps in a row can be multiples of a longer tick by chance.
+        let best = found.iter().map(|&(_, evidence)| evidence).reduce(f64::max)?;
+        let (step, _) = found.into_iter().find(|&(_, evidence)| evidence * LONGER_TICK >= best)?;
         Some((step * (1.0 + MOST_DRIFT) / scale).ceil() as u64)
     }
 
-    /// The tick in nanoseconds, or the multiple of it that all gaps have.
-    fn step_on(&self, grid: Grid) -> Option<f64> {
-        let (mut odds, mut common) = (1.0, 0);
+    /// The tick in nanoseconds, or the multiple of it that all gaps have, and the logarithm of the odds for it.
+    fn step_on(&self, grid: Grid) -> Option<(f64, f64)> {
+        let (mut evidence, mut common) = (0.0, 0);
         // The latest length after each pair of sorts of gap.
         let mut seen = FxHashMap::default();
         for series in self.kept.chunks(SERIES_GAPS) {
@@ -137,10 +143,11 @@ impl Gaps {
                 };
                 common = greatest_common_divisor(common, ticks);
             }
-            odds *= f64::midpoint(1.0, series_odds);
+            evidence += f64::midpoint(1.0, series_odds).ln();
         }
         let is_programs_period = seen.len() == 1 && self.repeats == 0;
-        (odds > ODDS).then_some(grid.tick * if is_programs_period { 1.0 } else { common as f64 })
+        (evidence > ODDS.ln())
+            .then_some((grid.tick * if is_programs_period { 1.0 } else { common as f64 }, evidence))
     }
 }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use syncline_clock::{Break, Evidence, Fit, Interval, fit};
+use syncline_clock::{Break, Evidence, Fit, Interval, Model, fit};
 use syncline_event::SortShort;
 
 use super::models::Trial;
 use crate::claim::Claim;
+use crate::drift::LOOSENING;
 use crate::edge::{Edge, Grounds};
 use crate::events::Events;
 use crate::finding::Basis;
@@ -41,13 +42,22 @@ impl Fitted {
                 .unwrap_or(std::cmp::Ordering::Equal)
         })?;
         let breaks = shared_breaks(&fits().collect::<Vec<_>>());
-        let is_sound = |pooled: &Fit| {
+        let is_sound = |pooled: &Fit, model: Model| {
             let is_known = |each: &Break| breaks.iter().any(|known| each.within.overlaps(known.within));
             pooled.set_aside == 0 && pooled.breaks.iter().all(is_known) && pooled.model.wander <= model.wander
         };
-        let pooled =
-            fit(fits().flat_map(|fit| &fit.evidence).copied().collect(), model, &breaks).filter(is_sound);
+        let under = |model| {
+            let evidence = fits().flat_map(|fit| &fit.evidence).copied().collect();
+            fit(evidence, model, &breaks).filter(|pooled| is_sound(pooled, model))
+        };
+        let pooled = under(model);
         let agree = pooled.is_some();
+        // CPUs that agree only under a wider limit may show one slew, which is too brief for either to show alone.
+        let looser = Model {
+            nominal: model.nominal,
+            ..Model::wandering(model.rates.middle(), LOOSENING * model.wander)
+        };
+        let model = if !agree && model.wander > 0.0 && under(looser).is_some() { looser } else { model };
         let mut common = pooled.unwrap_or_else(|| best.clone());
         common.set_aside = fits().map(|fit| fit.set_aside).sum();
 

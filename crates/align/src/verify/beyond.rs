@@ -4,7 +4,7 @@
 //! then stay empty.
 
 use syncline_clock::windows::{Allowed, Spot, Windows};
-use syncline_clock::{Curve, Interval};
+use syncline_clock::{Curve, Interval, Jump};
 
 use crate::edge::{Edge, Grounds};
 use crate::epochs::Epochs;
@@ -14,6 +14,8 @@ use crate::events::Events;
 const OUTERMOST: usize = 4;
 /// So many events next to an end show how many windows usually stay empty between two.
 const NEAREST: usize = 1024;
+/// A jump is gradual if it is less than this share of the time in which it can have happened.
+const GRADUAL: f64 = 0.01;
 
 pub(super) fn withdraw(edge: &mut Edge, epochs: &Epochs) {
     let doubted = |grounds: &Grounds| {
@@ -32,9 +34,29 @@ pub(super) fn withdraw(edge: &mut Edge, epochs: &Epochs) {
             .filter_map(|link| link.bounds.as_mut())
             .for_each(|bounds| bounds.open(everywhere.iter().copied()));
     }
+    for (cpu, stamps) in
+        Vec::from_iter(edge.grounds.iter().map(|each| (each.cpu, past_outer_slews(edge, each))))
+    {
+        edge.open(cpu, &stamps);
+    }
     let idle = edge.grounds.iter().map(|each| each.cpu).filter(|&cpu| epochs.missed_a_step(cpu));
     let beyond = towards_set_backs(edge, epochs);
     idle.collect::<Vec<_>>().into_iter().for_each(|cpu| edge.open(cpu, &beyond));
+}
+
+/// The stamps beyond each jump that could be a slew, if too little evidence follows to show that it has ended.
+fn past_outer_slews(edge: &Edge, grounds: &Grounds) -> Vec<Interval> {
+    let Some((first, last)) = edge.evidence.first().zip(edge.evidence.last()) else { return Vec::new() };
+    let is_recorded =
+        |jump: &Jump| grounds.breaks.iter().any(|each| each.is_recorded && each.within.overlaps(jump.within));
+    let is_gradual =
+        |jump: &Jump| jump.gain.0.abs() < jump.within.length().scaled(grounds.rates.middle() * GRADUAL).0;
+    let ends = edge.jumps.iter().filter(|jump| is_gradual(jump) && !is_recorded(jump)).flat_map(|jump| {
+        let near = jump.within.widened(jump.within.length());
+        let early = (near.start <= first.x).then_some(Interval::new(i64::MIN, jump.within.end));
+        early.into_iter().chain((near.end >= last.x).then_some(Interval::new(jump.within.start, i64::MAX)))
+    });
+    ends.filter(|_| grounds.events.is_some()).collect()
 }
 
 /// The stamps beyond each end of the evidence where the clock was set back. A CPU that was idle then does not show it.

@@ -20,25 +20,31 @@ const RARE: u64 = 200;
 pub(super) fn are_too_many(edge: &Edge) -> bool {
     let Impossible { aligned: impossible, checked, .. } = edge.impossible;
     let is_vacuous = edge.grounds.iter().any(|each| each.rates.spread() > VACUOUS_DRIFT);
+    // Late stamps fit for a while by chance, and leave the rest between such runs.
+    let is_in_pieces = || 4 * impossible > checked && 2 * left_out(edge, |within| !is_open(within)) > checked;
     // The user's offset may well leave most events impossible. The bounds then show how far off it is.
-    let is_outvoted = 2 * impossible > checked && !edge.is_binding();
+    let is_outvoted = (2 * impossible > checked || is_in_pieces()) && !edge.is_binding();
     !edge.has_pairs() && (is_outvoted || (is_vacuous && impossible * RARE > checked))
 }
 
 /// Whether the events that were left beyond a jump of unknown size mostly fit with no jump. Those that do not are then
 /// separate contradictions, as when a few lines name the wrong thread, and others like them may have shaped the bounds.
 pub(super) fn are_no_jump(edge: &Edge) -> bool {
-    let left_out = edge.grounds.iter().filter(|each| each.pairs.is_empty()).flat_map(|each| {
-        let stamps = each.events.iter().map(|events| &events.stamps);
-        stamps.flat_map(move |stamps| {
-            let open = each.breaks.iter().filter(|it| !it.is_recorded).map(|it| it.within).filter(is_open);
-            open.map(|within| {
-                stamps.partition_point(|x| x <= within.end) - stamps.partition_point(|x| x < within.start)
-            })
-        })
-    });
     let Impossible { aligned, checked, .. } = edge.impossible;
-    aligned >= 2 && aligned * DENSE as u64 > checked && aligned * SCATTERED < left_out.sum::<usize>() as u64
+    aligned >= 2 && aligned * DENSE as u64 > checked && aligned * SCATTERED < left_out(edge, is_open)
+}
+
+/// How many events that only windows place lie in those of the suspected breaks that `counts`.
+fn left_out(edge: &Edge, counts: fn(&Interval) -> bool) -> u64 {
+    let in_breaks = |grounds: &Grounds| {
+        let stamps = &grounds.events.as_ref().filter(|_| grounds.pairs.is_empty())?.stamps;
+        let breaks = grounds.breaks.iter().filter(|it| !it.is_recorded).map(|it| it.within).filter(counts);
+        let inside = |within: Interval| {
+            stamps.partition_point(|x| x <= within.end) - stamps.partition_point(|x| x < within.start)
+        };
+        Some(breaks.map(inside).sum::<usize>() as u64)
+    };
+    edge.grounds.iter().filter_map(in_breaks).sum()
 }
 
 /// Whether a break goes on to either end of time, since no events were matched beyond it.

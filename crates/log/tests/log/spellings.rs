@@ -316,3 +316,14 @@ fn one_service_with_a_coarse_clock_sets_the_resolution_of_records_that_name_no_t
     };
     assert!(read(String::from_iter((0..400).map(line))).0.clock.resolution >= 4_000_000);
 }
+
+#[test]
+fn a_few_gaps_that_are_multiples_of_a_longer_tick_do_not_outweigh_the_rest() {
+    let (mut random, mut now) = (fastrand::Rng::with_seed(1), 0);
+    let gaps = Vec::from_iter((0..321).map(|_| random.u32(1..12)).chain([4, 8, 12, 20, 16, 24]));
+    let line = |gap: u32| {
+        now += gap;
+        format!("2023-06-07T08:09:{:02}.{:03}177Z up\n", now / 1000, now % 1000)
+    };
+    assert_eq!(read(String::from_iter(gaps.into_iter().map(line))).0.clock.resolution / 1_000_000, 2);
+}

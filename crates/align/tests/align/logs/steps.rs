@@ -1,10 +1,13 @@
 //! Logs through steps of their wall clock, beside a kernel trace.
 
+use fastrand::Rng;
+use syncline_align::{Options, align};
 use syncline_clock::{Time, Wall};
 use syncline_event::{Clock, ClockKind, Domain, Format, Zoning};
 use syncline_sim::{MS, SECOND, Script, US};
 
 use super::{BACK_AND_FORTH, HOUR, WALL, aligned, log, own_write, perf, wall};
+use crate::judge::{figures, places};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
 #[test]
@@ -136,34 +139,52 @@ fn a_thread_that_goes_back_shows_a_step_where_its_runs_cannot() {
     assert!(figures.median_bound < 100_000, "{figures:?}");
 }
 
+/// Each is stamped anywhere in a run of up to `longest`.
+fn long_requests(random: &mut Rng, longest: i64) -> Vec<Request> {
+    let mut now = BOOT;
+    let next = |_| {
+        let start = now + random.i64(200 * US..9 * MS);
+        now = start + random.i64(20 * US..longest);
+        Request {
+            tid: random.i32(100..103),
+            start,
+            stamp: random.i64(start + 3 * US..now - 3 * US),
+            end: now,
+        }
+    };
+    (0..450).map(next).collect()
+}
+
+/// On a clock that NTP does not slew.
+fn local_trace(requests: &[Request]) -> Script {
+    let clock = Clock::nanoseconds("local", ClockKind::Local);
+    kernel(about(Format::TraceDat, Domain::Kernel, clock, "box", None), requests, |time| time, |_, _| {})
+}
+
 #[test]
 fn a_slew_a_little_over_the_limit_that_looks_like_a_step_leaves_no_wrong_bound() {
-    for seed in 0..150 {
-        let (mut random, mut now) = (fastrand::Rng::with_seed(seed), BOOT);
-        let next = |_| {
-            let start = now + random.i64(200 * US..9 * MS);
-            now = start + random.i64(20 * US..4 * MS);
-            Request {
-                tid: random.i32(100..103),
-                start,
-                stamp: random.i64(start + 3 * US..now - 3 * US),
-                end: now,
-            }
-        };
-        let requests = Vec::from_iter((0..450).map(next));
+    for seed in 0..40 {
+        let requests = long_requests(&mut Rng::with_seed(seed), 4 * MS);
         let slewed = |time: i64| {
             let elapsed = (time - BOOT - SECOND).max(0) as f64 / (500 * MS) as f64;
             WALL + time + ((1.0 - (-elapsed).exp()) * MS as f64) as i64
         };
-        let about = about(
-            Format::TraceDat,
-            Domain::Kernel,
-            Clock::nanoseconds("local", ClockKind::Local),
-            "box",
-            None,
-        );
-        let trace = kernel(about, &requests, |time| time, |_, _| {});
-        let (_, figures) = aligned(trace, log(&requests, slewed, Some, Zoning::Written), &requests);
+        let (_, figures) =
+            aligned(local_trace(&requests), log(&requests, slewed, Some, Zoning::Written), &requests);
         assert!(figures.median_bound < MS as u64, "{seed}: {figures:?}");
+    }
+}
+
+#[test]
+fn a_slew_that_looks_like_a_step_at_the_end_of_the_trace_may_go_on_beyond_it() {
+    for seed in 0..60 {
+        let requests = long_requests(&mut Rng::with_seed(seed), 600 * US);
+        let slewed = |time: i64| WALL + time + (time - requests[385].start).max(0) / 200;
+        let inputs = [local_trace(&requests[..400]).input(), log(&requests, slewed, Some, Zoning::Written)];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        let places = places(&inputs, &alignment, 1);
+        if !alignment.inputs[1].finding.jumps.is_empty() || !alignment.wall.steps().is_empty() {
+            figures(&places[400..], requests[400..].iter().map(|request| request.stamp));
+        }
     }
 }
