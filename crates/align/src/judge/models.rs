@@ -51,16 +51,11 @@ pub(super) fn strictest(models: &[Model], attempt: impl Fn(Model) -> Option<Tria
     })
 }
 
-/// A clock may have gone beyond the limit of its model if it comes close to that, if the events at an end match nothing, or if a
-/// jump is so small that it could be a slew.
-///
-/// Its bounds would then be too narrow nearby, so they are taken from the next of the `models`. The breaks stay.
+/// A clock may have gone beyond the limit of its model if it comes close to that, or if a jump is so small that it could be
+/// a slew. Its bounds would then be too narrow nearby, so they are taken from the next of the `models`. The breaks stay.
 fn with_headroom(trial: Trial, models: &[Model]) -> Trial {
     let Excursions { has_slew, brief } = Excursions::of(segments(&trial.fit), believed(trial.model.rates));
     let is_at_limit = (has_slew || !brief.is_empty()) && brief.len() <= SUSTAINED;
-    let is_unmeasured =
-        |each: &Break| !each.is_recorded && (each.within.start == i64::MIN || each.within.end == i64::MAX);
-    let is_at_limit = is_at_limit || trial.fit.breaks.iter().any(is_unmeasured);
     let could_be_slew = |jump: &Jump, rates: Rates| {
         let is_recorded =
             trial.fit.breaks.iter().any(|each| each.is_recorded && each.within.overlaps(jump.within));
