@@ -65,7 +65,7 @@ impl<'m> Counter<'m> {
         };
         let known =
             self.known.entry(states).or_insert_with(|| vec![Known::default(); states.distinct().len()]);
-        let mut handlers = handlers();
+        let (mut handlers, mut previous, mut first) = (handlers(), tally.index_until(span.start), None);
         for (span, (number, exit)) in states.numbered(span) {
             let known = &mut known[number as usize];
             if known.walk != walk {
@@ -74,13 +74,16 @@ impl<'m> Counter<'m> {
                 let index = tally.index_of(state, is_exit.then_some(exit)) as u32;
                 *known = Known { walk, index, is_exit, is_lost: is_lost(state) };
             }
-            tally.add_at(known.index as usize, span, known.is_exit.then_some(exit));
+            let index = known.index as usize;
+            tally.add_after(previous, index, span.length(), known.is_exit.then_some(exit));
+            (first, previous) = (first.or(Some(index)), Some(index));
             if known.is_lost {
                 lost(span);
             } else if let (VcpuStates::RUNNING, Some(handlers)) = (number, &mut handlers) {
                 tally.interrupts += time_in_handlers(handlers, span);
             }
         }
+        first.zip(previous).into_iter().for_each(|ends| tally.set_ends(span, ends.into()));
     }
 }
 

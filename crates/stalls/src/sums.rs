@@ -114,13 +114,16 @@ impl Walker<'_> {
         for &(cpu, thread) in vm.vcpus.iter().filter(|&&(cpu, _)| query.wants_cpu(Some(cpu))) {
             let (task, states) = (model.machines[vm.host].task(thread), model.vcpu_states(vm.host, thread));
             let lists_stalls = lists_stalls && query.wants_thread(task.tid, &task.name);
-            let mut lost = |span| {
-                if lists_stalls {
-                    self.stretches.add(Subject::Vcpu { vm: index, thread }, span, Some(cpu));
-                }
-            };
             let tally = self.counter.count(Viewpoint::VcpuOn(vm.host), |counter| {
-                spans.iter().for_each(|&span| counter.add(span, &Step::OnVcpu(states), None, &mut lost));
+                let (step, subject) = (Step::OnVcpu(states), Subject::Vcpu { vm: index, thread });
+                for &span in spans {
+                    // With nothing to do for lost time, the loop has no branch that cannot be predicted.
+                    match lists_stalls {
+                        true => counter
+                            .add(span, &step, None, |span| self.stretches.add(subject, span, Some(cpu))),
+                        false => counter.add(span, &step, None, |_| {}),
+                    }
+                }
             });
             self.sums.tallies.insert(Owner::Vcpu(index, thread), tally);
         }

@@ -64,20 +64,32 @@ impl Tally {
             Some((state, exit)) => (self.index_of(&state, Some(exit)), Some(exit)),
             None => (self.index_of(state, None), None),
         };
-        self.add_at(index, span, exit);
+        self.add_after(self.index_until(span.start), index, span.length(), exit);
+        self.set_ends(span, [index; 2]);
     }
 
-    /// `index` is that of the slice's state.
+    /// The index of the latest slice's state, if that ended at `time`.
     #[inline(always)]
-    pub fn add_at(&mut self, index: usize, span: Period, exit: Option<u32>) {
-        self.first.get_or_insert((span.start, index));
+    pub fn index_until(&self, time: Time) -> Option<usize> {
+        self.last.filter(|&(end, _)| end == time).map(|(_, index)| index)
+    }
+
+    /// Adds a slice in the state with this `index`, just after one in the `previous`. A run of such calls ends with
+    /// [`set_ends`](Self::set_ends).
+    #[inline(always)]
+    pub fn add_after(&mut self, previous: Option<usize>, index: usize, length: u64, exit: Option<u32>) {
         let sum = &mut self.states[index].1;
-        sum.length = sum.length.saturating_add(span.length());
         // A sleep, a preemption or an interrupt cuts one exit into pieces.
-        let goes_on = self.last.is_some_and(|(end, last)| (end == span.start) & (last == index));
-        let is_new = !select_unpredictable(exit.is_some(), sum.last_exit == exit, goes_on);
-        sum.count += u64::from(is_new);
-        (sum.last_exit, self.last) = (exit, Some((span.end, index)));
+        let goes_on = select_unpredictable(exit.is_some(), sum.last_exit == exit, previous == Some(index));
+        (sum.length, sum.count, sum.last_exit) =
+            (sum.length.saturating_add(length), sum.count + u64::from(!goes_on), exit);
+    }
+
+    /// The run of slices that was just added covers `span`, and has these states at its ends.
+    #[inline(always)]
+    pub fn set_ends(&mut self, span: Period, [first, last]: [usize; 2]) {
+        self.first.get_or_insert((span.start, first));
+        self.last = Some((span.end, last));
     }
 
     /// Adds the slices that follow its own. An exit or a stretch that both have counts once.
