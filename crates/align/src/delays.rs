@@ -72,8 +72,9 @@ impl RoundTrips {
 
     /// By how much some messages seem to have been stamped after they were sent.
     ///
-    /// True round trips crowd above their least length. A few that are far quicker than the rest show late stamps, if they
-    /// are unlike each other or far less crowded than the rest. Others are then late too, and the bound would rest on just these.
+    /// True round trips crowd above their least length. A few that are far quicker than the rest show late stamps, if
+    /// they are unlike each other or far less crowded than the rest. Others are then late too, and the bound would
+    /// rest on just these.
     pub fn lateness(&self) -> Option<Ticks> {
         let Self(trips) = self;
         let usual = Some(trips[trips.len() / 4].length).filter(|&usual| usual > 0)?;

@@ -61,7 +61,8 @@ impl Bounds {
         self.upper = opened(&self.upper, |start, end| Point::new((start.x + 1).min(end.x), end.y));
     }
 
-    /// Moves the bounds apart inside each of `stretches`, by its margin on each side. They are in order, and do not overlap.
+    /// Moves the bounds apart inside each of `stretches`, by its margin on each side. They are in order, and do not
+    /// overlap.
     pub fn widen_within(&mut self, stretches: &[(Interval, Ticks)]) {
         let moved = |curve: &Curve, direction: i64| {
             let (mut points, mut from) = (Vec::new(), i64::MIN);

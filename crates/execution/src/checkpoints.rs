@@ -40,8 +40,9 @@ pub(crate) fn by_cell<T>(
     })
 }
 
-/// Calls `keep` with the items that are among the first or the last few of their key in their cell, and
-/// with that key. All keys must be of one sort. Those of one key and cell come together. The arguments before those are as for [`by_cell`].
+/// Calls `keep` with the items that are among the first or the last few of their key in their cell, and with that
+/// key. All keys must be of one sort. Those of one key and cell come together. The arguments before those are as for
+/// [`by_cell`].
 #[inline]
 pub(crate) fn thin<T>(
     items: &[T],

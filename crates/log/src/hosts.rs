@@ -96,7 +96,8 @@ fn names_a_machine(name: &str) -> bool {
 }
 
 impl Hosts {
-    /// Notes the keys of the record that starts with `line`, if it `may_have` one. Its stamp is `setback` behind the one before.
+    /// Notes the keys of the record that starts with `line`, if it `may_have` one. Its stamp is `setback` behind the
+    /// one before.
     #[inline]
     pub fn add_keys(&mut self, layout: &Layout, line: &[u8], may_have: bool, setback: i64) {
         let has_key = may_have && self.stated.is_absent() && self.count_keys(layout, line);

@@ -1,4 +1,5 @@
-//! The gaps between a log's stamps, for the whole file and for each writer, because threads and services can read different clocks.
+//! The gaps between a log's stamps, for the whole file and for each writer, because threads and services can read
+//! different clocks.
 
 use rustc_hash::FxHashMap;
 use syncline_event::{Gaps, Tid};

@@ -79,9 +79,9 @@ impl LongestGaps {
     }
 }
 
-/// The `silences` of the host that are far longer than the `usual` time for which a thread stays out of its guest. Tracing can be switched
-/// off with no notice, though a guest can be paused too. This is settled before any guest is looked at, so it cannot
-/// excuse a wrong match.
+/// The `silences` of the host that are far longer than the `usual` time for which a thread stays out of its guest.
+/// Tracing can be switched off with no notice, though a guest can be paused too. This is settled before any guest is
+/// looked at, so it cannot excuse a wrong match.
 fn pauses(silences: &[Interval], usual: i64) -> impl Iterator<Item = Interval> {
     let is_pause = move |silence: &&Interval| usual > 0 && silence.length().0 / PAUSE_FACTOR > usual;
     silences.iter().filter(is_pause).map(|silence| silence.widened(Ticks(-1)))

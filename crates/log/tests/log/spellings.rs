@@ -307,7 +307,7 @@ fn one_service_with_a_coarse_clock_sets_the_resolution_of_records_that_name_no_t
     let line = |number: u32| {
         now += random.u32(5_000..90_000);
         let (service, time) =
-            if number % 4 == 0 { ("jobs", now / 4_000 * 4_000 + 123) } else { ("web", now) };
+            if number.is_multiple_of(4) { ("jobs", now / 4_000 * 4_000 + 123) } else { ("web", now) };
         format!(
             "{{\"time\":\"2023-06-07T08:09:{:02}.{:06}Z\",\"service\":\"{service}\"}}\n",
             time / 1_000_000,
