@@ -6,6 +6,7 @@
 use syncline_clock::{Bounds, Curve};
 
 use crate::events::Events;
+use crate::median::median;
 
 /// About so many events are held against the starts of the windows.
 const SAMPLED: usize = 1024;
@@ -28,8 +29,7 @@ pub(super) fn suit_another_offset(events: &Events, curve: &Curve, bounds: &Bound
         widths.push(bounds.at(stamp).length().0);
     }
     shifts.sort_unstable();
-    widths.sort_unstable();
-    let Some(spread) = widths.get(widths.len() / 2).map(|width| width.saturating_mul(2)) else {
+    let Some(spread) = median(widths).map(|width| width.saturating_mul(2)) else {
         return false;
     };
     // For each shift: how many events it puts just after the start of a window.

@@ -82,7 +82,7 @@ fn keeps_missing(events: &Events, from: &Route, to: &Route) -> bool {
     let (chain, allowed) = (from.common.then(&to.common.inverse()), events.windows.allowed());
     let (mut near, mut far, mut hints) = (0, 0, vec![0; allowed.sets().len()]);
     let mut chain = chain.cursor();
-    for (event, stamp) in events.stamps.range(0..events.stamps.len()).enumerate() {
+    for (event, stamp) in events.stamps.iter().enumerate() {
         let (Some(times), (set, windows)) = (chain.map(stamp).bounds, allowed.of(event)) else { continue };
         if let Spot::Gap(gap) = windows.spot(times.start, &mut hints[set])
             && times.end < gap.end
