@@ -226,7 +226,9 @@ impl Recording {
         let by = serde_json::from_value(by.into())
             .map_err(|error| UsageError::new_err(format!("`by`: {error}")))?;
         let query = query(py, filters)?;
-        let report = self.call(py, move |it| Ok(json!(it.stalls(&query, &StallOptions { by, worst })?)))?;
+        let report = self.call(py, move |it| {
+            Ok(json!(it.stalls(&query, &StallOptions { by, worst, host_tasks: true })?))
+        })?;
         tables::from_json(py, &report)
     }
 

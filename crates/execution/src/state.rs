@@ -48,6 +48,15 @@ pub enum State {
 }
 
 impl State {
+    /// Whether a vCPU in this state has work to do, and its host keeps it from that.
+    #[inline(always)]
+    pub(crate) fn is_held_up(&self) -> bool {
+        matches!(
+            self,
+            Self::Hypervisor { .. } | Self::Interrupt { .. } | Self::Waiting { .. } | Self::Overdue { .. }
+        )
+    }
+
     /// If it is in the hypervisor: the state that all such exits share, which has 0 for the `exit`, and that number.
     #[inline(always)]
     pub fn without_exit(&self) -> Option<(Self, u32)> {

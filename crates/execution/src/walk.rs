@@ -29,9 +29,29 @@ impl Step<'_> {
             Self::OnVcpu(states) => states.slices(span).for_each(|(span, state)| visit(span, &state)),
         }
     }
+
+    /// Divides `span` where `holds` changes.
+    #[inline]
+    fn split(&self, span: Period, holds: impl Fn(&State) -> bool, mut visit: impl FnMut(Period, bool)) {
+        let states = match self {
+            Self::In(state) => return visit(span, holds(state)),
+            Self::OnVcpu(states) => states,
+        };
+        let mut run = None;
+        for (slice, (number, _)) in states.numbered(span) {
+            let value = holds(&states.distinct()[number as usize]);
+            if let Some((start, previous)) = run.take_if(|&mut (_, previous)| previous != value) {
+                visit(Period::new(start, slice.start), previous);
+            }
+            run.get_or_insert((slice.start, value));
+        }
+        run.into_iter().for_each(|(start, value)| visit(Period::new(start, span.end), value));
+    }
 }
 
 pub type Visit<'a> = &'a mut dyn FnMut(Period, State);
+/// It is also told which of its machine's CPUs the task is on or is waiting for.
+type Steps<'a, 'm> = &'a mut dyn FnMut(Period, &Step<'m>, Option<u32>);
 
 impl Model {
     /// `visit` is also told which of its machine's CPUs the task is on or is waiting for.
@@ -48,53 +68,49 @@ impl Model {
     }
 
     /// [`walk_task`](Self::walk_task) in longer steps.
-    pub fn task_steps<'m>(
-        &'m self,
-        machine: usize,
-        id: TaskId,
-        span: Period,
-        visit: &mut dyn FnMut(Period, &Step<'m>, Option<u32>),
-    ) {
+    pub fn task_steps<'m>(&'m self, machine: usize, id: TaskId, span: Period, visit: Steps<'_, 'm>) {
         let task = self.machines[machine].task(id);
+        let mut statuses = task.statuses.cursor(span.start);
+        let mut by_status = |span, visit: Steps<'_, 'm>| {
+            statuses.visit(span, |span, status| self.status_steps(machine, id, span, status, visit));
+        };
         for (span, awaited) in task.awaited_on.slices(span) {
             let Some(cpu) = awaited else {
-                self.status_steps(machine, id, span, visit);
+                by_status(span, visit);
                 continue;
             };
-            self.walk_cpu(machine, cpu, span, &mut |span, state| match state {
-                State::Hypervisor { .. }
-                | State::Interrupt { .. }
-                | State::Waiting { .. }
-                | State::Overdue { .. } => visit(span, &Step::In(state), Some(cpu)),
-                _ => self.status_steps(machine, id, span, visit),
+            self.cpu_steps(machine, cpu, span, |span, step| {
+                step.split(span, State::is_held_up, |span, is_held_up| match is_held_up {
+                    true => visit(span, step, Some(cpu)),
+                    false => by_status(span, visit),
+                });
             });
         }
     }
 
+    #[inline]
     fn status_steps<'m>(
         &'m self,
         on: usize,
         thread: TaskId,
         span: Period,
-        visit: &mut dyn FnMut(Period, &Step<'m>, Option<u32>),
+        status: Status,
+        visit: Steps<'_, 'm>,
     ) {
-        let task = self.machines[on].task(thread);
-        for (span, status) in task.statuses.slices(span) {
-            match status {
-                Status::On(cpu) if self.machines[on].parent.is_none() => {
-                    visit(span, &Step::In(State::Running), Some(cpu))
-                }
-                Status::On(cpu) => self.cpu_steps(on, cpu, span, |span, step| visit(span, step, Some(cpu))),
-                Status::Preempted(cpu) | Status::Woken(cpu) => {
-                    let woken = matches!(status, Status::Woken(_));
-                    self.walk_rivals(on, task, cpu, span, |span, behind| {
-                        visit(span, &Step::In(State::Waiting { on, thread, cpu, woken, behind }), Some(cpu));
-                    });
-                }
-                Status::Blocked => visit(span, &Step::In(State::Blocked), None),
-                Status::Asleep => visit(span, &Step::In(State::Asleep), None),
-                Status::Unknown => visit(span, &Step::In(State::NotRecorded { on }), None),
+        match status {
+            Status::On(cpu) if self.machines[on].parent.is_none() => {
+                visit(span, &Step::In(State::Running), Some(cpu))
             }
+            Status::On(cpu) => self.cpu_steps(on, cpu, span, |span, step| visit(span, step, Some(cpu))),
+            Status::Preempted(cpu) | Status::Woken(cpu) => {
+                let woken = matches!(status, Status::Woken(_));
+                self.walk_rivals(on, self.machines[on].task(thread), cpu, span, |span, behind| {
+                    visit(span, &Step::In(State::Waiting { on, thread, cpu, woken, behind }), Some(cpu));
+                });
+            }
+            Status::Blocked => visit(span, &Step::In(State::Blocked), None),
+            Status::Asleep => visit(span, &Step::In(State::Asleep), None),
+            Status::Unknown => visit(span, &Step::In(State::NotRecorded { on }), None),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Adds the steps of one walk after another to tallies.
 
+use std::hint::select_unpredictable;
+
 use rustc_hash::FxHashMap;
 use syncline_execution::{Cursor, HandlerId, Machine, Model, Period, State, Step, VcpuStates};
 
@@ -65,21 +67,24 @@ impl<'m> Counter<'m> {
         };
         let known =
             self.known.entry(states).or_insert_with(|| vec![Known::default(); states.distinct().len()]);
-        let (mut handlers, mut previous, mut first) = (handlers(), tally.index_until(span.start), None);
+        let (mut cursor, mut previous, mut first) = (None, tally.index_until(span.start), None);
         for (span, (number, exit)) in states.numbered(span) {
             let known = &mut known[number as usize];
             if known.walk != walk {
                 let state = &states.distinct()[number as usize];
                 let is_exit = matches!(state, State::Hypervisor { .. });
-                let index = tally.index_of(state, is_exit.then_some(exit)) as u32;
+                let index = tally.index_of(state, is_exit.then_some(exit.into())) as u32;
                 *known = Known { walk, index, is_exit, is_lost: is_lost(state) };
             }
             let index = known.index as usize;
-            tally.add_after(previous, index, span.length(), known.is_exit.then_some(exit));
+            let exit = select_unpredictable(known.is_exit, Some(exit.into()), None);
+            tally.add_after(previous, index, span.length(), exit);
             (first, previous) = (first.or(Some(index)), Some(index));
             if known.is_lost {
                 lost(span);
-            } else if let (VcpuStates::RUNNING, Some(handlers)) = (number, &mut handlers) {
+            } else if number == VcpuStates::RUNNING
+                && let Some(handlers) = cursor.get_or_insert_with(handlers)
+            {
                 tally.interrupts += time_in_handlers(handlers, span);
             }
         }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::hint::select_unpredictable;
+use std::num::NonZeroU64;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Time;
@@ -30,14 +31,25 @@ pub(crate) struct Tally {
 struct Sum {
     length: u64,
     count: u64,
-    first_exit: Option<u32>,
-    last_exit: Option<u32>,
+    first_exit: Option<ExitId>,
+    last_exit: Option<ExitId>,
+}
+
+/// Tells one of a vCPU's exits from the next. It is never zero, so that optional ones compare with no branch.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct ExitId(NonZeroU64);
+
+impl From<u32> for ExitId {
+    #[inline(always)]
+    fn from(exit: u32) -> Self {
+        Self(NonZeroU64::MIN.saturating_add(exit.into()))
+    }
 }
 
 impl Tally {
     /// `exit` is the first that has the state. The state's own is 0.
     #[inline]
-    pub fn index_of(&mut self, state: &State, exit: Option<u32>) -> usize {
+    pub fn index_of(&mut self, state: &State, exit: Option<ExitId>) -> usize {
         let slot = match state {
             State::Running => 0,
             State::Asleep => 1,
@@ -50,7 +62,7 @@ impl Tally {
         })
     }
 
-    fn look_up(&mut self, state: &State, exit: Option<u32>) -> usize {
+    fn look_up(&mut self, state: &State, exit: Option<ExitId>) -> usize {
         self.indices.get(state).copied().unwrap_or_else(|| {
             self.indices.insert(*state, self.states.len());
             self.states.push((*state, Sum { first_exit: exit, ..Sum::default() }));
@@ -61,7 +73,7 @@ impl Tally {
     #[inline]
     pub fn add(&mut self, span: Period, state: &State) {
         let (index, exit) = match state.without_exit() {
-            Some((state, exit)) => (self.index_of(&state, Some(exit)), Some(exit)),
+            Some((state, exit)) => (self.index_of(&state, Some(exit.into())), Some(exit.into())),
             None => (self.index_of(state, None), None),
         };
         self.add_after(self.index_until(span.start), index, span.length(), exit);
@@ -77,7 +89,7 @@ impl Tally {
     /// Adds a slice in the state with this `index`, just after one in the `previous`. A run of such calls ends with
     /// [`set_ends`](Self::set_ends).
     #[inline(always)]
-    pub fn add_after(&mut self, previous: Option<usize>, index: usize, length: u64, exit: Option<u32>) {
+    pub fn add_after(&mut self, previous: Option<usize>, index: usize, length: u64, exit: Option<ExitId>) {
         let sum = &mut self.states[index].1;
         // A sleep, a preemption or an interrupt cuts one exit into pieces.
         let goes_on = select_unpredictable(exit.is_some(), sum.last_exit == exit, previous == Some(index));

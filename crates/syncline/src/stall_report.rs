@@ -15,12 +15,15 @@ pub struct StallOptions {
     pub by: Group,
     /// How many of the longest stalls to list. The default is 100.
     pub worst: usize,
+    /// Whether to account for the tasks of a host whose guests were traced. The default is true, and false is faster.
+    /// Threads that the query chooses are always accounted for.
+    pub host_tasks: bool,
 }
 
 impl Default for StallOptions {
     fn default() -> Self {
         // Every exit to the hypervisor is a stall, so there can be millions.
-        Self { by: Group::Thread, worst: 100 }
+        Self { by: Group::Thread, worst: 100, host_tasks: true }
     }
 }
 
@@ -30,16 +33,6 @@ impl Recording {
     /// The query can choose times, machines, CPUs and threads. By default the range is the time that all kernel
     /// traces cover.
     pub fn stalls(&self, query: &Query, options: &StallOptions) -> Result<Report> {
-        self.account(query, options, true)
-    }
-
-    /// Like [`stalls`](Self::stalls), but it leaves out the tasks of a host whose guests were traced, unless the query
-    /// chooses threads. That is faster.
-    pub fn stalls_without_host_tasks(&self, query: &Query, options: &StallOptions) -> Result<Report> {
-        self.account(query, options, false)
-    }
-
-    fn account(&self, query: &Query, options: &StallOptions, host_tasks: bool) -> Result<Report> {
         require!(
             !query.filters_events(),
             "stalls can be chosen by time, machine, CPU and thread, but not by event"
@@ -54,7 +47,7 @@ impl Recording {
             machines: (0..machines.len()).filter(|&index| machines[index]).collect(),
             cpus: filter.cpus,
             threads: if filter.threads.is_empty() { None } else { Some(&wants_thread) },
-            host_tasks,
+            host_tasks: options.host_tasks,
             group: options.by,
             stalls: options.worst,
         };

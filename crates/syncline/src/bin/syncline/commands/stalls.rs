@@ -66,11 +66,7 @@ impl Args {
         let baseline =
             self.baseline.as_deref().map(|path| baseline::read(path, Report::from_json)).transpose()?;
         let recording = self.align.open_indexed()?;
-        let (query, options) = (self.scope.query(&self.range), self.options());
-        let report = match self.all || self.json || baseline.is_some() {
-            true => recording.stalls(&query, &options)?,
-            false => recording.stalls_without_host_tasks(&query, &options)?,
-        };
+        let report = recording.stalls(&self.scope.query(&self.range), &self.options())?;
         let changes = baseline.zip(self.baseline.as_deref()).map(|(mut baseline, path)| {
             let is_shown = |name: &str| report.machines.iter().any(|machine| machine.name == name);
             // Those that `--machine` leaves out have not gone away.
@@ -107,6 +103,7 @@ impl Args {
                 By::Vcpu => Group::Vcpu,
             },
             worst: self.top.map_or(unless_given, |top| top as usize),
+            host_tasks: self.all || self.json || self.baseline.is_some(),
         }
     }
 }
