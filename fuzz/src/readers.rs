@@ -136,7 +136,9 @@ pub fn otlp(input: &[u8]) {
 pub fn chrome(input: &[u8]) {
     black_box(syncline_spans::detect(input));
     accepted(syncline_spans::open_chrome(Path::new("trace.json"), in_memory(input)))
-        .inspect(|trace| read_all(trace));
+        .iter()
+        .flatten()
+        .for_each(|part| read_all(part));
 }
 
 /// An archive, a compressed file, or whatever else its first bytes say.

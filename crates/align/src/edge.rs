@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use syncline_clock::windows::NoMatch;
-use syncline_clock::{Bounds, Break, Curve, Evidence, Interval, Jump, Link, Rates, Ticks};
+use syncline_clock::{Break, Curve, Evidence, Interval, Jump, Link, Rates, Ticks};
 use syncline_event::Tid;
 
 use crate::claim::{Claim, Weight};
@@ -137,9 +137,7 @@ impl Edge {
     /// Moves the bounds apart by `margin` on each side, in `to`'s units, and says `why` if that changes them.
     pub fn widen(&mut self, margin: Ticks, why: Note) {
         if margin > Ticks(0) && self.common.bounds.is_some() {
-            for Bounds { lower, upper, .. } in self.links_mut().filter_map(|link| link.bounds.as_mut()) {
-                (*lower, *upper) = (lower.moved(0, -margin.0), upper.moved(0, margin.0));
-            }
+            self.links_mut().for_each(|link| link.widen(margin));
             self.remarks.notes.push(why.into());
         }
     }
@@ -149,6 +147,12 @@ impl Edge {
         let is_wider =
             |usual: Rates| self.grounds.iter().any(|each| each.rates.spread() > 2.0 * usual.spread());
         drift.usual_rates().is_some_and(is_wider)
+    }
+
+    /// The most breaks of any CPU that no recorded event accounts for.
+    pub fn suspected_breaks(&self) -> usize {
+        let count = |grounds: &Grounds| grounds.breaks.iter().filter(|each| !each.is_recorded).count();
+        self.grounds.iter().map(count).max().unwrap_or(0)
     }
 
     pub fn is_binding(&self) -> bool {

@@ -36,6 +36,7 @@ impl Reference {
                 trace.about().declared.doubt.is_some() && !trace.is_wall_stamped(),
                 trace.is_wall_stamped() && trace.read.epochs.was_set_back(),
                 is_undated,
+                trace.about().declared.doubt.is_some(),
             )
         };
         let likeliest = inputs.order.iter().copied().min_by_key(preference).unwrap_or_default();

@@ -112,6 +112,13 @@ impl Link {
         Self { estimate: self.estimate.moved(shift, 0), bounds }
     }
 
+    /// Moves the bounds apart by `margin` on each side.
+    pub fn widen(&mut self, margin: Ticks) {
+        if let Some(Bounds { lower, upper, .. }) = self.bounds.as_mut().filter(|_| margin > Ticks(0)) {
+            (*lower, *upper) = (lower.moved(0, -margin.0), upper.moved(0, margin.0));
+        }
+    }
+
     /// Removes the bound from the readings outside `valid`.
     pub fn limit_to(&mut self, valid: Interval) {
         self.bounds.iter_mut().for_each(|bounds| bounds.valid = bounds.valid.intersection(valid));

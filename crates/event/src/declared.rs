@@ -17,6 +17,8 @@ pub struct Declared {
     pub relayed: bool,
     /// Set if a log's stamps may not all be readings of its clock. It completes "assumes that …".
     pub doubt: Option<&'static str>,
+    /// Set if its writer is known to work out wall-clock stamps from a steadier clock.
+    pub computed: Option<Computed>,
     /// Its file gives one host name to several machines, and it is from one of those.
     pub has_namesake: bool,
     /// A log's stamps are bare numbers, whose unit and origin were only guessed from their size.
@@ -39,6 +41,15 @@ pub struct Declared {
     /// To that machine 0, in order.
     pub round_trips: Vec<RoundTrip>,
     pub exported: Option<Exported>,
+}
+
+/// How a writer gets a wall-clock stamp without reading the wall clock for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Computed {
+    /// It reads the clock when a request enters the process, and adds monotonic time for all of that request's spans.
+    FromRequestStart,
+    /// It reads the clock before its first event and after its last, and maps the CPU's counter linearly between those.
+    Interpolated,
 }
 
 /// What was known of an input when Syncline exported it. Its stamps are now times on that export's timeline.

@@ -34,7 +34,7 @@ pub use block::{Block, Event, KindId, Loss, Record, Tid};
 pub use calendar::{Calendar, Completion, Dater, Dating, Instants, Undated, Zoning};
 pub use clock::{Clock, ClockKind, Rounding};
 pub use context::IrqContext;
-pub use declared::{ClockOrigin, Declared, Exported, Guest, HostShift, ShiftSample, WallOffset};
+pub use declared::{ClockOrigin, Computed, Declared, Exported, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};
 pub use file::read_at;
 pub use fixed_integer::FixedInteger;

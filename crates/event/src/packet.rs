@@ -15,6 +15,9 @@ pub struct Packet {
     /// What else must agree, where two captures both have it: TCP's timestamp option, or a digest of all of a
     /// datagram's payload.
     pub detail: Option<u32>,
+    /// A digest of what tells a TCP segment from another with its numbers, as it does duplicate acknowledgements: the IP
+    /// id, the window and the latest range that is acknowledged selectively. A middlebox can change it. It is 0 for a datagram.
+    pub variant: u16,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

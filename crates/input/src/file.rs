@@ -90,7 +90,7 @@ fn read(
         Content::FtraceText => boxed([FtraceText::open(path, file)?]),
         Content::ClockLog => boxed([ClockLog::open(path, file)?]),
         Content::Otlp => boxed(syncline_spans::open_otlp(path, file)?),
-        Content::ChromeJson => boxed([syncline_spans::open_chrome(path, file)?]),
+        Content::ChromeJson => boxed(syncline_spans::open_chrome(path, file)?),
         Content::Perf => boxed([Perf::open(path, file, &options.perf)?]),
         _ => match Log::open(path, file, &options.log) {
             Err(_) if content != Content::Log && !named => Vec::new(),

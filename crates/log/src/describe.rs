@@ -17,6 +17,8 @@ use crate::written::Day;
 use crate::{Options, limits};
 
 const ONE_BOOT: &str = "its lines are from one boot, although it marks another. `journalctl -b` selects one";
+const ONE_CLOCK: &str =
+    "one clock stamped all of its boots, although they overlap in time. `journalctl -b` selects one";
 const GUESSED_HOUR: &str =
     "its times in the hour that repeats when daylight saving ends are from the first of the two hours";
 
@@ -42,6 +44,7 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     }
     about.declared.doubt = (host == Agreed::Differs)
         .then_some("the clocks of all the hosts in its lines agree")
+        .or(index.boots.overlap().then_some(ONE_CLOCK))
         .or((index.has_reboot && index.day == Some(Day::Origin)).then_some(ONE_BOOT))
         .or(index.stamp_builder.guessed_hour.then_some(GUESSED_HOUR))
         .or(index

@@ -42,6 +42,9 @@ const KEYS_OF_A_REQUEST: [&str; 10] = [
     "url",
     "user_agent",
 ];
+/// Keys that can name the writer's machine, but as well something else, such as a node that a pod is sent to.
+const DOUBTFUL_KEYS: [&str; 9] =
+    ["node", "nodename", "node_name", "node.name", "machine", "server", "instance", "instance_id", "pod"];
 /// A logger adds its host to every record. This allows for a few from before it was set up.
 const NEARLY_ALL: f64 = 0.9;
 /// In nanoseconds: the loggers of one program write their lines out of order by less than this.
@@ -55,6 +58,8 @@ pub struct Hosts {
     pub stated: Agreed,
     /// For each of [`KEYS`], its values, and how many records have one.
     by_key: [(Agreed, u64); KEYS.len()],
+    /// For each of [`DOUBTFUL_KEYS`], its latest value, and how often the time goes back where that changes.
+    by_doubtful_key: [(Vec<u8>, u64); DOUBTFUL_KEYS.len()],
     /// From `kubectl logs --prefix`.
     pods: Agreed,
     /// Prefixes such as `db2: `.
@@ -67,10 +72,10 @@ pub struct Hosts {
     changes: [u64; 2],
 }
 
-/// Whether `key` is one of [`KEYS`], or can be an object that holds one.
+/// Whether `key` is one of [`KEYS`] or [`DOUBTFUL_KEYS`], or can be an object that holds one.
 #[inline]
 pub fn may_hold_host(key: &[u8]) -> bool {
-    KEYS.iter().any(|known| rest_of(known.as_bytes(), key).is_some())
+    KEYS.iter().chain(&DOUBTFUL_KEYS).any(|known| rest_of(known.as_bytes(), key).is_some())
 }
 
 /// What follows `key` in `path`, if that starts with it.
@@ -100,22 +105,29 @@ impl Hosts {
     /// one before.
     #[inline]
     pub fn add_keys(&mut self, layout: &Layout, line: &[u8], may_have: bool, setback: i64) {
-        let has_key = may_have && self.stated.is_absent() && self.count_keys(layout, line);
+        let has_key = may_have && self.stated.is_absent() && self.count_keys(layout, line, setback);
         if has_key != std::mem::replace(&mut self.has_key, has_key) {
             self.changes = [self.changes[0] + 1, self.changes[1] + u64::from(setback > DISORDER)];
         }
     }
 
-    /// Returns whether the record has any.
-    fn count_keys(&mut self, layout: &Layout, line: &[u8]) -> bool {
+    /// Returns whether the record has any of [`KEYS`].
+    fn count_keys(&mut self, layout: &Layout, line: &[u8], setback: i64) -> bool {
         let mut has_key = false;
         let mut add = |key: &[u8], member: Member<'_>| {
+            let host_at = |path: &str| {
+                text_at(path.as_bytes(), key, member).filter(|&it| !matches!(it, b"" | b"-" | b"null"))
+            };
             for (path, (values, count)) in KEYS.iter().zip(&mut self.by_key) {
-                if let Some(host) =
-                    text_at(path.as_bytes(), key, member).filter(|&it| !matches!(it, b"" | b"-" | b"null"))
-                {
+                if let Some(host) = host_at(path) {
                     values.add(|| Some(host));
                     (*count, has_key) = (*count + 1, true);
+                }
+            }
+            for (path, (latest, setbacks)) in DOUBTFUL_KEYS.iter().zip(&mut self.by_doubtful_key) {
+                if let Some(host) = host_at(path).filter(|host| host != latest) {
+                    *setbacks += u64::from(setback > DISORDER && !latest.is_empty());
+                    host.clone_into(latest);
                 }
             }
         };
@@ -159,8 +171,9 @@ impl Hosts {
                 && !(key == AMBIGUOUS && is_another_host)
         });
         // Several sources can be on several machines. The name of one need not be its machine's.
-        let has_several_sources =
-            self.pods == Agreed::Differs || (self.labels == Agreed::Differs && self.goes_back_at_a_label);
+        let has_several_sources = self.pods == Agreed::Differs
+            || (self.labels == Agreed::Differs && self.goes_back_at_a_label)
+            || self.by_doubtful_key.iter().any(|&(_, setbacks)| setbacks >= FEWEST_SETBACKS && !is_named);
         // Where another machine's lines were mixed in, the time goes back just before each of them or just after.
         let [changes, setbacks] = self.changes;
         let has_forwarded_lines = !has_requests && setbacks >= FEWEST_SETBACKS && 3 * setbacks > changes;

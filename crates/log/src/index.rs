@@ -15,7 +15,7 @@ use crate::date::DateOrder;
 use crate::entry::Role;
 use crate::example::Example;
 use crate::hosts::{Hosts, may_hold_host};
-use crate::journal::Pairs;
+use crate::journal::{Boots, Pairs};
 use crate::layout::{Anchor, Head, Layout};
 use crate::members::Structure;
 use crate::notation::Notation;
@@ -87,6 +87,7 @@ pub struct Index {
     pub example: Option<Example>,
     hosts: Hosts,
     pub boot_id: Agreed,
+    pub boots: Boots,
     pub pairs: Pairs,
     /// Each key of the structured records, and its rank by first appearance.
     pub keys: FxHashMap<Vec<u8>, usize>,
@@ -100,6 +101,8 @@ pub struct Index {
 #[derive(Clone, Copy)]
 struct Previous {
     stamp: Stamp,
+    /// How far that is behind the one before.
+    setback: i64,
     offset: u64,
     first_byte: u8,
     /// Where the stamp ends in its line; 0 in JSON and the journal.
@@ -202,6 +205,7 @@ impl Index {
             example: None,
             hosts: Hosts::default(),
             boot_id: Agreed::default(),
+            boots: Boots::default(),
             pairs: Pairs::default(),
             keys: FxHashMap::default(),
             stamp_builder: StampBuilder::default(),
@@ -220,7 +224,6 @@ impl Index {
                 keys.insert(key.to_vec(), keys.len());
             }
         };
-        let earlier = self.previous;
         let added = layout.head(unit.text, &mut note_key, |written, head| {
             self.add_record(layout, unit, &written, &head, offset, line).transpose()
         });
@@ -229,7 +232,7 @@ impl Index {
         }
         self.keys = keys;
         if let Some(result) = added {
-            let setback = earlier.zip(self.previous).map_or(0, |(a, b)| a.stamp.get() - b.stamp.get());
+            let setback = self.previous.map_or(0, |latest| latest.setback);
             self.hosts.add_keys(layout, unit.text, may_name_host, setback);
             return result;
         }
@@ -301,6 +304,7 @@ impl Index {
         }
         self.previous = Some(Previous {
             stamp,
+            setback,
             offset,
             first_byte: unit.text[0],
             stamp_end,
@@ -335,6 +339,7 @@ impl Index {
                 self.hosts.stated.add(|| entry.get(Role::Host).map(|host| host.bare()));
                 if entry.is_journal {
                     self.boot_id.add(|| entry.get(Role::BootId).map(|id| id.bare()));
+                    self.boots.add(entry, stamp);
                     self.pairs.add(entry);
                 }
             }

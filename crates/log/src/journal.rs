@@ -1,6 +1,7 @@
-//! The wall and monotonic readings that the journal keeps with each entry.
+//! The boot id, and the wall and monotonic readings, that the journal keeps with each entry.
 
-use syncline_clock::Stamp;
+use rustc_hash::FxHashMap;
+use syncline_clock::{Interval, Stamp};
 use syncline_event::{ClockKind, Reading, SortShort};
 
 use crate::entry::{Entry, Role};
@@ -63,5 +64,25 @@ impl Pairs {
         readings.sort_short_by_key(|reading| reading.before);
         readings.dedup();
         readings
+    }
+}
+
+/// The time from the first entry of each boot to its last.
+#[derive(Default)]
+pub struct Boots(FxHashMap<Vec<u8>, Interval>);
+
+impl Boots {
+    pub fn add(&mut self, entry: &Entry, stamp: Stamp) {
+        let (Some(id), at) = (entry.get(Role::BootId), Interval::at(stamp.get())) else { return };
+        let has_room = self.0.len() < limits::READINGS;
+        match self.0.get_mut(id.bare()) {
+            Some(times) => *times = times.hull(at),
+            None => self.0.extend(has_room.then(|| (id.bare().to_vec(), at))),
+        }
+    }
+
+    /// Whether two boots ran at once by their own clocks. They are then of two machines, or a clock was wrong.
+    pub fn overlap(&self) -> bool {
+        Interval::merged(self.0.values().copied()).len() < self.0.len()
     }
 }

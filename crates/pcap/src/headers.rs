@@ -149,9 +149,21 @@ fn transport(protocol: IpNumber, bytes: &[u8], length: u32) -> Option<Transport<
 impl Tcp<'_> {
     /// The sender's own value in the timestamp option.
     pub fn tsval(&self) -> Option<u32> {
-        TcpOptionsIterator::from_slice(self.options).map_while(Result::ok).find_map(|option| match option {
+        self.options().find_map(|option| match option {
             TcpOptionElement::Timestamp(value, _) => Some(value),
             _ => None,
         })
+    }
+
+    /// The first range in its SACK option, which is the one that was received last.
+    pub fn selective_acknowledgement(&self) -> Option<(u32, u32)> {
+        self.options().find_map(|option| match option {
+            TcpOptionElement::SelectiveAcknowledgement(first, _) => Some(first),
+            _ => None,
+        })
+    }
+
+    fn options(&self) -> impl Iterator<Item = TcpOptionElement> {
+        TcpOptionsIterator::from_slice(self.options).map_while(Result::ok)
     }
 }

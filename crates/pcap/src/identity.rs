@@ -11,13 +11,13 @@ const ALWAYS_CAPTURED: usize = 24;
 
 pub(crate) fn packet(headers: &Headers<'_>) -> Option<Packet> {
     let (ip, transport) = headers.ip.zip(headers.transport.as_ref())?;
-    let (length, payload) = (transport.payload_length, transport.payload);
+    let (header, length, payload) = (transport.header, transport.payload_length, transport.payload);
     let datagram = |icmp: Option<(u8, u8, Option<u16>)>| {
         let start = &payload[..payload.len().min(ALWAYS_CAPTURED)];
         let whole = (payload.len() == length as usize).then(|| digest(payload) as u32);
         (Transport::Datagram { digest: digest((icmp, ip.id, length, start)) }, whole)
     };
-    let (transport, detail) = match transport.header {
+    let (transport, detail) = match header {
         Header::Tcp(tcp) => {
             let (seq, ack, flags, ports) = (tcp.seq, tcp.ack, tcp.flags, Some(tcp.ports));
             (Transport::Tcp(Segment { seq, ack, flags, ports, length: Some(length) }), tcp.tsval())
@@ -26,6 +26,10 @@ pub(crate) fn packet(headers: &Headers<'_>) -> Option<Packet> {
         // NAT rewrites a ping's id, as it does a port.
         Header::Icmp { kind, code, echo } => datagram(Some((kind, code, echo.map(|(_, sequence)| sequence)))),
     };
+    let variant = match header {
+        Header::Tcp(tcp) => digest((ip.id, tcp.window, tcp.selective_acknowledgement())) as u16,
+        _ => 0,
+    };
     Some(Packet {
         direction: headers.direction(),
         source: ip.source,
@@ -33,6 +37,7 @@ pub(crate) fn packet(headers: &Headers<'_>) -> Option<Packet> {
         length: headers.network_length(),
         transport,
         detail,
+        variant,
     })
 }
 

@@ -15,6 +15,7 @@ const PCAPNG: CaptureStyle = CaptureStyle { is_pcapng: true, ..TCPDUMP };
 fn frames() -> Vec<Frame> {
     let tcp = Protocol::Tcp { seq: 4_000_000_000, ack: 7, flags: 0x18, tsval: Some(99) };
     let frame = |(number, (source, destination, protocol)): (i64, (&str, &str, Protocol))| Frame {
+        ip_id: 0,
         stamp: NOON + number * 1_234_567,
         is_sent: number % 2 == 0,
         source: source.parse().unwrap(),

@@ -45,6 +45,7 @@ pub fn tcp_frames(calls: &[Call], first_seq: u32, has_timestamps: bool) -> [Vec<
             let (receiver, size) = (1 - sender, sizes.u32(20..300));
             let tsval = has_timestamps.then_some((left / MS) as u32);
             let frame = Frame {
+                ip_id: 0,
                 stamp: left,
                 is_sent: true,
                 source: ends[sender],

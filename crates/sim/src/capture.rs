@@ -11,6 +11,8 @@ pub struct Frame {
     pub is_sent: bool,
     pub source: SocketAddr,
     pub destination: SocketAddr,
+    /// IPv6 has none.
+    pub ip_id: u16,
     pub protocol: Protocol,
     pub payload: Vec<u8>,
 }
@@ -167,7 +169,7 @@ impl Frame {
         };
         let length = (2 * header.len() + self.payload.len()) as u16;
         let ip = match is_v4 {
-            true => network_order(&[0x4500, 20 + length, 0, 0x4000, 64 << 8 | protocol, 0]),
+            true => network_order(&[0x4500, 20 + length, self.ip_id, 0x4000, 64 << 8 | protocol, 0]),
             false => network_order(&[0x6000, 0, length, protocol << 8 | 64]),
         };
         let octets = |address: SocketAddr| match address.ip() {

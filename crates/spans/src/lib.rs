@@ -9,7 +9,7 @@
 //!
 //! let mut file = tempfile::tempfile()?;
 //! write!(file, r#"[{{"ph": "X", "name": "pay", "pid": 7, "tid": 8, "ts": 100.5, "dur": 50}}]"#)?;
-//! let trace = syncline_spans::open_chrome("trace.json".as_ref(), file)?;
+//! let trace = syncline_spans::open_chrome("trace.json".as_ref(), file)?.remove(0);
 //!
 //! let mut block = Block::default();
 //! trace.read_block(0, &mut block)?;

@@ -57,7 +57,7 @@ pub(crate) struct Store {
     pub base: i64,
 }
 
-/// A Chrome trace, or one host's OpenTelemetry spans.
+/// A Chrome trace or its work on devices, or one host's OpenTelemetry spans.
 pub struct Spans {
     pub(crate) about: About,
     pub(crate) store: Arc<Store>,

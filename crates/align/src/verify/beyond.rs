@@ -3,12 +3,15 @@
 //! A step near an end can move the first or the last events to where nothing contradicts them. But their true windows
 //! then stay empty.
 
+use std::ops::Range;
+
 use syncline_clock::windows::{Allowed, Spot, Windows};
 use syncline_clock::{Curve, Interval, Jump};
 
 use crate::edge::{Edge, Grounds};
 use crate::epochs::Epochs;
 use crate::events::Events;
+use crate::inputs::Trace;
 
 /// Of the events that a step moved, a few can fall in other windows by chance.
 const OUTERMOST: usize = 4;
@@ -17,10 +20,12 @@ const NEAREST: usize = 1024;
 /// A jump is gradual if it is less than this share of the time in which it can have happened.
 const GRADUAL: f64 = 0.01;
 
-pub(super) fn withdraw(edge: &mut Edge, epochs: &Epochs) {
+pub(super) fn withdraw(edge: &mut Edge, from: &Trace<'_>) {
+    let epochs = &from.read.epochs;
     let doubted = |grounds: &Grounds| {
         let (estimate, events) = (&edge.link(grounds.cpu).estimate, grounds.events.as_ref()?);
-        let (outside, in_holes) = (outside_the_trace(estimate, events), in_its_outer_holes(estimate, events));
+        let outside = outside_the_trace(estimate, events);
+        let in_holes = [in_its_outer_holes(estimate, events), in_suspected_holes(estimate, events)].concat();
         Some((grounds.cpu, events.stamps.len(), outside, in_holes))
     };
     let doubted: Vec<_> = edge.grounds.iter().filter_map(doubted).collect();
@@ -34,9 +39,11 @@ pub(super) fn withdraw(edge: &mut Edge, epochs: &Epochs) {
             .filter_map(|link| link.bounds.as_mut())
             .for_each(|bounds| bounds.open(everywhere.iter().copied()));
     }
-    for (cpu, stamps) in
-        Vec::from_iter(edge.grounds.iter().map(|each| (each.cpu, past_outer_slews(edge, each))))
-    {
+    let at_the_ends = |each: &Grounds| {
+        let erratic = outer_events_if_erratic(edge, each, from).into_iter().flatten();
+        (each.cpu, Vec::from_iter(erratic.chain(past_outer_slews(edge, each))))
+    };
+    for (cpu, stamps) in Vec::from_iter(edge.grounds.iter().map(at_the_ends)) {
         edge.open(cpu, &stamps);
     }
     let idle = edge.grounds.iter().map(|each| each.cpu).filter(|&cpu| epochs.missed_a_step(cpu));
@@ -70,15 +77,9 @@ fn towards_set_backs(edge: &Edge, epochs: &Epochs) -> Vec<Interval> {
 
 /// The stamps beyond each end at which unusually many windows are empty.
 fn outside_the_trace(estimate: &Curve, events: &Events) -> Vec<Interval> {
-    let (stamps, allowed) = (&*events.stamps, events.windows.allowed());
-    let Some(traced) = allowed.extent() else { return Vec::new() };
-    let first = stamps.partition_point(|stamp| estimate.at(stamp) < traced.start);
-    let beyond = stamps.partition_point(|stamp| estimate.at(stamp) <= traced.end);
-    // Between this event and the one before.
-    let empty_before = |event: usize| {
-        let times = Interval::new(event - 1, event).map(|event| estimate.at(stamps.at(event)));
-        allowed.sets().iter().map(|windows| windows.between(times).count()).sum::<usize>()
-    };
+    let stamps = &*events.stamps;
+    let Some(Range { start: first, end: beyond }) = in_the_trace(estimate, events) else { return Vec::new() };
+    let empty_before = |event| empty_before(estimate, events, event);
     let (has_earlier, has_later) = (first > 0 && first < beyond, first < beyond && beyond < stamps.len());
     let early = has_earlier.then(|| unusual((first..beyond).map(|event| (event, empty_before(event)))));
     let late =
@@ -86,6 +87,49 @@ fn outside_the_trace(estimate: &Curve, events: &Events) -> Vec<Interval> {
     let early = early.flatten().map(|event| Interval::new(i64::MIN, stamps.at(event - 1) + 1));
     let late = late.flatten().map(|event| Interval::new(stamps.at(event) - 1, i64::MAX));
     early.into_iter().chain(late).collect()
+}
+
+/// How many windows lie between this event and the one before.
+fn empty_before(estimate: &Curve, events: &Events, event: usize) -> usize {
+    let times = Interval::new(event - 1, event).map(|event| estimate.at(events.stamps.at(event)));
+    events.windows.sets.iter().map(|windows| windows.between(times).count()).sum()
+}
+
+/// The stamps in each suspected hole beside which unusually many windows are empty, with one event on each side. A step
+/// that was undone can have moved them there.
+fn in_suspected_holes(estimate: &Curve, events: &Events) -> Vec<Interval> {
+    let stamps = &*events.stamps;
+    let moved = |hole: Interval| {
+        let [first, end] =
+            [hole.start, hole.end].map(|time| stamps.partition_point(|it| estimate.at(it) < time));
+        let counted = |event| (event, empty_before(estimate, events, event));
+        let (earlier, later) = ((1..=first).rev().map(counted), (end..stamps.len()).map(counted));
+        let is_inner = 0 < first && first < end && end < stamps.len();
+        let [before, after] = is_inner.then(|| [unusual(earlier), unusual(later)])?;
+        let (from, to) = (before.unwrap_or(first) - 1, after.unwrap_or(end));
+        before.or(after).map(|_| Interval::new(stamps.at(from), stamps.at(to)))
+    };
+    events.windows.sets.iter().flat_map(Windows::doubtful).filter_map(moved).collect()
+}
+
+/// A clock that was stepped more than once can have been stepped again where no window checks it, or where only a few
+/// do. A step that was soon undone shows only as impossible events.
+fn outer_events_if_erratic(edge: &Edge, grounds: &Grounds, from: &Trace<'_>) -> Option<[Interval; 2]> {
+    let (breaks, set_backs) = (edge.suspected_breaks(), from.read.epochs.set_backs.len());
+    let is_erratic =
+        breaks >= 2 || (breaks > 0 && set_backs >= 2) || (!from.is_kernel() && edge.impossible.aligned >= 2);
+    let events = grounds.events.as_ref().filter(|_| is_erratic)?;
+    let Range { start, end } = in_the_trace(&edge.link(grounds.cpu).estimate, events)?;
+    let first = events.stamps.get(start + OUTERMOST).unwrap_or(i64::MAX - 1);
+    let last = end.checked_sub(OUTERMOST + 1).map_or(i64::MIN + 1, |event| events.stamps.at(event));
+    Some([Interval::new(i64::MIN, first), Interval::new(last, i64::MAX)])
+}
+
+/// The events between the first window and the last.
+fn in_the_trace(estimate: &Curve, events: &Events) -> Option<Range<usize>> {
+    let traced = events.windows.allowed().extent()?;
+    let first = events.stamps.partition_point(|stamp| estimate.at(stamp) < traced.start);
+    Some(first..events.stamps.partition_point(|stamp| estimate.at(stamp) <= traced.end))
 }
 
 /// The event with more empty windows before it than any other has, if it is at the start of `inwards`.

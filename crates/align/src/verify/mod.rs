@@ -47,7 +47,10 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     } else {
         set_backs::open_times_shown_twice(inputs, edge);
     }
-    if impossible::are_too_many(edge) || impossible::are_no_jump(edge) {
+    if impossible::are_too_many(edge)
+        || set_backs::were_taken_for_buffering(inputs, edge)
+        || impossible::are_no_jump(edge)
+    {
         return edge.disprove(Note::Disproved);
     }
     if inputs[edge.pair.from.input].about().clock.kind == ClockKind::Unknown
@@ -58,7 +61,7 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     open_at_contradictions(edge);
     // One clock cannot be stepped against itself.
     if edge.basis != Basis::SameClock {
-        beyond::withdraw(edge, &inputs[edge.pair.from.input].read.epochs);
+        beyond::withdraw(edge, &inputs[edge.pair.from.input]);
         long_slews::allow_for_usual_rates(testimony.drift, edge);
     }
     computed::allow_for_computed_stamps(inputs, edge);

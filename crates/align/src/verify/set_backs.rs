@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use syncline_clock::{Interval, Jump, Ticks};
+use syncline_event::Format;
 
 use crate::edge::Edge;
 use crate::epochs::LINE_DISORDER;
@@ -30,13 +31,27 @@ pub(crate) fn set_backs(inputs: &Inputs<'_>, edges: &mut [Edge]) {
     }
 }
 
-/// A step back that a log's order did not reveal still shows some times twice. A line from one side of it can then fit
-/// a window of the other, so only order is left as far as the lines can be out of order.
+/// A step back that an input's order did not reveal still shows some times twice. An event from one side of it can then
+/// fit a window of the other, so only order is left as far as the events can be out of order.
 pub(super) fn open_times_shown_twice(inputs: &Inputs<'_>, edge: &mut Edge) -> Option<()> {
-    let log = Some(&inputs[edge.pair.from.input]).filter(|log| log.is_log() && log.is_wall_stamped())?;
-    let disorder = if log.read.epochs.has_late_lines { i64::MAX } else { LINE_DISORDER };
+    let from = &inputs[edge.pair.from.input];
+    let disorder = match from.about().format {
+        Format::Log if !from.is_wall_stamped() => return None,
+        Format::Log if !from.read.epochs.has_late_lines => LINE_DISORDER,
+        // Spans and slices are sorted by their stamps.
+        Format::Log | Format::Otlp | Format::ChromeJson => i64::MAX,
+        _ => return None,
+    };
     let rate = edge.rate?;
     let shown_twice = |jump: &Jump| jump.within.widened(jump.gain.scaled(1.0 / rate).min(Ticks(disorder)));
     edge.common.bounds.as_mut()?.open(edge.jumps.iter().filter(|jump| jump.gain > Ticks(0)).map(shown_twice));
     Some(())
+}
+
+/// A log that often goes back is taken for one that buffers its lines. If the windows show that its clock was stepped
+/// again and again, it may have gone back at steps too.
+pub(super) fn were_taken_for_buffering(inputs: &Inputs<'_>, edge: &Edge) -> bool {
+    inputs[edge.pair.from.input].read.epochs.has_late_lines
+        && !edge.has_pairs()
+        && edge.suspected_breaks() >= 2
 }

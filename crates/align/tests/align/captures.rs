@@ -322,3 +322,25 @@ fn segments_that_are_late_now_and_then_cost_no_bound() {
     server.sort_by_key(|each| each.stamp);
     assert_eq!(two_captures(&[client, server], NANO).0.unbounded, 0);
 }
+
+#[test]
+fn duplicate_acknowledgements_are_not_paired_with_another_copy() {
+    let [mut client, mut server] = frames(6);
+    for (frames, is_server) in [(&mut client, false), (&mut server, true)] {
+        let answers = Vec::from_iter(frames.iter().filter(|it| it.is_sent == is_server).step_by(10).cloned());
+        for answer in answers {
+            let Protocol::Tcp { seq, ack, tsval, .. } = answer.protocol else { unreachable!() };
+            let protocol =
+                Protocol::Tcp { seq: seq.wrapping_add(answer.payload.len() as u32), ack, flags: 0x10, tsval };
+            let copy = |ip_id: u16| {
+                let stamp = answer.stamp + i64::from(ip_id) * 60 * US;
+                Frame { stamp, ip_id, protocol, payload: Vec::new(), ..answer.clone() }
+            };
+            // The sender's capture drops the first.
+            frames.extend((1 + u16::from(is_server)..4).map(copy));
+        }
+        frames.sort_by_key(|frame| frame.stamp);
+    }
+    let (figures, _) = two_captures(&[client, server], NANO);
+    assert!(figures.unbounded == 0 && figures.median_bound < 80_000, "{figures:?}");
+}

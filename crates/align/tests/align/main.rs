@@ -1,6 +1,7 @@
 //! The aligner against simulated recordings, whose truth is known.
 
 mod captures;
+mod computed_stamps;
 mod ctf_host;
 mod damage;
 mod dialogue;

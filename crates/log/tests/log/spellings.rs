@@ -239,6 +239,20 @@ fn a_few_lines_that_name_a_host_are_from_it_if_the_time_goes_back_at_them() {
 }
 
 #[test]
+fn a_key_that_may_name_a_machine_does_so_if_the_time_goes_back_where_it_changes() {
+    let is_doubted = |key: &str, ahead: u32| {
+        let line = |number: u32| {
+            let (shift, host) = if number.is_multiple_of(3) { (ahead, "db") } else { (0, "web") };
+            let micros = number * 7_919 + number * number + shift;
+            format!("{{\"time\":\"2023-06-07T08:09:10.{micros:06}Z\",\"{key}\":\"{host}\"}}\n")
+        };
+        read(String::from_iter((0..60).map(line))).0.declared.doubt.is_some()
+    };
+    assert!(is_doubted("nodeName", 300_000) && is_doubted("instance", 300_000));
+    assert!(!is_doubted("nodeName", 0) && !is_doubted("logger", 300_000));
+}
+
+#[test]
 fn other_hosts_and_other_prefixes_say_nothing_of_the_writer() {
     for (line, values) in [
         (r#"{"time":"TIME","host":"HOST","method":"GET"}"#, ["a.org", "b.org", "a.org"]),

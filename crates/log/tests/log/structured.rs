@@ -123,3 +123,13 @@ fn a_value_that_is_not_json_or_a_coloured_message_loses_no_record() {
     let (_, lines) = read(r#"{"time":1686125350123,"msg":"\u001b[31mhot\u001b[0m","load":NaN}"#);
     assert_eq!((lines[0].raw, &*lines[0].text), (1_686_125_350_123_000_000, "hot"));
 }
+
+#[test]
+fn boots_that_overlap_in_time_are_not_of_one_clock() {
+    let is_doubted = |boots: [&str; 4]| {
+        let entries = (1..).zip(boots).map(|(time, boot)| format!("{}\n", entry(time * 1_237, time, boot)));
+        read(String::from_iter(entries)).0.declared.doubt.is_some()
+    };
+    let clone = "f123456789abcdef0123456789abcdef";
+    assert_eq!([[BOOT, BOOT, clone, clone], [BOOT, clone, BOOT, clone]].map(is_doubted), [false, true]);
+}

@@ -2,6 +2,7 @@
 
 mod clock;
 mod event;
+mod launches;
 mod tracks;
 
 use std::fs::File;
@@ -10,10 +11,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
-use syncline_event::{About, Domain, Format, Place, ReadError};
+use syncline_event::{About, ClockKind, Computed, Domain, Format, Place, ReadError};
 
 use self::clock::Stamps;
 use self::event::{KINDS, OWN_FIELDS, TraceEvent};
+use self::launches::Launches;
 use self::tracks::Tracks;
 use crate::damage::{Damage, Flaw, nothing_in};
 use crate::fields::FieldWriter;
@@ -22,59 +24,102 @@ use crate::payload::Header;
 use crate::sorter::{Sorter, Timing};
 use crate::source::{Spans, Store, event_kinds};
 
-/// Reads the whole file once. What is appended after that is ignored.
-pub fn open_chrome(path: &Path, file: File) -> Result<Spans, ReadError> {
-    let trace = read(path, file).map_err(|error| ReadError::new(path, Place::File, error))?;
-    if trace.blocks.is_empty() && !trace.about.notices.is_empty() {
-        return Err(nothing_in(path, "event", &trace.about.notices));
+const DEVICE_DOUBT: &str =
+    "the times of its GPU work are right, although some of that starts before it is launched";
+
+/// Reads the whole file. What is appended after that is ignored. It gives a second source for the work on devices, if
+/// that has a clock which disagrees with the CPU's.
+pub fn open_chrome(path: &Path, file: File) -> Result<Vec<Spans>, ReadError> {
+    let parts = read(path, file).map_err(|error| ReadError::new(path, Place::File, error))?;
+    match &parts[..] {
+        [only] if only.blocks.is_empty() && !only.about.notices.is_empty() => {
+            Err(nothing_in(path, "event", &only.about.notices))
+        }
+        _ => Ok(parts),
     }
-    Ok(trace)
 }
 
-fn read(path: &Path, file: File) -> io::Result<Spans> {
+fn read(path: &Path, file: File) -> io::Result<Vec<Spans>> {
     let file = as_utf8(file)?;
-    let mut reader = Reader {
-        sorter: Sorter::new()?,
-        fields: FieldWriter::new(&OWN_FIELDS, "args."),
-        tracks: Tracks::default(),
-        stamps: Stamps::default(),
-        damage: Damage::default(),
-        events: 0,
-        hostname: None,
-        has_kernel_text: false,
-    };
-    if let Err(fault) = reader.document(&mut Cursor::new(&file, file.metadata()?.len())) {
-        reader.damage.note_fault(fault)?;
+    let length = file.metadata()?.len();
+    let mut reader = Reader::parse(&file, length, None)?;
+    let clock = reader.stamps.clock();
+    let has_early_work = reader.launches.greatest_lead.unsigned_abs() > clock.resolution;
+    // Only the wall clock can place the devices' part.
+    let is_split = has_early_work && clock.kind == ClockKind::Realtime;
+    if is_split {
+        reader = Reader::parse(&file, length, Some(reader.tracks))?;
     }
-    let Reader { sorter, mut fields, tracks, stamps, damage, hostname, has_kernel_text, .. } = reader;
-    let (spool, mut blocks) = sorter.finish()?;
+    let Reader {
+        sorter, mut fields, tracks, stamps, damage, hostname, has_kernel_text, is_from_pytorch, ..
+    } = reader;
+    let (spool, blocks) = sorter.finish()?;
     let (contexts, threads) = tracks.finish(&mut fields);
-    let mut about = About::new(Format::ChromeJson, Domain::User, stamps.clock());
+    let mut about = About::new(Format::ChromeJson, Domain::User, clock);
     about.machine.hostname = hostname;
     about.kinds = event_kinds("chrome", &KINDS, fields.names());
     about.has_spans = true;
     about.declared.wall_offsets.extend(stamps.wall_offset());
-    about.notices = damage.notices(&file, "event")?;
-    about.notices.extend(fields.notice());
-    if has_kernel_text {
-        about.notices.push("Skipped the kernel's events in `systemTraceEvents`.".into());
-    }
+    about.declared.computed = is_from_pytorch.then_some(Computed::Interpolated);
+    about.declared.doubt = (has_early_work && !is_split).then_some(DEVICE_DOUBT);
+
     let store = Arc::new(Store { path: path.into(), spool, kinds: &KINDS, contexts, base: stamps.base() });
-    Ok(Spans { about, store, blocks: blocks.pop().unwrap_or_default(), threads, otlp: None })
+    let mut blocks = blocks.into_iter();
+    let mut part = |about, threads| Spans {
+        about,
+        store: Arc::clone(&store),
+        blocks: blocks.next().unwrap_or_default(),
+        threads,
+        otlp: None,
+    };
+    let mut parts = vec![part(about.clone(), threads)];
+    let notices = &mut parts[0].about.notices;
+    notices.extend(damage.notices(&file, "event")?.into_iter().chain(fields.notice()));
+    notices.extend(has_kernel_text.then(|| "Skipped the kernel's events in `systemTraceEvents`.".into()));
+    if is_split {
+        notices.push("Some GPU work starts before it is launched, so its clock is off. It is read as the part `gpu`, which has no bound.".into());
+        (about.part, about.declared.doubt) = (Some("gpu".into()), Some(DEVICE_DOUBT));
+        parts.push(part(about, Default::default()));
+    }
+    Ok(parts)
 }
 
 struct Reader {
     sorter: Sorter,
     fields: FieldWriter,
     tracks: Tracks,
+    /// Those of an earlier pass, if the devices among them are to be a part by themselves.
+    split_tracks: Option<Tracks>,
+    launches: Launches,
     stamps: Stamps,
     damage: Damage,
     events: u64,
     hostname: Option<String>,
     has_kernel_text: bool,
+    is_from_pytorch: bool,
 }
 
 impl Reader {
+    fn parse(file: &File, length: u64, split_tracks: Option<Tracks>) -> io::Result<Self> {
+        let mut reader = Self {
+            sorter: Sorter::new()?,
+            fields: FieldWriter::new(&OWN_FIELDS, "args."),
+            tracks: Tracks::default(),
+            split_tracks,
+            launches: Launches::default(),
+            stamps: Stamps::default(),
+            damage: Damage::default(),
+            events: 0,
+            hostname: None,
+            has_kernel_text: false,
+            is_from_pytorch: false,
+        };
+        if let Err(fault) = reader.document(&mut Cursor::new(file, length)) {
+            reader.damage.note_fault(fault)?;
+        }
+        Ok(reader)
+    }
+
     fn document(&mut self, cursor: &mut Cursor) -> Result<(), Fault> {
         if cursor.eat(b'[')? {
             // The format lets this array stay open.
@@ -93,6 +138,7 @@ impl Reader {
     }
 
     fn member(&mut self, key: &str, cursor: &mut Cursor) -> Result<(), Fault> {
+        self.is_from_pytorch |= matches!(key, "baseTimeNanoseconds" | "deviceProperties");
         match key {
             "traceEvents" if cursor.eat(b'[')? => self.events(cursor)?,
             "baseTimeNanoseconds" => self.stamps.stated_base = scaled(cursor.parse::<&RawValue>()?.get(), 0),
@@ -165,7 +211,11 @@ impl Reader {
         let (context, serial) = (self.tracks.of(event, &args)?, self.events);
         self.events += 1;
         let header = Header { context, serial, span: event.span_id(serial), ..Header::default() };
-        self.sorter.add(0, timing, &header, self.fields.list())
+        if let Timing::Span { begin, .. } = timing {
+            self.launches.add(&args, begin, self.tracks.is_device(context));
+        }
+        let part = self.split_tracks.as_ref().is_some_and(|tracks| tracks.is_device(context));
+        self.sorter.add(part.into(), timing, &header, self.fields.list())
     }
 }
 

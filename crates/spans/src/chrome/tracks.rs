@@ -34,7 +34,8 @@ struct Track {
     tid: String,
     name: Option<String>,
     has_events: bool,
-    is_made_up: bool,
+    is_total: bool,
+    is_device: bool,
 }
 
 #[derive(Default)]
@@ -91,10 +92,15 @@ impl Tracks {
         let index = self.index(event)?;
         let track = &mut self.tracks[index as usize];
         // clang puts each of its totals on a thread that it numbers after the real ones.
-        let is_total = args.get("avg ms").is_some() && text_of(event.name).starts_with("Total ");
-        track.is_made_up |= is_total || DEVICE_CATEGORIES.contains(&&*text_of(event.cat));
+        track.is_total |= args.get("avg ms").is_some() && text_of(event.name).starts_with("Total ");
+        track.is_device |= DEVICE_CATEGORIES.contains(&&*text_of(event.cat));
         track.has_events = true;
         Ok(index)
+    }
+
+    /// Whether the track has had work on a device.
+    pub fn is_device(&self, index: u32) -> bool {
+        self.tracks.get(index as usize).is_some_and(|track| track.is_device)
     }
 
     /// Takes in a metadata event.
@@ -126,7 +132,8 @@ impl Tracks {
         let is_section = self.processes.get(&track.pid).and_then(Process::made_up_name).is_some();
         let is_stream =
             track.name.as_deref().and_then(|name| integer(name.strip_prefix("stream ")?)).is_some();
-        let is_thread = track.has_events && is_process && !(track.is_made_up || is_section || is_stream);
+        let is_thread =
+            track.has_events && is_process && !(track.is_total || track.is_device || is_section || is_stream);
         integer(&track.tid).and_then(linux_id).filter(|_| is_thread)
     }
 

@@ -6,7 +6,7 @@ use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_event::text::grouped;
-use syncline_event::{Clock, ClockKind, ClockStep, Gaps, Rounding, SortShort, Tid};
+use syncline_event::{Clock, ClockKind, ClockStep, Computed, Gaps, Rounding, SortShort, Tid};
 
 use super::clones::LocalCalls;
 use super::early_children::EarlyChildren;
@@ -28,6 +28,7 @@ pub struct Host {
     pub has_namesake: bool,
     pub clock: Clock,
     pub doubt: Option<&'static str>,
+    pub computed: Option<Computed>,
     pub steps: Vec<ClockStep>,
     pub threads: FxHashMap<Tid, Thread>,
     /// Those of its first resource.
@@ -70,6 +71,9 @@ impl Hosts {
         }
         resource.0.iter().try_for_each(|(key, json)| self.size.add(key.len() + 2 * json.len()))?;
         let host = self.host(resource)?;
+        if resource.is_java() {
+            self.hosts[usize::from(host)].computed = Some(Computed::FromRequestStart);
+        }
         fields.start_list();
         resource.0.iter().for_each(|(key, json)| fields.attribute(key, json));
         let (index, label) = (self.contexts.len() as u32, resource.text("service.name").map(String::from));
@@ -107,6 +111,7 @@ impl Hosts {
             has_namesake: is_clone,
             clock: Clock::nanoseconds("realtime", ClockKind::Realtime),
             doubt: (is_anonymous && resource.is_browser()).then_some("all of its spans are from one browser"),
+            computed: None,
             steps: Vec::new(),
             threads: FxHashMap::default(),
             qualifiers: resource.qualifiers().map(|value| value.map(String::from)),

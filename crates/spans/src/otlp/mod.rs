@@ -101,7 +101,7 @@ fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
         about.kinds = event_kinds("otel", &KINDS, fields.names());
         about.has_spans = true;
         (about.declared.doubt, about.declared.steps) = (host.doubt, host.steps);
-        about.declared.has_namesake = host.has_namesake;
+        (about.declared.has_namesake, about.declared.computed) = (host.has_namesake, host.computed);
         let otlp = Some(OtlpHost { file: Arc::clone(&file), index });
         Spans { about, store: Arc::clone(&store), blocks, threads: host.threads, otlp }
     });

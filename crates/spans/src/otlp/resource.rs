@@ -112,6 +112,10 @@ impl Resource {
         self.json("telemetry.sdk.language") == Some("\"webjs\"")
     }
 
+    pub fn is_java(&self) -> bool {
+        self.json("telemetry.sdk.language") == Some("\"java\"")
+    }
+
     /// Whether `thread.id` in its spans can be the kernel's number.
     pub fn may_have_linux_threads(&self) -> bool {
         self.text("os.type").is_none_or(|os| os.eq_ignore_ascii_case("linux"))

@@ -134,12 +134,30 @@ fn made_up_tracks_are_no_threads() {
 }
 
 #[test]
+fn gpu_work_that_starts_before_its_launch_becomes_a_part_with_a_doubted_clock() {
+    let parts = |kernel: i64, base: Option<i64>| {
+        let events = json!([
+            {"ph": "f", "cat": "ac2g", "pid": 0, "tid": 7, "ts": kernel, "id": 3},
+            {"ph": "X", "cat": "kernel", "pid": 0, "tid": 7, "ts": kernel, "dur": 51, "args": {"correlation": 3}},
+            {"ph": "X", "cat": "cuda_runtime", "pid": 9, "tid": 9, "ts": 901, "dur": 7, "args": {"correlation": 3}},
+        ]);
+        let trace = json!({ "baseTimeNanoseconds": base, "traceEvents": events }).to_string();
+        let parts = open_chrome("trace.json".as_ref(), file(trace)).unwrap();
+        Vec::from_iter(parts.iter().map(|part| (stamps(part).len(), part.about().declared.doubt.is_some())))
+    };
+    let base = Some(1_700_000_000_000_000_000);
+    assert_eq!(parts(913, base), [(5, false)]);
+    assert_eq!(parts(413, base), [(2, false), (3, true)]);
+    assert_eq!(parts(413, None), [(5, true)]);
+}
+
+#[test]
 fn a_file_that_is_cut_anywhere_gives_the_events_before_the_cut() {
     let list = [slice("a", 100, 11), slice("b", 200, 11), slice("c", 300, 11)];
     let text = format!(r#"{{"traceEvents":{},"beginningOfTime":1700000000000001}}"#, array(&list));
     for length in 0..text.len() {
         let whole = list.iter().filter(|event| text[..length].contains(*event)).count();
-        match open_chrome("trace.json".as_ref(), file(&text[..length])) {
+        match open_chrome("trace.json".as_ref(), file(&text[..length])).map(|mut parts| parts.remove(0)) {
             Ok(trace) => {
                 assert_eq!(
                     stamps(&trace),

@@ -19,7 +19,7 @@ fn file(bytes: impl AsRef<[u8]>) -> File {
 }
 
 fn chrome(bytes: impl AsRef<[u8]>) -> Spans {
-    open_chrome("trace.json".as_ref(), file(bytes)).unwrap()
+    open_chrome("trace.json".as_ref(), file(bytes)).unwrap().remove(0)
 }
 
 fn otlp(bytes: impl AsRef<[u8]>) -> Vec<Spans> {

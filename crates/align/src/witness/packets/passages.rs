@@ -34,6 +34,8 @@ pub(super) struct Passage<At = Seen> {
     /// What offloading and the translation of addresses leave unchanged.
     key: u64,
     pub detail: Option<u32>,
+    /// Sightings that differ in this are of different packets.
+    variant: u16,
     /// The earliest sighting.
     pub at: At,
     /// Of the first sighting and of the last.
@@ -90,6 +92,7 @@ impl Passage<Position> {
         Self {
             key: (u64::from(seq) << 32 | u64::from(ack)) ^ FxBuildHasher.hash_one(kind),
             detail: None,
+            variant: 0,
             at,
             directions: [direction; 2],
             route: None,
@@ -101,7 +104,7 @@ impl Passage<Position> {
     }
 
     fn captured(packet: Packet, at: Position) -> (Self, Option<Stream>) {
-        let Packet { direction, source, destination, detail, .. } = packet;
+        let Packet { direction, source, destination, detail, variant, .. } = packet;
         let route = (source != destination).then(|| Route {
             hosts: FxBuildHasher.hash_one((source.min(destination), source.max(destination))) as u32,
             is_ascending: source < destination,
@@ -111,12 +114,26 @@ impl Passage<Position> {
                 let counts = segment.length > Some(0) || segment.flags & SYN != 0;
                 let stream =
                     counts.then(|| Stream { flow: FxBuildHasher.hash_one((route, segment.ports)), segment });
-                (Self { detail, route, ..Self::of_segment(segment, at, direction) }, stream)
+                (Self { detail, variant, route, ..Self::of_segment(segment, at, direction) }, stream)
             }
             Transport::Datagram { digest: key } => {
                 let (directions, delivery) = ([direction; 2], Some(0));
                 let (is_tcp, can_recur, is_repeated) = (false, false, false);
-                (Self { key, detail, at, directions, route, delivery, is_tcp, can_recur, is_repeated }, None)
+                (
+                    Self {
+                        key,
+                        detail,
+                        variant,
+                        at,
+                        directions,
+                        route,
+                        delivery,
+                        is_tcp,
+                        can_recur,
+                        is_repeated,
+                    },
+                    None,
+                )
             }
         }
     }
@@ -159,6 +176,7 @@ impl Facts for Passages {
             Passage {
                 key: first.key,
                 detail: first.detail,
+                variant: first.variant,
                 at: epochs.seen(first.at, survey),
                 directions: [first.directions[0], last.directions[1]],
                 // Where the machine translates addresses, the answer crosses the same two routes in reverse.
@@ -166,7 +184,9 @@ impl Facts for Passages {
                 delivery: last.delivery.and_then(|delivery| delivery.checked_add(u32::try_from(took).ok()?)),
                 is_tcp: first.is_tcp,
                 can_recur: first.can_recur,
-                is_repeated: first.is_repeated || took >= PASSAGE,
+                is_repeated: first.is_repeated
+                    || took >= PASSAGE
+                    || same.iter().any(|each| each.variant != first.variant),
             }
         };
         Self(sightings.chunk_by(|a, b| (a.key, a.detail) == (b.key, b.detail)).map(passage).collect())

@@ -3,6 +3,8 @@
 //! A reading that the clock showed twice may be of either. The order of the lines rules some out. What remains
 //! is an earliest and a latest epoch for each reading, which give the two bounds.
 
+use std::ops::Range;
+
 use syncline_clock::{Interval, Link, Side, Ticks};
 
 use super::splice::{Piece, splice};
@@ -16,8 +18,16 @@ pub(super) struct Assignment {
     pub shares_a_step: bool,
     /// Whether it goes back where the clock was not seen to.
     pub has_unexplained_step: bool,
-    /// Whether it has a stamp that the clock never showed.
-    pub has_skipped: bool,
+    /// Those of the log's epochs that the history covers.
+    pub covered: Range<u32>,
+    /// The readings of the wall clock at each of its steps. Empty unless it is known to have had no others.
+    pub steps: Vec<StepReadings>,
+}
+
+/// What a step did to some readings of the wall clock.
+pub(super) enum StepReadings {
+    Skipped(Interval),
+    ShownTwice(Interval),
 }
 
 /// The history's epochs, each with the readings that it can have shown.
@@ -42,6 +52,18 @@ impl Shown<'_> {
         let distance =
             |each: Interval| each.start.saturating_sub(reading).max(reading.saturating_sub(each.end)).max(0);
         (0..self.epochs.len()).min_by_key(|&epoch| distance(self.readings[epoch])).unwrap_or(0)
+    }
+
+    fn steps(&self) -> impl Iterator<Item = StepReadings> {
+        let shown = Interval::merged(self.readings.iter().map(|each| each.widened(self.slack)));
+        let skipped: Vec<_> =
+            shown.array_windows().map(|[a, b]| Interval::new(a.end + 1, b.start - 1)).collect();
+        let twice = self
+            .epochs
+            .array_windows()
+            .map(|[old, new]| Interval::new(new.wall_at(old.sure.end), old.wall_at(old.sure.end)));
+        let twice = twice.filter(|each| !each.is_empty()).map(StepReadings::ShownTwice);
+        skipped.into_iter().map(StepReadings::Skipped).chain(twice)
     }
 
     fn piece(&self, epoch: usize) -> Piece {
@@ -173,7 +195,8 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
         links: Vec::new(),
         shares_a_step: false,
         has_unexplained_step: false,
-        has_skipped: false,
+        covered: 0..0,
+        steps: Vec::new(),
     };
     let (mut starts, mut first_sound, mut is_buffered) = (Vec::<Start>::new(), 0, log.has_late_lines);
     for (number, &span) in spans.iter().enumerate() {
@@ -247,14 +270,7 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
     }
     assignment.links.reverse();
 
-    let known = shown.readings.iter().copied().reduce(Interval::hull).unwrap_or_default();
-    let is_skipped = |reading: i64| {
-        sees_all_steps && known.contains(reading) && shown.candidates(reading).next().is_none()
-    };
-    let ends =
-        log.bursts.iter().filter(|burst| (first_sound..starts.len()).contains(&(burst.epoch as usize)));
-    assignment.has_skipped = ends.into_iter().any(|burst| {
-        [burst.stamps.start, burst.stamps.end].iter().any(|&x| is_skipped(shifts.utc(burst.epoch, x)))
-    });
+    assignment.covered = first_sound as u32..starts.len() as u32;
+    assignment.steps.extend(shown.steps().filter(|_| sees_all_steps));
     assignment
 }

@@ -1,14 +1,20 @@
 //! An input that was stamped by a machine's wall clock is placed by that clock's history, steps and all.
 
 mod assign;
+mod ignored_steps;
+mod interpolation;
 mod splice;
 
-use assign::{Assignment, assign};
+use assign::assign;
+use ignored_steps::ignores_a_step;
+use interpolation::interpolation_error;
+use syncline_clock::Ticks;
+use syncline_event::Computed;
 
 use super::contract::{Context, Pairs, Witness};
 use crate::edge::Relation;
 use crate::ids::{InputId, Pair};
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Trace};
 use crate::remark::Says;
 use crate::testimony::{Observed, Round, Testimony};
 use crate::wall::{Dated, Gaps, History, Origin, WallSurvey};
@@ -19,6 +25,8 @@ pub(super) struct SameWallClock;
 enum Said {
     /// each timestamp is a fresh reading of the same wall clock as {0} (known from {1})
     Stamped(String, Origin),
+    /// its timestamps lie on a straight line between two readings of the same wall clock as {0} (known from {1})
+    Between(String, Origin),
     /// it uses the same wall clock as {0} (known from {1}), and that clock had no unnoticed step
     StampedUnwatched(String, Origin),
     /// its machine's wall clock agreed with that of {0} (known from {1})
@@ -29,8 +37,10 @@ enum Said {
     Guessed(String),
     /// it has no dates and its time goes backwards, so it may cover several days
     SeveralDays,
-    /// it has times that the wall clock skipped, so it must use another clock
-    Skipped,
+    /// its timestamps do not follow a step of the wall clock, so they must be computed from another clock
+    IgnoresAStep,
+    /// it has no bound from the wall clock. Its writer reads that clock only at its start and end, so a clock log must show that the clock ran steadily in between
+    Interpolated,
 }
 
 impl Says for Said {}
@@ -61,12 +71,16 @@ impl Witness for SameWallClock {
             return Vec::new();
         };
         let (history, trace) = (&wall.histories[*index], &inputs[log]);
-        let Assignment { links, shares_a_step, has_unexplained_step, has_skipped } =
-            assign(&trace.read.epochs, trace.reader.slack(), &dated.shifts, history);
-        let is_guess = !dated.guessed.is_empty() && !shares_a_step;
-        let has_several_days = Gaps::of(trace).is_dateless() && has_unexplained_step;
+        let assignment = assign(&trace.read.epochs, trace.reader.slack(), &dated.shifts, history);
+        let ignores_a_step = ignores_a_step(trace, &dated.shifts, &assignment);
+        let margin = match is_interpolated(trace) {
+            true => interpolation_error(trace, &inputs[history.on.input], history),
+            false => Some(Ticks(0)),
+        };
+        let is_guess = !dated.guessed.is_empty() && !assignment.shares_a_step;
+        let has_several_days = Gaps::of(trace).is_dateless() && assignment.has_unexplained_step;
         let is_vouched = vouches(context, wall, history, log);
-        let is_bounded = is_vouched && !is_guess && !has_several_days && !has_skipped;
+        let is_bounded = is_vouched && !is_guess && !has_several_days && !ignores_a_step && margin.is_some();
         if !is_bounded && !wall.may_claim(inputs, context.graph, log) {
             return Vec::new();
         }
@@ -77,8 +91,10 @@ impl Witness for SameWallClock {
 
         let testimony = |(epoch, mut link): (u32, syncline_clock::Link)| {
             link.bounds.take_if(|_| !is_bounded);
+            link.widen(margin.unwrap_or_default());
             let clock = match (is_elsewhere, is_bounded) {
                 (true, _) => Said::Elsewhere,
+                (_, true) if is_interpolated(trace) => Said::Between,
                 (_, true) => Said::Stamped,
                 _ => Said::StampedUnwatched,
             };
@@ -88,15 +104,20 @@ impl Witness for SameWallClock {
                 .assuming(clock(inputs[history.reader].name().into(), history.origin))
                 .noting((is_guess && is_vouched).then(|| Said::Guessed(dated.guessed.join(" and "))))
                 .noting(has_several_days.then_some(Said::SeveralDays))
-                .noting((has_skipped && is_vouched).then_some(Said::Skipped));
+                .noting((ignores_a_step && is_vouched).then_some(Said::IgnoresAStep))
+                .noting((margin.is_none() && is_vouched).then_some(Said::Interpolated));
             testimony
                 .remarks
                 .assumptions
                 .extend(dated.assumptions.iter().cloned().chain(is_guess.then(|| Said::Contemporary.into())));
             testimony
         };
-        links.into_iter().map(testimony).collect()
+        assignment.links.into_iter().map(testimony).collect()
     }
+}
+
+fn is_interpolated(trace: &Trace<'_>) -> bool {
+    trace.about().declared.computed == Some(Computed::Interpolated)
 }
 
 /// Whether the history's bounds hold for this log, which they do only if one clock stamped both.
@@ -116,7 +137,7 @@ fn vouches(
                 && !own.about().declared.has_namesake;
             is_named || (is_only_machine && own.same_machine(on).is_none())
         }
-        Origin::MatchedLog => is_named,
+        Origin::MatchedLog => is_named && !is_interpolated(&inputs[history.reader]),
         Origin::Journal => own.same_boot(on) == Some(true),
         _ => false,
     }

@@ -188,3 +188,24 @@ fn a_slew_that_looks_like_a_step_at_the_end_of_the_trace_may_go_on_beyond_it() {
         }
     }
 }
+
+#[test]
+fn a_clock_that_is_stepped_again_and_again_leaves_no_wrong_bound_at_the_ends_of_the_trace() {
+    let mut bounded = 0;
+    for seed in 0..150 {
+        let (requests, mut random) = (requests(seed), Rng::with_seed(seed));
+        let (size, period) = (random.i64(-300 * MS..300 * MS), random.i64(400 * MS..900 * MS));
+        let (phase, share) = (random.i64(0..period), random.i64(period / 20..period / 2));
+        // Two daemons disagree about the time.
+        let stepped = |time: i64| WALL + time + if (time + phase) % period < share { size } else { 0 };
+        let machine = about(Format::Perf, Domain::Kernel, monotonic(), "box", None);
+        let trace = kernel(machine, &requests, |time| time, |_, _| {});
+        let inputs = [trace.input(), log(&requests, stepped, Some, Zoning::Written)];
+        if let Ok(alignment) = align(&inputs, &Options::default()) {
+            println!("seed {seed}");
+            let figures = figures(&places(&inputs, &alignment, 1), requests.iter().map(|it| it.stamp));
+            bounded += usize::from(2 * figures.unbounded < requests.len());
+        }
+    }
+    assert!(bounded > 75, "{bounded}");
+}

@@ -1,0 +1,49 @@
+//! Finds an input whose stamps run straight through a step of the wall clock. Its writer read that clock once, and has
+//! added monotonic time to the reading ever since.
+
+use syncline_clock::{Interval, Ticks};
+use syncline_event::{Block, Format};
+
+use super::assign::{Assignment, StepReadings};
+use crate::epochs::{LINE_DISORDER, Position};
+use crate::inputs::Trace;
+use crate::wall::Shifts;
+
+pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &Assignment) -> bool {
+    // The verifier allows for spans that were open at a step.
+    if trace.about().format == Format::Otlp {
+        return false;
+    }
+    let shows = |step: &StepReadings, epoch: u32| match *step {
+        StepReadings::Skipped(readings) => has_stamp_within(trace, epoch, shifts, readings),
+        StepReadings::ShownTwice(readings) => runs_through(trace, epoch, shifts, readings),
+    };
+    assignment.steps.iter().any(|step| assignment.covered.clone().any(|epoch| shows(step, epoch)))
+}
+
+/// It reads again the few blocks that can hold one. A damaged block was reported when it was first read.
+fn has_stamp_within(trace: &Trace<'_>, epoch: u32, shifts: &Shifts, readings: Interval) -> bool {
+    let (survey, epochs, mut block) = (&trace.read.survey, &trace.read.epochs, Block::default());
+    let overlaps = |stamps: Interval| stamps.map(|stamp| shifts.utc(epoch, stamp)).overlaps(readings);
+    let may_hold = |&index: &usize| {
+        survey.blocks[index]
+            .span
+            .is_some_and(|(first, last)| overlaps(Interval::new(first.get(), last.get())))
+    };
+    overlaps(epochs.spans[epoch as usize])
+        && (0..survey.blocks.len()).filter(may_hold).any(|index| {
+            trace.reader.source.read_block(index, &mut block).is_ok()
+                && Position::of_events(index, &block)
+                    .any(|(at, _)| overlaps(Interval::at(at.stamp)) && epochs.seen(at, survey).epoch == epoch)
+        })
+}
+
+/// Fresh stamps go back where the clock does, unless the log was silent for as long as the step.
+fn runs_through(trace: &Trace<'_>, epoch: u32, shifts: &Shifts, readings: Interval) -> bool {
+    let epochs = &trace.read.epochs;
+    let unnoticed = epochs.longest_silence() + Ticks(LINE_DISORDER) + trace.reader.slack();
+    let is_ordered = !epochs.bursts.is_empty() && !epochs.has_late_lines && !epochs.was_set_back();
+    is_ordered
+        && readings.length() > unnoticed
+        && epochs.spans[epoch as usize].map(|stamp| shifts.utc(epoch, stamp)).covers(readings)
+}

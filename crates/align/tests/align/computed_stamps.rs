@@ -1,0 +1,116 @@
+//! Wall-clock stamps that their writers worked out from a steadier clock, beside a clock log.
+
+use std::fmt::Write;
+
+use fastrand::Rng;
+use serde_json::json;
+use syncline_align::{Options, align};
+use syncline_event::Input;
+use syncline_sim::{MS, SECOND, Script, US};
+
+use crate::dialogue::opened;
+use crate::judge::{Figures, figures, places};
+use crate::logs::WALL;
+use crate::workload::BOOT;
+
+const LENGTH: i64 = 10 * SECOND;
+const MIDDLE: i64 = BOOT + 5_070 * MS;
+
+fn wall(time: i64, step: i64) -> i64 {
+    WALL + time + if time > MIDDLE { step } else { 0 }
+}
+
+/// In the middle, the wall clock is set by `step` and its rate changes by `ppm`.
+fn clock_log(step: i64, ppm: i64) -> Input {
+    let mut text = String::from("syncline-clock-log 1\nhostname web\n");
+    for time in (BOOT - SECOND..BOOT + LENGTH + SECOND).step_by(150 * MS as usize) {
+        for (clock, value) in [("raw", raw(time, ppm)), ("realtime", wall(time, step))] {
+            writeln!(text, "reading {} {} {clock} {value}", time - 100, time + 100).unwrap();
+        }
+        if step != 0 && (time..time + 150 * MS).contains(&MIDDLE) {
+            writeln!(text, "step {} {} realtime {step}", MIDDLE - 10 * US, MIDDLE + 10 * US).unwrap();
+        }
+    }
+    opened("clocks.log", text.as_bytes())
+}
+
+fn raw(time: i64, ppm: i64) -> i64 {
+    time - (time - MIDDLE).max(0) * ppm / 1_000_000
+}
+
+/// About 20 ms apart.
+fn times() -> Vec<i64> {
+    let mut random = Rng::with_seed(1);
+    (0..LENGTH / (20 * MS)).map(|number| BOOT + number * 20 * MS + random.i64(0..9 * MS)).collect()
+}
+
+fn judged(clocks: Input, other: Input, truth: Vec<i64>) -> Figures {
+    let inputs = [clocks, other];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+    figures(&places(&inputs, &alignment, 1), truth)
+}
+
+fn pytorch(stamp: impl Fn(i64) -> i64) -> Input {
+    let instant = |time| json!({ "ph": "i", "pid": 7, "tid": 7, "ts": (stamp(time) - WALL) as f64 / 1e3 });
+    let events = Vec::from_iter(times().into_iter().map(instant));
+    let trace = json!({ "host_name": "web", "baseTimeNanoseconds": WALL, "traceEvents": events });
+    opened("trace.json", trace.to_string().as_bytes())
+}
+
+#[test]
+fn pytorchs_straight_line_is_bounded_by_how_far_the_wall_clock_left_it() {
+    for (ppm, widest) in [(0, 2 * US), (5, 40 * US), (500, 4 * MS)] {
+        let ticks = |time| i128::from(raw(time, ppm) - BOOT);
+        let stamp = |time| WALL + BOOT + (ticks(time) * i128::from(LENGTH) / ticks(BOOT + LENGTH)) as i64;
+        let figures = judged(clock_log(0, ppm), pytorch(stamp), times());
+        assert!(figures.unbounded == 0 && figures.median_bound < widest as u64, "{ppm}: {figures:?}");
+    }
+}
+
+#[test]
+fn pytorchs_straight_line_has_no_bound_across_a_step() {
+    let smeared = |time| WALL + time - (time - BOOT) / 1000;
+    assert_eq!(judged(clock_log(-LENGTH / 1000, 0), pytorch(smeared), times()).unbounded, times().len());
+}
+
+#[test]
+fn a_log_that_runs_straight_through_a_step_has_no_bound() {
+    for step in [30 * MS, 500 * MS, -500 * MS] {
+        let unbounded = |seen: i64| {
+            let mut script = Script::log("shop.log");
+            times().into_iter().for_each(|time| _ = script.line(wall(time, seen), None, "served"));
+            judged(clock_log(step, 0), script.input(), times()).unbounded
+        };
+        assert_eq!([step, 0].map(unbounded), [0, times().len()], "{step}");
+    }
+}
+
+#[test]
+fn a_java_span_that_begins_after_a_step_keeps_the_offset_of_its_request() {
+    for step in [500 * MS, -500 * MS] {
+        let (mut spans, mut edges) = (Vec::new(), Vec::new());
+        for (trace, arrival) in (1..).zip(times().into_iter().filter(|&time| time < BOOT + 8 * SECOND)) {
+            let stamp = |time: i64| wall(arrival, step) + time - arrival;
+            // The second is queued, and runs long after its request was answered.
+            for (span, begin) in [(1, arrival), (2, arrival + 1_500 * MS + 77)] {
+                let end = begin + 3 * MS + 13;
+                edges.extend([begin, end].map(|time| (stamp(time), time)));
+                spans.push(json!({
+                    "traceId": format!("{trace:032x}"),
+                    "spanId": format!("{span:016x}"),
+                    "parentSpanId": if span == 1 { "" } else { "0000000000000001" },
+                    "startTimeUnixNano": stamp(begin).to_string(),
+                    "endTimeUnixNano": stamp(end).to_string(),
+                }));
+            }
+        }
+        let attributes = [("host.name", "web"), ("telemetry.sdk.language", "java")]
+            .map(|(key, text)| json!({ "key": key, "value": { "stringValue": text } }));
+        let resource =
+            json!({ "resource": { "attributes": attributes }, "scopeSpans": [{ "spans": spans }] });
+        let file = opened("spans.jsonl", json!({ "resourceSpans": [resource] }).to_string().as_bytes());
+        edges.sort_unstable();
+        let figures = judged(clock_log(step, 0), file, edges.into_iter().map(|(_, time)| time).collect());
+        assert!(figures.unbounded == 0 && figures.median_bound < 2_000, "{step}: {figures:?}");
+    }
+}
