@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 /// In nanoseconds, longest first: Windows' two, and Linux's at 100, 128, 200, 250, 300, 1000 and 1024 Hz.
 const TICKS: [f64; 9] = [15_625e3, 15_600e3, 10e6, 1e9 / 128.0, 5e6, 4e6, 1e9 / 300.0, 1e6, 1e9 / 1024.0];
 /// How far NTP moves the tick's length: 500 ppm, and a margin.
-const MOST_DRIFT: f64 = 550e-6;
+pub const MOST_TICK_DRIFT: f64 = 550e-6;
 /// How much the drift changes within a series of gaps.
 const WANDER: f64 = 1e-6;
 /// The share of gaps that may be off the grid, as when the clock is set or its rate changes.
@@ -115,7 +115,7 @@ impl Gaps {
         // On a grid, a few gaps in a row can be multiples of a longer tick by chance.
         let best = found.iter().map(|&(_, evidence)| evidence).reduce(f64::max)?;
         let (step, _) = found.into_iter().find(|&(_, evidence)| evidence * LONGER_TICK >= best)?;
-        Some((step * (1.0 + MOST_DRIFT) / scale).ceil() as u64)
+        Some((step * (1.0 + MOST_TICK_DRIFT) / scale).ceil() as u64)
     }
 
     /// The tick in nanoseconds, or the multiple of it that all gaps have, and the logarithm of the odds for it.
@@ -187,7 +187,7 @@ impl Grid {
     fn best_drift(self, series: &[Gap]) -> Option<(f64, f64)> {
         let spacing =
             series.iter().map(|&gap| self.tolerance(gap) / self.length(gap) / 2.0).reduce(f64::min)?;
-        let most = (MOST_DRIFT / spacing) as i32;
+        let most = (MOST_TICK_DRIFT / spacing) as i32;
         let likelihood = |drift| {
             let mut spare = MOST_OUTLIERS.min(series.len() / 2);
             series.iter().try_fold(1.0, |product, &gap| match self.fit(gap, drift) {

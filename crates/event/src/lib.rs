@@ -38,7 +38,7 @@ pub use declared::{ClockOrigin, Computed, Declared, Exported, Guest, HostShift, 
 pub use error::{Place, ReadError};
 pub use file::read_at;
 pub use fixed_integer::FixedInteger;
-pub use gaps::Gaps;
+pub use gaps::{Gaps, MOST_TICK_DRIFT};
 pub use history::unchanged_span;
 pub use interrupt::{Interrupt, Interrupted};
 pub use packet::{Direction, Packet, Segment, Transport};

@@ -2,14 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use syncline_event::Clock;
+use syncline_event::{Clock, MOST_TICK_DRIFT};
 
 /// In nanoseconds.
 const TICK: f64 = 1e9 / 32_768.0;
 /// In nanoseconds: text cuts a stamp by up to this much.
 const CUT: f64 = 1000.0;
-/// How far NTP moves the tick's length: 500 ppm, and a margin.
-const MOST_DRIFT: f64 = 550e-6;
 /// A fine clock must be this unlikely to give the gaps that were seen.
 const CHANCE: f64 = 1e-9;
 
@@ -35,7 +33,7 @@ impl SlowCounter {
     }
 
     fn add_gap(&mut self, gap: f64) {
-        let (ticks, tolerance) = ((gap / TICK).round(), CUT + gap * MOST_DRIFT);
+        let (ticks, tolerance) = ((gap / TICK).round(), CUT + gap * MOST_TICK_DRIFT);
         if (gap - ticks * TICK).abs() > tolerance {
             self.is_slow = Some(false);
         } else if 2.0 * tolerance < TICK && self.seen.insert(ticks as u64) {
@@ -47,7 +45,7 @@ impl SlowCounter {
     /// Adds the counter's tick to the resolution of `clock`, if the stamps have shown one.
     pub fn allow_for(&self, clock: &mut Clock) {
         if self.is_slow == Some(true) && clock.rate.is_some() {
-            clock.resolution += (TICK * (1.0 + MOST_DRIFT)).ceil() as u64;
+            clock.resolution += (TICK * (1.0 + MOST_TICK_DRIFT)).ceil() as u64;
         }
     }
 }

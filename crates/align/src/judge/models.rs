@@ -23,6 +23,14 @@ pub(super) struct Trial {
     pub unexplained: f64,
 }
 
+impl Trial {
+    /// The same evidence under other assumptions, if that still gives a bound.
+    fn refitted(&self, model: Model, breaks: &[Break]) -> Option<Self> {
+        let fit = fit(self.fit.evidence.clone(), model, breaks).filter(|fit| fit.link.bounds.is_some())?;
+        Some(Self { fit: Fit { set_aside: self.fit.set_aside, ..fit }, model, unexplained: self.unexplained })
+    }
+}
+
 /// The strictest of `models` that explains the evidence.
 pub(super) fn strictest(models: &[Model], attempt: impl Fn(Model) -> Option<Trial>) -> Option<Trial> {
     let mut best: Option<Trial> = None;
@@ -57,19 +65,14 @@ fn with_headroom(trial: Trial, models: &[Model]) -> Trial {
     let Excursions { has_slew, brief } = Excursions::of(segments(&trial.fit), believed(trial.model.rates));
     let is_at_limit = (has_slew || !brief.is_empty()) && brief.len() <= SUSTAINED;
     let could_be_slew = |jump: &Jump, rates: Rates| {
-        let is_recorded =
-            trial.fit.breaks.iter().any(|each| each.is_recorded && each.within.overlaps(jump.within));
-        !is_recorded && jump.gain.0.abs() < jump.within.length().scaled(rates.most - rates.middle()).0
+        !jump.is_recorded_among(&trial.fit.breaks)
+            && jump.gain.0.abs() < jump.within.length().scaled(rates.most - rates.middle()).0
     };
     let looser = models.iter().find(|model| model.rates.spread() > trial.model.rates.spread());
     let is_needed =
         |looser: &&Model| is_at_limit || trial.fit.jumps.iter().any(|jump| could_be_slew(jump, looser.rates));
-    let refitted = looser.filter(|_| trial.fit.model.wander > 0.0).filter(is_needed).and_then(|&model| {
-        let fit = fit(trial.fit.evidence.clone(), model, &trial.fit.breaks)
-            .filter(|fit| fit.link.bounds.is_some())?;
-        Some(Trial { fit: Fit { set_aside: trial.fit.set_aside, ..fit }, model, ..trial })
-    });
-    refitted.unwrap_or(trial)
+    let looser = looser.filter(|_| trial.fit.model.wander > 0.0).filter(is_needed);
+    looser.and_then(|&model| trial.refitted(model, &trial.fit.breaks)).unwrap_or(trial)
 }
 
 /// A clock that leaves the `usual` rates only briefly may as well have been stepped, which no rate covers. So only
@@ -106,11 +109,7 @@ pub(super) fn broken_at(trial: Trial, stretches: Vec<Interval>) -> Trial {
     }
     let breaks: Vec<_> =
         trial.fit.breaks.iter().copied().chain(stretches.into_iter().map(Break::suspected)).collect();
-    match fit(trial.fit.evidence.clone(), trial.model, &breaks).filter(|opened| opened.link.bounds.is_some())
-    {
-        Some(opened) => Trial { fit: Fit { set_aside: trial.fit.set_aside, ..opened }, ..trial },
-        None => trial,
-    }
+    trial.refitted(trial.model, &breaks).unwrap_or(trial)
 }
 
 /// The evidence between each two breaks.

@@ -54,15 +54,19 @@ pub(super) fn withdraw(edge: &mut Edge, from: &Trace<'_>) {
 /// The stamps beyond each jump that could be a slew, if too little evidence follows to show that it has ended.
 fn past_outer_slews(edge: &Edge, grounds: &Grounds) -> Vec<Interval> {
     let Some((first, last)) = edge.evidence.first().zip(edge.evidence.last()) else { return Vec::new() };
-    let is_recorded =
-        |jump: &Jump| grounds.breaks.iter().any(|each| each.is_recorded && each.within.overlaps(jump.within));
     let is_gradual =
         |jump: &Jump| jump.gain.0.abs() < jump.within.length().scaled(grounds.rates.middle() * GRADUAL).0;
-    let ends = edge.jumps.iter().filter(|jump| is_gradual(jump) && !is_recorded(jump)).flat_map(|jump| {
-        let near = jump.within.widened(jump.within.length());
-        let early = (near.start <= first.x).then_some(Interval::new(i64::MIN, jump.within.end));
-        early.into_iter().chain((near.end >= last.x).then_some(Interval::new(jump.within.start, i64::MAX)))
-    });
+    let ends = edge
+        .jumps
+        .iter()
+        .filter(|jump| is_gradual(jump) && !jump.is_recorded_among(&grounds.breaks))
+        .flat_map(|jump| {
+            let near = jump.within.widened(jump.within.length());
+            let early = (near.start <= first.x).then_some(Interval::new(i64::MIN, jump.within.end));
+            early
+                .into_iter()
+                .chain((near.end >= last.x).then_some(Interval::new(jump.within.start, i64::MAX)))
+        });
     ends.filter(|_| grounds.events.is_some()).collect()
 }
 

@@ -341,6 +341,8 @@ fn duplicate_acknowledgements_are_not_paired_with_another_copy() {
         }
         frames.sort_by_key(|frame| frame.stamp);
     }
-    let (figures, _) = two_captures(&[client, server], NANO);
+    let (figures, alignment) = two_captures(&[client, server], NANO);
+    let (_, without) = two_captures(&frames(6), NANO);
+    assert_eq!(alignment.inputs[1].finding.witnesses, without.inputs[1].finding.witnesses);
     assert!(figures.unbounded == 0 && figures.median_bound < 80_000, "{figures:?}");
 }

@@ -228,11 +228,13 @@ fn a_busy_cpu_whose_events_follow_its_entries_only_at_another_offset_has_no_boun
 
 #[test]
 fn events_that_an_undone_step_moves_into_a_silence_of_the_host_keep_only_their_order() {
-    let is_in_silence = |time: i64| (BOOT + SECOND..BOOT + 1_600 * MS).contains(&time);
-    let is_stepped = |time: i64| (BOOT + 1_600 * MS..BOOT + 1_800 * MS).contains(&time);
+    let is_in_silence = |time: i64| (BOOT + 1_200 * MS..BOOT + 1_600 * MS).contains(&time);
+    let is_stepped = |time: i64| (BOOT + 1_600 * MS..BOOT + 1_650 * MS).contains(&time);
     let (mut host, mut guest, mut truth) = (Script::kernel("host"), Script::kernel("guest"), Vec::new());
     for request in requests(3).into_iter().filter(|request| !is_in_silence(request.stamp)) {
+        host.sched_switch(request.start - 5 * US, 0, 0, state::RUNNABLE, 100);
         host.kvm_entry(request.start, 0, 100, 0).kvm_exit(request.end, 0, 100, 0, exit::HLT);
+        host.sched_switch(request.end + 5 * US, 0, 100, state::SLEEPING, 0);
         let behind = SECOND + if is_stepped(request.stamp) { 300 * MS } else { 0 };
         guest.sys_enter(request.stamp - behind, 0, 7, 0);
         truth.push(request.stamp);

@@ -27,6 +27,13 @@ pub struct Jump {
     pub gain: Ticks,
 }
 
+impl Jump {
+    /// Whether one of `breaks` says that a clock was set here.
+    pub fn is_recorded_among(&self, breaks: &[Break]) -> bool {
+        breaks.iter().any(|each| each.is_recorded && each.within.overlaps(self.within))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Fit {
     /// It has no bounds where the evidence is on one side only.
