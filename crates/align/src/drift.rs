@@ -4,7 +4,7 @@ use syncline_clock::{HEADROOM, Interval, Model, Point, Rate, Rates};
 use syncline_event::{About, ClockKind, Declared, Domain, Reading};
 
 /// The kernel holds the frequency that NTP sets within this fraction. A correction of the phase adds to it.
-const STEERING: f64 = 500e-6;
+pub(crate) const STEERING: f64 = 500e-6;
 /// A smaller change of a logged rate can be NTP's usual correction of the frequency.
 const NOTICEABLE: f64 = 100e-6;
 /// chrony slews at up to a twelfth, and the kernel's own loop corrects 0.5 s in no less than four.

@@ -21,9 +21,9 @@
 //! ```
 
 mod clock;
+mod coarse_clock;
 mod dat;
 pub mod limits;
-mod slow_counter;
 mod tables;
 mod text;
 pub mod write;

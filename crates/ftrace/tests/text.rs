@@ -375,3 +375,16 @@ fn a_slow_counter_shows_through_microseconds_but_a_period_of_whole_ticks_does_no
     };
     assert_eq!([resolution(|it| it * it / 2), resolution(|it| it * 32)], [31_535, 1000]);
 }
+
+#[test]
+fn a_clock_that_advances_by_ticks_lags_by_two_of_them() {
+    let resolution = |events_per_tick: u64| {
+        let line = |number: u64| {
+            let ticks = (number / events_per_tick).pow(2) / 7 + number / events_per_tick;
+            format!("a-1 [000] {:.6}: cpu_idle: state=1\n", 1.0 + ticks as f64 * 0.004)
+        };
+        open(String::from_iter((0..200).map(line))).unwrap().about().clock.resolution / 1_000_000
+    };
+    // Events that never share a timestamp may be those of a periodic task.
+    assert_eq!([3, 1].map(resolution), [8, 0]);
+}

@@ -216,7 +216,10 @@ impl Witness for VmWindows {
         testimony: &Testimony,
         edge: &mut Edge,
     ) -> Result<(), Option<Failure>> {
-        let host = &inputs[edge.pair.to.input];
+        let (guest, host) = inputs.both(edge.pair);
+        // The windows were made before any guest was known, so they leave no room for its resolution.
+        let rounding = guest.reader.slack().scaled(edge.rate.unwrap_or(1.0));
+        edge.links_mut().for_each(|link| link.widen(rounding));
         let Some((cpus, facts)) = guest_cpus(inputs, edge.pair).zip(host.host()) else { return Ok(()) };
         // The outer host of a nested guest carries out only the middle level's writes.
         if edge.is_binding() || host.recorded(Topic::NestedVmExit) {

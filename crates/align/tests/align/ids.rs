@@ -101,7 +101,8 @@ fn a_client_that_did_not_wait_does_not_limit_its_servers_end() {
     };
     let time_out = |number: usize, call: &mut Call| {
         if number.is_multiple_of(10) {
-            (call.returned, call.answered) = (call.sent + 2 * MS, call.sent + 2 * MS + number as i64 * US);
+            let deadline = call.sent + 2 * MS + 137;
+            (call.returned, call.answered) = (deadline, deadline + number as i64 * US);
         }
     };
     assert_eq!(with(time_out, |number| number.is_multiple_of(10)).unbounded, 0, "marked as failed");

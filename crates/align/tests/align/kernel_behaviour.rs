@@ -6,9 +6,9 @@ use syncline_clock::Stamp;
 use syncline_event::{Clock, ClockKind, ClockOrigin, Domain, Format, Input, RateChange};
 use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE, US, exit, state};
 
-use crate::judge::{figures, judge, places};
+use crate::judge::{Figures, figures, judge, places};
 use crate::kernel_clocks::{clock_log, clock_log_with, clock_times};
-use crate::workload::{BOOT, about, kernel, monotonic, requests};
+use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
 /// A host that carries out one write to the timer at each request's stamp, and a guest, one second behind, to
 /// which `write` adds the events of that write. Gives the true times that `write` returns.
@@ -226,20 +226,65 @@ fn a_busy_cpu_whose_events_follow_its_entries_only_at_another_offset_has_no_boun
     assert!((1_700..1_900).contains(&unbounded(300 * US)));
 }
 
+/// A host whose vCPU runs its guest during each request.
+fn host_of(requests: &[Request]) -> Input {
+    let mut host = Script::kernel("host");
+    for request in requests {
+        host.sched_switch(request.start - 5 * US, 0, 0, state::RUNNABLE, 100);
+        host.kvm_entry(request.start, 0, 100, 0).kvm_exit(request.end, 0, 100, 0, exit::HLT);
+        host.sched_switch(request.end + 5 * US, 0, 100, state::SLEEPING, 0);
+    }
+    host.input()
+}
+
+fn judged_guest(host: Input, guest: Script, requests: &[Request]) -> Figures {
+    let inputs = [host, guest.input()];
+    let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+    judge(&places, requests.iter().map(|request| request.stamp))
+}
+
 #[test]
 fn events_that_an_undone_step_moves_into_a_silence_of_the_host_keep_only_their_order() {
     let is_in_silence = |time: i64| (BOOT + 1_200 * MS..BOOT + 1_600 * MS).contains(&time);
     let is_stepped = |time: i64| (BOOT + 1_600 * MS..BOOT + 1_650 * MS).contains(&time);
-    let (mut host, mut guest, mut truth) = (Script::kernel("host"), Script::kernel("guest"), Vec::new());
-    for request in requests(3).into_iter().filter(|request| !is_in_silence(request.stamp)) {
-        host.sched_switch(request.start - 5 * US, 0, 0, state::RUNNABLE, 100);
-        host.kvm_entry(request.start, 0, 100, 0).kvm_exit(request.end, 0, 100, 0, exit::HLT);
-        host.sched_switch(request.end + 5 * US, 0, 100, state::SLEEPING, 0);
+    let (mut requests, mut guest) = (requests(3), Script::kernel("guest"));
+    requests.retain(|request| !is_in_silence(request.stamp));
+    for request in &requests {
         let behind = SECOND + if is_stepped(request.stamp) { 300 * MS } else { 0 };
         guest.sys_enter(request.stamp - behind, 0, 7, 0);
-        truth.push(request.stamp);
     }
-    let inputs = [host.input(), guest.input()];
-    let figures = judge(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth);
+    let figures = judged_guest(host_of(&requests), guest, &requests);
     assert!(figures.median_bound < 100_000, "{figures:?}");
+}
+
+#[test]
+fn a_guests_bound_ends_at_a_suspend_after_its_hosts_trace() {
+    let (requests, mut guest) = (requests(4), Script::kernel("guest"));
+    let suspend = requests.len() - 50;
+    for (index, request) in requests.iter().enumerate() {
+        let stamp = request.stamp - SECOND - if index > suspend { 3 * MS } else { 0 };
+        guest.event(
+            stamp,
+            0,
+            7,
+            if index == suspend { "power:suspend_resume" } else { "sched:sched_process_wait" },
+        );
+    }
+    assert_eq!(judged_guest(host_of(&requests[..suspend - 20]), guest, &requests).unbounded, 49);
+}
+
+#[test]
+fn a_guest_whose_clock_advances_by_ticks_has_no_wrong_bound() {
+    const TICK: i64 = 4 * MS;
+    let mut requests = requests(5);
+    for request in &mut requests {
+        // Each tick wakes the guest, and its events have the time of that tick.
+        let tick = request.start / TICK * TICK;
+        (request.start, request.stamp, request.end) = (tick + 20 * US, tick + 30 * US, tick + 200 * US);
+    }
+    requests.dedup_by_key(|request| request.start);
+    let mut guest = Script::kernel("guest");
+    guest.about.clock.allow_for_tick(TICK as u64);
+    requests.iter().for_each(|request| _ = guest.sys_enter(request.stamp / TICK * TICK - SECOND, 0, 7, 0));
+    assert_eq!(judged_guest(host_of(&requests), guest, &requests).unbounded, 0);
 }

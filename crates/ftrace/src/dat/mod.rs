@@ -25,8 +25,8 @@ use syncline_tracepoint::{
     ByteOrder, MAGIC, Malformed, Scanner, ThreadNames, Tracepoints, parse_thread_names,
 };
 
+use crate::coarse_clock::CoarseClock;
 use crate::limits;
-use crate::slow_counter::SlowCounter;
 use crate::tables::Tables;
 use header::{Header, Table};
 use index::{Index, Indexer};
@@ -129,16 +129,16 @@ impl TraceDat {
                 thread_names: OnceLock::new(),
             });
         }
-        sources.iter_mut().for_each(Self::allow_for_slow_counter);
+        sources.iter_mut().for_each(Self::allow_for_coarse_clock);
         Ok(sources)
     }
 
     /// A damaged block is reported later, when it is read for its events.
-    fn allow_for_slow_counter(&mut self) {
-        let (mut block, mut counter) = (Block::default(), SlowCounter::default());
+    fn allow_for_coarse_clock(&mut self) {
+        let (mut block, mut coarse) = (Block::default(), CoarseClock::default());
         if self.block_count() > 0 && self.read_block(0, &mut block).is_ok() {
-            block.records.iter().filter_map(|record| record.stamp).for_each(|stamp| counter.add(stamp.get()));
-            counter.allow_for(&mut self.about.clock);
+            block.records.iter().filter_map(|record| record.stamp).for_each(|stamp| coarse.add(stamp.get()));
+            coarse.allow_for(&mut self.about.clock);
         }
     }
 }

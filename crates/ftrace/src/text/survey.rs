@@ -16,7 +16,7 @@ use super::fields::Grammar;
 use super::line::{EventLine, Flags, Layout, Line};
 use super::parse::has_stamp;
 use super::{perf_line, perf_sample, without_ending};
-use crate::slow_counter::SlowCounter;
+use crate::coarse_clock::CoarseClock;
 use crate::{clock, limits};
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ pub(super) struct Survey {
     stamps: Option<(u64, u64)>,
     /// How many stamps are less than the one before, and how many are not.
     steps: [u64; 2],
-    slow_counter: SlowCounter,
+    coarse_clock: CoarseClock,
     has_untimed_calls: bool,
     has_unread_stamp: bool,
     unknown_lines: u64,
@@ -90,7 +90,7 @@ impl Survey {
         // The kernel and trace-cmd round to the nearest microsecond; older versions cut.
         let rounding = if step > Some(1) { Rounding::Either } else { Rounding::Down };
         let mut clock = Clock { resolution: step.unwrap_or(1), rounding, ..clock::unnamed(step.is_none()) };
-        self.slow_counter.allow_for(&mut clock);
+        self.coarse_clock.allow_for(&mut clock);
         let mut about = About::new(Format::FtraceText, Domain::Kernel, clock);
         std::mem::take(&mut self.claims).add_to(&mut about, matches!(self.stamps, Some((0, _))));
         about.kinds = std::mem::take(&mut self.kinds);
@@ -188,7 +188,7 @@ impl Survey {
         *step = stamp.step.max(*step);
         let (_, latest) = self.stamps.get_or_insert((stamp.value, stamp.value));
         self.steps[usize::from(stamp.value >= std::mem::replace(latest, stamp.value))] += 1;
-        self.slow_counter.add(Stamp::new(stamp.value).ok_or("its timestamp is out of range")?.get());
+        self.coarse_clock.add(Stamp::new(stamp.value).ok_or("its timestamp is out of range")?.get());
         Ok(())
     }
 

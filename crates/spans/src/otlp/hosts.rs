@@ -43,6 +43,7 @@ struct Program {
     may_have_linux_threads: bool,
     begins: Grid,
     ends: Grid,
+    lengths: Grid,
     /// Between the begins of all spans, and of those that start a request. Some SDKs read the clock only for these.
     gaps: [Gaps; 2],
     may_be_float: bool,
@@ -84,6 +85,7 @@ impl Hosts {
             may_have_linux_threads: resource.may_have_linux_threads(),
             begins: Grid::default(),
             ends: Grid::default(),
+            lengths: Grid::default(),
             gaps: [Gaps::of_a_part(), Gaps::of_a_part()],
             may_be_float: true,
         });
@@ -127,6 +129,7 @@ impl Hosts {
             Timing::Point { stamp, .. } => stamp,
             Timing::Span { begin, end, .. } => {
                 program.ends.add(end);
+                program.lengths.add(end - begin);
                 begin
             }
         };
@@ -200,10 +203,12 @@ impl Hosts {
             // If the stamps are coarser than a float, we cannot tell whether they went through one.
             let is_float = program.may_be_float && step <= FLOAT_RESOLUTION;
             let resolution = if is_float { FLOAT_RESOLUTION } else { step };
-            clock.resolution = clock.resolution.max(resolution);
+            // Then each end is a start plus a rounded duration, as in spans that were made from an access log.
+            let length_step = Some(program.lengths.step()).filter(|&length_step| length_step > resolution);
+            clock.resolution = clock.resolution.max(resolution + length_step.unwrap_or(0));
             let tick = &mut ticks[usize::from(program.host)];
             *tick = program.gaps.iter().find_map(|gaps| gaps.tick(resolution)).max(*tick);
-            if is_float {
+            if is_float || length_step.is_some() {
                 clock.rounding = Rounding::Either;
             }
         }

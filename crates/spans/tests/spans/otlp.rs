@@ -137,6 +137,16 @@ fn a_runtimes_own_thread_numbers_are_no_threads() {
 }
 
 #[test]
+fn durations_in_whole_milliseconds_make_the_ends_as_coarse() {
+    let timed = |number: i64| {
+        let end = EPOCH + 1001 * number + number % 4 * 1_000_000;
+        span(number, json!({"endTimeUnixNano": end.to_string()}))
+    };
+    let clock = otlp(web(&Vec::from_iter((1..50).map(timed))))[0].about().clock.clone();
+    assert_eq!((clock.resolution, clock.rounding), (1_000_001, Rounding::Either));
+}
+
+#[test]
 fn a_hosts_resolution_is_that_of_its_coarsest_program() {
     let clock = |start: fn(i64) -> Value| {
         let timed = |number| {

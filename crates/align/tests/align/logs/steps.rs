@@ -209,3 +209,21 @@ fn a_clock_that_is_stepped_again_and_again_leaves_no_wrong_bound_at_the_ends_of_
     }
     assert!(bounded > 75, "{bounded}");
 }
+
+#[test]
+fn a_slew_that_begins_just_before_the_trace_ends_seldom_leaves_a_wrong_bound() {
+    let is_wrong = |&seed: &u64| {
+        let requests = long_requests(&mut Rng::with_seed(seed), 300 * US);
+        let slewed = |time: i64| WALL + time + (time - requests[425].start).max(0) / 600;
+        let inputs = [local_trace(&requests).input(), log(&requests, slewed, Some, Zoning::Written)];
+        let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+        assert!(places[10..300].iter().all(|place| place.error.is_some()), "{seed}");
+        places
+            .iter()
+            .zip(&requests)
+            .any(|(place, it)| place.error.is_some_and(|error| place.time.0.abs_diff(it.stamp) > error))
+    };
+    // In a few, the windows end before they have shown that the rate changed.
+    let wrong = (0..200).filter(is_wrong).count();
+    assert!(wrong <= 2, "{wrong}");
+}
