@@ -27,6 +27,7 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
     for round in [Round::Clues, Round::AnyOffset, Round::AnyRate] {
         hold(round, inputs, &mut graph, None);
     }
+    verify::nesting(inputs, &mut graph);
     graph = graph.with_nearest_hosts();
     verify::hostings(inputs, &mut graph);
     join_by_threads(inputs, &mut graph);

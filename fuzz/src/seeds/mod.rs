@@ -43,6 +43,7 @@ pub fn filters() -> Vec<Vec<u8>> {
 pub fn captures() -> Vec<Vec<u8>> {
     let tcp = Protocol::Tcp { seq: 1, ack: 2, flags: 0x18, tsval: Some(3) };
     let frame = |(address, protocol): (&str, Protocol)| Frame {
+        ip_id: 0,
         stamp: 1_700_000_000 * SECOND,
         is_sent: true,
         source: address.parse().unwrap(),

@@ -1,7 +1,7 @@
 //! One input, with what was read from it and what the user said of it.
 
 use syncline_clock::{Curve, Interval, Link, Ticks};
-use syncline_event::{About, ClockKind, Completion, Domain, Format, Input, Rounding};
+use syncline_event::{About, ClockKind, Completion, Domain, Format, Input, Rounding, Tid};
 use syncline_kernel::Topic;
 
 use crate::collect::{Collected, Facts, Reader, stamps};
@@ -45,6 +45,12 @@ impl<'a> Trace<'a> {
     /// The sorted times within which a system call set the wall clock.
     pub fn clock_settings(&self) -> &[Interval] {
         self.facts::<ClockSettings>().map_or(&[], |settings| &settings.0)
+    }
+
+    /// The last that the thread had.
+    pub fn thread_name(&self, tid: Tid) -> Option<&str> {
+        let from_events = || self.read.threads.name(tid, self.read.survey.span?.1);
+        self.reader.source.thread_name(tid).or_else(from_events)
     }
 
     pub fn recorded(&self, topic: Topic) -> bool {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use syncline_clock::Interval;
 use syncline_event::SortShort;
+use syncline_kernel::Topic;
 
 use crate::edge::{Edge, Relation};
 use crate::graph::Graph;
@@ -26,7 +27,10 @@ pub(crate) fn hostings(inputs: &Inputs<'_>, graph: &mut Graph) {
         let [edge, rival] = [own, other].map(|index| &graph.edges[index]);
         let [guest, twin] = [edge, rival].map(|edge| &inputs[edge.pair.from.input]);
         let are_at_once = times(edge).zip(times(rival)).is_some_and(|(own, other)| own.overlaps(other));
-        if guest.is_another_boot(twin) && are_at_once && !edge.has_pairs() {
+        // Two tracers of one guest would have been joined by the context switches that both recorded.
+        let share_no_switches = [guest, twin].iter().all(|trace| trace.recorded(Topic::Switch))
+            && !graph.machines.together(edge.pair.from.input, rival.pair.from.input);
+        if (guest.is_another_boot(twin) || share_no_switches) && are_at_once && !edge.has_pairs() {
             rivals.push((own, twin.name()));
         }
     }

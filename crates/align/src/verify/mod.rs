@@ -9,6 +9,7 @@
 //! - [`missed_steps`] allows for the steps of a wall clock that other evidence shows.
 //! - [`set_backs`] holds the two sides of a step back against their order.
 //! - [`hostings`] finds guests that were matched with one thread at once.
+//! - [`nesting`] holds a nested guest's link against that of its host.
 //! - [`routes`] holds the routes to the reference against all the evidence that they do not use.
 
 mod beyond;
@@ -21,6 +22,7 @@ mod long_slews;
 mod loops;
 mod missed_steps;
 mod near_limit;
+mod nesting;
 mod set_backs;
 mod steps;
 mod suspends;
@@ -30,6 +32,7 @@ pub(crate) use limits::explained_by;
 use link::{Outcome, verify};
 pub(crate) use loops::routes;
 pub(crate) use missed_steps::missed_steps;
+pub(crate) use nesting::nesting;
 use rayon::prelude::*;
 pub(crate) use set_backs::set_backs;
 use syncline_clock::{Interval, Link};

@@ -38,6 +38,12 @@ struct MayBeItsWaker {
 
 impl Says for MayBeItsWaker {}
 
+/// it fits the VM entries of thread {0}, but that very thread is among its own. So it is a second trace of the host, and not a guest. Record `sched:sched_switch` in both
+#[derive(Debug, displaydoc::Display)]
+struct IsTheHost(Tid);
+
+impl Says for IsTheHost {}
+
 /// the timer writes of these CPUs contradict the alignment, so their times have no bound: {0}
 #[derive(Debug, displaydoc::Display)]
 struct KeysContradict(Cpus);
@@ -260,6 +266,15 @@ fn review_match(
     let Relation::Guest(threads) = &edge.relation else { return Ok(()) };
     let is_named = |cpu| matches!(&testimony.relation, Relation::Guest(named) if named.contains_key(cpu));
     let mut unnamed = threads.iter().filter(|(cpu, _)| !is_named(cpu));
+    let (guest, host) = inputs.both(edge.pair);
+    // A guest that hosts another has vCPU threads of its own, which can have the same ids by chance.
+    let is_its_own = |tid: Tid| {
+        guest.host().is_none()
+            && guest.thread_name(tid).is_some_and(|name| Some(name) == host.thread_name(tid))
+    };
+    if let Some((_, &tid)) = unnamed.clone().find(|&(_, &tid)| is_its_own(tid)) {
+        return Err(Failure::Unusable(IsTheHost(tid).into()));
+    }
     if let Some(doubt) =
         unnamed.find_map(|(&cpu, &tid)| woken_by_it(edge, (cpu, cpus.get(&cpu)?), tid, facts))
     {

@@ -323,12 +323,13 @@ fn segments_that_are_late_now_and_then_cost_no_bound() {
     assert_eq!(two_captures(&[client, server], NANO).0.unbounded, 0);
 }
 
-#[test]
-fn duplicate_acknowledgements_are_not_paired_with_another_copy() {
+/// How many segments two captures share if every tenth answer is followed by acknowledgements with equal numbers.
+/// `kept` says whether the server's capture, or else the client's, has a copy of the one after an answer.
+fn shared_with_acknowledgements(kept: fn(bool, usize, u16) -> bool) -> u64 {
     let [mut client, mut server] = frames(6);
     for (frames, is_server) in [(&mut client, false), (&mut server, true)] {
         let answers = Vec::from_iter(frames.iter().filter(|it| it.is_sent == is_server).step_by(10).cloned());
-        for answer in answers {
+        for (number, answer) in answers.into_iter().enumerate() {
             let Protocol::Tcp { seq, ack, tsval, .. } = answer.protocol else { unreachable!() };
             let protocol =
                 Protocol::Tcp { seq: seq.wrapping_add(answer.payload.len() as u32), ack, flags: 0x10, tsval };
@@ -336,13 +337,20 @@ fn duplicate_acknowledgements_are_not_paired_with_another_copy() {
                 let stamp = answer.stamp + i64::from(ip_id) * 60 * US;
                 Frame { stamp, ip_id, protocol, payload: Vec::new(), ..answer.clone() }
             };
-            // The sender's capture drops the first.
-            frames.extend((1 + u16::from(is_server)..4).map(copy));
+            frames.extend((1..4).filter(|&ip_id| kept(is_server, number, ip_id)).map(copy));
         }
         frames.sort_by_key(|frame| frame.stamp);
     }
     let (figures, alignment) = two_captures(&[client, server], NANO);
-    let (_, without) = two_captures(&frames(6), NANO);
-    assert_eq!(alignment.inputs[1].finding.witnesses, without.inputs[1].finding.witnesses);
     assert!(figures.unbounded == 0 && figures.median_bound < 80_000, "{figures:?}");
+    alignment.inputs[1].finding.witnesses[0].1
+}
+
+#[test]
+fn duplicate_acknowledgements_are_not_paired_with_another_copy() {
+    let without = shared_with_acknowledgements(|_, _, _| false);
+    assert_eq!(shared_with_acknowledgements(|is_server, _, copy| !is_server || copy > 1), without);
+    // After four of the forty answers, each capture has only a copy that the other lacks.
+    let one_each = |is_server, number: usize, copy| copy == 1 + u16::from(is_server && number % 10 == 5);
+    assert_eq!(shared_with_acknowledgements(one_each), without + 36);
 }

@@ -220,3 +220,39 @@ fn a_line_that_can_be_from_either_side_of_a_step_forward_has_a_bound_that_covers
         assert!(judge(&places(&inputs, &alignment, 1), times()).median_bound < 10_000);
     }
 }
+
+/// A trace in which `tid` runs just after each of `wakes`.
+fn scheduler(name: &str, wakes: &[i64], tid: i32, delay: i64) -> Script {
+    let mut script = Script::kernel(name);
+    for start in wakes.iter().map(|wake| wake + GUEST_AHEAD + delay) {
+        script.sched_switch(start, 0, 0, state::RUNNABLE, tid).sched_switch(
+            start + 9 * US,
+            0,
+            tid,
+            state::SLEEPING,
+            0,
+        );
+    }
+    script
+}
+
+#[test]
+fn a_second_trace_of_the_host_is_not_taken_for_its_guest() {
+    let wakes = job(1, 0);
+    let (mut host, mut second) = (Script::kernel("host"), scheduler("perf", &wakes, 910, 30 * US));
+    halting_thread(&mut host, 900, &wakes);
+    host.thread(900, "CPU 0/KVM");
+    second.thread(900, "CPU 0/KVM").thread(910, "vhost-900");
+    let cause = refusal(&[host.input(), second.input()], &Options::default()).to_string();
+    assert!(cause.contains("a second trace of the host"), "{cause}");
+}
+
+#[test]
+fn two_unnamed_guests_that_fit_one_thread_and_share_no_switch_have_no_bound() {
+    let (wakes, mut host) = (job(1, 0), Script::kernel("host"));
+    halting_thread(&mut host, 900, &wakes);
+    let inputs =
+        [host, scheduler("web", &wakes, 70, 5 * US), scheduler("db", &wakes, 80, 60 * US)].map(Script::input);
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert!(places(&inputs, &alignment, 2).iter().all(|place| place.error.is_none()));
+}

@@ -12,6 +12,7 @@ mod kernel_behaviour;
 mod kernel_clocks;
 mod logs;
 mod lookalikes;
+mod nesting;
 mod nonsense;
 mod one_machine;
 mod overrides;

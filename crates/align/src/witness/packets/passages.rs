@@ -220,6 +220,12 @@ impl Passages {
             let once = both.filter(|both| both.iter().all(|each| !each.is_repeated));
             found.extend(once.map(|both| (both[0].at, both)));
         }
+        // Unless a middlebox changes them all, one that differs is another acknowledgement with the same numbers.
+        let is_alike = |(_, [own, other]): &(Seen, Shared<'_>)| own.variant == other.variant;
+        let acknowledgements = || found.iter().filter(|(_, [own, _])| own.can_recur);
+        if 2 * acknowledgements().filter(|each| is_alike(each)).count() > acknowledgements().count() {
+            found.retain(|each @ (_, [own, _])| !own.can_recur || is_alike(each));
+        }
         found.par_sort_unstable_by_key(|&(at, _)| (at.epoch, at.stamp));
         found.into_iter().map(|(_, both)| both).collect()
     }

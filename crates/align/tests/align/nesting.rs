@@ -1,0 +1,54 @@
+//! A nested guest, beyond the trace of one of the levels around it.
+
+use std::ops::Range;
+
+use syncline_align::{Options, align};
+use syncline_sim::{MS, SECOND, Script, US, exit};
+
+use crate::judge::{Figures, figures, places};
+use crate::workload::{BOOT, requests};
+
+const LATE: i64 = BOOT + 2_500 * MS;
+const WHOLE: Range<i64> = BOOT..BOOT + 3 * SECOND;
+const SHORT: Range<i64> = BOOT..BOOT + 2 * SECOND;
+
+/// Of the middle level and of the innermost. The two outer levels are `traced`, and the two inner ones have `clocks`.
+fn judged(traced: [Range<i64>; 2], clocks: [fn(i64) -> i64; 2]) -> [Figures; 2] {
+    let [mut host, mut middle, mut leaf] = ["host", "middle", "leaf"].map(Script::kernel);
+    let mut truths = [Vec::new(), Vec::new()];
+    for request in requests(1) {
+        let (entry, exit) = (request.start + 10 * US, request.end + 10 * US);
+        if traced[0].contains(&entry) {
+            host.kvm_entry(entry - 9 * US, 0, 100, 0).kvm_exit(exit + 9 * US, 0, 100, 0, exit::HLT);
+        }
+        if traced[1].contains(&entry) {
+            middle.kvm_entry(clocks[0](entry), 0, 200, 0).kvm_exit(clocks[0](exit), 0, 200, 0, exit::HLT);
+            truths[0].extend([entry, exit]);
+        }
+        leaf.sys_enter(clocks[1](request.stamp + 10 * US), 0, 7, 0);
+        truths[1].push(request.stamp + 10 * US);
+    }
+    let inputs = [host.input(), middle.input(), leaf.input()];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    [0, 1].map(|level| figures(&places(&inputs, &alignment, level + 1), truths[level].iter().copied()))
+}
+
+fn steady(time: i64) -> i64 {
+    time - 7 * SECOND
+}
+
+#[test]
+fn a_pause_after_the_middle_levels_trace_ends_the_bound_if_the_host_saw_it() {
+    let paused = |time: i64| steady(time) - if time > LATE { 50 * MS } else { 0 };
+    let [middle, leaf] = judged([WHOLE, SHORT], [steady, paused]);
+    assert!(middle.unbounded == 0 && leaf.median_bound < 200_000, "{middle:?} {leaf:?}");
+    assert_eq!(judged([WHOLE, SHORT], [steady, steady])[1].unbounded, 0);
+}
+
+#[test]
+fn a_slew_of_the_middle_level_after_the_hosts_trace_ends_both_bounds() {
+    let slewed = |time: i64| steady(time) + (time - LATE).clamp(0, 200 * MS) / 50;
+    let [middle, leaf] = judged([SHORT, WHOLE], [slewed, steady]);
+    assert!(middle.median_bound < 100_000 && leaf.median_bound < 500_000, "{middle:?} {leaf:?}");
+    assert_eq!(judged([SHORT, WHOLE], [steady, steady]).map(|each| each.unbounded), [0, 0]);
+}
