@@ -280,7 +280,8 @@ fn a_guest_whose_clock_advances_by_ticks_has_no_wrong_bound() {
     for request in &mut requests {
         // Each tick wakes the guest, and its events have the time of that tick.
         let tick = request.start / TICK * TICK;
-        (request.start, request.stamp, request.end) = (tick + 20 * US, tick + 30 * US, tick + 200 * US);
+        let entry = tick + 10 * US + request.start % (60 * US);
+        (request.start, request.stamp, request.end) = (entry, entry + 2 * US, tick + 200 * US);
     }
     requests.dedup_by_key(|request| request.start);
     let mut guest = Script::kernel("guest");

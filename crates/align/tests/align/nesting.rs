@@ -38,9 +38,9 @@ fn steady(time: i64) -> i64 {
 }
 
 #[test]
-fn a_pause_after_the_middle_levels_trace_ends_the_bound_if_the_host_saw_it() {
-    let paused = |time: i64| steady(time) - if time > LATE { 50 * MS } else { 0 };
-    let [middle, leaf] = judged([WHOLE, SHORT], [steady, paused]);
+fn a_jump_after_the_middle_levels_trace_ends_the_bound_if_the_host_saw_it() {
+    let stepped = |time: i64| steady(time) + if time > LATE { 50 * MS } else { 0 };
+    let [middle, leaf] = judged([WHOLE, SHORT], [steady, stepped]);
     assert!(middle.unbounded == 0 && leaf.median_bound < 200_000, "{middle:?} {leaf:?}");
     assert_eq!(judged([WHOLE, SHORT], [steady, steady])[1].unbounded, 0);
 }
