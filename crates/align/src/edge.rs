@@ -149,6 +149,11 @@ impl Edge {
         drift.usual_rates().is_some_and(is_wider)
     }
 
+    /// From the reading of its first piece of evidence to that of its last.
+    pub fn evidence_span(&self) -> Option<Interval> {
+        Some(Interval::new(self.evidence.first()?.x, self.evidence.last()?.x))
+    }
+
     /// The most breaks of any CPU that no recorded event accounts for.
     pub fn suspected_breaks(&self) -> usize {
         let count = |grounds: &Grounds| grounds.breaks.iter().filter(|each| !each.is_recorded).count();

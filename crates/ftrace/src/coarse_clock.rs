@@ -36,7 +36,7 @@ impl CoarseClock {
         if clock.rate.is_none() {
             return;
         }
-        // A kernel's events come in groups, which a timer's tick does not tell apart.
+        // On a coarse clock many events share a stamp. Without that, gaps of whole ticks are just periodic work.
         let tick = self.gaps.show_a_cached_time(clock.resolution).then(|| self.gaps.tick(clock.resolution));
         if let Some(tick) = tick.flatten() {
             clock.allow_for_tick(tick);

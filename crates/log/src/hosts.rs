@@ -58,8 +58,8 @@ pub struct Hosts {
     pub stated: Agreed,
     /// For each of [`KEYS`], its values, and how many records have one.
     by_key: [(Agreed, u64); KEYS.len()],
-    /// For each of [`DOUBTFUL_KEYS`], its latest value, and how often the time goes back where that changes.
-    by_doubtful_key: [(Vec<u8>, u64); DOUBTFUL_KEYS.len()],
+    /// For each of [`DOUBTFUL_KEYS`], its latest value and where that changes.
+    by_doubtful_key: [(Vec<u8>, Changes); DOUBTFUL_KEYS.len()],
     /// From `kubectl logs --prefix`.
     pods: Agreed,
     /// Prefixes such as `db2: `.
@@ -68,8 +68,27 @@ pub struct Hosts {
     goes_back_at_a_label: bool,
     /// Whether the latest record has one of [`KEYS`].
     has_key: bool,
-    /// How often a record with such a key and one without follow each other, and how often the time goes back there.
-    changes: [u64; 2],
+    /// Where a record with such a key and one without follow each other.
+    changes: Changes,
+}
+
+/// How often something changes from one record to the next, and how often the time goes back there.
+#[derive(Default)]
+struct Changes {
+    count: u64,
+    setbacks: u64,
+}
+
+impl Changes {
+    fn add(&mut self, setback: i64) {
+        self.count += 1;
+        self.setbacks += u64::from(setback > DISORDER);
+    }
+
+    /// Whether the time goes back at more than one in so many.
+    fn go_back(&self, one_in: u64) -> bool {
+        self.setbacks >= FEWEST_SETBACKS && one_in * self.setbacks > self.count
+    }
 }
 
 /// Whether `key` is one of [`KEYS`] or [`DOUBTFUL_KEYS`], or can be an object that holds one.
@@ -107,7 +126,7 @@ impl Hosts {
     pub fn add_keys(&mut self, layout: &Layout, line: &[u8], may_have: bool, setback: i64) {
         let has_key = may_have && self.stated.is_absent() && self.count_keys(layout, line, setback);
         if has_key != std::mem::replace(&mut self.has_key, has_key) {
-            self.changes = [self.changes[0] + 1, self.changes[1] + u64::from(setback > DISORDER)];
+            self.changes.add(setback);
         }
     }
 
@@ -124,9 +143,9 @@ impl Hosts {
                     (*count, has_key) = (*count + 1, true);
                 }
             }
-            for (path, (latest, setbacks)) in DOUBTFUL_KEYS.iter().zip(&mut self.by_doubtful_key) {
+            for (path, (latest, changes)) in DOUBTFUL_KEYS.iter().zip(&mut self.by_doubtful_key) {
                 if let Some(host) = host_at(path).filter(|host| host != latest) {
-                    *setbacks += u64::from(setback > DISORDER && !latest.is_empty());
+                    changes.add(setback);
                     host.clone_into(latest);
                 }
             }
@@ -173,10 +192,9 @@ impl Hosts {
         // Several sources can be on several machines. The name of one need not be its machine's.
         let has_several_sources = self.pods == Agreed::Differs
             || (self.labels == Agreed::Differs && self.goes_back_at_a_label)
-            || self.by_doubtful_key.iter().any(|&(_, setbacks)| setbacks >= FEWEST_SETBACKS && !is_named);
+            || self.by_doubtful_key.iter().any(|(_, changes)| changes.go_back(16) && !is_named);
         // Where another machine's lines were mixed in, the time goes back just before each of them or just after.
-        let [changes, setbacks] = self.changes;
-        let has_forwarded_lines = !has_requests && setbacks >= FEWEST_SETBACKS && 3 * setbacks > changes;
+        let has_forwarded_lines = !has_requests && self.changes.go_back(3);
         match usable.map(|(_, (values, _))| values) {
             Some(values) if values.text().is_none_or(|name| names_a_machine(&name)) => values.clone(),
             _ if has_several_sources || has_forwarded_lines => Agreed::Differs,

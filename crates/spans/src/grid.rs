@@ -26,11 +26,15 @@ impl Grid {
         }
     }
 
+    pub fn count(&self) -> u64 {
+        self.multiples[0]
+    }
+
     /// The largest power of ten that divides every stamp. But if far more stamps are whole microseconds or
     /// milliseconds than chance explains, that is the resolution. This happens when only the first span of a
     /// request reads the clock.
     pub fn step(&self) -> u64 {
-        let total = self.multiples[0];
+        let total = self.count();
         let mut power = self.multiples.iter().rposition(|&count| count == total && total > 0).unwrap_or(0);
         for coarser in [3, 6] {
             let (count, Some(places @ 1..)) = (self.multiples[coarser], coarser.checked_sub(power)) else {

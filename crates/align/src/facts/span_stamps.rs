@@ -10,19 +10,22 @@ use crate::epochs::Epochs;
 /// From each span's start, or from its request's if its SDK reads the clock only then, to its end.
 pub(crate) struct SpanStamps(pub Vec<Interval>);
 
+/// A trace's id, and the resource that serves a part of it.
+type Request = (u128, u32);
+
 pub(crate) struct Sighting {
     id: SpanId,
     side: Side,
     stamp: i64,
-    /// Its trace and its resource, if all spans with those count from one reading.
-    request: Option<(u128, u32)>,
+    /// Set if all of its request's spans count from one reading.
+    request: Option<Request>,
 }
 
 #[derive(Default)]
 pub(crate) struct Builder {
     open: FxHashMap<SpanId, i64>,
-    request_starts: FxHashMap<(u128, u32), i64>,
-    closed: Vec<(Interval, Option<(u128, u32)>)>,
+    request_starts: FxHashMap<Request, i64>,
+    closed: Vec<(Interval, Option<Request>)>,
 }
 
 impl Extend<Sighting> for Builder {

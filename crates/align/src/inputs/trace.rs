@@ -47,7 +47,7 @@ impl<'a> Trace<'a> {
         self.facts::<ClockSettings>().map_or(&[], |settings| &settings.0)
     }
 
-    /// The last that the thread had.
+    /// The last name that the thread had.
     pub fn thread_name(&self, tid: Tid) -> Option<&str> {
         let from_events = || self.read.threads.name(tid, self.read.survey.span?.1);
         self.reader.source.thread_name(tid).or_else(from_events)

@@ -39,12 +39,12 @@ pub(super) fn withdraw(edge: &mut Edge, from: &Trace<'_>) {
             .filter_map(|link| link.bounds.as_mut())
             .for_each(|bounds| bounds.open(everywhere.iter().copied()));
     }
-    let at_the_ends = |each: &Grounds| {
-        let erratic = outer_events_if_erratic(edge, each, from).into_iter().flatten();
-        (each.cpu, Vec::from_iter(erratic.chain(past_outer_slews(edge, each))))
-    };
-    for (cpu, stamps) in Vec::from_iter(edge.grounds.iter().map(at_the_ends)) {
+    let slewed = edge.grounds.iter().map(|each| (each.cpu, past_outer_slews(edge, each)));
+    for (cpu, stamps) in Vec::from_iter(slewed) {
         edge.open(cpu, &stamps);
+    }
+    if let Some(inner) = inner_events_if_erratic(edge, from) {
+        edge.links_mut().for_each(|link| link.limit_to(inner));
     }
     let idle = edge.grounds.iter().map(|each| each.cpu).filter(|&cpu| epochs.missed_a_step(cpu));
     let beyond = towards_set_backs(edge, epochs);
@@ -53,7 +53,7 @@ pub(super) fn withdraw(edge: &mut Edge, from: &Trace<'_>) {
 
 /// The stamps beyond each jump that could be a slew, if too little evidence follows to show that it has ended.
 fn past_outer_slews(edge: &Edge, grounds: &Grounds) -> Vec<Interval> {
-    let Some((first, last)) = edge.evidence.first().zip(edge.evidence.last()) else { return Vec::new() };
+    let Some(Interval { start: first, end: last }) = edge.evidence_span() else { return Vec::new() };
     let is_gradual =
         |jump: &Jump| jump.gain.0.abs() < jump.within.length().scaled(grounds.rates.middle() * GRADUAL).0;
     let ends = edge
@@ -62,20 +62,18 @@ fn past_outer_slews(edge: &Edge, grounds: &Grounds) -> Vec<Interval> {
         .filter(|jump| is_gradual(jump) && !jump.is_recorded_among(&grounds.breaks))
         .flat_map(|jump| {
             let near = jump.within.widened(jump.within.length());
-            let early = (near.start <= first.x).then_some(Interval::new(i64::MIN, jump.within.end));
-            early
-                .into_iter()
-                .chain((near.end >= last.x).then_some(Interval::new(jump.within.start, i64::MAX)))
+            let early = (near.start <= first).then_some(Interval::new(i64::MIN, jump.within.end));
+            early.into_iter().chain((near.end >= last).then_some(Interval::new(jump.within.start, i64::MAX)))
         });
     ends.filter(|_| grounds.events.is_some()).collect()
 }
 
 /// The stamps beyond each end of the evidence where the clock was set back. A CPU that was idle then does not show it.
 fn towards_set_backs(edge: &Edge, epochs: &Epochs) -> Vec<Interval> {
-    let Some((first, last)) = edge.evidence.first().zip(edge.evidence.last()) else { return Vec::new() };
-    let early = epochs.set_backs.iter().any(|step| step.first_after < first.x);
-    let late = epochs.set_backs.iter().any(|step| step.last_before > last.x);
-    let ends = [(early, Interval::new(i64::MIN, first.x)), (late, Interval::new(last.x, i64::MAX))];
+    let Some(Interval { start: first, end: last }) = edge.evidence_span() else { return Vec::new() };
+    let early = epochs.set_backs.iter().any(|step| step.first_after < first);
+    let late = epochs.set_backs.iter().any(|step| step.last_before > last);
+    let ends = [(early, Interval::new(i64::MIN, first)), (late, Interval::new(last, i64::MAX))];
     ends.into_iter().filter_map(|(is_stepped, stamps)| is_stepped.then_some(stamps)).collect()
 }
 
@@ -117,16 +115,18 @@ fn in_suspected_holes(estimate: &Curve, events: &Events) -> Vec<Interval> {
 }
 
 /// A clock that was stepped more than once can have been stepped again where no window checks it, or where only a few
-/// do. A step that was soon undone shows only as impossible events.
-fn outer_events_if_erratic(edge: &Edge, grounds: &Grounds, from: &Trace<'_>) -> Option<[Interval; 2]> {
+/// do. A step that was soon undone shows only as impossible events. Gives the stamps that keep their bound then.
+fn inner_events_if_erratic(edge: &Edge, from: &Trace<'_>) -> Option<Interval> {
     let (breaks, set_backs) = (edge.suspected_breaks(), from.read.epochs.set_backs.len());
     let is_erratic =
         breaks >= 2 || (breaks > 0 && set_backs >= 2) || (!from.is_kernel() && edge.impossible.aligned >= 2);
-    let events = grounds.events.as_ref().filter(|_| is_erratic)?;
-    let Range { start, end } = in_the_trace(&edge.link(grounds.cpu).estimate, events)?;
-    let first = events.stamps.get(start + OUTERMOST).unwrap_or(i64::MAX - 1);
-    let last = end.checked_sub(OUTERMOST + 1).map_or(i64::MIN + 1, |event| events.stamps.at(event));
-    Some([Interval::new(i64::MIN, first), Interval::new(last, i64::MAX)])
+    let inner = |grounds: &Grounds| {
+        let events = grounds.events.as_ref()?;
+        let Range { start, end } = in_the_trace(&edge.link(grounds.cpu).estimate, events)?;
+        let last = end.checked_sub(OUTERMOST + 1).filter(|&last| last >= start + OUTERMOST)?;
+        Some(Interval::new(start + OUTERMOST, last).map(|event| events.stamps.at(event)))
+    };
+    edge.grounds.iter().filter(|_| is_erratic).filter_map(inner).reduce(Interval::hull)
 }
 
 /// The events between the first window and the last.

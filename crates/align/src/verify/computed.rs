@@ -11,7 +11,9 @@ use crate::facts::SpanStamps;
 use crate::inputs::Inputs;
 
 pub(super) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
-    let Some(SpanStamps(spans)) = inputs[edge.pair.from.input].facts() else { return };
+    let from = &inputs[edge.pair.from.input];
+    let Some(SpanStamps(spans)) = from.facts() else { return };
+    let may_read_again = from.about().declared.computed.is_none();
     let estimate = &edge.common.estimate;
     let (rate, corners) = (estimate.end_rates().1.to_f64(), estimate.points().collect::<Vec<_>>());
     let jump = |&[a, b]: &[Point; 2]| {
@@ -33,7 +35,7 @@ pub(super) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
     }));
     let Bounds { lower, upper, .. } = bounds;
     for jump @ Jump { within, gain } in jumps {
-        let Some(longest) = longest_open(spans, jump, rate) else { continue };
+        let Some(longest) = longest_open(spans, jump, rate, may_read_again) else { continue };
         let (stamps, size) =
             (Interval::new(within.start, within.end.saturating_add(longest.0)), gain.0.abs());
         // Such a stamp is from after the step, and from no later than its span is long.
@@ -51,13 +53,19 @@ pub(super) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
 }
 
 /// The length of the longest span that was open at `jump`. One that began just before a step forward and ended just
-/// after it has read the clock again at its end, and does not count.
-fn longest_open(spans: &[Interval], Jump { within, gain }: Jump, rate: f64) -> Option<Ticks> {
+/// after it does not count, if its SDK `may_read_again` at a span's end.
+fn longest_open(
+    spans: &[Interval],
+    Jump { within, gain }: Jump,
+    rate: f64,
+    may_read_again: bool,
+) -> Option<Ticks> {
     let those = |is_open| spans.iter().filter(move |span| span.overlaps(within) == is_open);
     let usual = those(false).map(|span| span.length()).max().unwrap_or(Ticks(0));
     let skipped = Ticks(-gain.0).scaled(1.0 / rate);
     let has_read_again = |span: &&Interval| {
-        skipped > usual
+        may_read_again
+            && skipped > usual
             && within.widened(usual).covers(**span)
             && (span.length().0 - skipped.0).abs() <= 2 * usual.0
     };

@@ -1,7 +1,7 @@
 //! The verifier. It takes finished links and all of their evidence, and can only widen or withdraw bounds.
 //!
 //! It trusts nothing that the search decided, and shares no heuristic with it: it has no scores, and uses only
-//! the windows, the pairs, the limit on the rate and the bounds themselves.
+//! the windows, the pairs, the limit on the rate, the bounds themselves, and what the inputs recorded of their clocks.
 //!
 //! - [`edge`] asks whether any clock within the bounds and the limit satisfies all of the evidence. Where none
 //!   does, it opens the bounds as far as another alignment could explain the events. If that happens
@@ -53,7 +53,7 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
         set_backs::open_times_shown_twice(inputs, edge);
     }
     if impossible::are_too_many(edge)
-        || set_backs::were_taken_for_buffering(inputs, edge)
+        || set_backs::may_hide_steps_as_buffering(inputs, edge)
         || impossible::are_no_jump(edge)
     {
         return edge.disprove(Note::Disproved);

@@ -24,12 +24,12 @@ pub(super) fn open_where_the_evidence_ends(drift: Drift, edge: &mut Edge) {
 
 fn stretches(edge: &Edge, grounds: &Grounds) -> Option<Vec<Interval>> {
     let is_steered = grounds.rates.spread() > STEERING / 2.0;
-    let (first, last) =
-        edge.evidence.first().zip(edge.evidence.last()).filter(|_| is_steered && grounds.events.is_some())?;
+    let evidence = edge.evidence_span().filter(|_| is_steered && grounds.events.is_some())?;
     let (link, mean) = (edge.link(grounds.cpu), edge.rate?);
     let breaks = grounds.breaks.iter().map(|each| each.within);
-    let gaps =
-        Interval::merged(breaks.chain([Interval::new(i64::MIN, first.x), Interval::new(last.x, i64::MAX)]));
+    let gaps = Interval::merged(
+        breaks.chain([Interval::new(i64::MIN, evidence.start), Interval::new(evidence.end, i64::MAX)]),
+    );
     let mut found = Vec::new();
     for &[before, after] in gaps.array_windows() {
         let points = Vec::from_iter(link.estimate.points_within(Interval::new(before.end, after.start)));
@@ -41,8 +41,8 @@ fn stretches(edge: &Edge, grounds: &Grounds) -> Option<Vec<Interval>> {
     Some(found)
 }
 
-/// For how long from the first of its points the estimate stays close to the limit, and as long again, since it lags.
-/// `None` unless that takes it further from its `mean` rate than the bounds are wide.
+/// Twice the time for which the estimate stays close to the limit, counted from the first of its points. The slew began
+/// before the estimate shows it. `None` unless it takes the clock further from its `mean` rate than the bounds are wide.
 fn fast_length(
     link: &Link,
     rates: Rates,

@@ -49,7 +49,7 @@ fn while_the_middle_is_traced(inputs: &Inputs<'_>, inner: &Edge, outer: &Edge) -
 /// A jump or a slew between a nested guest and the middle level can be of either's clock. If the outer host's trace does
 /// not cover it, the middle level's bound ends there.
 fn clear_of_inner_changes(inputs: &Inputs<'_>, inner: &Edge, outer: &Edge) -> Option<Interval> {
-    let (first, last) = outer.evidence.first().zip(outer.evidence.last()).map(|(a, b)| (a.x, b.x))?;
+    let Interval { start: first, end: last } = outer.evidence_span()?;
     let extent = inner.extent?;
     let slewed = inner.was_slewed(inputs.drift(inner.pair)).then_some(extent);
     let breaks = inner.breaks.iter().map(|each| each.within.intersection(extent));

@@ -50,7 +50,7 @@ pub(super) fn open_times_shown_twice(inputs: &Inputs<'_>, edge: &mut Edge) -> Op
 
 /// A log that often goes back is taken for one that buffers its lines. If the windows show that its clock was stepped
 /// again and again, it may have gone back at steps too.
-pub(super) fn were_taken_for_buffering(inputs: &Inputs<'_>, edge: &Edge) -> bool {
+pub(super) fn may_hide_steps_as_buffering(inputs: &Inputs<'_>, edge: &Edge) -> bool {
     inputs[edge.pair.from.input].read.epochs.has_late_lines
         && !edge.has_pairs()
         && edge.suspected_breaks() >= 2

@@ -87,12 +87,12 @@ fn a_log_that_runs_straight_through_a_step_has_no_bound() {
 
 #[test]
 fn a_java_span_that_begins_after_a_step_keeps_the_offset_of_its_request() {
-    for step in [500 * MS, -500 * MS] {
+    for (step, queued) in [(500 * MS, 1_500 * MS), (-500 * MS, 1_500 * MS), (500 * MS, 300 * MS)] {
         let (mut spans, mut edges) = (Vec::new(), Vec::new());
         for (trace, arrival) in (1..).zip(times().into_iter().filter(|&time| time < BOOT + 8 * SECOND)) {
             let stamp = |time: i64| wall(arrival, step) + time - arrival;
             // The second is queued, and runs long after its request was answered.
-            for (span, begin) in [(1, arrival), (2, arrival + 1_500 * MS + 77)] {
+            for (span, begin) in [(1, arrival), (2, arrival + queued + 77)] {
                 let end = begin + 3 * MS + 13;
                 edges.extend([begin, end].map(|time| (stamp(time), time)));
                 spans.push(json!({

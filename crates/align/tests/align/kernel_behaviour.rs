@@ -283,7 +283,7 @@ fn a_guest_whose_clock_advances_by_ticks_has_no_wrong_bound() {
         let entry = tick + 10 * US + request.start % (60 * US);
         (request.start, request.stamp, request.end) = (entry, entry + 2 * US, tick + 200 * US);
     }
-    requests.dedup_by_key(|request| request.start);
+    requests.dedup_by_key(|request| request.end);
     let mut guest = Script::kernel("guest");
     guest.about.clock.allow_for_tick(TICK as u64);
     requests.iter().for_each(|request| _ = guest.sys_enter(request.stamp / TICK * TICK - SECOND, 0, 7, 0));

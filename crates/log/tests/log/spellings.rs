@@ -250,6 +250,12 @@ fn a_key_that_may_name_a_machine_does_so_if_the_time_goes_back_where_it_changes(
     };
     assert!(is_doubted("nodeName", 300_000) && is_doubted("instance", 300_000));
     assert!(!is_doubted("nodeName", 0) && !is_doubted("logger", 300_000));
+
+    let seldom_late = |number: u32| {
+        let micros = 9_000 + number * 1_019 - if number % 100 == 50 { 4_000 } else { 0 };
+        format!("ts=2023-06-07T08:09:10.{micros:06}Z server=backend{}\n", number % 3)
+    };
+    assert_eq!(read(String::from_iter((0..600).map(seldom_late))).0.declared.doubt, None);
 }
 
 #[test]

@@ -44,7 +44,7 @@ fn read(path: &Path, file: File) -> io::Result<Vec<Spans>> {
     let length = file.metadata()?.len();
     let mut reader = Reader::parse(&file, length, None)?;
     let clock = reader.stamps.clock();
-    let has_early_work = reader.launches.greatest_lead.unsigned_abs() > clock.resolution;
+    let has_early_work = reader.launches.have_early_work(clock.resolution);
     // Only the wall clock can place the devices' part.
     let is_split = has_early_work && clock.kind == ClockKind::Realtime;
     if is_split {
@@ -88,7 +88,7 @@ struct Reader {
     sorter: Sorter,
     fields: FieldWriter,
     tracks: Tracks,
-    /// Those of an earlier pass, if the devices among them are to be a part by themselves.
+    /// Set in a second pass, which puts the devices' events in their own part. These are the first pass's tracks.
     split_tracks: Option<Tracks>,
     launches: Launches,
     stamps: Stamps,
@@ -212,7 +212,7 @@ impl Reader {
         self.events += 1;
         let header = Header { context, serial, span: event.span_id(serial), ..Header::default() };
         if let Timing::Span { begin, .. } = timing {
-            self.launches.add(&args, begin, self.tracks.is_device(context));
+            self.launches.add(event, &args, begin, self.tracks.is_device(context));
         }
         let part = self.split_tracks.as_ref().is_some_and(|tracks| tracks.is_device(context));
         self.sorter.add(part.into(), timing, &header, self.fields.list())

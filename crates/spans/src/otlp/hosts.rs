@@ -20,6 +20,9 @@ use crate::sorter::Timing;
 use crate::source::{Context, Thread, linux_id};
 use crate::table_size::TableSize;
 
+/// Fewer spans than this can all have round lengths that a program chose.
+const FEWEST_LENGTHS: u64 = 4;
+
 pub struct Host {
     /// Unique among the file's hosts.
     pub name: String,
@@ -43,7 +46,9 @@ struct Program {
     may_have_linux_threads: bool,
     begins: Grid,
     ends: Grid,
+    /// Of those that differ from the one before, since a fixed timeout says nothing of the resolution.
     lengths: Grid,
+    latest_length: i64,
     /// Between the begins of all spans, and of those that start a request. Some SDKs read the clock only for these.
     gaps: [Gaps; 2],
     may_be_float: bool,
@@ -86,6 +91,7 @@ impl Hosts {
             begins: Grid::default(),
             ends: Grid::default(),
             lengths: Grid::default(),
+            latest_length: 0,
             gaps: [Gaps::of_a_part(), Gaps::of_a_part()],
             may_be_float: true,
         });
@@ -129,7 +135,9 @@ impl Hosts {
             Timing::Point { stamp, .. } => stamp,
             Timing::Span { begin, end, .. } => {
                 program.ends.add(end);
-                program.lengths.add(end - begin);
+                if std::mem::replace(&mut program.latest_length, end - begin) != end - begin {
+                    program.lengths.add(end - begin);
+                }
                 begin
             }
         };
@@ -204,7 +212,8 @@ impl Hosts {
             let is_float = program.may_be_float && step <= FLOAT_RESOLUTION;
             let resolution = if is_float { FLOAT_RESOLUTION } else { step };
             // Then each end is a start plus a rounded duration, as in spans that were made from an access log.
-            let length_step = Some(program.lengths.step()).filter(|&length_step| length_step > resolution);
+            let length_step = Some(program.lengths.step())
+                .filter(|&length_step| length_step > resolution && program.lengths.count() >= FEWEST_LENGTHS);
             clock.resolution = clock.resolution.max(resolution + length_step.unwrap_or(0));
             let tick = &mut ticks[usize::from(program.host)];
             *tick = program.gaps.iter().find_map(|gaps| gaps.tick(resolution)).max(*tick);

@@ -135,20 +135,22 @@ fn made_up_tracks_are_no_threads() {
 
 #[test]
 fn gpu_work_that_starts_before_its_launch_becomes_a_part_with_a_doubted_clock() {
-    let parts = |kernel: i64, base: Option<i64>| {
+    let parts = |kernel: i64, base: Option<i64>, other_pid: i64| {
         let events = json!([
             {"ph": "f", "cat": "ac2g", "pid": 0, "tid": 7, "ts": kernel, "id": 3},
             {"ph": "X", "cat": "kernel", "pid": 0, "tid": 7, "ts": kernel, "dur": 51, "args": {"correlation": 3}},
             {"ph": "X", "cat": "cuda_runtime", "pid": 9, "tid": 9, "ts": 901, "dur": 7, "args": {"correlation": 3}},
+            {"ph": "X", "cat": "cuda_runtime", "pid": other_pid, "tid": 8, "ts": 3, "dur": 7, "args": {"correlation": 2}},
         ]);
         let trace = json!({ "baseTimeNanoseconds": base, "traceEvents": events }).to_string();
         let parts = open_chrome("trace.json".as_ref(), file(trace)).unwrap();
         Vec::from_iter(parts.iter().map(|part| (stamps(part).len(), part.about().declared.doubt.is_some())))
     };
     let base = Some(1_700_000_000_000_000_000);
-    assert_eq!(parts(913, base), [(5, false)]);
-    assert_eq!(parts(413, base), [(2, false), (3, true)]);
-    assert_eq!(parts(413, None), [(5, true)]);
+    assert_eq!(parts(913, base, 9), [(7, false)]);
+    assert_eq!(parts(413, base, 9), [(4, false), (3, true)]);
+    assert_eq!(parts(413, None, 9), [(7, true)]);
+    assert_eq!(parts(413, base, 8), [(7, false)]);
 }
 
 #[test]

@@ -144,6 +144,10 @@ fn durations_in_whole_milliseconds_make_the_ends_as_coarse() {
     };
     let clock = otlp(web(&Vec::from_iter((1..50).map(timed))))[0].about().clock.clone();
     assert_eq!((clock.resolution, clock.rounding), (1_000_001, Rounding::Either));
+    let timeout = |number: i64| {
+        span(number, json!({"endTimeUnixNano": (EPOCH + 1001 * number + 1_000_000_000).to_string()}))
+    };
+    assert_eq!(otlp(web(&Vec::from_iter((1..50).map(timeout))))[0].about().clock.resolution, 1);
 }
 
 #[test]

@@ -186,7 +186,7 @@ impl Facts for Passages {
                 can_recur: first.can_recur,
                 is_repeated: first.is_repeated
                     || took >= PASSAGE
-                    || same.iter().any(|each| each.variant != first.variant),
+                    || (first.can_recur && same.iter().any(|each| each.variant != first.variant)),
             }
         };
         Self(sightings.chunk_by(|a, b| (a.key, a.detail) == (b.key, b.detail)).map(passage).collect())

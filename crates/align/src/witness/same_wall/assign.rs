@@ -20,7 +20,7 @@ pub(super) struct Assignment {
     pub has_unexplained_step: bool,
     /// Those of the log's epochs that the history covers.
     pub covered: Range<u32>,
-    /// The readings of the wall clock at each of its steps. Empty unless it is known to have had no others.
+    /// The readings of the wall clock at each of its steps. Empty unless a clock log measured every step.
     pub steps: Vec<StepReadings>,
 }
 
@@ -63,7 +63,7 @@ impl Shown<'_> {
             .array_windows()
             .map(|[old, new]| Interval::new(new.wall_at(old.sure.end), old.wall_at(old.sure.end)));
         let twice = twice.filter(|each| !each.is_empty()).map(StepReadings::ShownTwice);
-        skipped.into_iter().map(StepReadings::Skipped).chain(twice)
+        skipped.into_iter().filter(|each| !each.is_empty()).map(StepReadings::Skipped).chain(twice)
     }
 
     fn piece(&self, epoch: usize) -> Piece {

@@ -14,11 +14,19 @@ pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &As
     if trace.about().format == Format::Otlp {
         return false;
     }
-    let shows = |step: &StepReadings, epoch: u32| match *step {
-        StepReadings::Skipped(readings) => has_stamp_within(trace, epoch, shifts, readings),
-        StepReadings::ShownTwice(readings) => runs_through(trace, epoch, shifts, readings),
+    let unnoticed = longest_unnoticed_step_back(trace);
+    let is_ignored = |step: &StepReadings, epoch: u32| {
+        let span = trace.read.epochs.spans[epoch as usize].map(|stamp| shifts.utc(epoch, stamp));
+        match *step {
+            StepReadings::Skipped(readings) => {
+                span.overlaps(readings) && has_stamp_within(trace, epoch, shifts, readings)
+            }
+            StepReadings::ShownTwice(readings) => {
+                span.covers(readings) && unnoticed.is_some_and(|longest| readings.length() > longest)
+            }
+        }
     };
-    assignment.steps.iter().any(|step| assignment.covered.clone().any(|epoch| shows(step, epoch)))
+    assignment.steps.iter().any(|step| assignment.covered.clone().any(|epoch| is_ignored(step, epoch)))
 }
 
 /// It reads again the few blocks that can hold one. A damaged block was reported when it was first read.
@@ -30,20 +38,17 @@ fn has_stamp_within(trace: &Trace<'_>, epoch: u32, shifts: &Shifts, readings: In
             .span
             .is_some_and(|(first, last)| overlaps(Interval::new(first.get(), last.get())))
     };
-    overlaps(epochs.spans[epoch as usize])
-        && (0..survey.blocks.len()).filter(may_hold).any(|index| {
-            trace.reader.source.read_block(index, &mut block).is_ok()
-                && Position::of_events(index, &block)
-                    .any(|(at, _)| overlaps(Interval::at(at.stamp)) && epochs.seen(at, survey).epoch == epoch)
-        })
+    (0..survey.blocks.len()).filter(may_hold).any(|index| {
+        trace.reader.source.read_block(index, &mut block).is_ok()
+            && Position::of_events(index, &block)
+                .any(|(at, _)| overlaps(Interval::at(at.stamp)) && epochs.seen(at, survey).epoch == epoch)
+    })
 }
 
-/// Fresh stamps go back where the clock does, unless the log was silent for as long as the step.
-fn runs_through(trace: &Trace<'_>, epoch: u32, shifts: &Shifts, readings: Interval) -> bool {
+/// Fresh stamps go back where the clock does, unless the log was silent for as long as the step. `None` unless the input is
+/// a log whose time never goes back.
+fn longest_unnoticed_step_back(trace: &Trace<'_>) -> Option<Ticks> {
     let epochs = &trace.read.epochs;
-    let unnoticed = epochs.longest_silence() + Ticks(LINE_DISORDER) + trace.reader.slack();
     let is_ordered = !epochs.bursts.is_empty() && !epochs.has_late_lines && !epochs.was_set_back();
-    is_ordered
-        && readings.length() > unnoticed
-        && epochs.spans[epoch as usize].map(|stamp| shifts.utc(epoch, stamp)).covers(readings)
+    is_ordered.then(|| epochs.longest_silence() + Ticks(LINE_DISORDER) + trace.reader.slack())
 }
