@@ -245,7 +245,12 @@ impl Builder {
             let (is_far, is_own) = (latest - stamp > LINE_DISORDER, went_back(&next[0]));
             let is_step = match is_far {
                 true => next.iter().any(went_back) || next.iter().all(|line| own(line).is_none()),
-                false => is_own && state.shows_small_steps && state.count >= state.began + 2 * AFTERMATH,
+                // A periodic thread's first line after a step may not go back, though that of the next thread does.
+                false => {
+                    next.iter().take(3).any(went_back)
+                        && state.shows_small_steps
+                        && state.count >= state.began + 2 * AFTERMATH
+                }
             };
             if stays_back && is_step {
                 self.epochs.set_backs.push(SetBack { cpu: None, last_before: latest, first_after: stamp });

@@ -31,6 +31,8 @@ pub(crate) struct RunWindows {
 
 /// Fewer processes of one name are not a command that a script runs again and again.
 const FEWEST_PROCESSES: usize = 4;
+/// Threads that run for more of the time than this fit any events.
+const MOST_LOAD: f64 = 0.9;
 
 /// Threads whose names differ only in their numbers. Their process is unknown, or each is a process.
 pub(crate) struct Pool {
@@ -40,6 +42,8 @@ pub(crate) struct Pool {
     pub name: String,
     pub threads: Vec<Tid>,
     pub windows: Windows,
+    /// The share of the time in which one of them runs.
+    pub load: f64,
 }
 
 struct Cpu {
@@ -169,7 +173,7 @@ impl RunWindows {
         self.threads.contains_key(&tid)
     }
 
-    /// Those that mostly sleep, by the names that `known` has at `stamp`. The runs of any other say little about an event.
+    /// Those that sleep now and then, by the names that `known` has at `stamp`. The runs of any other say little about an event.
     pub fn pools(&self, known: &Threads, stamp: Stamp) -> &[Pool] {
         self.pools.get_or_init(|| {
             let mut by_stem: BTreeMap<(String, bool), BTreeMap<Tid, &str>> = BTreeMap::new();
@@ -193,16 +197,12 @@ impl RunWindows {
         })
     }
 
-    /// `None` unless the `threads` mostly sleep.
+    /// `None` if the `threads` hardly ever sleep.
     pub fn pool(&self, name: &str, threads: Vec<Tid>) -> Option<Pool> {
         let windows = self.windows(None, Some(&threads), Ticks(0));
         let running: i64 = windows.between(Interval::ALL).map(|window| window.length().0).sum();
-        (running < windows.extent()?.length().0 / 2).then_some(Pool {
-            name: name.into(),
-            threads,
-            windows,
-            are_processes: false,
-        })
+        let load = running as f64 / windows.extent()?.length().0 as f64;
+        (load < MOST_LOAD).then_some(Pool { name: name.into(), threads, windows, load, are_processes: false })
     }
 
     /// When an event can have been stamped in one of `threads`, or in any if `None`, for the buffer of `cpu`.

@@ -23,7 +23,7 @@ impl Coverage {
     /// `edges` are sorted stamps, doubled, plus one for an entry. `None` if no entry has its exit.
     pub fn windows(&self, mut edges: impl Iterator<Item = i64>) -> Option<Windows> {
         let (first, mut gaps, mut any) = (edges.next()?, LongestGaps::default(), false);
-        let mut last = first;
+        let (mut last, mut with_losses) = (first, Vec::new());
         let spans = edges.filter_map(|to| {
             let from = std::mem::replace(&mut last, to);
             let times = Interval::new(from >> 1, to >> 1);
@@ -37,6 +37,10 @@ impl Coverage {
                 }
                 // A thread that is out of sight can be on any CPU, so a loss on any of them makes a hole.
                 (false, true) if !times.overlaps_any(&self.lost) => None,
+                (false, true) => {
+                    with_losses.push(times);
+                    Some(Span::hole(times))
+                }
                 _ => Some(Span::hole(times)),
             }
         });
@@ -54,7 +58,20 @@ impl Coverage {
         self.silences.iter().filter(is_in_gap).for_each(|silence| silent.note(silence.length()));
         let doubtful = ends.chain(pauses(&self.silences, gaps.usual().max(silent.usual())));
         let doubtful = doubtful.filter(|times| !times.is_empty() && !times.overlaps_any(&self.lost));
-        any.then(|| windows.doubting(Interval::merged(doubtful)))
+        // A guest can have been paused where the losses explain only a part of its absence.
+        let is_long = |gap: &Interval| self.longest_without_losses(*gap) / PAUSE_FACTOR > gaps.usual().max(1);
+        let long = with_losses.into_iter().filter(is_long).map(|gap| gap.widened(Ticks(-1 - self.slack.0)));
+        any.then(|| windows.doubting(Interval::merged(doubtful.chain(long))))
+    }
+
+    /// From the start of `gap` to its first loss or from its last loss to its end, whichever is longer.
+    fn longest_without_losses(&self, gap: Interval) -> i64 {
+        let later = &self.lost[self.lost.partition_point(|loss| loss.end < gap.start)..];
+        let inside = &later[..later.partition_point(|loss| loss.start <= gap.end)];
+        let ends = inside.first().zip(inside.last());
+        ends.map_or(0, |(first, last)| {
+            first.start.saturating_sub(gap.start).max(gap.end.saturating_sub(last.end))
+        })
     }
 }
 

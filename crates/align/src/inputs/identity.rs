@@ -56,6 +56,16 @@ impl Trace<'_> {
         }
     }
 
+    /// Whether the log names the machine of `kernel`. A trace with no host name is known by its file's.
+    pub fn names_machine_of(&self, kernel: &Trace<'_>) -> bool {
+        let by_file = || {
+            let name = self.given_name.or(self.about().machine.hostname.as_deref())?;
+            Some(are_one_host(name, kernel.file_stem()?))
+        };
+        let is_nameless = kernel.given_name.is_none() && kernel.about().machine.hostname.is_none();
+        (if is_nameless { by_file() } else { self.same_hostname(kernel) }) == Some(true)
+    }
+
     /// By their boot ids, or else their host names.
     pub fn same_machine(&self, other: &Trace<'_>) -> Option<bool> {
         self.same_boot(other).or(self.same_hostname(other))

@@ -1,5 +1,7 @@
 //! One input, with what was read from it and what the user said of it.
 
+use std::path::Path;
+
 use syncline_clock::{Curve, Interval, Link, Ticks};
 use syncline_event::{About, ClockKind, Completion, Domain, Format, Input, Rounding, Tid};
 use syncline_kernel::Topic;
@@ -22,6 +24,10 @@ pub(crate) struct Trace<'a> {
 impl<'a> Trace<'a> {
     pub fn name(&self) -> &'a str {
         &self.input.name
+    }
+
+    pub fn file_stem(&self) -> Option<&'a str> {
+        Path::new(self.name()).file_stem()?.to_str()
     }
 
     /// Its name, and which of the file's clocks it is.

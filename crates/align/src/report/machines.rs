@@ -1,7 +1,6 @@
 //! Which inputs are of one machine, who hosts whom, and what to call each.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use rustc_hash::FxHashSet;
 use syncline_event::{Format, SortShort};
@@ -60,7 +59,7 @@ fn name<'a>(&Report { inputs, graph, .. }: &Report<'a>, members: &[InputId]) -> 
         .hostings(members[0])
         .filter_map(|edge| declaration(inputs, edge.pair.from.input, edge.pair.to.input));
     let hostnames = members.iter().filter_map(|&input| inputs[input].about().machine.hostname.as_deref());
-    let file = Path::new(inputs[members[0]].name()).file_stem().and_then(|stem| stem.to_str());
+    let file = inputs[members[0]].file_stem();
     let says_something = |name: &&str| {
         !["", "-", "(none)", "localhost", "localhost.localdomain"].contains(name)
             && !name.starts_with("unnamed-")

@@ -94,7 +94,12 @@ impl Witness for Runs {
                 || edge.pair.to == pair.to
                 || !graph.machines.together(edge.pair.to.input, pair.to.input)
         };
-        user.same_boot(kernel) != Some(false) && !graph.edges_from(pair.from).any(is_enough)
+        // Machines from one image give their threads the same ids. A container's log names no traced machine.
+        let named =
+            inputs.such(|other| other.is_kernel() && user.is_applications() && user.names_machine_of(other));
+        let is_elsewhere =
+            !named.is_empty() && named.iter().all(|&other| !graph.machines.together(other, pair.to.input));
+        !is_elsewhere && user.same_boot(kernel) != Some(false) && !graph.edges_from(pair.from).any(is_enough)
     }
 
     fn are_independent(&self, _: &Inputs<'_>, first: Pair, second: Pair) -> bool {

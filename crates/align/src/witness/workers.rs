@@ -17,6 +17,10 @@ use crate::remark::Note;
 const LINES: usize = 256;
 /// So many of a pool's windows on each side of a line are tried as its place.
 const NEAREST: usize = 4;
+/// A busy pool counts only if the lines are this unlikely to fit it by chance...
+const UNLIKELY: f64 = 1e-3;
+/// ...where so many lines count as one, since they come in bursts.
+const LINES_OF_A_BURST: f64 = 4.0;
 
 /// What the numbers are that a log's lines give as their threads.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -108,6 +112,7 @@ pub(super) fn allow_for(log: &Trace<'_>, kernel: &Trace<'_>, edge: &mut Edge) ->
     let others = pools
         .iter()
         .filter(may_have_written)
+        .filter(|pool| pool.load < 0.5 || pool.load.powf(lines.len() as f64 / LINES_OF_A_BURST) < UNLIKELY)
         .filter(|pool| !pool.threads.iter().any(|tid| named.contains(tid)));
     let farthest = |pool: &Pool| {
         let shifts = fitting_shifts(&lines, &pool.windows).into_iter();

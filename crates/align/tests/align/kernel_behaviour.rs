@@ -289,3 +289,22 @@ fn a_guest_whose_clock_advances_by_ticks_has_no_wrong_bound() {
     requests.iter().for_each(|request| _ = guest.sys_enter(request.stamp / TICK * TICK - SECOND, 0, 7, 0));
     assert_eq!(judged_guest(host_of(&requests), guest, &requests).unbounded, 0);
 }
+
+#[test]
+fn a_loss_that_covers_only_a_part_of_a_pause_does_not_excuse_the_last_events() {
+    let (mut requests, mut guest, mut host) = (requests(6), Script::kernel("guest"), Script::kernel("host"));
+    let (paused, pause) = (requests.len() - 8, 200 * MS);
+    requests.iter().for_each(|request| _ = guest.sys_enter(request.stamp - SECOND, 0, 7, 0));
+    let lost = requests[paused].start + 5 * MS;
+    (BOOT..lost).step_by(MS as usize).for_each(|time| _ = host.sys_enter(time, 1, 9, 0));
+    host.lost(1, None);
+    (lost + 40 * MS..BOOT + 4 * SECOND)
+        .step_by(MS as usize)
+        .for_each(|time| _ = host.sys_enter(time, 1, 9, 0));
+    for (index, request) in requests.iter_mut().enumerate() {
+        let shift = if index >= paused { pause } else { 0 };
+        request.stamp += shift;
+        host.kvm_entry(request.start + shift, 0, 100, 0).kvm_exit(request.end + shift, 0, 100, 0, exit::HLT);
+    }
+    assert!(judged_guest(host.input(), guest, &requests).median_bound < 100_000);
+}

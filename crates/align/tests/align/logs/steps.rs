@@ -227,3 +227,27 @@ fn a_slew_that_begins_just_before_the_trace_ends_seldom_leaves_a_wrong_bound() {
     let wrong = (0..200).filter(is_wrong).count();
     assert!(wrong <= 2, "{wrong}");
 }
+
+#[test]
+fn the_first_line_after_a_step_back_of_two_periods_is_not_put_before_it() {
+    let start = BOOT + 3_100 * MS;
+    // Thread 100 goes back by just under a millisecond at the step, and thread 101 by just over one.
+    let periodic = |run: i64| {
+        let (period, thread) = (run / 2, run % 2);
+        let start = start + period * MS + thread * 130 * US;
+        let delay = if (period >= 10) == (thread == 0) { 30 * US } else { 20 * US };
+        Request { tid: 100 + thread as i32, start, stamp: start + delay, end: start + 50 * US }
+    };
+    let later = |it: Request| {
+        let [start, stamp, end] = [it.start, it.stamp, it.end].map(|time| time + 3_200 * MS);
+        Request { start, stamp, end, ..it }
+    };
+    let all = Vec::from_iter(
+        requests(1).into_iter().chain((0..40).map(periodic)).chain(requests(2).into_iter().map(later)),
+    );
+    let steps = [(start + 9_500 * US, -2 * MS)];
+    let trace =
+        kernel(about(Format::Perf, Domain::Kernel, monotonic(), "box", None), &all, |time| time, |_, _| {});
+    let (_, figures) = aligned(trace, log(&all, |time| wall(&steps, time), Some, Zoning::Written), &all);
+    assert!(figures.unbounded == 0 && figures.median_bound < 100_000, "{figures:?}");
+}

@@ -1,7 +1,7 @@
 //! Logs whose lines name a thread or a process, rightly or not.
 
 use fastrand::Rng;
-use syncline_align::{Options, align};
+use syncline_align::{AlignError, Options, align};
 use syncline_event::{About, Clock, ClockKind, Domain, Format, Input, Zoning};
 use syncline_sim::{MS, Script, US};
 
@@ -13,6 +13,7 @@ use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 /// returns the time of the line that it adds.
 fn handed_over(
     worker: &str,
+    is_busy: bool,
     mut write: impl FnMut(&mut Script, i64, &mut Rng) -> i64,
 ) -> ([Input; 2], Vec<i64>) {
     let (mut random, mut now) = (Rng::with_seed(1), BOOT);
@@ -20,9 +21,10 @@ fn handed_over(
         (Script::kernel("kernel.dat"), Script::log("shop.log"), Vec::new());
     trace.thread(700, "shop").thread(701, worker);
     for _ in 0..400 {
-        now += random.i64(MS..9 * MS);
-        for (tid, name, start) in [(700, "shop", now), (701, worker, now + 70 * US)] {
-            for (time, prev, next) in [(start, 0, tid), (start + 30 * US, tid, 0)] {
+        let period = random.i64(MS..9 * MS);
+        let work = if is_busy { period * 2 / 3 } else { 30 * US };
+        for (tid, name, start, length) in [(700, "shop", now, 30 * US), (701, worker, now + 70 * US, work)] {
+            for (time, prev, next) in [(start, 0, tid), (start + length, tid, 0)] {
                 let name = |tid| if tid == 0 { "swapper" } else { name };
                 let switch = trace.event(time, 0, prev, "sched:sched_switch");
                 let switch =
@@ -31,13 +33,14 @@ fn handed_over(
             }
         }
         truth.push(write(&mut lines, now, &mut random));
+        now += period;
     }
     ([trace.input(), lines.input()], truth)
 }
 
 /// The worker writes lines that have 700 in the field `key`.
 fn logged_by_worker(worker: &str, key: &str) -> ([Input; 2], Vec<i64>) {
-    handed_over(worker, |lines, now, random| {
+    handed_over(worker, false, |lines, now, random| {
         let time = now + random.i64(72 * US..98 * US);
         lines.event(WALL + time, None, 700, "log").text("message", "served").int(key, 700);
         time
@@ -46,7 +49,7 @@ fn logged_by_worker(worker: &str, key: &str) -> ([Input; 2], Vec<i64>) {
 
 #[test]
 fn the_bound_covers_a_main_thread_that_writes_about_its_worker() {
-    let (inputs, truth) = handed_over("pool-1", |lines, now, random| {
+    let (inputs, truth) = handed_over("pool-1", false, |lines, now, random| {
         let time = now + random.i64(2 * US..28 * US);
         lines.event(WALL + time, None, 701, "log").text("message", "handed to tid=701").int("pid", 700);
         time
@@ -156,4 +159,40 @@ fn a_timestamp_can_come_from_inside_a_call_that_reads_the_clock() {
     ];
     let alignment = align(&inputs, &Options::default()).unwrap();
     judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
+}
+
+#[test]
+fn the_bound_covers_a_worker_that_is_busy_for_most_of_the_time() {
+    let (inputs, truth) = handed_over("pool-1", true, |lines, now, random| {
+        let time = now + random.i64(72 * US..98 * US);
+        lines.event(WALL + time, None, 700, "log").text("message", "served").int("pid", 700);
+        time
+    });
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    assert!(judge(&places(&inputs, &alignment, 1), truth).median_bound < MS as u64);
+}
+
+#[test]
+fn a_log_that_names_one_traced_machine_is_not_matched_with_the_threads_of_another() {
+    let is_matched = |host: &str| {
+        let (requests, clock) = (requests(1), Clock::nanoseconds("realtime", ClockKind::Realtime));
+        let mut lines = Script::new("shop.log", about(Format::Log, Domain::Log, clock, host, None));
+        requests.iter().for_each(|request| _ = lines.line(WALL + request.stamp, request.tid, "served"));
+        let trace = |host, requests| {
+            kernel(
+                about(Format::TraceDat, Domain::Kernel, monotonic(), host, None),
+                requests,
+                |time| time,
+                |_, _| {},
+            )
+        };
+        let inputs = [trace("db", &requests).input(), trace("web", &requests[..1]).input(), lines.input()];
+        let alignment = match align(&inputs, &Options::default()) {
+            Ok(alignment) => alignment,
+            Err(AlignError::Unplaced { partial, .. }) => *partial,
+            Err(error) => panic!("{error}"),
+        };
+        alignment.inputs[2].machine == alignment.inputs[0].machine
+    };
+    assert_eq!(["db", "container", "web"].map(is_matched), [true, true, false]);
 }
