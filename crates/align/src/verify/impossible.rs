@@ -5,7 +5,7 @@
 
 use syncline_clock::Interval;
 
-use super::link::DENSE;
+use super::link::{DENSE, PARTS, SPREAD};
 use crate::edge::{Edge, Grounds};
 use crate::finding::Impossible;
 
@@ -34,6 +34,24 @@ pub(super) fn are_no_jump(edge: &Edge) -> bool {
     aligned >= 2 && aligned * DENSE as u64 > checked && aligned * SCATTERED < left_out(edge, is_open)
 }
 
+/// Whether events stay impossible all through the recording, with no jump to explain them. The search can have put a break
+/// around each few, or raised the limit on drift, so that they contradict no bound. Late stamps look like that.
+pub(super) fn are_spread(edge: &Edge) -> bool {
+    let Impossible { aligned, checked, .. } = edge.impossible;
+    let is_spread = |grounds: &Grounds| {
+        let Some(events) = &grounds.events else { return false };
+        let (_, misses) = events.count_under(&edge.link(grounds.cpu).estimate);
+        let excused = excused(grounds);
+        let unexplained = misses.iter().filter(|miss| !Interval::at(miss.stamp).overlaps_any(&excused));
+        let part_of =
+            |stamp| events.stamps.partition_point(|other| other < stamp) * PARTS / events.stamps.len();
+        let mut parts = Vec::from_iter(unexplained.map(|miss| part_of(miss.stamp)));
+        parts.dedup();
+        parts.len() >= SPREAD
+    };
+    !edge.has_pairs() && !edge.is_binding() && aligned * RARE > checked && edge.grounds.iter().any(is_spread)
+}
+
 /// How many events that only windows place lie in those of the suspected breaks that `counts`.
 fn left_out(edge: &Edge, counts: fn(&Interval) -> bool) -> u64 {
     let in_breaks = |grounds: &Grounds| {
@@ -45,6 +63,12 @@ fn left_out(edge: &Edge, counts: fn(&Interval) -> bool) -> u64 {
         Some(breaks.map(inside).sum::<usize>() as u64)
     };
     edge.grounds.iter().filter_map(in_breaks).sum()
+}
+
+/// The stamps around each jump, and beyond each of unknown size.
+fn excused(grounds: &Grounds) -> Vec<Interval> {
+    let ends = grounds.breaks.iter().map(|each| each.within).filter(is_open);
+    Interval::merged(ends.chain(grounds.jumps.iter().map(|jump| jump.within)))
 }
 
 /// Whether a break goes on to either end of time, since no events were matched beyond it.
@@ -59,9 +83,7 @@ pub(super) fn has_stray_thread(edge: &Edge) -> bool {
         let Some(events) = grounds.events.as_ref().filter(|events| events.windows.sets.len() > 1) else {
             return false;
         };
-        let ends = grounds.breaks.iter().map(|each| each.within).filter(is_open);
-        let excused = Interval::merged(ends.chain(grounds.jumps.iter().map(|jump| jump.within)));
-        let tallies = events.count_by_set(&edge.link(grounds.cpu).estimate, &excused);
+        let tallies = events.count_by_set(&edge.link(grounds.cpu).estimate, &excused(grounds));
         tallies.iter().any(|tally| tally.impossible >= 2 && 2 * tally.impossible >= tally.checked)
     };
     edge.grounds.iter().any(has_one)

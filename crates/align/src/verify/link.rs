@@ -10,9 +10,9 @@ use super::limits::{Clocks, Limit, limits};
 use crate::edge::Grounds;
 
 /// The evidence is cut into so many equal parts...
-const PARTS: usize = 8;
+pub(super) const PARTS: usize = 8;
 /// ...and contradictions in so many of them are spread over it.
-const SPREAD: usize = 3;
+pub(super) const SPREAD: usize = 3;
 /// So are two or more separate ones, if there is one for fewer than so many limits.
 pub(super) const DENSE: usize = 500;
 /// The windows on each side of an event that are tried as its rival places.

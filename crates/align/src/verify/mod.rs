@@ -53,6 +53,7 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
         set_backs::open_times_shown_twice(inputs, edge);
     }
     if impossible::are_too_many(edge)
+        || impossible::are_spread(edge)
         || set_backs::may_hide_steps_as_buffering(inputs, edge)
         || impossible::are_no_jump(edge)
     {
