@@ -21,9 +21,11 @@ use crate::stays::SwitchPair;
 use crate::timers::NEIGHBOURS;
 
 /// While fewer events than this are kept of a trace, its cells need not grow.
-const USUAL_KEPT: usize = 200_000;
+const USUAL_KEPT: usize = 100_000;
 /// Beyond that, they grow until reading one takes about as much memory as the kept events do.
 const KEPT_PER_EVENT_OF_A_CELL: usize = 4;
+/// In the first such part of a trace, they grow twice as fast.
+const EARLY_PART: u64 = 16;
 
 /// A block seldom has more keys of one sort.
 const USUAL_KEYS: usize = 28;
@@ -154,6 +156,12 @@ impl Store {
         }
     }
 
+    fn clear(&mut self) {
+        self.places.clear();
+        self.kept.clear();
+        self.count = 0;
+    }
+
     /// Those of each cell and key, in no order.
     fn groups(&self) -> impl Iterator<Item = ((Key, i64), &[Kept])> {
         let places = self.places.iter();
@@ -167,22 +175,26 @@ pub(crate) struct Cells {
     /// A cell is 2 to the power of this long.
     pub shift: u32,
     most_cells: usize,
+    /// About how many events there will be.
+    expected: u64,
     /// How many events each cell has, and how many all have.
     counts: BTreeMap<i64, u64>,
     events: u64,
     store: Store,
+    /// The memory of the previous store, which the next one takes over. New pages are slow to get.
+    spare: Store,
     /// What the store held, once it is complete.
     packed: PackedKept,
 }
 
 impl Cells {
-    pub fn new(most_cells: usize) -> Self {
-        let (counts, store, packed) = Default::default();
-        Self { shift: 4, most_cells: most_cells.max(2), counts, events: 0, store, packed }
+    pub fn new(expected: u64, most_cells: usize) -> Self {
+        let (counts, store, spare, packed) = Default::default();
+        Self { shift: 4, most_cells: most_cells.max(2), expected, counts, events: 0, store, spare, packed }
     }
 
     pub fn emptied(&self) -> Self {
-        Self::new(self.most_cells)
+        Self::new(self.expected, self.most_cells)
     }
 
     pub fn count(&mut self, time: Time, events: u64) {
@@ -207,13 +219,18 @@ impl Cells {
     /// Joins neighbouring cells until they are few enough.
     pub fn grow(&mut self) {
         while self.shift < 62 && self.is_too_fine() {
-            self.shift += 1;
+            // Early in a trace they will have to grow again, and each rebuilding is slow.
+            let is_early = self.events < self.expected / EARLY_PART && self.counts.len() <= self.most_cells;
+            let doublings = if is_early { 2 } else { 1 }.min(62 - self.shift);
+            self.shift += doublings;
             for (number, events) in std::mem::take(&mut self.counts) {
-                *self.counts.entry(number >> 1).or_default() += events;
+                *self.counts.entry(number >> doublings).or_default() += events;
             }
             // The store is rebuilt only when its size is needed.
             if self.counts.len() <= self.most_cells || self.shift == 62 {
-                for ((key, _), kept) in std::mem::take(&mut self.store).groups() {
+                std::mem::swap(&mut self.store, &mut self.spare);
+                self.store.clear();
+                for ((key, _), kept) in self.spare.groups() {
                     self.store.keep(kept[0].time().0 >> self.shift, key, kept.iter());
                 }
             }
@@ -228,6 +245,7 @@ impl Cells {
 
     /// Call it when no more events will come.
     pub fn pack(&mut self) {
+        self.spare = Store::default();
         let store = std::mem::take(&mut self.store);
         let mut groups = Vec::from_iter(store.groups());
         // The order of key and time packs best.

@@ -52,6 +52,22 @@ impl From<CpuEvents> for Keepable {
 }
 
 impl Keepable {
+    /// Makes it as new, but keeps its memory.
+    pub fn clear(&mut self) {
+        fn emptied<T>(list: &mut Vec<T>) -> Vec<T> {
+            list.clear();
+            std::mem::take(list)
+        }
+        *self = Self {
+            switches: emptied(&mut self.switches),
+            wakes: emptied(&mut self.wakes),
+            timer_starts: emptied(&mut self.timer_starts),
+            timer_expiries: emptied(&mut self.timer_expiries),
+            crossings: emptied(&mut self.crossings),
+            ..Self::default()
+        };
+    }
+
     /// How many events there are apart from the crossings, with those that are left out.
     pub fn count(&self) -> u32 {
         let kept =

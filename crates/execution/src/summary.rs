@@ -147,16 +147,19 @@ struct Summariser {
     shift: AtomicU32,
     /// With the blocks that came before their turn.
     notes: Mutex<(Notes, BTreeMap<usize, BlockNotes>)>,
+    /// Room for decoding, which one block leaves to the next.
+    spare: Mutex<Vec<Decoded<Keepable>>>,
 }
 
 impl Summariser {
     fn new(source: &dyn Source, vocabulary: Vocabulary, granularity: Granularity) -> Self {
         const EVENTS_PER_BLOCK: u64 = 1024;
-        let most_cells = source.block_count() as u64 * EVENTS_PER_BLOCK / granularity.cell_events.max(1);
+        let events = source.block_count() as u64 * EVENTS_PER_BLOCK;
+        let most_cells = events / granularity.cell_events.max(1);
         let notes = Notes {
             blocks: 0,
             cpus: BTreeMap::new(),
-            sequence: Sequence::new(Cells::new(most_cells as usize)),
+            sequence: Sequence::new(Cells::new(events, most_cells as usize)),
             has_anonymous_crossings: false,
             targets: BTreeSet::new(),
             sightings: Sightings::default(),
@@ -170,11 +173,15 @@ impl Summariser {
             decoder,
             shift: AtomicU32::new(notes.sequence.cells.shift),
             notes: Mutex::new((notes, BTreeMap::new())),
+            spare: Mutex::default(),
         }
     }
 
     fn add(&self, source: &dyn Source, index: usize, block: &Block, time_of: impl Fn(usize, Stamp) -> Time) {
-        let noted = self.note(source, index, block, time_of);
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut decoded = spare().pop().unwrap_or_default();
+        let noted = self.note(source, (index, block), time_of, &mut decoded);
+        spare().push(decoded);
         let (notes, early) = &mut *self.notes.lock().unwrap_or_else(PoisonError::into_inner);
         early.insert(index, noted);
         if early.len() < BLOCKS_AT_ONCE && notes.blocks + early.len() < source.block_count() {
@@ -197,26 +204,25 @@ impl Summariser {
     fn note(
         &self,
         source: &dyn Source,
-        index: usize,
-        block: &Block,
+        (index, block): (usize, &Block),
         time_of: impl Fn(usize, Stamp) -> Time,
+        decoded: &mut Decoded<Keepable>,
     ) -> BlockNotes {
-        let (mut decoded, vocabulary) = (Decoded::<Keepable>::default(), &self.decoder.vocabulary);
-        self.decoder.decode((source, &self.selection), (index, block), &time_of, &mut decoded);
+        self.decoder.decode((source, &self.selection), (index, block), &time_of, decoded);
         let Decoded { cpus, findings, .. } = decoded;
         let timed = |record: usize| block.records[record].stamp.map(|stamp| (time_of(record, stamp), stamp));
         let mut noted = BlockNotes {
             cpus: Vec::new(),
             has_anonymous_crossings: false,
             sightings: Sightings::default(),
-            cobalt_names: findings.cobalt_names,
+            cobalt_names: std::mem::take(&mut findings.cobalt_names),
             deaths: findings.deaths.iter().copied().filter_map(timed).collect(),
             last_event: None,
         };
         // Reading names is slow, so only a few events are asked for them.
-        let mut naming = [findings.deaths, findings.naming].concat();
+        let mut naming = [&findings.deaths[..], &findings.naming].concat();
         let mut seen = BTreeMap::<u32, (Period, Option<Tid>)>::new();
-        for numbers in findings.runs {
+        for numbers in findings.runs.iter().cloned() {
             let run = &block.records[numbers.clone()];
             let all = numbers
                 .zip(run)
@@ -230,10 +236,12 @@ impl Summariser {
                 *known = (known.0.hull(span), known.1.filter(|&tid| Some(tid) == only_thread));
             }
         }
-        for (cpu, mut events) in cpus {
-            let Some(&(span, only_thread)) = seen.get(&cpu) else { continue };
+        // Room for every CPU of a large machine would add up.
+        cpus.retain(|cpu, _| seen.contains_key(cpu));
+        for (&cpu, events) in cpus {
+            let (span, only_thread) = seen[&cpu];
             noted.has_anonymous_crossings |= events.has_anonymous_crossings;
-            let mut excerpt = Excerpt::of(cpu, &mut events, span.start, self.shift.load(Ordering::Relaxed));
+            let mut excerpt = Excerpt::of(cpu, events, span.start, self.shift.load(Ordering::Relaxed));
             excerpt.complete(|record| self.decoder.exit_reason(source, block.event(record)));
             naming.extend(excerpt.naming_records());
             let (block, has_switch) = (index as u32, excerpt.has_switch());
@@ -245,11 +253,12 @@ impl Summariser {
                 has_switch,
             }];
             noted.cpus.push((cpu, CpuNotes { portions, only_thread, has: events.has }, excerpt));
+            events.clear();
         }
         naming.sort_unstable();
         naming.dedup();
         let events = naming.into_iter().map(|record| block.event(record));
-        noted.sightings = Sightings::in_events(source, vocabulary, events, |_| true);
+        noted.sightings = Sightings::in_events(source, &self.decoder.vocabulary, events, |_| true);
         noted
     }
 }

@@ -25,13 +25,22 @@ pub(crate) struct Counter<'m> {
     walk: u32,
     /// By vCPU and by the number of its state. It outlives a walk, since clearing it for each task would be slow.
     known: FxHashMap<*const VcpuStates, Vec<Known>>,
+    /// The entry of the latest vCPU, which is taken out of `known`. A task seldom moves to another.
+    latest: (*const VcpuStates, Vec<Known>),
     tally: Tally,
 }
 
 impl<'m> Counter<'m> {
     pub fn new(model: &'m Model) -> Self {
         let (known, tally) = Default::default();
-        Self { model, viewpoint: Viewpoint::Inside(0), walk: 0, known, tally }
+        Self {
+            model,
+            viewpoint: Viewpoint::Inside(0),
+            walk: 0,
+            known,
+            latest: (std::ptr::null(), Vec::new()),
+            tally,
+        }
     }
 
     /// The tally of whatever `walk` adds.
@@ -65,8 +74,12 @@ impl<'m> Counter<'m> {
                 return;
             }
         };
-        let known =
-            self.known.entry(states).or_insert_with(|| vec![Known::default(); states.distinct().len()]);
+        if !std::ptr::eq(self.latest.0, states) {
+            let known = self.known.remove(&std::ptr::from_ref(states));
+            let known = known.unwrap_or_else(|| vec![Known::default(); states.distinct().len()]);
+            self.known.extend([std::mem::replace(&mut self.latest, (states, known))]);
+        }
+        let known = &mut self.latest.1[..];
         let (mut cursor, mut previous, mut first) = (None, tally.index_until(span.start), None);
         for (span, (number, exit)) in states.numbered(span) {
             let known = &mut known[number as usize];
