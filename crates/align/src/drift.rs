@@ -68,9 +68,14 @@ impl Pace {
 
     /// Allows for its machine's monotonic clock having been slewed by this fraction.
     pub fn note_slew(&mut self, slew: f64) {
-        if slew > STEERING && (self.follows_ntp() || self.kind == ClockKind::Unknown) {
+        if slew > STEERING && self.may_be_slewed() {
             self.steering = self.steering.max((slew / HEADROOM).min(FASTEST_SLEW));
         }
+    }
+
+    /// Whether a slew of its kernel's monotonic clock can be one of it too.
+    pub fn may_be_slewed(&self) -> bool {
+        self.follows_ntp() || self.kind == ClockKind::Unknown
     }
 
     /// Whether it ticks with its kernel's monotonic clock.

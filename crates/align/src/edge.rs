@@ -126,6 +126,11 @@ impl Edge {
         self.cpus.values_mut().chain([&mut self.common])
     }
 
+    /// Removes the bound from the readings outside `valid`, on every CPU.
+    pub fn limit_to(&mut self, valid: Interval) {
+        self.links_mut().for_each(|link| link.limit_to(valid));
+    }
+
     /// Leaves only the order of one CPU's events within `stretches`.
     pub fn open(&mut self, cpu: u32, stretches: &[Interval]) {
         let links = self.cpus.get_mut(&cpu).into_iter().chain([&mut self.common]);

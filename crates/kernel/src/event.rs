@@ -50,6 +50,8 @@ pub enum KernelEvent {
     VmHalt,
     /// A guest enters or leaves a guest of its own.
     NestedVmExit,
+    /// A stage of a suspend, or of the resume.
+    Suspend,
     VmInjection {
         vector: u32,
     },
@@ -116,6 +118,7 @@ pub enum Topic {
     VmExit,
     VmHalt,
     NestedVmExit,
+    Suspend,
     VmInjection,
     HostMsrWrite,
     GuestMsrWrite,

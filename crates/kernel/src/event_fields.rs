@@ -23,6 +23,7 @@ pub(crate) enum EventFields {
     VmExit(ExitFields),
     VmHalt,
     NestedVmExit,
+    Suspend,
     VmInjection { vector: Field },
     HostMsr { write: Field, msr: Field, value: Field },
     GuestMsrWrite { msr: Field, value: Field },
@@ -95,6 +96,9 @@ impl EventFields {
             }
             "write_msr" | "msr_write_msr" => Self::GuestMsrWrite { msr: field("msr")?, value: field("val")? },
             "cpu_idle" | "power_cpu_idle" => Self::Idle { state: field("state")? },
+            "suspend_resume" | "power_suspend_resume" | "machine_suspend" | "power_machine_suspend" => {
+                Self::Suspend
+            }
             "irq_handler_entry" => Self::InterruptEnter { vector: None, soft: false },
             "irq_handler_exit" => Self::InterruptExit { soft: false },
             "softirq_entry" | "irq_softirq_entry" => Self::InterruptEnter { vector: None, soft: true },
@@ -156,6 +160,7 @@ impl EventFields {
             Self::VmExit(_) => Topic::VmExit,
             Self::VmHalt => Topic::VmHalt,
             Self::NestedVmExit => Topic::NestedVmExit,
+            Self::Suspend => Topic::Suspend,
             Self::VmInjection { .. } => Topic::VmInjection,
             Self::HostMsr { .. } => Topic::HostMsrWrite,
             Self::GuestMsrWrite { .. } => Topic::GuestMsrWrite,

@@ -273,6 +273,7 @@ impl Vocabulary {
             EventFields::VmEntry { vcpu } => KernelEvent::VmEntry { vcpu: index(vcpu) },
             EventFields::VmExit(_) | EventFields::VmHalt => self.read_exit(source, event)?,
             EventFields::NestedVmExit => KernelEvent::NestedVmExit,
+            EventFields::Suspend => KernelEvent::Suspend,
             EventFields::VmInjection { vector } => KernelEvent::VmInjection { vector: index(Some(vector))? },
             EventFields::HostMsr { write, msr, value } => {
                 number(write).filter(|&write| write != 0)?;

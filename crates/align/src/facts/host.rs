@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use syncline_clock::windows::{Spot, Windows};
+use syncline_clock::windows::Windows;
 use syncline_clock::{Interval, Stamp};
 use syncline_event::{Block, Event, Survey, Tid};
 use syncline_kernel::{KernelEvent, Topic, is_timer_register};
@@ -49,24 +49,6 @@ pub(crate) struct HostKey {
     pub value: u64,
     pub stamp: i64,
     pub tid: Tid,
-}
-
-impl HostThread {
-    /// Whether three in four of `times` are in the first half of a window. By chance, two would be.
-    pub fn exits_just_before(&self, times: &[i64]) -> bool {
-        let (windows, mut hint) = (&self.windows[0], 0);
-        let is_early = |&&time: &&i64| {
-            windows.spot(time, &mut hint) == Spot::Window && time < windows.span(hint).middle()
-        };
-        4 * times.iter().filter(is_early).count() > 3 * times.len()
-    }
-
-    /// Whether it was in its guest for most of `times`.
-    pub fn is_busy(&self, times: Interval) -> bool {
-        let inside =
-            self.windows[0].spans().filter(|span| span.is_window).map(|span| span.times.intersection(times));
-        inside.map(|each| each.length().0.max(0)).sum::<i64>() > times.length().0 / 2
-    }
 }
 
 impl Host {

@@ -1,4 +1,4 @@
-//! Where a capture's timestamps jump against those of TCP, which come from their senders' monotonic clocks.
+//! Where a capture's timestamps jump or drift fast against those of TCP, which come from their senders' monotonic clocks.
 
 use std::collections::hash_map::Entry;
 use std::hash::BuildHasher;
@@ -20,11 +20,20 @@ const DRIFT: i64 = 1000;
 const FEWEST_STEADY: u32 = 16;
 /// In ticks: after a longer silence, a jump could be anywhere in too long a time.
 const LONGEST_SILENCE: i64 = 1000;
+/// In ticks: a slew of five times the drift limit shows within this time.
+const ANCHOR_SPACING: i64 = 500;
+/// Fewer segments in a row can have been held up in a queue together.
+const FEWEST_DEPARTED: u32 = 8;
 /// A capture with more jumps than this is from a network whose delays change all the time.
 const MOST_PENDING: usize = 8 * MOST_SUSPECTED_STEPS;
 
-/// Each is a step of the capture's clock, or a lasting change in the delay of every steady flow. Empty if there are many.
-pub(crate) struct TcpJumps(pub Vec<SuspectedStep>);
+pub(crate) struct TcpJumps {
+    /// Each is a step of the capture's clock, or a lasting change in the delay of every steady flow. Empty if there are
+    /// many.
+    pub steps: Vec<SuspectedStep>,
+    /// Each is a slew of the capture's clock or of a sender's, or a growing change in the delay of one flow.
+    pub slews: Vec<SuspectedStep>,
+}
 
 /// One segment with a timestamp option.
 #[derive(Clone, Copy)]
@@ -42,6 +51,49 @@ struct Flow {
     steady: u32,
     /// In nanoseconds: the most by which one broke step. A jump must be twice as much.
     jitter: i64,
+    /// Set once it has been steady, and kept when it breaks step.
+    baseline: Option<Baseline>,
+}
+
+/// What a slew adds up from.
+#[derive(Clone, Copy)]
+struct Baseline {
+    /// Two recent segments, at most [`ANCHOR_SPACING`] apart.
+    anchors: [Sighting; 2],
+    /// The first of the latest segments that are out of step with the older one, and how many those are.
+    departed: Option<(Sighting, u32)>,
+}
+
+impl Sighting {
+    /// The ticks from it to `later`, and the nanoseconds by which the stamps then break step beyond what drift explains.
+    fn until(self, later: Self) -> (i64, i64) {
+        let ticks = i64::from(later.tsval.wrapping_sub(self.tsval).cast_signed());
+        let gain = (later.at.stamp - self.at.stamp).saturating_sub(ticks * TICK).saturating_abs();
+        (ticks, gain - ticks.abs() * TICK / DRIFT)
+    }
+}
+
+impl Flow {
+    /// Gives the segment since which the two clocks have parted, if `next` shows that they have.
+    fn parted_since(&mut self, next: Sighting) -> Option<Sighting> {
+        if self.steady >= FEWEST_STEADY {
+            self.baseline.get_or_insert(Baseline { anchors: [self.latest; 2], departed: None });
+        }
+        let baseline = self.baseline.as_mut()?;
+        let [older, newer] = baseline.anchors;
+        if older.until(next).1 <= 2 * TOLERANCE {
+            let anchors = if newer.until(next).0 > ANCHOR_SPACING { [newer, next] } else { [older, newer] };
+            *baseline = Baseline { anchors, departed: None };
+            return None;
+        }
+        let (first, count) = baseline.departed.get_or_insert((next, 0));
+        *count += 1;
+        // After a sudden change of the delay, the flow is steady again.
+        let (ticks, gain) = first.until(next);
+        let has_parted = *count >= FEWEST_DEPARTED && gain > TOLERANCE;
+        self.baseline.take_if(|_| has_parted || ticks > ANCHOR_SPACING);
+        has_parted.then_some(older)
+    }
 }
 
 struct Jump {
@@ -54,21 +106,28 @@ struct Jump {
 pub(crate) struct Builder {
     flows: FxHashMap<u64, Flow>,
     jumps: Vec<Jump>,
+    slews: Vec<[Position; 2]>,
 }
 
 impl Builder {
     fn add(&mut self, next: Sighting) {
-        let restarted = |jitter| Flow { latest: next, steady_since: next.at.stamp, steady: 0, jitter };
+        let restarted = |jitter, baseline| Flow {
+            latest: next,
+            steady_since: next.at.stamp,
+            steady: 0,
+            jitter,
+            baseline,
+        };
         let flow = match self.flows.entry(next.flow) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
-                slot.insert(restarted(0));
+                slot.insert(restarted(0, None));
                 return;
             }
         };
-        let ticks = i64::from(next.tsval.wrapping_sub(flow.latest.tsval).cast_signed());
-        let gain = (next.at.stamp - flow.latest.at.stamp).saturating_sub(ticks * TICK).saturating_abs();
-        if gain <= TOLERANCE + ticks.abs() * TICK / DRIFT {
+        self.slews.extend(flow.parted_since(next).map(|since| [since.at, next.at]));
+        let (ticks, gain) = flow.latest.until(next);
+        if gain <= TOLERANCE {
             (flow.latest, flow.steady) = (next, flow.steady + 1);
             // A step of the clock would show in every flow.
             let steady = Interval::new(flow.steady_since, next.at.stamp);
@@ -79,7 +138,7 @@ impl Builder {
         } else if gain / 2 > flow.jitter && (0..=LONGEST_SILENCE).contains(&ticks) {
             self.jumps.push(Jump { flow: next.flow, between: [flow.latest.at, next.at] });
         }
-        *flow = restarted(flow.jitter.max(gain));
+        *flow = restarted(flow.jitter.max(gain), flow.baseline);
     }
 }
 
@@ -114,7 +173,12 @@ impl Facts for TcpJumps {
         sightings.collect()
     }
 
-    fn finish(Builder { mut jumps, .. }: Builder, _: &Reader<'_>, survey: &Survey, epochs: &Epochs) -> Self {
+    fn finish(
+        Builder { mut jumps, slews, .. }: Builder,
+        _: &Reader<'_>,
+        survey: &Survey,
+        epochs: &Epochs,
+    ) -> Self {
         jumps.sort_unstable_by_key(Jump::stamps);
         let mut found = Vec::<SuspectedStep>::new();
         for jump in &jumps {
@@ -127,10 +191,14 @@ impl Facts for TcpJumps {
                 None => found.push(SuspectedStep { epoch: before, stamps }),
             }
         }
-        Self(if found.len() <= MOST_SUSPECTED_STEPS && jumps.len() <= MOST_PENDING {
-            found
-        } else {
-            Vec::new()
-        })
+        let slew = |[since, until]: [Position; 2]| SuspectedStep {
+            epoch: epochs.seen(until, survey).epoch,
+            stamps: Interval::new(since.stamp, until.stamp),
+        };
+        if found.len() > MOST_SUSPECTED_STEPS || jumps.len() > MOST_PENDING {
+            found.clear();
+        }
+        let is_no_step = |slew: &SuspectedStep| found.iter().all(|step| !step.stamps.overlaps(slew.stamps));
+        Self { slews: slews.into_iter().map(slew).filter(is_no_step).collect(), steps: found }
     }
 }

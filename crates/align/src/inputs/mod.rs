@@ -16,7 +16,7 @@ pub(crate) use trace::Trace;
 use crate::collect::{Collected, Company, Observer, Plan, Reader};
 use crate::drift::{Drift, Pace, logged_slew};
 use crate::error::AlignError;
-use crate::facts::{Host, SpanStamps, TcpJumps, Timers};
+use crate::facts::{Host, SpanStamps, Suspends, TcpJumps, Timers};
 use crate::ids::{ClockId, InputId, Pair};
 use crate::options::{Options, VcpuThread};
 
@@ -25,6 +25,8 @@ pub(crate) struct Inputs<'a> {
     pub traces: Vec<Trace<'a>>,
     /// Likeliest reference first, in an order that does not depend on how they were given.
     pub order: Vec<InputId>,
+    /// The kernel traces that have stamps, in that order.
+    pub kernels: Vec<InputId>,
 }
 
 impl<'a> Index<InputId> for Inputs<'a> {
@@ -85,7 +87,8 @@ impl<'a> Inputs<'a> {
                 trace.name(),
             )
         });
-        Ok(Self { options, traces, order })
+        let inputs = Self { options, traces, order, kernels: Vec::new() };
+        Ok(Self { kernels: inputs.such(Trace::is_kernel), ..inputs })
     }
 
     /// `--vcpu` must name a CPU that the guest has, and a thread that some host ran a guest on.
@@ -193,6 +196,7 @@ fn collect(
                     && reader.about().has_spans
                     && reader.about().clock.kind == ClockKind::Realtime,
             );
+            plan.add::<Suspends>(readers_in_all > 1 && reader.vocabulary.knows(Topic::Suspend));
             plan.add::<TcpJumps>(readers_in_all > 1 && reader.about().domain == Domain::Capture);
             ask(&mut plan);
             plan.run(observe)

@@ -44,7 +44,7 @@ pub(super) fn withdraw(edge: &mut Edge, from: &Trace<'_>) {
         edge.open(cpu, &stamps);
     }
     if let Some(inner) = inner_events_if_erratic(edge, from) {
-        edge.links_mut().for_each(|link| link.limit_to(inner));
+        edge.limit_to(inner);
     }
     let idle = edge.grounds.iter().map(|each| each.cpu).filter(|&cpu| epochs.missed_a_step(cpu));
     let beyond = towards_set_backs(edge, epochs);
@@ -102,8 +102,7 @@ fn empty_before(estimate: &Curve, events: &Events, event: usize) -> usize {
 fn in_suspected_holes(estimate: &Curve, events: &Events) -> Vec<Interval> {
     let stamps = &*events.stamps;
     let moved = |hole: Interval| {
-        let [first, end] =
-            [hole.start, hole.end].map(|time| stamps.partition_point(|it| estimate.at(it) < time));
+        let Range { start: first, end } = during(estimate, events, Interval { end: hole.end - 1, ..hole });
         let counted = |event| (event, empty_before(estimate, events, event));
         let (earlier, later) = ((1..=first).rev().map(counted), (end..stamps.len()).map(counted));
         let is_inner = 0 < first && first < end && end < stamps.len();
@@ -131,9 +130,12 @@ fn inner_events_if_erratic(edge: &Edge, from: &Trace<'_>) -> Option<Interval> {
 
 /// The events between the first window and the last.
 fn in_the_trace(estimate: &Curve, events: &Events) -> Option<Range<usize>> {
-    let traced = events.windows.allowed().extent()?;
-    let first = events.stamps.partition_point(|stamp| estimate.at(stamp) < traced.start);
-    Some(first..events.stamps.partition_point(|stamp| estimate.at(stamp) <= traced.end))
+    Some(during(estimate, events, events.windows.allowed().extent()?))
+}
+
+fn during(estimate: &Curve, events: &Events, times: Interval) -> Range<usize> {
+    let first = events.stamps.partition_point(|stamp| estimate.at(stamp) < times.start);
+    first..events.stamps.partition_point(|stamp| estimate.at(stamp) <= times.end)
 }
 
 /// The event with more empty windows before it than any other has, if it is at the start of `inwards`.

@@ -23,9 +23,9 @@ mod loops;
 mod missed_steps;
 mod near_limit;
 mod nesting;
+mod outer_changes;
 mod set_backs;
 mod steps;
-mod suspends;
 
 pub(crate) use hostings::hostings;
 pub(crate) use limits::explained_by;
@@ -69,7 +69,7 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     if edge.basis != Basis::SameClock {
         beyond::withdraw(edge, &inputs[edge.pair.from.input]);
         near_limit::open_where_the_evidence_ends(testimony.drift, edge);
-        suspends::end_at_suspends(inputs, edge);
+        outer_changes::end_at_changes(inputs, edge);
         long_slews::allow_for_usual_rates(testimony.drift, edge);
     }
     computed::allow_for_computed_stamps(inputs, edge);

@@ -55,7 +55,8 @@ fn fast_length(
     let excess = |&point: &Point| {
         gain(point, rates.middle()).min(gain(point, mean)) - close * point.x.abs_diff(end.x) as f64
     };
-    let start = inwards.max_by(|a, b| excess(a).total_cmp(&excess(b))).filter(|start| excess(start) > 0.0)?;
+    let too_fast = inwards.map(|point| (point, excess(&point))).filter(|&(_, excess)| excess > 0.0);
+    let (start, _) = too_fast.max_by(|a, b| a.1.total_cmp(&b.1))?;
     let width = (bounds.at(start.x).length() + bounds.at(end.x).length()).0 as f64 / 2.0;
     (gain(start, mean) > width).then(|| Ticks(2 * (start.x - end.x).abs()))
 }

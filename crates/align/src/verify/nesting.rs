@@ -2,6 +2,7 @@
 
 use syncline_clock::Interval;
 
+use super::outer_changes::clear_of;
 use crate::edge::Edge;
 use crate::finding::Basis;
 use crate::graph::Graph;
@@ -25,7 +26,7 @@ pub(crate) fn nesting(inputs: &Inputs<'_>, graph: &mut Graph) {
         }
     }
     for (index, valid) in limits {
-        graph.edges[index].links_mut().for_each(|link| link.limit_to(valid));
+        graph.edges[index].limit_to(valid);
     }
 }
 
@@ -49,16 +50,12 @@ fn while_the_middle_is_traced(inputs: &Inputs<'_>, inner: &Edge, outer: &Edge) -
 /// A jump or a slew between a nested guest and the middle level can be of either's clock. If the outer host's trace does
 /// not cover it, the middle level's bound ends there.
 fn clear_of_inner_changes(inputs: &Inputs<'_>, inner: &Edge, outer: &Edge) -> Option<Interval> {
-    let Interval { start: first, end: last } = outer.evidence_span()?;
     let extent = inner.extent?;
     let slewed = inner.was_slewed(inputs.drift(inner.pair)).then_some(extent);
     let breaks = inner.breaks.iter().map(|each| each.within.intersection(extent));
-    let limit = |stamps: Interval| {
-        let Interval { start, end } = stamps.map(|stamp| inner.common.estimate.at(stamp));
-        Interval::new(
-            if start < first { end.min(first) } else { i64::MIN },
-            if end > last { start.max(last) } else { i64::MAX },
-        )
-    };
-    breaks.chain(slewed).filter(|stamps| !stamps.is_empty()).map(limit).reduce(Interval::intersection)
+    let changes = breaks.chain(slewed).filter(|stamps| !stamps.is_empty());
+    Some(clear_of(
+        changes.map(|stamps| stamps.map(|it| inner.common.estimate.at(it))),
+        outer.evidence_span()?,
+    ))
 }

@@ -27,7 +27,7 @@ pub(crate) fn set_backs(inputs: &Inputs<'_>, edges: &mut [Edge]) {
         ])
     });
     for (index, valid) in out_of_order.flatten().collect::<Vec<_>>() {
-        edges[index].links_mut().for_each(|link| link.limit_to(valid));
+        edges[index].limit_to(valid);
     }
 }
 

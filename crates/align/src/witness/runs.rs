@@ -95,11 +95,14 @@ impl Witness for Runs {
                 || !graph.machines.together(edge.pair.to.input, pair.to.input)
         };
         // Machines from one image give their threads the same ids. A container's log names no traced machine.
-        let named =
-            inputs.such(|other| other.is_kernel() && user.is_applications() && user.names_machine_of(other));
-        let is_elsewhere =
-            !named.is_empty() && named.iter().all(|&other| !graph.machines.together(other, pair.to.input));
-        !is_elsewhere && user.same_boot(kernel) != Some(false) && !graph.edges_from(pair.from).any(is_enough)
+        let is_elsewhere = || {
+            let named = inputs.kernels.iter().filter(|&&other| user.names_machine_of(&inputs[other]));
+            let mut are_this = named.map(|&other| graph.machines.together(other, pair.to.input)).peekable();
+            user.is_applications() && are_this.peek().is_some() && !are_this.any(|is_this| is_this)
+        };
+        user.same_boot(kernel) != Some(false)
+            && !graph.edges_from(pair.from).any(is_enough)
+            && !is_elsewhere()
     }
 
     fn are_independent(&self, _: &Inputs<'_>, first: Pair, second: Pair) -> bool {

@@ -10,6 +10,7 @@ use syncline_event::{About, Block, Survey};
 use syncline_kernel::{KernelEvent, Topic};
 
 use super::contract::{Context, Pairs, Witness};
+use super::twin_misses;
 use crate::claim::{Claim, Weight};
 use crate::collect::{Facts, Plan, Reader};
 use crate::drift::median_slope;
@@ -17,6 +18,7 @@ use crate::edge::{Edge, Failure, Relation};
 use crate::epochs::Epochs;
 use crate::events::Tally;
 use crate::facts::{is_outside_nmi, keep_unique};
+use crate::finding::Basis;
 use crate::ids::Pair;
 use crate::inputs::Inputs;
 use crate::testimony::{self, Observed, Round, Testimony};
@@ -230,7 +232,13 @@ impl Witness for Twins {
                 own.iter().map(|&switch| Switch { stamp: estimate.at(switch.stamp), ..switch }).collect();
             expected += while_recording(&own, theirs).min(while_recording(theirs, &own));
         }
-        (2 * echoed >= expected).then_some(()).ok_or(None)
+        if 2 * echoed < expected {
+            return Err(None);
+        }
+        if edge.basis != Basis::SameClock && (from.pace.may_be_slewed() || to.pace.may_be_slewed()) {
+            twin_misses::cover(lanes, edge);
+        }
+        Ok(())
     }
 
     /// Traces of one machine on one clock would have had twins, if they overlap on it.

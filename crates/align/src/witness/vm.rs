@@ -8,7 +8,7 @@ use syncline_event::{About, ClockKind, Guest, SortShort, Tid};
 use syncline_kernel::Topic;
 
 use super::contract::{Context, Pairs, Witness};
-use super::{tsc_offsets, vm_keys};
+use super::{tsc_offsets, vm_deadlines, vm_keys, vm_wakers};
 use crate::claim::Claim;
 use crate::collect::{Plan, Reader};
 use crate::edge::{Edge, Failure, Grounds, Relation};
@@ -23,20 +23,7 @@ use crate::testimony::{Lane, Observed, Round, Testimony, Windowed};
 /// In nanoseconds: how far from a claimed alignment to look before looking anywhere.
 const NEAR: i64 = 50_000_000;
 
-/// So many of a CPU's events are compared with another thread's exits.
-const SAMPLED: usize = 1024;
-
 pub(super) struct VmWindows;
-
-/// its CPU {cpu} is never idle, but fits thread {matched}, which halts. That may be a guest that it wakes, while it runs on the busy thread {busy}. `--vcpu` says which
-#[derive(Debug, displaydoc::Display)]
-struct MayBeItsWaker {
-    cpu: u32,
-    matched: Tid,
-    busy: Tid,
-}
-
-impl Says for MayBeItsWaker {}
 
 /// it fits the VM entries of thread {0}, but that very thread is among its own. So it is a second trace of the host, and not a guest. Record `sched:sched_switch` in both
 #[derive(Debug, displaydoc::Display)]
@@ -85,32 +72,6 @@ fn of_sibling(graph: &Graph, pair: Pair) -> Option<Curve> {
         edge.pair.to == pair.to && (is_same(pair.from, edge.pair.from) || is_same(edge.pair.from, pair.from))
     };
     Some(graph.hostings(pair.from.input).find(is_siblings)?.common.estimate.clone())
-}
-
-/// A thread that is nearly always in its guest fits any offset, so a search never picks it. It picks the thread of
-/// an idle guest that the busy one wakes, whose windows follow the busy one's events.
-fn woken_by_it(
-    edge: &Edge,
-    (cpu, events): (u32, &GuestCpu),
-    matched: Tid,
-    host: &Host,
-) -> Option<MayBeItsWaker> {
-    let (Relation::Guest(taken), own) = (&edge.relation, host.threads.get(&matched)?) else { return None };
-    let times =
-        Interval::new(events.stamps.first()?, events.stamps.last()?).map(|x| edge.link(cpu).estimate.at(x));
-    let times = times.intersection(own.windows[0].extent()?);
-    if !events.is_never_idle || !own.halts || own.is_busy(times) {
-        return None;
-    }
-    let mut free = host.threads.iter().filter(|(tid, _)| taken.values().all(|other| other != *tid));
-    let sample = events
-        .stamps
-        .iter()
-        .step_by(events.stamps.len() / SAMPLED + 1)
-        .map(|x| edge.link(cpu).estimate.at(x));
-    let sample: Vec<i64> = sample.filter(|&time| times.contains(time)).collect();
-    let (&busy, _) = free.find(|(_, thread)| thread.is_busy(times) && thread.exits_just_before(&sample))?;
-    Some(MayBeItsWaker { cpu, matched, busy })
 }
 
 impl Witness for VmWindows {
@@ -227,6 +188,13 @@ impl Witness for VmWindows {
         let rounding = guest.reader.slack().scaled(edge.rate.unwrap_or(1.0));
         edge.links_mut().for_each(|link| link.widen(rounding));
         let Some((cpus, facts)) = guest_cpus(inputs, edge.pair).zip(host.host()) else { return Ok(()) };
+        if let Some(evidence) = edge.evidence_span().filter(|_| !edge.is_binding()) {
+            let tick = host.ticks(vm_deadlines::TICK);
+            let each = cpus
+                .iter()
+                .filter_map(|(&cpu, it)| vm_deadlines::unslewed(it, edge.link(cpu), evidence, tick));
+            edge.limit_to(each.fold(Interval::ALL, Interval::intersection));
+        }
         // The outer host of a nested guest carries out only the middle level's writes.
         if edge.is_binding() || host.recorded(Topic::NestedVmExit) {
             return Ok(());
@@ -276,9 +244,9 @@ fn review_match(
         return Err(Failure::Unusable(IsTheHost(tid).into()));
     }
     if let Some(doubt) =
-        unnamed.find_map(|(&cpu, &tid)| woken_by_it(edge, (cpu, cpus.get(&cpu)?), tid, facts))
+        unnamed.find_map(|(&cpu, &tid)| vm_wakers::doubt(edge, (cpu, cpus.get(&cpu)?), tid, host))
     {
-        return Err(Failure::Unusable(doubt.into()));
+        return Err(Failure::Unusable(doubt));
     }
     let slack = inputs.slack(edge.pair, edge.rate.unwrap_or(1.0));
     let missing = threads

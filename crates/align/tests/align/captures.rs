@@ -354,3 +354,16 @@ fn duplicate_acknowledgements_are_not_paired_with_another_copy() {
     let one_each = |is_server, number: usize, copy| copy == 1 + u16::from(is_server && number % 10 == 5);
     assert_eq!(shared_with_acknowledgements(one_each), without + 36);
 }
+
+#[test]
+fn a_slew_after_the_last_shared_packet_shows_against_tcp_timestamps() {
+    let [client, server] = with_a_second_connection();
+    for gain in [1, -1] {
+        let slewed = |time: i64| WALL + time + gain * (time - 10_200 * MS).clamp(0, 200 * MS) / 12;
+        let inputs = [
+            capture("web.pcap", &client, NANO, |time| WALL + time),
+            capture("db.pcap", &server, NANO, slewed),
+        ];
+        assert!(judged(inputs, &server, WALL).0.unbounded < server.len() / 10);
+    }
+}

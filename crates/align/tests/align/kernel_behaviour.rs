@@ -274,6 +274,25 @@ fn a_guests_bound_ends_at_a_suspend_after_its_hosts_trace() {
 }
 
 #[test]
+fn a_guests_deadlines_show_a_slew_after_its_hosts_trace() {
+    let requests = requests(4);
+    let (traced, slew) = (requests.len() * 2 / 3, BOOT + 2_300 * MS);
+    for (gain, sleep, unbounded) in [(1, 0, true), (-1, 0, true), (0, 0, false), (0, SECOND, false)] {
+        let mut guest = Script::kernel("guest");
+        for (index, [request, next]) in requests.array_windows().enumerate() {
+            let stamp = request.stamp - SECOND + gain * (request.stamp - slew).clamp(0, 400 * MS) / 12;
+            // In its other workload, every second timer is set far ahead and is then cancelled.
+            let deadline = next.start + if index > traced && index % 2 == 0 { sleep } else { 0 };
+            guest.sys_enter(stamp - US, 0, 7, 0).write_msr(stamp, 0, 7, TSC_DEADLINE, deadline as u64 * 3);
+        }
+        let inputs = [host_of(&requests[..traced]), guest.input()];
+        let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+        let figures = judge(&places, requests.iter().flat_map(|it| [it.stamp - US, it.stamp]));
+        assert_eq!(figures.unbounded > 0, unbounded, "{gain} {sleep}: {figures:?}");
+    }
+}
+
+#[test]
 fn a_guest_whose_clock_advances_by_ticks_has_no_wrong_bound() {
     const TICK: i64 = 4 * MS;
     let mut requests = requests(5);

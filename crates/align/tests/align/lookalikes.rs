@@ -73,6 +73,27 @@ fn a_busy_guest_is_not_placed_on_the_thread_of_a_guest_that_it_wakes() {
 }
 
 #[test]
+fn a_guest_that_polls_when_idle_is_not_placed_on_the_thread_of_a_guest_that_it_wakes() {
+    let (sends, mut rng) = (job(1, 0), Rng::with_seed(1));
+    let woken: Vec<i64> = sends.iter().map(|send| send + rng.i64(75 * US..85 * US)).collect();
+    let host = || {
+        let mut host = Script::kernel("host");
+        halting_thread(&mut host, 1900, &woken);
+        host.kvm_entry(BOOT - MS, 1, 900, 0);
+        for send in &sends {
+            host.kvm_exit(send + 6 * US, 1, 900, 0, exit::MSR_WRITE).kvm_entry(send + 8 * US, 1, 900, 0);
+        }
+        host.input()
+    };
+    let reason = refusal(&[host(), guest(&sends, 0)], &Options::default()).reason;
+    assert!(reason.contains("closer step with the VM entries of thread 900"), "{reason}");
+
+    let inputs = [host(), guest(&woken, 0)];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    judge(&places(&inputs, &alignment, 1), woken.iter().map(|wake| wake + 10 * US));
+}
+
+#[test]
 fn one_line_that_goes_back_in_a_busy_thread_leaves_the_later_ones_no_wrong_bound() {
     // Short requests place the log. Then one thread runs for a second, and logs every 6 ms.
     let mut requests = requests(1);

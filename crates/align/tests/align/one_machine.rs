@@ -4,7 +4,7 @@ use syncline_event::{Clock, ClockKind, Domain, Format, Input};
 use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE};
 
 use crate::judge::{figures, judge, places, refusal};
-use crate::workload::{Request, about, kernel, monotonic, requests};
+use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
 const BOOT_ID: Option<&str> = Some("0123456789abcdef0123456789abcdef");
 
@@ -99,6 +99,25 @@ fn two_tracers_of_one_kernel_are_tied_by_the_switches_that_both_saw() {
     let figures = judge(&places(&inputs, &alignment, 1), truth);
     assert!(figures.median_off < 1_000 && figures.median_bound < 10_000, "{figures:?}");
     assert_eq!((alignment.machines.len(), alignment.inputs[1].finding.basis), (1, Basis::Found));
+}
+
+#[test]
+fn a_brief_slew_between_two_tracers_stays_within_the_bound() {
+    for seed in 0..20 {
+        let (requests, slew) = (requests(seed), BOOT + SECOND);
+        let stamp = |time: i64| time + (time - slew).clamp(0, 40 * MS) / 400 - 7 * SECOND;
+        let trace = |clock, stamp: &dyn Fn(i64) -> i64| {
+            let mut script = Script::new("kernel", about(Format::Perf, Domain::Kernel, clock, "box", None));
+            for &Request { tid, start, end, .. } in &requests {
+                script.sched_switch(stamp(start), 0, 0, 0, tid).sched_switch(stamp(end), 0, tid, 1, 0);
+            }
+            script.input()
+        };
+        let inputs =
+            [trace(Clock::nanoseconds("perf", ClockKind::Perf), &|time| time), trace(monotonic(), &stamp)];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        judge(&places(&inputs, &alignment, 1), requests.iter().flat_map(|it| [it.start, it.end]));
+    }
 }
 
 #[test]

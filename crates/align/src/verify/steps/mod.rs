@@ -65,7 +65,7 @@ fn open(edge: &mut Edge, stretches: Vec<Interval>) {
 fn suspected_steps(inputs: &Inputs<'_>, edge: &Edge) -> Vec<Interval> {
     let of = |clock: ClockId| {
         let trace = &inputs[clock.input];
-        let jumps = trace.facts::<TcpJumps>().into_iter().flat_map(|jumps| &jumps.0);
+        let jumps = trace.facts::<TcpJumps>().into_iter().flat_map(|jumps| &jumps.steps);
         let own =
             trace.read.epochs.reversals.iter().chain(jumps).filter(move |each| each.epoch == clock.epoch);
         own.filter(|_| trace.is_wall_stamped()).map(|each| each.stamps)

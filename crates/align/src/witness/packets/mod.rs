@@ -30,7 +30,7 @@ enum Said {
     UnknownDirection,
     /// the packets that they share repeat, as retransmissions with the same sequence numbers do, so it is not known which copy each side saw
     OnlyRepeats,
-    /// both captures are on the path of the packets that they share, and neither is from a mirror port
+    /// both captures are on the path of the packets that they share, neither is from a mirror port, and each stamps both directions with one clock
     OnThePath,
     /// it has no bound, because the packets between different hosts give different offsets. A capture may hold mirrored traffic. Keep only the packets between the two machines
     ConversationsDisagree,
