@@ -28,5 +28,5 @@ pub use exit_reason::ExitReason;
 pub use schedule::{Schedule, Switch};
 pub use syscall::{Syscall, SyscallName};
 pub use task_state::TaskState;
-pub use threads::{Sightings, Threads};
+pub use threads::{Sightings, Threads, is_kernel_thread};
 pub use vocabulary::Vocabulary;

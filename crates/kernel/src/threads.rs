@@ -47,6 +47,14 @@ impl Thread {
     }
 }
 
+/// Whether it is the name of one of the kernel's threads that run along with a program, to serve its interrupts,
+/// timers or I/O.
+pub fn is_kernel_thread(name: &str) -> bool {
+    const PREFIXES: [&str; 8] =
+        ["kworker/", "ksoftirqd/", "ktimers/", "migration/", "irq/", "napi/", "jbd2/", "rcu"];
+    PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+}
+
 impl Sightings {
     /// Reads the names of only some threads, because reading names takes most of the time.
     pub fn naming(

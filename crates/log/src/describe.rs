@@ -53,8 +53,7 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
             .map(|_| "it uses a 24-hour clock, although it looks like a 12-hour clock"));
     about.declared.calendar = calendar(index);
     about.declared.written_zone = index.zone.time_zone();
-    about.declared.relayed =
-        matches!(layout.header, Header::Syslog | Header::Rfc5424 | Header::Strace) || layout.is_journal();
+    about.declared.relayed = layout.header.is_relayed() || layout.is_journal();
     about.kinds =
         vec![EventKind { system: String::new(), name: "log".into(), fields: fields(layout, index) }];
     about.notices = notices(index, about.declared.calendar);
@@ -112,7 +111,9 @@ fn clock(layout: &Layout, index: &Index) -> Clock {
             Some(Day::Origin),
             Notation::Known(Spelling::Count | Spelling::Number(_) | Spelling::Elapsed | Spelling::Suffixed),
         ) => ("unknown", ClockKind::Unknown),
-        (Some(Day::Origin), _) if layout.header == Header::Tagged => ("seconds", ClockKind::Unknown),
+        (Some(Day::Origin), _) if matches!(layout.header, Header::Tagged | Header::Collected) => {
+            ("seconds", ClockKind::Unknown)
+        }
         // The kernel prints six decimals. Programs that copy its brackets, such as Xorg, print three.
         (Some(Day::Origin), Notation::Known(Spelling::Uptime | Spelling::Kmsg)) if resolution < 1_000_000 => {
             ("printk", ClockKind::Perf)

@@ -22,7 +22,11 @@ pub enum Header {
     Free,
     /// `name[pid]:`
     Tagged,
-    /// `host name[pid]:`
+    /// `name[pid]:` from the journal, or `stdout F` from a container runtime. Either stamps another process's lines.
+    Collected,
+    /// `LEVEL: name/pid on host:`, from bunyan or pino-pretty.
+    Bunyan,
+    /// `host name[pid]:`, where the id can be missing.
     Syslog,
     /// `host name pid id`
     Rfc5424,
@@ -77,17 +81,46 @@ impl Header {
             header
         } else if can_be_host(first) && is_tag {
             Self::Syslog
+        } else if first == b"systemd[1]:" || matches!((first, second), (b"stdout" | b"stderr", b"F" | b"P")) {
+            Self::Collected
         } else if tag(first).is_some() {
             Self::Tagged
+        } else if bunyan_host(message).is_some() {
+            Self::Bunyan
         } else {
             Self::Free
         }
     }
 
+    /// Likewise after a stamp that is written as syslog and the journal write theirs, which makes fewer words enough.
+    pub fn after_syslog_stamp(message: &[u8]) -> Self {
+        let is_name = |word: &[u8]| word.iter().any(u8::is_ascii_alphabetic) && !is_level(word);
+        let is_program = |word: &[u8]| {
+            let name = word.strip_suffix(b":").filter(|name| is_name(name));
+            name.is_some_and(|name| name.split(|&byte| byte == b'/').all(can_be_host))
+        };
+        let mut words = words(message);
+        match (Self::of(message), words.next(), words.next()) {
+            (Self::Tagged, ..) => Self::Collected,
+            (Self::Free, Some(host), Some(tag)) if is_name(host) && can_be_host(host) && is_program(tag) => {
+                Self::Syslog
+            }
+            (header, ..) => header,
+        }
+    }
+
+    /// Whether the process that a line names did not take its stamp.
+    pub fn is_relayed(self) -> bool {
+        matches!(self, Self::Collected | Self::Syslog | Self::Rfc5424 | Self::Strace)
+    }
+
     #[inline]
     pub fn host(self, message: &[u8]) -> Option<&[u8]> {
-        matches!(self, Self::Syslog | Self::Rfc5424)
-            .then(|| words(message).next().filter(|&host| host != b"-"))?
+        match self {
+            Self::Syslog | Self::Rfc5424 => words(message).next().filter(|&host| host != b"-"),
+            Self::Bunyan => bunyan_host(message),
+            _ => None,
+        }
     }
 
     /// Whether the journal had the line from the kernel's audit system.
@@ -129,7 +162,7 @@ impl Header {
                 origin.thread = id.and_then(|id| thread_id(id.strip_suffix(b"]").unwrap_or(id)));
             }
             Self::Rfc5424 => (origin.comm, origin.pid) = (words.nth(1), words.next().and_then(thread_id)),
-            Self::Free | Self::Tagged | Self::Syslog => {
+            Self::Free | Self::Tagged | Self::Collected | Self::Bunyan | Self::Syslog => {
                 for (index, word) in words.enumerate() {
                     match (tag(word), word) {
                         (Some((b"", _)), _) if index > 0 => {}
@@ -161,7 +194,13 @@ impl Header {
             Self::Logcat => logcat::header(message).map(|(_, level)| level),
             Self::Libvirt => words(message).nth(1).filter(|word| is_level(word)),
             Self::Strace | Self::Qemu | Self::PerfTrace | Self::Timehist => None,
-            Self::Free | Self::Chromium | Self::Tagged | Self::Syslog | Self::Rfc5424 => {
+            Self::Free
+            | Self::Chromium
+            | Self::Tagged
+            | Self::Collected
+            | Self::Bunyan
+            | Self::Syslog
+            | Self::Rfc5424 => {
                 // A level in lower case is a level only as the first word, in brackets or after a key.
                 let mut names = words(message).enumerate().flat_map(|(index, word)| {
                     let marked = index == 0 || word.ends_with(b"]") || word.starts_with(b"level=");
@@ -179,6 +218,15 @@ pub fn is_call(text: &[u8]) -> bool {
     let mut rest = Cursor(text);
     !rest.take_while(|byte| byte.is_ascii_alphanumeric() || b"_:".contains(byte)).is_empty()
         && rest.peek() == b'('
+}
+
+/// From `name/pid on host:` or `(pid on host):`.
+fn bunyan_host(message: &[u8]) -> Option<&[u8]> {
+    let mut words = words(message).peekable();
+    let process = std::iter::from_fn(|| words.next_if(|&word| word != b"on")).last()?;
+    thread_id(process.rsplit(|byte| b"/(".contains(byte)).next().filter(|id| id.len() < process.len())?)?;
+    let host = words.nth(1)?.strip_suffix(b":")?;
+    Some(host.strip_suffix(b")").unwrap_or(host)).filter(|host| can_be_host(host))
 }
 
 fn perf_trace(message: &[u8]) -> Option<Origin<'_>> {

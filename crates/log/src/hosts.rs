@@ -1,15 +1,19 @@
 //! Finds the machine that wrote each record.
 
 use std::net::IpAddr;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::agreed::Agreed;
+use crate::cursor::Cursor;
 use crate::header::can_be_host;
 use crate::layout::{Anchor, Layout};
 use crate::logfmt;
 use crate::members::{Member, Structure};
 
 /// The keys that can hold the writer's host name, the surest first. A dot also stands for a nested object.
-const KEYS: [&str; 16] = [
+const KEYS: [&str; 17] = [
     "k8s.node.name",
     "resource.k8s.node.name",
     "kubernetes.node.name",
@@ -21,6 +25,7 @@ const KEYS: [&str; 16] = [
     "resource.attributes.host.name",
     "hostname",
     "host_name",
+    "source_host",
     "machinename",
     "properties.machinename",
     "computername",
@@ -51,6 +56,10 @@ const NEARLY_ALL: f64 = 0.9;
 const DISORDER: i64 = 1_000_000;
 /// Fewer lines than this can be out of order by chance.
 const FEWEST_SETBACKS: u64 = 4;
+/// A doubtful key names machines if the time goes back at more than one in so many changes of its value.
+const RARE_SETBACKS: u64 = 16;
+/// Forwarded lines make the time go back at one of their two ends. This leaves room for those that do not.
+const USUAL_SETBACKS: u64 = 3;
 
 #[derive(Default)]
 pub struct Hosts {
@@ -60,6 +69,10 @@ pub struct Hosts {
     by_key: [(Agreed, u64); KEYS.len()],
     /// For each of [`DOUBTFUL_KEYS`], its latest value and where that changes.
     by_doubtful_key: [(Vec<u8>, Changes); DOUBTFUL_KEYS.len()],
+    /// From the headers of glog's files.
+    in_titles: Agreed,
+    /// The last that systemd wrote to the kernel's log.
+    set_at_boot: Option<Vec<u8>>,
     /// From `kubectl logs --prefix`.
     pods: Agreed,
     /// Prefixes such as `db2: `.
@@ -171,6 +184,25 @@ impl Hosts {
         }
     }
 
+    /// Notes a line that starts no record.
+    #[inline]
+    pub fn add_other_line(&mut self, line: &[u8]) {
+        if let Some(host) = line.strip_prefix(b"Running on machine: ") {
+            self.in_titles.add(|| Some(host.trim_ascii()));
+        }
+    }
+
+    /// Notes what follows the stamp of a line that may be from the kernel's log.
+    #[inline]
+    pub fn add_kernel_message(&mut self, message: &[u8]) {
+        static SYSTEMD: LazyLock<Finder> = LazyLock::new(|| Finder::new("systemd[1]: "));
+        let Some(at) = SYSTEMD.find(message) else { return };
+        let mut rest = Cursor(&message[at + SYSTEMD.needle().len()..]);
+        if rest.any_of(&["Hostname set to <", "Set hostname to <"]).is_some() {
+            self.set_at_boot = Some(rest.take_while(|&byte| byte != b'>').to_vec());
+        }
+    }
+
     /// What a log with so many `records` and these `keys` says of its host, which the user may have named.
     pub fn agreed<'k>(
         &self,
@@ -192,10 +224,12 @@ impl Hosts {
         // Several sources can be on several machines. The name of one need not be its machine's.
         let has_several_sources = self.pods == Agreed::Differs
             || (self.labels == Agreed::Differs && self.goes_back_at_a_label)
-            || self.by_doubtful_key.iter().any(|(_, changes)| changes.go_back(16) && !is_named);
+            || self.by_doubtful_key.iter().any(|(_, changes)| changes.go_back(RARE_SETBACKS) && !is_named);
         // Where another machine's lines were mixed in, the time goes back just before each of them or just after.
-        let has_forwarded_lines = !has_requests && self.changes.go_back(3);
-        match usable.map(|(_, (values, _))| values) {
+        let has_forwarded_lines = !has_requests && self.changes.go_back(USUAL_SETBACKS);
+        let at_boot = self.set_at_boot.clone().map(Agreed::On);
+        let announced = Some(&self.in_titles).filter(|it| !it.is_absent()).or(at_boot.as_ref());
+        match usable.map(|(_, (values, _))| values).or(announced) {
             Some(values) if values.text().is_none_or(|name| names_a_machine(&name)) => values.clone(),
             _ if has_several_sources || has_forwarded_lines => Agreed::Differs,
             _ => Agreed::Unseen,

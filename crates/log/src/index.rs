@@ -236,6 +236,7 @@ impl Index {
             self.hosts.add_keys(layout, unit.text, may_name_host, setback);
             return result;
         }
+        self.hosts.add_other_line(unit.text);
         if layout.notation == Notation::Known(Spelling::Epoch) && !self.has_other_numbers && unit.ended {
             let is_long = |written: Written, _: Head| Some(written.nanoseconds >= SECOND / 10);
             self.has_other_numbers =
@@ -331,6 +332,9 @@ impl Index {
             Head::Text(stamp) => {
                 let message = &unit.text[stamp.end..];
                 self.hosts.stated.add(|| layout.header.host(message));
+                if written.day == Day::Origin {
+                    self.hosts.add_kernel_message(message);
+                }
                 self.has_audit_stamps |= written.decimals > 3
                     && written.nanoseconds % MILLISECOND == 0
                     && layout.header.is_audit(message);

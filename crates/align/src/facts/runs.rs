@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use syncline_clock::windows::{Span, Windows};
 use syncline_clock::{Interval, Stamp, Ticks};
 use syncline_event::{Block, EventKind, KindId, Survey, Tid};
-use syncline_kernel::{Run, Schedule, Switch, TaskState, Threads, Topic};
+use syncline_kernel::{Run, Schedule, Switch, TaskState, Threads, Topic, is_kernel_thread};
 
 use crate::collect::{Facts, Reader};
 use crate::epochs::Epochs;
@@ -180,10 +180,7 @@ impl RunWindows {
             for tid in
                 self.threads().filter(|&tid| known.process(tid, stamp).is_none_or(|process| process == tid))
             {
-                // The kernel's own threads have names such as `kworker/0:1` and `rcu_preempt`.
-                let name =
-                    known.name(tid, stamp).filter(|name| !name.contains('/') && !name.starts_with("rcu_"));
-                if let Some(name) = name {
+                if let Some(name) = known.name(tid, stamp).filter(|name| !is_kernel_thread(name)) {
                     let key = (name.replace(char::is_numeric, ""), known.process(tid, stamp).is_some());
                     by_stem.entry(key).or_default().insert(tid, name);
                 }

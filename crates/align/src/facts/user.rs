@@ -10,6 +10,9 @@ use syncline_event::{Block, Event, Format, Record, Side, Survey, Tid};
 use crate::collect::{Facts, Reader};
 use crate::epochs::Epochs;
 
+/// uftrace's names for the slices that it makes of perf's records. The kernel stamps those while it switches threads.
+const KERNEL_SLICES: &str = "linux:";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Place {
     pub cpu: Option<u32>,
@@ -62,8 +65,10 @@ impl Facts for UserEvents {
         let place = |record: &Record| Place { cpu: record.cpu.filter(|_| has_cpus), tid: record.tid };
         // A span names the thread that began it, and another may end it.
         let is_elsewhere = |event: Event<'_>| {
-            let edge = reader.source.span_edge(event);
-            edge.is_some_and(|edge| edge.side == Side::End && edge.id.is_some_and(|id| id.trace != 0))
+            reader.source.span_edge(event).is_some_and(|edge| {
+                let is_span_end = edge.side == Side::End && edge.id.is_some_and(|id| id.trace != 0);
+                is_span_end || edge.name.starts_with(KERNEL_SLICES)
+            })
         };
         let own = block.events().filter(|&event| !(reader.about().has_spans && is_elsewhere(event)));
         own.filter_map(|Event { record, .. }| Some((record.stamp?.get(), place(record)))).collect()

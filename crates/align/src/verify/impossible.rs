@@ -3,11 +3,14 @@
 //! Where the bounds or the limit on drift are very wide, some clock within them fits any events, so nothing there is
 //! ever a contradiction. A match that fits a few events by chance and leaves the rest wide open would pass.
 
-use syncline_clock::Interval;
+use syncline_clock::{Curve, Interval, Rate};
 
 use super::link::{DENSE, PARTS, SPREAD};
+use crate::drift::{Drift, median_slope};
 use crate::edge::{Edge, Grounds};
+use crate::events::{Events, Miss};
 use crate::finding::Impossible;
+use crate::median::median;
 
 /// A jump makes more than one in so many of the events beyond it impossible.
 const SCATTERED: u64 = 16;
@@ -15,6 +18,10 @@ const SCATTERED: u64 = 16;
 const VACUOUS_DRIFT: f64 = 0.1;
 /// So then the estimate itself may leave only one event in so many impossible.
 const RARE: u64 = 200;
+/// A steady clock explains the events if it misses fewer than one in so many.
+const FEW: u64 = 8;
+/// So many events give the line that an estimate mostly follows.
+const SAMPLED: usize = 1024;
 
 /// A match that rests on windows alone must explain more events than it contradicts.
 pub(super) fn are_too_many(edge: &Edge) -> bool {
@@ -43,13 +50,38 @@ pub(super) fn are_spread(edge: &Edge) -> bool {
         let (_, misses) = events.count_under(&edge.link(grounds.cpu).estimate);
         let excused = excused(grounds);
         let unexplained = misses.iter().filter(|miss| !Interval::at(miss.stamp).overlaps_any(&excused));
-        let part_of =
-            |stamp| events.stamps.partition_point(|other| other < stamp) * PARTS / events.stamps.len();
-        let mut parts = Vec::from_iter(unexplained.map(|miss| part_of(miss.stamp)));
-        parts.dedup();
-        parts.len() >= SPREAD
+        parts_with(events, unexplained) >= SPREAD
     };
     !edge.has_pairs() && !edge.is_binding() && aligned * RARE > checked && edge.grounds.iter().any(is_spread)
+}
+
+/// Whether the limit on drift was raised only to follow late stamps. A steady clock then explains most events, and misses
+/// a few in most parts. After a real slew it would miss none on one side, or many on both.
+pub(super) fn follow_jitter(edge: &Edge, drift: Drift) -> bool {
+    let does = |grounds: &Grounds| {
+        let events = grounds.events.as_ref()?;
+        let (tally, misses) = events.count_under(&steady(&edge.link(grounds.cpu).estimate, events)?);
+        Some(FEW * tally.impossible < tally.checked && parts_with(events, misses.iter()) > PARTS / 2)
+    };
+    let is_doubtful =
+        edge.was_slewed(drift) && edge.impossible.aligned > 0 && !edge.has_pairs() && !edge.is_binding();
+    is_doubtful && edge.grounds.iter().any(|grounds| does(grounds) == Some(true))
+}
+
+/// The line that `estimate` keeps to at most of the events.
+fn steady(estimate: &Curve, Events { stamps, .. }: &Events) -> Option<Curve> {
+    let points =
+        Vec::from_iter(stamps.iter().step_by(stamps.len() / SAMPLED + 1).map(|x| estimate.point_at(x)));
+    let line = Curve::line(points.first()?.x, points.first()?.y, Rate::from_f64(median_slope(&points)?));
+    Some(line.moved(0, median(points.iter().map(|point| point.y - line.at(point.x)).collect())?))
+}
+
+/// How many of the [`PARTS`] of `events` have one of the sorted `misses`.
+fn parts_with<'a>(events: &Events, misses: impl Iterator<Item = &'a Miss>) -> usize {
+    let part_of = |stamp| events.stamps.partition_point(|other| other < stamp) * PARTS / events.stamps.len();
+    let mut parts = Vec::from_iter(misses.map(|miss| part_of(miss.stamp)));
+    parts.dedup();
+    parts.len()
 }
 
 /// How many events that only windows place lie in those of the suspected breaks that `counts`.

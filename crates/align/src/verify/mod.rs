@@ -54,6 +54,7 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     }
     if impossible::are_too_many(edge)
         || impossible::are_spread(edge)
+        || impossible::follow_jitter(edge, testimony.drift)
         || set_backs::may_hide_steps_as_buffering(inputs, edge)
         || impossible::are_no_jump(edge)
     {

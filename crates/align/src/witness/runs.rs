@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use syncline_clock::{Curve, Interval, Rate, Readings, Ticks};
 use syncline_event::{ClockKind, Domain, SortShort, Tid};
-use syncline_kernel::Topic;
+use syncline_kernel::{Topic, is_kernel_thread};
 
 use super::contract::{Context, Pairs, Witness};
 use super::{workers, writes};
@@ -249,6 +249,8 @@ fn lines(inputs: &Inputs<'_>, pair: Pair, slack: Ticks) -> Option<Events> {
         [tid].into_iter().chain(process).for_each(|id| members.entry(id).or_default().push(tid));
     }
     workers::add_namesakes(&mut members, all, kernel, end);
+    // An id from a PID namespace is often a kernel thread's on the host, and a `kworker` passes each line to a terminal.
+    members.retain(|&id, _| !kernel.thread_name(id).is_some_and(is_kernel_thread));
     let mut counts = vec![0usize; all.places.len()];
     events.places.iter().for_each(|&place| counts[place as usize] += 1);
     let threads_of = |place: usize| members.get(&all.places[place].tid?).filter(|_| counts[place] > 0);

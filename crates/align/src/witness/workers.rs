@@ -17,6 +17,8 @@ use crate::remark::Note;
 const LINES: usize = 256;
 /// So many of a pool's windows on each side of a line are tried as its place.
 const NEAREST: usize = 4;
+/// A pool is busy if it runs for this share of the time.
+const BUSY: f64 = 0.5;
 /// A busy pool counts only if the lines are this unlikely to fit it by chance...
 const UNLIKELY: f64 = 1e-3;
 /// ...where so many lines count as one, since they come in bursts.
@@ -112,7 +114,7 @@ pub(super) fn allow_for(log: &Trace<'_>, kernel: &Trace<'_>, edge: &mut Edge) ->
     let others = pools
         .iter()
         .filter(may_have_written)
-        .filter(|pool| pool.load < 0.5 || pool.load.powf(lines.len() as f64 / LINES_OF_A_BURST) < UNLIKELY)
+        .filter(|pool| pool.load < BUSY || pool.load.powf(lines.len() as f64 / LINES_OF_A_BURST) < UNLIKELY)
         .filter(|pool| !pool.threads.iter().any(|tid| named.contains(tid)));
     let farthest = |pool: &Pool| {
         let shifts = fitting_shifts(&lines, &pool.windows).into_iter();

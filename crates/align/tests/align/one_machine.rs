@@ -1,8 +1,10 @@
+use serde_json::json;
 use syncline_align::{Basis, Options, align};
 use syncline_clock::{Rate, Time, Wall};
 use syncline_event::{Clock, ClockKind, Domain, Format, Input};
-use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE};
+use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE, US};
 
+use crate::dialogue::opened;
 use crate::judge::{figures, judge, places, refusal};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
@@ -225,4 +227,25 @@ fn a_slew_through_the_whole_overlap_is_not_carried_beyond_it() {
     let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
     let figures = figures(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
     assert!(figures.unbounded == 0 && figures.median_bound < 1_000_000, "{figures:?}");
+}
+
+#[test]
+fn slices_that_uftrace_makes_of_context_switches_are_not_put_inside_their_threads_runs() {
+    let requests: Vec<_> = requests(2).into_iter().map(|each| Request { tid: 100, ..each }).collect();
+    let edges = requests.iter().flat_map(|each| {
+        let own = [(each.start + 6 * US, "B", "handle"), (each.end - 4 * US, "E", "handle")];
+        [(each.start + 2 * US, "E", "linux:schedule")].into_iter().chain(own).chain([(
+            each.end + US,
+            "B",
+            "linux:schedule",
+        )])
+    });
+    let edges = Vec::from_iter(edges.skip(1));
+    let events = edges.iter().map(|&(time, phase, name)| {
+        json!({"ts": time as f64 / 1e3, "ph": phase, "pid": 100, "tid": 100, "name": name})
+    });
+    let file = json!({"traceEvents": Vec::from_iter(events)}).to_string();
+    let inputs = [kernel_trace(&requests), opened("uftrace.json", file.as_bytes())];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    judge(&places(&inputs, &alignment, 1), edges.iter().map(|edge| edge.0));
 }

@@ -106,6 +106,10 @@ fn stamps_that_another_process_took_are_declared_as_relayed() {
     };
     assert_eq!(is_relayed("2026-03-01 12:00:00.000001 INFO shop[41]: served\n"), Ok(false));
     assert_eq!(is_relayed("Mar  1 12:00:00 box shop[41]: served\n"), Ok(true));
+    assert_eq!(is_relayed("Mar  1 12:00:00.000001 shop[41]: served\n"), Ok(true));
+    assert_eq!(is_relayed("2026-03-01T12:00:00.000000001Z stdout F tid=41 served\n"), Ok(true));
+    let [own, systemds] = ["1772366400.000001 shop[41]: served\n", "1772366400.000001 systemd[1]: Started\n"];
+    assert_eq!([is_relayed(own), is_relayed(&[own, own, systemds].concat())], [Ok(false), Ok(true)]);
     assert_eq!(is_relayed("41 12:00:00.000001 close(3) = 0\n"), Ok(true));
     assert_eq!(
         is_relayed("2026-03-01T12:00:00.000301000Z 2026-03-01 12:00:00.000001 INFO shop[41]: served\n"),

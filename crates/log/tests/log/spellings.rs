@@ -204,6 +204,11 @@ fn a_key_that_names_the_writer_counts_as_syslogs_host_does() {
         ("", r#"{"time":"TIME","resource":{"host.name":"HOST"}}"#),
         ("", r#"{"time":"TIME","host":"pod","kubernetes":{"host":"HOST"}}"#),
         ("", r#"{"time":"TIME","MachineName":"HOST"}"#),
+        ("", r#"{"time":"TIME","source_host":"HOST"}"#),
+        ("", "[TIME]  INFO: shop/41 on HOST: a"),
+        ("", "[TIME] INFO (41 on HOST): a"),
+        ("", "2023-06-07T08:09:10.275113+00:00 HOST nginx: a"),
+        ("", "Jun  7 08:09:10 HOST postfix/smtp: a"),
         ("", r#"ts=TIME hostname=HOST msg="a b""#),
         ("time,host,message\n", "TIME,HOST,a"),
     ] {
@@ -213,6 +218,17 @@ fn a_key_that_names_the_writer_counts_as_syslogs_host_does() {
     for value in ["10.0.0.1", "localhost", "db:5432", "-"] {
         assert_eq!(host_of("", "ts=TIME host=HOST", [value; 3]), (None, false), "{value}");
     }
+}
+
+#[test]
+fn glogs_title_and_systemds_line_in_dmesg_name_the_machine() {
+    let glog = |host| format!("Running on machine: {host}\r\nI0607 08:09:10.275113   41 a.cc:1] a\r\n");
+    assert_eq!(read(glog("db")).0.machine.hostname.as_deref(), Some("db"));
+    assert!(read(glog("db") + &glog("web")).0.declared.doubt.is_some());
+
+    let set = |second, host| format!("[    {second}.310221] systemd[1]: Hostname set to <{host}>.\n");
+    assert_eq!(read(set(2, "localhost") + &set(3, "db")).0.machine.hostname.as_deref(), Some("db"));
+    assert_eq!(read(set(2, "localhost")).0.machine.hostname, None);
 }
 
 #[test]
@@ -263,6 +279,9 @@ fn other_hosts_and_other_prefixes_say_nothing_of_the_writer() {
     for (line, values) in [
         (r#"{"time":"TIME","host":"HOST","method":"GET"}"#, ["a.org", "b.org", "a.org"]),
         ("ts=TIME HOST", ["host=db", "msg=a", "host=web"]),
+        ("TIME HOST done: a", ["read", "write", "read"]),
+        ("TIME INFO: 5 on HOST: a", ["db", "web", "db"]),
+        ("Jun  7 08:09:10 HOST shop: a", ["INFO", "ERROR", "INFO"]),
         ("HOST: TIME a", ["INFO", "ERROR", "INFO"]),
         ("HOST: TIME a", ["db", "http", "db"]),
     ] {

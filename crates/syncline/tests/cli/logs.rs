@@ -52,7 +52,7 @@ fn naming_a_logs_machine_says_that_its_host_key_means_other_hosts() {
 #[test]
 fn stale_stamps_that_fit_their_runs_only_here_and_there_get_no_bound() {
     // Simulated logs whose timestamps are each off by a different 0.1 ms or more.
-    for (name, count) in [("in-pieces", 467), ("spread", 508)] {
+    for (name, count) in [("in-pieces", 467), ("spread", 508), ("as-drift", 455)] {
         let folder = format!("{}/tests/fixtures/late-stamps/{name}", env!("CARGO_MANIFEST_DIR"));
         let lines = succeed(&["report", "--format=jsonl", "-e", "log", &folder]);
         assert_eq!(lines.lines().filter(|line| line.contains(r#""error":null"#)).count(), count);

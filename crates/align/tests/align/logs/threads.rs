@@ -5,7 +5,7 @@ use syncline_align::{AlignError, Options, align};
 use syncline_event::{About, Clock, ClockKind, Domain, Format, Input, Zoning};
 use syncline_sim::{MS, Script, US};
 
-use super::{WALL, log, perf};
+use super::{WALL, aligned, log, perf};
 use crate::judge::{figures, judge, places};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
@@ -195,4 +195,16 @@ fn a_log_that_names_one_traced_machine_is_not_matched_with_the_threads_of_anothe
         alignment.inputs[2].machine == alignment.inputs[0].machine
     };
     assert_eq!(["db", "container", "web"].map(is_matched), [true, true, false]);
+}
+
+#[test]
+fn an_id_that_is_a_kworkers_on_the_host_is_not_matched_with_it() {
+    let requests: Vec<_> = requests(1).into_iter().map(|each| Request { tid: 8, ..each }).collect();
+    for (name, unbounded) in [("shop", 0), ("kworker/u8:0", requests.len())] {
+        let mut trace = kernel(perf(), &requests, |time| time, |_, _| {});
+        trace.thread(8, name);
+        let (_, figures) =
+            aligned(trace, log(&requests, |time| WALL + time, Some, Zoning::Written), &requests);
+        assert_eq!(figures.unbounded, unbounded, "{name}");
+    }
 }
