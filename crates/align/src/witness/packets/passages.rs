@@ -84,23 +84,29 @@ impl Extend<(Passage<Position>, Option<Stream>)> for Builder {
 }
 
 impl Passage<Position> {
-    fn of_segment(segment: Segment, at: Position, direction: Option<Direction>) -> Self {
-        let Segment { seq, ack, flags, length, .. } = segment;
-        // The first piece of a split segment keeps its numbers, but not its PSH.
-        let has_data = length.map_or(flags & PSH != 0, |length| length > 0);
-        let kind = u64::from(flags & (FIN | SYN | RST) | if has_data { PSH } else { 0 });
+    fn new(key: u64, at: Position, direction: Option<Direction>) -> Self {
         Self {
-            key: (u64::from(seq) << 32 | u64::from(ack)) ^ FxBuildHasher.hash_one(kind),
+            key,
             detail: None,
             variant: 0,
             at,
             directions: [direction; 2],
             route: None,
             delivery: Some(0),
-            is_tcp: true,
-            can_recur: flags & (SYN | FIN) == 0 && length == Some(0),
+            is_tcp: false,
+            can_recur: false,
             is_repeated: false,
         }
+    }
+
+    fn of_segment(segment: Segment, at: Position, direction: Option<Direction>) -> Self {
+        let Segment { seq, ack, flags, length, .. } = segment;
+        // The first piece of a split segment keeps its numbers, but not its PSH.
+        let has_data = length.map_or(flags & PSH != 0, |length| length > 0);
+        let kind = u64::from(flags & (FIN | SYN | RST) | if has_data { PSH } else { 0 });
+        let key = (u64::from(seq) << 32 | u64::from(ack)) ^ FxBuildHasher.hash_one(kind);
+        let can_recur = flags & (SYN | FIN) == 0 && length == Some(0);
+        Self { is_tcp: true, can_recur, ..Self::new(key, at, direction) }
     }
 
     fn captured(packet: Packet, at: Position) -> (Self, Option<Stream>) {
@@ -116,24 +122,8 @@ impl Passage<Position> {
                     counts.then(|| Stream { flow: FxBuildHasher.hash_one((route, segment.ports)), segment });
                 (Self { detail, variant, route, ..Self::of_segment(segment, at, direction) }, stream)
             }
-            Transport::Datagram { digest: key } => {
-                let (directions, delivery) = ([direction; 2], Some(0));
-                let (is_tcp, can_recur, is_repeated) = (false, false, false);
-                (
-                    Self {
-                        key,
-                        detail,
-                        variant,
-                        at,
-                        directions,
-                        route,
-                        delivery,
-                        is_tcp,
-                        can_recur,
-                        is_repeated,
-                    },
-                    None,
-                )
+            Transport::Datagram { digest } => {
+                (Self { detail, variant, route, ..Self::new(digest, at, direction) }, None)
             }
         }
     }

@@ -2,16 +2,17 @@
 //! added monotonic time to the reading ever since.
 
 use syncline_clock::{Interval, Ticks};
-use syncline_event::{Block, Format};
+use syncline_event::Block;
 
 use super::assign::{Assignment, StepReadings};
 use crate::epochs::{LINE_DISORDER, Position};
+use crate::facts::SpanStamps;
 use crate::inputs::Trace;
 use crate::wall::Shifts;
 
 pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &Assignment) -> bool {
     // The verifier allows for spans that were open at a step.
-    if trace.about().format == Format::Otlp {
+    if trace.facts().is_some_and(|SpanStamps(spans)| !spans.is_empty()) {
         return false;
     }
     let unnoticed = longest_unnoticed_step_back(trace);
