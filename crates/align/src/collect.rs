@@ -3,13 +3,19 @@
 use std::any::{Any, TypeId};
 
 use syncline_clock::{Interval, Stamp, Ticks};
-use syncline_event::{About, Block, Domain, Event, Format, ReadError, Source, Survey, Tally, scan};
+use syncline_event::{
+    About, Block, ClockKind, Domain, Event, Format, ReadError, Rounding, Source, Survey, Tally, scan,
+};
 use syncline_kernel::{
     Activity, BlockThreads, KernelEvent, Sightings, Switching, Threads, Topic, Vocabulary,
 };
 
 use crate::epochs::{self, Epochs};
 use crate::options::Options;
+
+const SECOND: u64 = 1_000_000_000;
+/// In nanoseconds: whole seconds are often from `time()`, which reads the coarse clock. That can be two ticks old.
+const LAG_OF_TIME: u64 = 20_000_000;
 
 /// Something that a witness needs to know of an input.
 pub(crate) trait Facts: Send + Sync + Sized + 'static {
@@ -58,7 +64,11 @@ impl<'a> Reader<'a> {
 
     /// How far a stamp can be from the reading that it stands for, on either side.
     pub fn slack(&self) -> Ticks {
-        Ticks(self.about().clock.resolution.saturating_sub(1).min(1 << 50) as i64)
+        let clock = &self.about().clock;
+        let is_from_time =
+            (clock.kind, clock.resolution, clock.rounding) == (ClockKind::Realtime, SECOND, Rounding::Down);
+        let lag = if is_from_time { LAG_OF_TIME } else { 0 };
+        Ticks((clock.resolution.saturating_sub(1).min(1 << 50) + lag) as i64)
     }
 }
 

@@ -21,6 +21,8 @@ pub struct Declared {
     pub computed: Option<Computed>,
     /// Its file gives one host name to several machines, and it is from one of those.
     pub has_namesake: bool,
+    /// It says that it is from another system than Linux, from a phone or from a function service.
+    pub is_remote: bool,
     /// A log's stamps are bare numbers, whose unit and origin were only guessed from their size.
     pub unit_is_guessed: bool,
     pub wall_offsets: Vec<WallOffset>,

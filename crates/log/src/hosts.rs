@@ -69,15 +69,15 @@ pub struct Hosts {
     by_key: [(Agreed, u64); KEYS.len()],
     /// For each of [`DOUBTFUL_KEYS`], its latest value and where that changes.
     by_doubtful_key: [(Vec<u8>, Changes); DOUBTFUL_KEYS.len()],
-    /// From the headers of glog's files.
-    in_titles: Agreed,
+    /// By the titles of glog's files, or the prefixes from `docker service logs`.
+    announced: Agreed,
     /// The last that systemd wrote to the kernel's log.
     set_at_boot: Option<Vec<u8>>,
     /// From `kubectl logs --prefix`.
     pods: Agreed,
-    /// Prefixes such as `db2: `.
+    /// Prefixes such as `db2: `, or a pod's name.
     labels: Agreed,
-    /// If so, the labels are from pdsh or clush, and are not the names of a program's loggers.
+    /// If so, the labels are from pdsh, clush or stern, and are not the names of a program's loggers.
     goes_back_at_a_label: bool,
     /// Whether the latest record has one of [`KEYS`].
     has_key: bool,
@@ -132,6 +132,28 @@ fn names_a_machine(name: &str) -> bool {
     can_be_host(name.as_bytes()) && name.parse::<IpAddr>().is_err() && !name.starts_with("localhost")
 }
 
+/// From `db2: `.
+#[inline]
+fn pdsh_host(prefix: &[u8]) -> Option<&[u8]> {
+    let label = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b": ")?;
+    Some(label).filter(|label| label.len() > 1 && can_be_host(label))
+}
+
+/// From `api-7d9f-x2k4q api `, which can start with a namespace.
+#[inline]
+fn stern_pod(prefix: &[u8]) -> Option<&[u8]> {
+    let is_name = |word: &[u8]| word.first().is_some_and(u8::is_ascii_lowercase) && can_be_host(word);
+    let words = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b" ")?.rsplit(|&byte| byte == b' ');
+    words.clone().nth(1).filter(|pod| pod.contains(&b'-') && words.clone().all(is_name))
+}
+
+/// From `api.2.q3v8x1m2k9ab@db    | `.
+#[inline]
+fn swarm_node(prefix: &[u8]) -> Option<&[u8]> {
+    let task = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b" | ")?.trim_ascii_end();
+    Some(&task[memchr::memchr(b'@', task)? + 1..]).filter(|node| can_be_host(node))
+}
+
 impl Hosts {
     /// Notes the keys of the record that starts with `line`, if it `may_have` one. Its stamp is `setback` behind the
     /// one before.
@@ -175,10 +197,9 @@ impl Hosts {
     pub fn add_prefix(&mut self, prefix: &[u8], setback: i64) {
         if let Some(rest) = prefix.strip_prefix(b"[pod/") {
             self.pods.add(|| rest.split(|&byte| byte == b'/').next());
-        } else if let Some(label) = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b": ")
-            && label.len() > 1
-            && can_be_host(label)
-        {
+        } else if let Some(node) = swarm_node(prefix) {
+            self.announced.add(|| Some(node));
+        } else if let Some(label) = pdsh_host(prefix).or_else(|| stern_pod(prefix)) {
             self.labels.add(|| Some(label));
             self.goes_back_at_a_label |= setback > DISORDER;
         }
@@ -188,7 +209,7 @@ impl Hosts {
     #[inline]
     pub fn add_other_line(&mut self, line: &[u8]) {
         if let Some(host) = line.strip_prefix(b"Running on machine: ") {
-            self.in_titles.add(|| Some(host.trim_ascii()));
+            self.announced.add(|| Some(host.trim_ascii()));
         }
     }
 
@@ -228,7 +249,7 @@ impl Hosts {
         // Where another machine's lines were mixed in, the time goes back just before each of them or just after.
         let has_forwarded_lines = !has_requests && self.changes.go_back(USUAL_SETBACKS);
         let at_boot = self.set_at_boot.clone().map(Agreed::On);
-        let announced = Some(&self.in_titles).filter(|it| !it.is_absent()).or(at_boot.as_ref());
+        let announced = Some(&self.announced).filter(|it| !it.is_absent()).or(at_boot.as_ref());
         match usable.map(|(_, (values, _))| values).or(announced) {
             Some(values) if values.text().is_none_or(|name| names_a_machine(&name)) => values.clone(),
             _ if has_several_sources || has_forwarded_lines => Agreed::Differs,

@@ -19,7 +19,7 @@ use crate::layout::Layout;
 use crate::notation::Notation;
 use crate::spelling::Spelling;
 use crate::stamp_builder::Convention;
-use crate::wrapped::{self, Wrapped};
+use crate::wrapped::Wrapped;
 use crate::{Options, describe, detect, limits, special_clocks, text_file};
 
 /// Enough of a file to choose its layout, unless it has a long preamble or long lines.
@@ -80,8 +80,7 @@ impl Log {
             Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys, example };
         if let Some(wrapped) = Wrapped::of(&log)? {
             let declared = &mut log.about.declared;
-            (declared.relayed, declared.doubt) =
-                (true, declared.doubt.or(wrapped.is_late().then_some(wrapped::LATE)));
+            (declared.relayed, declared.doubt) = (true, declared.doubt.or(wrapped.doubt()));
         }
         if log.about.clock.kind == ClockKind::Monotonic && log.layout.header == Header::Syslog {
             log.about.declared.doubt = log.about.declared.doubt.or(special_clocks::of_journal(&log)?);

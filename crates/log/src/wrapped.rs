@@ -10,15 +10,19 @@ use crate::stamp_builder::{Convention, StampBuilder};
 use crate::written::SECOND;
 use crate::{Options, detect};
 
-/// What [`Declared::doubt`](syncline_event::Declared::doubt) is for a log that [is late](Wrapped::is_late).
-pub const LATE: &str = "its lines were received as they were printed. The timestamps in its messages show that many came later, as from a buffer. Give the program's own log";
+const LATE: &str = "its lines were received as they were printed. The timestamps in its messages show that many came later, as from a buffer. Give the program's own log";
+const EARLY: &str = "its lines were received on the machine that printed them. The timestamps in its messages are later than their receipt, so they are from another clock. Give the program's own log";
 
 /// So many records show the layout of the messages.
 const TELLING_RECORDS: usize = 16;
 /// A message's own stamp starts within so many bytes. A container runtime puts the name of the stream before it.
 const LONGEST_PREFIX: usize = 12;
+/// Syslog puts the names of the host and the program before it.
+const LONGEST_HEADER: usize = 96;
 /// In nanoseconds: a collector's own delay varies by less than this.
 const USUAL_DELAY: i64 = SECOND / 100;
+/// In nanoseconds: a message's zone need not be its record's, and every zone is a multiple of this.
+const QUARTER_HOUR: i64 = 900 * SECOND;
 /// Fewer lines than this can be late by chance.
 const FEWEST_LINES: usize = 20;
 
@@ -50,9 +54,19 @@ impl Wrapped {
         Ok(inner.map(|inner| Self { inner, records: records().collect(), resolution }))
     }
 
-    /// Whether the time from a message's own stamp to its record's varies by more than a collector explains, and lines
-    /// arrive in bursts. Without those, the message's stamp can be the start of a request that has just ended.
-    pub fn is_late(&self) -> bool {
+    /// The log's [`Declared::doubt`](syncline_event::Declared::doubt), by the stamps in its messages.
+    pub fn doubt(&self) -> Option<&'static str> {
+        let (stamps, precision) = self.stamps(LONGEST_PREFIX);
+        if self.are_late(&stamps, precision) {
+            return Some(LATE);
+        }
+        let (stamps, precision) = self.stamps(LONGEST_HEADER);
+        self.are_early(&stamps, precision).then_some(EARLY)
+    }
+
+    /// When each message was printed and when it was received, with the resolution of the first. Only those count
+    /// whose own stamp starts within `longest_prefix` bytes.
+    fn stamps(&self, longest_prefix: usize) -> (Vec<[i64; 2]>, u64) {
         let convention = Convention::new(DateOrder::ALL[0]);
         let (mut builder, mut precision) = (StampBuilder::default(), Precision::new());
         let stamps = self.records.iter().filter_map(|(received, line)| {
@@ -63,25 +77,50 @@ impl Wrapped {
                 |written, head| {
                     let printed = builder.stamp(&convention.settle(written)?, convention)?;
                     precision.add(&written);
-                    (head.range(line).start <= LONGEST_PREFIX).then(|| [printed.get(), *received])
+                    (head.range(line).start <= longest_prefix).then(|| [printed.get(), *received])
                 },
             )
         });
-        let stamps: Vec<[i64; 2]> = stamps.collect();
+        (stamps.collect(), precision.resolution())
+    }
+
+    /// Whether nearly all messages seem to be received before they are printed, by about the same time.
+    fn are_early(&self, stamps: &[[i64; 2]], precision: u64) -> bool {
+        let delay = |[printed, received]: &[i64; 2]| {
+            (received - printed + QUARTER_HOUR / 2).rem_euclid(QUARTER_HOUR) - QUARTER_HOUR / 2
+        };
+        // A time since boot has nothing to do with the time of receipt.
+        let is_time_of_day = !self
+            .inner
+            .notation
+            .is(|it| matches!(it, Spelling::Uptime | Spelling::Kmsg | Spelling::Seconds | Spelling::Elapsed));
+        let rounding = self.resolution + precision;
+        is_time_of_day
+            && usual(stamps.iter().map(delay)).is_some_and(|[least, most]| {
+                most < -rounding.cast_signed()
+                    && most.abs_diff(least) <= USUAL_DELAY.unsigned_abs() + rounding
+            })
+    }
+
+    /// Whether the time from a message's own stamp to its record's varies by more than a collector explains, and lines
+    /// arrive in bursts. Without those, the message's stamp can be the start of a request that has just ended.
+    fn are_late(&self, stamps: &[[i64; 2]], precision: u64) -> bool {
         let gaps = stamps
             .array_windows()
             .map(|[a, b]| (b[0] - a[0], b[1] - a[1]))
             .filter(|&(printed, _)| printed != 0);
         let in_bursts =
             gaps.clone().filter(|&(printed, received)| (0..printed / 2).contains(&received)).count();
-        if stamps.len() < FEWEST_LINES || 2 * in_bursts <= gaps.count() {
-            return false;
-        }
-        let mut delays = Vec::from_iter(stamps.iter().map(|[printed, received]| received - printed));
-        delays.sort_short();
-        // A tenth at each end can be from beyond a step of the clock.
-        let inner = &delays[delays.len() / 10..delays.len() - delays.len() / 10];
-        let explained = USUAL_DELAY.unsigned_abs() + self.resolution + precision.resolution();
-        inner.first().zip(inner.last()).is_some_and(|(least, most)| most.abs_diff(*least) > explained)
+        let explained = USUAL_DELAY.unsigned_abs() + self.resolution + precision;
+        let delays = usual(stamps.iter().map(|[printed, received]| received - printed));
+        2 * in_bursts > gaps.count() && delays.is_some_and(|[least, most]| most.abs_diff(least) > explained)
     }
+}
+
+/// The least and the greatest of enough `delays`, but for a tenth at each end, which can be from beyond a step of the clock.
+fn usual(delays: impl Iterator<Item = i64>) -> Option<[i64; 2]> {
+    let mut delays = Vec::from_iter(delays);
+    delays.sort_short();
+    let tenth = delays.len() / 10;
+    (delays.len() >= FEWEST_LINES).then(|| [delays[tenth], delays[delays.len() - 1 - tenth]])
 }

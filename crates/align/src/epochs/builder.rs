@@ -1,7 +1,7 @@
 //! Finds the epochs in the one pass over an input.
 
 use rustc_hash::FxHashMap;
-use syncline_clock::{Interval, Stamp};
+use syncline_clock::{Interval, Stamp, Ticks};
 use syncline_event::{About, Block, Domain, Format, Record, Source, Tid};
 
 use super::{
@@ -281,6 +281,9 @@ impl Builder {
     fn add_to_burst(&mut self, epoch: u32, stamp: i64) {
         let mean =
             self.epochs.spans[epoch as usize].length().0 / (self.lines.count - self.lines.began + 1) as i64;
+        if let Some(latest) = self.epochs.bursts.last().filter(|burst| burst.epoch == epoch) {
+            self.epochs.longest_gap = self.epochs.longest_gap.max(Ticks(stamp - latest.stamps.end));
+        }
         let continues = |burst: &&mut Burst| {
             burst.epoch == epoch
                 && burst.stamps.end.div_euclid(QUARTER_HOUR) == stamp.div_euclid(QUARTER_HOUR)

@@ -31,6 +31,8 @@ pub(crate) struct Epochs {
     pub bursts: Vec<Burst>,
     /// How many stamped lines a log has.
     lines: usize,
+    /// The longest time between two of its lines in one epoch.
+    pub longest_gap: Ticks,
     /// Whether some line was written long after its stamp, as by a writer with a buffer of its own.
     pub has_late_lines: bool,
     /// Where the lines of one thread, or those that name none, go back, but too few of them to tell a step from a late

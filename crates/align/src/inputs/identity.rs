@@ -95,6 +95,12 @@ impl Trace<'_> {
         [self.same_boot(other).or(same_host), self.same_release(other)].contains(&Some(false))
     }
 
+    /// Whether it describes a machine that cannot be the one of `clock_log`, whatever its name.
+    pub fn is_another_kind_of_machine(&self, clock_log: &Trace<'_>) -> bool {
+        let [own, theirs] = [self, clock_log].map(|trace| trace.reader.vocabulary.architecture());
+        self.about().declared.is_remote || own.zip(theirs).is_some_and(|(own, theirs)| own != theirs)
+    }
+
     /// Whether their stamps overlap, taken as of one clock.
     pub fn overlaps(&self, other: &Trace<'_>) -> bool {
         self.span().zip(other.span()).is_some_and(|(own, theirs)| own.overlaps(theirs))

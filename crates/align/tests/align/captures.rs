@@ -367,3 +367,19 @@ fn a_slew_after_the_last_shared_packet_shows_against_tcp_timestamps() {
         assert!(judged(inputs, &server, WALL).0.unbounded < server.len() / 10);
     }
 }
+
+#[test]
+fn two_servers_that_get_the_same_requests_are_not_on_one_path() {
+    let [_, near] = frames(3);
+    let at_the_other = |frame: &Frame| {
+        let mut frame =
+            Frame { stamp: frame.stamp + if frame.is_sent { 500 * US } else { 510 * US }, ..frame.clone() };
+        if frame.is_sent { &mut frame.source } else { &mut frame.destination }.set_ip([192, 0, 2, 9].into());
+        frame
+    };
+    let far = Vec::from_iter(near.iter().map(at_the_other));
+    let style = CaptureStyle { link: LinkType::CookedV2, ..NANO };
+    let inputs = [("near.pcap", &near), ("far.pcap", &far)]
+        .map(|(name, it)| capture(name, it, style, |time| WALL + time));
+    assert_eq!(judged(inputs, &far, WALL).0.unbounded, far.len());
+}

@@ -22,7 +22,7 @@ fn wall(time: i64, step: i64) -> i64 {
 
 /// In the middle, the wall clock is set by `step` and its rate changes by `ppm`.
 fn clock_log(step: i64, ppm: i64) -> Input {
-    let mut text = String::from("syncline-clock-log 1\nhostname web\n");
+    let mut text = String::from("syncline-clock-log 1\nhostname web\narchitecture x86_64\n");
     for time in (BOOT - SECOND..BOOT + LENGTH + SECOND).step_by(150 * MS as usize) {
         for (clock, value) in [("raw", raw(time, ppm)), ("realtime", wall(time, step))] {
             writeln!(text, "reading {} {} {clock} {value}", time - 100, time + 100).unwrap();
@@ -75,7 +75,7 @@ fn pytorchs_straight_line_has_no_bound_across_a_step() {
 
 #[test]
 fn a_log_that_runs_straight_through_a_step_has_no_bound() {
-    for step in [30 * MS, 500 * MS, -500 * MS] {
+    for step in [30 * MS, 500 * MS, -500 * MS, -200 * MS] {
         let unbounded = |seen: i64| {
             let mut script = Script::log("shop.log");
             times().into_iter().for_each(|time| _ = script.line(wall(time, seen), None, "served"));
@@ -113,4 +113,57 @@ fn a_java_span_that_begins_after_a_step_keeps_the_offset_of_its_request() {
         let figures = judged(clock_log(step, 0), file, edges.into_iter().map(|(_, time)| time).collect());
         assert!(figures.unbounded == 0 && figures.median_bound < 2_000, "{step}: {figures:?}");
     }
+}
+
+/// One span at each of the [`times`], with the true times of their begins and ends.
+fn spans(resource: &[(&str, &str)], stamp: impl Fn(i64) -> i64) -> (Input, Vec<i64>) {
+    let span = |(number, time): (u32, i64)| {
+        json!({
+            "traceId": format!("{number:032x}"),
+            "spanId": format!("{number:016x}"),
+            "startTimeUnixNano": stamp(time).to_string(),
+            "endTimeUnixNano": (stamp(time) + 77).to_string(),
+        })
+    };
+    let attributes =
+        resource.iter().map(|(key, text)| json!({ "key": key, "value": { "stringValue": text } }));
+    let resource = json!({
+        "resource": { "attributes": Vec::from_iter(attributes) },
+        "scopeSpans": [{ "spans": Vec::from_iter((1..).zip(times()).map(span)) }],
+    });
+    let file = opened("spans.jsonl", json!({ "resourceSpans": [resource] }).to_string().as_bytes());
+    (file, times().into_iter().flat_map(|time| [time, time + 77]).collect())
+}
+
+#[test]
+fn spans_that_begin_at_times_which_the_clock_skipped_have_no_bound() {
+    let unbounded = |seen: i64| {
+        let (file, truth) = spans(&[("host.name", "web")], |time| wall(time, seen));
+        judged(clock_log(500 * MS, 0), file, truth).unbounded
+    };
+    assert_eq!([500 * MS, 0].map(unbounded), [0, 2 * times().len()]);
+}
+
+#[test]
+fn spans_of_another_kind_of_machine_do_not_get_a_clock_logs_bound() {
+    for (key, value, is_local) in [
+        ("host.arch", "amd64", true),
+        ("host.arch", "arm64", false),
+        ("os.type", "linux", true),
+        ("os.type", "windows", false),
+        ("os.name", "Android", false),
+        ("faas.name", "resize", false),
+    ] {
+        let (file, truth) = spans(&[(key, value)], |time| wall(time, 0));
+        assert_eq!(judged(clock_log(0, 0), file, truth).unbounded == 0, is_local, "{value}");
+    }
+}
+
+#[test]
+fn whole_seconds_can_be_from_the_coarse_clock() {
+    let mut script = Script::log("shop.log");
+    script.about.clock.resolution = SECOND as u64;
+    let stamp = |time| wall(time - 8 * MS, 0) / SECOND * SECOND;
+    times().into_iter().for_each(|time| _ = script.line(stamp(time), None, "served"));
+    assert!(judged(clock_log(0, 0), script.input(), times()).median_bound < 1_030 * MS as u64);
 }

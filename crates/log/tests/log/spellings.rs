@@ -205,6 +205,7 @@ fn a_key_that_names_the_writer_counts_as_syslogs_host_does() {
         ("", r#"{"time":"TIME","host":"pod","kubernetes":{"host":"HOST"}}"#),
         ("", r#"{"time":"TIME","MachineName":"HOST"}"#),
         ("", r#"{"time":"TIME","source_host":"HOST"}"#),
+        ("", "api.2.q3v8x1m2k9ab@HOST    | TIME a"),
         ("", "[TIME]  INFO: shop/41 on HOST: a"),
         ("", "[TIME] INFO (41 on HOST): a"),
         ("", "2023-06-07T08:09:10.275113+00:00 HOST nginx: a"),
@@ -233,7 +234,13 @@ fn glogs_title_and_systemds_line_in_dmesg_name_the_machine() {
 
 #[test]
 fn lines_that_were_collected_from_several_sources_are_not_of_one_clock() {
-    for line in ["HOST: TIME a", "[pod/HOST/app] TIME a", r#"[pod/HOST/app] {"time":"TIME"}"#] {
+    for line in [
+        "HOST: TIME a",
+        "api-HOST api TIME a",
+        "shop api-HOST api [TIME] a",
+        "[pod/HOST/app] TIME a",
+        r#"[pod/HOST/app] {"time":"TIME"}"#,
+    ] {
         assert_eq!(host_of("", line, ["db"; 3]), (None, false), "{line}");
         assert_eq!(host_of("", line, ["db", "web", "db"]), (None, true), "{line}");
     }
@@ -328,6 +335,23 @@ fn a_collectors_stamps_are_doubted_if_the_messages_own_show_a_buffer() {
         about.declared.doubt.is_some_and(|doubt| doubt.contains("as from a buffer"))
     };
     assert_eq!([(1, 1), (1, 25_000), (2_000_000, 1)].map(is_doubted), [false, false, true]);
+}
+
+#[test]
+fn a_collectors_stamps_are_doubted_if_they_are_before_the_messages_own() {
+    let is_doubted = |behind: u64| {
+        let stamp = |hour, micros: u64| {
+            format!("2023-06-07T{hour}:09:{:02}.{:06}", micros / 1_000_000, micros % 1_000_000)
+        };
+        let line = |number: u64| {
+            let printed = 1_000_000 + number * 40_000 + number * number * 7_919 % 30_011;
+            let received = printed + 300 + number * 7_919 % 100 - behind;
+            // The program prints its local time.
+            format!("{}+00:00 web shop[77]: {} served\n", stamp(10, received), stamp(12, printed))
+        };
+        read(String::from_iter((0..300).map(line))).0.declared.doubt.is_some()
+    };
+    assert_eq!([0, 5_000].map(is_doubted), [false, true]);
 }
 
 #[test]

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use syncline_clock::{Interval, Ticks};
 use syncline_event::{SpanId, SpanRole};
 
+use super::span::Span;
 use crate::payload::Header;
 use crate::sorter::Timing;
 
@@ -22,7 +23,7 @@ const RARELY_LATE: usize = 16;
 pub struct LocalCalls {
     calls: BTreeMap<u64, Call>,
     /// Any parent counts as a client that does not wait, and its child as a server that begins at its end. A consumer
-    /// can begin to wait before its message is sent.
+    /// can begin to wait before its message is sent, but not to process it.
     families: BTreeMap<u64, Call>,
 }
 
@@ -35,8 +36,8 @@ struct Call {
 }
 
 impl LocalCalls {
-    pub fn add(&mut self, host: u16, header: &Header, timing: Timing) {
-        let Timing::Span { begin, end, .. } = timing else { return };
+    pub fn add(&mut self, host: u16, header: &Header, span: &Span) {
+        let Timing::Span { begin, end, .. } = span.timing else { return };
         let note = |sample: &mut BTreeMap<u64, Call>,
                     id: Option<SpanId>,
                     is_client: bool,
@@ -62,7 +63,9 @@ impl LocalCalls {
             _ => {}
         }
         note(&mut self.families, own, true, from_begin);
-        note(&mut self.families, header.link.or(parent), false, Interval::at(end));
+        let after_parent =
+            if header.role == SpanRole::Consumer && span.processes_a_message() { begin } else { end };
+        note(&mut self.families, header.link.or(parent), false, Interval::at(after_parent));
     }
 
     /// Each client's and server's resource whose calls show two clocks. `resolution` gives that of a resource's host.

@@ -29,6 +29,8 @@ pub struct Host {
     pub hostname: Option<String>,
     /// If so, another machine has the same host name, which is then left out.
     pub has_namesake: bool,
+    pub is_remote: bool,
+    pub architecture: Option<&'static str>,
     pub clock: Clock,
     pub doubt: Option<&'static str>,
     pub computed: Option<Computed>,
@@ -117,6 +119,8 @@ impl Hosts {
             name: resource.clock_name(),
             hostname: resource.hostname().filter(|_| !is_clone).map(String::from),
             has_namesake: is_clone,
+            is_remote: resource.is_remote(),
+            architecture: resource.architecture(),
             clock: Clock::nanoseconds("realtime", ClockKind::Realtime),
             doubt: (is_anonymous && resource.is_browser()).then_some("all of its spans are from one browser"),
             computed: None,

@@ -63,7 +63,7 @@ fn parse(file: &File, length: u64, mut hosts: Hosts) -> io::Result<Parsed> {
                 };
                 let (host, tid) = hosts.add(context, span)?;
                 let header = span.header(context, tid, spans);
-                hosts.calls.add(host, &header, span.timing);
+                hosts.calls.add(host, &header, span);
                 hosts.early_children.add(&header, span.timing);
                 span.write_fields(&resource, scope, &mut fields);
                 sorter.add(host, span.timing, &header, fields.list())?;
@@ -98,6 +98,8 @@ fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
         let mut about = About::new(Format::Otlp, Domain::User, host.clock);
         about.part = (has_several || host.hostname.is_none()).then_some(host.name);
         about.machine.hostname = host.hostname;
+        (about.machine.architecture, about.declared.is_remote) =
+            (host.architecture.map(String::from), host.is_remote);
         about.kinds = event_kinds("otel", &KINDS, fields.names());
         about.has_spans = true;
         (about.declared.doubt, about.declared.steps) = (host.doubt, host.steps);

@@ -112,13 +112,34 @@ impl Resource {
         self.json("telemetry.sdk.language") == Some("\"webjs\"")
     }
 
+    /// Whether it runs where nobody records a Linux kernel's clocks: on another system, a phone or a function service.
+    pub fn is_remote(&self) -> bool {
+        let is_phone = self.text("os.name").is_some_and(|os| os.eq_ignore_ascii_case("android"));
+        let is_function = ["faas.name", "faas.instance"].iter().any(|key| self.json(key).is_some());
+        !self.may_be_linux() || is_phone || is_function
+    }
+
+    fn may_be_linux(&self) -> bool {
+        self.text("os.type").is_none_or(|os| os.eq_ignore_ascii_case("linux"))
+    }
+
+    /// As `uname -m` prints it. A 32-bit program does not tell its kernel's.
+    pub fn architecture(&self) -> Option<&'static str> {
+        match &*self.text("host.arch")? {
+            "amd64" | "x86_64" => Some("x86_64"),
+            "arm64" | "aarch64" => Some("aarch64"),
+            "s390x" => Some("s390x"),
+            _ => None,
+        }
+    }
+
     pub fn is_java(&self) -> bool {
         self.json("telemetry.sdk.language") == Some("\"java\"")
     }
 
     /// Whether `thread.id` in its spans can be the kernel's number.
     pub fn may_have_linux_threads(&self) -> bool {
-        self.text("os.type").is_none_or(|os| os.eq_ignore_ascii_case("linux"))
+        self.may_be_linux()
             && self.text("telemetry.sdk.language").is_none_or(|name| !OWN_THREAD_NUMBERS.contains(&&*name))
     }
 }

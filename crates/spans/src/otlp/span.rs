@@ -132,6 +132,12 @@ impl<'a> Span<'a> {
         self.attributes.iter().find(|(name, _)| name == key).map(|(_, json)| text(json))
     }
 
+    pub fn processes_a_message(&self) -> bool {
+        ["messaging.operation.type", "messaging.operation"]
+            .iter()
+            .any(|key| self.attribute(key).is_some_and(|it| it == "process"))
+    }
+
     /// Whether its start is a JSON number that looks like the shortest decimal of a float, or is a float exactly.
     pub fn may_be_float(&self) -> bool {
         self.stored.start_time_unix_nano.is_some_and(|start| {

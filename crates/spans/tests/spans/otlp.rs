@@ -121,6 +121,25 @@ fn resources_share_a_clock_only_if_they_name_one_machine() {
 }
 
 #[test]
+fn a_worker_that_processes_jobs_before_they_are_published_is_another_machine() {
+    let hosts = |operation: &str| {
+        let publish = |number| span(number, json!({"kind": 4}));
+        let job = |number: i64| {
+            let [begin, end] = [-500, 5_000].map(|after| (EPOCH + 1001 * number + after).to_string());
+            let attributes = attributes(&json!({"messaging.operation": operation}));
+            span(
+                number + 100,
+                json!({"kind": 5, "parentSpanId": format!("{number:016x}"), "attributes": attributes,
+                "startTimeUnixNano": begin, "endTimeUnixNano": end}),
+            )
+        };
+        let worker = request(json!({"host.name": "web", "service.name": "worker"}), &[1, 2, 3].map(job));
+        otlp(web(&[1, 2, 3].map(publish)) + &worker).len()
+    };
+    assert_eq!(["receive", "process"].map(hosts), [1, 2]);
+}
+
+#[test]
 fn a_runtimes_own_thread_numbers_are_no_threads() {
     for (resource, number, tid) in [
         (json!({"telemetry.sdk.language": "cpp", "os.type": "linux"}), 41, Some(41)),

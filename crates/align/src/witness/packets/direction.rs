@@ -25,7 +25,10 @@ pub(super) fn senders(shared: &[Shared<'_>], are_kernels: [bool; 2], slack: Tick
         if senders.contains(&None) {
             let ascending = sent_if_ascending(shared, side, slack);
             let by_timing = |route: Route| Some(*ascending.get(&route.hosts)? == route.is_ascending);
-            let unknown = senders.iter_mut().zip(shared).filter(|(sender, _)| sender.is_none());
+            let unknown = senders
+                .iter_mut()
+                .zip(shared)
+                .filter(|(sender, each)| sender.is_none() && !are_copies(**each));
             unknown.for_each(|(sender, each)| *sender = each[side].route.and_then(by_timing));
         }
     }
@@ -43,6 +46,13 @@ fn stated(shared: Shared<'_>, are_kernels: [bool; 2]) -> Option<bool> {
         _ => (first_out && second_in, second_out && first_in),
     };
     (forwards != backwards).then_some(forwards)
+}
+
+/// Whether two machines each received a packet of their own, or each sent one, as when a resolver asks two servers the
+/// same. Neither is then on the other's path.
+fn are_copies([own, other]: Shared<'_>) -> bool {
+    let is_one_way = own.directions[0].is_some() && own.directions[0] == own.directions[1];
+    is_one_way && own.directions == other.directions && own.route != other.route
 }
 
 #[derive(Default)]

@@ -11,9 +11,13 @@ use crate::inputs::Trace;
 use crate::wall::Shifts;
 
 pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &Assignment) -> bool {
-    // The verifier allows for spans that were open at a step.
-    if trace.facts().is_some_and(|SpanStamps(spans)| !spans.is_empty()) {
-        return false;
+    // The verifier allows for spans that were open at a step. Only their first readings must be fresh.
+    if let Some(SpanStamps(spans)) = trace.facts().filter(|SpanStamps(spans)| !spans.is_empty()) {
+        let is_ignored = |step: &StepReadings| match *step {
+            StepReadings::Skipped(readings) => spans.iter().any(|span| readings.contains(span.start)),
+            StepReadings::ShownTwice(_) => false,
+        };
+        return assignment.steps.iter().any(is_ignored);
     }
     let unnoticed = longest_unnoticed_step_back(trace);
     let is_ignored = |step: &StepReadings, epoch: u32| {
@@ -51,5 +55,5 @@ fn has_stamp_within(trace: &Trace<'_>, epoch: u32, shifts: &Shifts, readings: In
 fn longest_unnoticed_step_back(trace: &Trace<'_>) -> Option<Ticks> {
     let epochs = &trace.read.epochs;
     let is_ordered = !epochs.bursts.is_empty() && !epochs.has_late_lines && !epochs.was_set_back();
-    is_ordered.then(|| epochs.longest_silence() + Ticks(LINE_DISORDER) + trace.reader.slack())
+    is_ordered.then(|| epochs.longest_gap + Ticks(LINE_DISORDER) + trace.reader.slack())
 }

@@ -134,7 +134,8 @@ fn vouches(
         Origin::ClockLog => {
             let is_only_machine = wall.placed.iter().copied().all(is_its_machine)
                 && !graph.has_peer(log)
-                && !own.about().declared.has_namesake;
+                && !own.about().declared.has_namesake
+                && !own.is_another_kind_of_machine(on);
             is_named || (is_only_machine && own.same_machine(on).is_none())
         }
         Origin::MatchedLog => is_named && !is_interpolated(&inputs[history.reader]),
