@@ -62,6 +62,13 @@ fn tag(word: &[u8]) -> Option<(&[u8], Tid)> {
     Some((&inner[..open], thread_id(&inner[open + 1..])?))
 }
 
+/// The first `[name]` or `name:` among a message's words, which is often its program's or its logger's.
+pub fn writer_tag(message: &[u8]) -> Option<&[u8]> {
+    let mut names = words(message)
+        .filter_map(|word| word.strip_suffix(b":").or_else(|| word.strip_prefix(b"[")?.strip_suffix(b"]")));
+    names.find(|name| !is_level(name))
+}
+
 pub fn is_level(word: &[u8]) -> bool {
     LEVELS.iter().any(|level| word.eq_ignore_ascii_case(level.as_bytes()))
 }

@@ -14,6 +14,7 @@ use crate::am_pm::HourWrap;
 use crate::date::DateOrder;
 use crate::entry::Role;
 use crate::example::Example;
+use crate::header::writer_tag;
 use crate::hosts::{Hosts, may_hold_host};
 use crate::journal::{Boots, Pairs};
 use crate::layout::{Anchor, Head, Layout};
@@ -289,13 +290,13 @@ impl Index {
         self.backwards += u64::from(setback > 0);
         self.samples.add(stamp.get(), || {
             self.message.clear();
-            let service = || match head {
-                Head::Structured(entry, _) => entry.get(Role::Service),
-                Head::Text(_) => None,
-            };
             let thread = layout.write_record(unit.text, head, &mut self.message).map(Writer::Thread);
+            let service = || match head {
+                Head::Structured(entry, _) => entry.get(Role::Service).map(|service| service.bare()),
+                Head::Text(_) => writer_tag(&self.message),
+            };
             thread
-                .or_else(|| Some(Writer::Service(FxBuildHasher.hash_one(service()?.bare()))))
+                .or_else(|| Some(Writer::Service(FxBuildHasher.hash_one(service()?))))
                 .unwrap_or(Writer::Unnamed)
         });
         match written.day {

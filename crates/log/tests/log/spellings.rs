@@ -390,3 +390,15 @@ fn a_few_gaps_that_are_multiples_of_a_longer_tick_do_not_outweigh_the_rest() {
     };
     assert_eq!(read(String::from_iter(gaps.into_iter().map(line))).0.clock.resolution / 1_000_000, 2);
 }
+
+#[test]
+fn one_tag_with_a_coarse_clock_sets_the_resolution_of_lines_that_name_no_thread() {
+    let (mut random, mut now) = (fastrand::Rng::with_seed(1), 0);
+    let line = |number: u32| {
+        now += random.u32(5_000..90_000);
+        let (tag, time) =
+            if number.is_multiple_of(4) { ("jobs", now / 4_000 * 4_000 + 123) } else { ("web", now) };
+        format!("2023-06-07T08:09:{:02}.{:06}Z INFO [{tag}] done\n", time / 1_000_000, time % 1_000_000)
+    };
+    assert!(read(String::from_iter((0..400).map(line))).0.clock.resolution >= 4_000_000);
+}
