@@ -101,7 +101,12 @@ impl Header {
 
     /// Likewise after a stamp that is written as syslog and the journal write theirs, which makes fewer words enough.
     pub fn after_syslog_stamp(message: &[u8]) -> Self {
-        let is_name = |word: &[u8]| word.iter().any(u8::is_ascii_alphabetic) && !is_level(word);
+        // `GET /cart:` has the same shape.
+        let is_name = |word: &[u8]| {
+            word.first().is_some_and(u8::is_ascii_alphanumeric)
+                && word.iter().any(u8::is_ascii_lowercase)
+                && !is_level(word)
+        };
         let is_program = |word: &[u8]| {
             let name = word.strip_suffix(b":").filter(|name| is_name(name));
             name.is_some_and(|name| name.split(|&byte| byte == b'/').all(can_be_host))

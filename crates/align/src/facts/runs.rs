@@ -20,6 +20,8 @@ struct UserRun {
     /// The CPU that its thread was preempted on, if it has made no system call since. A tracer can pick that
     /// CPU's buffer, and take its stamp only here.
     came_from: Option<u32>,
+    /// Whether it is the first since its thread slept.
+    follows_sleep: bool,
 }
 
 pub(crate) struct RunWindows {
@@ -31,8 +33,6 @@ pub(crate) struct RunWindows {
 
 /// Fewer processes of one name are not a command that a script runs again and again.
 const FEWEST_PROCESSES: usize = 4;
-/// Threads that run for more of the time than this fit any events.
-const MOST_LOAD: f64 = 0.9;
 
 /// Threads whose names differ only in their numbers. Their process is unknown, or each is a process.
 pub(crate) struct Pool {
@@ -44,6 +44,8 @@ pub(crate) struct Pool {
     pub windows: Windows,
     /// The share of the time in which one of them runs.
     pub load: f64,
+    /// When one of them began to run after a sleep, in order.
+    pub wakeups: Vec<i64>,
 }
 
 struct Cpu {
@@ -145,7 +147,8 @@ impl Facts for RunWindows {
                     || inside.iter().filter_map(|each| Some((each.stamp, crossings[each.kind as usize]?)));
                 let first_call =
                     inside().find(|each| each.1 == Crossing::Call).map_or(i64::MAX, |each| each.0);
-                user.extend(user_time(run, inside()).into_iter().map(|times| UserRun {
+                user.extend(user_time(run, inside()).into_iter().enumerate().map(|(index, times)| UserRun {
+                    follows_sleep: index == 0 && preempted_on.is_none(),
                     came_from: preempted_on.filter(|&from| from != cpu && times.start < first_call),
                     times,
                     cpu,
@@ -173,7 +176,7 @@ impl RunWindows {
         self.threads.contains_key(&tid)
     }
 
-    /// Those that sleep now and then, by the names that `known` has at `stamp`. The runs of any other say little about an event.
+    /// By the names that `known` has at `stamp`.
     pub fn pools(&self, known: &Threads, stamp: Stamp) -> &[Pool] {
         self.pools.get_or_init(|| {
             let mut by_stem: BTreeMap<(String, bool), BTreeMap<Tid, &str>> = BTreeMap::new();
@@ -194,12 +197,15 @@ impl RunWindows {
         })
     }
 
-    /// `None` if the `threads` hardly ever sleep.
+    /// `None` if the `threads` never ran.
     pub fn pool(&self, name: &str, threads: Vec<Tid>) -> Option<Pool> {
         let windows = self.windows(None, Some(&threads), Ticks(0));
         let running: i64 = windows.between(Interval::ALL).map(|window| window.length().0).sum();
         let load = running as f64 / windows.extent()?.length().0 as f64;
-        (load < MOST_LOAD).then_some(Pool { name: name.into(), threads, windows, load, are_processes: false })
+        let runs = threads.iter().filter_map(|tid| self.threads.get(tid)).flatten();
+        let mut wakeups = Vec::from_iter(runs.filter(|run| run.follows_sleep).map(|run| run.times.start));
+        wakeups.sort_unstable();
+        Some(Pool { name: name.into(), threads, windows, load, wakeups, are_processes: false })
     }
 
     /// When an event can have been stamped in one of `threads`, or in any if `None`, for the buffer of `cpu`.

@@ -95,7 +95,7 @@ impl Trace<'_> {
         [self.same_boot(other).or(same_host), self.same_release(other)].contains(&Some(false))
     }
 
-    /// Whether it describes a machine that cannot be the one of `clock_log`, whatever its name.
+    /// Whether the system or the architecture that it describes is not that of `clock_log`.
     pub fn is_another_kind_of_machine(&self, clock_log: &Trace<'_>) -> bool {
         let [own, theirs] = [self, clock_log].map(|trace| trace.reader.vocabulary.architecture());
         self.about().declared.is_remote || own.zip(theirs).is_some_and(|(own, theirs)| own != theirs)

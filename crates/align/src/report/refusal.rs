@@ -330,6 +330,10 @@ fn by_its_clock(
         Domain::Log if trace.same_release(reference) == Some(false) => {
             (format!("It is from another kernel than {}.", reference.name()), "Save dmesg's output during the same boot as the trace")
         }
+        Domain::Log if inputs.order.iter().all(|&other| other == input || trace.same_hostname(&inputs[other]) == Some(false)) => (
+            "Its timestamps count from boot, and it names a machine that no other input is from.".into(),
+            "If that machine has another name in them, give that with `--name INPUT=HOSTNAME`",
+        ),
         Domain::Log => (
             format!("Its timestamps count from boot, and no other input covers those times on the same clock ({}).", trace.about().clock.name),
             "Name its clock with `--log-clock`. dmesg uses the same clock as plain `perf record` and `trace-cmd record -C perf`. `journalctl -o short-monotonic` uses the same clock as `-k mono` and `-C mono`",

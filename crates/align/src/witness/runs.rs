@@ -248,7 +248,7 @@ fn lines(inputs: &Inputs<'_>, pair: Pair, slack: Ticks) -> Option<Events> {
         let process = kernel.read.threads.process(tid, end).filter(|&process| process != tid);
         [tid].into_iter().chain(process).for_each(|id| members.entry(id).or_default().push(tid));
     }
-    workers::add_namesakes(&mut members, all, kernel, end);
+    workers::add_namesakes(&mut members, log, kernel, end);
     // An id from a PID namespace is often a kernel thread's on the host, and a `kworker` passes each line to a terminal.
     members.retain(|&id, _| !kernel.thread_name(id).is_some_and(is_kernel_thread));
     let mut counts = vec![0usize; all.places.len()];

@@ -23,6 +23,10 @@ const BUSY: f64 = 0.5;
 const UNLIKELY: f64 = 1e-3;
 /// ...where so many lines count as one, since they come in bursts.
 const LINES_OF_A_BURST: f64 = 4.0;
+/// A wake-up is close to a line if it is within one part in so many of the mean time between wake-ups...
+const CLOSE: i64 = 16;
+/// ...and three in four of so many lines are not that close by chance.
+const FEWEST_WAKEUPS: usize = 8;
 
 /// What the numbers are that a log's lines give as their threads.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,21 +70,27 @@ impl Facts for Ids {
 /// Unless the log tells threads of one name apart, any thread of that name may have written its lines.
 pub(super) fn add_namesakes(
     members: &mut FxHashMap<Tid, Vec<Tid>>,
-    log: &UserEvents,
+    log: &Trace<'_>,
     kernel: &Trace<'_>,
     end: Stamp,
 ) {
-    let threads = &kernel.read.threads;
-    let named: FxHashSet<Tid> = log.places.iter().filter_map(|place| place.tid).collect();
+    let (threads, named) = (&kernel.read.threads, named_ids(log));
+    let names_processes = log.facts::<Ids>() == Some(&Ids::Processes);
     let mut by_name: FxHashMap<&str, Vec<Tid>> = FxHashMap::default();
     for &tid in members.keys().filter(|&&tid| threads.process(tid, end).is_none()) {
         threads.name(tid, end).into_iter().for_each(|name| by_name.entry(name).or_default().push(tid));
     }
     for namesakes in by_name.into_values() {
-        if let [process] = namesakes.iter().filter(|tid| named.contains(tid)).collect::<Vec<_>>()[..] {
-            members.entry(*process).or_default().extend(namesakes.iter().filter(|&tid| tid != process));
+        let (processes, others): (Vec<Tid>, Vec<Tid>) = namesakes.iter().partition(|tid| named.contains(tid));
+        // Of several processes of one program, any can own the other threads.
+        if processes.len() == 1 || names_processes {
+            processes.iter().for_each(|&process| members.entry(process).or_default().extend(&others));
         }
     }
+}
+
+fn named_ids(log: &Trace<'_>) -> FxHashSet<Tid> {
+    log.facts::<UserEvents>().iter().flat_map(|all| &all.places).filter_map(|place| place.tid).collect()
 }
 
 /// Widens the bound of a `log` whose lines may not name their writers, so that it also holds if some other threads whose
@@ -99,8 +109,7 @@ pub(super) fn allow_for(log: &Trace<'_>, kernel: &Trace<'_>, edge: &mut Edge) ->
     // A shift must suit every id, so it is enough to find those that suit one.
     let lines = by_process.into_iter().max_by_key(Vec::len)?;
 
-    let named: FxHashSet<Tid> =
-        log.facts::<UserEvents>()?.places.iter().filter_map(|place| place.tid).collect();
+    let named = named_ids(log);
     let (runs, threads) = (kernel.facts::<RunWindows>()?, &kernel.read.threads);
     let (pools, note): (&[Pool], fn(String) -> Note) = match ids {
         Ids::Mentioned { process } => {
@@ -111,10 +120,11 @@ pub(super) fn allow_for(log: &Trace<'_>, kernel: &Trace<'_>, edge: &mut Edge) ->
     };
     // Another process can have read the clock only if it was started for that, as a script starts `date` for each line.
     let may_have_written = |pool: &&Pool| !pool.are_processes || 2 * pool.threads.len() >= lines.len();
+    let is_unlikely = |chance: f64| chance.powf(lines.len() as f64 / LINES_OF_A_BURST) < UNLIKELY;
     let others = pools
         .iter()
         .filter(may_have_written)
-        .filter(|pool| pool.load < BUSY || pool.load.powf(lines.len() as f64 / LINES_OF_A_BURST) < UNLIKELY)
+        .filter(|pool| pool.load < BUSY || is_unlikely(pool.load) || wakes_at(&lines, &pool.wakeups))
         .filter(|pool| !pool.threads.iter().any(|tid| named.contains(tid)));
     let farthest = |pool: &Pool| {
         let shifts = fitting_shifts(&lines, &pool.windows).into_iter();
@@ -123,6 +133,17 @@ pub(super) fn allow_for(log: &Trace<'_>, kernel: &Trace<'_>, edge: &mut Edge) ->
     let (margin, pool) = others.filter_map(|pool| Some((farthest(pool)?, pool))).max_by_key(|each| each.0)?;
     edge.widen(Ticks(margin), note(pool.name.clone()));
     Some(())
+}
+
+/// Whether one of the sorted `wakeups` is close to most of the `lines`. Long runs fit any lines, but their starts do not.
+fn wakes_at(lines: &[Interval], wakeups: &[i64]) -> bool {
+    let &[first, .., last] = wakeups else { return false };
+    let reach = Ticks((last - first) / wakeups.len() as i64 / CLOSE);
+    let has_wakeup = |near: &Interval| {
+        wakeups.get(wakeups.partition_point(|&time| time < near.start)).is_some_and(|&time| time <= near.end)
+    };
+    let close = lines.iter().map(|line| line.widened(reach)).filter(has_wakeup).count();
+    lines.len() >= FEWEST_WAKEUPS && 4 * close > 3 * lines.len()
 }
 
 /// The shifts that put each of the `lines`, which is somewhere in its range of times, into `windows`.

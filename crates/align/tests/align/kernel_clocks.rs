@@ -115,6 +115,15 @@ fn dmesg_is_bounded_only_while_the_clock_log_of_the_only_machine_ran() {
 }
 
 #[test]
+fn dmesg_that_names_another_machine_is_refused_for_that() {
+    let clock = Clock::nanoseconds("printk", ClockKind::Perf);
+    let mut script = Script::new("dmesg", about(Format::Log, Domain::Log, clock, "other", None));
+    script.line(BOOT + SECOND, None, "nvme0: I/O timeout");
+    let reason = refusal(&[on_perfs_clock(|_| {}), script.input(), clock_log()], &Options::default()).reason;
+    assert!(reason.contains("names a machine that no other input is from"), "{reason}");
+}
+
+#[test]
 fn dmesg_among_several_machines_needs_a_name_and_does_not_join_them() {
     let other = clock_log_with(|about| about.machine.hostname = Some("other".into()));
     let inputs = [on_perfs_clock(|_| {}), dmesg("up"), clock_log(), other];

@@ -288,6 +288,8 @@ fn other_hosts_and_other_prefixes_say_nothing_of_the_writer() {
         ("ts=TIME HOST", ["host=db", "msg=a", "host=web"]),
         ("TIME HOST done: a", ["read", "write", "read"]),
         ("TIME INFO: 5 on HOST: a", ["db", "web", "db"]),
+        ("Jun  7 08:09:10 HOST cart: 200", ["GET", "POST", "GET"]),
+        ("Jun  7 08:09:10 HOST /cart: 200", ["get", "post", "get"]),
         ("Jun  7 08:09:10 HOST shop: a", ["INFO", "ERROR", "INFO"]),
         ("HOST: TIME a", ["INFO", "ERROR", "INFO"]),
         ("HOST: TIME a", ["db", "http", "db"]),

@@ -13,7 +13,7 @@ use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 /// returns the time of the line that it adds.
 fn handed_over(
     worker: &str,
-    is_busy: bool,
+    busy_percent: i64,
     mut write: impl FnMut(&mut Script, i64, &mut Rng) -> i64,
 ) -> ([Input; 2], Vec<i64>) {
     let (mut random, mut now) = (Rng::with_seed(1), BOOT);
@@ -22,13 +22,15 @@ fn handed_over(
     trace.thread(700, "shop").thread(701, worker);
     for _ in 0..400 {
         let period = random.i64(MS..9 * MS);
-        let work = if is_busy { period * 2 / 3 } else { 30 * US };
+        let work = (period * busy_percent / 100).max(30 * US);
         for (tid, name, start, length) in [(700, "shop", now, 30 * US), (701, worker, now + 70 * US, work)] {
             for (time, prev, next) in [(start, 0, tid), (start + length, tid, 0)] {
                 let name = |tid| if tid == 0 { "swapper" } else { name };
                 let switch = trace.event(time, 0, prev, "sched:sched_switch");
-                let switch =
-                    switch.text("prev_comm", name(prev)).int("prev_pid", prev.into()).int("prev_state", 1);
+                let switch = switch
+                    .text("prev_comm", name(prev))
+                    .int("prev_pid", prev.into())
+                    .int("prev_state", (prev != 0).into());
                 switch.text("next_comm", name(next)).int("next_pid", next.into());
             }
         }
@@ -40,7 +42,7 @@ fn handed_over(
 
 /// The worker writes lines that have 700 in the field `key`.
 fn logged_by_worker(worker: &str, key: &str) -> ([Input; 2], Vec<i64>) {
-    handed_over(worker, false, |lines, now, random| {
+    handed_over(worker, 0, |lines, now, random| {
         let time = now + random.i64(72 * US..98 * US);
         lines.event(WALL + time, None, 700, "log").text("message", "served").int(key, 700);
         time
@@ -49,7 +51,7 @@ fn logged_by_worker(worker: &str, key: &str) -> ([Input; 2], Vec<i64>) {
 
 #[test]
 fn the_bound_covers_a_main_thread_that_writes_about_its_worker() {
-    let (inputs, truth) = handed_over("pool-1", false, |lines, now, random| {
+    let (inputs, truth) = handed_over("pool-1", 0, |lines, now, random| {
         let time = now + random.i64(2 * US..28 * US);
         lines.event(WALL + time, None, 701, "log").text("message", "handed to tid=701").int("pid", 700);
         time
@@ -163,13 +165,15 @@ fn a_timestamp_can_come_from_inside_a_call_that_reads_the_clock() {
 
 #[test]
 fn the_bound_covers_a_worker_that_is_busy_for_most_of_the_time() {
-    let (inputs, truth) = handed_over("pool-1", true, |lines, now, random| {
-        let time = now + random.i64(72 * US..98 * US);
-        lines.event(WALL + time, None, 700, "log").text("message", "served").int("pid", 700);
-        time
-    });
-    let alignment = align(&inputs, &Options::default()).unwrap();
-    assert!(judge(&places(&inputs, &alignment, 1), truth).median_bound < MS as u64);
+    for (busy_percent, widest) in [(66, MS), (92, 40 * MS)] {
+        let (inputs, truth) = handed_over("pool-1", busy_percent, |lines, now, random| {
+            let time = now + random.i64(72 * US..98 * US);
+            lines.event(WALL + time, None, 700, "log").text("message", "served").int("pid", 700);
+            time
+        });
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        assert!(judge(&places(&inputs, &alignment, 1), truth).median_bound < widest as u64);
+    }
 }
 
 #[test]
@@ -206,5 +210,33 @@ fn an_id_that_is_a_kworkers_on_the_host_is_not_matched_with_it() {
         let (_, figures) =
             aligned(trace, log(&requests, |time| WALL + time, Some, Zoning::Written), &requests);
         assert_eq!(figures.unbounded, unbounded, "{name}");
+    }
+}
+
+#[test]
+fn any_of_several_processes_of_one_name_can_own_the_worker_that_wrote_a_line() {
+    let (mut trace, mut lines, mut truth) =
+        (Script::kernel("kernel.dat"), Script::log("shop.log"), Vec::new());
+    for (request, process) in requests(1).iter().zip([700, 800].into_iter().cycle()) {
+        let (start, stamp) = (request.start, request.start + 72 * US + request.stamp % (26 * US));
+        for (time, prev, next) in
+            [(0, 0, process), (30, process, 0), (70, 0, process + 1), (100, process + 1, 0)]
+        {
+            let name = |tid| if tid == 0 { "swapper" } else { "shop" };
+            let switch = trace.event(start + time * US, 0, prev, "sched:sched_switch");
+            let switch = switch
+                .text("prev_comm", name(prev))
+                .int("prev_pid", prev.into())
+                .int("prev_state", (prev != 0).into());
+            switch.text("next_comm", name(next)).int("next_pid", next.into());
+        }
+        lines.event(WALL + stamp, None, process, "log").text("message", "served").int("pid", process.into());
+        truth.push(stamp);
+    }
+    let inputs = [trace.input(), lines.input()];
+    // Either thread fits, so a refusal is right too.
+    match align(&inputs, &Options::default()) {
+        Ok(alignment) => _ = figures(&places(&inputs, &alignment, 1), truth),
+        Err(error) => assert!(matches!(error, AlignError::Unplaced { .. }), "{error}"),
     }
 }
