@@ -4,7 +4,8 @@ use std::any::{Any, TypeId};
 
 use syncline_clock::{Interval, Stamp, Ticks};
 use syncline_event::{
-    About, Block, ClockKind, Domain, Event, Format, ReadError, Rounding, Source, Survey, Tally, scan,
+    About, Block, ClockKind, Domain, Event, Format, LONGEST_TICK, ReadError, Rounding, Source, Survey, Tally,
+    scan,
 };
 use syncline_kernel::{
     Activity, BlockThreads, KernelEvent, Sightings, Switching, Threads, Topic, Vocabulary,
@@ -15,7 +16,7 @@ use crate::options::Options;
 
 const SECOND: u64 = 1_000_000_000;
 /// In nanoseconds: whole seconds are often from `time()`, which reads the coarse clock. That can be two ticks old.
-const LAG_OF_TIME: u64 = 20_000_000;
+const LAG_OF_TIME: u64 = 2 * LONGEST_TICK;
 
 /// Something that a witness needs to know of an input.
 pub(crate) trait Facts: Send + Sync + Sized + 'static {

@@ -18,7 +18,7 @@ impl Reference {
     /// Unless the user says otherwise: the outermost host's kernel trace, and among equals the one with the
     /// most events.
     pub fn choose(inputs: &Inputs<'_>, graph: &Graph) -> Self {
-        let kernels = inputs.such(|trace| trace.is_kernel());
+        let kernels = &inputs.kernels;
         let preference = |&input: &InputId| {
             let trace = &inputs[input];
             let guests =

@@ -6,6 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 use syncline_clock::Stamp;
 
 const SECOND: i64 = 1_000_000_000;
+/// In nanoseconds: a zone's offset is a multiple of this, and changes only at a multiple of it.
+pub const QUARTER_HOUR: i64 = 900_000_000_000;
+
 /// Lines are written out of order by less than this, so a longer step back is the clocks going back.
 const DISORDER: i64 = 60 * SECOND;
 

@@ -2,6 +2,9 @@
 
 use syncline_clock::Rate;
 
+/// In nanoseconds: the kernel's tick at its lowest frequency, 100 Hz.
+pub const LONGEST_TICK: u64 = 10_000_000;
+
 /// The clock that an input claims its stamps were read from.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Clock {

@@ -31,8 +31,8 @@ mod value;
 
 pub use about::{About, Domain, EventKind, Format, Machine};
 pub use block::{Block, Event, KindId, Loss, Record, Tid};
-pub use calendar::{Calendar, Completion, Dater, Dating, Instants, Undated, Zoning};
-pub use clock::{Clock, ClockKind, Rounding};
+pub use calendar::{Calendar, Completion, Dater, Dating, Instants, QUARTER_HOUR, Undated, Zoning};
+pub use clock::{Clock, ClockKind, LONGEST_TICK, Rounding};
 pub use context::IrqContext;
 pub use declared::{ClockOrigin, Computed, Declared, Exported, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};

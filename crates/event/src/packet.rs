@@ -13,7 +13,7 @@ pub struct Packet {
     pub length: u32,
     pub transport: Transport,
     /// What else must agree, where two captures both have it: TCP's timestamp option, or a digest of all of a
-    /// datagram's payload.
+    /// datagram's payload, or of the TCP segment that it tunnels.
     pub detail: Option<u32>,
     /// A digest of what tells a TCP segment from another with its numbers, as it does duplicate acknowledgements: the IP
     /// id, the window and the latest range that is acknowledged selectively. A middlebox can change it. It is 0 for a datagram.

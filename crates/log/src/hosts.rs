@@ -135,7 +135,7 @@ fn names_a_machine(name: &str) -> bool {
 /// From `db2: `.
 #[inline]
 fn pdsh_host(prefix: &[u8]) -> Option<&[u8]> {
-    let label = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b": ")?;
+    let label = prefix.strip_suffix(b": ")?;
     Some(label).filter(|label| label.len() > 1 && can_be_host(label))
 }
 
@@ -143,14 +143,14 @@ fn pdsh_host(prefix: &[u8]) -> Option<&[u8]> {
 #[inline]
 fn stern_pod(prefix: &[u8]) -> Option<&[u8]> {
     let is_name = |word: &[u8]| word.first().is_some_and(u8::is_ascii_lowercase) && can_be_host(word);
-    let words = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b" ")?.rsplit(|&byte| byte == b' ');
+    let words = prefix.strip_suffix(b" ")?.rsplit(|&byte| byte == b' ');
     words.clone().nth(1).filter(|pod| pod.contains(&b'-') && words.clone().all(is_name))
 }
 
 /// From `api.2.q3v8x1m2k9ab@db    | `.
 #[inline]
 fn swarm_node(prefix: &[u8]) -> Option<&[u8]> {
-    let task = prefix.strip_suffix(b"[").unwrap_or(prefix).strip_suffix(b" | ")?.trim_ascii_end();
+    let task = prefix.strip_suffix(b" | ")?.trim_ascii_end();
     Some(&task[memchr::memchr(b'@', task)? + 1..]).filter(|node| can_be_host(node))
 }
 
@@ -195,6 +195,7 @@ impl Hosts {
     /// Likewise the text before its timestamp or its JSON object. Its stamp is `setback` behind the one before.
     #[inline]
     pub fn add_prefix(&mut self, prefix: &[u8], setback: i64) {
+        let prefix = prefix.strip_suffix(b"[").unwrap_or(prefix);
         if let Some(rest) = prefix.strip_prefix(b"[pod/") {
             self.pods.add(|| rest.split(|&byte| byte == b'/').next());
         } else if let Some(node) = swarm_node(prefix) {

@@ -1,6 +1,6 @@
 //! Recognises programs whose stamps look like plain clock readings, but are not.
 
-use syncline_event::{About, Block, ClockKind, Gaps, ReadError, Rounding, Source, scan};
+use syncline_event::{About, Block, ClockKind, Gaps, LONGEST_TICK, ReadError, Rounding, Source, scan};
 
 use crate::index::Index;
 use crate::layout::{Anchor, Layout};
@@ -11,8 +11,6 @@ use crate::written::SECOND;
 const DMESG: &str = "its dates are right. They look like the output of `dmesg -T`, which estimates the time of boot and can be seconds off";
 const JOURNAL: &str = "its timestamps are from the monotonic clock. journalctl shows the kernel's lines on printk's clock, which can be a second off";
 const CACHED: &str = "its timestamps are fresh clock readings. Many lines have the same one to the microsecond, so the program seems to reuse a time that it read earlier";
-/// In nanoseconds: the longest tick of the kernel, which audit's clock moves by.
-const LONGEST_TICK: u64 = 10_000_000;
 
 /// This many bytes at the start of a log are enough to show which program wrote it.
 pub const TELLING_BYTES: u64 = 512;

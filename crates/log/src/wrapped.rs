@@ -1,6 +1,6 @@
 //! Logs whose messages are themselves a log, as when Docker stamps a program's stamped output.
 
-use syncline_event::{Block, ReadError, SortShort, Source};
+use syncline_event::{Block, QUARTER_HOUR, ReadError, SortShort, Source};
 
 use crate::date::DateOrder;
 use crate::layout::Layout;
@@ -21,8 +21,6 @@ const LONGEST_PREFIX: usize = 12;
 const LONGEST_HEADER: usize = 96;
 /// In nanoseconds: a collector's own delay varies by less than this.
 const USUAL_DELAY: i64 = SECOND / 100;
-/// In nanoseconds: a message's zone need not be its record's, and every zone is a multiple of this.
-const QUARTER_HOUR: i64 = 900 * SECOND;
 /// Fewer lines than this can be late by chance.
 const FEWEST_LINES: usize = 20;
 
@@ -56,17 +54,16 @@ impl Wrapped {
 
     /// The log's [`Declared::doubt`](syncline_event::Declared::doubt), by the stamps in its messages.
     pub fn doubt(&self) -> Option<&'static str> {
-        let (stamps, precision) = self.stamps(LONGEST_PREFIX);
-        if self.are_late(&stamps, precision) {
+        let (stamps, precision) = self.stamps();
+        let within = |longest| Vec::from_iter(stamps.iter().filter(|it| it.0 <= longest).map(|it| it.1));
+        if self.are_late(&within(LONGEST_PREFIX), precision) {
             return Some(LATE);
         }
-        let (stamps, precision) = self.stamps(LONGEST_HEADER);
-        self.are_early(&stamps, precision).then_some(EARLY)
+        self.are_early(&within(LONGEST_HEADER), precision).then_some(EARLY)
     }
 
-    /// When each message was printed and when it was received, with the resolution of the first. Only those count
-    /// whose own stamp starts within `longest_prefix` bytes.
-    fn stamps(&self, longest_prefix: usize) -> (Vec<[i64; 2]>, u64) {
+    /// Where each message's own stamp starts, and when it was printed and received. Also the resolution of its own.
+    fn stamps(&self) -> (Vec<(usize, [i64; 2])>, u64) {
         let convention = Convention::new(DateOrder::ALL[0]);
         let (mut builder, mut precision) = (StampBuilder::default(), Precision::new());
         let stamps = self.records.iter().filter_map(|(received, line)| {
@@ -77,7 +74,7 @@ impl Wrapped {
                 |written, head| {
                     let printed = builder.stamp(&convention.settle(written)?, convention)?;
                     precision.add(&written);
-                    (head.range(line).start <= longest_prefix).then(|| [printed.get(), *received])
+                    Some((head.range(line).start, [printed.get(), *received]))
                 },
             )
         });

@@ -3,13 +3,11 @@
 use jiff::tz::TimeZone;
 use syncline_align::WallClock;
 use syncline_clock::{Placed, Wall};
-use syncline_event::ClockKind;
+use syncline_event::{ClockKind, QUARTER_HOUR};
 
 use crate::Entry;
 use crate::moment::timestamp;
 
-/// In nanoseconds. Every zone is a whole number of these from UTC.
-const QUARTER_HOUR: i64 = 900_000_000_000;
 /// In nanoseconds: more than the way to the timeline and back can round off.
 const ROUNDING: u64 = 1_000;
 

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 use syncline_clock::{Interval, Stamp, Ticks};
-use syncline_event::{About, Block, Domain, Format, Record, Source, Tid};
+use syncline_event::{About, Block, Domain, Format, QUARTER_HOUR, Record, Source, Tid};
 
 use super::{
-    Burst, Change, Epochs, LINE_DISORDER, MOST_SUSPECTED_STEPS, QUARTER_HOUR, SILENCE, SetBack,
+    Burst, Change, Epochs, LINE_DISORDER, MOST_SUSPECTED_STEPS, QUEUE_DISORDER, SILENCE, SetBack,
     SuspectedStep, buffering,
 };
 
@@ -13,8 +13,6 @@ use super::{
 const CPU_DISORDER: i64 = 100_000;
 /// In nanoseconds: one thread's lines are never out of order by this much.
 const THREAD_DISORDER: i64 = 1_000_000;
-/// In nanoseconds: the queues of one interface put its packets out of order by less than this, or else do so often.
-const QUEUE_DISORDER: i64 = 100_000;
 /// So many lines after a step back are looked at to confirm it, and may still be from before it.
 const AFTERMATH: usize = 16;
 

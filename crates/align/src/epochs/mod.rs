@@ -14,12 +14,12 @@ use syncline_event::{Block, Event, Survey};
 
 /// In nanoseconds: several threads write their lines out of order by up to this much.
 pub(crate) const LINE_DISORDER: i64 = 100_000_000;
+/// In nanoseconds: the queues of one interface put its packets out of order by less than this, or else do so often.
+pub(crate) const QUEUE_DISORDER: i64 = 100_000;
 /// More than so many have another cause. A thread that goes back more often, say, is several threads with one id.
 pub(crate) const MOST_SUSPECTED_STEPS: usize = 8;
 /// A silence of so many times the mean ends a burst of lines.
 const SILENCE: i64 = 16;
-/// In nanoseconds: a zone's offset is a multiple of this, and changes only at a multiple of it.
-pub(crate) const QUARTER_HOUR: i64 = 900_000_000_000;
 
 #[derive(Debug, Default)]
 pub(crate) struct Epochs {

@@ -196,7 +196,7 @@ fn reason(report: &Report<'_>, input: InputId, has_several_machines: bool) -> Ex
             || format!("It shares no packets with {reference_name}, or with any other aligned input.");
         return (by_its_events(report, input).unwrap_or_else(shares_none), RECORD_NET_EVENTS.into());
     }
-    let kernels = inputs.such(|each| each.is_kernel());
+    let kernels = &inputs.kernels;
     if [input, reference].iter().all(|&host| kernels.iter().any(|&guest| graph.runs_inside(guest, host))) {
         let reason = format!(
             "It and {reference_name} are both hosts. Neither is a guest of the other, and they share no packets or time of day."

@@ -7,9 +7,11 @@ use jiff::civil::Date;
 use jiff::tz::{Offset, TimeZone};
 use jiff::{Timestamp, ToSpan};
 use syncline_clock::{Curve, Interval, Point, Rate, Stamp, Ticks};
-use syncline_event::{Calendar, Completion, Dater, Dating, Instants, SortShort, Undated, Zoning};
+use syncline_event::{
+    Calendar, Completion, Dater, Dating, Instants, QUARTER_HOUR, SortShort, Undated, Zoning,
+};
 
-use crate::epochs::{Epochs, QUARTER_HOUR};
+use crate::epochs::Epochs;
 use crate::inputs::Trace;
 
 const SECOND: i64 = 1_000_000_000;

@@ -3,12 +3,12 @@
 use jiff::tz::{Offset, TimeZone};
 use rustc_hash::FxHashMap;
 use syncline_clock::{Chain, Curve, Interval, Link, Ticks};
-use syncline_event::{ClockKind, Undated};
+use syncline_event::{ClockKind, QUARTER_HOUR, Undated};
 
 use super::dating::{Choice, Gaps, Shifts};
 use super::histories;
 use super::history::{History, Origin, READINGS_AGREE, WallEpoch};
-use crate::epochs::{Epochs, QUARTER_HOUR};
+use crate::epochs::Epochs;
 use crate::graph::Graph;
 use crate::ids::{ClockId, InputId};
 use crate::inputs::Inputs;

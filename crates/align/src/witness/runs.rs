@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::{Curve, Interval, Rate, Readings, Ticks};
-use syncline_event::{ClockKind, Domain, SortShort, Tid};
+use syncline_event::{ClockKind, Domain, QUARTER_HOUR, SortShort, Tid};
 use syncline_kernel::{Topic, is_kernel_thread};
 
 use super::contract::{Context, Pairs, Witness};
@@ -14,7 +14,6 @@ use super::{workers, writes};
 use crate::claim::Claim;
 use crate::collect::Plan;
 use crate::edge::{Edge, Failure, Relation};
-use crate::epochs::QUARTER_HOUR;
 use crate::events::{Events, WindowSets};
 use crate::facts::{ClockSettings, Place, RunWindows, Timers, UserEvents};
 use crate::finding::Basis;

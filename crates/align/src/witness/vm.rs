@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 use syncline_clock::{Curve, Interval, Link};
-use syncline_event::{About, ClockKind, Guest, SortShort, Tid};
+use syncline_event::{About, ClockKind, Guest, LONGEST_TICK, SortShort, Tid};
 use syncline_kernel::Topic;
 
 use super::contract::{Context, Pairs, Witness};
@@ -189,7 +189,7 @@ impl Witness for VmWindows {
         edge.links_mut().for_each(|link| link.widen(rounding));
         let Some((cpus, facts)) = guest_cpus(inputs, edge.pair).zip(host.host()) else { return Ok(()) };
         if let Some(evidence) = edge.evidence_span().filter(|_| !edge.is_binding()) {
-            let tick = host.ticks(vm_deadlines::TICK);
+            let tick = host.ticks(LONGEST_TICK.cast_signed());
             let each = cpus
                 .iter()
                 .filter_map(|(&cpu, it)| vm_deadlines::unslewed(it, edge.link(cpu), evidence, tick));

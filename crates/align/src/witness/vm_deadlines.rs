@@ -9,8 +9,6 @@ use crate::facts::GuestCpu;
 /// Of so many deadlines in a row, one is usually close to the time of its write, and another has just expired.
 const GROUP: usize = 8;
 const FEWEST_GROUPS: usize = 4;
-/// In nanoseconds: the longest tick. With another workload, every deadline can be up to so much further ahead.
-pub(super) const TICK: i64 = 10_000_000;
 /// TSC ticks in a nanosecond, or in a tick of the host's TSC. The APIC's counts are relative, and have no such rate.
 const TSC_RATES: std::ops::Range<f64> = 0.1..10.0;
 
@@ -24,7 +22,18 @@ struct Group {
     leads: [f64; 2],
 }
 
-/// The stamps that keep a bound from `link`, whose `evidence` spans those stamps. `tick` is [`TICK`] on the host's clock.
+/// How far the deadlines are ahead while the host's trace vouches for the clock.
+struct Usual {
+    start: f64,
+    length: f64,
+    /// The median slope is only as good as the deadlines are regular. The outermost groups correct it by this.
+    slope: f64,
+    /// The least and the greatest of each of [`Group::leads`].
+    ranges: [(f64, f64); 2],
+}
+
+/// The stamps that keep a bound from `link`, whose `evidence` spans those stamps. `tick` is the longest on the host's
+/// clock. With another workload, every deadline can be up to so much further ahead.
 pub(super) fn unslewed(cpu: &GuestCpu, link: &Link, evidence: Interval, tick: Ticks) -> Option<Interval> {
     let (bounds, origin) = (link.bounds.as_ref()?, cpu.keys.first()?.value);
     let mut estimate = link.estimate.cursor();
@@ -43,33 +52,45 @@ pub(super) fn unslewed(cpu: &GuestCpu, link: &Link, evidence: Interval, tick: Ti
     let rate = median_slope(&points).filter(|rate| TSC_RATES.contains(rate))?;
     let groups = |writes: &[(i64, Point)]| Vec::from_iter(writes.chunks(GROUP).map(|it| Group::of(it, rate)));
 
-    // The median slope is only as good as the deadlines are regular. The outermost groups correct it.
-    let usual = groups(&inside[..inside.len() / GROUP * GROUP]);
-    let (start, end) = (usual.first()?, usual.last()?);
-    let length = end.time - start.time;
-    let slope = (end.leads[0] - start.leads[0]) / length;
-    let lead = |group: &Group, which: usize| group.leads[which] - (group.time - start.time) * slope;
-    let ranges = [0, 1].map(|which| {
-        let leads = usual.iter().map(|group| lead(group, which));
-        (leads.clone().fold(f64::INFINITY, f64::min), leads.fold(f64::NEG_INFINITY, f64::max))
-    });
-    let is_off = |group: &Group| {
-        let distance = (start.time - group.time).max(group.time - end.time);
-        let allowed = bounds.at(group.stamp).length().0 as f64 + distance * STEERING;
-        let [own, last] = ranges;
-        let slack = allowed + 2.0 * (own.1 - own.0) * (1.0 + distance / length);
-        // Where timers expire, the deadline before a write tells the time. One that is not behind that is only nearer.
-        let now = if last.1 - last.0 <= slack { last.1 - allowed } else { f64::INFINITY };
-        let is_behind = lead(group, 0) < (own.0 - slack).min(now);
-        // Longer sleeps put only the write's own deadline ahead.
-        let is_ahead = |which: usize| lead(group, which) > ranges[which].1 + slack + tick.0 as f64;
-        is_behind || (group.is_whole && is_ahead(0) && is_ahead(1))
-    };
+    let usual = Usual::of(&groups(&inside[..inside.len() / GROUP * GROUP]))?;
+    let is_off = |group: &Group| usual.rules_out(group, bounds.at(group.stamp).length(), tick);
     let [is_early, is_late] = [earlier, later].map(|writes| groups(writes).iter().any(is_off));
     Some(Interval::new(
         if is_early { evidence.start } else { i64::MIN },
         if is_late { evidence.end } else { i64::MAX },
     ))
+}
+
+impl Usual {
+    fn of(groups: &[Group]) -> Option<Self> {
+        let (start, end) = (groups.first()?, groups.last()?);
+        let length = end.time - start.time;
+        let slope = (end.leads[0] - start.leads[0]) / length;
+        let mut usual = Self { start: start.time, length, slope, ranges: Default::default() };
+        usual.ranges = [0, 1].map(|which| {
+            let leads = groups.iter().map(|group| usual.lead(group, which));
+            (leads.clone().fold(f64::INFINITY, f64::min), leads.fold(f64::NEG_INFINITY, f64::max))
+        });
+        Some(usual)
+    }
+
+    fn lead(&self, group: &Group, which: usize) -> f64 {
+        group.leads[which] - (group.time - self.start) * self.slope
+    }
+
+    /// Whether a `group` outside the evidence, where the bounds have this `width`, is too far behind or ahead.
+    fn rules_out(&self, group: &Group, width: Ticks, tick: Ticks) -> bool {
+        let distance = (self.start - group.time).max(group.time - self.start - self.length);
+        let allowed = width.0 as f64 + distance * STEERING;
+        let [own, last] = self.ranges;
+        let slack = allowed + 2.0 * (own.1 - own.0) * (1.0 + distance / self.length);
+        // Where timers expire, the deadline before a write tells the time. One that is not behind that is only nearer.
+        let now = if last.1 - last.0 <= slack { last.1 - allowed } else { f64::INFINITY };
+        let is_behind = self.lead(group, 0) < (own.0 - slack).min(now);
+        // Longer sleeps put only the write's own deadline ahead.
+        let is_ahead = |which: usize| self.lead(group, which) > self.ranges[which].1 + slack + tick.0 as f64;
+        is_behind || (group.is_whole && is_ahead(0) && is_ahead(1))
+    }
 }
 
 impl Group {

@@ -383,3 +383,48 @@ fn two_servers_that_get_the_same_requests_are_not_on_one_path() {
         .map(|(name, it)| capture(name, it, style, |time| WALL + time));
     assert_eq!(judged(inputs, &far, WALL).0.unbounded, far.len());
 }
+
+#[test]
+fn a_capture_whose_directions_have_different_clocks_gets_no_bound() {
+    let mut rng = Rng::with_seed(4);
+    let starts: Vec<i64> = (0..400).map(|number| SECOND + number * 8 * MS + rng.i64(0..7 * MS)).collect();
+    let [client, server] = tcp_frames(&Call::at(starts, 2 * MS, &mut rng), 77, false);
+    for behind in [0, 3 * MS] {
+        let stamp =
+            |it: &Frame| Frame { stamp: it.stamp - if it.is_sent { 0 } else { behind }, ..it.clone() };
+        let inputs = [("web.pcap", client.clone()), ("db.pcap", server.iter().map(stamp).collect())]
+            .map(|(name, frames)| capture(name, &frames, NANO, |time| WALL + time));
+        let (figures, alignment) = judged(inputs, &server, WALL);
+        assert_eq!(figures.unbounded, if behind == 0 { 0 } else { server.len() });
+        assert_eq!(alignment.inputs[1].finding.notes.concat().contains("adapter"), behind > 0);
+    }
+}
+
+/// The `frames` in datagrams to `port`, whose IP ids recur after 300 in each direction.
+fn tunnelled(frames: &[Frame], port: u16) -> Vec<Frame> {
+    let mut counts = [0, 0];
+    let wrapped = |frame: &Frame| {
+        let count = &mut counts[usize::from(frame.source < frame.destination)];
+        *count += 1;
+        let inner = Frame { payload: vec![0; 100], ..frame.clone() }.ip_packet();
+        let payload = [&[0; 20][..], &[8, 0], &inner].concat();
+        let mut outer = Frame { ip_id: *count % 300, protocol: Protocol::Udp, payload, ..frame.clone() };
+        outer.destination.set_port(port);
+        outer
+    };
+    frames.iter().map(wrapped).collect()
+}
+
+#[test]
+fn tunnelled_segments_are_told_apart_when_the_outer_headers_recur() {
+    let style = CaptureStyle { snap_length: 128, ..NANO };
+    for port in [4789, 8472, 6081] {
+        let [client, server] = frames(5).map(|frames| tunnelled(&frames, port));
+        let (client, server) = (&client[..580], &server[220..]);
+        let inputs = [("web.pcap", client), ("db.pcap", server)]
+            .map(|(name, frames)| capture(name, frames, style, |time| WALL + time));
+        let (figures, alignment) = judged(inputs, server, WALL);
+        assert!(figures.median_bound < 80_000, "{figures:?}");
+        assert_eq!(alignment.inputs[1].finding.witnesses[0].1, 360);
+    }
+}

@@ -3,7 +3,7 @@
 //! If two are on the same lines, the first in the line or the one with the better key wins, unless the evidence is
 //! against it. If they are on different lines, the one on more lines wins.
 
-use syncline_event::SortShort;
+use syncline_event::{QUARTER_HOUR, SortShort};
 
 use super::candidate::{Candidate, YEAR};
 use super::seen::backward_steps;
@@ -14,8 +14,6 @@ use crate::notation::Notation;
 use crate::spelling::Spelling;
 use crate::written::{DAY, Day, SECOND};
 
-/// Zones differ by multiples of this.
-const QUARTER_HOUR: i64 = 900 * SECOND;
 /// Two stamps of one event are within this of each other.
 const SAME_EVENT: i64 = 2 * SECOND;
 

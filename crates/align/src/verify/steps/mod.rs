@@ -36,9 +36,13 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     open(edge, jumps::shown_twice(inputs, testimony, edge));
     edge.undone_steps = undone::steps(edge, extent, valid, &suspected);
     open(edge, edge.undone_steps.clone());
-    if !edge.is_binding() {
-        edge.common.limit_to(valid);
+    if edge.is_binding() {
+        return;
     }
+    edge.remarks
+        .notes
+        .extend(valid.intersection(extent).is_empty().then(|| Note::NoStretchFreeOfSteps.into()));
+    edge.common.limit_to(valid);
 }
 
 fn widen_in_silences(testimony: &Testimony, edge: &mut Edge) -> Option<()> {

@@ -2,6 +2,7 @@
 
 mod direction;
 mod passages;
+mod turns;
 
 use passages::{Passage, Passages};
 use syncline_clock::Interval;
@@ -34,6 +35,8 @@ enum Said {
     OnThePath,
     /// it has no bound, because the packets between different hosts give different offsets. A capture may hold mirrored traffic. Keep only the packets between the two machines
     ConversationsDisagree,
+    /// it has no bound, because the timestamps in {0} go back again and again where the direction changes, always the same way. The network adapter may have stamped the received packets. Capture without `-j`
+    TwoClocks(String),
 }
 
 impl Says for Said {}
@@ -54,7 +57,7 @@ impl Witness for Packets {
     }
 
     fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
-        Box::new(inputs.pairs(|trace| trace.facts::<Passages>().is_some_and(|all| !all.0.is_empty())))
+        Box::new(inputs.pairs(|trace| trace.facts::<Passages>().is_some_and(|it| !it.all.is_empty())))
     }
 
     /// Two kernels are asked about first, so that no claim takes them for one machine.
@@ -79,6 +82,10 @@ impl Witness for Packets {
         testimony: &Testimony,
         edge: &mut Edge,
     ) -> Result<(), Option<Failure>> {
+        if let Some(label) = with_two_clocks(inputs, edge.pair) {
+            edge.disprove(Said::TwoClocks(label));
+            return Ok(());
+        }
         let is_slewed = edge.was_slewed(testimony.drift) && !edge.is_binding();
         let Some(usual) = testimony.drift.usual_rates().filter(|_| is_slewed) else { return Ok(()) };
         let hosts = |[own, _]: &Shared<'_>| own.route.map(|route| route.hosts);
@@ -113,6 +120,16 @@ impl Witness for Packets {
 fn shared<'a>(inputs: &'a Inputs<'_>, pair: Pair) -> Vec<Shared<'a>> {
     let (from, to) = inputs.both(pair);
     from.facts::<Passages>().zip(to.facts()).map_or(Vec::new(), |(own, other)| own.shared(other))
+}
+
+/// The label of an input that seems to stamp the two directions of a shared conversation with different clocks.
+fn with_two_clocks(inputs: &Inputs<'_>, pair: Pair) -> Option<String> {
+    let (from, to) = inputs.both(pair);
+    [from, to].into_iter().enumerate().find_map(|(side, trace)| {
+        let doubted = Some(&trace.facts::<Passages>()?.with_two_clocks).filter(|it| !it.is_empty())?;
+        let is_doubted = |each: &Shared<'_>| each[side].route.is_some_and(|it| doubted.contains(&it.hosts));
+        shared(inputs, pair).iter().any(is_doubted).then(|| trace.label())
+    })
 }
 
 fn messages(inputs: &Inputs<'_>, pair: Pair, mut shared: Vec<Shared<'_>>) -> Messages {

@@ -3,11 +3,12 @@
 use std::hash::BuildHasher;
 
 use rayon::prelude::*;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use syncline_event::{Block, Direction, Packet, Segment, Survey, Transport};
 use syncline_kernel::{KernelEvent, Topic};
 
 use super::Shared;
+use super::turns::Turns;
 use crate::collect::{Facts, Reader};
 use crate::epochs::{Epochs, Position, Seen};
 use crate::facts::delivered_by;
@@ -50,8 +51,12 @@ pub(super) struct Passage<At = Seen> {
     is_repeated: bool,
 }
 
-/// Sorted by key.
-pub(super) struct Passages(pub Vec<Passage>);
+pub(super) struct Passages {
+    /// Sorted by key.
+    pub all: Vec<Passage>,
+    /// The [`Route::hosts`] whose two directions seem to be stamped by different clocks.
+    pub with_two_clocks: FxHashSet<u32>,
+}
 
 /// A captured segment's bytes, in one direction of one connection.
 #[derive(Clone, Copy)]
@@ -65,6 +70,7 @@ pub(super) struct Builder {
     sightings: Vec<Passage<Position>>,
     /// Each flow's next sequence number.
     next: FxHashMap<u64, u32>,
+    turns: Turns,
 }
 
 impl Extend<(Passage<Position>, Option<Stream>)> for Builder {
@@ -78,6 +84,7 @@ impl Extend<(Passage<Position>, Option<Stream>)> for Builder {
                 sighting.is_repeated = is_behind(seq) && flags & SYN == 0;
                 *next = if is_behind(end) && flags & SYN == 0 { *next } else { end };
             }
+            sighting.route.into_iter().for_each(|route| self.turns.add(route, sighting.at.stamp));
             self.sightings.push(sighting);
         }
     }
@@ -154,7 +161,7 @@ impl Facts for Passages {
     }
 
     fn finish(
-        Builder { mut sightings, .. }: Builder,
+        Builder { mut sightings, turns, .. }: Builder,
         _: &Reader<'_>,
         survey: &Survey,
         epochs: &Epochs,
@@ -179,7 +186,8 @@ impl Facts for Passages {
                     || (first.can_recur && same.iter().any(|each| each.variant != first.variant)),
             }
         };
-        Self(sightings.chunk_by(|a, b| (a.key, a.detail) == (b.key, b.detail)).map(passage).collect())
+        let all = sightings.chunk_by(|a, b| (a.key, a.detail) == (b.key, b.detail)).map(passage).collect();
+        Self { all, with_two_clocks: turns.with_two_clocks() }
     }
 }
 
@@ -193,13 +201,16 @@ impl Passage {
 impl Passages {
     /// How many of these packets have the same key as one of `others`, including those that repeat.
     pub fn count_alike(&self, others: &Self) -> usize {
-        self.0.iter().filter(|own| others.0.binary_search_by_key(&own.key, |each| each.key).is_ok()).count()
+        self.all
+            .iter()
+            .filter(|own| others.all.binary_search_by_key(&own.key, |each| each.key).is_ok())
+            .count()
     }
 
     /// The packets that each saw just once, in the order of the own stamps.
     pub fn shared<'a>(&'a self, others: &'a Self) -> Vec<Shared<'a>> {
-        let (mut found, mut rest) = (Vec::new(), &others.0[..]);
-        for own in self.0.chunk_by(|a, b| a.key == b.key) {
+        let (mut found, mut rest) = (Vec::new(), &others.all[..]);
+        for own in self.all.chunk_by(|a, b| a.key == b.key) {
             rest = &rest[rest.iter().take_while(|each| each.key < own[0].key).count()..];
             let others = &rest[..rest.iter().take_while(|each| each.key == own[0].key).count()];
             let twin = |own: &'a Passage, is_alone: bool| match others {
