@@ -9,7 +9,7 @@ use syncline_event::{Block, Event, Survey};
 use syncline_kernel::{KernelEvent, Topic, is_timer_register};
 
 use super::key_sample::{Halvings, KeySample};
-use super::kinds::{is_outside_nmi, keep_unique};
+use super::kinds::{is_outside_nmi, keep_unique, timer_interrupt};
 use super::sorter::Sorter;
 use crate::collect::{Facts, Reader};
 use crate::epochs::Epochs;
@@ -18,6 +18,8 @@ use crate::epochs::Epochs;
 const LOOK_BACK: usize = 512;
 /// The x2APIC's end-of-interrupt register, which an NMI does not write.
 const END_OF_INTERRUPT: u32 = 0x80b;
+/// Of a CPU's timer interrupts, at most so many are kept, evenly spread.
+const MOST_INTERRUPTS: usize = 4096;
 
 /// By epoch, and then by CPU.
 pub(crate) struct GuestEvents(pub BTreeMap<u32, BTreeMap<u32, GuestCpu>>);
@@ -30,6 +32,8 @@ pub(crate) struct GuestCpu {
     pub halvings: Halvings,
     /// Whether all of its events name a thread, and none the idle one.
     pub is_never_idle: bool,
+    /// The sorted stamps of some of its timer interrupts. Empty if the clock was set back.
+    pub interrupts: Vec<i64>,
 }
 
 /// A write to a timer register.
@@ -47,6 +51,7 @@ pub(crate) struct CpuRun {
     may_be_idle: bool,
     /// Each with its index in `stamps`.
     keys: Vec<(usize, GuestKey)>,
+    interrupts: Vec<i64>,
 }
 
 #[derive(Default)]
@@ -60,6 +65,26 @@ struct InFileOrder {
     may_be_idle: bool,
     /// Each with its index in `stamps`.
     keys: KeySample<(usize, Interval)>,
+    interrupts: EvenSample,
+}
+
+/// One stamp in each 2^`halvings`.
+#[derive(Default)]
+struct EvenSample {
+    stamps: Vec<i64>,
+    seen: u64,
+    halvings: u32,
+}
+
+impl EvenSample {
+    fn add(&mut self, stamp: i64) {
+        self.stamps.extend((self.seen.trailing_zeros() >= self.halvings).then_some(stamp));
+        self.seen += 1;
+        if self.stamps.len() > MOST_INTERRUPTS {
+            (self.stamps, self.halvings) =
+                (self.stamps.iter().step_by(2).copied().collect(), self.halvings + 1);
+        }
+    }
 }
 
 impl Extend<CpuRun> for Builder {
@@ -69,6 +94,7 @@ impl Extend<CpuRun> for Builder {
             for (index, key) in run.keys {
                 all.keys.add(key.value, (all.stamps.len() + index, key.within));
             }
+            run.interrupts.into_iter().for_each(|stamp| all.interrupts.add(stamp));
             all.goes_back |= !all.stamps.last().iter().chain(&run.stamps).is_sorted();
             all.may_be_idle |= run.may_be_idle;
             all.stamps.extend(run.stamps);
@@ -82,6 +108,7 @@ impl Facts for GuestEvents {
 
     fn items(reader: &Reader<'_>, _: usize, block: &Block) -> Vec<CpuRun> {
         let (mut runs, mut current) = (Vec::<CpuRun>::new(), 0);
+        let timer_interrupt = timer_interrupt(reader);
         for (index, event) in block.events().enumerate() {
             let (Some(cpu), Some(stamp)) = (event.record.cpu, event.record.stamp) else { continue };
             if runs.get(current).is_none_or(|run| run.cpu != cpu) {
@@ -97,6 +124,9 @@ impl Facts for GuestEvents {
                     run.stamps.len(),
                     GuestKey { value, within: Interval::new(previous, stamp.get()) },
                 ));
+            }
+            if Some(event.record.kind) == timer_interrupt {
+                run.interrupts.push(stamp.get());
             }
             run.stamps.push(stamp.get());
             run.may_be_idle |= event.record.tid.is_none_or(|tid| tid == 0);
@@ -119,7 +149,10 @@ impl Facts for GuestEvents {
 
 impl InFileOrder {
     fn by_epoch(self, cpu: u32, epochs: &Epochs) -> Vec<(u32, GuestCpu)> {
-        let Self { mut stamps, goes_back, may_be_idle, keys: KeySample { keys, halvings } } = self;
+        let Self { mut stamps, goes_back, may_be_idle, keys: KeySample { keys, halvings }, interrupts } =
+            self;
+        let mut interrupts = if epochs.was_set_back() { Vec::new() } else { interrupts.stamps };
+        interrupts.sort_unstable();
         let mut keys_by_epoch: BTreeMap<u32, Vec<GuestKey>> = BTreeMap::new();
         for (value, (index, within)) in keys {
             let key =
@@ -140,7 +173,16 @@ impl InFileOrder {
             keep_unique(&mut keys, |key| key.value);
             keys.sort_unstable_by_key(|key| key.within.end);
             stamps.shrink();
-            (epoch, GuestCpu { stamps: Arc::new(stamps), keys, halvings, is_never_idle: !may_be_idle })
+            (
+                epoch,
+                GuestCpu {
+                    stamps: Arc::new(stamps),
+                    keys,
+                    halvings,
+                    is_never_idle: !may_be_idle,
+                    interrupts: std::mem::take(&mut interrupts),
+                },
+            )
         };
         sorted.into_iter().map(with_keys).collect()
     }

@@ -35,6 +35,8 @@ pub(crate) struct Host {
 pub(crate) struct HostThread {
     /// One set, from each VM entry to the next exit.
     pub windows: Arc<Vec<Windows>>,
+    /// The entries that start no window, because the rounding of the stamps hides the exit before them. They are sorted.
+    pub hidden_entries: Vec<i64>,
     /// A CPU that it ran on.
     pub cpu: u32,
     /// Its vCPU's id, if the entries give it.
@@ -201,9 +203,10 @@ impl Facts for Host {
         let coverage =
             Coverage { times: recorded.unwrap_or_default(), lost, silences, slack: reader.slack() };
         let threads = builder.edges.into_par_iter().filter_map(|(tid, (cpu, edges))| {
-            let windows = Arc::new(vec![coverage.windows(edges.sorted())?]);
+            let (windows, hidden_entries) = coverage.windows(edges.sorted())?;
+            let windows = Arc::new(vec![windows]);
             let (number, halts) = (builder.numbers.get(&tid).copied(), builder.halting.contains(&tid));
-            Some((tid, HostThread { windows, cpu, number, halts }))
+            Some((tid, HostThread { windows, hidden_entries, cpu, number, halts }))
         });
         Self { threads: threads.collect(), keys, halvings }
     }

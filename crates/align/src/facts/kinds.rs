@@ -17,6 +17,11 @@ pub(crate) fn is_outside_nmi(reader: &Reader<'_>, kind: KindId) -> bool {
     }
 }
 
+/// The kind that marks the start of x86's timer interrupt. LTTng puts a prefix before its name.
+pub(super) fn timer_interrupt(reader: &Reader<'_>) -> Option<KindId> {
+    Some(reader.about().kinds.iter().position(|kind| kind.name.ends_with("local_timer_entry"))? as KindId)
+}
+
 /// Keeps the items whose key no other has, sorted by it.
 pub(crate) fn keep_unique<T: Copy, K: Ord>(items: &mut Vec<T>, key: impl Fn(&T) -> K) {
     items.sort_unstable_by_key(&key);

@@ -20,15 +20,17 @@ pub(super) struct Coverage {
 }
 
 impl Coverage {
-    /// `edges` are sorted stamps, doubled, plus one for an entry. `None` if no entry has its exit.
-    pub fn windows(&self, mut edges: impl Iterator<Item = i64>) -> Option<Windows> {
+    /// `edges` are sorted stamps, doubled, plus one for an entry. `None` if no entry has its exit. Also gives the
+    /// entries whose windows are joined to the one before.
+    pub fn windows(&self, mut edges: impl Iterator<Item = i64>) -> Option<(Windows, Vec<i64>)> {
         let (first, mut gaps, mut any) = (edges.next()?, LongestGaps::default(), false);
-        let (mut last, mut with_losses) = (first, Vec::new());
+        let (mut last, mut with_losses, mut hidden) = (first, Vec::new(), Vec::new());
         let spans = edges.filter_map(|to| {
             let from = std::mem::replace(&mut last, to);
             let times = Interval::new(from >> 1, to >> 1);
             if !is_entry(from) {
                 gaps.note(times.length());
+                hidden.extend((times.length() <= self.slack + self.slack).then_some(times.end));
             }
             match (is_entry(from), is_entry(to)) {
                 (true, false) => {
@@ -61,7 +63,7 @@ impl Coverage {
         // A guest can have been paused where the losses explain only a part of its absence.
         let is_long = |gap: &Interval| self.longest_without_losses(*gap) / PAUSE_FACTOR > gaps.usual().max(1);
         let long = with_losses.into_iter().filter(is_long).map(|gap| gap.widened(Ticks(-1 - self.slack.0)));
-        any.then(|| windows.doubting(Interval::merged(doubtful.chain(long))))
+        any.then(|| (windows.doubting(Interval::merged(doubtful.chain(long))), hidden))
     }
 
     /// From the start of `gap` to its first loss or from its last loss to its end, whichever is longer.
@@ -116,7 +118,7 @@ mod tests {
             let coverage = Coverage { times, lost: Vec::new(), silences, slack: Ticks(0) };
             let entries = (0..20).map(|number| number * 100).chain([50_000]);
             let edges = entries.flat_map(|entry| [2 * entry + 1, 2 * (entry + 90)]);
-            coverage.windows(edges).unwrap().doubtful().count()
+            coverage.windows(edges).unwrap().0.doubtful().count()
         };
         assert_eq!([2, 30].map(pauses), [2, 0]);
     }

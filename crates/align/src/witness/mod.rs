@@ -25,6 +25,7 @@ mod twin_misses;
 mod twins;
 mod vm;
 mod vm_deadlines;
+mod vm_interrupts;
 mod vm_keys;
 mod vm_wakers;
 mod wall_readings;

@@ -8,7 +8,7 @@ use syncline_event::{About, ClockKind, Guest, LONGEST_TICK, SortShort, Tid};
 use syncline_kernel::Topic;
 
 use super::contract::{Context, Pairs, Witness};
-use super::{tsc_offsets, vm_deadlines, vm_keys, vm_wakers};
+use super::{tsc_offsets, vm_deadlines, vm_interrupts, vm_keys, vm_wakers};
 use crate::claim::Claim;
 use crate::collect::{Plan, Reader};
 use crate::edge::{Edge, Failure, Grounds, Relation};
@@ -36,6 +36,12 @@ impl Says for IsTheHost {}
 struct KeysContradict(Cpus);
 
 impl Says for KeysContradict {}
+
+/// its bound is wide or missing where its timer interrupts no longer follow VM entries, as in a fast slew. Record `kvm_msr` with `write_msr`
+#[derive(Debug, displaydoc::Display)]
+struct InterruptsContradict;
+
+impl Says for InterruptsContradict {}
 
 /// What `host`'s file says of `guest`.
 pub(crate) fn declaration<'a>(inputs: &Inputs<'a>, guest: InputId, host: InputId) -> Option<&'a Guest> {
@@ -194,6 +200,7 @@ impl Witness for VmWindows {
                 .iter()
                 .filter_map(|(&cpu, it)| vm_deadlines::unslewed(it, edge.link(cpu), evidence, tick));
             edge.limit_to(each.fold(Interval::ALL, Interval::intersection));
+            open_at_unexplained_interrupts(edge, cpus, facts);
         }
         // The outer host of a nested guest carries out only the middle level's writes.
         if edge.is_binding() || host.recorded(Topic::NestedVmExit) {
@@ -221,6 +228,21 @@ impl Witness for VmWindows {
             .extend((!contradicted.is_empty()).then(|| KeysContradict(Cpus(contradicted)).into()));
         Ok(())
     }
+}
+
+/// A slew is of every CPU's clock.
+fn open_at_unexplained_interrupts(edge: &mut Edge, cpus: &BTreeMap<u32, GuestCpu>, host: &Host) {
+    let Relation::Guest(threads) = &edge.relation else { return };
+    let of_cpu = |&Grounds { cpu, .. }: &Grounds| {
+        let (bounds, thread) = (edge.link(cpu).bounds.as_ref()?, host.threads.get(threads.get(&cpu)?)?);
+        Some(vm_interrupts::unexplained(&cpus.get(&cpu)?.interrupts, bounds, thread))
+    };
+    let without_keys = edge.grounds.iter().filter(|grounds| grounds.pairs.is_empty());
+    let stretches = Vec::from_iter(without_keys.filter_map(of_cpu).flatten());
+    edge.remarks.notes.extend((!stretches.is_empty()).then(|| InterruptsContradict.into()));
+    edge.links_mut()
+        .filter_map(|link| link.bounds.as_mut())
+        .for_each(|it| it.open(stretches.iter().copied()));
 }
 
 /// Looks for signs that a match which rests on windows alone is of another guest, or of another run.

@@ -327,3 +327,27 @@ fn a_loss_that_covers_only_a_part_of_a_pause_does_not_excuse_the_last_events() {
     }
     assert!(judged_guest(host.input(), guest, &requests).median_bound < 100_000);
 }
+
+#[test]
+fn a_busy_guests_timer_interrupts_show_a_slew_that_its_windows_hide() {
+    let unbounded = |seed: u64, slew: i64| {
+        let (mut host, mut guest) = (Script::kernel("host"), Script::kernel("guest"));
+        let (mut random, mut truth, mut now) = (Rng::with_seed(seed), Vec::new(), BOOT);
+        while now < BOOT + SECOND {
+            let is_idle = now < BOOT + SECOND / 2;
+            let entry = now + if is_idle { random.i64(20 * US..4 * MS) } else { 3 * US };
+            now = entry + if is_idle { random.i64(10 * US..300 * US) } else { random.i64(3 * MS..5 * MS) };
+            host.kvm_entry(entry, 0, 500, 0).kvm_exit(now, 0, 500, 0, exit::HLT);
+            let time = entry + random.i64(2 * US..5 * US);
+            let stamp = time - SECOND + (time - BOOT - 800 * MS).max(0) * slew / 1000;
+            guest.event(stamp, 0, 7, "irq_vectors:local_timer_entry").int("vector", 236);
+            truth.push(time);
+        }
+        let inputs = [host.input(), guest.input()];
+        figures(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth).unbounded
+    };
+    for seed in 0..4 {
+        assert_eq!(unbounded(seed, 0), 0);
+        assert!((40..150).contains(&unbounded(seed, 10)));
+    }
+}
