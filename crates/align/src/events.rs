@@ -45,6 +45,16 @@ impl Sum for Tally {
     }
 }
 
+/// The [`Tally`] of one thread's events.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ThreadTally {
+    /// But for those that are excused.
+    pub tally: Tally,
+    /// Of all: how many are impossible, and how many of those are its first events or its last.
+    pub impossible: u64,
+    pub at_ends: [u64; 2],
+}
+
 /// An event that an alignment puts in a gap.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Miss {
@@ -93,24 +103,30 @@ impl Events {
         (tally, worst)
     }
 
-    /// Counts each set's events under a curve, except for the sorted stretches of stamps that are `excused`. An event
+    /// Counts each set's events under a curve, given the sorted stretches of stamps that are `excused`. An event
     /// before its set's first window or after its last is impossible too, if the busiest set was recorded then.
-    pub fn count_by_set(&self, curve: &Curve, excused: &[Interval]) -> Vec<Tally> {
+    pub fn count_by_set(&self, curve: &Curve, excused: &[Interval]) -> Vec<ThreadTally> {
         let (allowed, mut curve) = (self.windows.allowed(), curve.cursor());
         let busiest = allowed.sets().iter().max_by_key(|windows| windows.count());
         let is_recorded = |time| busiest.is_some_and(|windows| windows.spot(time, &mut 0) != Spot::Unknown);
-        let mut tallies = vec![(Tally::default(), 0); allowed.sets().len()];
-        let stamps = self.stamps.iter().enumerate();
-        for (event, stamp) in stamps.filter(|&(_, stamp)| !Interval::at(stamp).overlaps_any(excused)) {
+        let mut tallies = vec![(ThreadTally::default(), 0, true); allowed.sets().len()];
+        for (event, stamp) in self.stamps.iter().enumerate() {
             let (time, (set, windows)) = (curve.at(stamp), allowed.of(event));
-            let (tally, hint) = &mut tallies[set];
+            let (thread, hint, is_at_start) = &mut tallies[set];
             let spot = windows.spot(time, hint);
-            if spot != Spot::Unknown || is_recorded(time) {
-                tally.checked += 1;
-                tally.impossible += u64::from(spot != Spot::Window);
+            if spot == Spot::Unknown && !is_recorded(time) {
+                continue;
+            }
+            let (missed, [early, late]) = (u64::from(spot != Spot::Window), thread.at_ends);
+            *is_at_start &= missed > 0;
+            thread.at_ends = [early + u64::from(*is_at_start), (late + 1) * missed];
+            thread.impossible += missed;
+            if !Interval::at(stamp).overlaps_any(excused) {
+                thread.tally.checked += 1;
+                thread.tally.impossible += missed;
             }
         }
-        tallies.into_iter().map(|(tally, _)| tally).collect()
+        tallies.into_iter().map(|(thread, ..)| thread).collect()
     }
 
     /// [`count`](Self::count) under a curve.

@@ -84,7 +84,7 @@ pub(crate) enum Note {
     NoStretchFreeOfSteps,
     /// events contradict the alignment throughout, so it has no bound
     Disproved,
-    /// it has no bound, because most events of one of its threads fall where that thread was not running. Its processes may count time from different origins
+    /// it has no bound, because many events of one of its threads fall where that thread was not running. Its processes may count time from different origins
     StrayThread,
     /// it has no bound, because many events of {0} fall just outside the times when their threads ran in {1}. The timestamps may be late or cached
     MissesRuns(String, String),

@@ -61,6 +61,17 @@ impl Bounds {
         self.upper = opened(&self.upper, |start, end| Point::new((start.x + 1).min(end.x), end.y));
     }
 
+    /// Leaves no bound in `stretches`, which lie `among` the readings that matter. A bound has no gaps, so it is left to
+    /// the longest part of those between two stretches, or beyond the outermost.
+    pub fn keep_clear_of(&mut self, among: Interval, stretches: &[Interval]) {
+        let ends = [i64::MIN, i64::MAX].map(Interval::at);
+        let taken = Interval::merged(stretches.iter().copied().chain(ends));
+        let free = taken.array_windows().map(|[a, b]| Interval::new(a.end + 1, b.start - 1));
+        let longest =
+            free.max_by_key(|each| each.intersection(among).length()).filter(|_| !stretches.is_empty());
+        self.valid = longest.map_or(self.valid, |longest| self.valid.intersection(longest));
+    }
+
     /// Moves the bounds apart inside each of `stretches`, by its margin on each side. They are in order, and do not
     /// overlap.
     pub fn widen_within(&mut self, stretches: &[(Interval, Ticks)]) {

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use syncline_clock::Stamp;
 
-use crate::{Calendar, ClockStep, RateChange, Reading, RoundTrip, Tid, Vcpu};
+use crate::{Calendar, ClockStep, RateChange, Reading, RoundTrip, SteadyRun, Tid, Vcpu};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Declared {
@@ -32,6 +32,8 @@ pub struct Declared {
     pub steps: Vec<ClockStep>,
     pub rate_changes: Vec<RateChange>,
     pub vcpus: Vec<Vcpu>,
+    /// A journal's, in the order of its file. Unlike `readings`, they can be of several boots.
+    pub steady_runs: Vec<SteadyRun>,
     /// The zone that the machine was set to.
     pub zone: Option<TimeZone>,
     /// The zone that a log's first stamp names.

@@ -42,7 +42,7 @@ pub use gaps::{Gaps, MOST_TICK_DRIFT};
 pub use history::unchanged_span;
 pub use interrupt::{Interrupt, Interrupted};
 pub use packet::{Direction, Packet, Segment, Transport};
-pub use readings::{ClockStep, RateChange, Reading, RoundTrip, Vcpu};
+pub use readings::{ClockStep, RateChange, Reading, RoundTrip, SteadyRun, Vcpu};
 pub use scan::scan;
 pub use snippet::Snippet;
 pub use sort::SortShort;

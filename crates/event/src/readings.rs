@@ -1,6 +1,6 @@
 //! Other clocks of the same boot, as a source saw them beside its own.
 
-use syncline_clock::Stamp;
+use syncline_clock::{Interval, Stamp};
 
 use crate::{ClockKind, Tid};
 
@@ -15,6 +15,18 @@ pub struct Reading {
     pub value: i64,
     pub before: Stamp,
     pub after: Stamp,
+}
+
+/// Consecutive events of a wall clock that also hold readings of the monotonic clock, all at one offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SteadyRun {
+    /// Of its first event and its last.
+    pub ordinals: Interval<u64>,
+    pub stamps: Interval,
+    /// The wall clock's first and last reading. An event's own stamp can be earlier, and from before a step.
+    pub read: Interval,
+    /// The monotonic clock showed such a reading plus something in this range.
+    pub offset: Interval,
 }
 
 /// A message to another machine, which answered it before the next was sent.

@@ -345,7 +345,7 @@ impl Index {
                 if entry.is_journal {
                     self.boot_id.add(|| entry.get(Role::BootId).map(|id| id.bare()));
                     self.boots.add(entry, stamp);
-                    self.pairs.add(entry);
+                    self.pairs.add(entry, self.records() - 1, stamp);
                 }
             }
         }

@@ -49,31 +49,42 @@ impl Coverage {
         let windows = Windows::new(spans, self.slack);
         // The guest did not run before the first entry or after the last exit, unless those events were turned on later
         // than the others, or off sooner.
-        let before = is_entry(first).then_some(Interval::new(self.times.start, first >> 1));
-        let after = (!is_entry(last)).then_some(Interval::new(last >> 1, self.times.end));
-        let ends = before.into_iter().chain(after).map(|times| times.widened(Ticks(-1 - self.slack.0)));
+        let is_long = |gap: &Interval| self.longest_without_losses(*gap) / PAUSE_FACTOR > gaps.usual().max(1);
+        let before = Interval::new(self.times.start, first >> 1);
+        let after = Interval::new(last >> 1, self.times.end);
+        // Beyond a loss it may have run, unless it was absent for long.
+        let ends = [
+            is_entry(first)
+                .then(|| if is_long(&before) { Some(before) } else { self.without_losses(before).last() }),
+            (!is_entry(last))
+                .then(|| if is_long(&after) { Some(after) } else { self.without_losses(after).next() }),
+        ];
+        let inner = |times: Interval| times.widened(Ticks(-1 - self.slack.0));
         // A thread that sleeps only a few times has no usual gap, but the host has a usual silence in those times.
         let mut hint = 0;
         let is_in_gap =
             |silence: &&Interval| matches!(windows.spot(silence.middle(), &mut hint), Spot::Gap(_));
         let mut silent = LongestGaps::default();
         self.silences.iter().filter(is_in_gap).for_each(|silence| silent.note(silence.length()));
-        let doubtful = ends.chain(pauses(&self.silences, gaps.usual().max(silent.usual())));
-        let doubtful = doubtful.filter(|times| !times.is_empty() && !times.overlaps_any(&self.lost));
+        let paused = pauses(&self.silences, gaps.usual().max(silent.usual()));
+        let paused = paused.filter(|times| !times.overlaps_any(&self.lost));
         // A guest can have been paused where the losses explain only a part of its absence.
-        let is_long = |gap: &Interval| self.longest_without_losses(*gap) / PAUSE_FACTOR > gaps.usual().max(1);
-        let long = with_losses.into_iter().filter(is_long).map(|gap| gap.widened(Ticks(-1 - self.slack.0)));
-        any.then(|| (windows.doubting(Interval::merged(doubtful.chain(long))), hidden))
+        let absences = ends.into_iter().flatten().flatten().chain(with_losses.into_iter().filter(is_long));
+        let doubtful = absences.map(inner).chain(paused).filter(|times| !times.is_empty());
+        any.then(|| (windows.doubting(Interval::merged(doubtful)), hidden))
     }
 
-    /// From the start of `gap` to its first loss or from its last loss to its end, whichever is longer.
     fn longest_without_losses(&self, gap: Interval) -> i64 {
+        self.without_losses(gap).map(|part| part.length().0).max().unwrap_or(0)
+    }
+
+    /// The parts of `gap` before, between and after its losses. The first and the last can be empty.
+    fn without_losses(&self, gap: Interval) -> impl Iterator<Item = Interval> {
         let later = &self.lost[self.lost.partition_point(|loss| loss.end < gap.start)..];
         let inside = &later[..later.partition_point(|loss| loss.start <= gap.end)];
-        let ends = inside.first().zip(inside.last());
-        ends.map_or(0, |(first, last)| {
-            first.start.saturating_sub(gap.start).max(gap.end.saturating_sub(last.end))
-        })
+        let starts = [gap.start].into_iter().chain(inside.iter().map(move |loss| loss.end.min(gap.end)));
+        let ends = inside.iter().map(move |loss| loss.start.max(gap.start)).chain([gap.end]);
+        starts.zip(ends).map(|(start, end)| Interval::new(start, end))
     }
 }
 

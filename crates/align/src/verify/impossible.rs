@@ -8,7 +8,7 @@ use syncline_clock::{Curve, Interval, Rate};
 use super::link::{DENSE, PARTS, SPREAD};
 use crate::drift::{Drift, median_slope};
 use crate::edge::{Edge, Grounds};
-use crate::events::{Events, Miss};
+use crate::events::{Events, Miss, ThreadTally};
 use crate::finding::Impossible;
 use crate::median::median;
 
@@ -109,14 +109,19 @@ fn is_open(within: &Interval) -> bool {
 }
 
 /// Whether most events of some thread are impossible, though no jump explains that. Where nothing says which clock a
-/// file has, each of its processes can count from an origin of its own.
+/// file has, each of its processes can count from an origin of its own. A busy thread fits with any origin, and only its first
+/// or last events give it away.
 pub(super) fn has_stray_thread(edge: &Edge) -> bool {
     let has_one = |grounds: &Grounds| {
         let Some(events) = grounds.events.as_ref().filter(|events| events.windows.sets.len() > 1) else {
             return false;
         };
-        let tallies = events.count_by_set(&edge.link(grounds.cpu).estimate, &excused(grounds));
-        tallies.iter().any(|tally| tally.impossible >= 2 && 2 * tally.impossible >= tally.checked)
+        let threads = events.count_by_set(&edge.link(grounds.cpu).estimate, &excused(grounds));
+        let has_clean_thread = threads.iter().any(|it| it.impossible == 0 && it.tally.checked > 0);
+        threads.iter().any(|ThreadTally { tally, at_ends, .. }| {
+            (tally.impossible >= 2 && 2 * tally.impossible >= tally.checked)
+                || (has_clean_thread && at_ends.iter().any(|&count| count >= 2))
+        })
     };
     edge.grounds.iter().any(has_one)
 }

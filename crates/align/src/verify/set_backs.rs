@@ -7,7 +7,12 @@ use syncline_event::Format;
 use crate::edge::Edge;
 use crate::epochs::LINE_DISORDER;
 use crate::ids::Pair;
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Trace};
+
+/// A slice is two events.
+const FEWEST_STRAYS: u64 = 2;
+/// So many events beside the impossible ones can be from beyond the same step.
+const BY_CHANCE: usize = 32;
 
 /// Each side of a step back has a link of its own. If these put the last event before the step later than the first one
 /// after it, the clock was also set forward somewhere between their evidence. Both bounds then end with that evidence.
@@ -36,15 +41,42 @@ pub(crate) fn set_backs(inputs: &Inputs<'_>, edges: &mut [Edge]) {
 pub(super) fn open_times_shown_twice(inputs: &Inputs<'_>, edge: &mut Edge) -> Option<()> {
     let from = &inputs[edge.pair.from.input];
     let disorder = match from.about().format {
-        Format::Log if !from.is_wall_stamped() => return None,
-        Format::Log if !from.read.epochs.has_late_lines => LINE_DISORDER,
-        // Spans and slices are sorted by their stamps.
-        Format::Log | Format::Otlp | Format::ChromeJson => i64::MAX,
+        _ if is_sorted_by_stamp(from) => i64::MAX,
+        Format::Log if from.is_wall_stamped() && from.read.epochs.has_late_lines => i64::MAX,
+        Format::Log if from.is_wall_stamped() => LINE_DISORDER,
         _ => return None,
     };
     let rate = edge.rate?;
     let shown_twice = |jump: &Jump| jump.within.widened(jump.gain.scaled(1.0 / rate).min(Ticks(disorder)));
-    edge.common.bounds.as_mut()?.open(edge.jumps.iter().filter(|jump| jump.gain > Ticks(0)).map(shown_twice));
+    let twice = Interval::merged(edge.jumps.iter().filter(|jump| jump.gain > Ticks(0)).map(shown_twice));
+    edge.common.bounds.as_mut()?.open(twice.iter().copied());
+    if is_sorted_by_stamp(from) && !edge.is_binding() {
+        withdraw_from_strays(edge, &twice);
+    }
+    Some(())
+}
+
+/// Its reader keeps no other order.
+fn is_sorted_by_stamp(trace: &Trace<'_>) -> bool {
+    matches!(trace.about().format, Format::Otlp | Format::ChromeJson)
+}
+
+/// After a step back near either end, a few events are sorted in among others that they are far from, and show no jump.
+/// Not even their order is known. The stamps that were shown `twice` at a jump are allowed for already.
+fn withdraw_from_strays(edge: &mut Edge, twice: &[Interval]) -> Option<()> {
+    let events =
+        edge.grounds.first()?.events.as_ref().filter(|_| edge.impossible.aligned >= FEWEST_STRAYS)?;
+    let explained = Interval::merged(edge.jumps.iter().map(|it| it.within).chain(twice.iter().copied()));
+    let (_, misses) = events.count_under(&edge.common.estimate);
+    let strays =
+        misses.iter().map(|miss| miss.stamp).filter(|&it| !Interval::at(it).overlaps_any(&explained));
+    let (stamps, strays) = (&events.stamps, Interval::around(strays)?);
+    // Some of them fit a window by chance.
+    let first = stamps.partition_point(|stamp| stamp < strays.start).saturating_sub(BY_CHANCE);
+    let last = (stamps.partition_point(|stamp| stamp <= strays.end) + BY_CHANCE).min(stamps.len() - 1);
+    let [all, doubted] =
+        [(0, stamps.len() - 1), (first, last)].map(|(a, b)| Interval::new(a, b).map(|it| stamps.at(it)));
+    edge.common.bounds.as_mut()?.keep_clear_of(all, &[doubted]);
     Some(())
 }
 

@@ -40,6 +40,8 @@ pub(super) struct Runs;
 enum Said {
     /// each timestamp is a fresh clock reading, taken by the thread or process that the event names
     OwnStamps,
+    /// all of its processes count time from one origin
+    OneOrigin,
     /// it names the same clock as the kernel trace, but has an offset from it. It may have run in a time namespace
     TimeNamespace,
     /// it has no bound. Its lines match the times when their threads ran, but that is {0:.1} ms from where the tracer's time of day puts them, and no clock step was recorded
@@ -142,6 +144,8 @@ impl Witness for Runs {
                     timers.map_or(Vec::new(), |timers| timers.evidence(kernel.reader.slack())),
                 );
                 let writes = pairs.len();
+                let may_have_origins =
+                    user.about().clock.kind == ClockKind::Unknown && windows.sets.len() > 1;
                 let reversals =
                     user.read.epochs.reversals.iter().filter(|each| each.epoch == pair.from.epoch);
                 let reversals = reversals.map(|each| each.stamps).collect();
@@ -172,6 +176,8 @@ impl Witness for Runs {
                         .counting("write", writes);
                 let testimony =
                     if user.is_applications() { testimony.assuming(Said::OwnStamps) } else { testimony };
+                let testimony =
+                    if may_have_origins { testimony.assuming(Said::OneOrigin) } else { testimony };
 
                 Testimony { drift, claim: claim.clone(), settings, ..testimony }
             })

@@ -1,5 +1,7 @@
 //! What kernels and tracers do that evidence of order must allow for.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use syncline_align::{Options, align};
 use syncline_clock::Stamp;
@@ -201,12 +203,11 @@ fn clocks_with_one_origin_are_as_near_as_they_declare() {
 
 #[test]
 fn a_busy_cpu_whose_events_follow_its_entries_only_at_another_offset_has_no_bound() {
-    let unbounded = |skew: i64| {
+    let unbounded = |skew: i64, exits: Range<i64>| {
         let local = Clock::nanoseconds("local", ClockKind::Local);
         let mut guest = Script::new("guest", about(Format::TraceDat, Domain::Kernel, local, "guest", None));
         let (mut host, mut random, mut truth) = (Script::kernel("host"), Rng::with_seed(1), Vec::new());
-        for (cpu, outside, inside) in
-            [(0, 20 * US..4 * MS, 10 * US..300 * US), (1, 3 * US..10 * US, 500 * US..4 * MS)]
+        for (cpu, outside, inside) in [(0, 20 * US..4 * MS, 10 * US..300 * US), (1, exits, 500 * US..4 * MS)]
         {
             let (tid, mut now) = (500 + cpu as i32, BOOT);
             while now < BOOT + 2 * SECOND {
@@ -222,8 +223,12 @@ fn a_busy_cpu_whose_events_follow_its_entries_only_at_another_offset_has_no_boun
         let inputs = [host.input(), guest.input()];
         figures(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth).unbounded
     };
-    assert_eq!(unbounded(0), 0);
-    assert!((1_700..1_900).contains(&unbounded(300 * US)));
+    // With the briefer exits, hardly an event is impossible at any offset.
+    for exits in [3 * US..10 * US, 100..200] {
+        assert_eq!(unbounded(0, exits.clone()), 0);
+        assert!((1_700..1_900).contains(&unbounded(300 * US, exits.clone())));
+        assert!((1_700..1_900).contains(&unbounded(90 * MS, exits)));
+    }
 }
 
 /// A host whose vCPU runs its guest during each request.
@@ -350,4 +355,28 @@ fn a_busy_guests_timer_interrupts_show_a_slew_that_its_windows_hide() {
         assert_eq!(unbounded(seed, 0), 0);
         assert!((40..150).contains(&unbounded(seed, 10)));
     }
+}
+
+#[test]
+fn a_loss_does_not_excuse_the_time_before_a_guest_moved_to_its_thread() {
+    let (mut host, mut guest) = (Script::kernel("host"), Script::kernel("guest"));
+    let (mut random, mut truth, mut now, moved) = (Rng::with_seed(1), Vec::new(), BOOT, BOOT + SECOND);
+    host.sys_enter(BOOT, 1, 9, 0).sys_enter(BOOT + 500 * MS, 1, 9, 0).lost(1, None).sys_enter(
+        BOOT + 501 * MS,
+        1,
+        9,
+        0,
+    );
+    while now < BOOT + 3 * SECOND {
+        let entry = now + random.i64(20 * US..4 * MS);
+        now = entry + random.i64(10 * US..200 * US);
+        let (tid, pause) = if entry < moved { (500, 0) } else { (600, 300 * MS) };
+        host.kvm_entry(entry + pause, 0, tid, 0).kvm_exit(now + pause, 0, tid, 0, exit::HLT);
+        guest.sys_enter(entry + 3 * US - SECOND, 0, 7, 0);
+        truth.push(entry + 3 * US + pause);
+    }
+    let (inputs, before) = ([host.input(), guest.input()], truth.partition_point(|&time| time < moved));
+    let unbounded =
+        figures(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth).unbounded;
+    assert!((before..before + 20).contains(&unbounded), "{unbounded} {before}");
 }

@@ -18,6 +18,7 @@ mod one_machine;
 mod overrides;
 mod packets;
 mod recorded;
+mod slices;
 mod strangers;
 mod sweep;
 mod workload;

@@ -3,13 +3,14 @@
 mod assign;
 mod ignored_steps;
 mod interpolation;
+mod monotonic;
 mod splice;
 
 use assign::assign;
 use ignored_steps::ignores_a_step;
 use interpolation::interpolation_error;
 use syncline_clock::Ticks;
-use syncline_event::Computed;
+use syncline_event::{ClockKind, Computed};
 
 use super::contract::{Context, Pairs, Witness};
 use crate::edge::Relation;
@@ -41,6 +42,8 @@ enum Said {
     IgnoresAStep,
     /// it has no bound from the wall clock. Its writer reads that clock only at its start and end, so a clock log must show that the clock ran steadily in between
     Interpolated,
+    /// some entries have no bound, because their monotonic times are not those of the recording. They are from another boot, or from beyond a step of the wall clock. `journalctl -b` selects one boot
+    OtherMonotonicTimes,
 }
 
 impl Says for Said {}
@@ -92,6 +95,10 @@ impl Witness for SameWallClock {
         let testimony = |(epoch, mut link): (u32, syncline_clock::Link)| {
             link.bounds.take_if(|_| !is_bounded);
             link.widen(margin.unwrap_or_default());
+            let on_monotonic =
+                link.bounds.as_mut().filter(|_| inputs[history.on.input].pace.kind == ClockKind::Monotonic);
+            let is_contradicted =
+                on_monotonic.is_some_and(|it| monotonic::withdraw_contradicted(trace, epoch, it));
             let clock = match (is_elsewhere, is_bounded) {
                 (true, _) => Said::Elsewhere,
                 (_, true) if is_interpolated(trace) => Said::Between,
@@ -103,6 +110,7 @@ impl Witness for SameWallClock {
             let mut testimony = Testimony::new(inputs, pair, relation, Observed::Declared(link))
                 .assuming(clock(inputs[history.reader].name().into(), history.origin))
                 .noting((is_guess && is_vouched).then(|| Said::Guessed(dated.guessed.join(" and "))))
+                .noting(is_contradicted.then_some(Said::OtherMonotonicTimes))
                 .noting(has_several_days.then_some(Said::SeveralDays))
                 .noting((ignores_a_step && is_vouched).then_some(Said::IgnoresAStep))
                 .noting((margin.is_none() && is_vouched).then_some(Said::Interpolated));

@@ -16,7 +16,7 @@ fn stepped_clock_log(zone: Option<TimeZone>) -> Input {
 }
 
 /// It runs for three seconds from the boot.
-fn clock_log(steps: &[(i64, i64)], zone: Option<TimeZone>) -> Input {
+pub fn clock_log(steps: &[(i64, i64)], zone: Option<TimeZone>) -> Input {
     let mut about = about(Format::ClockLog, Domain::Other, monotonic(), "box", None);
     let stamp = |time: i64| Stamp::new(time).unwrap();
     let mut times: Vec<i64> = (0..=6)

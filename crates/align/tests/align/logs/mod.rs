@@ -1,6 +1,7 @@
 //! Logs beside kernel traces and each other.
 
 mod clock_logs;
+mod journal;
 mod steps;
 mod threads;
 
