@@ -60,6 +60,7 @@ const FEWEST_SETBACKS: u64 = 4;
 const RARE_SETBACKS: u64 = 16;
 /// Forwarded lines make the time go back at one of their two ends. This leaves room for those that do not.
 const USUAL_SETBACKS: u64 = 3;
+const MOST_LABELS: usize = 16;
 
 #[derive(Default)]
 pub struct Hosts {
@@ -75,8 +76,8 @@ pub struct Hosts {
     set_at_boot: Option<Vec<u8>>,
     /// From `kubectl logs --prefix`.
     pods: Agreed,
-    /// Prefixes such as `db2: `, or a pod's name.
-    labels: Agreed,
+    /// The first few distinct prefixes such as `db2: `, or a pod's name.
+    pub labels: Vec<String>,
     /// If so, the labels are from pdsh, clush or stern, and are not the names of a program's loggers.
     goes_back_at_a_label: bool,
     /// Whether the latest record has one of [`KEYS`].
@@ -201,7 +202,9 @@ impl Hosts {
         } else if let Some(node) = swarm_node(prefix) {
             self.announced.add(|| Some(node));
         } else if let Some(label) = pdsh_host(prefix).or_else(|| stern_pod(prefix)) {
-            self.labels.add(|| Some(label));
+            if self.labels.len() < MOST_LABELS && self.labels.iter().all(|known| known.as_bytes() != label) {
+                self.labels.push(String::from_utf8_lossy(label).into());
+            }
             self.goes_back_at_a_label |= setback > DISORDER;
         }
     }
@@ -245,7 +248,7 @@ impl Hosts {
         });
         // Several sources can be on several machines. The name of one need not be its machine's.
         let has_several_sources = self.pods == Agreed::Differs
-            || (self.labels == Agreed::Differs && self.goes_back_at_a_label)
+            || (self.labels.len() > 1 && self.goes_back_at_a_label)
             || self.by_doubtful_key.iter().any(|(_, changes)| changes.go_back(RARE_SETBACKS) && !is_named);
         // Where another machine's lines were mixed in, the time goes back just before each of them or just after.
         let has_forwarded_lines = !has_requests && self.changes.go_back(USUAL_SETBACKS);

@@ -86,7 +86,7 @@ pub struct Index {
     pub cut_line: Option<u64>,
     pub orders: Orders,
     pub example: Option<Example>,
-    hosts: Hosts,
+    pub hosts: Hosts,
     pub boot_id: Agreed,
     pub boots: Boots,
     pub pairs: Pairs,

@@ -49,7 +49,7 @@ impl Facts for SpanStamps {
     type Builder = Builder;
 
     fn items(reader: &Reader<'_>, _: usize, block: &Block) -> Vec<Sighting> {
-        let is_by_request = reader.about().declared.computed == Some(Computed::FromRequestStart);
+        let is_by_request = reader.about().declared.computed >= Some(Computed::FromRequestStart);
         let sightings = block.events().filter_map(|event| {
             let edge = reader.source.span_edge(event)?;
             let id = edge.id.filter(|id| id.trace != 0)?;

@@ -101,6 +101,16 @@ impl Trace<'_> {
         self.about().declared.is_remote || own.zip(theirs).is_some_and(|(own, theirs)| own != theirs)
     }
 
+    /// Whether the prefixes of its lines seem to name other hosts than that of `clock_log`. They do if that host is one of
+    /// several, or if one differs from its name only in digits.
+    pub fn is_labelled_with_other_hosts(&self, clock_log: &Trace<'_>) -> bool {
+        let labels = &self.about().declared.labels;
+        let Some(host) = &clock_log.about().machine.hostname else { return false };
+        let stem = |name: &str| name.replace(|it: char| it.is_ascii_digit(), "");
+        labels.iter().any(|label| are_one_host(&stem(label), &stem(host)))
+            && labels.iter().any(|label| !are_one_host(label, host))
+    }
+
     /// Whether their stamps overlap, taken as of one clock.
     pub fn overlaps(&self, other: &Trace<'_>) -> bool {
         self.span().zip(other.span()).is_some_and(|(own, theirs)| own.overlaps(theirs))

@@ -167,3 +167,13 @@ fn whole_seconds_can_be_from_the_coarse_clock() {
     times().into_iter().for_each(|time| _ = script.line(stamp(time), None, "served"));
     assert!(judged(clock_log(0, 0), script.input(), times()).median_bound < 1_030 * MS as u64);
 }
+
+#[test]
+fn spans_of_an_sdk_that_reads_the_clock_once_have_no_bound_beside_a_step() {
+    let unbounded = |step: i64| {
+        let (file, truth) =
+            spans(&[("host.name", "web"), ("telemetry.sdk.language", "php")], |time| wall(time, 0));
+        judged(clock_log(step, 0), file, truth).unbounded
+    };
+    assert_eq!([0, -500 * MS].map(unbounded), [0, 2 * times().len()]);
+}

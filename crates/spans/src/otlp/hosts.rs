@@ -79,9 +79,8 @@ impl Hosts {
         }
         resource.0.iter().try_for_each(|(key, json)| self.size.add(key.len() + 2 * json.len()))?;
         let host = self.host(resource)?;
-        if resource.is_java() {
-            self.hosts[usize::from(host)].computed = Some(Computed::FromRequestStart);
-        }
+        let computed = &mut self.hosts[usize::from(host)].computed;
+        *computed = resource.computed().max(*computed);
         fields.start_list();
         resource.0.iter().for_each(|(key, json)| fields.attribute(key, json));
         let (index, label) = (self.contexts.len() as u32, resource.text("service.name").map(String::from));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use syncline_event::Computed;
 
 use super::attributes::Attributes;
 use crate::json::text;
@@ -133,8 +134,13 @@ impl Resource {
         }
     }
 
-    pub fn is_java(&self) -> bool {
-        self.json("telemetry.sdk.language") == Some("\"java\"")
+    /// How its SDK works out timestamps, unless each span starts with a fresh reading.
+    pub fn computed(&self) -> Option<Computed> {
+        match &*self.text("telemetry.sdk.language")? {
+            "java" => Some(Computed::FromRequestStart),
+            "php" | "erlang" => Some(Computed::FromProcessStart),
+            _ => None,
+        }
     }
 
     /// Whether `thread.id` in its spans can be the kernel's number.

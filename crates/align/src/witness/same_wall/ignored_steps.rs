@@ -2,7 +2,7 @@
 //! added monotonic time to the reading ever since.
 
 use syncline_clock::{Interval, Ticks};
-use syncline_event::Block;
+use syncline_event::{Block, Computed};
 
 use super::assign::{Assignment, StepReadings};
 use crate::epochs::{LINE_DISORDER, Position};
@@ -11,6 +11,9 @@ use crate::inputs::Trace;
 use crate::wall::Shifts;
 
 pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &Assignment) -> bool {
+    if trace.about().declared.computed == Some(Computed::FromProcessStart) {
+        return !assignment.steps.is_empty();
+    }
     // The verifier allows for spans that were open at a step. Only their first readings must be fresh.
     if let Some(SpanStamps(spans)) = trace.facts().filter(|SpanStamps(spans)| !spans.is_empty()) {
         let is_ignored = |step: &StepReadings| match *step {

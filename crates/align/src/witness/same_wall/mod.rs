@@ -38,7 +38,7 @@ enum Said {
     Guessed(String),
     /// it has no dates and its time goes backwards, so it may cover several days
     SeveralDays,
-    /// its timestamps do not follow a step of the wall clock, so they must be computed from another clock
+    /// it has no bound, because its timestamps are computed from another clock and do not follow a step of the wall clock
     IgnoresAStep,
     /// it has no bound from the wall clock. Its writer reads that clock only at its start and end, so a clock log must show that the clock ran steadily in between
     Interpolated,
@@ -143,7 +143,8 @@ fn vouches(
             let is_only_machine = wall.placed.iter().copied().all(is_its_machine)
                 && !graph.has_peer(log)
                 && !own.about().declared.has_namesake
-                && !own.is_another_kind_of_machine(on);
+                && !own.is_another_kind_of_machine(on)
+                && !own.is_labelled_with_other_hosts(on);
             is_named || (is_only_machine && own.same_machine(on).is_none())
         }
         Origin::MatchedLog => is_named && !is_interpolated(&inputs[history.reader]),

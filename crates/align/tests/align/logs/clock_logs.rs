@@ -1,5 +1,6 @@
 //! Logs beside a clock log.
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use syncline_align::{MachineName, Options, align};
 use syncline_clock::Stamp;
@@ -7,6 +8,7 @@ use syncline_event::{About, Clock, ClockKind, ClockStep, Domain, Format, Input, 
 use syncline_sim::{MS, SECOND, Script, US};
 
 use super::{BACK_AND_FORTH, HOUR, WALL, log, perf, wall};
+use crate::dialogue::opened;
 use crate::judge::{figures, judge, places, refusal};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
@@ -149,4 +151,23 @@ fn a_logs_host_is_the_clock_logs_with_or_without_its_domain() {
         places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
     };
     assert_eq!(["BOX", "box.example.org", "boxes"].map(is_bounded), [true, true, false]);
+}
+
+#[test]
+fn sorted_lines_whose_prefixes_are_other_hosts_do_not_get_a_clock_logs_bound() {
+    let is_bounded = |labels: &[&str]| {
+        let line = |(request, label): (&Request, &&str)| {
+            format!(
+                "{label}: {:.6} served\n",
+                Timestamp::from_nanosecond((WALL + request.stamp).into()).unwrap()
+            )
+        };
+        let text = String::from_iter(requests(1).iter().zip(labels.iter().cycle()).map(line));
+        let inputs = [clock_log(&[], None), opened("all.log", text.as_bytes())];
+        places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1)
+            .iter()
+            .any(|place| place.error.is_some())
+    };
+    assert_eq!([&["box"][..], &["main", "pool"]].map(is_bounded), [true; 2]);
+    assert_eq!([&["box2"][..], &["box", "db"]].map(is_bounded), [false; 2]);
 }
