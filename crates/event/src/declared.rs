@@ -21,7 +21,8 @@ pub struct Declared {
     pub computed: Option<Computed>,
     /// Its file gives one host name to several machines, and it is from one of those.
     pub has_namesake: bool,
-    /// The first few prefixes of a log's lines that can name hosts, as pdsh's do, but loggers as well.
+    /// The first few prefixes of a log's lines that can name hosts, as pdsh's do, but loggers as well. Empty if it
+    /// names its host.
     pub labels: Vec<String>,
     /// It says that it is from another system than Linux, from a phone or from a function service.
     pub is_remote: bool,
@@ -52,6 +53,8 @@ pub struct Declared {
 /// How a writer gets a wall-clock stamp without reading the wall clock for it. The later ones read it less often.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Computed {
+    /// It reads the clock when a span starts, and adds monotonic time for its end.
+    FromSpanStart,
     /// It reads the clock when a request enters the process, and adds monotonic time for all of that request's spans.
     FromRequestStart,
     /// It reads the clock when the process starts, and may add monotonic time from then on.

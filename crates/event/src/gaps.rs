@@ -5,8 +5,21 @@
 
 use rustc_hash::FxHashMap;
 
-/// In nanoseconds, longest first: Windows' two, and Linux's at 100, 128, 200, 250, 300, 1000 and 1024 Hz.
-const TICKS: [f64; 9] = [15_625e3, 15_600e3, 10e6, 1e9 / 128.0, 5e6, 4e6, 1e9 / 300.0, 1e6, 1e9 / 1024.0];
+/// In nanoseconds, longest first: Windows' two, and Linux's at 100, 128, 200, 250, 300, 1000 and 1024 Hz. Some desktop
+/// kernels add 600 and 750 Hz.
+const TICKS: [f64; 11] = [
+    15_625e3,
+    15_600e3,
+    10e6,
+    1e9 / 128.0,
+    5e6,
+    4e6,
+    1e9 / 300.0,
+    1e9 / 600.0,
+    1e9 / 750.0,
+    1e6,
+    1e9 / 1024.0,
+];
 /// How far NTP moves the tick's length: 500 ppm, and a margin.
 pub const MOST_TICK_DRIFT: f64 = 550e-6;
 /// How much the drift changes within a series of gaps.

@@ -2,12 +2,13 @@
 
 use syncline_event::Rounding;
 
-use crate::written::{MILLISECOND, SECOND, Written};
+use crate::written::{Day, MILLISECOND, SECOND, Written};
 
 /// A 64-bit float of today's Unix time has steps of 238 ns, and its shortest decimal is off by up to half that.
 const FLOAT_RESOLUTION: u64 = 1000;
 /// Fewer stamps than this can be whole milliseconds by chance.
 const FEWEST_PADDED: u64 = 6;
+const NO_CHANCE: f64 = 1e-6;
 
 pub struct Precision {
     /// How many stamps print each number of decimals.
@@ -22,6 +23,30 @@ pub struct Precision {
     /// How many stamps are behind the one before, and how many of those are whole seconds.
     behind: [u64; 2],
     whole_milliseconds: u64,
+    /// `None` once a stamp shows that they were not kept so.
+    single_floats: Option<SingleFloats>,
+}
+
+/// Seconds that may have been kept in a 32-bit float.
+#[derive(Clone, Copy)]
+struct SingleFloats {
+    /// In nanoseconds: the largest step of a float among them.
+    step: u64,
+    /// That finer stamps would all be so close to a float.
+    chance: f64,
+}
+
+impl SingleFloats {
+    fn with(self, written: &Written) -> Option<Self> {
+        let (seconds, unit) = (written.nanoseconds as f64 / 1e9, 0.1_f64.powi(written.decimals.into()));
+        let float = seconds as f32;
+        let step = f64::from(float.next_up() - float);
+        let fits = written.day == Day::Origin && (f64::from(float) - seconds).abs() <= unit;
+        fits.then(|| Self {
+            step: self.step.max((step * 1e9).ceil() as u64),
+            chance: self.chance * (2.0 * unit / step).min(1.0),
+        })
+    }
 }
 
 impl Precision {
@@ -34,6 +59,7 @@ impl Precision {
             untrimmed: 0,
             behind: [0; 2],
             whole_milliseconds: 0,
+            single_floats: Some(SingleFloats { step: 0, chance: 1.0 }),
         }
     }
 
@@ -41,6 +67,7 @@ impl Precision {
     pub fn add(&mut self, written: &Written) {
         self.printed[usize::from(written.decimals)] += 1;
         self.float |= written.float;
+        self.single_floats = self.single_floats.and_then(|floats| floats.with(written));
         self.whole_milliseconds += u64::from(written.nanoseconds % MILLISECOND == 0);
         if !self.padded && written.decimals > 1 {
             let fraction = written.nanoseconds % SECOND;
@@ -100,10 +127,15 @@ impl Precision {
 
     /// Nine decimals on every line come from an integer; a float would not print them all.
     fn least(&self) -> u64 {
-        if self.float && self.printed[..9].iter().any(|&count| count > 0) { FLOAT_RESOLUTION } else { 1 }
+        let is_double = self.float && self.printed[..9].iter().any(|&count| count > 0);
+        self.single_float_step().unwrap_or(1).max(if is_double { FLOAT_RESOLUTION } else { 1 })
+    }
+
+    fn single_float_step(&self) -> Option<u64> {
+        self.single_floats.filter(|floats| floats.chance < NO_CHANCE).map(|floats| floats.step)
     }
 
     pub fn rounding(&self) -> Rounding {
-        if self.float { Rounding::Either } else { Rounding::Down }
+        if self.float || self.single_float_step().is_some() { Rounding::Either } else { Rounding::Down }
     }
 }

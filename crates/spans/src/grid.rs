@@ -48,6 +48,14 @@ impl Grid {
         }
         10u64.pow(power as u32)
     }
+
+    /// The same for readings of a clock. If most of the round ones are whole seconds, they are from a coarser source. A
+    /// length can be whole seconds because a program chose it.
+    pub fn step_of_readings(&self) -> u64 {
+        let [milliseconds, seconds] = [6, LARGEST_POWER].map(|power| self.multiples[power]);
+        let has_seconds = seconds > 2 && 2 * seconds > milliseconds;
+        if has_seconds { 10u64.pow(LARGEST_POWER as u32) } else { self.step() }
+    }
 }
 
 #[cfg(test)]
@@ -65,6 +73,13 @@ mod tests {
         let mut grid = Grid { first_of_request: 100, ..Grid::default() };
         (0..100).for_each(|request| grid.add(1_000_000_000 + request * 1_234_567));
         assert_eq!(grid.step(), 1);
+    }
+
+    #[test]
+    fn a_few_readings_in_whole_seconds_set_the_step() {
+        let mut grid = Grid::default();
+        (1..100).for_each(|index| grid.add(index * if index % 10 == 0 { 100_000_000 } else { 1_234_567 }));
+        assert_eq!([grid.step(), grid.step_of_readings()], [1_000_000, 1_000_000_000]);
     }
 
     #[test]

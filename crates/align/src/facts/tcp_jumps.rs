@@ -16,10 +16,12 @@ const TICK: i64 = 1_000_000;
 const TOLERANCE: i64 = TICK * 5 / 4;
 /// The two clocks drift apart by less than one part in so many.
 const DRIFT: i64 = 1000;
-/// A jump counts only if so many segments in a row kept step before it, and none of so many broke step after it.
+/// A jump counts only if so many segments in a row kept step on its two sides, and none of so many broke step after it.
 const FEWEST_STEADY: u32 = 16;
+/// Where the delay varies, fewer segments in a row can keep step by chance.
+const BEYOND_CHANCE: u32 = 4;
 /// In ticks: after a longer silence, a jump could be anywhere in too long a time.
-const LONGEST_SILENCE: i64 = 1000;
+const LONGEST_SILENCE: i64 = 5000;
 /// In ticks: a slew of five times the drift limit shows within this time.
 const ANCHOR_SPACING: i64 = 500;
 /// Fewer segments in a row can have been held up in a queue together.
@@ -100,6 +102,7 @@ struct Jump {
     flow: u64,
     /// The segments on each side of it.
     between: [Position; 2],
+    steady_before: u32,
 }
 
 #[derive(Default)]
@@ -131,12 +134,17 @@ impl Builder {
             (flow.latest, flow.steady) = (next, flow.steady + 1);
             // A step of the clock would show in every flow.
             let steady = Interval::new(flow.steady_since, next.at.stamp);
-            return self.jumps.retain(|jump| !steady.covers(jump.stamps()));
+            return self.jumps.retain(|jump| flow.steady < BEYOND_CHANCE || !steady.covers(jump.stamps()));
         }
         if flow.steady < FEWEST_STEADY {
             self.jumps.retain(|jump| (jump.flow, jump.between[1].stamp) != (next.flow, flow.steady_since));
-        } else if gain / 2 > flow.jitter && (0..=LONGEST_SILENCE).contains(&ticks) {
-            self.jumps.push(Jump { flow: next.flow, between: [flow.latest.at, next.at] });
+        }
+        if flow.steady >= BEYOND_CHANCE && gain / 2 > flow.jitter && (0..=LONGEST_SILENCE).contains(&ticks) {
+            self.jumps.push(Jump {
+                flow: next.flow,
+                between: [flow.latest.at, next.at],
+                steady_before: flow.steady,
+            });
         }
         *flow = restarted(flow.jitter.max(gain), flow.baseline);
     }
@@ -174,11 +182,15 @@ impl Facts for TcpJumps {
     }
 
     fn finish(
-        Builder { mut jumps, slews, .. }: Builder,
+        Builder { mut jumps, slews, flows }: Builder,
         _: &Reader<'_>,
         survey: &Survey,
         epochs: &Epochs,
     ) -> Self {
+        jumps.retain(|jump| {
+            let flow = &flows[&jump.flow];
+            flow.steady_since != jump.between[1].stamp || jump.steady_before + flow.steady >= FEWEST_STEADY
+        });
         jumps.sort_unstable_by_key(Jump::stamps);
         let mut found = Vec::<SuspectedStep>::new();
         for jump in &jumps {

@@ -85,7 +85,7 @@ pub(crate) fn cannot_be_reference(
     let why = match wall.dated.get(&log)? {
         Err(why) => <[String; 2]>::from(undatable(inputs, wall, log, why)).join(" "),
         Ok(dated) if has_steps(dated) => {
-            "Its clock was stepped while it was written, so other times cannot be converted to it. Leave out --reference, and use --time tod.".into()
+            "Its clock, or one that it is aligned with, was stepped while it was written. So other times cannot be converted to it. Leave out --reference, and use --time tod.".into()
         }
         Ok(_) => return None,
     };

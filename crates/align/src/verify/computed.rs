@@ -67,7 +67,7 @@ fn longest_open(
         may_read_again
             && skipped > usual
             && within.widened(usual).covers(**span)
-            && (span.length().0 - skipped.0).abs() <= 2 * usual.0
+            && (0..=2 * usual.0).contains(&(span.length().0 - skipped.0))
     };
     those(true).filter(|span| !has_read_again(span)).map(|span| span.length()).max()
 }

@@ -11,7 +11,7 @@ use super::history::{History, Origin, READINGS_AGREE, WallEpoch};
 use crate::epochs::Epochs;
 use crate::graph::Graph;
 use crate::ids::{ClockId, InputId};
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Trace};
 use crate::remark::{Remark, Says};
 
 pub(crate) struct WallSurvey {
@@ -22,7 +22,8 @@ pub(crate) struct WallSurvey {
     pub timeline: Vec<(ClockId, Chain)>,
     /// An input of the machine that a log is taken to be from, if nothing says which.
     pub anchor: InputId,
-    /// The inputs that are linked with it, apart from logs that a wall clock stamped.
+    /// The inputs that are linked with it, apart from logs that a wall clock stamped. Also the clock logs of
+    /// machines that exchanged messages.
     pub placed: Vec<InputId>,
 }
 
@@ -81,7 +82,14 @@ impl WallSurvey {
     pub fn of(inputs: &Inputs<'_>, graph: &Graph, anchor: InputId) -> Self {
         let mut placed =
             inputs.such(|trace| !trace.is_wall_stamped() || std::ptr::eq(trace.input, inputs[anchor].input));
-        placed.retain(|&input| graph.linked.together(input, anchor));
+        let with_messages = inputs.such(|trace| trace.is_wall_stamped());
+        let with_messages =
+            Vec::from_iter(with_messages.into_iter().filter(|&it| graph.has_only_messages(it)));
+        let is_reached = |clock_log: &Trace<'_>| {
+            clock_log.is_clock_log()
+                && with_messages.iter().any(|&it| inputs[it].same_machine(clock_log) == Some(true))
+        };
+        placed.retain(|&input| graph.linked.together(input, anchor) || is_reached(&inputs[input]));
         let histories = histories::declared(inputs, graph);
         let survey = Self { histories, dated: FxHashMap::default(), timeline: Vec::new(), anchor, placed };
         let mut surveyor = Surveyor { inputs, graph, survey, zones: Vec::new() };

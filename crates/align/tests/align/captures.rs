@@ -1,7 +1,7 @@
 //! Captures beside each other, and beside kernels' traces.
 
 use fastrand::Rng;
-use syncline_align::{Alignment, Options, align};
+use syncline_align::{Alignment, MachineName, Options, align};
 use syncline_event::Input;
 use syncline_sim::{Call, CaptureStyle, Frame, LinkType, MS, Protocol, SECOND, Script, US, tcp_frames};
 
@@ -427,4 +427,45 @@ fn tunnelled_segments_are_told_apart_when_the_outer_headers_recur() {
         assert!(figures.median_bound < 80_000, "{figures:?}");
         assert_eq!(alignment.inputs[1].finding.witnesses[0].1, 360);
     }
+}
+
+#[test]
+fn a_step_that_only_the_capturing_machines_own_timestamps_show_parts_the_evidence() {
+    for (seed, step) in (0..12).zip([10 * MS, -10 * MS].into_iter().cycle()) {
+        let mut rng = Rng::with_seed(seed);
+        let starts: Vec<i64> =
+            (0..40).map(|number| SECOND + number * 500 * MS + rng.i64(0..300 * MS)).collect();
+        let [client, server] = tcp_frames(&Call::at(starts, 6 * MS, &mut rng), 77, true);
+        let stepped = |time: i64| WALL + time + if time > 13 * SECOND { step } else { 0 };
+        let inputs = [
+            capture("web.pcap", &client, NANO, |time| WALL + time),
+            capture("db.pcap", &server, NANO, stepped),
+        ];
+        assert!(judged(inputs, &server, WALL).0.unbounded < 10, "{seed}");
+    }
+}
+
+#[test]
+fn each_of_two_machines_can_bring_its_clock_log() {
+    let clock_log = |host: &str, ahead: i64| {
+        let reading =
+            |time| format!("reading {} {} realtime {}\n", time - 100, time + 100, WALL + time + ahead);
+        let readings = String::from_iter((1..40).map(|number| reading(number * 100 * MS)));
+        opened(
+            &format!("{host}.clocks"),
+            format!("syncline-clock-log 1\nhostname {host}\n{readings}").as_bytes(),
+        )
+    };
+    let [client, server] = frames(2);
+    let inputs = [
+        clock_log("web", 0),
+        clock_log("db", SECOND),
+        capture("web.pcap", &client, NANO, |time| WALL + time),
+        capture("db.pcap", &server, NANO, |time| WALL + time + SECOND),
+    ];
+    let names =
+        [(2, "web"), (3, "db")].map(|(input, name)| MachineName { input, name: name.into() }).to_vec();
+    let alignment = align(&inputs, &Options { reference: Some(0), names, ..Options::default() }).unwrap();
+    let figures = figures(&places(&inputs, &alignment, 1), (1..40).map(|number| number * 100 * MS + 100));
+    assert!(alignment.machines.len() == 2 && figures.unbounded < 10, "{figures:?}");
 }

@@ -85,54 +85,72 @@ fn a_log_that_runs_straight_through_a_step_has_no_bound() {
     }
 }
 
-#[test]
-fn a_java_span_that_begins_after_a_step_keeps_the_offset_of_its_request() {
-    for (step, queued) in [(500 * MS, 1_500 * MS), (-500 * MS, 1_500 * MS), (500 * MS, 300 * MS)] {
-        let (mut spans, mut edges) = (Vec::new(), Vec::new());
-        for (trace, arrival) in (1..).zip(times().into_iter().filter(|&time| time < BOOT + 8 * SECOND)) {
-            let stamp = |time: i64| wall(arrival, step) + time - arrival;
-            // The second is queued, and runs long after its request was answered.
-            for (span, begin) in [(1, arrival), (2, arrival + queued + 77)] {
-                let end = begin + 3 * MS + 13;
-                edges.extend([begin, end].map(|time| (stamp(time), time)));
-                spans.push(json!({
-                    "traceId": format!("{trace:032x}"),
-                    "spanId": format!("{span:016x}"),
-                    "parentSpanId": if span == 1 { "" } else { "0000000000000001" },
-                    "startTimeUnixNano": stamp(begin).to_string(),
-                    "endTimeUnixNano": stamp(end).to_string(),
-                }));
-            }
-        }
-        let attributes = [("host.name", "web"), ("telemetry.sdk.language", "java")]
-            .map(|(key, text)| json!({ "key": key, "value": { "stringValue": text } }));
-        let resource =
-            json!({ "resource": { "attributes": attributes }, "scopeSpans": [{ "spans": spans }] });
-        let file = opened("spans.jsonl", json!({ "resourceSpans": [resource] }).to_string().as_bytes());
-        edges.sort_unstable();
-        let figures = judged(clock_log(step, 0), file, edges.into_iter().map(|(_, time)| time).collect());
-        assert!(figures.unbounded == 0 && figures.median_bound < 2_000, "{step}: {figures:?}");
-    }
-}
+/// A span's trace, its number in that trace, and its true begin and end. The first is the parent of any other.
+type Span = (usize, u64, [i64; 2]);
 
-/// One span at each of the [`times`], with the true times of their begins and ends.
-fn spans(resource: &[(&str, &str)], stamp: impl Fn(i64) -> i64) -> (Input, Vec<i64>) {
-    let span = |(number, time): (u32, i64)| {
+/// The file, and the true times of its events. `stamp` is given the start of a span's request, and a true time.
+fn file_of(resource: &[(&str, &str)], spans: &[Span], stamp: impl Fn(i64, i64) -> i64) -> (Input, Vec<i64>) {
+    let (mut edges, mut start) = (Vec::new(), 0);
+    let span = |&(trace, number, times): &Span| {
+        start = if number == 1 { times[0] } else { start };
+        let [begin, end] = times.map(|time| (stamp(start, time), time));
+        edges.extend([begin, end]);
         json!({
-            "traceId": format!("{number:032x}"),
+            "traceId": format!("{:032x}", trace + 1),
             "spanId": format!("{number:016x}"),
-            "startTimeUnixNano": stamp(time).to_string(),
-            "endTimeUnixNano": (stamp(time) + 77).to_string(),
+            "parentSpanId": if number == 1 { "" } else { "0000000000000001" },
+            "startTimeUnixNano": begin.0.to_string(),
+            "endTimeUnixNano": end.0.to_string(),
         })
     };
     let attributes =
         resource.iter().map(|(key, text)| json!({ "key": key, "value": { "stringValue": text } }));
     let resource = json!({
         "resource": { "attributes": Vec::from_iter(attributes) },
-        "scopeSpans": [{ "spans": Vec::from_iter((1..).zip(times()).map(span)) }],
+        "scopeSpans": [{ "spans": Vec::from_iter(spans.iter().map(span)) }],
     });
+    edges.sort_unstable();
     let file = opened("spans.jsonl", json!({ "resourceSpans": [resource] }).to_string().as_bytes());
-    (file, times().into_iter().flat_map(|time| [time, time + 77]).collect())
+    (file, edges.into_iter().map(|(_, time)| time).collect())
+}
+
+/// One brief span at each of the [`times`].
+fn spans(resource: &[(&str, &str)], stamp: impl Fn(i64) -> i64) -> (Input, Vec<i64>) {
+    let spans = times().into_iter().enumerate().map(|(trace, time)| (trace, 1, [time, time + 77]));
+    file_of(resource, &Vec::from_iter(spans), |start, time| stamp(start) + time - start)
+}
+
+/// Requests of these `spans` each, from an SDK for `language` that reads the clock once for a request.
+fn computed(language: &str, step: i64, spans: impl Fn(usize, i64) -> Vec<Span>) -> Figures {
+    let arrivals = times().into_iter().filter(|&time| time < BOOT + 8 * SECOND);
+    let spans = Vec::from_iter(arrivals.enumerate().flat_map(|(trace, arrival)| spans(trace, arrival)));
+    let resource = [("host.name", "web"), ("telemetry.sdk.language", language)];
+    let (file, truth) = file_of(&resource, &spans, |start, time| wall(start, step) + time - start);
+    judged(clock_log(step, 0), file, truth)
+}
+
+#[test]
+fn a_span_that_begins_after_a_step_can_keep_the_offset_of_its_request() {
+    for (step, queued) in [(500 * MS, 1_500 * MS), (-500 * MS, 1_500 * MS), (500 * MS, 300 * MS)] {
+        // The second is queued, and runs long after its request was answered.
+        let spans = |trace, arrival: i64| {
+            let begins = [(1, arrival), (2, arrival + queued + 77)];
+            begins.map(|(number, begin)| (trace, number, [begin, begin + 3 * MS + 13])).to_vec()
+        };
+        for figures in ["java", "ruby"].map(|language| computed(language, step, spans)) {
+            assert!(figures.unbounded == 0 && figures.median_bound < 2_000, "{step}: {figures:?}");
+        }
+    }
+}
+
+#[test]
+fn an_end_at_a_time_that_the_clock_skipped_is_no_fresh_reading() {
+    for language in ["go", "swift"] {
+        let figures = computed(language, SECOND, |trace, arrival| {
+            vec![(trace, 1, [arrival, arrival + 400 * MS + arrival % 7_777])]
+        });
+        assert!(figures.unbounded == 0 && figures.median_bound < 2_000, "{language}: {figures:?}");
+    }
 }
 
 #[test]

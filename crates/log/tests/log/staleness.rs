@@ -5,7 +5,8 @@ use syncline_event::{About, Rounding, Source};
 use crate::open;
 
 const MS: f64 = 1e6;
-const TICKS: [f64; 5] = [MS, 10.0 * MS / 3.0, 4.0 * MS, 10.0 * MS, 15.625 * MS];
+const TICKS: [f64; 7] =
+    [MS, 4.0 * MS / 3.0, 5.0 * MS / 3.0, 10.0 * MS / 3.0, 4.0 * MS, 10.0 * MS, 15.625 * MS];
 
 fn about(moments: impl IntoIterator<Item = f64>, decimals: usize) -> About {
     about_threads(moments.into_iter().map(|moment| (moment, 1)), decimals)
@@ -43,7 +44,7 @@ fn assert_lags_two_ticks(about: &About, tick: f64, case: impl std::fmt::Debug) {
 fn a_grid_is_found_at_any_tick_phase_drift_and_density() {
     let mut random = Rng::with_seed(1);
     for tick in TICKS {
-        for decimals in [3, 6, 9].into_iter().filter(|&decimals| decimals > 3 || tick > MS) {
+        for decimals in [3, 6, 9].into_iter().filter(|&decimals| decimals > 3 || tick > 2.5 * MS) {
             for (lines, mean_gap) in
                 [(6000, tick / 10.0), (1500, tick), (200, 20.0 * MS), (100, 20_000.0 * MS)]
             {
@@ -145,4 +146,32 @@ fn one_thread_with_a_coarse_or_cached_time_is_found_among_others() {
     assert!(together(own.iter().flat_map(|&moment| [moment; 2]).collect()).declared.doubt.is_some());
     let about = together(own);
     assert_eq!((about.clock.rounding, about.declared.doubt), (Rounding::Down, None));
+}
+
+#[test]
+fn a_coarse_writer_is_found_by_the_first_word_of_its_lines() {
+    let mut random = Rng::with_seed(3);
+    let moments = at_random(&mut random, 400, 30.0 * MS);
+    for layout in ["- {} - INFO - up", "INFO {} - up", "level=info service={} msg=up"] {
+        let line = |(index, &moment): (usize, &f64)| {
+            let (name, tick) = if index % 3 == 0 { ("proxy", 4.0 * MS) } else { ("shop", 1.0) };
+            let stamp = 1_686_125_350_000_000_000 + ((moment / tick).floor() * tick) as i128;
+            format!("{:.6} {}\n", Timestamp::from_nanosecond(stamp).unwrap(), layout.replace("{}", name))
+        };
+        let log = open(String::from_iter(moments.iter().enumerate().map(line)), &Default::default()).unwrap();
+        assert_lags_two_ticks(log.about(), 4.0 * MS, layout);
+    }
+}
+
+#[test]
+fn seconds_that_were_kept_in_a_single_float_have_its_step() {
+    let resolution = |kept: fn(f64) -> f64| {
+        let moments = at_random(&mut Rng::with_seed(1), 100, 30.0 * MS);
+        let text = String::from_iter(moments.iter().map(|it| format!("{:.6} up\n", kept(1000.0 + it / 1e9))));
+        open(text, &Default::default()).unwrap().about().clock.resolution
+    };
+    assert_eq!(
+        [resolution(|seconds| seconds), resolution(|seconds| f64::from(seconds as f32))],
+        [1_000, 61_036]
+    );
 }

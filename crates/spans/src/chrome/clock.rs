@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use syncline_clock::Stamp;
 use syncline_event::{Clock, ClockKind, Gaps, Rounding, WallOffset};
 
@@ -10,6 +11,7 @@ use crate::sorter::Timing;
 
 /// The years 2001 to 2096 in nanoseconds. No machine has been up for as long.
 const UNIX_TIMES: Range<i64> = 1_000_000_000_000_000_000..4_000_000_000_000_000_000;
+const MOST_TRACKS: usize = 256;
 
 pub struct Stamps {
     /// PyTorch's `baseTimeNanoseconds`: the Unix time that the stamps count from.
@@ -19,6 +21,8 @@ pub struct Stamps {
     begins: Grid,
     lengths: Grid,
     gaps: Gaps,
+    /// Threads can read different clocks.
+    gaps_by_track: FxHashMap<u32, Gaps>,
     /// The smallest and largest stamp, ignoring 0, which some tracers use for events with no time.
     extremes: Option<(i64, i64)>,
     /// Whether some stamp is too precise to have been a float, which has steps of a quarter microsecond.
@@ -33,6 +37,7 @@ impl Default for Stamps {
             begins: Grid::default(),
             lengths: Grid::default(),
             gaps: Gaps::of_a_file(),
+            gaps_by_track: FxHashMap::default(),
             extremes: None,
             is_finer_than_float: false,
         }
@@ -40,13 +45,16 @@ impl Default for Stamps {
 }
 
 impl Stamps {
-    pub fn add(&mut self, timing: Timing) {
+    pub fn add(&mut self, timing: Timing, track: u32) {
         let (begin, end) = match timing {
             Timing::Point { stamp, .. } => (stamp, stamp),
             Timing::Span { begin, end, .. } => (begin, end),
         };
         self.begins.add(begin);
         self.gaps.add(begin);
+        if self.gaps_by_track.len() < MOST_TRACKS || self.gaps_by_track.contains_key(&track) {
+            self.gaps_by_track.entry(track).or_insert_with(Gaps::of_a_part).add(begin);
+        }
         self.lengths.add(end - begin);
         self.is_finer_than_float |= (51..200).contains(&begin.rem_euclid(250));
         if end != 0 || begin != 0 {
@@ -68,7 +76,7 @@ impl Stamps {
     }
 
     pub fn clock(&self) -> Clock {
-        let mut step = self.begins.step();
+        let mut step = self.begins.step_of_readings();
         if self.are_unix_times(0) && !self.is_finer_than_float {
             step = step.max(FLOAT_RESOLUTION);
         }
@@ -80,7 +88,8 @@ impl Stamps {
             false => Clock::nanoseconds("unknown", ClockKind::Unknown),
         };
         let mut clock = Clock { resolution, rounding: Rounding::Either, ..clock };
-        self.gaps.tick(step).into_iter().for_each(|tick| clock.allow_for_tick(tick));
+        let of_a_track = || self.gaps_by_track.values().filter_map(|gaps| gaps.tick(step)).max();
+        self.gaps.tick(step).or_else(of_a_track).into_iter().for_each(|tick| clock.allow_for_tick(tick));
         clock
     }
 

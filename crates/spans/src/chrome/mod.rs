@@ -206,9 +206,9 @@ impl Reader {
         if event.phase() == Some(b'X') && matches!(timing, Timing::Point { .. }) {
             self.damage.note(Flaw::EndsEarly, offset);
         }
-        self.stamps.add(timing);
         event.write_fields(timing, &args, &mut self.fields);
         let (context, serial) = (self.tracks.of(event, &args)?, self.events);
+        self.stamps.add(timing, context);
         self.events += 1;
         let header = Header { context, serial, span: event.span_id(serial), ..Header::default() };
         if let Timing::Span { begin, .. } = timing {

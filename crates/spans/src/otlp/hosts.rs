@@ -210,7 +210,7 @@ impl Hosts {
         let mut ticks = vec![None; self.hosts.len()];
         for program in &self.programs {
             let clock = &mut self.hosts[usize::from(program.host)].clock;
-            let step = program.begins.step().max(program.ends.step());
+            let step = program.begins.step_of_readings().max(program.ends.step_of_readings());
             // If the stamps are coarser than a float, we cannot tell whether they went through one.
             let is_float = program.may_be_float && step <= FLOAT_RESOLUTION;
             let resolution = if is_float { FLOAT_RESOLUTION } else { step };

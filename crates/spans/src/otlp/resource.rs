@@ -134,10 +134,11 @@ impl Resource {
         }
     }
 
-    /// How its SDK works out timestamps, unless each span starts with a fresh reading.
+    /// How its SDK works out timestamps, unless each may be a fresh reading.
     pub fn computed(&self) -> Option<Computed> {
         match &*self.text("telemetry.sdk.language")? {
-            "java" => Some(Computed::FromRequestStart),
+            "go" | "cpp" | "nodejs" | "webjs" => Some(Computed::FromSpanStart),
+            "java" | "ruby" => Some(Computed::FromRequestStart),
             "php" | "erlang" => Some(Computed::FromProcessStart),
             _ => None,
         }

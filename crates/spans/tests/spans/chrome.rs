@@ -61,6 +61,17 @@ fn a_clock_that_advances_by_ticks_lags_by_two_of_them() {
 }
 
 #[test]
+fn one_thread_with_such_a_clock_is_found_among_others() {
+    let instant = |number: i64| {
+        let (tid, time) =
+            if number % 3 == 0 { (8, number * number * 4_000) } else { (7, number * number * 3_989 + 17) };
+        json!({ "ph": "i", "pid": 7, "tid": tid, "ts": 123 + time }).to_string()
+    };
+    let clock = chrome(array(&Vec::from_iter((0..90).map(instant)))).about().clock.clone();
+    assert_eq!(clock.rounding, Rounding::Stale);
+}
+
+#[test]
 fn slices_that_touch_stay_nested() {
     let list = [slice("inner", 1, 1), slice("empty", 2, 0), slice("next", 2, 1), slice("outer", 1, 2)];
     let seen = events(&chrome(array(&list)));

@@ -9,8 +9,8 @@ mod steps;
 pub(super) use neighbours::Neighbours;
 use one_run::{Verdict, judge};
 use rayon::prelude::*;
-use steps::{has_inversion, set_apart};
-use syncline_clock::{Break, Evidence, Point, Rates, Side, Ticks};
+use steps::{against_tcp, has_inversion, set_apart};
+use syncline_clock::{Break, Evidence, Interval, Point, Rates, Side, Ticks};
 
 use crate::claim::Claim;
 use crate::delays::RoundTrips;
@@ -205,12 +205,10 @@ impl Messages {
         let group = |same: &[Message]| {
             let (mut messages, (own, other)) = (same.to_vec(), epochs(&same[0]));
             let can_be_set = inputs[self.pair.from.input].is_wall_stamped();
-            let breaks = if can_be_set { set_apart(&mut messages, slack) } else { Vec::new() };
-            Group {
-                pair: Pair { from: self.pair.from.in_epoch(own), to: self.pair.to.in_epoch(other) },
-                messages,
-                breaks,
-            }
+            let twice = if can_be_set { set_apart(&mut messages, slack) } else { Vec::new() };
+            let pair = Pair { from: self.pair.from.in_epoch(own), to: self.pair.to.in_epoch(other) };
+            let steps = Interval::merged(twice.into_iter().chain(against_tcp(inputs, pair, &messages)));
+            Group { pair, messages, breaks: steps.into_iter().map(Break::suspected).collect() }
         };
         self.all.chunk_by(|a, b| epochs(a) == epochs(b)).map(group).collect()
     }

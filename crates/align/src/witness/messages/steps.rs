@@ -3,9 +3,12 @@
 //! A file of spans is in no order, and a step back of some milliseconds passes for disorder in any file. The messages
 //! still show it: an answer then arrives, by that clock, before its own request left.
 
-use syncline_clock::{Break, Interval, Ticks};
+use syncline_clock::{Interval, Ticks};
 
 use super::Message;
+use crate::facts::TcpJumps;
+use crate::ids::{ClockId, Pair};
+use crate::inputs::Inputs;
 
 /// So many messages on each side make a step. Fewer may be false.
 const QUORUM: usize = 3;
@@ -32,8 +35,8 @@ fn shown_twice(by_to: impl Iterator<Item = Message>, slack: Ticks) -> Vec<Interv
     ranges
 }
 
-/// Takes out the messages in the readings that `from` showed twice, and gives those as breaks.
-pub(super) fn set_apart(sorted: &mut Vec<Message>, slack: Ticks) -> Vec<Break> {
+/// Takes out the messages in the readings that `from` showed twice, and gives those readings.
+pub(super) fn set_apart(sorted: &mut Vec<Message>, slack: Ticks) -> Vec<Interval> {
     // Either clock's step inverts some messages in either order, and most often there is none.
     if !has_inversion(sorted.iter().map(|each| each.reversed())) {
         return Vec::new();
@@ -42,7 +45,24 @@ pub(super) fn set_apart(sorted: &mut Vec<Message>, slack: Ticks) -> Vec<Break> {
     by_to.sort_by_key(|each| each.to.stamp);
     let twice = shown_twice(by_to.into_iter(), slack);
     sorted.retain(|each| !Interval::at(each.from.stamp).overlaps_any(&twice));
-    twice.into_iter().map(Break::suspected).collect()
+    twice
+}
+
+/// The readings of `from` among the `sorted` messages where either clock jumps against TCP's timestamps. Such a step can
+/// be too small to contradict a message, and still make the bounds from its two sides too narrow together.
+pub(super) fn against_tcp(inputs: &Inputs<'_>, pair: Pair, sorted: &[Message]) -> Vec<Interval> {
+    let steps = |clock: ClockId| {
+        let all = inputs[clock.input].facts::<TcpJumps>().into_iter().flat_map(|it| &it.steps);
+        all.filter(move |step| step.epoch == clock.epoch).map(|step| step.stamps)
+    };
+    let on_from = |stamps: Interval| {
+        let before = sorted.iter().rfind(|it| it.to.stamp <= stamps.start)?;
+        let after = sorted.iter().find(|it| it.to.stamp >= stamps.end)?;
+        Interval::around([before.from.stamp, after.from.stamp])
+    };
+    let extent = Interval::around(sorted.iter().map(|it| it.from.stamp)).unwrap_or_default();
+    let all = steps(pair.from).chain(steps(pair.to).filter_map(on_from));
+    all.filter(|&stamps| extent.covers(stamps)).collect()
 }
 
 /// Whether `from` received a message before it sent one that `to` had by then.
