@@ -361,12 +361,12 @@ fn a_busy_guests_timer_interrupts_show_a_slew_that_its_windows_hide() {
 fn a_loss_does_not_excuse_the_time_before_a_guest_moved_to_its_thread() {
     let (mut host, mut guest) = (Script::kernel("host"), Script::kernel("guest"));
     let (mut random, mut truth, mut now, moved) = (Rng::with_seed(1), Vec::new(), BOOT, BOOT + SECOND);
-    host.sys_enter(BOOT, 1, 9, 0).sys_enter(BOOT + 500 * MS, 1, 9, 0).lost(1, None).sys_enter(
-        BOOT + 501 * MS,
-        1,
-        9,
-        0,
-    );
+    for tick in 0..3_300 {
+        host.sys_enter(BOOT + tick * MS, 1, 9, 0);
+        if tick == 500 {
+            host.lost(1, None);
+        }
+    }
     while now < BOOT + 3 * SECOND {
         let entry = now + random.i64(20 * US..4 * MS);
         now = entry + random.i64(10 * US..200 * US);

@@ -12,15 +12,15 @@ use crate::workload::BOOT;
 
 /// A thread, when it starts, and the longest that it runs and sleeps.
 type Thread = (Tid, i64, i64, i64);
-const SLEEPER: Thread = (4_000, 0, 400 * US, 6 * MS);
+const SLEEPER: Thread = (4_000, -200 * MS, 400 * US, 6 * MS);
 
-/// Each of the `threads` marks instants for three seconds, which `clock` stamps.
+/// Each of the `threads` marks instants in the three seconds from the boot, which `clock` stamps.
 fn judged(threads: &[Thread], clock: impl Fn(Tid, i64) -> i64) -> (Figures, usize) {
     let (mut kernel, mut random, mut marks) = (Script::kernel("kernel"), Rng::with_seed(1), Vec::new());
     for (cpu, &(tid, start, run, sleep)) in (0..).zip(threads) {
         kernel.sched_switch(BOOT - SECOND, cpu, 99, state::SLEEPING, 0);
         let mut now = BOOT + start;
-        while now < BOOT + 3 * SECOND {
+        while now < BOOT + 3_200 * MS {
             let end = now + random.i64(run / 10..run);
             kernel.sched_switch(now, cpu, 0, state::RUNNABLE, tid).sched_switch(
                 end,
@@ -30,6 +30,7 @@ fn judged(threads: &[Thread], clock: impl Fn(Tid, i64) -> i64) -> (Figures, usiz
                 0,
             );
             let times = (0..=(end - now) / MS).map(|_| random.i64(now + 3 * US..end - 3 * US));
+            let times = times.filter(|time| (BOOT..BOOT + 3 * SECOND).contains(time));
             marks.extend(times.map(|time| (clock(tid, time), tid, time)));
             now = end + random.i64(5 * US..sleep);
         }
@@ -46,7 +47,7 @@ fn judged(threads: &[Thread], clock: impl Fn(Tid, i64) -> i64) -> (Figures, usiz
 
 #[test]
 fn events_that_a_step_back_sorts_in_among_others_get_no_wrong_bound() {
-    for at in [150 * MS, 1_500 * MS, 2_850 * MS] {
+    for at in [40, 100, 150, 1_500, 2_850, 2_900, 2_960].map(|it| it * MS) {
         let (figures, count) =
             judged(&[SLEEPER], |_, time| WALL + time - if time > BOOT + at { 358 * MS } else { 0 });
         assert!(figures.unbounded < count / 3, "{at} {figures:?}");

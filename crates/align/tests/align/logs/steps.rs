@@ -251,3 +251,20 @@ fn the_first_line_after_a_step_back_of_two_periods_is_not_put_before_it() {
     let (_, figures) = aligned(trace, log(&all, |time| wall(&steps, time), Some, Zoning::Written), &all);
     assert!(figures.unbounded == 0 && figures.median_bound < 100_000, "{figures:?}");
 }
+
+#[test]
+fn a_log_that_seems_buffered_has_no_bound_if_its_clock_also_jumps_twice() {
+    let requests = requests(4);
+    let unbounded = |steps: &[(i64, i64)]| {
+        // Every fortieth line is written 200 ms late.
+        let mut written = Vec::from_iter(requests.iter().copied().enumerate());
+        written.sort_by_key(|(index, it)| it.stamp + if index % 40 == 0 { 200 * MS } else { 0 });
+        let written = Vec::from_iter(written.into_iter().map(|(_, it)| it));
+        let trace = local_trace(&requests).input();
+        let inputs = [trace, log(&written, |time| wall(steps, time), Some, Zoning::Written)];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        figures(&places(&inputs, &alignment, 1), written.iter().map(|it| it.stamp)).unbounded
+    };
+    assert!(unbounded(&[]) < 10);
+    assert_eq!(unbounded(&[(BOOT + SECOND, 30 * MS), (BOOT + 2 * SECOND, 50 * MS)]), requests.len());
+}
