@@ -40,7 +40,7 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
     hold(Round::WallClock, inputs, &mut graph, Some(&wall));
     join_namesakes(inputs, &mut graph);
     let steps = known_steps(inputs, &graph, &wall);
-    graph.edges.iter_mut().for_each(|edge| _ = verify::missed_steps(inputs, &steps, edge));
+    graph.edges.iter_mut().for_each(|edge| _ = verify::missed_steps(inputs, &wall, &steps, edge));
     Discovered { graph, reference, wall }
 }
 

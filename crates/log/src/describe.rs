@@ -211,6 +211,12 @@ fn notices(index: &Index, calendar: Option<Calendar>) -> Vec<String> {
     if matches!(index.boot_id, Agreed::Partly(_) | Agreed::Differs) && !index.pairs.readings().is_empty() {
         notices.push("The entries are not all of one boot, so their monotonic times are not used; `journalctl -b` selects one boot.".into());
     }
+    if index.precision.has_faulty_fractions() {
+        notices.push(
+            "The fractions of its seconds seem to be printed wrongly, so each time can be a second off."
+                .into(),
+        );
+    }
     if index.keys.len() == limits::KEYS {
         notices.push(format!("Only the first {} distinct keys are fields.", limits::KEYS));
     }

@@ -318,7 +318,7 @@ impl Index {
         }
         self.precision.add(written);
         if setback > 0 {
-            self.precision.add_backward(written);
+            self.precision.add_backward(written, setback);
         }
         self.hour_wrap.add(written, line);
         if written.zone != Zone::Absent || written.day == Day::Epoch {

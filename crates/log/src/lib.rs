@@ -30,6 +30,7 @@ mod detect;
 mod entry;
 mod example;
 mod fields;
+mod fractions;
 mod header;
 mod hosts;
 mod index;

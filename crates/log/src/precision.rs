@@ -2,6 +2,7 @@
 
 use syncline_event::Rounding;
 
+use crate::fractions::Fractions;
 use crate::written::{Day, MILLISECOND, SECOND, Written};
 
 /// A 64-bit float of today's Unix time has steps of 238 ns, and its shortest decimal is off by up to half that.
@@ -23,6 +24,7 @@ pub struct Precision {
     /// How many stamps are behind the one before, and how many of those are whole seconds.
     behind: [u64; 2],
     whole_milliseconds: u64,
+    fractions: Fractions,
     /// `None` once a stamp shows that they were not kept so.
     single_floats: Option<SingleFloats>,
 }
@@ -59,6 +61,7 @@ impl Precision {
             untrimmed: 0,
             behind: [0; 2],
             whole_milliseconds: 0,
+            fractions: Fractions::default(),
             single_floats: Some(SingleFloats { step: 0, chance: 1.0 }),
         }
     }
@@ -67,6 +70,7 @@ impl Precision {
     pub fn add(&mut self, written: &Written) {
         self.printed[usize::from(written.decimals)] += 1;
         self.float |= written.float;
+        self.fractions.add(written);
         self.single_floats = self.single_floats.and_then(|floats| floats.with(written));
         self.whole_milliseconds += u64::from(written.nanoseconds % MILLISECOND == 0);
         if !self.padded && written.decimals > 1 {
@@ -81,8 +85,9 @@ impl Precision {
         }
     }
 
-    /// Call it too for a stamp that is earlier than the one before.
-    pub fn add_backward(&mut self, written: &Written) {
+    /// Call it too for a stamp that is earlier than the one before, by so many nanoseconds.
+    pub fn add_backward(&mut self, written: &Written, setback: i64) {
+        self.fractions.add_backward(written, setback);
         self.behind = [self.behind[0] + 1, self.behind[1] + u64::from(written.nanoseconds % SECOND == 0)];
     }
 
@@ -108,7 +113,9 @@ impl Precision {
         };
         // A program can also wake at whole seconds, but then its lines are in order.
         let [behind, whole] = self.behind;
-        if whole as f64 > 1.0 + 10.0 * behind as f64 * step as f64 / SECOND as f64 {
+        if self.fractions.are_faulty()
+            || whole as f64 > 1.0 + 10.0 * behind as f64 * step as f64 / SECOND as f64
+        {
             return SECOND as u64;
         }
         let is_padded = step <= 1000
@@ -135,7 +142,15 @@ impl Precision {
         self.single_floats.filter(|floats| floats.chance < NO_CHANCE).map(|floats| floats.step)
     }
 
+    pub fn has_faulty_fractions(&self) -> bool {
+        self.fractions.are_faulty()
+    }
+
     pub fn rounding(&self) -> Rounding {
-        if self.float || self.single_float_step().is_some() { Rounding::Either } else { Rounding::Down }
+        if self.has_faulty_fractions() || self.float || self.single_float_step().is_some() {
+            Rounding::Either
+        } else {
+            Rounding::Down
+        }
     }
 }

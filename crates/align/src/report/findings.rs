@@ -176,9 +176,10 @@ fn add_set_backs(report: &Report<'_>, input: InputId, finding: &mut Finding) {
     let set_backs = report.inputs[input].read.epochs.set_backs.iter().filter(|_| input != report.reference);
     let jumps = set_backs.zip(report.inputs.clocks(input)).map(|(step, early)| {
         let late = early.in_epoch(early.epoch + 1);
-        let is_measured = [early, late]
-            .iter()
-            .all(|&clock| report.graph.edges_from(clock).any(|edge| edge.pair.to.input != input));
+        let measures = |edge: &Edge| {
+            edge.pair.to.input != input && (edge.common.bounds.is_some() || !edge.grounds.is_empty())
+        };
+        let is_measured = [early, late].iter().all(|&clock| report.graph.edges_from(clock).any(measures));
         let (after, before) =
             (report.time(early, step.cpu, step.last_before), report.time(late, step.cpu, step.first_after));
         let size = after.0.saturating_sub(report.time(late, step.cpu, step.last_before).0);

@@ -3,7 +3,7 @@
 //! A link has a break where its own evidence shows a step. It misses one that is too small, one beyond its evidence, and
 //! one that is undone before the next piece of it.
 
-use syncline_clock::{Interval, Ticks};
+use syncline_clock::{Curve, Interval, Ticks};
 use syncline_event::SortShort;
 
 use super::steps::two_sided;
@@ -11,7 +11,7 @@ use crate::edge::Edge;
 use crate::ids::InputId;
 use crate::inputs::Inputs;
 use crate::remark::Note;
-use crate::wall::{Change, KnownStep};
+use crate::wall::{Change, History, KnownStep, Origin, WallSurvey};
 
 /// Evidence on both sides of a step shows it, if it is this many times as large as the bounds are wide.
 const EVIDENT: f64 = 4.0;
@@ -27,20 +27,25 @@ enum Allowance {
 }
 
 /// `steps` has those of each input.
-pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &mut Edge) -> Option<()> {
+pub(crate) fn missed_steps(
+    inputs: &Inputs<'_>,
+    wall: &WallSurvey,
+    steps: &[Vec<KnownStep>],
+    edge: &mut Edge,
+) -> Option<()> {
     let mut missed = missed(inputs, steps, edge)?;
-    // A link that was not fitted follows the wall clock's history, which has every step while `to` was recorded.
     let is_fitted = !edge.grounds.is_empty();
     let checked = if is_fitted {
         two_sided(&edge.evidence)?
     } else {
+        // Such a link follows the wall clock's history.
+        let history = wall.history_of(edge.pair.from.input).filter(|history| history.on == edge.pair.to);
         let back = edge.common.estimate.inverse();
-        inputs[edge.pair.to.input].span()?.map(|time| back.at(time))
+        let times = history.map(|history| history.checked).or(inputs[edge.pair.to.input].span())?;
+        let checked = times.map(|time| back.at(time));
+        missed.retain(|step| !is_in_history(step, checked, history, &back));
+        checked
     };
-    let is_in_history = |step: &KnownStep| {
-        step.readings.overlaps(checked) && !(step.is_unlogged && outer_ends(step, checked).contains(&true))
-    };
-    missed.retain(|step| is_fitted || !is_in_history(step));
 
     let (mut opened, mut hidden) =
         (if is_fitted { undone_in_one_silence(&missed, edge) } else { Vec::new() }, Ticks(0));
@@ -57,6 +62,19 @@ pub(crate) fn missed_steps(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: 
     bounds.open(opened);
     edge.widen(hidden, Note::HiddenStep);
     Some(())
+}
+
+/// Whether a `history` that has the readings `checked` allows for `step`. `back` turns its times into readings.
+fn is_in_history(step: &KnownStep, checked: Interval, history: Option<&History>, back: &Curve) -> bool {
+    let is_at_an_end = outer_ends(step, checked).contains(&true);
+    // Other histories have every step, but a matched log can miss as much as any link.
+    let Some(history) = history.filter(|history| history.origin == Origin::MatchedLog) else {
+        return step.readings.overlaps(checked) && !(step.is_unlogged && is_at_an_end);
+    };
+    let is_own = step.shown_by.is_some_and(|pair| pair.inputs() == (history.reader, history.on.input));
+    let is_listed =
+        history.steps.iter().any(|own| own.within.map_closed(|time| back.at(time)).overlaps(step.readings));
+    is_own || (is_listed && !is_at_an_end)
 }
 
 /// The steps of either clock at which `edge` has no break, in order, on the readings of its `from`. `None` if no step is known.

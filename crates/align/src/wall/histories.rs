@@ -41,6 +41,7 @@ pub(super) fn declared(inputs: &Inputs<'_>, graph: &Graph) -> Vec<History> {
             origin,
             is_utc: true,
             watched,
+            checked: watched,
             epochs,
             steps: Vec::new(),
         };
@@ -80,6 +81,7 @@ pub(super) fn matched(inputs: &Inputs<'_>, edges: &[&Edge]) -> Option<(History, 
         each.map(|(epoch, own)| (WallEpoch::seen(epoch.link, epoch.sure.intersection(watched)), own));
     let mut all: Vec<(WallEpoch, u32)> = clipped.filter(|(epoch, _)| !epoch.sure.is_empty()).collect();
     all.sort_short_by_key(|(epoch, _)| epoch.sure);
+    let checked = all.iter().map(|(epoch, _)| epoch.sure).reduce(Interval::hull)?;
     let (epochs, own) = all.into_iter().unzip();
 
     let mut set = settings(kernel);
@@ -103,10 +105,11 @@ pub(super) fn matched(inputs: &Inputs<'_>, edges: &[&Edge]) -> Option<(History, 
         origin: Origin::MatchedLog,
         is_utc: false,
         watched,
+        checked,
         epochs,
         steps: Vec::new(),
     };
-    (!history.epochs.is_empty()).then(|| (history, own, Interval::merged(set)))
+    Some((history, own, Interval::merged(set)))
 }
 
 /// A log's wall clock as the timeline itself, when there is no steadier one.
@@ -119,6 +122,7 @@ pub(super) fn of_timeline(log: InputId, is_utc: bool, watched: Interval) -> Hist
         origin: Origin::OwnStamps,
         is_utc,
         watched,
+        checked: watched,
         epochs,
         steps: Vec::new(),
     }

@@ -25,6 +25,8 @@ pub(crate) struct History {
     pub is_utc: bool,
     /// Outside these times the clock can have been set unseen.
     pub watched: Interval,
+    /// Those of them in which its readings would show a step. A log can fall silent long before its trace ends.
+    pub checked: Interval,
     /// In order.
     pub epochs: Vec<WallEpoch>,
     pub steps: Vec<Step>,

@@ -6,7 +6,7 @@ use syncline_event::{ClockKind, Reading};
 use super::history::{History, Origin};
 use super::survey::WallSurvey;
 use crate::edge::Edge;
-use crate::facts::SpanStamps;
+use crate::facts::{SpanStamps, TcpJumps};
 use crate::graph::Graph;
 use crate::ids::{InputId, Pair};
 use crate::inputs::{Inputs, Trace};
@@ -19,7 +19,7 @@ pub(crate) struct KnownStep {
     /// Whether its machine has a clock log that did not see it. It then happened before or after that log.
     pub is_unlogged: bool,
     /// The link that shows it, unless it was recorded. It can then be a step of that link's other clock. A log's order
-    /// counts as a link with itself.
+    /// and a capture's TCP timestamps count as a link with itself.
     pub shown_by: Option<Pair>,
 }
 
@@ -82,9 +82,11 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
             logs().next().is_some()
                 && logs().flat_map(|(_, steps)| steps).all(|logged| !logged.readings.overlaps(step.readings))
         };
-        let in_order =
-            in_order(input, &inputs[input]).map(|step| step.shifted(shift_of(input))).filter(is_unlogged);
-        let steps = in_own_stamps(&inputs[input]).into_iter().chain(in_order);
+        let in_order = in_order(input, &inputs[input]).map(|step| step.shifted(shift_of(input)));
+        // A clock log that saw the step tells more of it.
+        let suspected = in_order.into_iter().chain(against_tcp(input, &inputs[input]));
+        let suspected = suspected.filter(|step| logs().next().is_none() || is_unlogged(step));
+        let steps = in_own_stamps(&inputs[input]).into_iter().chain(suspected);
         (input, steps.map(|step| KnownStep { is_unlogged: is_unlogged(&step), ..step }).collect())
     });
     recorded.extend(own.collect::<Vec<_>>());
@@ -155,6 +157,18 @@ fn in_order(input: InputId, trace: &Trace<'_>) -> Option<KnownStep> {
     let step = KnownStep { shown_by: Some(Pair::of(input, input)), ..KnownStep::back_over(readings) };
     // `cat app.log*` puts the older file last, but shows no time twice.
     epochs.spans[0].overlaps(epochs.spans[1]).then_some(step)
+}
+
+/// Where a capture jumps or drifts fast against TCP's timestamps.
+fn against_tcp(input: InputId, trace: &Trace<'_>) -> impl Iterator<Item = KnownStep> {
+    let changes = trace.facts::<TcpJumps>().into_iter().flat_map(|it| it.steps.iter().chain(&it.slews));
+    let shown_by = Some(Pair::of(input, input));
+    changes.map(move |it| KnownStep {
+        readings: it.stamps,
+        change: Change::Unmeasured,
+        is_unlogged: false,
+        shown_by,
+    })
 }
 
 /// Where a span ends before it begins, or where a journal's wall clock changes against its monotonic one.

@@ -126,6 +126,11 @@ impl WallSurvey {
         !graph.has_only_messages(log) || (!graph.linked.together(log, self.anchor) && first() == Some(log))
     }
 
+    /// The history that `log` is placed by, unless its own lines place it.
+    pub fn history_of(&self, log: InputId) -> Option<&History> {
+        Some(&self.histories[self.dated.get(&log)?.as_ref().ok()?.history?])
+    }
+
     /// An input of the machine that a log names.
     pub fn named_by(&self, inputs: &Inputs<'_>, log: InputId) -> Option<InputId> {
         self.placed.iter().copied().find(|&each| inputs[log].same_machine(&inputs[each]) == Some(true))

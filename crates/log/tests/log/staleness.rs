@@ -175,3 +175,27 @@ fn seconds_that_were_kept_in_a_single_float_have_its_step() {
         [1_000, 61_036]
     );
 }
+
+#[test]
+fn fractions_that_are_printed_wrongly_leave_only_the_second() {
+    let resolution = |print: fn(u64) -> String| {
+        let moments = at_random(&mut Rng::with_seed(2), 2_000, 10.0 * MS);
+        let line =
+            |moment: &f64| format!("2023-06-07T08:09:{}Z up\n", print(10_000_000 + (moment / 1e3) as u64));
+        open(String::from_iter(moments.iter().map(line)), &Default::default())
+            .unwrap()
+            .about()
+            .clock
+            .resolution
+    };
+    const MILLION: u64 = 1_000_000;
+    assert_eq!(resolution(|us| format!("{}.{:06}", us / MILLION, us % MILLION)), 1_000);
+    // A burst of lines at the start of each second.
+    assert_eq!(resolution(|us| format!("{}.{:06}", us / MILLION, 50 + us % MILLION / 5_000)), 1_000);
+    let faults: [fn(u64) -> String; 3] = [
+        |us| format!("{}.{:06}", us / MILLION, us % MILLION / 1_000),
+        |us| format!("{}.{:02}", us / MILLION, us % MILLION / 1_000),
+        |us| format!("{}.{:06}", (us - 4_000) / MILLION, us % MILLION),
+    ];
+    assert_eq!(faults.map(resolution), [1_000_000_000; 3]);
+}

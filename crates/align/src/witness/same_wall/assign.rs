@@ -143,7 +143,7 @@ struct WatchedEnds {
 impl WatchedEnds {
     fn new(log: &Epochs, spans: &[Interval], shown: &Shown<'_>, history: &History) -> Self {
         let (time_of, watched) =
-            (|reading: i64| shown.time(shown.nearest(reading), reading), history.watched);
+            (|reading: i64| shown.time(shown.nearest(reading), reading), history.checked);
         let far = log.far_reversals().count();
         let is_disordered =
             log.set_backs.len() + far > history.steps.len() + 1 || (log.has_late_lines && far == 0);

@@ -1,6 +1,7 @@
 //! A journal beside a clock log.
 
 use syncline_align::{Options, align};
+use syncline_event::Input;
 use syncline_sim::{MS, SECOND, US};
 
 use super::WALL;
@@ -9,19 +10,20 @@ use crate::dialogue::opened;
 use crate::judge::{figures, places};
 use crate::workload::BOOT;
 
-/// How many of the `entries` have no bound. Each has the digit of its boot's id, its monotonic time, and by how much
-/// the wall clock was then ahead of where the clock log saw it.
-fn unbounded(entries: &[(char, i64, i64)]) -> usize {
+/// Each of the `entries` has the digit of its boot's id, its monotonic time, and by how much the wall clock was then
+/// ahead of its usual offset.
+pub fn journal(entries: &[(char, i64, i64)]) -> Input {
     let line = |&(boot, time, ahead): &(char, i64, i64)| {
         let (boot, wall, time) = (boot.to_string().repeat(32), (WALL + time + ahead) / US, time / US);
         format!(
             r#"{{"__REALTIME_TIMESTAMP":"{wall}","__MONOTONIC_TIMESTAMP":"{time}","_BOOT_ID":"{boot}","_HOSTNAME":"box","MESSAGE":"up"}}"#
         ) + "\n"
     };
-    let inputs = [
-        clock_log(&[], None),
-        opened("journal.json", String::from_iter(entries.iter().map(line)).as_bytes()),
-    ];
+    opened("journal.json", String::from_iter(entries.iter().map(line)).as_bytes())
+}
+
+fn unbounded(entries: &[(char, i64, i64)]) -> usize {
+    let inputs = [clock_log(&[], None), journal(entries)];
     let alignment = align(&inputs, &Options::default()).unwrap();
     figures(&places(&inputs, &alignment, 1), entries.iter().map(|entry| entry.1)).unbounded
 }

@@ -2,6 +2,7 @@
 
 mod clock_logs;
 mod journal;
+mod neighbours;
 mod steps;
 mod threads;
 
