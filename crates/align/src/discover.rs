@@ -41,6 +41,8 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
     join_namesakes(inputs, &mut graph);
     let steps = known_steps(inputs, &graph, &wall);
     graph.edges.iter_mut().for_each(|edge| _ = verify::missed_steps(inputs, &wall, &steps, edge));
+    verify::machine_changes(inputs, &mut graph);
+    verify::guest_programs(&mut graph.edges);
     Discovered { graph, reference, wall }
 }
 

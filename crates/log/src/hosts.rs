@@ -70,7 +70,8 @@ pub struct Hosts {
     by_key: [(Agreed, u64); KEYS.len()],
     /// For each of [`DOUBTFUL_KEYS`], its latest value and where that changes.
     by_doubtful_key: [(Vec<u8>, Changes); DOUBTFUL_KEYS.len()],
-    /// By the titles of glog's files, or the prefixes from `docker service logs`.
+    /// By the titles of glog's files, the fields of `journalctl -o verbose`, or the prefixes from `docker service logs`
+    /// and the audit log.
     announced: Agreed,
     /// The last that systemd wrote to the kernel's log.
     set_at_boot: Option<Vec<u8>>,
@@ -155,6 +156,12 @@ fn swarm_node(prefix: &[u8]) -> Option<&[u8]> {
     Some(&task[memchr::memchr(b'@', task)? + 1..]).filter(|node| can_be_host(node))
 }
 
+/// From `node=db type=SYSCALL msg=audit(`.
+#[inline]
+fn audit_node(prefix: &[u8]) -> Option<&[u8]> {
+    prefix.strip_prefix(b"node=").filter(|_| prefix.ends_with(b"audit("))?.split(|&byte| byte == b' ').next()
+}
+
 impl Hosts {
     /// Notes the keys of the record that starts with `line`, if it `may_have` one. Its stamp is `setback` behind the
     /// one before.
@@ -199,7 +206,7 @@ impl Hosts {
         let prefix = prefix.strip_suffix(b"[").unwrap_or(prefix);
         if let Some(rest) = prefix.strip_prefix(b"[pod/") {
             self.pods.add(|| rest.split(|&byte| byte == b'/').next());
-        } else if let Some(node) = swarm_node(prefix) {
+        } else if let Some(node) = swarm_node(prefix).or_else(|| audit_node(prefix)) {
             self.announced.add(|| Some(node));
         } else if let Some(label) = pdsh_host(prefix).or_else(|| stern_pod(prefix)) {
             if self.labels.len() < MOST_LABELS && self.labels.iter().all(|known| known.as_bytes() != label) {
@@ -212,7 +219,9 @@ impl Hosts {
     /// Notes a line that starts no record.
     #[inline]
     pub fn add_other_line(&mut self, line: &[u8]) {
-        if let Some(host) = line.strip_prefix(b"Running on machine: ") {
+        if let Some(host) =
+            line.strip_prefix(b"Running on machine: ").or_else(|| line.strip_prefix(b"    _HOSTNAME="))
+        {
             self.announced.add(|| Some(host.trim_ascii()));
         }
     }

@@ -47,7 +47,9 @@ impl Trace<'_> {
             (Some(a), Some(b)) => Some(a == b),
             (given @ Some(_), None) if given == theirs => Some(true),
             // The name is all that says whether a log may have a clock log's bound.
-            (Some(_), None) if own.is_none() && self.is_log() && other.is_clock_log() => {
+            (Some(_), None)
+                if own.is_none() && (self.is_log() || self.is_wall_stamped()) && other.is_clock_log() =>
+            {
                 theirs.and(Some(false))
             }
             (None, Some(_)) => other.same_hostname(self),

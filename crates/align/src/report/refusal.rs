@@ -319,7 +319,7 @@ fn by_its_clock(
             ),
             None => (
                 "No trace is clearly from the same boot as this clock log. Their host names, kernels or times differ, or are not recorded (as in ftrace's text), or another clock log fits equally well.".into(),
-                "Give only the log that `syncline clocks` wrote on the same machine while the tracer ran",
+                "Give only the log that `syncline clocks` wrote on the same machine while the tracer ran. If the trace names no host, give the clock log's with `--name`",
             ),
         },
         Domain::Log if was_tried() => return None,

@@ -117,7 +117,7 @@ pub(super) fn has_stray_thread(edge: &Edge) -> bool {
             return false;
         };
         let threads = events.count_by_set(&edge.link(grounds.cpu).estimate, &excused(grounds));
-        let has_clean_thread = threads.iter().any(|it| it.impossible == 0 && it.tally.checked > 0);
+        let has_clean_thread = threads.iter().any(|it| it.impossible * RARE < it.tally.checked);
         threads.iter().any(|ThreadTally { tally, at_ends, .. }| {
             (tally.impossible >= 2 && 2 * tally.impossible >= tally.checked)
                 || (has_clean_thread && at_ends.iter().any(|&count| count >= 2))

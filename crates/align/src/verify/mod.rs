@@ -7,6 +7,8 @@
 //!   does, it opens the bounds as far as another alignment could explain the events. If that happens
 //!   throughout, it withdraws them. It also allows for the steps of a wall clock that no event shows.
 //! - [`missed_steps`] allows for the steps of a wall clock that other evidence shows.
+//! - [`machine_changes`] allows for what they mean for the machine's other clocks.
+//! - [`guest_programs`] holds a guest's programs against its host's VM windows.
 //! - [`set_backs`] holds the two sides of a step back against their order.
 //! - [`hostings`] finds guests that were matched with one thread at once.
 //! - [`nesting`] holds a nested guest's link against that of its host.
@@ -14,12 +16,14 @@
 
 mod beyond;
 mod computed;
+mod guest_programs;
 mod hostings;
 mod impossible;
 mod limits;
 mod link;
 mod long_slews;
 mod loops;
+mod machine_changes;
 mod missed_steps;
 mod near_limit;
 mod nesting;
@@ -27,10 +31,12 @@ mod outer_changes;
 mod set_backs;
 mod steps;
 
+pub(crate) use guest_programs::guest_programs;
 pub(crate) use hostings::hostings;
 pub(crate) use limits::explained_by;
 use link::{Outcome, verify};
 pub(crate) use loops::routes;
+pub(crate) use machine_changes::machine_changes;
 pub(crate) use missed_steps::missed_steps;
 pub(crate) use nesting::nesting;
 use rayon::prelude::*;

@@ -16,6 +16,7 @@ use crate::collect::{Facts, Plan, Reader};
 use crate::delays::LATEST;
 use crate::edge::{Edge, Failure};
 use crate::epochs::{Epochs, Position};
+use crate::graph::Graph;
 use crate::ids::Pair;
 use crate::inputs::{Inputs, Trace};
 use crate::median::median;
@@ -140,11 +141,8 @@ impl Witness for Spans {
         ids::sharing(inputs, ends)
     }
 
-    /// What kernels' traces have shown is surer than a span's end, so calls do not check it.
     fn is_wanted(&self, Context { graph, .. }: Context<'_>, pair: Pair) -> bool {
-        let is_matched = |clock| graph.edges_from(clock).any(|edge| edge.impossible.checked > 0);
-        let is_bounded = |edge: &Edge| edge.common.bounds.is_some();
-        !(is_matched(pair.from) && is_matched(pair.to) && graph.joins(pair, is_bounded))
+        !(graph.are_one_machine(pair) && are_joined_by_kernels(graph, pair))
     }
 
     fn are_independent(&self, _: &Inputs<'_>, _: Pair, _: Pair) -> bool {
@@ -171,9 +169,28 @@ impl Witness for Spans {
         messages.testimonies(inputs).into_iter().map(explained).collect()
     }
 
+    /// What kernels' traces have shown is surer than a span's end, so calls do not check it. They still show a jump
+    /// beyond those traces.
+    fn review(
+        &self,
+        Context { graph, .. }: Context<'_>,
+        _: &Testimony,
+        edge: &mut Edge,
+    ) -> Result<(), Option<Failure>> {
+        if are_joined_by_kernels(graph, edge.pair) {
+            (edge.common.bounds, edge.evidence) = (None, Vec::new());
+        }
+        Ok(())
+    }
+
     fn objection(&self, context: Context<'_>, pair: Pair) -> Option<Failure> {
         shared(context.inputs, pair)?.messages.objection(context.inputs)
     }
+}
+
+fn are_joined_by_kernels(graph: &Graph, pair: Pair) -> bool {
+    let is_matched = |clock| graph.edges_from(clock).any(|edge| edge.impossible.checked > 0);
+    is_matched(pair.from) && is_matched(pair.to) && graph.joins(pair, |edge| edge.common.bounds.is_some())
 }
 
 /// A call of which both spans ended well.

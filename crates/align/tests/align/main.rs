@@ -17,6 +17,7 @@ mod nonsense;
 mod one_machine;
 mod overrides;
 mod packets;
+mod pauses;
 mod recorded;
 mod slices;
 mod strangers;

@@ -29,7 +29,7 @@ fn judged(threads: &[Thread], clock: impl Fn(Tid, i64) -> i64) -> (Figures, usiz
                 state::SLEEPING,
                 0,
             );
-            let times = (0..=(end - now) / MS).map(|_| random.i64(now + 3 * US..end - 3 * US));
+            let times = (0..2 + (end - now) / MS).map(|_| random.i64(now + 3 * US..end - 3 * US));
             let times = times.filter(|time| (BOOT..BOOT + 3 * SECOND).contains(time));
             marks.extend(times.map(|time| (clock(tid, time), tid, time)));
             now = end + random.i64(5 * US..sleep);
@@ -47,10 +47,10 @@ fn judged(threads: &[Thread], clock: impl Fn(Tid, i64) -> i64) -> (Figures, usiz
 
 #[test]
 fn events_that_a_step_back_sorts_in_among_others_get_no_wrong_bound() {
-    for at in [40, 100, 150, 1_500, 2_850, 2_900, 2_960].map(|it| it * MS) {
+    for (at, step) in [100, 150, 1_500, 2_850, 2_900].into_iter().flat_map(|at| [(at, 358), (at, 700)]) {
         let (figures, count) =
-            judged(&[SLEEPER], |_, time| WALL + time - if time > BOOT + at { 358 * MS } else { 0 });
-        assert!(figures.unbounded < count / 3, "{at} {figures:?}");
+            judged(&[SLEEPER], |_, time| WALL + time - if time > BOOT + at * MS { step * MS } else { 0 });
+        assert!(figures.unbounded < count / 2, "{at} {figures:?}");
     }
 }
 

@@ -206,6 +206,7 @@ fn a_key_that_names_the_writer_counts_as_syslogs_host_does() {
         ("", r#"{"time":"TIME","MachineName":"HOST"}"#),
         ("", r#"{"time":"TIME","source_host":"HOST"}"#),
         ("", "api.2.q3v8x1m2k9ab@HOST    | TIME a"),
+        ("", "node=HOST type=LOGIN msg=audit(1686125350.275:41): a"),
         ("", "[TIME]  INFO: shop/41 on HOST: a"),
         ("", "[TIME] INFO (41 on HOST): a"),
         ("", "2023-06-07T08:09:10.275113+00:00 HOST nginx: a"),
@@ -226,6 +227,9 @@ fn glogs_title_and_systemds_line_in_dmesg_name_the_machine() {
     let glog = |host| format!("Running on machine: {host}\r\nI0607 08:09:10.275113   41 a.cc:1] a\r\n");
     assert_eq!(read(glog("db")).0.machine.hostname.as_deref(), Some("db"));
     assert!(read(glog("db") + &glog("web")).0.declared.doubt.is_some());
+
+    let verbose = "Wed 2023-06-07 08:09:10.275113 UTC [s=1]\n    _HOSTNAME=db\n    MESSAGE=a\n";
+    assert_eq!(read(verbose.into()).0.machine.hostname.as_deref(), Some("db"));
 
     let set = |second, host| format!("[    {second}.310221] systemd[1]: Hostname set to <{host}>.\n");
     assert_eq!(read(set(2, "localhost") + &set(3, "db")).0.machine.hostname.as_deref(), Some("db"));

@@ -1,11 +1,12 @@
 //! Logs beside a clock log.
 
+use fastrand::Rng;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use syncline_align::{MachineName, Options, align};
 use syncline_clock::Stamp;
 use syncline_event::{About, Clock, ClockKind, ClockStep, Domain, Format, Input, Reading, Zoning};
-use syncline_sim::{MS, SECOND, Script, US};
+use syncline_sim::{Call, CaptureStyle, MS, SECOND, Script, US, tcp_frames};
 
 use super::{BACK_AND_FORTH, HOUR, WALL, log, perf, wall};
 use crate::dialogue::opened;
@@ -91,6 +92,19 @@ fn a_log_that_is_named_as_another_machines_does_not_get_a_clock_logs_bound() {
         let inputs = [clock_log(&[], None), log(&requests(1), |time| WALL + time, |_| None, Zoning::Written)];
         let names = vec![MachineName { input: 1, name: name.into() }];
         let alignment = align(&inputs, &Options { reference: Some(0), names, ..Options::default() }).unwrap();
+        places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
+    };
+    assert_eq!(["box", "db"].map(is_bounded), [true, false]);
+}
+
+#[test]
+fn nor_does_such_a_capture() {
+    let is_bounded = |name: &str| {
+        let calls = Call::at(requests(1).iter().map(|it| WALL + it.stamp), 40 * US, &mut Rng::with_seed(1));
+        let [frames, _] = tcp_frames(&calls, 77, true);
+        let inputs = [clock_log(&[], None), opened("net.pcap", &CaptureStyle::TCPDUMP.write(&frames))];
+        let names = vec![MachineName { input: 1, name: name.into() }];
+        let alignment = align(&inputs, &Options { names, ..Options::default() }).unwrap();
         places(&inputs, &alignment, 1).iter().any(|place| place.error.is_some())
     };
     assert_eq!(["box", "db"].map(is_bounded), [true, false]);

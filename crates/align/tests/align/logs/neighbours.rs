@@ -1,11 +1,11 @@
 //! Inputs that are placed by the wall clock which another log of their machine shows.
 
 use syncline_align::{MachineName, Options, align};
-use syncline_event::{Domain, Format, Input, Zoning};
-use syncline_sim::{MS, SECOND};
+use syncline_event::{About, Clock, ClockKind, Domain, Format, Input, Zoning};
+use syncline_sim::{MS, SECOND, Script};
 
 use super::journal::journal;
-use super::{log, wall};
+use super::{WALL, log, wall};
 use crate::judge::{figures, places};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
@@ -60,4 +60,31 @@ fn lines_from_before_a_step_back_that_the_matched_log_missed_have_no_bound() {
     let other = log(&all, |time| wall(&steps, time), |_| None, Zoning::Written);
     let unbounded = unbounded(&all, &all[all.len() / 2..], &steps, other, &times);
     assert!((step..all.len() / 2).contains(&unbounded), "{unbounded}");
+}
+
+#[test]
+fn a_slew_that_a_log_shows_ends_the_bound_of_an_input_on_the_monotonic_clock() {
+    let all = requests(3);
+    let raw = about(
+        Format::TraceDat,
+        Domain::Kernel,
+        Clock::nanoseconds("mono_raw", ClockKind::MonotonicRaw),
+        "box",
+        None,
+    );
+    let unbounded = |parts: i64| {
+        let slewed = |time: i64| time + (time - all[250].start).clamp(0, 200 * MS) * parts / 1000;
+        // Only its first lines name a thread, so nothing checks the rest.
+        let mut steady = Script::new("steady.log", About::new(Format::Log, Domain::Log, monotonic()));
+        for (index, request) in all.iter().enumerate() {
+            steady.line(slewed(request.stamp), (index < 200).then_some(request.tid), "up");
+        }
+        let trace = kernel(raw.clone(), &all, |time| time, |_, _| {});
+        let inputs =
+            [trace.input(), log(&all, |time| WALL + slewed(time), Some, Zoning::Written), steady.input()];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        figures(&places(&inputs, &alignment, 2), all.iter().map(|it| it.stamp)).unbounded
+    };
+    assert_eq!(unbounded(0), 0);
+    assert!((all.len() - 200..all.len() - 190).contains(&unbounded(20)));
 }

@@ -1,0 +1,97 @@
+//! A pause of a guest after its kernel's trace or its host's has ended, which other inputs show.
+
+use fastrand::Rng;
+use serde_json::json;
+use syncline_align::{Options, align};
+use syncline_event::{About, Domain, Format, Input, Tid};
+use syncline_sim::{MS, SECOND, Script, US, exit, state};
+
+use crate::dialogue::opened;
+use crate::judge::{figures, places};
+use crate::logs::WALL;
+use crate::workload::{BOOT, monotonic};
+
+const TRACED: i64 = BOOT + 2 * SECOND;
+const PAUSED: i64 = BOOT + 3 * SECOND;
+const CLIENT: Tid = 400;
+const SERVER: Tid = 70;
+
+/// A thread of the host calls one in the guest. Gives the true time of each call, and that on the guest's clock.
+fn calls(pause: i64) -> Vec<[i64; 2]> {
+    let (mut random, mut now) = (Rng::with_seed(1), BOOT);
+    let call = |_| {
+        now += random.i64(MS..9 * MS);
+        [now + if now > PAUSED { pause } else { 0 }, now - 20 * SECOND]
+    };
+    (0..800).map(call).collect()
+}
+
+/// Each is recorded until its end.
+fn kernels(calls: &[[i64; 2]], [host_end, guest_end]: [i64; 2]) -> [Input; 2] {
+    let (mut host, mut guest) = (Script::kernel("host"), Script::kernel("guest"));
+    for &[time, own] in calls {
+        if time < host_end {
+            host.sched_switch(time - 10 * US, 1, 0, state::RUNNABLE, CLIENT);
+            host.sched_switch(time + 10 * US, 1, CLIENT, state::SLEEPING, 0);
+            host.kvm_entry(time + 20 * US, 0, 500, 0).kvm_exit(time + 120 * US, 0, 500, 0, exit::HLT);
+        }
+        if time < guest_end {
+            guest.sched_switch(own + 30 * US, 0, 0, state::RUNNABLE, SERVER);
+            guest.sched_switch(own + 110 * US, 0, SERVER, state::SLEEPING, 0);
+        }
+    }
+    [host.input(), guest.input()]
+}
+
+#[test]
+fn a_guests_program_shows_it_against_the_vm_windows() {
+    let unbounded = |pause: i64| {
+        let calls = calls(pause);
+        let mut log = Script::new("guest.log", About::new(Format::Log, Domain::Log, monotonic()));
+        calls.iter().for_each(|&[_, own]| _ = log.line(own + 50 * US, Some(SERVER), "served"));
+        let [host, guest] = kernels(&calls, [i64::MAX, TRACED]);
+        let inputs = [host, guest, log.input()];
+        let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 2);
+        figures(&places, calls.iter().map(|[time, _]| time + 50 * US)).unbounded
+    };
+    assert_eq!(unbounded(0), 0);
+    assert!((380..420).contains(&unbounded(100 * MS)));
+}
+
+/// `times` are those of each call's start and end.
+fn spans(host: &str, tid: Tid, times: impl Iterator<Item = [i64; 2]>) -> Input {
+    let span = |(number, [start, end]): (u128, [i64; 2])| {
+        let (kind, id, parent) =
+            if tid == CLIENT { (3, 1, String::new()) } else { (2, 2, format!("{:016x}", 1)) };
+        json!({
+            "traceId": format!("{:032x}", number.wrapping_mul(u128::MAX / 7_919)),
+            "spanId": format!("{id:016x}"),
+            "parentSpanId": parent,
+            "kind": kind,
+            "startTimeUnixNano": (WALL + start).to_string(),
+            "endTimeUnixNano": (WALL + end).to_string(),
+            "attributes": [{ "key": "thread.id", "value": { "intValue": tid } }],
+        })
+    };
+    let resource = json!({
+        "resource": { "attributes": [{ "key": "host.name", "value": { "stringValue": host } }] },
+        "scopeSpans": [{ "spans": Vec::from_iter((1..).zip(times).map(span)) }],
+    });
+    opened(&format!("{host}.jsonl"), json!({ "resourceSpans": [resource] }).to_string().as_bytes())
+}
+
+#[test]
+fn calls_between_the_two_show_it() {
+    let unbounded = |pause: i64| {
+        let calls = calls(pause);
+        let [host, guest] = kernels(&calls, [TRACED, i64::MAX]);
+        let client =
+            spans("host", CLIENT, calls.iter().map(|&[time, _]| [time, time + 200 * US + time % 9_999]));
+        let server = spans("guest", SERVER, calls.iter().map(|&[_, own]| [own + 50 * US, own + 90 * US]));
+        let inputs = [host, guest, client, server];
+        let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+        figures(&places, calls.iter().flat_map(|[time, _]| [time + 30 * US, time + 110 * US])).unbounded
+    };
+    assert_eq!(unbounded(0), 0);
+    assert!((760..840).contains(&unbounded(100 * MS)));
+}
