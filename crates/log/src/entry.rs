@@ -30,6 +30,8 @@ pub enum Role {
     Comm,
     /// The program or the part of it that wrote the record.
     Service,
+    /// Python's and pino's key for the logger, which other programs use for anything.
+    Name,
     Identifier,
 }
 
@@ -54,6 +56,7 @@ fn role(key: &[u8]) -> Option<Role> {
         b"tid" => Role::Tid,
         b"_comm" => Role::Comm,
         b"service" | b"service.name" | b"service_name" | b"app" | b"component" | b"logger" => Role::Service,
+        b"name" => Role::Name,
         b"syslog_identifier" => Role::Identifier,
         _ => return None,
     })

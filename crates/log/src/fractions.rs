@@ -1,57 +1,112 @@
 //! Finds stamps whose fraction does not belong to their second, because of a mistake in the program that prints them.
 
+use syncline_event::LONGEST_TICK;
+
 use crate::written::{MILLISECOND, SECOND, Written};
 
+/// In nanoseconds: how far off such a stamp can be. Its second can be from the coarse clock, which is two ticks old.
+pub const FAULTY_RESOLUTION: u64 = (SECOND + LAG) as u64;
 /// Fewer stamps can all be just after a whole second by chance.
 const FEWEST_STAMPS: u64 = 30;
+/// A timer's gaps change less often.
+const FEWEST_CHANGES: u64 = 8;
+/// The ranges that fractions stay in if they are padded with one zero too many, or two or three.
+const RANGES: [i64; 3] = [100 * MILLISECOND, 10 * MILLISECOND, MILLISECOND];
 /// Threads write their lines out of order by less than this.
 const DISORDER: i64 = 100 * MILLISECOND;
-/// A timer's gaps change at its start, and at midnight.
-const FEWEST_CHANGES: u64 = 8;
-const FEWEST_SETBACKS: u64 = 3;
+/// Of so many late lines or steps, one may go back into another second.
+const RARELY: u64 = 32;
+const UNLIKELY: f64 = 2e-3;
+/// A stamp whose second is from the coarse clock can be a second early if its fraction is less than this.
+const LAG: i64 = 2 * LONGEST_TICK as i64;
 
 #[derive(Default)]
 pub struct Fractions {
     count: u64,
-    /// How many are under a millisecond, and how many of those are in its last quarter.
-    small: [u64; 2],
-    /// The latest second with a small fraction, the gap before it, and how often that gap has changed.
-    latest: Option<(i64, i64)>,
+    largest: i64,
+    /// How many are in the last quarter of each of [`RANGES`].
+    near_ends: [u64; 3],
+    /// The first, and whether a later one differs from it.
+    first: Option<i64>,
+    varies: bool,
+    /// Whether one does not just repeat the seconds as milliseconds.
+    differs_from_seconds: bool,
+    /// The latest stamp, the gap before it in whole seconds, and how often that gap has changed.
+    latest: i64,
+    gap: i64,
     changes_of_gap: u64,
-    /// How many go far back, and how many of those go back to the first fifth of the same second.
-    setbacks: [u64; 2],
+    setbacks: Setbacks,
+}
+
+/// The stamps that go far back.
+#[derive(Default)]
+struct Setbacks {
+    within_a_second: u64,
+    across_seconds: u64,
+    /// The logarithm of the chance that late lines would stay within their seconds as these did.
+    log_chance: f64,
+    /// Whether the latest stamps went back to the very start of their second, and whether the next ever leapt on again.
+    is_at_start: bool,
+    has_torn_stamp: bool,
 }
 
 impl Fractions {
     #[inline]
     pub fn add(&mut self, written: &Written) {
-        let fraction = written.nanoseconds % SECOND;
-        self.count += 1;
-        if fraction < MILLISECOND {
-            self.small = [self.small[0] + 1, self.small[1] + u64::from(4 * fraction >= 3 * MILLISECOND)];
-            let second = written.nanoseconds / SECOND;
-            let (before, gap) = self.latest.unwrap_or((second, 0));
-            self.changes_of_gap += u64::from(second - before != gap);
-            self.latest = Some((second, second - before));
+        let (stamp, setbacks) = (written.nanoseconds, &mut self.setbacks);
+        let (second, fraction) = (stamp / SECOND, stamp % SECOND);
+        if setbacks.is_at_start {
+            setbacks.has_torn_stamp |= stamp - self.latest > SECOND - LAG;
+            setbacks.is_at_start = fraction < LAG;
         }
+        (self.count, self.largest) = (self.count + 1, self.largest.max(fraction));
+        self.varies |= *self.first.get_or_insert(fraction) != fraction;
+        // Most logs show at once that none of the rest applies.
+        if self.largest < RANGES[0] || !self.varies {
+            for (count, range) in self.near_ends.iter_mut().zip(RANGES) {
+                *count += u64::from((range / 4 * 3..range).contains(&fraction));
+            }
+            self.differs_from_seconds |= fraction != second % 60 * MILLISECOND;
+            let gap = second - self.latest / SECOND;
+            self.changes_of_gap += u64::from(std::mem::replace(&mut self.gap, gap) != gap);
+        }
+        self.latest = stamp;
     }
 
+    /// Call it after [`add`](Self::add).
     pub fn add_backward(&mut self, written: &Written, setback: i64) {
-        let fraction = written.nanoseconds % SECOND;
-        if setback > DISORDER {
-            let is_to_start = fraction < SECOND / 5 && setback < SECOND - fraction;
-            self.setbacks = [self.setbacks[0] + 1, self.setbacks[1] + u64::from(is_to_start)];
+        let (setbacks, fraction) = (&mut self.setbacks, written.nanoseconds % SECOND);
+        match setback {
+            ..=DISORDER => {}
+            _ if setback >= SECOND - fraction => setbacks.across_seconds += 1,
+            _ => {
+                setbacks.within_a_second += 1;
+                setbacks.log_chance += (1.0 - setback as f64 / SECOND as f64).ln();
+                setbacks.is_at_start = setback > SECOND / 2 && fraction < LAG;
+            }
         }
     }
 
     pub fn are_faulty(&self) -> bool {
-        // Milliseconds were padded to six digits. A timer would be regular, or not fill that range just to its end.
-        let is_too_wide = self.count >= FEWEST_STAMPS
-            && self.small[0] == self.count
-            && 8 * self.small[1] >= self.count
-            && self.changes_of_gap >= FEWEST_CHANGES;
-        // The fraction was padded to two digits of three, rounded up with no carry, or read after the second.
-        let wraps = self.setbacks[1] >= FEWEST_SETBACKS && 4 * self.setbacks[1] > 3 * self.setbacks[0];
-        is_too_wide || wraps
+        self.never_fill_the_second() || self.setbacks.show_a_fault()
+    }
+
+    /// A timer's stamps do not either, but they are regular, and seldom fill a range just to its end.
+    fn never_fill_the_second(&self) -> bool {
+        let fills = |(range, near_end): (i64, u64)| self.largest < range && 8 * near_end >= self.count;
+        let is_constant = !self.varies && self.largest > 0;
+        let repeats_seconds = self.varies && self.largest < RANGES[0] && !self.differs_from_seconds;
+        let is_suspect = is_constant || repeats_seconds || RANGES.into_iter().zip(self.near_ends).any(fills);
+        is_suspect && self.count >= FEWEST_STAMPS && self.changes_of_gap >= FEWEST_CHANGES
+    }
+}
+
+impl Setbacks {
+    /// The fraction has too few digits, was rounded up with no carry, or is from another reading than the second.
+    fn show_a_fault(&self) -> bool {
+        let stay_within =
+            self.across_seconds <= self.within_a_second / RARELY && self.log_chance < UNLIKELY.ln();
+        // A single one can be a leap second.
+        (stay_within && self.within_a_second > 1) || (self.has_torn_stamp && self.across_seconds == 0)
     }
 }

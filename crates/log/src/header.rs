@@ -62,16 +62,18 @@ fn tag(word: &[u8]) -> Option<(&[u8], Tid)> {
     Some((&inner[..open], thread_id(&inner[open + 1..])?))
 }
 
-/// The first `[name]` or `name:` among a message's words, or else its first word that is no level and has no digit. That
+/// The first `[name]` or `name:` among a message's words, or else its first word that is no level, up to any digit. That
 /// is often its program's or its logger's.
 pub fn writer_tag(message: &[u8]) -> Option<&[u8]> {
     let mut names = words(message)
         .filter_map(|word| word.strip_suffix(b":").or_else(|| word.strip_prefix(b"[")?.strip_suffix(b"]")));
     let is_name = |word: &&[u8]| {
         let value = word.rsplit(|&byte| byte == b'=').next().unwrap_or(word);
-        word.iter().any(u8::is_ascii_alphabetic) && !word.iter().any(u8::is_ascii_digit) && !is_level(value)
+        word.iter().any(u8::is_ascii_alphabetic) && !is_level(value)
     };
-    names.find(|name| !is_level(name)).or_else(|| words(message).find(is_name))
+    names
+        .find(|name| !is_level(name))
+        .or_else(|| words(message).filter_map(|word| word.split(u8::is_ascii_digit).next()).find(is_name))
 }
 
 pub fn is_level(word: &[u8]) -> bool {

@@ -292,7 +292,9 @@ impl Index {
             self.message.clear();
             let thread = layout.write_record(unit.text, head, &mut self.message).map(Writer::Thread);
             let service = || match head {
-                Head::Structured(entry, _) => entry.get(Role::Service).map(|service| service.bare()),
+                Head::Structured(entry, _) => {
+                    entry.get(Role::Service).or(entry.get(Role::Name)).map(|service| service.bare())
+                }
                 Head::Text(_) => writer_tag(&self.message),
             };
             thread

@@ -2,7 +2,7 @@
 
 use syncline_event::Rounding;
 
-use crate::fractions::Fractions;
+use crate::fractions::{FAULTY_RESOLUTION, Fractions};
 use crate::written::{Day, MILLISECOND, SECOND, Written};
 
 /// A 64-bit float of today's Unix time has steps of 238 ns, and its shortest decimal is off by up to half that.
@@ -106,6 +106,9 @@ impl Precision {
     /// A format that drops trailing zeros prints one decimal fewer on a tenth of its lines. If there are more short
     /// stamps than that, some writer has a coarser resolution. So has one whose stamps are padded with zeros.
     pub fn resolution(&self) -> u64 {
+        if self.has_faulty_fractions() {
+            return FAULTY_RESOLUTION;
+        }
         let (total, step) = (self.printed.iter().sum::<u64>(), self.step as u64);
         let are_too_many = |count: u64, unit: u64| {
             let expected = total as f64 * step as f64 / unit as f64;
@@ -113,9 +116,7 @@ impl Precision {
         };
         // A program can also wake at whole seconds, but then its lines are in order.
         let [behind, whole] = self.behind;
-        if self.fractions.are_faulty()
-            || whole as f64 > 1.0 + 10.0 * behind as f64 * step as f64 / SECOND as f64
-        {
+        if whole as f64 > 1.0 + 10.0 * behind as f64 * step as f64 / SECOND as f64 {
             return SECOND as u64;
         }
         let is_padded = step <= 1000

@@ -400,15 +400,17 @@ fn a_capture_whose_directions_have_different_clocks_gets_no_bound() {
     }
 }
 
-/// The `frames` in datagrams to `port`, whose IP ids recur after 300 in each direction.
+/// The `frames` in datagrams to `port`, whose IP ids recur after 398 in each direction.
 fn tunnelled(frames: &[Frame], port: u16) -> Vec<Frame> {
     let mut counts = [0, 0];
     let wrapped = |frame: &Frame| {
-        let count = &mut counts[usize::from(frame.source < frame.destination)];
+        let way = u16::from(frame.source < frame.destination);
+        let count = &mut counts[usize::from(way)];
         *count += 1;
         let inner = Frame { payload: vec![0; 100], ..frame.clone() }.ip_packet();
         let payload = [&[0; 20][..], &[8, 0], &inner].concat();
-        let mut outer = Frame { ip_id: *count % 300, protocol: Protocol::Udp, payload, ..frame.clone() };
+        let mut outer =
+            Frame { ip_id: 1_000 * way + *count % 398, protocol: Protocol::Udp, payload, ..frame.clone() };
         outer.destination.set_port(port);
         outer
     };
@@ -420,12 +422,12 @@ fn tunnelled_segments_are_told_apart_when_the_outer_headers_recur() {
     let style = CaptureStyle { snap_length: 128, ..NANO };
     for port in [4789, 8472, 6081] {
         let [client, server] = frames(5).map(|frames| tunnelled(&frames, port));
-        let (client, server) = (&client[..580], &server[220..]);
+        let (client, server) = (&client[..796], &server[4..]);
         let inputs = [("web.pcap", client), ("db.pcap", server)]
             .map(|(name, frames)| capture(name, frames, style, |time| WALL + time));
         let (figures, alignment) = judged(inputs, server, WALL);
         assert!(figures.median_bound < 80_000, "{figures:?}");
-        assert_eq!(alignment.inputs[1].finding.witnesses[0].1, 360);
+        assert_eq!(alignment.inputs[1].finding.witnesses[0].1, 792);
     }
 }
 
@@ -468,4 +470,33 @@ fn each_of_two_machines_can_bring_its_clock_log() {
     let alignment = align(&inputs, &Options { reference: Some(0), names, ..Options::default() }).unwrap();
     let figures = figures(&places(&inputs, &alignment, 1), (1..40).map(|number| number * 100 * MS + 100));
     assert!(alignment.machines.len() == 2 && figures.unbounded < 10, "{figures:?}");
+}
+
+#[test]
+fn packets_that_only_look_alike_are_named_as_the_reason_for_no_bound() {
+    // With this snap length, the segments inside the tunnel are cut off.
+    let style = CaptureStyle { snap_length: 80, ..NANO };
+    let [client, server] = frames(5).map(|frames| tunnelled(&frames, 4789));
+    let (client, server) = (&client[..796], &server[4..]);
+    let inputs = [("web.pcap", client), ("db.pcap", server)]
+        .map(|(name, frames)| capture(name, frames, style, |time| WALL + time));
+    let (figures, alignment) = judged(inputs, server, WALL);
+    let notes = alignment.inputs[1].finding.notes.concat();
+    assert!(figures.unbounded == server.len() && notes.contains("no bound"), "{figures:?} {notes}");
+}
+
+#[test]
+fn a_firewalls_own_reset_is_not_paired_with_the_servers() {
+    let [mut client, mut server] = frames(7);
+    for (frames, ip_id, early) in [(&mut client, 1, 70 * US), (&mut server, 2, 0)] {
+        let answers = frames.iter_mut().filter(|it| it.is_sent == (early == 0)).step_by(8);
+        for answer in answers {
+            let Protocol::Tcp { seq, ack, .. } = answer.protocol else { unreachable!() };
+            let protocol = Protocol::Tcp { seq, ack, flags: 0x14, tsval: None };
+            *answer =
+                Frame { stamp: answer.stamp - early, ip_id, protocol, payload: Vec::new(), ..answer.clone() };
+        }
+    }
+    let (figures, alignment) = two_captures(&[client, server], NANO);
+    assert_eq!((figures.unbounded, alignment.inputs[1].finding.witnesses[0].1), (0, 750));
 }

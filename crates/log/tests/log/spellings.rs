@@ -229,7 +229,7 @@ fn glogs_title_and_systemds_line_in_dmesg_name_the_machine() {
     assert!(read(glog("db") + &glog("web")).0.declared.doubt.is_some());
 
     let verbose = "Wed 2023-06-07 08:09:10.275113 UTC [s=1]\n    _HOSTNAME=db\n    MESSAGE=a\n";
-    assert_eq!(read(verbose.into()).0.machine.hostname.as_deref(), Some("db"));
+    assert_eq!(read(verbose).0.machine.hostname.as_deref(), Some("db"));
 
     let set = |second, host| format!("[    {second}.310221] systemd[1]: Hostname set to <{host}>.\n");
     assert_eq!(read(set(2, "localhost") + &set(3, "db")).0.machine.hostname.as_deref(), Some("db"));

@@ -152,7 +152,7 @@ fn one_thread_with_a_coarse_or_cached_time_is_found_among_others() {
 fn a_coarse_writer_is_found_by_the_first_word_of_its_lines() {
     let mut random = Rng::with_seed(3);
     let moments = at_random(&mut random, 400, 30.0 * MS);
-    for layout in ["- {} - INFO - up", "INFO {} - up", "level=info service={} msg=up"] {
+    for layout in ["- {} - INFO - up", "INFO {} - up", "{}.c:12 up", "level=info service={} msg=up"] {
         let line = |(index, &moment): (usize, &f64)| {
             let (name, tick) = if index % 3 == 0 { ("proxy", 4.0 * MS) } else { ("shop", 1.0) };
             let stamp = 1_686_125_350_000_000_000 + ((moment / tick).floor() * tick) as i128;
@@ -192,10 +192,15 @@ fn fractions_that_are_printed_wrongly_leave_only_the_second() {
     assert_eq!(resolution(|us| format!("{}.{:06}", us / MILLION, us % MILLION)), 1_000);
     // A burst of lines at the start of each second.
     assert_eq!(resolution(|us| format!("{}.{:06}", us / MILLION, 50 + us % MILLION / 5_000)), 1_000);
-    let faults: [fn(u64) -> String; 3] = [
+    let faults: [fn(u64) -> String; 8] = [
+        |us| format!("{}.{:04}", us / MILLION, us % MILLION / 1_000),
+        |us| format!("{0}.{0:03}", us / MILLION),
+        |us| format!("{}.999", us / MILLION),
+        |us| format!("{}.{:03}", us / MILLION, us % 1_000),
+        |us| format!("{}.{:06}", (us - if us / MILLION == 20 { 15_000 } else { 0 }) / MILLION, us % MILLION),
         |us| format!("{}.{:06}", us / MILLION, us % MILLION / 1_000),
         |us| format!("{}.{:02}", us / MILLION, us % MILLION / 1_000),
         |us| format!("{}.{:06}", (us - 4_000) / MILLION, us % MILLION),
     ];
-    assert_eq!(faults.map(resolution), [1_000_000_000; 3]);
+    assert_eq!(faults.map(resolution), [1_020_000_000; 8]);
 }

@@ -51,6 +51,8 @@ struct Program {
     /// Of those that differ from the one before, since a fixed timeout says nothing of the resolution.
     lengths: Grid,
     latest_length: i64,
+    /// The sum of those lengths, and the gaps in that. A length can be measured with a coarse clock.
+    summed_lengths: (i64, Gaps),
     /// Between the begins of all spans, and of those that start a request. Some SDKs read the clock only for these.
     gaps: [Gaps; 2],
     may_be_float: bool,
@@ -93,6 +95,7 @@ impl Hosts {
             ends: Grid::default(),
             lengths: Grid::default(),
             latest_length: 0,
+            summed_lengths: (0, Gaps::of_a_part()),
             gaps: [Gaps::of_a_part(), Gaps::of_a_part()],
             may_be_float: true,
         });
@@ -140,6 +143,9 @@ impl Hosts {
                 program.ends.add(end);
                 if std::mem::replace(&mut program.latest_length, end - begin) != end - begin {
                     program.lengths.add(end - begin);
+                    let (sum, gaps) = &mut program.summed_lengths;
+                    *sum = sum.saturating_add(end - begin);
+                    gaps.add(*sum);
                 }
                 begin
             }
@@ -217,9 +223,16 @@ impl Hosts {
             // Then each end is a start plus a rounded duration, as in spans that were made from an access log.
             let length_step = Some(program.lengths.step())
                 .filter(|&length_step| length_step > resolution && program.lengths.count() >= FEWEST_LENGTHS);
+            let own_tick = program.gaps.iter().find_map(|gaps| gaps.tick(resolution));
+            let length_tick = program
+                .summed_lengths
+                .1
+                .tick(resolution)
+                .filter(|&tick| own_tick.is_none() && Some(tick / 2) > length_step);
+            let length_step = length_step.max(length_tick);
             clock.resolution = clock.resolution.max(resolution + length_step.unwrap_or(0));
             let tick = &mut ticks[usize::from(program.host)];
-            *tick = program.gaps.iter().find_map(|gaps| gaps.tick(resolution)).max(*tick);
+            *tick = own_tick.max(*tick);
             if is_float || length_step.is_some() {
                 clock.rounding = Rounding::Either;
             }

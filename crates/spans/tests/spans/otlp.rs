@@ -170,6 +170,16 @@ fn durations_in_whole_milliseconds_make_the_ends_as_coarse() {
 }
 
 #[test]
+fn so_do_durations_from_a_coarse_clock() {
+    let timed = |number: i64| {
+        let end = EPOCH + 1001 * number + (1 + number * number % 23) * 4_000_000;
+        span(number, json!({"endTimeUnixNano": end.to_string()}))
+    };
+    let resolution = otlp(web(&Vec::from_iter((1..50).map(timed))))[0].about().clock.resolution;
+    assert_eq!(resolution / 100_000, 40);
+}
+
+#[test]
 fn a_hosts_resolution_is_that_of_its_coarsest_program() {
     let clock = |start: fn(i64) -> Value| {
         let timed = |number| {

@@ -47,6 +47,8 @@ pub(super) struct Passage<At = Seen> {
     pub is_tcp: bool,
     /// Keepalives and bare acknowledgements recur with the same numbers.
     pub can_recur: bool,
+    /// A firewall can send one of its own in place of it.
+    is_reset: bool,
     /// It was sent again or duplicated, so the other side may have seen another copy.
     is_repeated: bool,
 }
@@ -102,6 +104,7 @@ impl Passage<Position> {
             delivery: Some(0),
             is_tcp: false,
             can_recur: false,
+            is_reset: false,
             is_repeated: false,
         }
     }
@@ -113,7 +116,7 @@ impl Passage<Position> {
         let kind = u64::from(flags & (FIN | SYN | RST) | if has_data { PSH } else { 0 });
         let key = (u64::from(seq) << 32 | u64::from(ack)) ^ FxBuildHasher.hash_one(kind);
         let can_recur = flags & (SYN | FIN) == 0 && length == Some(0);
-        Self { is_tcp: true, can_recur, ..Self::new(key, at, direction) }
+        Self { is_tcp: true, can_recur, is_reset: flags & RST != 0, ..Self::new(key, at, direction) }
     }
 
     fn captured(packet: Packet, at: Position) -> (Self, Option<Stream>) {
@@ -181,6 +184,7 @@ impl Facts for Passages {
                 delivery: last.delivery.and_then(|delivery| delivery.checked_add(u32::try_from(took).ok()?)),
                 is_tcp: first.is_tcp,
                 can_recur: first.can_recur,
+                is_reset: first.is_reset,
                 is_repeated: first.is_repeated
                     || took >= PASSAGE
                     || (first.can_recur && same.iter().any(|each| each.variant != first.variant)),
@@ -223,6 +227,7 @@ impl Passages {
         }
         // Unless a middlebox changes them all, one that differs is another acknowledgement with the same numbers.
         let is_alike = |(_, [own, other]): &(Seen, Shared<'_>)| own.variant == other.variant;
+        found.retain(|each @ (_, [own, _])| !own.is_reset || is_alike(each));
         let acknowledgements = || found.iter().filter(|(_, [own, _])| own.can_recur);
         if 2 * acknowledgements().filter(|each| is_alike(each)).count() > acknowledgements().count() {
             found.retain(|each @ (_, [own, _])| !own.can_recur || is_alike(each));

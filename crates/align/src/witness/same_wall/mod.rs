@@ -92,13 +92,15 @@ impl Witness for SameWallClock {
                 .same_machine(&inputs[history.on.input])
                 .map_or(context.graph.has_peer(log), |same| !same);
 
+        let is_on_monotonic = inputs[history.on.input].pace.kind == ClockKind::Monotonic;
+        let runs = if is_on_monotonic { monotonic::runs_by_epoch(trace) } else { Default::default() };
+
         let testimony = |(epoch, mut link): (u32, syncline_clock::Link)| {
             link.bounds.take_if(|_| !is_bounded);
             link.widen(margin.unwrap_or_default());
-            let on_monotonic =
-                link.bounds.as_mut().filter(|_| inputs[history.on.input].pace.kind == ClockKind::Monotonic);
-            let is_contradicted =
-                on_monotonic.is_some_and(|it| monotonic::withdraw_contradicted(trace, epoch, it));
+            let is_contradicted = runs.get(&epoch).zip(link.bounds.as_mut()).is_some_and(|(runs, bounds)| {
+                monotonic::withdraw_contradicted(runs, trace.read.epochs.spans[epoch as usize], bounds)
+            });
             let clock = match (is_elsewhere, is_bounded) {
                 (true, _) => Said::Elsewhere,
                 (_, true) if is_interpolated(trace) => Said::Between,
