@@ -226,6 +226,7 @@ fn reason(report: &Report<'_>, input: InputId, has_several_machines: bool) -> Ex
     });
     let finding = by_its_events(report, input).unwrap_or_else(|| match is_user && !inputs.traces.iter().any(|each| each.recorded(Topic::Switch)) {
         true => format!("It does not share a clock with {reference_name}, and no input has the context switches that are needed to align them."),
+        false if [input, reference].iter().all(|&each| inputs[each].recorded(Topic::Switch)) => format!("It shares no clock or packets with {reference_name}, and no input has the VM entries and exits of a host. If the two are from one machine, their context switches do not overlap, or repeat too much to be matched."),
         false => format!("It shares no clock, events or packets with {reference_name}, and no input has the VM entries and exits of a host."),
     });
     let remedy = match is_user {

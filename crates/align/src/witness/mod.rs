@@ -22,6 +22,7 @@ mod stray_service;
 mod timers;
 mod tsc_offsets;
 mod twin_misses;
+mod twin_timing;
 mod twins;
 mod vm;
 mod vm_deadlines;

@@ -10,7 +10,7 @@ use syncline_event::{About, Block, Survey};
 use syncline_kernel::{KernelEvent, Topic};
 
 use super::contract::{Context, Pairs, Witness};
-use super::twin_misses;
+use super::{twin_misses, twin_timing};
 use crate::claim::{Claim, Weight};
 use crate::collect::{Facts, Plan, Reader};
 use crate::drift::median_slope;
@@ -148,16 +148,22 @@ impl Witness for Twins {
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
         let (from, to) = inputs.both(pair);
         let Some((Switches(own), Switches(other))) = from.facts().zip(to.facts()) else { return Vec::new() };
-        let lanes: Vec<_> =
+        let mut lanes: Vec<_> =
             own.iter().filter_map(|(&cpu, own)| Some((cpu, twins(own, other.get(&cpu)?)))).collect();
         let point = |(a, b): &(&Switch, &Switch)| Point::new(a.stamp, b.stamp);
-        let mut points: Vec<Point> = lanes.iter().flat_map(|(_, pairs)| pairs).map(point).collect();
-        points.sort_unstable();
-        let Some(rate) = median_slope(&points).filter(|_| points.len() >= FEWEST_TWINS) else {
-            return Vec::new();
+        let rate_of = |lanes: &[(u32, Vec<_>)]| {
+            let mut points: Vec<Point> = lanes.iter().flat_map(|(_, pairs)| pairs).map(point).collect();
+            points.sort_unstable();
+            median_slope(&points).filter(|_| points.len() >= FEWEST_TWINS)
         };
+        lanes.retain(|lane| {
+            let pairs = Vec::from_iter(lane.1.iter().map(|pair| (pair.0.key, point(pair))));
+            let rate = rate_of(std::slice::from_ref(lane));
+            rate.is_none_or(|rate| !twin_timing::are_of_other_periods(&pairs, rate, inputs.slack(pair, rate)))
+        });
+        let Some(rate) = rate_of(&lanes) else { return Vec::new() };
 
-        let slack = inputs.slack(pair, rate);
+        let (slack, count) = (inputs.slack(pair, rate), lanes.iter().map(|lane| lane.1.len()).sum());
         let limits = |(a, b): &(&Switch, &Switch)| {
             let lower = [
                 b.previous.map(|y| Evidence::at_least(a.stamp, y)),
@@ -183,7 +189,7 @@ impl Witness for Twins {
             drift: testimony.drift.in_one_kernel(),
             claim: Claim::given(inputs, pair).or(same_kind),
             is_per_cpu: from.pace.is_per_cpu() || to.pace.is_per_cpu(),
-            ..testimony.counting("shared context switch", points.len())
+            ..testimony.counting("shared context switch", count)
         }]
     }
 

@@ -1,8 +1,9 @@
+use fastrand::Rng;
 use serde_json::json;
 use syncline_align::{Basis, Options, align};
 use syncline_clock::{Rate, Time, Wall};
 use syncline_event::{Clock, ClockKind, Domain, Format, Input};
-use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE, US};
+use syncline_sim::{MS, SECOND, Script, TSC_DEADLINE, US, state};
 
 use crate::dialogue::opened;
 use crate::judge::{figures, judge, places, refusal};
@@ -248,4 +249,35 @@ fn slices_that_uftrace_makes_of_context_switches_are_not_put_inside_their_thread
     let inputs = [kernel_trace(&requests), opened("uftrace.json", file.as_bytes())];
     let alignment = align(&inputs, &Options::default()).unwrap();
     judge(&places(&inputs, &alignment, 1), edges.iter().map(|edge| edge.0));
+}
+
+#[test]
+fn two_runs_of_a_rare_task_among_periodic_switches_are_no_twins() {
+    let mut random = Rng::with_seed(1);
+    let mut all = Vec::new();
+    for period in 0..3_000 {
+        for (tid, phase) in
+            [(100, 0), (101, 500 * US)].into_iter().take(1 + usize::from(period % 1_000 == 500))
+        {
+            let start = BOOT + period * MS + phase + random.i64(0..40 * US);
+            all.push(Request { tid, start, stamp: start, end: start + random.i64(100 * US..140 * US) });
+        }
+    }
+    let trace = |kind, requests: &[Request]| {
+        let clock = Clock::nanoseconds("clock", kind);
+        let mut script = Script::new("trace", about(Format::Perf, Domain::Kernel, clock, "box", None));
+        for &Request { tid, start, end, .. } in requests {
+            script.sched_switch(start, 0, 0, state::RUNNABLE, tid).sched_switch(
+                end,
+                0,
+                tid,
+                state::SLEEPING,
+                0,
+            );
+        }
+        script.input()
+    };
+    let with = |second: &[Request]| [trace(ClockKind::Local, &all[..1_400]), trace(ClockKind::Perf, second)];
+    assert!(align(&with(&all[300..1_300]), &Options::default()).is_ok());
+    refusal(&with(&all[800..2_200]), &Options::default());
 }

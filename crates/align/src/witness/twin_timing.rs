@@ -1,0 +1,31 @@
+//! A periodic task gives the same sequence of switches at any time, so a rare one among them can pair the wrong periods.
+//! The task's jitter tells: only true twins have the same intervals.
+
+use syncline_clock::{Point, Ticks};
+
+use crate::median::median;
+
+/// A period of up to so many switches is looked for.
+const LONGEST_PERIOD: usize = 64;
+/// So many pairs are compared.
+const COMPARED: usize = 1024;
+
+/// Whether the intervals of the `pairs` of one CPU, each with its switch's key, agree hardly better than those of pairs
+/// that are a period apart. The stamps are rounded by `slack`.
+pub(super) fn are_of_other_periods(pairs: &[(u64, Point)], rate: f64, slack: Ticks) -> bool {
+    let pairs = &pairs[..pairs.len().min(COMPARED)];
+    let shifted = |by: usize| pairs.iter().zip(&pairs[by..]);
+    let is_period =
+        |&by: &usize| 4 * shifted(by).filter(|(a, b)| a.0 == b.0).count() > 3 * (pairs.len() - by);
+    let Some(period) = (1..=LONGEST_PERIOD.min(pairs.len() / 2)).find(is_period) else { return false };
+    let disagreement = |by: usize| {
+        let points = Vec::from_iter(shifted(by).map(|(own, other)| Point::new(own.1.x, other.1.y)));
+        median(
+            points
+                .array_windows()
+                .map(|[a, b]| (b.y - a.y - Ticks(b.x - a.x).scaled(rate).0).abs())
+                .collect(),
+        )
+    };
+    disagreement(0).zip(disagreement(period)).is_some_and(|(own, other)| own > 2 * slack.0 && 2 * own > other)
+}
