@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 
 use syncline_clock::{Interval, Stamp, Ticks};
 use syncline_event::{
-    About, Block, ClockKind, Domain, Event, Format, LONGEST_TICK, ReadError, Rounding, Source, Survey, Tally,
+    About, Block, COARSE_LAG, ClockKind, Domain, Event, Format, ReadError, Rounding, Source, Survey, Tally,
     scan,
 };
 use syncline_kernel::{
@@ -15,8 +15,6 @@ use crate::epochs::{self, Epochs};
 use crate::options::Options;
 
 const SECOND: u64 = 1_000_000_000;
-/// In nanoseconds: whole seconds are often from `time()`, which reads the coarse clock. That can be two ticks old.
-const LAG_OF_TIME: u64 = 2 * LONGEST_TICK;
 
 /// Something that a witness needs to know of an input.
 pub(crate) trait Facts: Send + Sync + Sized + 'static {
@@ -66,9 +64,10 @@ impl<'a> Reader<'a> {
     /// How far a stamp can be from the reading that it stands for, on either side.
     pub fn slack(&self) -> Ticks {
         let clock = &self.about().clock;
+        // Whole seconds are often from `time()`.
         let is_from_time =
             (clock.kind, clock.resolution, clock.rounding) == (ClockKind::Realtime, SECOND, Rounding::Down);
-        let lag = if is_from_time { LAG_OF_TIME } else { 0 };
+        let lag = if is_from_time { COARSE_LAG } else { 0 };
         Ticks((clock.resolution.saturating_sub(1).min(1 << 50) + lag) as i64)
     }
 }

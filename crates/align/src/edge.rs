@@ -7,7 +7,7 @@ use syncline_clock::{Break, Curve, Evidence, Interval, Jump, Link, Rates, Ticks}
 use syncline_event::Tid;
 
 use crate::claim::{Claim, Weight};
-use crate::drift::Drift;
+use crate::drift::{Drift, STEERING};
 use crate::events::{Events, Miss, Tally};
 use crate::finding::{Basis, Impossible};
 use crate::ids::Pair;
@@ -92,6 +92,21 @@ pub(crate) enum Failure {
     NoSharedKeys(u64),
     /// They share messages, which give no link for this reason.
     Unusable(Remark),
+}
+
+impl Grounds {
+    /// Whether the bounds allow for NTP's steering of one clock against the other.
+    pub fn is_steered(&self) -> bool {
+        self.rates.spread() > STEERING / 2.0
+    }
+}
+
+/// The readings that keep a bound, if something contradicts it before the `evidence`, after it, or both.
+pub(crate) fn short_of_contradictions(evidence: Interval, [is_early, is_late]: [bool; 2]) -> Interval {
+    Interval::new(
+        if is_early { evidence.start } else { i64::MIN },
+        if is_late { evidence.end } else { i64::MAX },
+    )
 }
 
 impl Edge {

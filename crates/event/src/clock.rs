@@ -4,6 +4,8 @@ use syncline_clock::Rate;
 
 /// In nanoseconds: the kernel's tick at its lowest frequency, 100 Hz.
 pub const LONGEST_TICK: u64 = 10_000_000;
+/// In nanoseconds: how old a reading of the coarse clock can be, which `time()` reads too.
+pub const COARSE_LAG: u64 = 2 * LONGEST_TICK;
 
 /// The clock that an input claims its stamps were read from.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,6 @@
 //! Finds stamps whose fraction does not belong to their second, because of a mistake in the program that prints them.
 
-use syncline_event::LONGEST_TICK;
+use syncline_event::COARSE_LAG;
 
 use crate::written::{MILLISECOND, SECOND, Written};
 
@@ -18,7 +18,7 @@ const DISORDER: i64 = 100 * MILLISECOND;
 const RARELY: u64 = 32;
 const UNLIKELY: f64 = 2e-3;
 /// A stamp whose second is from the coarse clock can be a second early if its fraction is less than this.
-const LAG: i64 = 2 * LONGEST_TICK as i64;
+const LAG: i64 = COARSE_LAG as i64;
 
 #[derive(Default)]
 pub struct Fractions {

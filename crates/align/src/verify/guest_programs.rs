@@ -3,7 +3,7 @@
 
 use syncline_clock::{Bounds, Interval};
 
-use crate::edge::Edge;
+use crate::edge::{Edge, short_of_contradictions};
 
 /// About so many of a program's events are checked on each side of the evidence.
 const SAMPLED: usize = 1024;
@@ -32,14 +32,11 @@ fn uncontradicted(hosting: &Edge, program: &Edge) -> Option<Interval> {
         times.is_some_and(|times| vcpus.iter().all(|windows| windows.trim(times, &mut 0).is_none()))
     };
     let inside = evidence.map(|end| stamps.partition_point(|stamp| program.common.estimate.at(stamp) < end));
-    let [is_early, is_late] = [0..inside.start, inside.end..stamps.len()].map(|events| {
+    let contradicted = [0..inside.start, inside.end..stamps.len()].map(|events| {
         let sampled = events.clone().step_by(events.len() / SAMPLED + 1);
         sampled.filter(is_impossible).nth(FEWEST_MISSES - 1).is_some()
     });
-    Some(Interval::new(
-        if is_early { evidence.start } else { i64::MIN },
-        if is_late { evidence.end } else { i64::MAX },
-    ))
+    Some(short_of_contradictions(evidence, contradicted))
 }
 
 fn through(bounds: &Bounds, readings: Interval) -> Option<Interval> {

@@ -1,8 +1,7 @@
 //! What a link of a wall clock takes for a step can also be a fast slew, which moves the machine's monotonic clock too, or a
 //! pause of a guest, which moves all of its clocks.
 
-use crate::drift::STEERING;
-use crate::edge::Edge;
+use crate::edge::{Edge, Grounds};
 use crate::graph::Graph;
 use crate::ids::InputId;
 use crate::inputs::Inputs;
@@ -11,7 +10,7 @@ use crate::inputs::Inputs;
 pub(crate) fn machine_changes(inputs: &Inputs<'_>, graph: &mut Graph) {
     let ends = |edge: &Edge| <[InputId; 2]>::from(edge.pair.inputs());
     let is_of_wall_clock = |edge: &Edge| ends(edge).iter().any(|&input| inputs[input].is_wall_stamped());
-    let can_drift = |edge: &Edge| edge.grounds.iter().any(|each| each.rates.spread() > STEERING / 2.0);
+    let can_drift = |edge: &Edge| edge.grounds.iter().any(Grounds::is_steered);
     let shows_one = |edge: &&Edge| {
         let is_slewed = || edge.was_slewed(inputs.drift(edge.pair).on_two_oscillators());
         is_of_wall_clock(edge) && can_drift(edge) && (edge.suspected_breaks() > 0 || is_slewed())

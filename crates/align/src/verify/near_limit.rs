@@ -5,7 +5,7 @@
 
 use syncline_clock::{Interval, Link, Point, Rates, Ticks};
 
-use crate::drift::{Drift, STEERING};
+use crate::drift::Drift;
 use crate::edge::{Edge, Grounds};
 
 /// NTP's steering of one clock's frequency stays within this share of the limit.
@@ -23,8 +23,7 @@ pub(super) fn open_where_the_evidence_ends(drift: Drift, edge: &mut Edge) {
 }
 
 fn stretches(edge: &Edge, grounds: &Grounds) -> Option<Vec<Interval>> {
-    let is_steered = grounds.rates.spread() > STEERING / 2.0;
-    let evidence = edge.evidence_span().filter(|_| is_steered && grounds.events.is_some())?;
+    let evidence = edge.evidence_span().filter(|_| grounds.is_steered() && grounds.events.is_some())?;
     let (link, mean) = (edge.link(grounds.cpu), edge.rate?);
     let breaks = grounds.breaks.iter().map(|each| each.within);
     let gaps = Interval::merged(

@@ -82,9 +82,8 @@ impl WallSurvey {
     pub fn of(inputs: &Inputs<'_>, graph: &Graph, anchor: InputId) -> Self {
         let mut placed =
             inputs.such(|trace| !trace.is_wall_stamped() || std::ptr::eq(trace.input, inputs[anchor].input));
-        let with_messages = inputs.such(|trace| trace.is_wall_stamped());
-        let with_messages =
-            Vec::from_iter(with_messages.into_iter().filter(|&it| graph.has_only_messages(it)));
+        let mut with_messages = inputs.such(|trace| trace.is_wall_stamped());
+        with_messages.retain(|&input| graph.has_only_messages(input));
         let is_reached = |clock_log: &Trace<'_>| {
             clock_log.is_clock_log()
                 && with_messages.iter().any(|&it| inputs[it].same_machine(clock_log) == Some(true))

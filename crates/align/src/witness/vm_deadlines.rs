@@ -4,6 +4,7 @@
 use syncline_clock::{Interval, Link, Point, Stamp, Ticks};
 
 use crate::drift::{STEERING, median_slope};
+use crate::edge::short_of_contradictions;
 use crate::facts::GuestCpu;
 
 /// Of so many deadlines in a row, one is usually close to the time of its write, and another has just expired.
@@ -54,11 +55,8 @@ pub(super) fn unslewed(cpu: &GuestCpu, link: &Link, evidence: Interval, tick: Ti
 
     let usual = Usual::of(&groups(&inside[..inside.len() / GROUP * GROUP]))?;
     let is_off = |group: &Group| usual.rules_out(group, bounds.at(group.stamp).length(), tick);
-    let [is_early, is_late] = [earlier, later].map(|writes| groups(writes).iter().any(is_off));
-    Some(Interval::new(
-        if is_early { evidence.start } else { i64::MIN },
-        if is_late { evidence.end } else { i64::MAX },
-    ))
+    let contradicted = [earlier, later].map(|writes| groups(writes).iter().any(is_off));
+    Some(short_of_contradictions(evidence, contradicted))
 }
 
 impl Usual {

@@ -16,6 +16,7 @@ mod nesting;
 mod nonsense;
 mod one_machine;
 mod overrides;
+mod packet_identity;
 mod packets;
 mod pauses;
 mod recorded;

@@ -370,20 +370,22 @@ fn audits_lines_in_the_journals_text_are_from_a_coarse_clock() {
     assert_eq!(["sudo[9]:", "audit[9]:", "audit:"].map(resolution), [1000, 20_001_000, 20_001_000]);
 }
 
-#[test]
-fn one_service_with_a_coarse_clock_sets_the_resolution_of_records_that_name_no_thread() {
+/// Of a log in which one of two writers reads a clock with a tick of 4 ms. `layout` is given a time and a writer.
+fn resolution_with_a_coarse_writer(layout: fn(&str, &str) -> String) -> u64 {
     let (mut random, mut now) = (fastrand::Rng::with_seed(1), 0);
     let line = |number: u32| {
         now += random.u32(5_000..90_000);
-        let (service, time) =
+        let (writer, time) =
             if number.is_multiple_of(4) { ("jobs", now / 4_000 * 4_000 + 123) } else { ("web", now) };
-        format!(
-            "{{\"time\":\"2023-06-07T08:09:{:02}.{:06}Z\",\"service\":\"{service}\"}}\n",
-            time / 1_000_000,
-            time % 1_000_000
-        )
+        layout(&format!("2023-06-07T08:09:{:02}.{:06}Z", time / 1_000_000, time % 1_000_000), writer)
     };
-    assert!(read(String::from_iter((0..400).map(line))).0.clock.resolution >= 4_000_000);
+    read(String::from_iter((0..400).map(line))).0.clock.resolution
+}
+
+#[test]
+fn one_service_with_a_coarse_clock_sets_the_resolution_of_records_that_name_no_thread() {
+    let layout = |time: &str, service: &str| format!("{{\"time\":\"{time}\",\"service\":\"{service}\"}}\n");
+    assert!(resolution_with_a_coarse_writer(layout) >= 4_000_000);
 }
 
 #[test]
@@ -399,12 +401,5 @@ fn a_few_gaps_that_are_multiples_of_a_longer_tick_do_not_outweigh_the_rest() {
 
 #[test]
 fn one_tag_with_a_coarse_clock_sets_the_resolution_of_lines_that_name_no_thread() {
-    let (mut random, mut now) = (fastrand::Rng::with_seed(1), 0);
-    let line = |number: u32| {
-        now += random.u32(5_000..90_000);
-        let (tag, time) =
-            if number.is_multiple_of(4) { ("jobs", now / 4_000 * 4_000 + 123) } else { ("web", now) };
-        format!("2023-06-07T08:09:{:02}.{:06}Z INFO [{tag}] done\n", time / 1_000_000, time % 1_000_000)
-    };
-    assert!(read(String::from_iter((0..400).map(line))).0.clock.resolution >= 4_000_000);
+    assert!(resolution_with_a_coarse_writer(|time, tag| format!("{time} INFO [{tag}] done\n")) >= 4_000_000);
 }
