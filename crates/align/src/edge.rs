@@ -73,6 +73,8 @@ pub(crate) struct Grounds {
     pub jumps: Vec<Jump>,
     /// Where the stamps go back, though the bounds take it for no step.
     pub reversals: Vec<Interval>,
+    /// Whether it has no match of its own, and only fits the other CPUs' alignment.
+    pub is_borrowed: bool,
 }
 
 /// Why a witness that had the events gave no edge.

@@ -6,6 +6,8 @@ use syncline_clock::Rate;
 pub const LONGEST_TICK: u64 = 10_000_000;
 /// In nanoseconds: how old a reading of the coarse clock can be, which `time()` reads too.
 pub const COARSE_LAG: u64 = 2 * LONGEST_TICK;
+/// In nanoseconds: several threads write their lines out of order by up to this much.
+pub const LINE_DISORDER: i64 = 100_000_000;
 
 /// The clock that an input claims its stamps were read from.
 #[derive(Clone, Debug, PartialEq)]

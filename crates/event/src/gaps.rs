@@ -32,6 +32,8 @@ const ODDS: f64 = 1e6;
 const LONGER_TICK: f64 = 8.0;
 /// In nanoseconds. No program wakes up this regularly for long, and few write two lines this close together.
 const MICROSECOND: f64 = 1000.0;
+/// In nanoseconds. If no two stamps are closer than this, none are equal by chance.
+const SPARSE: u64 = 1_000_000;
 
 const SERIES_GAPS: usize = 32;
 /// How many series are kept of a whole file, and of one of its many threads or programs.
@@ -61,6 +63,7 @@ pub struct Gaps {
     latest_repeats: u64,
     /// Gaps of a microsecond or less.
     tiny: u64,
+    shortest: u64,
 }
 
 impl Gaps {
@@ -83,6 +86,7 @@ impl Gaps {
             repeats: 0,
             latest_repeats: 0,
             tiny: 0,
+            shortest: u64::MAX,
         }
     }
 
@@ -104,7 +108,7 @@ impl Gaps {
             }
             self.kept.push(gap);
         }
-        self.count += 1;
+        (self.count, self.shortest) = (self.count + 1, self.shortest.min(length));
         self.tiny += u64::from(length <= MICROSECOND as u64);
     }
 
@@ -112,7 +116,8 @@ impl Gaps {
     ///
     /// Events that come fast enough to share a microsecond also often fall in neighbouring ones.
     pub fn show_a_cached_time(&self, resolution: u64) -> bool {
-        resolution <= MICROSECOND as u64 && self.repeats >= (self.count / 20).max(10 + 20 * self.tiny)
+        let fewest = if self.shortest > SPARSE { 3 } else { 10 + 20 * self.tiny };
+        resolution <= MICROSECOND as u64 && self.repeats >= (self.count / 20).max(fewest)
     }
 
     /// In nanoseconds, as are the stamps and their `resolution`: the tick that their clock advances by, if it does.

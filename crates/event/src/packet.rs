@@ -16,7 +16,8 @@ pub struct Packet {
     /// datagram's payload, or of the TCP segment that it tunnels.
     pub detail: Option<u32>,
     /// A digest of what tells a TCP segment from another with its numbers, as it does duplicate acknowledgements: the IP
-    /// id, the window and the latest range that is acknowledged selectively. A middlebox can change it. It is 0 for a datagram.
+    /// id, the window and the latest range that is acknowledged selectively. A middlebox can change it. For a datagram it
+    /// is the IP id, or 0.
     pub variant: u16,
 }
 

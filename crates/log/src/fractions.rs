@@ -1,6 +1,6 @@
 //! Finds stamps whose fraction does not belong to their second, because of a mistake in the program that prints them.
 
-use syncline_event::COARSE_LAG;
+use syncline_event::{COARSE_LAG, LINE_DISORDER};
 
 use crate::written::{MILLISECOND, SECOND, Written};
 
@@ -12,8 +12,6 @@ const FEWEST_STAMPS: u64 = 30;
 const FEWEST_CHANGES: u64 = 8;
 /// The ranges that fractions stay in if they are padded with one zero too many, or two or three.
 const RANGES: [i64; 3] = [100 * MILLISECOND, 10 * MILLISECOND, MILLISECOND];
-/// Threads write their lines out of order by less than this.
-const DISORDER: i64 = 100 * MILLISECOND;
 /// Of so many late lines or steps, one may go back into another second.
 const RARELY: u64 = 32;
 const UNLIKELY: f64 = 2e-3;
@@ -77,7 +75,7 @@ impl Fractions {
     pub fn add_backward(&mut self, written: &Written, setback: i64) {
         let (setbacks, fraction) = (&mut self.setbacks, written.nanoseconds % SECOND);
         match setback {
-            ..=DISORDER => {}
+            ..=LINE_DISORDER => {}
             _ if setback >= SECOND - fraction => setbacks.across_seconds += 1,
             _ => {
                 setbacks.within_a_second += 1;

@@ -24,6 +24,8 @@ pub struct Precision {
     /// How many stamps are behind the one before, and how many of those are whole seconds.
     behind: [u64; 2],
     whole_milliseconds: u64,
+    /// Whether some whole millisecond is printed with more than three decimals.
+    has_padded_millisecond: bool,
     fractions: Fractions,
     /// `None` once a stamp shows that they were not kept so.
     single_floats: Option<SingleFloats>,
@@ -61,6 +63,7 @@ impl Precision {
             untrimmed: 0,
             behind: [0; 2],
             whole_milliseconds: 0,
+            has_padded_millisecond: false,
             fractions: Fractions::default(),
             single_floats: Some(SingleFloats { step: 0, chance: 1.0 }),
         }
@@ -72,7 +75,10 @@ impl Precision {
         self.float |= written.float;
         self.fractions.add(written);
         self.single_floats = self.single_floats.and_then(|floats| floats.with(written));
-        self.whole_milliseconds += u64::from(written.nanoseconds % MILLISECOND == 0);
+        if written.nanoseconds % MILLISECOND == 0 {
+            self.whole_milliseconds += 1;
+            self.has_padded_millisecond |= written.decimals > 3;
+        }
         if !self.padded && written.decimals > 1 {
             let fraction = written.nanoseconds % SECOND;
             self.padded = fraction < SECOND / 10;
@@ -122,7 +128,9 @@ impl Precision {
         let is_padded = step <= 1000
             && self.whole_milliseconds >= FEWEST_PADDED
             && are_too_many(self.whole_milliseconds, MILLISECOND as u64);
-        let (least, mut short) = (if is_padded { MILLISECOND as u64 } else { self.least() }, 0);
+        // A format that drops zeros would have dropped them from every whole millisecond.
+        let is_mixed = self.has_padded_millisecond && self.printed[3] > 0;
+        let (least, mut short) = (if is_padded || is_mixed { MILLISECOND as u64 } else { self.least() }, 0);
         for (decimals, count) in (0..).zip(self.printed) {
             let unit = 10_u64.pow(9 - decimals);
             short += count;

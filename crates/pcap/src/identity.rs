@@ -37,7 +37,7 @@ pub(crate) fn packet(headers: &Headers<'_>) -> Option<Packet> {
     };
     let variant = match header {
         Header::Tcp(tcp) => digest((ip.id, tcp.window, tcp.selective_acknowledgement())) as u16,
-        _ => 0,
+        _ => ip.id.unwrap_or(0),
     };
     Some(Packet {
         direction: headers.direction(),

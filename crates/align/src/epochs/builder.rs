@@ -2,11 +2,10 @@
 
 use rustc_hash::FxHashMap;
 use syncline_clock::{Interval, Stamp, Ticks};
-use syncline_event::{About, Block, Domain, Format, QUARTER_HOUR, Record, Source, Tid};
+use syncline_event::{About, Block, Domain, Format, LINE_DISORDER, QUARTER_HOUR, Record, Source, Tid};
 
 use super::{
-    Burst, Change, Epochs, LINE_DISORDER, MOST_SUSPECTED_STEPS, QUEUE_DISORDER, SILENCE, SetBack,
-    SuspectedStep, buffering,
+    Burst, Change, Epochs, MOST_SUSPECTED_STEPS, QUEUE_DISORDER, SILENCE, SetBack, SuspectedStep, buffering,
 };
 
 /// In stamps: a CPU's events can be a little out of order around an interrupt. More is a clock set back.

@@ -10,10 +10,8 @@ use std::collections::BTreeMap;
 
 pub(crate) use builder::{Builder, Part};
 use syncline_clock::{Interval, Ticks};
-use syncline_event::{Block, Event, Survey};
+use syncline_event::{Block, Event, LINE_DISORDER, Survey};
 
-/// In nanoseconds: several threads write their lines out of order by up to this much.
-pub(crate) const LINE_DISORDER: i64 = 100_000_000;
 /// In nanoseconds: the queues of one interface put its packets out of order by less than this, or else do so often.
 pub(crate) const QUEUE_DISORDER: i64 = 100_000;
 /// More than so many have another cause. A thread that goes back more often, say, is several threads with one id.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use syncline_clock::{Interval, Readings};
-use syncline_event::{Block, Event, Survey};
+use syncline_event::{Block, Event, Survey, Tid};
 use syncline_kernel::{KernelEvent, Topic, is_timer_register};
 
 use super::key_sample::{Halvings, KeySample};
@@ -32,6 +32,8 @@ pub(crate) struct GuestCpu {
     pub halvings: Halvings,
     /// Whether all of its events name a thread, and none the idle one.
     pub is_never_idle: bool,
+    /// Whether it has context switches, and no thread leaves the CPU twice in a row, as it would if some were missing.
+    pub has_every_switch: bool,
     /// The sorted stamps of some of its timer interrupts. Empty if the clock was set back.
     pub interrupts: Vec<i64>,
 }
@@ -49,9 +51,26 @@ pub(crate) struct CpuRun {
     cpu: u32,
     stamps: Vec<i64>,
     may_be_idle: bool,
+    switches: Switches,
     /// Each with its index in `stamps`.
     keys: Vec<(usize, GuestKey)>,
     interrupts: Vec<i64>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Switches {
+    /// The thread that last left the CPU.
+    last: Option<Tid>,
+    some_are_missing: bool,
+}
+
+impl Switches {
+    fn then(self, later: Self) -> Self {
+        Self {
+            last: later.last.or(self.last),
+            some_are_missing: self.some_are_missing || later.some_are_missing,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -63,6 +82,7 @@ struct InFileOrder {
     stamps: Readings,
     goes_back: bool,
     may_be_idle: bool,
+    switches: Switches,
     /// Each with its index in `stamps`.
     keys: KeySample<(usize, Interval)>,
     interrupts: EvenSample,
@@ -97,6 +117,7 @@ impl Extend<CpuRun> for Builder {
             run.interrupts.into_iter().for_each(|stamp| all.interrupts.add(stamp));
             all.goes_back |= !all.stamps.last().iter().chain(&run.stamps).is_sorted();
             all.may_be_idle |= run.may_be_idle;
+            all.switches = all.switches.then(run.switches);
             all.stamps.extend(run.stamps);
         }
     }
@@ -128,6 +149,10 @@ impl Facts for GuestEvents {
             if Some(event.record.kind) == timer_interrupt {
                 run.interrupts.push(stamp.get());
             }
+            if reader.topic(event) == Some(Topic::Switch) {
+                let last = std::mem::replace(&mut run.switches.last, event.record.tid);
+                run.switches.some_are_missing |= last == event.record.tid;
+            }
             run.stamps.push(stamp.get());
             run.may_be_idle |= event.record.tid.is_none_or(|tid| tid == 0);
         }
@@ -149,8 +174,14 @@ impl Facts for GuestEvents {
 
 impl InFileOrder {
     fn by_epoch(self, cpu: u32, epochs: &Epochs) -> Vec<(u32, GuestCpu)> {
-        let Self { mut stamps, goes_back, may_be_idle, keys: KeySample { keys, halvings }, interrupts } =
-            self;
+        let Self {
+            mut stamps,
+            goes_back,
+            may_be_idle,
+            switches,
+            keys: KeySample { keys, halvings },
+            interrupts,
+        } = self;
         let mut interrupts = if epochs.was_set_back() { Vec::new() } else { interrupts.stamps };
         interrupts.sort_unstable();
         let mut keys_by_epoch: BTreeMap<u32, Vec<GuestKey>> = BTreeMap::new();
@@ -180,6 +211,7 @@ impl InFileOrder {
                     keys,
                     halvings,
                     is_never_idle: !may_be_idle,
+                    has_every_switch: switches.last.is_some() && !switches.some_are_missing,
                     interrupts: std::mem::take(&mut interrupts),
                 },
             )

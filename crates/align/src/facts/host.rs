@@ -13,7 +13,7 @@ use syncline_kernel::{KernelEvent, Topic, is_timer_register};
 use super::key_sample::{Halvings, KeySample};
 use super::kinds::keep_unique;
 use super::sorter::Sorter;
-use super::vm_windows::Coverage;
+use super::vm_windows::{Coverage, ThreadWindows};
 use crate::collect::{Facts, Reader, stamps};
 use crate::epochs::Epochs;
 
@@ -203,7 +203,7 @@ impl Facts for Host {
         let coverage =
             Coverage { times: recorded.unwrap_or_default(), lost, silences, slack: reader.slack() };
         let threads = builder.edges.into_par_iter().filter_map(|(tid, (cpu, edges))| {
-            let (windows, hidden_entries) = coverage.windows(edges.sorted())?;
+            let ThreadWindows { windows, hidden_entries } = coverage.windows(edges.sorted())?;
             let windows = Arc::new(vec![windows]);
             let (number, halts) = (builder.numbers.get(&tid).copied(), builder.halting.contains(&tid));
             Some((tid, HostThread { windows, hidden_entries, cpu, number, halts }))

@@ -1,4 +1,4 @@
-//! For each of an input's OpenTelemetry spans, the time in which its stamps can rest on one reading of the wall clock.
+//! For each of an input's spans, the time in which its stamps can rest on one reading of the wall clock.
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Interval;
@@ -7,8 +7,13 @@ use syncline_event::{Block, Computed, Side, SpanId, Survey};
 use crate::collect::{Facts, Reader};
 use crate::epochs::Epochs;
 
-/// From each span's start, or from its request's if its SDK reads the clock only then, to its end.
-pub(crate) struct SpanStamps(pub Vec<Interval>);
+#[derive(Default)]
+pub(crate) struct SpanStamps {
+    /// From each span's start, or from its request's if its SDK reads the clock only then, to its end.
+    pub spans: Vec<Interval>,
+    /// If so, the input can have other events too, whose stamps are readings.
+    pub are_slices: bool,
+}
 
 /// A trace's id, and the resource that serves a part of it.
 type Request = (u128, u32);
@@ -25,14 +30,22 @@ pub(crate) struct Sighting {
 pub(crate) struct Builder {
     open: FxHashMap<SpanId, i64>,
     request_starts: FxHashMap<Request, i64>,
-    closed: Vec<(Interval, Option<Request>)>,
+    by_themselves: SpanStamps,
+    of_requests: Vec<(Interval, Request)>,
 }
 
 impl Extend<Sighting> for Builder {
     fn extend<I: IntoIterator<Item = Sighting>>(&mut self, sightings: I) {
         for Sighting { id, side, stamp, request } in sightings {
             if side == Side::End {
-                self.closed.extend(self.open.remove(&id).map(|start| (Interval::new(start, stamp), request)));
+                let Some(span) = self.open.remove(&id).map(|start| Interval::new(start, stamp)) else {
+                    continue;
+                };
+                match request {
+                    Some(request) => self.of_requests.push((span, request)),
+                    None => self.by_themselves.spans.push(span),
+                }
+                self.by_themselves.are_slices |= id.trace == 0;
                 continue;
             }
             self.open.entry(id).or_insert(stamp);
@@ -52,7 +65,7 @@ impl Facts for SpanStamps {
         let is_by_request = reader.about().declared.computed >= Some(Computed::FromRequestStart);
         let sightings = block.events().filter_map(|event| {
             let edge = reader.source.span_edge(event)?;
-            let id = edge.id.filter(|id| id.trace != 0)?;
+            let id = edge.id?;
             let request = is_by_request.then_some((id.trace, edge.resource));
             Some(Sighting { id, side: edge.side, stamp: event.record.stamp?.get(), request })
         });
@@ -60,16 +73,16 @@ impl Facts for SpanStamps {
     }
 
     fn finish(
-        Builder { request_starts, closed, .. }: Builder,
+        Builder { request_starts, by_themselves: mut all, of_requests, .. }: Builder,
         _: &Reader<'_>,
         _: &Survey,
         _: &Epochs,
     ) -> Self {
-        let start_of = |request| request_starts.get(&request).copied();
-        let spans = closed.into_iter().map(|(span, request)| Interval {
-            start: request.and_then(start_of).unwrap_or(span.start),
+        let from_request_start = |(span, request): (Interval, Request)| Interval {
+            start: request_starts.get(&request).copied().unwrap_or(span.start),
             ..span
-        });
-        Self(spans.collect())
+        };
+        all.spans.extend(of_requests.into_iter().map(from_request_start));
+        all
     }
 }

@@ -19,18 +19,23 @@ pub(super) struct Coverage {
     pub slack: Ticks,
 }
 
+pub(super) struct ThreadWindows {
+    pub windows: Windows,
+    /// The entries whose windows are joined to the one before.
+    pub hidden_entries: Vec<i64>,
+}
+
 impl Coverage {
-    /// `edges` are sorted stamps, doubled, plus one for an entry. `None` if no entry has its exit. Also gives the
-    /// entries whose windows are joined to the one before.
-    pub fn windows(&self, mut edges: impl Iterator<Item = i64>) -> Option<(Windows, Vec<i64>)> {
+    /// `edges` are sorted stamps, doubled, plus one for an entry. `None` if no entry has its exit.
+    pub fn windows(&self, mut edges: impl Iterator<Item = i64>) -> Option<ThreadWindows> {
         let (first, mut gaps, mut any) = (edges.next()?, LongestGaps::default(), false);
-        let (mut last, mut with_losses, mut hidden) = (first, Vec::new(), Vec::new());
+        let (mut last, mut with_losses, mut hidden_entries) = (first, Vec::new(), Vec::new());
         let spans = edges.filter_map(|to| {
             let from = std::mem::replace(&mut last, to);
             let times = Interval::new(from >> 1, to >> 1);
             if !is_entry(from) {
                 gaps.note(times.length());
-                hidden.extend((times.length() <= self.slack + self.slack).then_some(times.end));
+                hidden_entries.extend((times.length() <= self.slack + self.slack).then_some(times.end));
             }
             match (is_entry(from), is_entry(to)) {
                 (true, false) => {
@@ -47,9 +52,23 @@ impl Coverage {
             }
         });
         let windows = Windows::new(spans, self.slack);
+        let absences = self.absences([first, last], with_losses, gaps.usual());
+        let doubtful = absences.chain(self.pauses(&windows, gaps.usual())).filter(|times| !times.is_empty());
+        let doubtful = Interval::merged(doubtful);
+        any.then(|| ThreadWindows { windows: windows.doubting(doubtful), hidden_entries })
+    }
+
+    /// The times before the `first` edge, after the `last` and in gaps `with_losses`, in which the guest may have been paused.
+    fn absences(
+        &self,
+        [first, last]: [i64; 2],
+        with_losses: Vec<Interval>,
+        usual_gap: i64,
+    ) -> impl Iterator<Item = Interval> {
+        let is_long =
+            move |gap: &Interval| self.longest_without_losses(*gap) / PAUSE_FACTOR > usual_gap.max(1);
         // The guest did not run before the first entry or after the last exit, unless those events were turned on later
         // than the others, or off sooner.
-        let is_long = |gap: &Interval| self.longest_without_losses(*gap) / PAUSE_FACTOR > gaps.usual().max(1);
         let before = Interval::new(self.times.start, first >> 1);
         let after = Interval::new(last >> 1, self.times.end);
         // Beyond a loss it may have run, unless it was absent for long.
@@ -59,19 +78,25 @@ impl Coverage {
             (!is_entry(last))
                 .then(|| if is_long(&after) { Some(after) } else { self.without_losses(after).next() }),
         ];
-        let inner = |times: Interval| times.widened(Ticks(-1 - self.slack.0));
+        let all = ends.into_iter().flatten().flatten().chain(with_losses.into_iter().filter(is_long));
+        all.map(|times| times.widened(Ticks(-1 - self.slack.0)))
+    }
+
+    /// The silences that are far longer than a thread usually stays out of its guest. Tracing can be switched off with no
+    /// notice, though a guest can be paused too. This is settled before any guest is looked at, so it cannot excuse a wrong
+    /// match.
+    fn pauses(&self, windows: &Windows, usual_gap: i64) -> impl Iterator<Item = Interval> {
         // A thread that sleeps only a few times has no usual gap, but the host has a usual silence in those times.
-        let mut hint = 0;
+        let (mut hint, mut silent) = (0, LongestGaps::default());
         let is_in_gap =
             |silence: &&Interval| matches!(windows.spot(silence.middle(), &mut hint), Spot::Gap(_));
-        let mut silent = LongestGaps::default();
         self.silences.iter().filter(is_in_gap).for_each(|silence| silent.note(silence.length()));
-        let paused = pauses(&self.silences, gaps.usual().max(silent.usual()));
-        let paused = paused.filter(|times| !times.overlaps_any(&self.lost));
-        // A guest can have been paused where the losses explain only a part of its absence.
-        let absences = ends.into_iter().flatten().flatten().chain(with_losses.into_iter().filter(is_long));
-        let doubtful = absences.map(inner).chain(paused).filter(|times| !times.is_empty());
-        any.then(|| (windows.doubting(Interval::merged(doubtful)), hidden))
+        let usual = usual_gap.max(silent.usual());
+        let long = self
+            .silences
+            .iter()
+            .filter(move |silence| usual > 0 && silence.length().0 / PAUSE_FACTOR > usual);
+        long.map(|silence| silence.widened(Ticks(-1))).filter(|times| !times.overlaps_any(&self.lost))
     }
 
     fn longest_without_losses(&self, gap: Interval) -> i64 {
@@ -109,14 +134,6 @@ impl LongestGaps {
     }
 }
 
-/// The `silences` of the host that are far longer than the `usual` time for which a thread stays out of its guest.
-/// Tracing can be switched off with no notice, though a guest can be paused too. This is settled before any guest is
-/// looked at, so it cannot excuse a wrong match.
-fn pauses(silences: &[Interval], usual: i64) -> impl Iterator<Item = Interval> {
-    let is_pause = move |silence: &&Interval| usual > 0 && silence.length().0 / PAUSE_FACTOR > usual;
-    silences.iter().filter(is_pause).map(|silence| silence.widened(Ticks(-1)))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -129,7 +146,7 @@ mod tests {
             let coverage = Coverage { times, lost: Vec::new(), silences, slack: Ticks(0) };
             let entries = (0..20).map(|number| number * 100).chain([50_000]);
             let edges = entries.flat_map(|entry| [2 * entry + 1, 2 * (entry + 90)]);
-            coverage.windows(edges).unwrap().0.doubtful().count()
+            coverage.windows(edges).unwrap().windows.doubtful().count()
         };
         assert_eq!([2, 30].map(pauses), [2, 0]);
     }

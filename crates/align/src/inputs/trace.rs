@@ -8,7 +8,7 @@ use syncline_kernel::Topic;
 
 use crate::collect::{Collected, Facts, Reader, stamps};
 use crate::drift::Pace;
-use crate::facts::{ClockSettings, Host};
+use crate::facts::{ClockSettings, Host, TcpJumps};
 
 pub(crate) struct Trace<'a> {
     pub input: &'a Input,
@@ -51,6 +51,12 @@ impl<'a> Trace<'a> {
     /// The sorted times within which a system call set the wall clock.
     pub fn clock_settings(&self) -> &[Interval] {
         self.facts::<ClockSettings>().map_or(&[], |settings| &settings.0)
+    }
+
+    /// The stamps of `epoch` between which it jumps against TCP's timestamps.
+    pub fn tcp_jumps(&self, epoch: u32) -> impl Iterator<Item = Interval> {
+        let all = self.facts::<TcpJumps>().into_iter().flat_map(|it| &it.steps);
+        all.filter(move |step| step.epoch == epoch).map(|step| step.stamps)
     }
 
     /// The last name that the thread had.

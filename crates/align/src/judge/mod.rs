@@ -12,6 +12,7 @@ mod pool;
 mod search;
 mod siblings;
 mod small_steps;
+mod stragglers;
 mod tracking;
 mod verdict;
 mod windows;

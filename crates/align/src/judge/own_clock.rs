@@ -1,10 +1,13 @@
-//! Finds a busy CPU whose clock is not that of the others.
+//! Finds a CPU with no match of its own whose clock is not that of the others.
 //!
-//! Its windows are so wide that its events fit them at almost any offset. But many events come just after a window
-//! opens, as an interrupt does after a VM entry, and they do so only at the right offset.
+//! A busy thread's windows are so wide that any events fit them at almost any offset. But many events come just after a
+//! window opens, as an interrupt does after a VM entry, and none fall in the brief gaps. Both hold only at the right
+//! offset.
 
-use syncline_clock::{Bounds, Curve};
+use syncline_clock::windows::{Allowed, Spot};
+use syncline_clock::{Bounds, Curve, Model, Ticks};
 
+use super::search::{Suspect, best_score_near};
 use crate::events::Events;
 use crate::median::median;
 
@@ -17,43 +20,127 @@ const FEWEST_ALIKE: usize = 16;
 /// ...and the other offset must be so many times better, by that count and, unless it is the only such offset, by the
 /// events that it makes impossible.
 const CLEARLY: usize = 4;
+/// About so many events are held against the gaps, at so many offsets within each width of the bound.
+const AGAINST_GAPS: usize = 16_384;
+const STEPS: i64 = 4;
+/// In nats: how much more another thread must score than its luckiest wrong try is expected to.
+const UNLIKELY: f32 = 5.0;
 
-/// Whether some offset from `curve` suits the events clearly better. `bounds` are those of the other CPUs.
-pub(super) fn suit_another_offset(events: &Events, curve: &Curve, bounds: &Bounds) -> bool {
-    TRIES.into_iter().find_map(|reach| decide(events, curve, bounds, reach)).unwrap_or(false)
+/// A CPU's events in the windows of one thread, on the clock of the other CPUs.
+#[derive(Clone, Copy)]
+pub(super) struct Borrowed<'a> {
+    pub events: &'a Events,
+    pub curve: &'a Curve,
+    pub bounds: &'a Bounds,
 }
 
-/// `None` if no offset within reach stands out, not even that of `curve`.
-fn decide(
-    events: &Events,
-    curve: &Curve,
-    bounds: &Bounds,
-    (sampled, nearest): (usize, usize),
-) -> Option<bool> {
-    let (allowed, count) = (events.windows.allowed(), events.stamps.len());
-    let sampled = (0..count).step_by(count / sampled + 1).map(|event| (event, events.stamps.at(event)));
-    let (mut shifts, mut widths) = (Vec::new(), Vec::new());
-    for (event, stamp) in sampled {
-        let time = curve.at(stamp);
-        shifts
-            .extend(allowed.of(event).1.near(time, nearest).map(|window| window.start.saturating_sub(time)));
-        widths.push(bounds.at(stamp).length().0);
+/// Where the events come just after the starts of windows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Starts {
+    /// So long after them, or before if it is negative.
+    Here(Ticks),
+    AtAnotherOffset,
+    Nowhere,
+}
+
+impl Borrowed<'_> {
+    pub fn starts(self) -> Starts {
+        TRIES
+            .into_iter()
+            .map(|reach| self.starts_within(reach))
+            .find(|&it| it != Starts::Nowhere)
+            .unwrap_or(Starts::Nowhere)
     }
-    shifts.sort_unstable();
-    let (tried, spread) = (widths.len(), median(widths)?.saturating_mul(2));
-    // For each shift: how many events it puts just after the start of a window.
-    let alike = (1..).zip(&shifts).map(|(until, &shift)| {
-        (until - shifts.partition_point(|&other| other < shift.saturating_sub(spread)), shift)
-    });
-    let unmoved = alike.clone().filter(|(_, shift)| shift.saturating_abs() / CLEARLY as i64 <= spread);
-    let unmoved = unmoved.max().map_or(0, |(count, _)| count);
-    let least = FEWEST_ALIKE.max(CLEARLY * unmoved);
-    let impossible = |shift| events.count_under(&curve.moved(0, shift)).0.impossible as usize;
-    let Some((count, shift)) = alike.clone().max().filter(|&(count, _)| count >= least) else {
-        return (MANY * unmoved >= tried).then_some(false);
-    };
-    // Periodic events follow any windows of their period at some offset, but then at several.
-    let is_rival = |other: i64| other.abs_diff(shift) / CLEARLY as u64 > spread.unsigned_abs();
-    let is_unique = || alike.filter(|&(_, other)| is_rival(other)).all(|(others, _)| 2 * others < count);
-    (is_unique() || CLEARLY * impossible(shift) < impossible(0)).then_some(true)
+
+    fn starts_within(self, (sampled, nearest): (usize, usize)) -> Starts {
+        let (Self { events, curve, .. }, allowed) = (self, self.events.windows.allowed());
+        let (times, spread) = (self.sample(sampled), self.width().saturating_mul(2));
+        let to_starts = |&(event, time): &(usize, i64)| {
+            allowed.of(event).1.near(time, nearest).map(move |window| window.start.saturating_sub(time))
+        };
+        let mut shifts = Vec::from_iter(times.iter().flat_map(to_starts));
+        shifts.sort_unstable();
+        // For each shift: how many events it puts just after the start of a window.
+        let alike = (1..).zip(&shifts).map(|(until, &shift)| {
+            let count = until - shifts.partition_point(|&other| other < shift.saturating_sub(spread));
+            (count, shift, shifts[until - count.div_ceil(2)])
+        });
+        let unmoved = alike.clone().filter(|(_, shift, _)| shift.saturating_abs() / CLEARLY as i64 <= spread);
+        let (unmoved, _, usual) = unmoved.max().unwrap_or_default();
+        let least = FEWEST_ALIKE.max(CLEARLY * unmoved);
+        let impossible = |shift| events.count_under(&curve.moved(0, shift)).0.impossible as usize;
+        let Some((count, shift, _)) = alike.clone().max().filter(|&(count, ..)| count >= least) else {
+            let are_many = unmoved >= FEWEST_ALIKE.max(times.len() / MANY);
+            return if are_many { Starts::Here(Ticks(-usual)) } else { Starts::Nowhere };
+        };
+        // Periodic events follow any windows of their period at some offset, but then at several.
+        let is_rival = |other: i64| other.abs_diff(shift) / CLEARLY as u64 > spread.unsigned_abs();
+        let is_unique =
+            || alike.filter(|&(_, other, _)| is_rival(other)).all(|(others, ..)| 2 * others < count);
+        match is_unique() || CLEARLY * impossible(shift) < impossible(0) {
+            true => Starts::AtAnotherOffset,
+            false => Starts::Nowhere,
+        }
+    }
+
+    /// How far off the clock can be if events come this `delay` after the starts of windows. The data cannot tell the time that
+    /// an interrupt takes from an offset, unless the bound covers it.
+    pub fn hidden_by(self, delay: Ticks) -> Ticks {
+        let width = self.width();
+        Ticks(if delay.0.saturating_abs() <= width {
+            0
+        } else {
+            delay.0.saturating_abs().saturating_add(width)
+        })
+    }
+
+    /// The largest small offset that leaves far fewer events in gaps than any within the bound.
+    pub fn better_offset(self) -> Ticks {
+        let (times, allowed) = (self.sample(AGAINST_GAPS), self.events.windows.allowed());
+        let step = self.width() / STEPS + 1;
+        let impossible = |steps: i64| {
+            let (shift, mut hint) = (steps.saturating_mul(step), 0);
+            let spots = times
+                .iter()
+                .map(|&(event, time)| allowed.of(event).1.spot(time.saturating_add(shift), &mut hint));
+            spots.filter(|spot| matches!(spot, Spot::Gap(_))).count()
+        };
+        // One alone can be the estimate's own error.
+        let within = (0..=STEPS / 2).flat_map(|steps| [steps, -steps]).map(impossible);
+        let Some(least) =
+            within.into_iter().try_fold(usize::MAX, |least, count| (count > 1).then(|| least.min(count)))
+        else {
+            return Ticks(0);
+        };
+        let is_better = |&steps: &i64| [steps, -steps].into_iter().any(|it| CLEARLY * impossible(it) < least);
+        let reach = 4 * CLEARLY as i64 * STEPS;
+        Ticks((1..=reach).rev().find(is_better).map_or(0, |steps| steps.saturating_mul(step)))
+    }
+
+    /// Whether the events fit one of the `others`' windows, within `reach`, clearly better than they fit here.
+    pub fn suit_another_thread(self, others: &[Allowed<'_>], model: Model, reach: Ticks) -> bool {
+        let score = |candidate: Allowed<'_>, reach: Ticks| {
+            let suspect = Suspect { stamps: &self.events.stamps, candidates: &[candidate] };
+            best_score_near(suspect, model, self.curve, reach)
+        };
+        let own = score(self.events.windows.allowed(), Ticks(self.width()));
+        let luck = |other: Allowed<'_>| ((other.count() * others.len()) as f32).ln();
+        others.iter().any(|&other| score(other, reach) > (luck(other) + UNLIKELY).max(CLEARLY as f32 * own))
+    }
+
+    /// Up to `count` events, with their times.
+    fn sample(self, count: usize) -> Vec<(usize, i64)> {
+        let stamps = &self.events.stamps;
+        let events = (0..stamps.len()).step_by(stamps.len() / count + 1);
+        events.map(|event| (event, self.curve.at(stamps.at(event)))).collect()
+    }
+
+    /// The usual width of the bound.
+    fn width(self) -> i64 {
+        let widths = self
+            .sample(TRIES[0].0)
+            .into_iter()
+            .map(|(event, _)| self.bounds.at(self.events.stamps.at(event)).length().0);
+        median(widths.collect()).unwrap_or(0)
+    }
 }

@@ -104,7 +104,16 @@ impl Fitted {
         let Fit { model, breaks, jumps, .. } = self.cpus.get(&cpu).unwrap_or(&self.common);
         pairs.sort_short();
         let (breaks, jumps) = (breaks.clone(), jumps.clone());
-        Grounds { cpu, events, pairs, rates: model.rates, breaks, jumps, reversals: Vec::new() }
+        Grounds {
+            cpu,
+            events,
+            pairs,
+            rates: model.rates,
+            breaks,
+            jumps,
+            reversals: Vec::new(),
+            is_borrowed: false,
+        }
     }
 
     pub fn into_edge(self, testimony: &Testimony, grounds: Vec<Grounds>) -> Edge {

@@ -1,7 +1,7 @@
 //! How hard to search for a match among windows, and at which rates.
 
 use syncline_clock::windows::{Allowed, Excerpt, Found, NoMatch, Origins, Search};
-use syncline_clock::{Curve, Interval, Model, Rates, Readings};
+use syncline_clock::{Curve, Interval, Model, Rates, Readings, Ticks};
 
 use crate::drift::Drift;
 use crate::edge::Failure;
@@ -29,6 +29,11 @@ impl<'a> Suspect<'a> {
 
     fn extent(self) -> Option<Interval> {
         self.candidates.iter().filter_map(|allowed| allowed.extent()).reduce(Interval::hull)
+    }
+
+    /// The indices of the events that `expected` puts between the first window and the last.
+    fn events_within(self, expected: &Curve) -> Option<Interval<usize>> {
+        Some(self.extent()?.map(|time| self.stamps.partition_point(|stamp| expected.at(stamp) < time)))
     }
 
     /// However little of a long trace the other covers, one of so many excerpts must fall within it.
@@ -108,8 +113,7 @@ pub(super) fn search_near(
     expected: &Curve,
     origins: impl Fn(Interval) -> Origins,
 ) -> Option<Found> {
-    let index_of = |time: i64| suspect.stamps.partition_point(|stamp| expected.at(stamp) < time);
-    let Interval { start, end } = suspect.extent()?.map(index_of);
+    let Interval { start, end } = suspect.events_within(expected)?;
     let rates = [model.rates];
     (0..EXCERPTS.min(end.saturating_sub(start) / 16 + 1)).find_map(|number| {
         attempt(&suspect.search(&rates), start..end, number, |stamp| {
@@ -117,6 +121,14 @@ pub(super) fn search_near(
         })
         .ok()
     })
+}
+
+/// The best score within `reach` of `expected`, even if it is too little for a match.
+pub(super) fn best_score_near(suspect: Suspect<'_>, model: Model, expected: &Curve, reach: Ticks) -> f32 {
+    let Some(Interval { start, end }) = suspect.events_within(expected) else { return 0.0 };
+    let origins = |stamp| Origins::Within(Interval::at(expected.at(stamp)).widened(reach));
+    let outcome = suspect.search(&[model.rates]).attempt(&Excerpt::forwards(start..end), origins);
+    outcome.map_or_else(|failure| failure.margin, |found| found.margin).best
 }
 
 /// Tries one excerpt and, if several alignments fit that, the least regular events near it.

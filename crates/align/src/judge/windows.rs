@@ -75,6 +75,7 @@ fn borne_out(pairing: &Pairing<'_>, claim: &Claim) -> Option<Edge> {
         breaks: Vec::new(),
         jumps: Vec::new(),
         reversals: Vec::new(),
+        is_borrowed: false,
     };
     Some(Edge { rate: Some(1.0), grounds: named.into_iter().map(grounds).collect(), ..edge })
 }

@@ -1,5 +1,6 @@
 //! Signs that the user gave the wrong input, or left one out.
 
+use rustc_hash::FxHashSet;
 use syncline_clock::{Interval, Time};
 use syncline_event::Guest;
 
@@ -13,11 +14,10 @@ const DAY: u64 = 86_400_000_000_000;
 /// `unbounded` has the inputs that have only a claim for their place, or none.
 pub(super) fn all(report: &Report<'_>, unbounded: &[InputId]) -> Vec<(InputId, String)> {
     let idle = idle_pairs(report.inputs).into_iter().map(|why| (report.reference, why));
-    missing_guests(report)
-        .chain(far_away(report))
-        .chain(unusable_messages(report, unbounded))
-        .chain(idle)
-        .collect()
+    let all = missing_guests(report).chain(far_away(report)).chain(unusable_messages(report, unbounded));
+    // Each round of the search can fail for the same reason.
+    let mut seen = FxHashSet::default();
+    all.chain(idle).filter(|warning| seen.insert(warning.clone())).collect()
 }
 
 fn unusable_messages(report: &Report<'_>, unbounded: &[InputId]) -> impl Iterator<Item = (InputId, String)> {

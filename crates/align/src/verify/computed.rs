@@ -1,6 +1,6 @@
 //! Widens the bounds of spans after a step of their wall clock.
 //!
-//! Many SDKs read the wall clock only when a span or a request starts, and add monotonic time to that. Until such a
+//! Many SDKs and profilers read the wall clock only when a span or a request starts, and add monotonic time to that. Until such a
 //! span ends, its stamps keep the offset from before the step.
 
 use syncline_clock::{Bounds, Curve, Interval, Jump, Point, Ticks};
@@ -12,7 +12,7 @@ use crate::inputs::Inputs;
 
 pub(super) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
     let from = &inputs[edge.pair.from.input];
-    let Some(SpanStamps(spans)) = from.facts() else { return };
+    let Some(SpanStamps { spans, .. }) = from.facts() else { return };
     let may_read_again = from.about().declared.computed.is_none();
     let estimate = &edge.common.estimate;
     let (rate, corners) = (estimate.end_rates().1.to_f64(), estimate.points().collect::<Vec<_>>());

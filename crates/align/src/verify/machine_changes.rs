@@ -5,6 +5,7 @@ use crate::edge::{Edge, Grounds};
 use crate::graph::Graph;
 use crate::ids::InputId;
 use crate::inputs::Inputs;
+use crate::wall::shows_a_slew;
 
 /// The links that such a change would affect keep a bound only among their own evidence.
 pub(crate) fn machine_changes(inputs: &Inputs<'_>, graph: &mut Graph) {
@@ -12,8 +13,9 @@ pub(crate) fn machine_changes(inputs: &Inputs<'_>, graph: &mut Graph) {
     let is_of_wall_clock = |edge: &Edge| ends(edge).iter().any(|&input| inputs[input].is_wall_stamped());
     let can_drift = |edge: &Edge| edge.grounds.iter().any(Grounds::is_steered);
     let shows_one = |edge: &&Edge| {
-        let is_slewed = || edge.was_slewed(inputs.drift(edge.pair).on_two_oscillators());
-        is_of_wall_clock(edge) && can_drift(edge) && (edge.suspected_breaks() > 0 || is_slewed())
+        is_of_wall_clock(edge)
+            && can_drift(edge)
+            && (edge.suspected_breaks() > 0 || shows_a_slew(inputs, edge))
     };
     let changed = Vec::from_iter(graph.edges.iter().filter(shows_one).map(ends));
     let together = |a, b| graph.machines.together(a, b);

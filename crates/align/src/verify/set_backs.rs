@@ -2,10 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use syncline_clock::{Interval, Jump, Ticks};
-use syncline_event::Format;
+use syncline_event::{Format, LINE_DISORDER};
 
 use crate::edge::Edge;
-use crate::epochs::LINE_DISORDER;
 use crate::ids::Pair;
 use crate::inputs::{Inputs, Trace};
 

@@ -129,12 +129,16 @@ fn in_link(inputs: &Inputs<'_>, edge: &Edge) -> Vec<KnownStep> {
             jump.map_or(Change::Unmeasured, |jump| Change::By(Ticks(-jump.gain.0))),
         )
     });
-    let is_slewed = edge.was_slewed(inputs.drift(edge.pair).on_two_oscillators());
     breaks
         .chain(edge.undone_steps.iter().map(|&readings| step(readings, Change::Undone)))
-        .chain(is_slewed.then(|| step(extent, Change::Unmeasured)))
+        .chain(shows_a_slew(inputs, edge).then(|| step(extent, Change::Unmeasured)))
         .filter(|step| !step.readings.is_empty())
         .collect()
+}
+
+/// Whether `edge` needs more drift than the clocks of two machines have.
+pub(crate) fn shows_a_slew(inputs: &Inputs<'_>, edge: &Edge) -> bool {
+    edge.was_slewed(inputs.drift(edge.pair).on_two_oscillators())
 }
 
 fn in_history(history: &History) -> Vec<KnownStep> {
@@ -185,7 +189,7 @@ fn in_own_stamps(trace: &Trace<'_>) -> Vec<KnownStep> {
         (size.0.saturating_abs() > old.after.get() - from).then_some(KnownStep::recorded(readings, size))
     });
     // Such a span also lasted some time, which makes the step that much greater.
-    let spans = trace.facts::<SpanStamps>().into_iter().flat_map(|spans| &spans.0);
+    let spans = trace.facts::<SpanStamps>().into_iter().flat_map(|it| &it.spans);
     let longest = spans.map(|span| span.length()).max().unwrap_or(Ticks(0));
     let reversed = declared.steps.iter().filter(|step| step.clock == ClockKind::Realtime);
     reversed

@@ -13,7 +13,6 @@ use super::contract::{Context, Pairs, Witness};
 use super::{twin_misses, twin_timing};
 use crate::claim::{Claim, Weight};
 use crate::collect::{Facts, Plan, Reader};
-use crate::drift::median_slope;
 use crate::edge::{Edge, Failure, Relation};
 use crate::epochs::Epochs;
 use crate::events::Tally;
@@ -25,7 +24,6 @@ use crate::testimony::{self, Observed, Round, Testimony};
 
 /// So many switches in a row make a phrase, and a phrase that each trace has once anchors a match.
 const PHRASE: usize = 8;
-const FEWEST_TWINS: usize = 24;
 /// In nanoseconds: on one clock, a switch with no twin this near has none.
 const SAME_CLOCK_REACH: i64 = 1_000_000;
 
@@ -151,17 +149,13 @@ impl Witness for Twins {
         let mut lanes: Vec<_> =
             own.iter().filter_map(|(&cpu, own)| Some((cpu, twins(own, other.get(&cpu)?)))).collect();
         let point = |(a, b): &(&Switch, &Switch)| Point::new(a.stamp, b.stamp);
-        let rate_of = |lanes: &[(u32, Vec<_>)]| {
-            let mut points: Vec<Point> = lanes.iter().flat_map(|(_, pairs)| pairs).map(point).collect();
-            points.sort_unstable();
-            median_slope(&points).filter(|_| points.len() >= FEWEST_TWINS)
-        };
-        lanes.retain(|lane| {
-            let pairs = Vec::from_iter(lane.1.iter().map(|pair| (pair.0.key, point(pair))));
-            let rate = rate_of(std::slice::from_ref(lane));
-            rate.is_none_or(|rate| !twin_timing::are_of_other_periods(&pairs, rate, inputs.slack(pair, rate)))
+        lanes.retain(|(_, pairs)| {
+            let pairs = pairs.iter().map(|pair| (pair.0.key, point(pair)));
+            !twin_timing::are_of_other_periods(pairs, |rate| inputs.slack(pair, rate))
         });
-        let Some(rate) = rate_of(&lanes) else { return Vec::new() };
+        let Some(rate) = twin_timing::rate_of(lanes.iter().flat_map(|(_, pairs)| pairs).map(point)) else {
+            return Vec::new();
+        };
 
         let (slack, count) = (inputs.slack(pair, rate), lanes.iter().map(|lane| lane.1.len()).sum());
         let limits = |(a, b): &(&Switch, &Switch)| {

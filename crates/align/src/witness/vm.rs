@@ -255,7 +255,8 @@ fn review_match(
 ) -> Result<(), Failure> {
     let Relation::Guest(threads) = &edge.relation else { return Ok(()) };
     let is_named = |cpu| matches!(&testimony.relation, Relation::Guest(named) if named.contains_key(cpu));
-    let mut unnamed = threads.iter().filter(|(cpu, _)| !is_named(cpu));
+    let is_borrowed = |&cpu: &u32| edge.grounds.iter().any(|each| each.cpu == cpu && each.is_borrowed);
+    let unnamed = threads.iter().filter(|(cpu, _)| !is_named(cpu));
     let (guest, host) = inputs.both(edge.pair);
     // A guest that hosts another has vCPU threads of its own, which can have the same ids by chance.
     let is_its_own = |tid: Tid| {
@@ -265,8 +266,9 @@ fn review_match(
     if let Some((_, &tid)) = unnamed.clone().find(|&(_, &tid)| is_its_own(tid)) {
         return Err(Failure::Unusable(IsTheHost(tid).into()));
     }
+    let mut searched = unnamed.filter(|(cpu, _)| !is_borrowed(cpu));
     if let Some(doubt) =
-        unnamed.find_map(|(&cpu, &tid)| vm_wakers::doubt(edge, (cpu, cpus.get(&cpu)?), tid, host))
+        searched.find_map(|(&cpu, &tid)| vm_wakers::doubt(edge, (cpu, cpus.get(&cpu)?), tid, host))
     {
         return Err(Failure::Unusable(doubt));
     }

@@ -29,6 +29,8 @@ enum Said {
     NeverIdle { cpu: u32, matched: Tid, other: Tid },
     /// its CPU {cpu} fits thread {matched}, but keeps closer step with the VM entries of thread {other}. It may run on that one, and wake another guest. `--vcpu` says which
     KeepsCloserStep { cpu: u32, matched: Tid, other: Tid },
+    /// its CPU {cpu} fits thread {matched}, which runs a vCPU with another number. That may be a guest that it wakes, while it runs on the busy thread {other}. `--vcpu` says which
+    OtherNumber { cpu: u32, matched: Tid, other: Tid },
 }
 
 impl Says for Said {}
@@ -47,11 +49,18 @@ pub(super) fn doubt(
     let mut free = threads.iter().filter(|(tid, _)| taken.values().all(|other| other != *tid)).peekable();
     free.peek()?;
 
+    let mut busy = free.clone().filter(|(_, thread)| is_busy(thread, times));
+    if own.number.is_some_and(|number| number != cpu)
+        && let Some((&other, _)) = busy.clone().find(|(_, thread)| thread.number == Some(cpu))
+    {
+        return Some(Said::OtherNumber { cpu, matched, other }.into());
+    }
     if events.is_never_idle && own.halts && !is_busy(own, times) {
         let sample = events.stamps.iter().step_by(events.stamps.len() / SAMPLED + 1).map(|x| estimate.at(x));
         let sample: Vec<i64> = sample.filter(|&time| times.contains(time)).collect();
-        let is_waker = |thread: &HostThread| is_busy(thread, times) && exits_just_before(thread, &sample);
-        if let Some((&other, _)) = free.clone().find(|(_, thread)| is_waker(thread)) {
+        // Context switches would show the idle task. A guest can also wake another through memory, with no exit.
+        let is_waker = |thread: &HostThread| events.has_every_switch || exits_just_before(thread, &sample);
+        if let Some((&other, _)) = busy.find(|(_, thread)| is_waker(thread)) {
             return Some(Said::NeverIdle { cpu, matched, other }.into());
         }
     }

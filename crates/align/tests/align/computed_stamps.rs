@@ -195,3 +195,17 @@ fn spans_of_an_sdk_that_reads_the_clock_once_have_no_bound_beside_a_step() {
     };
     assert_eq!([0, -500 * MS].map(unbounded), [0, 2 * times().len()]);
 }
+
+#[test]
+fn a_slice_that_was_timed_with_a_monotonic_clock_keeps_the_offset_of_its_start() {
+    let (length, step) = (230 * MS + 17 * US, -300 * MS);
+    let starts = Vec::from_iter(times().into_iter().step_by(5).map(|time| time / US * US));
+    let slice = |&start: &i64| json!({ "ph": "X", "name": "work", "pid": 7, "tid": start % 9_973, "ts": wall(start, step) / US, "dur": length / US });
+    let file = opened("trace.json", json!(Vec::from_iter(starts.iter().map(slice))).to_string().as_bytes());
+    let edges =
+        starts.iter().flat_map(|&start| [0, length].map(|after| (wall(start, step) + after, start + after)));
+    let mut edges = Vec::from_iter(edges);
+    edges.sort_unstable();
+    let figures = judged(clock_log(step, 0), file, edges.into_iter().map(|(_, time)| time).collect());
+    assert!(figures.unbounded == 0 && figures.median_bound < 10_000, "{figures:?}");
+}

@@ -277,3 +277,43 @@ fn two_unnamed_guests_that_fit_one_thread_and_share_no_switch_have_no_bound() {
     let alignment = align(&inputs, &Options::default()).unwrap();
     assert!(places(&inputs, &alignment, 2).iter().all(|place| place.error.is_none()));
 }
+
+/// An idle guest on thread 1900, which is woken after each of `sends` by a busy one that makes no exit for it.
+fn host_of_a_waker(sends: &[i64], busy_vcpu: u32) -> Input {
+    let mut host = Script::kernel("host");
+    halting_thread(&mut host, 1900, &Vec::from_iter(sends.iter().map(|send| send + 80 * US)));
+    for start in (BOOT - MS..BOOT + SECOND).step_by(100 * MS as usize) {
+        host.kvm_entry(start, 1, 900, busy_vcpu).kvm_exit(
+            start + 100 * MS - US,
+            1,
+            900,
+            busy_vcpu,
+            exit::MSR_WRITE,
+        );
+    }
+    host.input()
+}
+
+#[test]
+fn a_guest_that_wakes_another_through_memory_is_known_by_its_switches_or_its_number() {
+    let sends = job(1, 0);
+    let (mut switching, mut second_cpu) = (Script::kernel("guest"), Script::kernel("guest"));
+    for (turn, send) in (0..).zip(sends.iter().map(|send| send + GUEST_AHEAD)) {
+        switching.sched_switch(send, 0, 300 + turn % 2, state::SLEEPING, 301 - turn % 2);
+        second_cpu.sched_waking(send, 1, 0, 77, 0);
+    }
+    for (guest, vcpu, cause) in [(switching, 0, "never idle"), (second_cpu, 1, "another number")] {
+        let reason = refusal(&[host_of_a_waker(&sends, vcpu), guest.input()], &Options::default()).reason;
+        assert!(reason.contains(cause), "{reason}");
+    }
+}
+
+#[test]
+fn two_files_with_one_kind_of_event_on_one_thread_have_a_bound_only_if_they_have_one_clock() {
+    let (sends, woken) = (job(1, 0), Vec::from_iter(job(1, 0).iter().map(|send| send + 80 * US)));
+    for (wakes, has_bound) in [(&sends, false), (&woken, true)] {
+        let inputs = [host_of_a_waker(&sends, 0), guest(&woken, 0), guest(wakes, 300)];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        assert!(places(&inputs, &alignment, 2).iter().all(|place| place.error.is_some() == has_bound));
+    }
+}

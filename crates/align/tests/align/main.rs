@@ -16,6 +16,7 @@ mod nesting;
 mod nonsense;
 mod one_machine;
 mod overrides;
+mod own_clocks;
 mod packet_identity;
 mod packets;
 mod pauses;

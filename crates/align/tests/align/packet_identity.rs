@@ -1,6 +1,7 @@
 //! Which packets of two captures are one and the same.
 
-use syncline_sim::{CaptureStyle, Frame, LinkType, Protocol, US};
+use fastrand::Rng;
+use syncline_sim::{Call, CaptureStyle, Frame, LinkType, MS, Protocol, SECOND, US, tcp_frames};
 
 use crate::captures::{NANO, capture, frames, judged, two_captures};
 use crate::logs::WALL;
@@ -171,4 +172,22 @@ fn a_firewalls_own_reset_is_not_paired_with_the_servers() {
     }
     let (figures, alignment) = two_captures(&[client, server], NANO);
     assert_eq!((figures.unbounded, alignment.inputs[1].finding.witnesses[0].1), (0, 750));
+}
+
+#[test]
+fn a_retry_that_one_capture_has_in_place_of_the_first_datagram_leaves_no_wrong_bound() {
+    let mut rng = Rng::with_seed(3);
+    let starts = Vec::from_iter((0..300).map(|number| SECOND + number * 100 * MS + rng.i64(0..40 * MS)));
+    let datagrams = |frames: Vec<Frame>| {
+        let datagram = |frame: Frame| {
+            let Protocol::Tcp { seq, ack, .. } = frame.protocol else { unreachable!() };
+            let payload = [seq, ack].map(u32::to_be_bytes).concat();
+            Frame { ip_id: 0, protocol: Protocol::Udp, payload, ..frame }
+        };
+        Vec::from_iter(frames.into_iter().map(datagram))
+    };
+    let [mut client, server] = tcp_frames(&Call::at(starts, 5 * MS, &mut rng), 77, true).map(datagrams);
+    client.iter_mut().filter(|frame| frame.is_sent).step_by(40).for_each(|frame| frame.stamp += 9 * MS);
+    let (figures, _) = two_captures(&[client, server], NANO);
+    assert_eq!(figures.unbounded, 0);
 }

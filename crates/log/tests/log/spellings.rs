@@ -133,6 +133,9 @@ fn the_resolution_is_the_coarsest_that_is_true() {
     assert_eq!(resolution(&[".123456789", ".12345678", ".987654321"]), 1, "trailing zeros dropped");
     assert_eq!(resolution(&[".123456", ".123", ".654321", ".777"]), 1_000_000, "two writers");
     assert_eq!(resolution(&[[".123456"; 6], [".124000"; 6]].concat()), 1_000_000, "one pads milliseconds");
+    let many = |others: &[&'static str]| [&[".123456"; 2000][..], others].concat();
+    assert_eq!(resolution(&many(&[".124", ".125"])), 1000, "zeros dropped in threes");
+    assert_eq!(resolution(&many(&[".124", ".125000"])), 1_000_000, "one line from a coarse writer");
     assert_eq!(resolution(&[".123456", ".000000", ".654321"]), 1000, "one line that goes back");
     assert_eq!(
         resolution(&[".123456", ".000000", ".654321", ".000000"]),

@@ -133,6 +133,18 @@ fn a_cached_time_is_doubted() {
 }
 
 #[test]
+fn a_few_repeats_show_a_cached_time_if_no_other_lines_are_close() {
+    let mut random = Rng::with_seed(6);
+    let readings =
+        Vec::from_iter((0..60).map(|turn| f64::from(turn) * 100.0 * MS + random.f64() * 50.0 * MS));
+    for (soonest, is_cached) in [(2.0 * MS, true), (0.005 * MS, false)] {
+        let mut moments = [&readings[..], &readings[..4], &[readings[9] + soonest]].concat();
+        moments.sort_by(f64::total_cmp);
+        assert_eq!(about(moments, 6).declared.doubt.is_some(), is_cached);
+    }
+}
+
+#[test]
 fn one_thread_with_a_coarse_or_cached_time_is_found_among_others() {
     let mut random = Rng::with_seed(7);
     let (fresh, own) = (at_random(&mut random, 3000, MS), at_random(&mut random, 30, 100.0 * MS));

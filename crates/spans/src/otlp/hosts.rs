@@ -6,22 +6,18 @@ use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_event::text::grouped;
-use syncline_event::{Clock, ClockKind, ClockStep, Computed, Gaps, Rounding, SortShort, Tid};
+use syncline_event::{Clock, ClockKind, ClockStep, Computed, Rounding, SortShort, Tid};
 
 use super::clones::LocalCalls;
 use super::early_children::EarlyChildren;
 use super::resource::Resource;
 use super::span::Span;
+use super::stamps::{Precision, Stamps};
 use crate::fields::FieldWriter;
-use crate::grid::{FLOAT_RESOLUTION, Grid};
 use crate::json::integer;
 use crate::limits::HOSTS;
-use crate::sorter::Timing;
 use crate::source::{Context, Thread, linux_id};
 use crate::table_size::TableSize;
-
-/// Fewer spans than this can all have round lengths that a program chose.
-const FEWEST_LENGTHS: u64 = 4;
 
 pub struct Host {
     /// Unique among the file's hosts.
@@ -41,21 +37,12 @@ pub struct Host {
     is_anonymous: bool,
 }
 
-/// One resource. Each SDK reads the clock differently, so each resource has its own resolution.
+/// One resource.
 struct Program {
     host: u16,
     process: Option<Tid>,
     may_have_linux_threads: bool,
-    begins: Grid,
-    ends: Grid,
-    /// Of those that differ from the one before, since a fixed timeout says nothing of the resolution.
-    lengths: Grid,
-    latest_length: i64,
-    /// The sum of those lengths, and the gaps in that. A length can be measured with a coarse clock.
-    summed_lengths: (i64, Gaps),
-    /// Between the begins of all spans, and of those that start a request. Some SDKs read the clock only for these.
-    gaps: [Gaps; 2],
-    may_be_float: bool,
+    stamps: Stamps,
 }
 
 #[derive(Default)]
@@ -91,13 +78,7 @@ impl Hosts {
             host,
             process: resource.json("process.pid").and_then(integer).and_then(linux_id),
             may_have_linux_threads: resource.may_have_linux_threads(),
-            begins: Grid::default(),
-            ends: Grid::default(),
-            lengths: Grid::default(),
-            latest_length: 0,
-            summed_lengths: (0, Gaps::of_a_part()),
-            gaps: [Gaps::of_a_part(), Gaps::of_a_part()],
-            may_be_float: true,
+            stamps: Stamps::new(),
         });
         self.context_indices.insert(resource.clone(), index);
         Ok(index)
@@ -137,28 +118,8 @@ impl Hosts {
     /// Takes in a span of a resource, and gives its host and its thread.
     pub fn add(&mut self, context: u32, span: &Span) -> io::Result<(u16, Option<Tid>)> {
         let program = &mut self.programs[context as usize];
-        let begin = match span.timing {
-            Timing::Point { stamp, .. } => stamp,
-            Timing::Span { begin, end, .. } => {
-                program.ends.add(end);
-                if std::mem::replace(&mut program.latest_length, end - begin) != end - begin {
-                    program.lengths.add(end - begin);
-                    let (sum, gaps) = &mut program.summed_lengths;
-                    *sum = sum.saturating_add(end - begin);
-                    gaps.add(*sum);
-                }
-                begin
-            }
-        };
-        program.begins.add(begin);
-        let [of_all, of_requests] = &mut program.gaps;
-        of_all.add(begin);
-        if span.starts_a_request() {
-            of_requests.add(begin);
-        }
+        program.stamps.add(span);
         self.hosts[usize::from(program.host)].steps.extend(span.step_back);
-        program.begins.first_of_request += u64::from(span.is_root());
-        program.may_be_float &= span.may_be_float();
         let number = span.attribute("thread.id").filter(|_| program.may_have_linux_threads);
         let Some(tid) = number.and_then(|number| linux_id(integer(&number)?)) else {
             return Ok((program.host, None));
@@ -215,25 +176,11 @@ impl Hosts {
     pub fn settle_clocks(&mut self) {
         let mut ticks = vec![None; self.hosts.len()];
         for program in &self.programs {
-            let clock = &mut self.hosts[usize::from(program.host)].clock;
-            let step = program.begins.step_of_readings().max(program.ends.step_of_readings());
-            // If the stamps are coarser than a float, we cannot tell whether they went through one.
-            let is_float = program.may_be_float && step <= FLOAT_RESOLUTION;
-            let resolution = if is_float { FLOAT_RESOLUTION } else { step };
-            // Then each end is a start plus a rounded duration, as in spans that were made from an access log.
-            let length_step = Some(program.lengths.step())
-                .filter(|&length_step| length_step > resolution && program.lengths.count() >= FEWEST_LENGTHS);
-            let own_tick = program.gaps.iter().find_map(|gaps| gaps.tick(resolution));
-            let length_tick = program
-                .summed_lengths
-                .1
-                .tick(resolution)
-                .filter(|&tick| own_tick.is_none() && Some(tick / 2) > length_step);
-            let length_step = length_step.max(length_tick);
-            clock.resolution = clock.resolution.max(resolution + length_step.unwrap_or(0));
-            let tick = &mut ticks[usize::from(program.host)];
-            *tick = own_tick.max(*tick);
-            if is_float || length_step.is_some() {
+            let (host, Precision { resolution, may_round_up, tick }) =
+                (usize::from(program.host), program.stamps.precision());
+            let clock = &mut self.hosts[host].clock;
+            (clock.resolution, ticks[host]) = (clock.resolution.max(resolution), ticks[host].max(tick));
+            if may_round_up {
                 clock.rounding = Rounding::Either;
             }
         }

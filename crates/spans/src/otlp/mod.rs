@@ -7,6 +7,7 @@ mod hosts;
 mod resource;
 mod rewrite;
 mod span;
+mod stamps;
 mod walk;
 
 use std::fs::File;

@@ -170,7 +170,16 @@ fn durations_in_whole_milliseconds_make_the_ends_as_coarse() {
 }
 
 #[test]
-fn so_do_durations_from_a_coarse_clock() {
+fn an_end_can_be_the_sum_of_a_start_and_a_duration_in_whole_milliseconds() {
+    let timed = |number: i64| {
+        let [start, end] = [number, number + number % 4].map(|it| (EPOCH + it * 7_000_000).to_string());
+        span(number, json!({"startTimeUnixNano": start, "endTimeUnixNano": end}))
+    };
+    assert_eq!(otlp(web(&Vec::from_iter((1..50).map(timed))))[0].about().clock.resolution, 2_000_000);
+}
+
+#[test]
+fn durations_from_a_coarse_clock_make_the_ends_as_coarse() {
     let timed = |number: i64| {
         let end = EPOCH + 1001 * number + (1 + number * number % 23) * 4_000_000;
         span(number, json!({"endTimeUnixNano": end.to_string()}))

@@ -13,7 +13,6 @@ pub(super) use ends::two_sided;
 use syncline_clock::{Evidence, Interval};
 
 use crate::edge::Edge;
-use crate::facts::TcpJumps;
 use crate::ids::ClockId;
 use crate::inputs::Inputs;
 use crate::remark::Note;
@@ -69,10 +68,11 @@ fn open(edge: &mut Edge, stretches: Vec<Interval>) {
 fn suspected_steps(inputs: &Inputs<'_>, edge: &Edge) -> Vec<Interval> {
     let of = |clock: ClockId| {
         let trace = &inputs[clock.input];
-        let jumps = trace.facts::<TcpJumps>().into_iter().flat_map(|jumps| &jumps.steps);
-        let own =
-            trace.read.epochs.reversals.iter().chain(jumps).filter(move |each| each.epoch == clock.epoch);
-        own.filter(|_| trace.is_wall_stamped()).map(|each| each.stamps)
+        let reversals = trace.read.epochs.reversals.iter().filter(move |each| each.epoch == clock.epoch);
+        reversals
+            .map(|each| each.stamps)
+            .chain(trace.tcp_jumps(clock.epoch))
+            .filter(|_| trace.is_wall_stamped())
     };
     let back = LazyCell::new(|| edge.common.estimate.inverse());
     of(edge.pair.from).chain(of(edge.pair.to).map(|stamps| stamps.map(|stamp| back.at(stamp)))).collect()

@@ -6,7 +6,6 @@
 use syncline_clock::{Interval, Ticks};
 
 use super::Message;
-use crate::facts::TcpJumps;
 use crate::ids::{ClockId, Pair};
 use crate::inputs::Inputs;
 
@@ -51,10 +50,7 @@ pub(super) fn set_apart(sorted: &mut Vec<Message>, slack: Ticks) -> Vec<Interval
 /// The readings of `from` among the `sorted` messages where either clock jumps against TCP's timestamps. Such a step can
 /// be too small to contradict a message, and still make the bounds from its two sides too narrow together.
 pub(super) fn against_tcp(inputs: &Inputs<'_>, pair: Pair, sorted: &[Message]) -> Vec<Interval> {
-    let steps = |clock: ClockId| {
-        let all = inputs[clock.input].facts::<TcpJumps>().into_iter().flat_map(|it| &it.steps);
-        all.filter(move |step| step.epoch == clock.epoch).map(|step| step.stamps)
-    };
+    let steps = |clock: ClockId| inputs[clock.input].tcp_jumps(clock.epoch);
     let on_from = |stamps: Interval| {
         let before = sorted.iter().rfind(|it| it.to.stamp <= stamps.start)?;
         let after = sorted.iter().find(|it| it.to.stamp >= stamps.end)?;

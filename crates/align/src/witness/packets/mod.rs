@@ -5,7 +5,7 @@ mod passages;
 mod turns;
 
 use passages::{Passage, Passages};
-use syncline_clock::Interval;
+use syncline_clock::{Interval, Ticks};
 use syncline_event::Domain;
 use syncline_kernel::Topic;
 
@@ -161,11 +161,10 @@ fn messages(inputs: &Inputs<'_>, pair: Pair, mut shared: Vec<Shared<'_>>) -> Mes
         false if is_tcp => Keys::Random,
         false => Keys::MayRecur,
     };
-    Messages {
-        pair,
-        all,
-        keys,
-        stamping: Stamping::BeforeSending,
-        name: if is_tcp { "TCP segment" } else { "packet" },
-    }
+    // If the sender's capture has only a retry of what the receiver's has, it seems to have stamped the packet late.
+    let stamping = match shared.iter().any(|[own, _]| own.is_like_its_retry()) {
+        true => Stamping::PerhapsLate { known: Ticks(0) },
+        false => Stamping::BeforeSending,
+    };
+    Messages { pair, all, keys, stamping, name: if is_tcp { "TCP segment" } else { "packet" } }
 }

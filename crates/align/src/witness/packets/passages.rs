@@ -196,6 +196,11 @@ impl Facts for Passages {
 }
 
 impl Passage {
+    /// Whether a program that asks again sends just the same packet.
+    pub fn is_like_its_retry(&self) -> bool {
+        !self.is_tcp && self.variant == 0
+    }
+
     /// A stamp by which any capture on this machine had seen it.
     pub fn delivered(&self) -> Option<i64> {
         Some(self.at.stamp + i64::from(self.delivery?))

@@ -6,9 +6,10 @@
 use std::ops::Range;
 
 use syncline_clock::{Interval, Link, Side, Ticks};
+use syncline_event::LINE_DISORDER;
 
 use super::splice::{Piece, splice};
-use crate::epochs::{Epochs, LINE_DISORDER};
+use crate::epochs::Epochs;
 use crate::wall::{History, Origin, Shifts, WallEpoch};
 
 pub(super) struct Assignment {

@@ -2,10 +2,10 @@
 //! added monotonic time to the reading ever since.
 
 use syncline_clock::{Interval, Ticks};
-use syncline_event::{Block, Computed};
+use syncline_event::{Block, Computed, LINE_DISORDER};
 
 use super::assign::{Assignment, StepReadings};
-use crate::epochs::{LINE_DISORDER, Position};
+use crate::epochs::Position;
 use crate::facts::SpanStamps;
 use crate::inputs::Trace;
 use crate::wall::Shifts;
@@ -15,7 +15,9 @@ pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &As
         return !assignment.steps.is_empty();
     }
     // The verifier allows for spans that were open at a step. Only their first readings must be fresh.
-    if let Some(SpanStamps(spans)) = trace.facts().filter(|SpanStamps(spans)| !spans.is_empty()) {
+    if let Some(SpanStamps { spans, are_slices: false }) = trace.facts()
+        && !spans.is_empty()
+    {
         let is_ignored = |step: &StepReadings| match *step {
             StepReadings::Skipped(readings) => spans.iter().any(|span| readings.contains(span.start)),
             StepReadings::ShownTwice(_) => false,

@@ -1,0 +1,98 @@
+//! A guest's CPU that has no match of its own, and whose clock may not be that of the others.
+
+use fastrand::Rng;
+use syncline_align::{Options, align};
+use syncline_event::{Clock, ClockKind, Domain, Format};
+use syncline_sim::{MS, SECOND, Script, US, exit, state};
+
+use crate::judge::{Figures, figures, places};
+use crate::workload::{BOOT, about};
+
+const LENGTH: i64 = 2 * SECOND;
+
+/// A host and its guest, whose first CPU is easy to match.
+struct Machines {
+    host: Script,
+    guest: Script,
+    truth: Vec<i64>,
+    rng: Rng,
+}
+
+impl Machines {
+    fn new(seed: u64) -> Self {
+        let script = |name, kind| {
+            Script::new(
+                name,
+                about(Format::TraceDat, Domain::Kernel, Clock::nanoseconds("clock", kind), name, None),
+            )
+        };
+        let (host, guest) = (script("host", ClockKind::Monotonic), script("guest", ClockKind::Local));
+        let (mut machines, mut start) =
+            (Self { host, guest, truth: Vec::new(), rng: Rng::with_seed(seed) }, BOOT);
+        while start < BOOT + LENGTH {
+            let end = start + machines.rng.i64(20 * US..100 * US);
+            machines.window(0, start, end);
+            [start + 2 * US, end - US].into_iter().for_each(|time| machines.event(0, time, 0));
+            start = end + machines.rng.i64(20 * US..3 * MS);
+        }
+        machines
+    }
+
+    /// Thread `number` runs vCPU 1 of this guest or another, unless it is 0.
+    fn window(&mut self, number: u32, start: i64, end: i64) {
+        let (tid, vcpu) = (2_000 + number as i32, number.min(1));
+        self.host.kvm_entry(start, number, tid, vcpu).kvm_exit(end, number, tid, vcpu, exit::HLT);
+    }
+
+    /// Gives the start of each window.
+    fn busy_thread(&mut self, number: u32) -> Vec<i64> {
+        let starts = Vec::from_iter((BOOT..BOOT + LENGTH).step_by(MS as usize));
+        starts.iter().for_each(|&start| self.window(number, start, start + MS - 4 * US));
+        starts
+    }
+
+    fn event(&mut self, cpu: u32, time: i64, skew: i64) {
+        self.guest.sched_switch(time + 900 * SECOND + skew, cpu, 300, state::SLEEPING, 0);
+        self.truth.push(time);
+    }
+
+    /// Of the second CPU, given that the first keeps its bound.
+    fn judged(self, first: usize) -> Figures {
+        let inputs = [self.host.input(), self.guest.input()];
+        let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+        assert_eq!(figures(&places[..first], self.truth[..first].iter().copied()).unbounded, 0);
+        figures(&places[first..], self.truth[first..].iter().copied())
+    }
+}
+
+#[test]
+fn the_bound_of_a_busy_cpu_covers_a_small_offset_that_its_interrupts_or_the_gaps_show() {
+    for (has_interrupts, others) in [(true, 0), (false, 4), (true, 4)] {
+        for skew in [0, 8 * US, 25 * US, -20 * US] {
+            let mut machines = Machines::new(1);
+            let first = machines.truth.len();
+            for start in machines.busy_thread(1) {
+                let mut delays = Vec::from_iter((0..others).map(|_| machines.rng.i64(3 * US..MS - 5 * US)));
+                delays.extend(has_interrupts.then_some(2 * US));
+                delays.sort_unstable();
+                delays.into_iter().for_each(|delay| machines.event(1, start + delay, skew));
+            }
+            let figures = machines.judged(first);
+            assert!(skew != 0 || (figures.unbounded == 0 && figures.median_bound < 5_000), "{figures:?}");
+        }
+    }
+}
+
+#[test]
+fn a_quiet_cpu_that_fits_a_thread_at_another_offset_gets_no_bound_from_a_busy_thread() {
+    for skew in [0, 300 * US] {
+        let mut machines = Machines::new(2);
+        let first = machines.truth.len();
+        machines.busy_thread(2);
+        for start in [130, 410, 980, 1_700].map(|start| BOOT + start * MS + 100 * US) {
+            machines.window(1, start, start + 50 * US);
+            machines.event(1, start + 20 * US, skew);
+        }
+        assert_eq!(machines.judged(first).unbounded, if skew == 0 { 0 } else { 4 });
+    }
+}
