@@ -91,6 +91,8 @@ pub(crate) struct Company<'a> {
     /// Kernel traces are read first, and for them this is empty.
     pub read_kernels: &'a [Collected],
     pub has_user_space: bool,
+    /// Whether some log [has them](syncline_event::Declared::has_kernel_stamps).
+    pub has_kernel_stamps: bool,
     pub has_several_formats: bool,
     pub captures: usize,
     pub inputs_with_spans: usize,

@@ -33,10 +33,10 @@ impl Reference {
                 trace.host().is_none(),
                 trace.is_wall_stamped(),
                 // Other inputs on its clock would seem exact. Wall clocks are ranked by their steps and dates.
-                trace.about().declared.doubt.is_some() && !trace.is_wall_stamped(),
+                trace.doubt.is_some() && !trace.is_wall_stamped(),
                 trace.is_wall_stamped() && trace.read.epochs.was_set_back(),
                 is_undated,
-                trace.about().declared.doubt.is_some(),
+                trace.doubt.is_some(),
             )
         };
         let likeliest = inputs.order.iter().copied().min_by_key(preference).unwrap_or_default();

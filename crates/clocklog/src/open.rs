@@ -49,7 +49,11 @@ impl ClockLog {
         }
         let first = scan.about.declared.readings.iter().find(|reading| reading.clock == ClockKind::Realtime);
         let start = first.and_then(|reading| Timestamp::from_nanosecond(reading.value.into()).ok());
-        scan.about.declared.zone = scan.zone.map(|zone| zone.resolve(start));
+        if let Some(zone) = scan.zone {
+            let (rules, declared) = (zone.rules(start), &mut scan.about.declared);
+            declared.lacks_zone_rules = rules.is_none();
+            declared.zone = Some(rules.unwrap_or_else(|| zone.fixed()));
+        }
         Ok(Self { about: scan.about, path: path.to_owned(), file, blocks: scan.blocks })
     }
 }

@@ -28,10 +28,13 @@ impl Zone {
     }
 
     /// The named zone, unless this machine's database lacks it or gives it another offset at `start`.
-    pub(crate) fn resolve(&self, start: Option<Timestamp>) -> TimeZone {
+    pub(crate) fn rules(&self, start: Option<Timestamp>) -> Option<TimeZone> {
         let named = self.name.as_deref().and_then(|name| TimeZone::get(name).ok());
-        let agrees = |zone: &TimeZone| start.is_none_or(|start| zone.to_offset(start) == self.offset);
-        named.filter(agrees).unwrap_or(TimeZone::fixed(self.offset))
+        named.filter(|zone| start.is_none_or(|start| zone.to_offset(start) == self.offset))
+    }
+
+    pub(crate) fn fixed(&self) -> TimeZone {
+        TimeZone::fixed(self.offset)
     }
 }
 

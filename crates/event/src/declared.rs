@@ -28,6 +28,10 @@ pub struct Declared {
     pub is_remote: bool,
     /// A log's stamps are bare numbers, whose unit and origin were only guessed from their size.
     pub unit_is_guessed: bool,
+    /// The messages of a kernel's log say that the wall clock showed about this at stamp 0.
+    pub boot_time: Option<i64>,
+    /// A tracer in the kernel may have taken a log's stamps, while the threads that its lines name were in the kernel.
+    pub has_kernel_stamps: bool,
     pub wall_offsets: Vec<WallOffset>,
     pub origin: Option<ClockOrigin>,
     /// In the order of their stamps, as are `steps`, `rate_changes` and `vcpus`.
@@ -39,6 +43,8 @@ pub struct Declared {
     pub steady_runs: Vec<SteadyRun>,
     /// The zone that the machine was set to.
     pub zone: Option<TimeZone>,
+    /// That `zone` is only the offset at the start, so it does not follow daylight saving.
+    pub lacks_zone_rules: bool,
     /// The zone that a log's first stamp names.
     pub written_zone: Option<TimeZone>,
     /// Set for a log whose times of day lack a zone, a year or a date.

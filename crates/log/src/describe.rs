@@ -56,6 +56,10 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     about.declared.calendar = calendar(index);
     about.declared.written_zone = index.zone.time_zone();
     about.declared.relayed = layout.header.is_relayed() || layout.is_journal();
+    about.declared.boot_time = index.boot_time;
+    // bpftrace prints whole numbers.
+    about.declared.has_kernel_stamps = matches!(layout.header, Header::PerfTrace | Header::Timehist)
+        || layout.notation == Notation::Known(Spelling::Count);
     about.kinds =
         vec![EventKind { system: String::new(), name: "log".into(), fields: fields(layout, index) }];
     about.notices = notices(index, about.declared.calendar);

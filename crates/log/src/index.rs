@@ -11,6 +11,7 @@ use syncline_event::{Block, Place, ReadError};
 
 use crate::agreed::Agreed;
 use crate::am_pm::HourWrap;
+use crate::boot_time::boot_time;
 use crate::date::DateOrder;
 use crate::entry::Role;
 use crate::example::Example;
@@ -89,6 +90,8 @@ pub struct Index {
     pub hosts: Hosts,
     pub boot_id: Agreed,
     pub boots: Boots,
+    /// By the last line that shows it, which is the likeliest to be from after NTP set the clock.
+    pub boot_time: Option<i64>,
     pub pairs: Pairs,
     /// Each key of the structured records, and its rank by first appearance.
     pub keys: FxHashMap<Vec<u8>, usize>,
@@ -207,6 +210,7 @@ impl Index {
             hosts: Hosts::default(),
             boot_id: Agreed::default(),
             boots: Boots::default(),
+            boot_time: None,
             pairs: Pairs::default(),
             keys: FxHashMap::default(),
             stamp_builder: StampBuilder::default(),
@@ -332,11 +336,12 @@ impl Index {
         let prefix = if is_in_line { start } else { memchr::memchr(b'{', unit.text).unwrap_or(0) };
         self.hosts.add_prefix(&unit.text[..prefix], setback);
         match head {
-            Head::Text(stamp) => {
-                let message = &unit.text[stamp.end..];
+            Head::Text(place) => {
+                let message = &unit.text[place.end..];
                 self.hosts.stated.add(|| layout.header.host(message));
                 if written.day == Day::Origin {
                     self.hosts.add_kernel_message(message);
+                    self.boot_time = boot_time(message, stamp.get()).or(self.boot_time);
                 }
                 self.has_audit_stamps |= written.decimals > 3
                     && written.nanoseconds % MILLISECOND == 0

@@ -23,6 +23,7 @@
 
 mod agreed;
 mod am_pm;
+mod boot_time;
 mod cursor;
 mod date;
 mod describe;

@@ -105,8 +105,13 @@ impl Index {
 
     /// Whether its interfaces name different operating systems, as when captures of several machines were merged.
     pub fn has_several_systems(&self) -> bool {
-        let mut systems = self.interfaces.iter().filter_map(|interface| interface.system.as_ref());
+        let mut systems = self.systems();
         systems.next().is_some_and(|first| systems.any(|other| other != first))
+    }
+
+    /// Those that its interfaces name.
+    pub fn systems(&self) -> impl Iterator<Item = &System> {
+        self.interfaces.iter().filter_map(|interface| interface.system.as_ref())
     }
 
     /// Returns the length of the valid records, and why reading stopped if that was before the end of `buffer`.

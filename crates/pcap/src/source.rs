@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use syncline_event::text::{counted, grouped};
 use syncline_event::{
-    About, Block, Clock, ClockKind, Declared, Direction, Domain, Event, Format, Packet, Place, ReadError,
-    Record, Source, Value, read_at,
+    About, Block, Clock, ClockKind, Declared, Direction, Domain, Event, Format, Machine, Packet, Place,
+    ReadError, Record, Source, Value, read_at,
 };
 
 use crate::frames::{Frame, Framing, Interface};
@@ -19,6 +19,8 @@ use crate::{fields, identity, text};
 /// The year 1990, in nanoseconds. Earlier stamps are from an adapter's own clock, or from a wall clock that was
 /// never set.
 const EARLIEST_DATE: i64 = 631_152_000_000_000_000;
+/// Words in the names that dumpcap gives to other systems than Linux.
+const OTHER_SYSTEMS: [&str; 6] = ["Windows", "Darwin", "macOS", "OS X", "BSD", "SunOS"];
 /// A record's direction is stored as its index here.
 const DIRECTIONS: [Option<Direction>; 3] = [None, Some(Direction::Sent), Some(Direction::Received)];
 
@@ -150,13 +152,22 @@ fn describe(index: &Index) -> About {
     let doubt = index.has_several_systems().then_some(
         "one machine captured all of its packets, although its interfaces name different operating systems",
     );
+    let system = index.systems().next().map(|system| String::from_utf8_lossy(system));
+    let is_remote = system.as_ref().is_some_and(|it| OTHER_SYSTEMS.iter().any(|name| it.contains(name)));
     About {
-        declared: Declared { doubt, ..Declared::default() },
+        machine: Machine { kernel_release: system.as_deref().and_then(linux_release), ..Machine::default() },
+        declared: Declared { doubt, is_remote, ..Declared::default() },
         format_detail: detail.join(", "),
         kinds: fields::kinds(),
         notices: ending.into_iter().chain(undecoded).chain(dropped).chain(obsolete).collect(),
         ..About::new(Format::Pcap, Domain::Capture, index.with_resolution(clock))
     }
+}
+
+/// From `Linux 6.1.0-18-amd64`, as dumpcap writes it.
+fn linux_release(system: &str) -> Option<String> {
+    let release = system.strip_prefix("Linux ")?.split([' ', '\0']).next()?;
+    (release.split('.').count() >= 3).then(|| release.into())
 }
 
 fn cause(ending: Ending) -> String {

@@ -204,10 +204,10 @@ fn damage_anywhere_never_adds_up_to_a_panic() {
     assert!(opened > 1000, "only {opened} were read whole");
 }
 
-/// A little-endian pcapng block with one option.
-fn block(kind: u32, body: &[u8], (code, value): (u16, &[u8; 8])) -> Vec<u8> {
-    let length = (body.len() as u32 + 28).to_le_bytes();
-    [&kind.to_le_bytes()[..], &length, body, &code.to_le_bytes(), &[8, 0], value, &[0; 4], &length].concat()
+/// A little-endian pcapng block with one option, whose length is a multiple of four.
+fn block(kind: u32, body: &[u8], (code, value): (u16, &[u8])) -> Vec<u8> {
+    let (length, size) = (((body.len() + value.len()) as u32 + 20).to_le_bytes(), [value.len() as u8, 0]);
+    [&kind.to_le_bytes()[..], &length, body, &code.to_le_bytes(), &size, value, &[0; 4], &length].concat()
 }
 
 #[test]
@@ -229,4 +229,20 @@ fn drops_that_packets_count_are_reported() {
     let packet = block(6, &[0; 20], (4, &3u64.to_le_bytes()));
     let capture = open(&[PCAPNG.write(&frames()), packet.clone(), packet].concat()).unwrap();
     assert_eq!(capture.about().notices, ["The capture dropped 6 packets."]);
+}
+
+#[test]
+fn a_capture_says_which_system_made_it() {
+    let described = |system| {
+        let section = block(
+            0x0a0d_0d0a,
+            b"\x4d\x3c\x2b\x1a\x01\0\0\0\xff\xff\xff\xff\xff\xff\xff\xff",
+            (4, b"dumpcap "),
+        );
+        let interface = block(1, &[1, 0, 0, 0, 0, 0, 0, 0], (12, system));
+        let about = open(&[section, interface].concat()).unwrap().about().clone();
+        (about.declared.is_remote, about.machine.kernel_release)
+    };
+    assert_eq!(described(b"Linux 6.1.0-50-amd64"), (false, Some("6.1.0-50-amd64".into())));
+    assert_eq!(described(b"64-bit Windows 11, 2"), (true, None));
 }

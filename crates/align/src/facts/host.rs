@@ -193,7 +193,7 @@ impl Facts for Host {
             .iter()
             .map(|loss| Interval::new(end(loss.after, i64::MIN), end(loss.before, i64::MAX)));
         let (lost, active) = (Interval::merged(lost), Interval::merged(builder.active));
-        let silences: Vec<_> = active.array_windows().map(|[a, b]| Interval::new(a.end, b.start)).collect();
+        let silences = silences(&active, survey);
         // Each CPU's buffer overwrites its own oldest events, but tracing stops on all at once.
         let recorded = survey
             .cpus
@@ -244,4 +244,13 @@ fn activity(block: &Block) -> Vec<Interval> {
     }
     all.push(open);
     all
+}
+
+/// The times between those of activity. One that follows a block counts only if it would have been noted inside that block.
+/// The others are a random sample of brief ones, among which any could seem long.
+fn silences(active: &[Interval], survey: &Survey) -> Vec<Interval> {
+    let blocks = survey.blocks.iter().filter_map(|block| block.span.map(stamps));
+    let shortest = FxHashMap::from_iter(blocks.map(|block| (block.end, block.length().0 / NOTED_SILENCES)));
+    let all = active.array_windows().map(|[a, b]| Interval::new(a.end, b.start));
+    all.filter(|silence| shortest.get(&silence.start).is_none_or(|&it| silence.length().0 > it)).collect()
 }

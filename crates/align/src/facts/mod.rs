@@ -19,7 +19,7 @@ pub(crate) use delivery::delivered_by;
 pub(crate) use guest::{GuestCpu, GuestEvents};
 pub(crate) use host::{Host, HostKey, HostThread};
 pub(crate) use kinds::{is_outside_nmi, keep_unique};
-pub(crate) use runs::{Pool, RunWindows};
+pub(crate) use runs::{Pool, RunWindows, WholeRuns};
 pub(crate) use settings::ClockSettings;
 pub(crate) use span_stamps::SpanStamps;
 pub(crate) use suspends::Suspends;

@@ -166,6 +166,22 @@ impl Facts for RunWindows {
     }
 }
 
+/// When each thread was on a CPU, in the kernel or not.
+pub(crate) struct WholeRuns(pub RunWindows);
+
+impl Facts for WholeRuns {
+    type Item = Switch;
+    type Builder = Vec<Switch>;
+
+    fn items(reader: &Reader<'_>, _: usize, block: &Block) -> Vec<Switch> {
+        Switch::all_in(reader.source, &reader.vocabulary, block)
+    }
+
+    fn finish(switches: Vec<Switch>, reader: &Reader<'_>, survey: &Survey, epochs: &Epochs) -> Self {
+        Self(RunWindows::finish(Builder { switches, crossed: Vec::new() }, reader, survey, epochs))
+    }
+}
+
 impl RunWindows {
     /// Those that the trace shows running.
     pub fn threads(&self) -> impl Iterator<Item = Tid> {

@@ -97,10 +97,12 @@ impl Trace<'_> {
         [self.same_boot(other).or(same_host), self.same_release(other)].contains(&Some(false))
     }
 
-    /// Whether the system or the architecture that it describes is not that of `clock_log`.
+    /// Whether the system, the kernel or the architecture that it describes is not that of `clock_log`.
     pub fn is_another_kind_of_machine(&self, clock_log: &Trace<'_>) -> bool {
         let [own, theirs] = [self, clock_log].map(|trace| trace.reader.vocabulary.architecture());
-        self.about().declared.is_remote || own.zip(theirs).is_some_and(|(own, theirs)| own != theirs)
+        self.about().declared.is_remote
+            || own.zip(theirs).is_some_and(|(own, theirs)| own != theirs)
+            || self.same_release(clock_log) == Some(false)
     }
 
     /// Whether the prefixes of its lines seem to name other hosts than that of `clock_log`. They do if that host is one of

@@ -1,5 +1,6 @@
 //! The inputs with their facts, and what the user said about them.
 
+mod boots;
 mod folders;
 mod identity;
 mod trace;
@@ -55,6 +56,7 @@ impl<'a> Inputs<'a> {
         let collected = collect(&readers, observe, ask)?;
         let trace = |((input, reader), read): ((&'a Input, Reader<'a>), Collected)| Trace {
             pace: Pace::of(input.about(), read.facts::<Timers>().and_then(|timers| timers.rate)),
+            doubt: input.about().declared.doubt,
             given_name: None,
             given_calendar: Default::default(),
             input,
@@ -67,6 +69,9 @@ impl<'a> Inputs<'a> {
         traces.iter_mut().zip(by_folder).for_each(|(trace, name)| trace.given_name = name);
         options.names.iter().for_each(|given| traces[given.input].given_name = Some(&given.name));
         options.log_calendars.iter().for_each(|it| traces[it.input].given_calendar = it.completion.clone());
+        for log in 0..traces.len() {
+            traces[log].doubt = traces[log].doubt.or_else(|| boots::doubt(&traces[log], &traces));
+        }
         for log in (0..traces.len()).filter(|&log| traces[log].is_clock_log()).collect::<Vec<_>>() {
             let slew = logged_slew(&traces[log].about().declared);
             for other in 0..traces.len() {
@@ -182,6 +187,7 @@ fn collect(
         kernels: &kernels,
         read_kernels: &[],
         has_user_space: others.iter().any(|other| matches!(other.about().domain, Domain::User | Domain::Log)),
+        has_kernel_stamps: others.iter().any(|other| other.about().declared.has_kernel_stamps),
         captures: others.iter().filter(|other| other.about().domain == Domain::Capture).count(),
         inputs_with_spans: others.iter().filter(|other| other.about().has_spans).count(),
         has_several_formats: readers.iter().any(|reader| reader.about().format != readers[0].about().format),

@@ -15,6 +15,8 @@ pub(crate) struct Trace<'a> {
     pub reader: Reader<'a>,
     pub read: Collected,
     pub pace: Pace,
+    /// Its [`Declared::doubt`](syncline_event::Declared::doubt), or one that the other inputs raise.
+    pub doubt: Option<&'static str>,
     /// From `--name`, or from the folder that `syncline record` put it in.
     pub given_name: Option<&'a str>,
     /// From `--log-tz`, `--log-year` and `--log-date`.
@@ -120,7 +122,7 @@ impl<'a> Trace<'a> {
                 Link::within(Curve::offset(half.0), half, half)
             }
         };
-        match self.about().declared.doubt {
+        match self.doubt {
             Some(_) => Some(Link::assumed(link.estimate)),
             None => (slack > Ticks(0)).then_some(link),
         }

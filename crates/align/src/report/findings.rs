@@ -79,7 +79,7 @@ pub(super) fn of(report: &Report<'_>, input: InputId, withdrawn: &FxHashMap<Cloc
     let dated = report.wall.dated.get(&input).and_then(|dated| dated.as_ref().ok());
     finding.notes.extend(dated.iter().flat_map(|dated| &dated.notes).map(Remark::to_string));
     finding.notes.extend(rates::notes(report, input));
-    if let Some(doubt) = trace.about().declared.doubt.filter(|_| input != report.reference) {
+    if let Some(doubt) = trace.doubt.filter(|_| input != report.reference) {
         finding.basis = Basis::Assumed;
         finding.assumptions.push(doubt.into());
     }

@@ -22,6 +22,8 @@ const ODD_MINUTES: [i32; 13] = [-570, -210, -150, 210, 270, 330, 345, 390, 525, 
 const NEARBY: Ticks = Ticks(5 * SECOND);
 /// A log without dates is taken to have begun at most so many days before the trace.
 const MOST_DAYS: i64 = 31;
+/// Daylight saving moves a clock by at most two hours.
+const LONGEST_SAVING: i64 = 7_200 * SECOND;
 const COMPLETE: Calendar = Calendar { zone: Zoning::Written, date: Dating::Written };
 
 /// What a log's stamps lack, and what is given in its place.
@@ -195,6 +197,18 @@ impl Gaps {
         }
         choices
     }
+}
+
+/// Whether some zone that has the offset of `fixed` changes it during the readings `utc`, or so shortly before that lines
+/// from before the change can seem to be from then.
+pub(super) fn may_change_offset(fixed: &TimeZone, utc: Interval) -> bool {
+    let instant = |reading: i64| Timestamp::from_nanosecond(reading.into()).unwrap_or_default();
+    let (start, since) = (instant(utc.start), instant(utc.start.saturating_sub(LONGEST_SAVING)));
+    let changes = |zone: TimeZone| {
+        zone.to_offset(start) == fixed.to_offset(start)
+            && [since, instant(utc.end)].iter().any(|&time| zone.to_offset(time) != zone.to_offset(start))
+    };
+    jiff::tz::db().available().filter_map(|name| TimeZone::get(name.as_str()).ok()).any(changes)
 }
 
 /// "in UTC+09:00, from 2026 on".

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use syncline_clock::{Chain, Curve, Interval, Link, Ticks};
 use syncline_event::{ClockKind, QUARTER_HOUR, Undated};
 
-use super::dating::{Choice, Gaps, Shifts};
+use super::dating::{Choice, Gaps, Shifts, may_change_offset};
 use super::histories;
 use super::history::{History, Origin, READINGS_AGREE, WallEpoch};
 use crate::epochs::Epochs;
@@ -58,6 +58,8 @@ enum Said {
     ByMatch(Choice),
     /// its timestamps are in its machine's time zone, which {0} recorded
     MachineZone(String),
+    /// {0} recorded only an offset from UTC, and some zones with that offset change it at that time
+    OffsetMayChange(String),
     /// the time zone or date that its timestamps lack is the same as in {0}
     AsIn(String),
     /// its time zone is wrong: its timestamps are {0} h {1} the trace's own time of day, which is used instead
@@ -262,6 +264,8 @@ impl Surveyor<'_> {
         let choices = |gaps: &Gaps| spans.map_or(Vec::new(), |(span, readings)| gaps.choices(span, readings));
         let mut gaps = gaps;
         if let Some(zone) = reader.about().declared.zone.clone().filter(|_| gaps.lacks_zone()) {
+            let may_change = reader.about().declared.lacks_zone_rules
+                && history.readings().is_some_and(|readings| may_change_offset(&zone, readings));
             // Many programs write UTC without saying so. If that fits too, the machine's zone is only the likelier.
             let [local, utc] = [zone, TimeZone::UTC].map(|zone| gaps.in_zone(zone));
             let [as_local, as_utc] =
@@ -269,7 +273,9 @@ impl Surveyor<'_> {
             let is_refuted =
                 as_local.is_some_and(|shift| steps_in_another_zone(&inputs[log].read.epochs, shift, history));
             if !is_refuted && (as_local.is_some() || (as_utc.is_none() && local.is_complete())) {
-                dated.guessed.extend(as_utc.filter(|_| as_utc != as_local).map(|_| "--log-tz"));
+                let is_open = may_change || (as_utc.is_some() && as_utc != as_local);
+                dated.guessed.extend(is_open.then_some("--log-tz"));
+                dated.notes.extend(may_change.then(|| Said::OffsetMayChange(reader.name().into()).into()));
                 dated.assumptions.push(Said::MachineZone(reader.name().into()).into());
                 gaps = local;
             }

@@ -15,7 +15,7 @@ use crate::claim::Claim;
 use crate::collect::Plan;
 use crate::edge::{Edge, Failure, Relation};
 use crate::events::{Events, WindowSets};
-use crate::facts::{ClockSettings, Place, RunWindows, Timers, UserEvents};
+use crate::facts::{ClockSettings, Place, RunWindows, Timers, UserEvents, WholeRuns};
 use crate::finding::Basis;
 use crate::ids::{InputId, Pair};
 use crate::inputs::{Inputs, Trace};
@@ -31,6 +31,9 @@ const MOST_THREADS: usize = 256;
 const UNITS: [f64; 6] = [1e3, 1e-3, 1e-6, 1e6, 1e-9, 1e9];
 /// In nanoseconds: how far from a claimed alignment to look before looking anywhere.
 const NEAR: i64 = 50_000_000;
+/// In nanoseconds: a probe on a context switch can run after the tracer's own, with interrupts off. It takes a few
+/// microseconds, and tens if it walks the stack.
+const SWITCHING: i64 = 50_000;
 /// A silence is unusual if it is so many times as long as any other.
 const UNUSUAL_SILENCE: i64 = 3;
 
@@ -59,6 +62,7 @@ impl Witness for Runs {
         let is_own_log =
             about.domain == Domain::Log && !about.declared.relayed && about.clock.kind != ClockKind::Perf;
         plan.add::<RunWindows>(plan.input.is_kernel() && has_switches && plan.company.has_user_space);
+        plan.add::<WholeRuns>(plan.input.is_kernel() && has_switches && plan.company.has_kernel_stamps);
         plan.add::<ClockSettings>(has_calls);
         let has_kernel = plan.company.some_kernel_recorded(Topic::Switch);
         plan.add::<UserEvents>((is_own_log || about.domain == Domain::User) && has_kernel);
@@ -246,7 +250,11 @@ fn views(inputs: &Inputs<'_>, pair: Pair, slack: Ticks, round: Round) -> Vec<Eve
 /// The lines that name a thread which the kernel's trace shows running, or its process.
 fn lines(inputs: &Inputs<'_>, pair: Pair, slack: Ticks) -> Option<Events> {
     let (log, kernel) = inputs.both(pair);
-    let (all, runs) = log.facts::<UserEvents>().zip(kernel.facts::<RunWindows>())?;
+    let (runs, slack) = match log.about().declared.has_kernel_stamps {
+        true => (&kernel.facts::<WholeRuns>()?.0, slack + kernel.ticks(SWITCHING)),
+        false => (kernel.facts::<RunWindows>()?, slack),
+    };
+    let all = log.facts::<UserEvents>()?;
     let (events, (_, end)) = all.epochs.get(&pair.from.epoch).zip(kernel.read.survey.span)?;
     let mut members: FxHashMap<Tid, Vec<Tid>> = FxHashMap::default();
     for tid in runs.threads().filter(|_| all.places.iter().any(|place| place.tid.is_some())) {

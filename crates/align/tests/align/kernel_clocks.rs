@@ -9,6 +9,7 @@ use syncline_event::{
 };
 use syncline_sim::{MS, SECOND, Scenario, Script, US, Vm};
 
+use crate::dialogue::opened;
 use crate::judge::{figures, judge, places, refusal};
 use crate::logs::{WALL, log};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
@@ -281,4 +282,23 @@ fn a_log_with_no_dates_that_goes_back_has_no_bound() {
     };
     assert_eq!(bounded(incomplete("today", Dating::NoDate, day())), 20);
     assert_eq!(bounded(incomplete("two days", Dating::NoDate, day().chain(day()))), 0);
+}
+
+#[test]
+fn dmesg_whose_messages_have_another_boots_time_of_day_has_no_bound() {
+    let has_bound = |line: &str, earlier: i64| {
+        let line = line.replace('#', &((WALL - earlier) / SECOND + 1).to_string());
+        let text = format!("[    1.000312] {line}\n[{:5}.104711] nvme0: I/O timeout\n", BOOT / SECOND + 1);
+        let inputs = [on_perfs_clock(|_| {}), opened("dmesg", text.as_bytes()), clock_log()];
+        places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1)[1].error.is_some()
+    };
+    for line in [
+        "audit: type=2000 audit(#.212:1): state=initialized",
+        "rtc_cmos 00:01: setting system clock to 2026-03-01T12:00:01 UTC (#)",
+    ] {
+        assert_eq!(
+            [0, BOOT / 2, 2 * BOOT, WALL].map(|earlier| has_bound(line, earlier)),
+            [true, true, false, true]
+        );
+    }
 }

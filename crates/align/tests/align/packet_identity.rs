@@ -191,3 +191,24 @@ fn a_retry_that_one_capture_has_in_place_of_the_first_datagram_leaves_no_wrong_b
     let (figures, _) = two_captures(&[client, server], NANO);
     assert_eq!(figures.unbounded, 0);
 }
+
+#[test]
+fn packets_that_return_through_a_router_to_the_machine_that_sent_them_give_no_bound() {
+    let [guests, _] = frames(4);
+    let mut rng = Rng::with_seed(4);
+    let (mut host, mut router) = (Vec::new(), Vec::new());
+    for frame in &guests {
+        // The longer packets of one direction take longer.
+        let way = if frame.is_sent { 60 * US } else { 80 * US } + rng.i64(0..4 * US);
+        let at = |later: i64, is_sent| Frame { stamp: frame.stamp + later, is_sent, ..frame.clone() };
+        host.extend([at(0, true), at(2 * way + 10 * US, false)]);
+        router.extend([at(way, false), at(way + 10 * US, true)]);
+    }
+    let seen = [host, router].map(|mut frames| {
+        frames.sort_by_key(|frame| frame.stamp);
+        frames
+    });
+    let (figures, alignment) = two_captures(&seen, NANO);
+    assert_eq!(figures.unbounded, seen[1].len());
+    assert!(alignment.inputs[1].finding.warnings[0].contains("return to the machine"));
+}

@@ -2,13 +2,13 @@
 
 use jiff::tz::{Offset, TimeZone};
 use syncline_align::{Finding, MachineName, Options, align};
-use syncline_event::{Dating, Domain, Format, Input, Zoning};
+use syncline_event::{ClockKind, Dating, Domain, Format, Input, Zoning};
 use syncline_sim::{MS, SECOND, US};
 
 use crate::judge::{judge, places};
 use crate::kernel_clocks::{clock_log_with, clock_times, incomplete, on_perfs_clock};
 use crate::logs::{WALL, log};
-use crate::workload::{about, kernel, monotonic, requests};
+use crate::workload::{BOOT, about, kernel, monotonic, requests};
 
 const HOUR: i64 = 3_600 * SECOND;
 
@@ -88,4 +88,22 @@ fn logs_that_are_given_two_names_are_of_two_machines() {
     let machines: Vec<&str> =
         alignment.inputs.iter().map(|input| &*alignment.machines[input.machine].name).collect();
     assert_eq!(machines, ["front", "back", "back"]);
+}
+
+#[test]
+fn an_offset_with_no_rules_gives_no_bound_when_some_zone_with_it_changes() {
+    // Central Europe goes back from UTC+2 a second after the clock log begins. Nowhere does a week earlier.
+    let change = "2026-10-25T01:00:00Z".parse::<jiff::Timestamp>().unwrap().as_second() * SECOND;
+    let has_bound = |days_earlier: i64| {
+        let later = change - SECOND - days_earlier * 24 * HOUR - (WALL + BOOT);
+        let clocks = clock_log_with(|about| {
+            about.declared.zone = Some(TimeZone::fixed(Offset::constant(2)));
+            about.declared.lacks_zone_rules = true;
+            let of_wall = about.declared.readings.iter_mut().filter(|it| it.clock == ClockKind::Realtime);
+            of_wall.for_each(|reading| reading.value += later);
+        });
+        let inputs = [clocks, incomplete("log", Dating::Written, lines(later + 2 * HOUR))];
+        align(&inputs, &Options::default()).unwrap().inputs[1].finding.error.is_some()
+    };
+    assert_eq!([7, 0].map(has_bound), [true, false]);
 }

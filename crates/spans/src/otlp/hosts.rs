@@ -10,7 +10,7 @@ use syncline_event::{Clock, ClockKind, ClockStep, Computed, Rounding, SortShort,
 
 use super::clones::LocalCalls;
 use super::early_children::EarlyChildren;
-use super::resource::Resource;
+use super::resource::{MachineTraits, Resource};
 use super::span::Span;
 use super::stamps::{Precision, Stamps};
 use crate::fields::FieldWriter;
@@ -27,6 +27,7 @@ pub struct Host {
     pub has_namesake: bool,
     pub is_remote: bool,
     pub architecture: Option<&'static str>,
+    pub kernel_release: Option<String>,
     pub clock: Clock,
     pub doubt: Option<&'static str>,
     pub computed: Option<Computed>,
@@ -104,6 +105,7 @@ impl Hosts {
             has_namesake: is_clone,
             is_remote: resource.is_remote(),
             architecture: resource.architecture(),
+            kernel_release: resource.kernel_release(),
             clock: Clock::nanoseconds("realtime", ClockKind::Realtime),
             doubt: (is_anonymous && resource.is_browser()).then_some("all of its spans are from one browser"),
             computed: None,
@@ -139,11 +141,20 @@ impl Hosts {
         Ok((program.host, Some(tid)))
     }
 
-    /// Empty hosts for a second pass, if calls show that some of these have several clocks.
+    /// Empty hosts for a second pass, if their calls or their resources show that some of these are several machines.
     pub fn with_clones_apart(&self) -> Option<Self> {
-        let clients: FxHashSet<u32> = self.on_two_clocks().into_iter().map(|[client, _]| client).collect();
-        let resources = self.context_indices.iter().filter(|(_, index)| clients.contains(index));
-        let cloned: BTreeMap<_, _> = resources.map(|(it, _)| (it.clock_key(), it.clock_name())).collect();
+        let mut mixed =
+            FxHashSet::from_iter(self.on_two_clocks().into_iter().map(|[it, _]| self.host_of(it)));
+        let mut known = vec![MachineTraits::default(); self.hosts.len()];
+        let resources = || self.context_indices.iter().map(|(it, &index)| (it, self.host_of(index)));
+        for (resource, host) in resources() {
+            for (known, own) in known[host].iter_mut().zip(resource.machine_traits()) {
+                let differs = own.is_some_and(|own| *known.get_or_insert_with(|| own.clone()) != own);
+                mixed.extend(differs.then_some(host));
+            }
+        }
+        let cloned = resources().filter(|(_, host)| mixed.contains(host));
+        let cloned = BTreeMap::from_iter(cloned.map(|(it, _)| (it.clock_key(), it.clock_name())));
         (!cloned.is_empty()).then(|| Self { cloned, ..Self::default() })
     }
 
@@ -165,8 +176,9 @@ impl Hosts {
         });
         let cloned = listed(self.cloned.values().map(String::as_str)).map(|names| {
             format!(
-                "Calls within {names} are impossible on one clock, so several machines must share that name. \
-                 Each of their resources is aligned by itself. Give each machine its own `host.name`."
+                "Several machines must share the name {names}, because its calls are impossible on one clock or its \
+                 resources describe different machines. Each resource is aligned by itself. Give each machine its own \
+                 `host.name`."
             )
         });
         anonymous.into_iter().chain(cloned)

@@ -98,7 +98,7 @@ fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
     let sources = hosts.into_iter().zip(blocks).enumerate().map(|(index, (host, blocks))| {
         let mut about = About::new(Format::Otlp, Domain::User, host.clock);
         about.part = (has_several || host.hostname.is_none()).then_some(host.name);
-        about.machine.hostname = host.hostname;
+        (about.machine.hostname, about.machine.kernel_release) = (host.hostname, host.kernel_release);
         (about.machine.architecture, about.declared.is_remote) =
             (host.architecture.map(String::from), host.is_remote);
         about.kinds = event_kinds("otel", &KINDS, fields.names());

@@ -24,6 +24,9 @@ const NETWORK_KEYS: [&str; 4] = ["k8s.cluster.uid", "k8s.cluster.name", "cloud.a
 /// In these languages `thread.id` is the runtime's own number.
 const OWN_THREAD_NUMBERS: [&str; 8] = ["java", "dotnet", "rust", "ruby", "erlang", "go", "nodejs", "webjs"];
 
+/// The system, the architecture, the kernel's release and the availability zone.
+pub type MachineTraits = [Option<String>; 4];
+
 /// Each key, and its value as plain JSON.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Resource(pub BTreeMap<String, String>);
@@ -70,6 +73,21 @@ impl Resource {
             ["host.id", "host.ip"].map(|key| self.json(key).filter(|_| self.node().is_none()));
         let [a, b, c, d] = NETWORK_KEYS.map(|key| self.json(key));
         [id, addresses, a, b, c, d]
+    }
+
+    /// What else it says of its machine. Many resources leave these out, so only two that have one can disagree.
+    pub fn machine_traits(&self) -> MachineTraits {
+        let system = self.text("os.type").map(|name| name.to_ascii_lowercase());
+        let zone = self.text("cloud.availability_zone").map(String::from);
+        [system, self.architecture().map(String::from), self.kernel_release(), zone]
+    }
+
+    /// Some SDKs give the distribution's version instead, which has no suffix after its three numbers.
+    pub fn kernel_release(&self) -> Option<String> {
+        let version = self.text("os.version").filter(|_| self.may_be_linux())?;
+        let numbers = Vec::from_iter(version.split_once('-')?.0.split('.'));
+        let is_release = numbers.len() >= 3 && numbers.iter().all(|it| it.parse::<u16>().is_ok());
+        (is_release && !version.contains(' ')).then(|| version.into())
     }
 
     /// Whether `host.id` is all that names its machine. Containers of one image can share that id.

@@ -97,6 +97,23 @@ fn resources_share_a_clock_only_if_they_name_one_machine() {
             "n= n-2=",
         ),
         (json!([{"host.name": "a", "host.id": "1"}, {"host.name": "a", "host.id": "2"}]), "a= a-2="),
+        (
+            json!([{"host.name": "a", "os.type": "linux"}, {"host.name": "a", "os.type": "windows"}]),
+            "a= a-2=",
+        ),
+        (
+            json!([{"host.name": "a", "host.arch": "amd64"}, {"host.name": "a", "host.arch": "arm64"}]),
+            "a= a-2=",
+        ),
+        (json!([{"host.name": "a", "host.arch": "amd64"}, {"host.name": "a", "host.arch": "x86_64"}]), "=a"),
+        (
+            json!([{"host.name": "a", "os.version": "6.1.0-9"}, {"host.name": "a", "os.version": "6.8.0-1"}]),
+            "a= a-2=",
+        ),
+        (
+            json!([{"host.name": "a", "os.version": "6.1.0-9"}, {"host.name": "a", "os.version": "3.19.1"}]),
+            "=a",
+        ),
         (json!([{"host.name": "a", "host.id": "1"}, {"host.name": "b", "host.id": "1"}]), "a=a b=b"),
         (json!([{"host.id": "1", "service.name": "x"}, {"host.id": "1", "service.name": "y"}]), "1="),
         (
@@ -280,7 +297,7 @@ fn machines_that_share_a_name_are_told_apart_by_their_calls() {
     }
     for ahead in [-5_000, 5_000] {
         let (names, notice) = parts(ahead, 20);
-        assert!(names == [None, None] && notice.contains("Calls within ubuntu"), "{names:?} {notice}");
+        assert!(names == [None, None] && notice.contains("share the name ubuntu"), "{names:?} {notice}");
     }
 }
 

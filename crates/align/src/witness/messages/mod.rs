@@ -122,7 +122,7 @@ impl Messages {
         let unchecked = match judge(&groups, keys, slack, from.overlaps(to)) {
             Verdict::TwoRuns => return Vec::new(),
             Verdict::Unproven => Some(Said::OneRun.into()),
-            Verdict::OneRun => [from, to].iter().find_map(|each| each.about().declared.doubt).map(Into::into),
+            Verdict::OneRun => [from, to].iter().find_map(|each| each.doubt).map(Into::into),
         };
         let testimony = |Group { pair, messages, breaks }| {
             let evidence: Vec<_> = messages.iter().map(|each| each.evidence().loosened(slack)).collect();

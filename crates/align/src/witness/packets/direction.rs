@@ -20,19 +20,19 @@ const DISSENT: u32 = 10;
 /// For each of `shared`, which are in order, whether the first input saw it before the second.
 pub(super) fn senders(shared: &[Shared<'_>], are_kernels: [bool; 2], slack: Ticks) -> Vec<Option<bool>> {
     let mut senders: Vec<Option<bool>> = shared.iter().map(|&each| stated(each, are_kernels)).collect();
+    let mut returning = vec![false; shared.len()];
     // Each input has its own addresses for the hosts, and may see only one direction between them.
     for side in [0, 1].into_iter().filter(|_| are_kernels == [false; 2]) {
-        if senders.contains(&None) {
-            let ascending = sent_if_ascending(shared, side, slack);
-            let by_timing = |route: Route| Some(*ascending.get(&route.hosts)? == route.is_ascending);
-            let unknown = senders
-                .iter_mut()
-                .zip(shared)
-                .filter(|(sender, each)| sender.is_none() && !are_copies(**each));
-            unknown.for_each(|(sender, each)| *sender = each[side].route.and_then(by_timing));
+        let conversations = conversations(shared, side, slack);
+        for (index, each) in shared.iter().enumerate() {
+            let Some(Route { hosts, is_ascending }) = each[side].route else { continue };
+            let conversation = &conversations[&hosts];
+            returning[index] |= conversation.returns();
+            let by_timing = conversation.sent_if_ascending().filter(|_| !are_copies(*each));
+            senders[index] = senders[index].or(by_timing.map(|sent| sent == is_ascending));
         }
     }
-    senders
+    senders.into_iter().zip(returning).map(|(sender, returns)| sender.filter(|_| !returns)).collect()
 }
 
 /// By the directions that the inputs record. A packet that stayed in one machine has none, nor has one that both
@@ -55,32 +55,55 @@ fn are_copies([own, other]: Shared<'_>) -> bool {
     is_one_way && own.directions == other.directions && own.route != other.route
 }
 
+/// A shared packet's stamps, and how long it took through each of the two machines.
+#[derive(Clone, Copy)]
+struct Crossing {
+    stamps: Point,
+    took: [i64; 2],
+}
+
 #[derive(Default)]
 struct Conversation {
     /// The latest packet in each direction.
-    latest: [Option<Point>; 2],
+    latest: [Option<Crossing>; 2],
     /// For the first input's having sent the packets of each direction.
     votes: [u32; 2],
+    /// How many round trips were over before their packets had left their senders.
+    too_quick: u32,
 }
 
-/// For each two hosts of one `side`: whether the first input is nearer to the one with the lower address.
-fn sent_if_ascending(shared: &[Shared<'_>], side: usize, slack: Ticks) -> FxHashMap<u32, bool> {
+impl Conversation {
+    fn add(&mut self, way: usize, next: Crossing, slack: Ticks) -> Option<()> {
+        let (before, answer) = self.latest[way].replace(next).zip(self.latest[1 - way])?;
+        let later = above_chord([before, answer, next].map(|each| each.stamps))?;
+        let answerer = usize::from(later < 0.0);
+        let in_senders = answer.took[answerer] + before.took[1 - answerer].min(next.took[1 - answerer]);
+        self.too_quick += u32::from(later.abs() + (slack.0 as f64) < in_senders as f64);
+        self.votes[if later > 0.0 { 1 - way } else { way }] += u32::from(later.abs() > slack.0 as f64);
+        Some(())
+    }
+
+    /// Whether the first input is nearer to the host with the lower address.
+    fn sent_if_ascending(&self) -> Option<bool> {
+        let [down, up] = self.votes;
+        (down.max(up) >= FEWEST_VOTES && down.min(up) * DISSENT <= down.max(up)).then_some(up > down)
+    }
+
+    /// Whether its packets come back to the machine that sent them, as between two guests with a router outside.
+    /// That machine then sees both directions first.
+    fn returns(&self) -> bool {
+        2 * self.too_quick > self.votes[0] + self.votes[1]
+    }
+}
+
+/// By the [`Route::hosts`] of one `side`.
+fn conversations(shared: &[Shared<'_>], side: usize, slack: Ticks) -> FxHashMap<u32, Conversation> {
     let mut conversations: FxHashMap<u32, Conversation> = FxHashMap::default();
     for each in shared {
         let Some(Route { hosts, is_ascending }) = each[side].route else { continue };
-        let (point, way) = (Point::new(each[0].at.stamp, each[1].at.stamp), usize::from(is_ascending));
-        let Conversation { latest, votes } = conversations.entry(hosts).or_default();
-        let turn = latest[way]
-            .zip(latest[1 - way])
-            .and_then(|(before, answer)| above_chord([before, answer, point]));
-        if let Some(later) = turn.filter(|later| later.abs() > slack.0 as f64) {
-            votes[if later > 0.0 { 1 - way } else { way }] += 1;
-        }
-        latest[way] = Some(point);
+        let took = each.map(|passage| passage.delivered().map_or(0, |last| last - passage.at.stamp));
+        let crossing = Crossing { stamps: Point::new(each[0].at.stamp, each[1].at.stamp), took };
+        conversations.entry(hosts).or_default().add(usize::from(is_ascending), crossing, slack);
     }
-    let decided = conversations.into_iter().filter(|(_, Conversation { votes, .. })| {
-        let (most, fewest) = (votes[0].max(votes[1]), votes[0].min(votes[1]));
-        most >= FEWEST_VOTES && fewest * DISSENT <= most
-    });
-    decided.map(|(hosts, Conversation { votes, .. })| (hosts, votes[1] > votes[0])).collect()
+    conversations
 }

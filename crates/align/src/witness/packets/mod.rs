@@ -27,7 +27,7 @@ pub(super) struct Packets;
 
 #[derive(Debug, displaydoc::Display)]
 enum Said {
-    /// they share packets, but the timing does not show which side sent them. The captures may be from the same place or from different runs, or the packets may go in one direction only
+    /// they share packets, but the timing does not show which side sent them. The captures may be from the same place or from different runs, or the packets may go in one direction only, or return to the machine that sent them
     UnknownDirection,
     /// the packets that they share repeat, as retransmissions with the same sequence numbers do, so it is not known which copy each side saw
     OnlyRepeats,

@@ -138,8 +138,11 @@ fn vouches(
     log: InputId,
 ) -> bool {
     let is_its_machine = |input: InputId| graph.machines.together(input, history.on.input);
-    let is_named = is_its_machine(log) || wall.named_by(inputs, log).is_some_and(is_its_machine);
     let (own, on) = (&inputs[log], &inputs[history.on.input]);
+    // Windows gives its host name to the Linux inside it.
+    let may_be_it = own.given_name.is_some() || !own.is_another_kind_of_machine(on);
+    let is_named =
+        is_its_machine(log) || (may_be_it && wall.named_by(inputs, log).is_some_and(is_its_machine));
     match history.origin {
         Origin::ClockLog => {
             let is_only_machine = wall.placed.iter().copied().all(is_its_machine)

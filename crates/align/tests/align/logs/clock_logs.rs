@@ -11,6 +11,7 @@ use syncline_sim::{Call, CaptureStyle, MS, SECOND, Script, US, tcp_frames};
 use super::{BACK_AND_FORTH, HOUR, WALL, log, perf, wall};
 use crate::dialogue::opened;
 use crate::judge::{figures, judge, places, refusal};
+use crate::kernel_clocks::{clock_log_with, clock_times};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
 /// A clock log that saw the steps `BACK_AND_FORTH`.
@@ -184,4 +185,24 @@ fn sorted_lines_whose_prefixes_are_other_hosts_do_not_get_a_clock_logs_bound() {
     };
     assert_eq!([&["box"][..], &["main", "pool"]].map(is_bounded), [true; 2]);
     assert_eq!([&["box2"][..], &["box", "db"]].map(is_bounded), [false; 2]);
+}
+
+#[test]
+fn an_input_that_describes_another_system_needs_a_name_to_get_a_clock_logs_bound() {
+    let is_bounded = |describe: fn(&mut About), is_named: bool| {
+        let mut script = Script::log("shop.log");
+        describe(&mut script.about);
+        clock_times().skip(1).take(20).for_each(|time| _ = script.line(WALL + time, None, "served"));
+        let inputs = [clock_log_with(|it| it.machine.kernel_release = Some("6.1.0".into())), script.input()];
+        let names = Vec::from_iter(is_named.then(|| MachineName { input: 1, name: "box".into() }));
+        let alignment = align(&inputs, &Options { names, ..Options::default() }).unwrap();
+        alignment.inputs[1].finding.error.is_some()
+    };
+    assert!(is_bounded(|it| it.machine.kernel_release = Some("6.1.0".into()), false));
+    for describe in [
+        |it: &mut About| it.machine.kernel_release = Some("6.8.0".into()),
+        |it: &mut About| (it.machine.hostname, it.declared.is_remote) = (Some("box".into()), true),
+    ] {
+        assert_eq!([false, true].map(|is_named| is_bounded(describe, is_named)), [false, true]);
+    }
 }

@@ -3,9 +3,10 @@
 use fastrand::Rng;
 use syncline_align::{AlignError, Options, align};
 use syncline_event::{About, Clock, ClockKind, Domain, Format, Input, Zoning};
-use syncline_sim::{MS, Script, US};
+use syncline_sim::{MS, SECOND, Script, US};
 
 use super::{WALL, aligned, log, perf};
+use crate::dialogue::opened;
 use crate::judge::{figures, judge, places};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
@@ -238,5 +239,31 @@ fn any_of_several_processes_of_one_name_can_own_the_worker_that_wrote_a_line() {
     match align(&inputs, &Options::default()) {
         Ok(alignment) => _ = figures(&places(&inputs, &alignment, 1), truth),
         Err(error) => assert!(matches!(error, AlignError::Unplaced { .. }), "{error}"),
+    }
+}
+
+#[test]
+fn a_tracers_lines_can_be_stamped_inside_system_calls() {
+    let requests = Vec::from_iter(requests(1).into_iter().map(|it| Request {
+        start: it.stamp - 20 * US,
+        end: it.stamp - 2 * US,
+        ..it
+    }));
+    let wait = |script: &mut Script, index: usize| {
+        let Request { stamp, tid, .. } = requests[index];
+        script.sys_exit(stamp - 17 * US, 0, tid, 0, 0).sys_enter(stamp - 10 * US, 0, tid, 0);
+    };
+    let of_timehist = |Request { stamp, tid, .. }: &Request| {
+        format!("{}.{:06} [0000]  shop[{tid}]   0.012   0.003   0.018\n", stamp / SECOND, stamp % SECOND / US)
+    };
+    let of_bpftrace = |Request { stamp, tid, .. }: &Request| format!("{stamp} switch tid={tid}\n");
+    for line in [of_timehist, of_bpftrace] {
+        let trace = about(Format::TraceDat, Domain::Kernel, monotonic(), "box", None);
+        let inputs = [
+            kernel(trace, &requests, |time| time, wait).input(),
+            opened("lines.txt", String::from_iter(requests.iter().map(line)).as_bytes()),
+        ];
+        let alignment = align(&inputs, &Options::default()).unwrap();
+        judge(&places(&inputs, &alignment, 1), requests.iter().map(|request| request.stamp));
     }
 }
