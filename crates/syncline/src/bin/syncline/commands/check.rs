@@ -7,7 +7,6 @@ use anyhow::Result;
 use crate::args::AlignArgs;
 use crate::output;
 
-/// Align the inputs, and report how accurate the result is
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

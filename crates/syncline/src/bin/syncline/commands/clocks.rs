@@ -12,7 +12,6 @@ use syncline_timeline::Length;
 
 use crate::output;
 
-/// Log this machine's clocks while another tracer records, to help align its trace
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

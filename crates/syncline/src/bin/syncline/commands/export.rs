@@ -9,7 +9,6 @@ use syncline::{Export, ExportFormat, Exported};
 use crate::args::{AlignArgs, FilterArgs, SpanArgs};
 use crate::output;
 
-/// Write the aligned events for Perfetto, for trace-cmd and KernelShark, as Parquet, or as OpenTelemetry spans
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:

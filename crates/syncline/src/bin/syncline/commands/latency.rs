@@ -12,7 +12,6 @@ use syncline::{Error, Latency, LatencyOptions};
 use crate::args::{AlignArgs, FilterArgs, SpanArgs, baseline};
 use crate::output;
 
-/// Show the distribution of a kind of span: requests, timers, wake-ups, VM exits and more
 #[derive(clap::Args)]
 #[command(after_help = "\
 With no kind of span, it lists those that the inputs offer.

@@ -8,7 +8,6 @@ use clap::CommandFactory;
 use super::Cli;
 use crate::output;
 
-/// Print the script that completes commands and options in a shell
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
@@ -25,7 +24,6 @@ impl Completions {
     }
 }
 
-/// Write a manual page for each command
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:

@@ -13,7 +13,6 @@ use super::Cli;
 use super::clocks::exit_like;
 use crate::output;
 
-/// Record this machine and others into one folder, and check how well they align
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("text").args(["log", "journal"]).multiple(true)), after_help = "\
 Examples:

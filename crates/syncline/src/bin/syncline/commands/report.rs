@@ -8,7 +8,6 @@ use syncline::timeline::TimeStyle;
 use crate::args::{AlignArgs, FilterArgs};
 use crate::output;
 
-/// Print the events of all inputs in time order
 #[derive(clap::Args)]
 #[command(after_help = "\
 The columns are: time, how far off it can be, machine, CPU, thread, event, text.

@@ -11,7 +11,6 @@ use crate::output;
 
 const USUAL_ROWS: usize = 8;
 
-/// Show where the time of tasks and vCPUs went, and the longest stalls
 #[derive(clap::Args)]
 #[command(after_help = "\
 A guest loses time in the hypervisor, while preempted on the host, and while woken but still waiting

@@ -9,7 +9,6 @@ use syncline_event::SortShort;
 use crate::args::{AlignArgs, FilterArgs};
 use crate::output::{self, Terminal};
 
-/// Show the timeline in a browser
 #[derive(clap::Args)]
 #[command(after_help = "\
 The page is served on this machine alone, to whoever has the printed address.

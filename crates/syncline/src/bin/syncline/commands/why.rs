@@ -7,7 +7,6 @@ use syncline::latency::Style;
 use crate::args::{AlignArgs, FilterArgs, SpanArgs};
 use crate::output;
 
-/// Explain a slow span: what it waited for, on any thread, guest or host
 #[derive(clap::Args)]
 #[command(after_help = "\
 With no kind of span, it explains one thread between two times.

@@ -13,7 +13,6 @@ use crate::args::InputArgs;
 use crate::output;
 use crate::progress::Spinner;
 
-/// Describe each input: its machine, clock, time range, events and lost events
 #[derive(clap::Args)]
 #[command(after_help = "\
 Example:
