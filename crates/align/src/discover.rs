@@ -40,7 +40,10 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
     hold(Round::WallClock, inputs, &mut graph, Some(&wall));
     join_namesakes(inputs, &mut graph);
     let steps = known_steps(inputs, &graph, &wall);
-    graph.edges.iter_mut().for_each(|edge| _ = verify::missed_steps(inputs, &wall, &steps, edge));
+    for edge in &mut graph.edges {
+        verify::missed_steps(inputs, &wall, &steps, edge);
+        verify::requests_without_start(inputs, &steps, edge);
+    }
     verify::machine_changes(inputs, &mut graph);
     verify::guest_programs(&mut graph.edges);
     Discovered { graph, reference, wall }

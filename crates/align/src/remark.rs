@@ -74,7 +74,7 @@ pub(crate) enum Note {
     ChangeInSilence,
     /// its bound is wider by a step of the wall clock that other evidence shows, and that is too small for its own events to show
     HiddenStep,
-    /// its bound is wider because a few round trips are far quicker than the rest, as if some messages got their timestamps after they were sent
+    /// its bound is wider because some messages may have got their timestamps after they were sent. A collector took them, or a few round trips are far quicker than the rest
     Late,
     /// its bound is wider because it names only a process, and its lines also fit the times when {0} ran, which may be a thread or a child of that process. Have the program read the clock itself, and print its thread ids
     OtherThread(String),

@@ -89,6 +89,15 @@ impl Interval {
         Ticks(self.end.saturating_sub(self.start))
     }
 
+    /// Its parts that are in none of the `merged` intervals. They share their ends with those.
+    pub fn without(self, merged: &[Self]) -> impl Iterator<Item = Self> {
+        let mut from = self.start;
+        let inside =
+            merged.iter().copied().filter(move |each| each.overlaps(self)).chain([Self::at(self.end)]);
+        let parts = inside.map(move |each| Self::new(std::mem::replace(&mut from, each.end), each.start));
+        parts.filter(|part| part.start < part.end)
+    }
+
     pub fn middle(self) -> i64 {
         self.start.midpoint(self.end)
     }

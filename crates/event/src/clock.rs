@@ -8,6 +8,8 @@ pub const LONGEST_TICK: u64 = 10_000_000;
 pub const COARSE_LAG: u64 = 2 * LONGEST_TICK;
 /// In nanoseconds: several threads write their lines out of order by up to this much.
 pub const LINE_DISORDER: i64 = 100_000_000;
+/// In nanoseconds: a collector such as syslog or Docker stamps a line within this time, unless the line was buffered.
+pub const COLLECTOR_DELAY: i64 = 10_000_000;
 
 /// The clock that an input claims its stamps were read from.
 #[derive(Clone, Debug, PartialEq)]

@@ -15,6 +15,8 @@ pub struct Declared {
     pub offset: i64,
     /// A log's stamps were taken by a daemon or a tracer, and not by the threads that its lines name.
     pub relayed: bool,
+    /// In nanoseconds: how long after their own stamps nearly all messages of a `relayed` log were received. 0 if unknown.
+    pub relay_delay: i64,
     /// Set if a log's stamps may not all be readings of its clock. It completes "assumes that …".
     pub doubt: Option<&'static str>,
     /// Set if its writer is known to work out wall-clock stamps from a steadier clock.

@@ -32,7 +32,7 @@ mod value;
 pub use about::{About, Domain, EventKind, Format, Machine};
 pub use block::{Block, Event, KindId, Loss, Record, Tid};
 pub use calendar::{Calendar, Completion, Dater, Dating, Instants, QUARTER_HOUR, Undated, Zoning};
-pub use clock::{COARSE_LAG, Clock, ClockKind, LINE_DISORDER, LONGEST_TICK, Rounding};
+pub use clock::{COARSE_LAG, COLLECTOR_DELAY, Clock, ClockKind, LINE_DISORDER, LONGEST_TICK, Rounding};
 pub use context::IrqContext;
 pub use declared::{ClockOrigin, Computed, Declared, Exported, Guest, HostShift, ShiftSample, WallOffset};
 pub use error::{Place, ReadError};

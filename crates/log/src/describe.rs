@@ -55,7 +55,8 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
             .map(|_| "it uses a 24-hour clock, although it looks like a 12-hour clock"));
     about.declared.calendar = calendar(index);
     about.declared.written_zone = index.zone.time_zone();
-    about.declared.relayed = layout.header.is_relayed() || layout.is_journal();
+    let is_dockers = ["log", "stream"].iter().all(|key| index.keys.contains_key(key.as_bytes()));
+    about.declared.relayed = layout.header.is_relayed() || layout.is_journal() || is_dockers;
     about.declared.boot_time = index.boot_time;
     // bpftrace prints whole numbers.
     about.declared.has_kernel_stamps = matches!(layout.header, Header::PerfTrace | Header::Timehist)

@@ -81,6 +81,7 @@ impl Log {
         if let Some(wrapped) = Wrapped::of(&log)? {
             let declared = &mut log.about.declared;
             (declared.relayed, declared.doubt) = (true, declared.doubt.or(wrapped.doubt()));
+            declared.relay_delay = wrapped.delay();
         }
         if log.about.clock.kind == ClockKind::Monotonic && log.layout.header == Header::Syslog {
             log.about.declared.doubt = log.about.declared.doubt.or(special_clocks::of_journal(&log)?);

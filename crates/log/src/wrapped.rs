@@ -1,13 +1,12 @@
 //! Logs whose messages are themselves a log, as when Docker stamps a program's stamped output.
 
-use syncline_event::{Block, QUARTER_HOUR, ReadError, SortShort, Source};
+use syncline_event::{Block, COLLECTOR_DELAY, QUARTER_HOUR, ReadError, SortShort, Source};
 
 use crate::date::DateOrder;
 use crate::layout::Layout;
 use crate::precision::Precision;
 use crate::spelling::Spelling;
 use crate::stamp_builder::{Convention, StampBuilder};
-use crate::written::SECOND;
 use crate::{Options, detect};
 
 const LATE: &str = "its lines were received as they were printed. The timestamps in its messages show that many came later, as from a buffer. Give the program's own log";
@@ -19,8 +18,6 @@ const TELLING_RECORDS: usize = 16;
 const LONGEST_PREFIX: usize = 12;
 /// Syslog puts the names of the host and the program before it.
 const LONGEST_HEADER: usize = 96;
-/// In nanoseconds: a collector's own delay varies by less than this.
-const USUAL_DELAY: i64 = SECOND / 100;
 /// Fewer lines than this can be late by chance.
 const FEWEST_LINES: usize = 20;
 
@@ -81,22 +78,31 @@ impl Wrapped {
         (stamps.collect(), precision.resolution())
     }
 
-    /// Whether nearly all messages seem to be received before they are printed, by about the same time.
-    fn are_early(&self, stamps: &[[i64; 2]], precision: u64) -> bool {
+    /// The log's [`Declared::relay_delay`](syncline_event::Declared::relay_delay).
+    pub fn delay(&self) -> i64 {
+        let (stamps, precision) = self.stamps();
+        let delays = self.delays(&Vec::from_iter(stamps.into_iter().map(|(_, both)| both)));
+        delays.map_or(0, |[_, most]| most.saturating_sub_unsigned(precision).max(0))
+    }
+
+    /// The [`usual`] times from printing to receipt, whatever zones the two stamps are in.
+    fn delays(&self, stamps: &[[i64; 2]]) -> Option<[i64; 2]> {
         let delay = |[printed, received]: &[i64; 2]| {
             (received - printed + QUARTER_HOUR / 2).rem_euclid(QUARTER_HOUR) - QUARTER_HOUR / 2
         };
         // A time since boot has nothing to do with the time of receipt.
-        let is_time_of_day = !self
-            .inner
-            .notation
-            .is(|it| matches!(it, Spelling::Uptime | Spelling::Kmsg | Spelling::Seconds | Spelling::Elapsed));
+        let is_since_start =
+            |it| matches!(it, Spelling::Uptime | Spelling::Kmsg | Spelling::Seconds | Spelling::Elapsed);
+        usual(stamps.iter().map(delay)).filter(|_| !self.inner.notation.is(is_since_start))
+    }
+
+    /// Whether nearly all messages seem to be received before they are printed, by about the same time.
+    fn are_early(&self, stamps: &[[i64; 2]], precision: u64) -> bool {
         let rounding = self.resolution + precision;
-        is_time_of_day
-            && usual(stamps.iter().map(delay)).is_some_and(|[least, most]| {
-                most < -rounding.cast_signed()
-                    && most.abs_diff(least) <= USUAL_DELAY.unsigned_abs() + rounding
-            })
+        self.delays(stamps).is_some_and(|[least, most]| {
+            most < -rounding.cast_signed()
+                && most.abs_diff(least) <= COLLECTOR_DELAY.unsigned_abs() + rounding
+        })
     }
 
     /// Whether the time from a message's own stamp to its record's varies by more than a collector explains, and lines
@@ -108,7 +114,7 @@ impl Wrapped {
             .filter(|&(printed, _)| printed != 0);
         let in_bursts =
             gaps.clone().filter(|&(printed, received)| (0..printed / 2).contains(&received)).count();
-        let explained = USUAL_DELAY.unsigned_abs() + self.resolution + precision;
+        let explained = COLLECTOR_DELAY.unsigned_abs() + self.resolution + precision;
         let delays = usual(stamps.iter().map(|[printed, received]| received - printed));
         2 * in_bursts > gaps.count() && delays.is_some_and(|[least, most]| most.abs_diff(least) > explained)
     }

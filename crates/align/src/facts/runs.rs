@@ -249,7 +249,9 @@ impl RunWindows {
             for outer in [Interval::new(any.start, all.start), Interval::new(all.end, any.end)] {
                 // Every span is widened again below.
                 spans.extend(
-                    without(outer.widened(slack), &taken)
+                    outer
+                        .widened(slack)
+                        .without(&taken)
                         .map(|hole| Span::hole(hole.widened(Ticks(-slack.0)))),
                 );
             }
@@ -257,15 +259,6 @@ impl RunWindows {
         spans.sort_unstable();
         Windows::new(spans, slack)
     }
-}
-
-/// The parts of `whole` that are in none of the `merged` intervals.
-fn without(whole: Interval, merged: &[Interval]) -> impl Iterator<Item = Interval> {
-    let mut from = whole.start;
-    let inside =
-        merged.iter().copied().filter(move |each| each.overlaps(whole)).chain([Interval::at(whole.end)]);
-    let parts = inside.map(move |each| Interval::new(std::mem::replace(&mut from, each.end), each.start));
-    parts.filter(|part| part.start < part.end)
 }
 
 /// Only kinds whose counterpart was recorded too, since an entry alone does not say when the kernel was left.
@@ -298,5 +291,5 @@ fn user_time(run: &Run, crossings: impl Iterator<Item = (i64, Crossing)>) -> Vec
     in_kernel.extend(
         called.filter(|_| in_call && run.switched_out.is_some()).map(|since| Interval::new(since, end)),
     );
-    without(Interval::new(start, end), &Interval::merged(in_kernel)).collect()
+    Interval::new(start, end).without(&Interval::merged(in_kernel)).collect()
 }

@@ -9,6 +9,7 @@ use crate::drift::FASTEST_SLEW;
 use crate::edge::Edge;
 use crate::facts::SpanStamps;
 use crate::inputs::Inputs;
+use crate::wall::KnownStep;
 
 pub(super) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
     let from = &inputs[edge.pair.from.input];
@@ -50,6 +51,26 @@ pub(super) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
             Curve::over(moved(upper, stamps, raised), before, after),
         );
     }
+}
+
+/// A request whose first span is missing can count from a reading before any of the known `steps` of each input.
+pub(crate) fn requests_without_start(
+    inputs: &Inputs<'_>,
+    steps: &[Vec<KnownStep>],
+    edge: &mut Edge,
+) -> Option<()> {
+    let (from, rate) = (edge.pair.from.input, edge.rate.unwrap_or(1.0));
+    let off_by = |&stamps: &Interval| {
+        let earlier = steps[from.0].iter().filter(|step| step.readings.start <= stamps.end);
+        let sum = earlier
+            .filter_map(KnownStep::size)
+            .fold(0, |sum, size| size.0.saturating_abs().saturating_add(sum));
+        (sum > 0).then(|| (stamps, Ticks(sum).scaled(rate)))
+    };
+    let stretches =
+        Vec::from_iter(inputs[from].facts::<SpanStamps>()?.without_start.iter().filter_map(off_by));
+    edge.common.bounds.as_mut()?.widen_within(&stretches);
+    Some(())
 }
 
 /// The length of the longest span that was open at `jump`. One that began just before a step forward and ended just

@@ -7,6 +7,7 @@
 //!   does, it opens the bounds as far as another alignment could explain the events. If that happens
 //!   throughout, it withdraws them. It also allows for the steps of a wall clock that no event shows.
 //! - [`missed_steps`] allows for the steps of a wall clock that other evidence shows.
+//! - [`requests_without_start`] allows for spans that may not have followed those steps.
 //! - [`machine_changes`] allows for what they mean for the machine's other clocks.
 //! - [`guest_programs`] holds a guest's programs against its host's VM windows.
 //! - [`set_backs`] holds the two sides of a step back against their order.
@@ -31,6 +32,7 @@ mod outer_changes;
 mod set_backs;
 mod steps;
 
+pub(crate) use computed::requests_without_start;
 pub(crate) use guest_programs::guest_programs;
 pub(crate) use hostings::hostings;
 pub(crate) use limits::explained_by;

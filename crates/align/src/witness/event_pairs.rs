@@ -1,8 +1,7 @@
 //! `--pair`: the user names a cause and its effect, which carry one id.
 
 use regex::bytes::Regex;
-use syncline_clock::Ticks;
-use syncline_event::{Block, Survey};
+use syncline_event::{Block, COLLECTOR_DELAY, Survey};
 
 use super::contract::{Context, Pairs, Witness};
 use super::messages::ids::{self, End, Ends};
@@ -26,6 +25,12 @@ pub(super) struct EventPairs;
 struct CausesCameFirst;
 
 impl Says for CausesCameFirst {}
+
+/// a collector stamped each line that matches the first pattern of a --pair at most {0:.0} ms after its message left
+#[derive(Debug, displaydoc::Display)]
+struct CollectedWithin(f64);
+
+impl Says for CollectedWithin {}
 
 /// The events that match a pattern. Their `leg` is the index of its pair.
 struct Matches(Ends);
@@ -95,7 +100,11 @@ impl Witness for EventPairs {
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
         let testimonies = messages(inputs, pair).into_iter().flat_map(|each| each.testimonies(inputs));
-        testimonies.map(|testimony| testimony.assuming(CausesCameFirst)).collect()
+        let assuming = |testimony: Testimony| match collectors_delay(inputs, pair) {
+            Some(delay) => testimony.assuming(CollectedWithin(delay as f64 / 1e6)),
+            None => testimony.assuming(CausesCameFirst),
+        };
+        testimonies.map(assuming).collect()
     }
 
     fn objection(&self, context: Context<'_>, pair: Pair) -> Option<Failure> {
@@ -109,16 +118,19 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<Messages> {
     let thirds: Vec<&Ends> = thirds.filter_map(|&each| ends(&inputs[each])).collect();
     let shared: Vec<_> = ends(own)?.shared(ends(other)?, &thirds).collect();
     let all = shared.iter().copied().map(ids::message).collect();
-    Some(
-        Messages {
-            pair,
-            all,
-            keys: ids::keys(&shared),
-            stamping: Stamping::PerhapsLate { known: Ticks(0) },
-            name: "pair",
-        }
-        .oriented(inputs),
-    )
+    let keys = ids::keys(&shared);
+    let mut messages =
+        Messages { pair, all, keys, stamping: Stamping::BeforeSending, name: "pair" }.oriented(inputs);
+    let known = inputs[messages.pair.to.input].ticks(collectors_delay(inputs, pair).unwrap_or(0));
+    messages.stamping = Stamping::PerhapsLate { known };
+    Some(messages)
+}
+
+/// In nanoseconds: how late the stamps of either input can be, if a collector took them. A steady delay looks like an offset.
+fn collectors_delay(inputs: &Inputs<'_>, pair: Pair) -> Option<i64> {
+    let relayed =
+        <[_; 2]>::from(inputs.both(pair)).map(|it| &it.about().declared).into_iter().filter(|it| it.relayed);
+    relayed.map(|it| it.relay_delay.saturating_add(COLLECTOR_DELAY)).max()
 }
 
 /// Why a `--pair` gives no evidence at all, for each that gives none.

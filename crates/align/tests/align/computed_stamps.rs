@@ -209,3 +209,14 @@ fn a_slice_that_was_timed_with_a_monotonic_clock_keeps_the_offset_of_its_start()
     let figures = judged(clock_log(step, 0), file, edges.into_iter().map(|(_, time)| time).collect());
     assert!(figures.unbounded == 0 && figures.median_bound < 10_000, "{figures:?}");
 }
+
+#[test]
+fn spans_whose_request_began_in_another_file_can_be_from_before_a_step() {
+    let late = times().into_iter().filter(|&time| time > MIDDLE + SECOND);
+    let spans = Vec::from_iter((2..).zip(late).map(|(number, time)| (0, number, [time, time + MS])));
+    for (step, widest) in [(0, US), (500 * MS, 501 * MS)] {
+        let (input, truth) = file_of(&[("telemetry.sdk.language", "java")], &spans, |_, time| WALL + time);
+        let figures = judged(clock_log(step, 0), input, truth);
+        assert!(figures.unbounded == 0 && figures.median_bound < widest as u64, "{figures:?}");
+    }
+}

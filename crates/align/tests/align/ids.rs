@@ -467,3 +467,21 @@ fn a_few_answers_that_are_all_about_as_late_leave_no_wrong_bound() {
         );
     }
 }
+
+#[test]
+fn a_collector_can_stamp_a_line_after_its_message_has_left() {
+    for (delay, own_stamp) in [(3 * MS, false), (40 * MS, true)] {
+        let calls = calls(300);
+        let stamp = |time: i64| jiff::Timestamp::from_nanosecond(web(time).into()).unwrap();
+        let line = |time: i64, words: String| {
+            let own = if own_stamp { format!("{:.6} ", stamp(time)) } else { String::new() };
+            format!("{:.9} stdout F {own}{words}\n", stamp(time + delay))
+        };
+        let lines = calls.iter().enumerate().flat_map(|(id, call)| {
+            [line(call.sent, format!("send query {id}")), line(call.returned, format!("got answer {id}"))]
+        });
+        let client = (opened("web.log", String::from_iter(lines).as_bytes()), Vec::new());
+        let (figures, said) = aligned([client, log(&calls, true, db)], pairs(&BOTH_WAYS));
+        assert!(figures.unbounded == 0 && said.contains("a collector stamped"), "{figures:?} {said}");
+    }
+}

@@ -133,3 +133,12 @@ fn boots_that_overlap_in_time_are_not_of_one_clock() {
     let clone = "f123456789abcdef0123456789abcdef";
     assert_eq!([[BOOT, BOOT, clone, clone], [BOOT, clone, BOOT, clone]].map(is_doubted), [false, true]);
 }
+
+#[test]
+fn dockers_json_has_a_collectors_timestamps() {
+    let is_relayed = |key: &str| {
+        let line = format!(r#"{{"log":"up","{key}":"stdout","time":"2023-06-07T08:09:10.123456789Z"}}"#);
+        read(line + "\n").0.declared.relayed
+    };
+    assert_eq!(["stream", "sink"].map(is_relayed), [true, false]);
+}

@@ -138,6 +138,7 @@ impl Checked<'_> {
     fn jump(&self, jump: &Jump, [ahead, behind]: [&str; 2], clock: &str) -> String {
         let unit = self.alignment.unit;
         let what = match jump.size {
+            Some(0) => "is set, with no net change".into(),
             Some(size) => format!(
                 "{} by {}",
                 if size < 0 { behind } else { ahead },

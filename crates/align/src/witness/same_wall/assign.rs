@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use syncline_clock::{Interval, Link, Side, Ticks};
-use syncline_event::LINE_DISORDER;
+use syncline_event::{LINE_DISORDER, SortShort};
 
 use super::splice::{Piece, splice};
 use crate::epochs::Epochs;
@@ -94,6 +94,18 @@ impl Shown<'_> {
         }
         pieces.reverse();
         pieces
+    }
+
+    /// For each of the readings `span`, the first of `epochs` that showed it. `None` if none showed any.
+    fn first_showing(&self, epochs: impl Iterator<Item = usize>, span: Interval) -> Option<Vec<Piece>> {
+        let (mut pieces, mut taken) = (Vec::new(), Vec::new());
+        for epoch in epochs.filter(|&epoch| self.readings[epoch].overlaps(span.widened(self.slack))) {
+            let own = self.readings[epoch];
+            pieces.extend(own.without(&taken).map(|readings| Piece { epoch, readings }));
+            taken = Interval::merged(taken.into_iter().chain([own.widened(Ticks(1))]));
+        }
+        pieces.sort_short_by_key(|piece| piece.readings);
+        Some(pieces).filter(|pieces| !pieces.is_empty())
     }
 
     /// The moment of a step forward is known only roughly, so some readings can be from either side of it. There the
@@ -200,6 +212,8 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
         steps: Vec::new(),
     };
     let (mut starts, mut first_sound, mut is_buffered) = (Vec::<Start>::new(), 0, log.has_late_lines);
+    // A clock log gives the sum of the steps in one period. Each of these holds the start of an epoch that it does not explain.
+    let mut several_steps = Vec::new();
     for (number, &span) in spans.iter().enumerate() {
         let before = starts.last().map(|start| start.pieces[start.pieces.len() - 1].epoch);
         let floor = before.map_or(i64::MIN, |epoch| shown.time(epoch, spans[number - 1].end));
@@ -218,6 +232,9 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
                 break;
             }
             is_buffered |= !begins_before;
+            let times = Interval::new(shown.time(first, span.start), floor);
+            let step = history.steps.iter().find(|step| step.within.overlaps(times) && !log.has_late_lines);
+            several_steps.extend(step.map(|step| (number, step.within)));
         }
         let is_beside = |epoch: usize| {
             before.is_some_and(|before| {
@@ -252,13 +269,25 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
             .candidates(span.end)
             .rfind(|&epoch| shown.time(epoch, span.end) <= ceiling.saturating_add(disorder));
         let latest = shown.latest(in_order.unwrap_or(soonest).max(soonest), span);
-        ceiling = if start.is_explained { shown.time(latest[0].epoch, span.start) } else { i64::MAX };
 
-        let (lowest, highest) =
-            (shown.bounding(&start.pieces, Side::Lower), shown.bounding(&latest, Side::Upper));
+        // With no order to go by, a line can be from any epoch that showed its reading, such as one that was undone.
+        let (all, has_floor) = (0..shown.epochs.len(), number > 0 && start.is_explained);
+        let lowest = shown.first_showing(all.clone().filter(|_| !has_floor), span);
+        let highest = shown.first_showing(all.rev().filter(|_| ceiling == i64::MAX), span);
+        let lowest = shown.bounding(lowest.as_ref().unwrap_or(&start.pieces), Side::Lower);
+        let highest = shown.bounding(highest.as_ref().unwrap_or(&latest), Side::Upper);
+        ceiling = if start.is_explained { shown.time(latest[0].epoch, span.start) } else { i64::MAX };
         let mut link =
             splice(history, shifts.ranges(epoch), &occupied[number], [&start.pieces, &lowest, &highest]);
         link.bounds.take_if(|_| number < first_sound);
+        for &(next, within) in several_steps.iter().filter(|(next, _)| (number..=number + 1).contains(next)) {
+            let Interval { start, end } = within.map(|time| link.estimate.inverse().at(time));
+            link.limit_to(if next == number {
+                Interval::new(end, i64::MAX)
+            } else {
+                Interval::new(i64::MIN, start)
+            });
+        }
         // Too few lines went back here to start an epoch.
         for reversal in log.far_reversals().filter(|each| each.epoch == epoch) {
             let stamps = reversal.stamps;

@@ -15,7 +15,7 @@ pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &As
         return !assignment.steps.is_empty();
     }
     // The verifier allows for spans that were open at a step. Only their first readings must be fresh.
-    if let Some(SpanStamps { spans, are_slices: false }) = trace.facts()
+    if let Some(SpanStamps { spans, are_slices: false, .. }) = trace.facts()
         && !spans.is_empty()
     {
         let is_ignored = |step: &StepReadings| match *step {

@@ -206,3 +206,35 @@ fn an_input_that_describes_another_system_needs_a_name_to_get_a_clock_logs_bound
         assert_eq!([false, true].map(|is_named| is_bounded(describe, is_named)), [false, true]);
     }
 }
+
+#[test]
+fn a_log_in_reverse_order_can_have_lines_from_between_a_step_and_its_undoing() {
+    let steps = [(BOOT + 1_500 * MS, -SECOND), (BOOT + 2 * SECOND, SECOND)];
+    let times = Vec::from_iter((1..110).rev().map(|line| BOOT + line * 27 * MS));
+    let mut script = Script::log("shop.log");
+    times.iter().for_each(|&time| _ = script.line(wall(&steps, time), 412, "served"));
+    let inputs = [clock_log(&steps, None), script.input()];
+    let figures = figures(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), times);
+    assert!(figures.unbounded < 20, "{figures:?}");
+}
+
+#[test]
+fn lines_from_between_two_steps_that_a_clock_log_saw_as_one_have_no_bound() {
+    let mut text = String::from("syncline-clock-log 1\n");
+    let period = [BOOT + 1_800 * MS, BOOT + 2_700 * MS];
+    for time in
+        (0..=50).map(|number| BOOT + number * 100 * MS).filter(|&it| it <= period[0] || it > period[1])
+    {
+        text += &format!("reading {} {time} realtime {}\n", time - 100, WALL + time - 50);
+        text.extend((time == period[0]).then(|| format!("step {time} {} realtime 0\n", period[1])));
+    }
+    for size in [SECOND, -SECOND] {
+        let steps = [(BOOT + 2 * SECOND, size), (BOOT + 2_500 * MS, -size)];
+        let times = Vec::from_iter((1..180).map(|line| BOOT + line * 27 * MS));
+        let mut script = Script::log("shop.log");
+        times.iter().for_each(|&time| _ = script.line(wall(&steps, time), None, "served"));
+        let inputs = [opened("clocks.log", text.as_bytes()), script.input()];
+        let figures = figures(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), times);
+        assert!((18..40).contains(&figures.unbounded), "{figures:?}");
+    }
+}
