@@ -17,8 +17,7 @@ const TRIES: [(usize, usize); 2] = [(1024, 8), (256, 1024)];
 const MANY: usize = 8;
 /// So many events must follow their windows' starts alike...
 const FEWEST_ALIKE: usize = 16;
-/// ...and the other offset must be so many times better, by that count and, unless it is the only such offset, by the
-/// events that it makes impossible.
+/// ...and the other offset must be so many times better.
 const CLEARLY: usize = 4;
 /// About so many events are held against the gaps, at so many offsets within each width of the bound.
 const AGAINST_GAPS: usize = 16_384;
@@ -53,7 +52,7 @@ impl Borrowed<'_> {
     }
 
     fn starts_within(self, (sampled, nearest): (usize, usize)) -> Starts {
-        let (Self { events, curve, .. }, allowed) = (self, self.events.windows.allowed());
+        let allowed = self.events.windows.allowed();
         let (times, spread) = (self.sample(sampled), self.width().saturating_mul(2));
         let to_starts = |&(event, time): &(usize, i64)| {
             allowed.of(event).1.near(time, nearest).map(move |window| window.start.saturating_sub(time))
@@ -67,20 +66,11 @@ impl Borrowed<'_> {
         });
         let unmoved = alike.clone().filter(|(_, shift, _)| shift.saturating_abs() / CLEARLY as i64 <= spread);
         let (unmoved, _, usual) = unmoved.max().unwrap_or_default();
-        let least = FEWEST_ALIKE.max(CLEARLY * unmoved);
-        let impossible = |shift| events.count_under(&curve.moved(0, shift)).0.impossible as usize;
-        let Some((count, shift, _)) = alike.clone().max().filter(|&(count, ..)| count >= least) else {
-            let are_many = unmoved >= FEWEST_ALIKE.max(times.len() / MANY);
-            return if are_many { Starts::Here(Ticks(-usual)) } else { Starts::Nowhere };
-        };
-        // Periodic events follow any windows of their period at some offset, but then at several.
-        let is_rival = |other: i64| other.abs_diff(shift) / CLEARLY as u64 > spread.unsigned_abs();
-        let is_unique =
-            || alike.filter(|&(_, other, _)| is_rival(other)).all(|(others, ..)| 2 * others < count);
-        match is_unique() || CLEARLY * impossible(shift) < impossible(0) {
-            true => Starts::AtAnotherOffset,
-            false => Starts::Nowhere,
+        if alike.max().is_some_and(|(count, ..)| count >= FEWEST_ALIKE.max(CLEARLY * unmoved)) {
+            return Starts::AtAnotherOffset;
         }
+        let are_many = unmoved >= FEWEST_ALIKE.max(times.len() / MANY);
+        if are_many { Starts::Here(Ticks(-usual)) } else { Starts::Nowhere }
     }
 
     /// How far off the clock can be if events come this `delay` after the starts of windows. The data cannot tell the time that

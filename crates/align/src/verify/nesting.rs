@@ -14,6 +14,15 @@ pub(crate) fn nesting(inputs: &Inputs<'_>, graph: &mut Graph) {
         || graph.edges.iter().enumerate().filter(|(_, edge)| edge.is_hosting() && !edge.is_binding());
     let mut limits = Vec::new();
     for (inner_index, inner) in hostings() {
+        // Two hosts with no link of their own are joined only through their guest. Beyond its trace, the inner one can pause.
+        let has_link = |a, b| graph.edges_from(a).any(|edge| edge.pair.to == b);
+        let is_unlinked_host = |other: &Edge| {
+            let (a, b) = (inner.pair.to, other.pair.to);
+            other.is_hosting() && a != b && !has_link(a, b) && !has_link(b, a)
+        };
+        if graph.edges_from(inner.pair.from).any(is_unlinked_host) {
+            limits.extend(inner.extent.map(|extent| (inner_index, extent)));
+        }
         for (outer_index, outer) in hostings().filter(|(_, outer)| outer.pair.from == inner.pair.to) {
             let direct = graph.edges_from(inner.pair.from).find(|edge| edge.pair.to == outer.pair.to);
             // A tracer's agent would have recorded the new offset after a pause.

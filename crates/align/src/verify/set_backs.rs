@@ -24,11 +24,14 @@ pub(crate) fn set_backs(inputs: &Inputs<'_>, edges: &mut [Edge]) {
             from.read.epochs.set_backs.get(pair.from.epoch as usize).filter(|_| from.is_wall_stamped())?;
         let late = *indices.get(&Pair { from: pair.from.in_epoch(pair.from.epoch + 1), ..pair })?;
         let [before, after] = [early, late].map(|index| edges[index].common.bounds.as_ref());
-        let last = before?.lower.at(step.last_before);
-        (last > after?.upper.at(step.first_after.saturating_add(from.reader.slack().0))).then_some([
-            (early, Interval::new(i64::MIN, edges[early].extent?.end)),
-            (late, Interval::new(edges[late].extent?.start, i64::MAX)),
-        ])
+        let (before, after, slack) = (before?, after?, from.reader.slack().0);
+        let (end, start) = (edges[early].extent?.end, edges[late].extent?.start);
+        let (last, first) = (before.lower.at(end), after.upper.at(start.saturating_add(slack)));
+        // Where even the evidence is out of order, some of it is from between the two steps and fits by chance.
+        let (end, start) =
+            (end.min(before.lower.inverse().at(first)), start.max(after.upper.inverse().at(last)));
+        (before.lower.at(step.last_before) > after.upper.at(step.first_after.saturating_add(slack)))
+            .then_some([(early, Interval::new(i64::MIN, end)), (late, Interval::new(start, i64::MAX))])
     });
     for (index, valid) in out_of_order.flatten().collect::<Vec<_>>() {
         edges[index].limit_to(valid);

@@ -21,8 +21,6 @@ mod spans;
 mod stray_service;
 mod timers;
 mod tsc_offsets;
-mod twin_misses;
-mod twin_timing;
 mod twins;
 mod vm;
 mod vm_deadlines;

@@ -317,3 +317,19 @@ fn two_files_with_one_kind_of_event_on_one_thread_have_a_bound_only_if_they_have
         assert!(places(&inputs, &alignment, 2).iter().all(|place| place.error.is_some() == has_bound));
     }
 }
+
+#[test]
+fn events_that_fit_a_short_window_better_can_be_in_the_long_one_after_it() {
+    let (mut host, mut rng) = (Script::kernel("host"), Rng::with_seed(1));
+    let wakes = job(1, 0);
+    let times = Vec::from_iter(wakes.iter().map(|wake| wake + rng.i64(31 * US..36 * US)));
+    for &wake in &wakes {
+        host.kvm_entry(wake, 0, 900, 0).kvm_exit(wake + 8 * US, 0, 900, 0, exit::HLT);
+        host.kvm_entry(wake + 20 * US, 0, 900, 0).kvm_exit(wake + 190 * US, 0, 900, 0, exit::HLT);
+    }
+    let inputs = [host.input(), guest(&Vec::from_iter(times.iter().map(|time| time - 10 * US)), 0)];
+    // Either window fits, so a refusal is right too.
+    if let Ok(alignment) = align(&inputs, &Options::default()) {
+        judge(&places(&inputs, &alignment, 1), times);
+    }
+}

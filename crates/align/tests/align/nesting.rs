@@ -6,7 +6,7 @@ use syncline_align::{Options, align};
 use syncline_sim::{MS, SECOND, Script, US, exit};
 
 use crate::judge::{Figures, figures, places};
-use crate::workload::{BOOT, requests};
+use crate::workload::{BOOT, Request, requests};
 
 const LATE: i64 = BOOT + 2_500 * MS;
 const WHOLE: Range<i64> = BOOT..BOOT + 3 * SECOND;
@@ -51,4 +51,23 @@ fn a_slew_of_the_middle_level_after_the_hosts_trace_ends_both_bounds() {
     let [middle, leaf] = judged([SHORT, WHOLE], [slewed, steady]);
     assert!(middle.median_bound < 100_000 && leaf.median_bound < 500_000, "{middle:?} {leaf:?}");
     assert_eq!(judged([SHORT, WHOLE], [steady, steady]).map(|each| each.unbounded), [0, 0]);
+}
+
+#[test]
+fn a_middle_level_that_is_placed_through_its_guest_has_no_bound_beyond_that_guests_trace() {
+    let [mut host, mut middle, mut leaf] = ["host", "middle", "leaf"].map(Script::kernel);
+    let mut truth = Vec::new();
+    for Request { start, stamp, end, .. } in requests(1) {
+        host.kvm_entry(start - 9 * US, 0, 100, 0).kvm_exit(end + 9 * US, 0, 100, 0, exit::HLT);
+        // After its guest's trace, the middle level is paused again and again.
+        let clock = |time: i64| steady(time) - (start - SHORT.end).max(0) / (20 * MS) * 3 * MS;
+        middle.kvm_entry(clock(start), 0, 200, 0).kvm_exit(clock(end), 0, 200, 0, exit::HLT);
+        truth.extend([start, end]);
+        if SHORT.contains(&start) {
+            leaf.sys_enter(steady(stamp), 0, 7, 0);
+        }
+    }
+    let inputs = [host.input(), middle.input(), leaf.input()];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+    assert!(figures(&places(&inputs, &alignment, 1), truth).unbounded > 0);
 }

@@ -281,3 +281,62 @@ fn two_runs_of_a_rare_task_among_periodic_switches_are_no_twins() {
     assert!(align(&with(&all[300..1_300]), &Options::default()).is_ok());
     refusal(&with(&all[800..2_200]), &Options::default());
 }
+
+#[test]
+fn a_few_switches_of_two_threads_that_agree_by_chance_are_no_twins() {
+    for seed in 0..60 {
+        let mut rng = Rng::with_seed(seed);
+        let runs = Vec::from_iter((0..400).map(|period| {
+            let start = BOOT + period * 8 * MS + rng.i64(0..20 * US);
+            (u32::from(period % 4 == 0), rng.i32(100..102), [start, start + rng.i64(180 * US..220 * US)])
+        }));
+        let trace = |kind, is_kept: &dyn Fn(usize) -> bool| {
+            let about =
+                about(Format::TraceDat, Domain::Kernel, Clock::nanoseconds("clock", kind), "box", None);
+            let (mut script, mut times) = (Script::new("trace", about), Vec::new());
+            for cpu in 0..2 {
+                for (_, &(_, tid, [start, end])) in
+                    runs.iter().enumerate().filter(|(at, run)| run.0 == cpu && is_kept(*at))
+                {
+                    script.sched_switch(start, cpu, 0, state::RUNNABLE, tid);
+                    script.sched_switch(end, cpu, tid, state::SLEEPING, 0);
+                    times.extend([start, end]);
+                }
+            }
+            (script.input(), times)
+        };
+        // On the second CPU, the two traces have nothing in common.
+        let (first, _) = trace(ClockKind::Local, &|at| at % 4 != 0 || at < 200);
+        let (second, times) = trace(ClockKind::Perf, &|at| at % 4 != 0 || at >= 200);
+        let inputs = [first, second];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        judge(&places(&inputs, &alignment, 1), times);
+    }
+}
+
+#[test]
+fn switches_that_a_jump_leaves_without_twins_have_no_bound() {
+    // In the last second one thread runs alone, so that no phrase of its switches is unique.
+    let mut requests = requests(1);
+    let late = BOOT + 2 * SECOND;
+    requests.iter_mut().filter(|it| it.start > late).for_each(|it| it.tid = 100);
+    let trace = |kind, jump: i64| {
+        let mut script = Script::new(
+            "trace",
+            about(Format::TraceDat, Domain::Kernel, Clock::nanoseconds("clock", kind), "box", None),
+        );
+        for &Request { tid, start, end, .. } in &requests {
+            let (cpu, later) = if start > late { (1, jump) } else { (0, 0) };
+            script.sched_switch(start + later, cpu, 0, state::RUNNABLE, tid);
+            script.sched_switch(end + later, cpu, tid, state::SLEEPING, 0);
+        }
+        script.input()
+    };
+    for jump in [0, 40 * MS] {
+        let inputs = [trace(ClockKind::Monotonic, 0), trace(ClockKind::Boot, jump)];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        let figures =
+            figures(&places(&inputs, &alignment, 1), requests.iter().flat_map(|it| [it.start, it.end]));
+        assert_eq!(figures.unbounded == 0, jump == 0, "{figures:?}");
+    }
+}

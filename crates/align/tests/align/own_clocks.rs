@@ -96,3 +96,11 @@ fn a_quiet_cpu_that_fits_a_thread_at_another_offset_gets_no_bound_from_a_busy_th
         assert_eq!(machines.judged(first).unbounded, if skew == 0 { 0 } else { 4 });
     }
 }
+
+#[test]
+fn a_busy_cpu_whose_ticks_follow_entries_only_at_other_offsets_has_no_bound() {
+    let mut machines = Machines::new(1);
+    let (first, ticks) = (machines.truth.len(), machines.busy_thread(1));
+    ticks.iter().for_each(|start| machines.event(1, start + 2 * US, 300 * US));
+    assert_eq!(machines.judged(first).unbounded, ticks.len());
+}

@@ -24,6 +24,9 @@ const CERTAINTY: f32 = 20.0;
 const CERTAINTY_OF_PERIOD: f32 = 8.0;
 /// The most tries that are taken for the winner's equals, because they end on its path.
 const JOINING: usize = 16;
+/// A group has up to so many windows on each side of one, and they are so many times closer together than the events are.
+const GROUP: usize = 8;
+const CLOSER: f64 = 4.0;
 const NEIGHBOURS: usize = 256;
 const WINDOWS_PER_TASK: usize = 1 << 14;
 
@@ -265,7 +268,8 @@ impl Search<'_> {
             (again.survived == events.len() && MARGIN * other.score >= winner.score).then_some(again)
         });
         let times = |attempt: &Try| attempt.times(self.stamps.at(event), self.rates[rates]);
-        let [earliest, latest] = joining.fold([settled; 2], |[earliest, latest], other| {
+        let beside = self.survivors_beside(winner, &settled, excerpt);
+        let [earliest, latest] = joining.chain(beside).fold([settled; 2], |[earliest, latest], other| {
             [
                 min_by_key(earliest, other, |each| times(each).start),
                 max_by_key(latest, other, |each| times(each).end),
@@ -273,6 +277,26 @@ impl Search<'_> {
         });
         let seed = Seed { event, earliest: earliest.anchors[0], latest: latest.anchors[1] };
         Ok(Found { candidate, rates: self.rates[rates], seed, margin })
+    }
+
+    /// The tries from the windows next to the `winner`'s that last as long, each as far as it is `settled`. Windows come
+    /// in groups, such as a short one for an interrupt and then a long one. The short one scores more, and that proves nothing.
+    fn survivors_beside(&self, winner: &Try, settled: &Try, excerpt: &[usize]) -> Vec<Try> {
+        let (candidate, rates) = (winner.candidate as usize, self.rates[winner.rates as usize]);
+        let [first, middle, last] =
+            [1, settled.survived, winner.survived].map(|it| self.stamps.at(excerpt[it - 1]));
+        let spacing = last.abs_diff(first) as f64 * rates.middle() / winner.survived as f64;
+        let near = settled.times(middle, rates).widened(Ticks((spacing / CLOSER) as i64));
+        let count = self.candidates[candidate].of(excerpt[0]).1.count();
+        let origins = winner.origin.saturating_sub(GROUP).max(1)..=(winner.origin + GROUP).min(count);
+        let survivors = origins.filter(|&origin| origin != winner.origin).filter_map(|origin| {
+            let mut halfway = self.start(candidate, winner.rates as usize, origin, excerpt[0])?;
+            self.advance(&mut halfway, &excerpt[..settled.survived], &mut []);
+            let mut whole = Some(halfway).filter(|it| it.times(middle, rates).overlaps(near))?;
+            self.advance(&mut whole, &excerpt[..winner.survived], &mut []);
+            (whole.survived == winner.survived).then_some(halfway)
+        });
+        survivors.collect()
     }
 
     /// Whether a try that took this `path` may be a whole number of periods off. It was `tried` so often in all, and from

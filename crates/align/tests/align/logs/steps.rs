@@ -268,3 +268,20 @@ fn a_log_that_seems_buffered_has_no_bound_if_its_clock_also_jumps_twice() {
     assert!(unbounded(&[]) < 10);
     assert_eq!(unbounded(&[(BOOT + SECOND, 30 * MS), (BOOT + 2 * SECOND, 50 * MS)]), requests.len());
 }
+
+#[test]
+fn a_few_lines_from_between_a_step_back_and_its_undoing_are_not_placed_where_they_happen_to_fit() {
+    let mut requests = requests(3);
+    // Six requests recur 400 ms later, and the clock is behind by as much just then.
+    let again = Vec::from_iter(requests[200..206].iter().map(|&Request { tid, start, stamp, end }| {
+        Request { tid, start: start + 400 * MS, stamp: stamp + 400 * MS, end: end + 400 * MS }
+    }));
+    let (from, to) = (again[0].start - MS, again[5].end + MS);
+    requests.retain(|request| !(from..to).contains(&request.start));
+    requests.extend(again);
+    requests.sort_by_key(|request| request.start);
+    let lines =
+        log(&requests, |time| wall(&[(from, -400 * MS), (to, 400 * MS)], time), Some, Zoning::Written);
+    let (_, figures) = aligned(kernel(perf(), &requests, |time| time, |_, _| {}), lines, &requests);
+    assert!(figures.unbounded < requests.len() / 2, "{figures:?}");
+}

@@ -33,14 +33,19 @@ pub(super) fn are_of_other_periods(
     let Some(rate) = rate_of(pairs.iter().map(|pair| pair.1)) else { return false };
     let disagreement = |by: usize| {
         let points = Vec::from_iter(shifted(by).map(|(own, other)| Point::new(own.1.x, other.1.y)));
-        median(
-            points
-                .array_windows()
-                .map(|[a, b]| (b.y - a.y - Ticks(b.x - a.x).scaled(rate).0).abs())
-                .collect(),
-        )
+        usual_disagreement(&points, rate)
     };
     disagreement(0)
         .zip(disagreement(period))
         .is_some_and(|(own, other)| own > 2 * slack(rate).0 && 2 * own > other)
+}
+
+/// By how much the two intervals between neighbouring `twins` usually differ.
+pub(super) fn jitter(twins: impl Iterator<Item = Point>) -> Option<i64> {
+    let points = Vec::from_iter(twins.take(COMPARED));
+    usual_disagreement(&points, points.first()?.slope_to(*points.last()?))
+}
+
+fn usual_disagreement(points: &[Point], rate: f64) -> Option<i64> {
+    median(points.array_windows().map(|[a, b]| (b.y - a.y - Ticks(b.x - a.x).scaled(rate).0).abs()).collect())
 }

@@ -3,27 +3,31 @@
 //! The two stamps of a switch are not simultaneous, since one probe runs after the other. But each lies
 //! between the events that the other tracer recorded on that CPU before and after the switch.
 
-use std::collections::BTreeMap;
+mod echoes;
+mod misses;
+mod runs;
+mod timing;
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use echoes::Echoes;
 use syncline_clock::{Evidence, Interval, Point, Ticks};
 use syncline_event::{About, Block, Survey};
 use syncline_kernel::{KernelEvent, Topic};
 
 use super::contract::{Context, Pairs, Witness};
-use super::{twin_misses, twin_timing};
 use crate::claim::{Claim, Weight};
 use crate::collect::{Facts, Plan, Reader};
-use crate::edge::{Edge, Failure, Relation};
+use crate::edge::{Edge, Failure, Relation, short_of_contradictions};
 use crate::epochs::Epochs;
 use crate::events::Tally;
-use crate::facts::{is_outside_nmi, keep_unique};
+use crate::facts::is_outside_nmi;
 use crate::finding::Basis;
 use crate::ids::Pair;
 use crate::inputs::Inputs;
 use crate::testimony::{self, Observed, Round, Testimony};
 
-/// So many switches in a row make a phrase, and a phrase that each trace has once anchors a match.
-const PHRASE: usize = 8;
 /// In nanoseconds: on one clock, a switch with no twin this near has none.
 const SAME_CLOCK_REACH: i64 = 1_000_000;
 
@@ -43,7 +47,9 @@ struct Switch {
 }
 
 /// Each CPU's context switches.
-struct Switches(BTreeMap<u32, Vec<Switch>>);
+struct Switches(ByCpu);
+
+type ByCpu = BTreeMap<u32, Vec<Switch>>;
 
 /// Each CPU's events that can bracket a switch: the stamp, and the key or else 0.
 #[derive(Default)]
@@ -146,18 +152,17 @@ impl Witness for Twins {
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
         let (from, to) = inputs.both(pair);
         let Some((Switches(own), Switches(other))) = from.facts().zip(to.facts()) else { return Vec::new() };
-        let mut lanes: Vec<_> =
-            own.iter().filter_map(|(&cpu, own)| Some((cpu, twins(own, other.get(&cpu)?)))).collect();
+        let mut lanes = runs::twins(own, other, inputs.slack(pair, 1.0));
         let point = |(a, b): &(&Switch, &Switch)| Point::new(a.stamp, b.stamp);
-        lanes.retain(|(_, pairs)| {
+        lanes.retain(|_, pairs| {
             let pairs = pairs.iter().map(|pair| (pair.0.key, point(pair)));
-            !twin_timing::are_of_other_periods(pairs, |rate| inputs.slack(pair, rate))
+            !timing::are_of_other_periods(pairs, |rate| inputs.slack(pair, rate))
         });
-        let Some(rate) = twin_timing::rate_of(lanes.iter().flat_map(|(_, pairs)| pairs).map(point)) else {
+        let Some(rate) = timing::rate_of(lanes.values().flatten().map(point)) else {
             return Vec::new();
         };
 
-        let (slack, count) = (inputs.slack(pair, rate), lanes.iter().map(|lane| lane.1.len()).sum());
+        let (slack, count) = (inputs.slack(pair, rate), lanes.values().map(Vec::len).sum());
         let limits = |(a, b): &(&Switch, &Switch)| {
             let lower = [
                 b.previous.map(|y| Evidence::at_least(a.stamp, y)),
@@ -169,12 +174,11 @@ impl Witness for Twins {
             ];
             lower.into_iter().chain(upper).flatten().map(move |each| each.loosened(slack))
         };
-        let lanes =
-            lanes.iter().filter(|(_, pairs)| !pairs.is_empty()).map(|(cpu, pairs)| testimony::Pairs {
-                cpu: *cpu,
-                evidence: pairs.iter().flat_map(limits).collect(),
-                twins: pairs.iter().map(point).collect(),
-            });
+        let lanes = lanes.iter().map(|(cpu, pairs)| testimony::Pairs {
+            cpu: *cpu,
+            evidence: pairs.iter().flat_map(limits).collect(),
+            twins: pairs.iter().map(point).collect(),
+        });
         let same_kind =
             Claim::same_kind_of_clock(from, to).map(|claim| Claim { weight: Weight::Suggested, ..claim });
         let testimony =
@@ -212,31 +216,16 @@ impl Witness for Twins {
         let reach = Ticks(misses.select_nth_unstable(most).1.saturating_mul(4))
             + inputs.slack(edge.pair, edge.rate.unwrap_or(1.0));
 
-        let (mut echoed, mut expected) = (0, 0);
-        for (cpu, own) in own {
-            let (link, theirs) = (edge.link(*cpu), other.get(cpu).map_or(&[][..], Vec::as_slice));
-            let has_twin = |switch: &&Switch| {
-                let time = Interval::at(link.estimate.at(switch.stamp));
-                // Away from the matched twins the estimate is only as good as its bound.
-                let is_matched = edge.extent.is_some_and(|extent| extent.contains(switch.stamp));
-                let times = link
-                    .bounds
-                    .as_ref()
-                    .filter(|_| !is_matched)
-                    .map_or(time, |bounds| bounds.at(switch.stamp));
-                theirs[around(theirs, times.widened(reach))].iter().any(|their| their.key == switch.key)
-            };
-            echoed += own.iter().filter(has_twin).count();
-            let mut estimate = link.estimate.cursor();
-            let own: Vec<_> =
-                own.iter().map(|&switch| Switch { stamp: estimate.at(switch.stamp), ..switch }).collect();
-            expected += while_recording(&own, theirs).min(while_recording(theirs, &own));
-        }
-        if 2 * echoed < expected {
+        let [before, among, after] = echoes::count(own, other, edge, reach);
+        let all = before + among + after;
+        if 2 * all.found < all.expected {
             return Err(None);
         }
+        if let Some(extent) = edge.extent {
+            edge.limit_to(short_of_contradictions(extent, [before, after].map(Echoes::show_a_jump)));
+        }
         if edge.basis != Basis::SameClock && (from.pace.may_be_slewed() || to.pace.may_be_slewed()) {
-            twin_misses::cover(lanes, edge);
+            misses::cover(lanes, edge);
         }
         Ok(())
     }
@@ -265,56 +254,8 @@ impl Witness for Twins {
     }
 }
 
-/// The pairs of switches that are one and the same.
-fn twins<'s>(own: &'s [Switch], other: &'s [Switch]) -> Vec<(&'s Switch, &'s Switch)> {
-    let phrases = |switches: &[Switch]| {
-        let hash = |phrase: &[Switch]| {
-            phrase.iter().fold(0u64, |hash, each| {
-                (hash.rotate_left(23) ^ each.key).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-            })
-        };
-        let mut phrases: Vec<(u64, usize)> = switches.windows(PHRASE).map(hash).zip(0..).collect();
-        keep_unique(&mut phrases, |phrase| phrase.0);
-        phrases
-    };
-    let theirs = phrases(other);
-    let anchors = phrases(own).into_iter().filter_map(|(hash, index)| {
-        Some((index, theirs[theirs.binary_search_by_key(&hash, |phrase| phrase.0).ok()?].1))
-    });
-    let mut anchors: Vec<(usize, usize)> = anchors.collect();
-    anchors.sort_unstable();
-
-    let (mut pairs, mut done) = (Vec::new(), (0, 0));
-    for (i, j) in anchors {
-        if i < done.0 || j < done.1 {
-            continue;
-        }
-        let same = |(a, b): &(&Switch, &Switch)| a.key == b.key && !a.after_hole && !b.after_hole;
-        let back = own[done.0..i].iter().rev().zip(other[done.1..j].iter().rev()).take_while(same).count();
-        let back = if own[i].after_hole || other[j].after_hole { 0 } else { back };
-        let on = 1 + own[i + 1..].iter().zip(&other[j + 1..]).take_while(same).count();
-        // True twins run on to a hole or an end. A run that stops at a difference was a coincidence.
-        let differs =
-            own.get(i + on).zip(other.get(j + on)).is_some_and(|(a, b)| !a.after_hole && !b.after_hole);
-        if back + on >= PHRASE && (!differs || back + on >= 16 * PHRASE) {
-            pairs.extend(own[i - back..i + on].iter().zip(&other[j - back..j + on]));
-            done = (i + on, j + on);
-        }
-    }
-    pairs
-}
-
 /// The indices of the switches within `times`.
-fn around(switches: &[Switch], times: Interval) -> std::ops::Range<usize> {
+fn around(switches: &[Switch], times: Interval) -> Range<usize> {
     let start = switches.partition_point(|switch| switch.stamp < times.start);
     start..switches.partition_point(|switch| switch.stamp <= times.end).max(start)
-}
-
-/// How many of `own` lie between two of `theirs` with no loss announced between them.
-fn while_recording(own: &[Switch], theirs: &[Switch]) -> usize {
-    let is_recorded = |switch: &&Switch| {
-        let next = theirs.partition_point(|their| their.stamp < switch.stamp);
-        next > 0 && theirs.get(next).is_some_and(|next| !next.after_loss)
-    };
-    own.iter().filter(is_recorded).count()
 }
