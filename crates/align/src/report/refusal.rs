@@ -312,7 +312,16 @@ fn by_its_clock(
             && trace.pace.kind != reference.pace.kind
             && !was_tried()
     };
+    let of_its_machine =
+        || inputs.such(|each| !each.is_clock_log() && trace.same_machine(each) == Some(true));
+    let has_only_wall_stamps = || {
+        !of_its_machine().is_empty() && of_its_machine().iter().all(|&each| inputs[each].is_wall_stamped())
+    };
     Some(match trace.about().domain {
+        _ if trace.is_clock_log() && has_only_wall_stamps() => (
+            format!("No events align its machine with that of {}.", reference.name()),
+            "Capture the packets between the two machines, or give `--pair` for their logs. Otherwise leave this clock log out",
+        ),
         _ if trace.is_clock_log() => match inputs.such(|each| each.pace.kind == ClockKind::Local && trace.may_share_boot(each)).first() {
             Some(&local) => (
                 format!("{} is on ftrace's default clock, `local`, which no program can read.", inputs[local].name()),

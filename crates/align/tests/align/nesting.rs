@@ -56,14 +56,15 @@ fn a_slew_of_the_middle_level_after_the_hosts_trace_ends_both_bounds() {
 #[test]
 fn a_middle_level_that_is_placed_through_its_guest_has_no_bound_beyond_that_guests_trace() {
     let [mut host, mut middle, mut leaf] = ["host", "middle", "leaf"].map(Script::kernel);
-    let mut truth = Vec::new();
+    let (mut truth, mut paused, leaf_ends) = (Vec::new(), 0, BOOT + 700 * MS);
     for Request { start, stamp, end, .. } in requests(1) {
         host.kvm_entry(start - 9 * US, 0, 100, 0).kvm_exit(end + 9 * US, 0, 100, 0, exit::HLT);
-        // After its guest's trace, the middle level is paused again and again.
-        let clock = |time: i64| steady(time) - (start - SHORT.end).max(0) / (20 * MS) * 3 * MS;
+        // After its guest's trace, the middle level is paused so often that it does not match the host.
+        paused += if start > leaf_ends && stamp % 2 == 0 { 150 * US } else { 0 };
+        let clock = |time: i64| steady(time) - paused;
         middle.kvm_entry(clock(start), 0, 200, 0).kvm_exit(clock(end), 0, 200, 0, exit::HLT);
         truth.extend([start, end]);
-        if SHORT.contains(&start) {
+        if start < leaf_ends {
             leaf.sys_enter(steady(stamp), 0, 7, 0);
         }
     }

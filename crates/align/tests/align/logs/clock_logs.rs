@@ -238,3 +238,15 @@ fn lines_from_between_two_steps_that_a_clock_log_saw_as_one_have_no_bound() {
         assert!((18..40).contains(&figures.unbounded), "{figures:?}");
     }
 }
+
+#[test]
+fn the_clock_log_of_a_machine_that_nothing_links_is_refused_for_that() {
+    let machine = |host: &str| {
+        let mut script = Script::log("shop.log");
+        script.about.machine.hostname = Some(host.into());
+        clock_times().for_each(|time| _ = script.line(WALL + time, None, "served"));
+        [clock_log_with(|about| about.machine.hostname = Some(host.into())), script.input()]
+    };
+    let inputs = Vec::from_iter(["web", "db"].into_iter().flat_map(machine));
+    assert!(refusal(&inputs, &Options::default()).reason.starts_with("No events align its machine"));
+}
