@@ -26,9 +26,13 @@ pub fn align_observing(
     observe: &(dyn Fn(usize, usize, &Block) + Sync),
 ) -> Result<Alignment, AlignError> {
     options.check(inputs)?;
-    let inputs = Inputs::read(inputs, options, observe, |plan| {
+    let mut inputs = Inputs::read(inputs, options, observe, |plan| {
         WITNESSES.iter().for_each(|witness| witness.collect(plan))
     })?;
+    for input in inputs.order.clone() {
+        let doubt = WITNESSES.iter().find_map(|witness| witness.doubt(&inputs, input));
+        inputs.traces[input.0].doubt = inputs[input].doubt.or(doubt);
+    }
     inputs.check_vcpus()?;
     let Discovered { graph, reference, wall } = discover(&inputs);
     if let Some(why) = cannot_be_reference(&inputs, &graph, &wall, reference) {

@@ -29,6 +29,8 @@ pub(crate) struct Edge {
     pub jumps: Vec<Jump>,
     /// The readings around which either clock may have been stepped and stepped back.
     pub undone_steps: Vec<Interval>,
+    /// The readings within which messages suggest a step that is too small to measure.
+    pub small_steps: Vec<Interval>,
     /// The points that shape the bounds.
     pub evidence: Vec<Evidence>,
     pub grounds: Vec<Grounds>,
@@ -124,6 +126,7 @@ impl Edge {
             breaks: Vec::new(),
             jumps: Vec::new(),
             undone_steps: Vec::new(),
+            small_steps: Vec::new(),
             evidence: Vec::new(),
             grounds: Vec::new(),
             claim: None,

@@ -1,7 +1,7 @@
 //! What a file claims about its clock and its peers. Any of it can be wrong, so the aligner checks it.
 
 use jiff::tz::TimeZone;
-use syncline_clock::Stamp;
+use syncline_clock::{Interval, Stamp};
 
 use crate::{Calendar, ClockStep, RateChange, Reading, RoundTrip, SteadyRun, Tid, Vcpu};
 
@@ -41,6 +41,8 @@ pub struct Declared {
     pub steps: Vec<ClockStep>,
     pub rate_changes: Vec<RateChange>,
     pub vcpus: Vec<Vcpu>,
+    /// Where the order of its file [suggests a step back](crate::Disorder::steps).
+    pub reversals: Vec<Interval>,
     /// A journal's, in the order of its file. Unlike `readings`, they can be of several boots.
     pub steady_runs: Vec<SteadyRun>,
     /// The zone that the machine was set to.

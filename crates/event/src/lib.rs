@@ -10,6 +10,7 @@ mod clock;
 mod context;
 mod declared;
 pub mod digits;
+mod disorder;
 mod error;
 mod file;
 mod fixed_integer;
@@ -35,6 +36,7 @@ pub use calendar::{Calendar, Completion, Dater, Dating, Instants, QUARTER_HOUR, 
 pub use clock::{COARSE_LAG, COLLECTOR_DELAY, Clock, ClockKind, LINE_DISORDER, LONGEST_TICK, Rounding};
 pub use context::IrqContext;
 pub use declared::{ClockOrigin, Computed, Declared, Exported, Guest, HostShift, ShiftSample, WallOffset};
+pub use disorder::Disorder;
 pub use error::{Place, ReadError};
 pub use file::read_at;
 pub use fixed_integer::FixedInteger;

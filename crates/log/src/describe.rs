@@ -19,6 +19,7 @@ use crate::{Options, limits};
 const ONE_BOOT: &str = "its lines are from one boot, although it marks another. `journalctl -b` selects one";
 const ONE_CLOCK: &str =
     "one clock stamped all of its boots, although they overlap in time. `journalctl -b` selects one";
+const ONE_ZONE: &str = "all of its lines are in one time zone, although they keep going back by the offset of a zone. Give each writer's lines as a file";
 const GUESSED_HOUR: &str =
     "its times in the hour that repeats when daylight saving ends are from the first of the two hours";
 
@@ -48,6 +49,7 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
         .then_some("the clocks of all the hosts in its lines agree")
         .or(index.boots.overlap().then_some(ONE_CLOCK))
         .or((index.has_reboot && index.day == Some(Day::Origin)).then_some(ONE_BOOT))
+        .or(index.zone_changes.are_evident().then_some(ONE_ZONE))
         .or(index.stamp_builder.guessed_hour.then_some(GUESSED_HOUR))
         .or(index
             .hour_wrap
@@ -57,6 +59,7 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     about.declared.written_zone = index.zone.time_zone();
     let is_dockers = ["log", "stream"].iter().all(|key| index.keys.contains_key(key.as_bytes()));
     about.declared.relayed = layout.header.is_relayed() || layout.is_journal() || is_dockers;
+    about.declared.reversals = index.disorder.steps().collect();
     about.declared.boot_time = index.boot_time;
     // bpftrace prints whole numbers.
     about.declared.has_kernel_stamps = matches!(layout.header, Header::PerfTrace | Header::Timehist)

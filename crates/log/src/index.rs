@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use syncline_clock::Stamp;
-use syncline_event::{Block, Place, ReadError};
+use syncline_clock::{Interval, Stamp};
+use syncline_event::{Block, Disorder, Place, ReadError};
 
 use crate::agreed::Agreed;
 use crate::am_pm::HourWrap;
@@ -31,6 +31,7 @@ use crate::table::Table;
 use crate::units::{self, Framing, Stop, Unit};
 use crate::written::{DAY, Day, MILLISECOND, SECOND, Written};
 use crate::zone::Zone;
+use crate::zone_changes::ZoneChanges;
 use crate::{limits, logfmt};
 
 /// If seconds since boot go back by more than this, it is a reboot and not two CPUs racing to print.
@@ -69,6 +70,8 @@ pub struct Index {
     pub samples: Samples,
     /// How many stamps are behind the one before.
     pub backwards: u64,
+    pub disorder: Disorder,
+    pub zone_changes: ZoneChanges,
     /// Whether a line that is no record has a long whole number where the Unix times are.
     pub has_other_numbers: bool,
     pub zoned: Lines,
@@ -195,6 +198,8 @@ impl Index {
             precision: Precision::new(),
             samples: Samples::new(),
             backwards: 0,
+            disorder: Disorder::default(),
+            zone_changes: ZoneChanges::default(),
             has_other_numbers: false,
             zoned: Lines::default(),
             unzoned: Lines::default(),
@@ -292,6 +297,8 @@ impl Index {
         }
         let setback = self.previous.map_or(0, |previous| previous.stamp.get() - stamp.get());
         self.backwards += u64::from(setback > 0);
+        self.disorder.add(Interval::at(stamp.get()));
+        self.zone_changes.add(setback);
         self.samples.add(stamp.get(), || {
             self.message.clear();
             let thread = layout.write_record(unit.text, head, &mut self.message).map(Writer::Thread);

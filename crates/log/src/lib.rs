@@ -62,6 +62,7 @@ mod units;
 mod wrapped;
 mod written;
 mod zone;
+mod zone_changes;
 
 use syncline_event::ClockKind;
 

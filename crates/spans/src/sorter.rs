@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use std::io;
 
 use rustc_hash::FxHashMap;
+use syncline_clock::Interval;
 use syncline_event::{Block, KindId, Spool};
 
 use crate::payload::{Header, take};
@@ -26,6 +27,15 @@ pub enum Timing {
         end: i64,
         kind: u8,
     },
+}
+
+impl Timing {
+    pub fn stamps(self) -> Interval {
+        match self {
+            Self::Point { stamp, .. } => Interval::at(stamp),
+            Self::Span { begin, end, .. } => Interval::new(begin, end),
+        }
+    }
 }
 
 /// The order of events with one stamp. It keeps spans nested, and neighbours apart.

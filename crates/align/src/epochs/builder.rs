@@ -176,7 +176,7 @@ impl Builder {
 
     pub fn finish(mut self) -> Epochs {
         self.add_lines(0);
-        self.epochs.lines = self.lines.count;
+        self.epochs.events = self.lines.count + self.cpus.values().map(|cpu| cpu.events).sum::<usize>();
         if self.epochs.reversals.len() > MOST_SUSPECTED_STEPS {
             self.epochs.reversals.clear();
         }

@@ -27,8 +27,8 @@ pub(crate) struct Epochs {
     pub set_backs: Vec<SetBack>,
     /// A log's lines in the order of its file, with each run of close lines in one quarter of an hour as one.
     pub bursts: Vec<Burst>,
-    /// How many stamped lines a log has.
-    lines: usize,
+    /// How many stamped events it has.
+    events: usize,
     /// The longest time between two of its lines in one epoch.
     pub longest_gap: Ticks,
     /// Whether some line was written long after its stamp, as by a writer with a buffer of its own.
@@ -128,10 +128,10 @@ impl Epochs {
         self.reversals.iter().filter(|each| each.stamps.length().0 > LINE_DISORDER)
     }
 
-    /// How long a log can be expected to stay silent.
+    /// How long the input can be expected to stay silent.
     pub fn longest_silence(&self) -> Ticks {
         let gaps = self.bursts.array_windows().filter(|[a, b]| a.epoch == b.epoch);
-        let usual = self.spans.iter().map(|span| span.length().0 / self.lines.max(1) as i64).sum::<i64>();
+        let usual = self.spans.iter().map(|span| span.length().0 / self.events.max(1) as i64).sum::<i64>();
         Ticks(gaps.map(|[a, b]| b.stamps.start - a.stamps.end).fold(usual.saturating_mul(SILENCE), i64::max))
     }
 

@@ -13,6 +13,9 @@ use super::pairing::{LANES_TRIED, Paired, Pairing};
 use crate::testimony::Lane;
 use crate::verify::explained_by;
 
+/// Two matches are compared at so many times.
+const COMPARED: usize = 32;
+
 /// A lane with its match.
 #[derive(Clone, Copy)]
 struct Sibling<'a> {
@@ -46,10 +49,12 @@ impl Rivals<'_> {
         })
     }
 
+    /// Throughout the other's evidence. After a jump that only one of them shows, two right matches are far apart too.
     fn are_far_apart(self) -> bool {
-        let middle = self.other.fit().extent().middle();
-        let [own, other] = [self.own, self.other].map(|each| each.fit().link.estimate.at(middle));
-        own.abs_diff(other) > self.pairing.sibling_reach().0.unsigned_abs()
+        self.other.fit().extent().samples(COMPARED).all(|x| {
+            let [own, other] = [self.own, self.other].map(|each| each.fit().link.estimate.at(x));
+            own.abs_diff(other) > self.pairing.sibling_reach().0.unsigned_abs()
+        })
     }
 
     /// The most of the other's events that the own clock puts in one candidate's windows, with none in a gap.
@@ -94,7 +99,8 @@ impl Rivals<'_> {
         let (lengthening, reach) = (self.lengthening().0, self.pairing.sibling_reach().0);
         self.pairing.testimony.claim.is_none()
             && self.conflict()
-            && (lengthening > reach || (lengthening > -reach && self.explained().is_some()))
+            && ((lengthening > reach && self.are_far_apart())
+                || (lengthening > -reach && self.explained().is_some()))
     }
 }
 

@@ -24,11 +24,17 @@ pub(super) fn allow_for_computed_stamps(inputs: &Inputs<'_>, edge: &mut Edge) {
             .then_some(Jump { within: Interval::new(a.x, b.x), gain })
     };
     // A link that was declared lists no jumps, but its estimate shows them.
-    let jumps: Vec<Jump> = match &edge.jumps[..] {
+    let mut jumps: Vec<Jump> = match &edge.jumps[..] {
         [] => corners.array_windows().filter_map(jump).collect(),
         jumps => jumps.to_vec(),
     };
     let Some(bounds) = &mut edge.common.bounds else { return };
+    let unmeasured = edge.breaks.iter().map(|each| each.within).chain(edge.small_steps.iter().copied());
+    let unmeasured = unmeasured.filter(|&within| {
+        edge.extent.is_some_and(|extent| extent.covers(within))
+            && jumps.iter().all(|jump| !jump.within.overlaps(within))
+    });
+    jumps.extend(Interval::merged(unmeasured).into_iter().map(|within| greatest_jump(bounds, within, rate)));
     bounds.open(edge.undone_steps.iter().map(|&step| {
         let open = spans.iter().filter(|span| span.overlaps(step));
         let longest = open.map(|span| span.length().0).max().unwrap_or(0);
@@ -71,6 +77,16 @@ pub(crate) fn requests_without_start(
         Vec::from_iter(inputs[from].facts::<SpanStamps>()?.without_start.iter().filter_map(off_by));
     edge.common.bounds.as_mut()?.widen_within(&stretches);
     Some(())
+}
+
+/// The most that `bounds` let the offset change `within` some readings, either way.
+fn greatest_jump(bounds: &Bounds, within: Interval, rate: f64) -> Jump {
+    // The bounds are open between the readings, and whole just outside.
+    let (before, after) = (bounds.at(within.start - 1), bounds.at(within.end + 1));
+    let change = |from: i64, to: i64| {
+        to.saturating_sub(from).saturating_sub(within.length().scaled(rate).0).saturating_abs()
+    };
+    Jump { within, gain: Ticks(change(before.start, after.end).max(change(before.end, after.start))) }
 }
 
 /// The length of the longest span that was open at `jump`. One that began just before a step forward and ended just

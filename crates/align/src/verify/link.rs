@@ -157,6 +157,7 @@ fn unconfirmed_holes<'a>(bounds: &'a Bounds, grounds: &'a Grounds) -> impl Itera
 }
 
 /// Stamps that go back are no step only if the events on each side rule one out. Gives those that stay in doubt.
+/// Those that go back always do, since a step can be undone.
 fn unconfirmed_reversals<'a>(
     bounds: &'a Bounds,
     grounds: &'a Grounds,
@@ -166,7 +167,8 @@ fn unconfirmed_reversals<'a>(
         let Interval { start, end } =
             until_confirmed(bounds, grounds, Suspect { least_step, ..Suspect::new(within) });
         let before = (start == i64::MIN).then_some(Interval { start, ..within });
-        before.into_iter().chain((end == i64::MAX).then_some(Interval { end, ..within }))
+        let after = (end == i64::MAX).then_some(Interval { end, ..within });
+        [before, Some(within.widened(within.length())), after].into_iter().flatten()
     })
 }
 

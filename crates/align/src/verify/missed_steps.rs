@@ -8,6 +8,7 @@ use syncline_event::SortShort;
 
 use super::steps::two_sided;
 use crate::edge::Edge;
+use crate::epochs::Epochs;
 use crate::ids::InputId;
 use crate::inputs::Inputs;
 use crate::remark::Note;
@@ -82,13 +83,14 @@ fn missed(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &Edge) -> Option<
     let (pair, (from, to)) = (edge.pair, edge.pair.inputs());
     // Where the order of an input shows a step back, each side has a link of its own.
     let unseen = |input: InputId| {
-        let set_backs = &inputs[input].read.epochs.set_backs;
+        let Epochs { set_backs, has_late_lines, .. } = &inputs[input].read.epochs;
         steps[input.0].iter().filter(move |step| {
             let is_own_set_back = set_backs
                 .iter()
                 .any(|each| Interval::new(each.first_after, each.last_before).overlaps(step.readings));
             // A journal's reading also tells on which side of the clock log such a step was.
-            let tells_more = step.is_unlogged && step.shown_by.is_none();
+            // Buffered lines from its two sides are mixed.
+            let tells_more = step.is_unlogged && (step.shown_by.is_none() || *has_late_lines);
             step.shown_by != Some(pair) && (tells_more || !is_own_set_back)
         })
     };
@@ -96,7 +98,11 @@ fn missed(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &Edge) -> Option<
     let back = edge.common.estimate.inverse();
     let of_other = unseen(to).map(|step| step.converted(&back, 1.0 / edge.rate.unwrap_or(1.0)));
     let is_missed = |step: &KnownStep| {
-        step.change == Change::Undone || !edge.breaks.iter().any(|each| each.within.overlaps(step.readings))
+        // A file also goes back where a step forward is undone.
+        let is_undoing = step.shown_by.is_some_and(|by| by.from == by.to)
+            && step.readings.overlaps_any(&edge.undone_steps);
+        step.change == Change::Undone
+            || !(is_undoing || edge.breaks.iter().any(|each| each.within.overlaps(step.readings)))
     };
     let mut missed: Vec<KnownStep> = unseen(from).copied().chain(of_other).filter(is_missed).collect();
     missed.sort_short_by_key(|step| step.readings);

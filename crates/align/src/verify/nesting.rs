@@ -14,14 +14,16 @@ pub(crate) fn nesting(inputs: &Inputs<'_>, graph: &mut Graph) {
         || graph.edges.iter().enumerate().filter(|(_, edge)| edge.is_hosting() && !edge.is_binding());
     let mut limits = Vec::new();
     for (inner_index, inner) in hostings() {
-        // Two hosts with no link of their own are joined only through their guest. Beyond its trace, the inner one can pause.
+        // Two hosts with no link of their own are joined only through their guest. Beyond its trace, the inner one
+        // can pause. And what befalls the guest's clock in one link befalls it in the other.
         let has_link = |a, b| graph.edges_from(a).any(|edge| edge.pair.to == b);
         let is_unlinked_host = |other: &Edge| {
             let (a, b) = (inner.pair.to, other.pair.to);
             other.is_hosting() && a != b && !has_link(a, b) && !has_link(b, a)
         };
-        if graph.edges_from(inner.pair.from).any(is_unlinked_host) {
-            limits.extend(inner.extent.map(|extent| (inner_index, extent)));
+        for other in graph.edges_from(inner.pair.from).filter(|other| is_unlinked_host(other)) {
+            let steady = inner.evidence_span().map(|evidence| clear_of(changes(inputs, other), evidence));
+            limits.extend(inner.extent.into_iter().chain(steady).map(|valid| (inner_index, valid)));
         }
         for (outer_index, outer) in hostings().filter(|(_, outer)| outer.pair.from == inner.pair.to) {
             let direct = graph.edges_from(inner.pair.from).find(|edge| edge.pair.to == outer.pair.to);
@@ -59,12 +61,13 @@ fn while_the_middle_is_traced(inputs: &Inputs<'_>, inner: &Edge, outer: &Edge) -
 /// A jump or a slew between a nested guest and the middle level can be of either's clock. If the outer host's trace does
 /// not cover it, the middle level's bound ends there.
 fn clear_of_inner_changes(inputs: &Inputs<'_>, inner: &Edge, outer: &Edge) -> Option<Interval> {
-    let extent = inner.extent?;
-    let slewed = inner.was_slewed(inputs.drift(inner.pair)).then_some(extent);
-    let breaks = inner.breaks.iter().map(|each| each.within.intersection(extent));
-    let changes = breaks.chain(slewed).filter(|stamps| !stamps.is_empty());
-    Some(clear_of(
-        changes.map(|stamps| stamps.map(|it| inner.common.estimate.at(it))),
-        outer.evidence_span()?,
-    ))
+    let changes = changes(inputs, inner).map(|stamps| stamps.map(|it| inner.common.estimate.at(it)));
+    Some(clear_of(changes, outer.evidence_span()?))
+}
+
+/// The guest's stamps within which `edge` shows a jump or a slew.
+fn changes(inputs: &Inputs<'_>, edge: &Edge) -> impl Iterator<Item = Interval> {
+    let slewed = edge.was_slewed(inputs.drift(edge.pair)).then_some(Interval::ALL);
+    let all = edge.breaks.iter().map(|each| each.within).chain(slewed);
+    all.filter_map(|stamps| Some(stamps.intersection(edge.extent?))).filter(|stamps| !stamps.is_empty())
 }

@@ -82,9 +82,9 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
             logs().next().is_some()
                 && logs().flat_map(|(_, steps)| steps).all(|logged| !logged.readings.overlaps(step.readings))
         };
-        let in_order = in_order(input, &inputs[input]).map(|step| step.shifted(shift_of(input)));
+        let in_order = in_order(input, &inputs[input]).into_iter().map(|step| step.shifted(shift_of(input)));
         // A clock log that saw the step tells more of it.
-        let suspected = in_order.into_iter().chain(against_tcp(input, &inputs[input]));
+        let suspected = in_order.chain(against_tcp(input, &inputs[input]));
         let suspected = suspected.filter(|step| logs().next().is_none() || is_unlogged(step));
         let steps = in_own_stamps(&inputs[input]).into_iter().chain(suspected);
         (input, steps.map(|step| KnownStep { is_unlogged: is_unlogged(&step), ..step }).collect())
@@ -152,15 +152,23 @@ fn in_history(history: &History) -> Vec<KnownStep> {
     steps.collect()
 }
 
-/// Where a log goes back, if it is otherwise in order.
-fn in_order(input: InputId, trace: &Trace<'_>) -> Option<KnownStep> {
+/// Where a log goes back, if it is otherwise in order, and where a file that is not goes back unusually far.
+fn in_order(input: InputId, trace: &Trace<'_>) -> Vec<KnownStep> {
     let epochs = &trace.read.epochs;
-    let ([step], false) = (&epochs.set_backs[..], epochs.has_late_lines) else { return None };
-    let readings = Interval::new(step.first_after, step.last_before)
-        .widened(trace.reader.slack() + epochs.longest_silence());
-    let step = KnownStep { shown_by: Some(Pair::of(input, input)), ..KnownStep::back_over(readings) };
-    // `cat app.log*` puts the older file last, but shows no time twice.
-    epochs.spans[0].overlaps(epochs.spans[1]).then_some(step)
+    let reversals = match &epochs.set_backs[..] {
+        _ if epochs.has_late_lines || trace.about().has_spans => trace.about().declared.reversals.clone(),
+        // `cat app.log*` puts the older file last, but shows no time twice.
+        [step] if epochs.spans[0].overlaps(epochs.spans[1]) => {
+            vec![Interval::new(step.first_after, step.last_before)]
+        }
+        _ => Vec::new(),
+    };
+    let margin = trace.reader.slack() + epochs.longest_silence();
+    let step = |stamps: Interval| KnownStep {
+        shown_by: Some(Pair::of(input, input)),
+        ..KnownStep::back_over(stamps.widened(margin))
+    };
+    reversals.into_iter().map(step).collect()
 }
 
 /// Where a capture jumps or drifts fast against TCP's timestamps.

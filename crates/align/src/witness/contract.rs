@@ -3,7 +3,7 @@
 use crate::collect::Plan;
 use crate::edge::{Edge, Failure};
 use crate::graph::Graph;
-use crate::ids::Pair;
+use crate::ids::{InputId, Pair};
 use crate::inputs::Inputs;
 use crate::testimony::{Round, Testimony};
 use crate::wall::WallSurvey;
@@ -24,6 +24,11 @@ pub(crate) struct Context<'a> {
 pub(crate) trait Witness: Sync {
     /// Adds the facts that it needs of one input to the pass that all witnesses share.
     fn collect(&self, _plan: &mut Plan<'_>) {}
+
+    /// What those facts say against an input's having one clock. It completes "assumes that …".
+    fn doubt(&self, _inputs: &Inputs<'_>, _input: InputId) -> Option<&'static str> {
+        None
+    }
 
     fn rounds(&self) -> &'static [Round] {
         &[Round::Claims]

@@ -17,6 +17,9 @@ use crate::testimony::{Round, Testimony};
 
 /// An id with so many different hexadecimal digits is no counter.
 const DIGITS_OF_A_RANDOM_ID: u32 = 9;
+/// Fewer can be from a step of one clock.
+const FEWEST_REVERSED: usize = 4;
+const ONE_CLOCK: &str = "one clock stamped all of it, although its events for a --pair come in the wrong order. Give each machine's as a file";
 
 pub(super) struct EventPairs;
 
@@ -83,6 +86,24 @@ fn ends<'t>(trace: &'t Trace<'_>) -> Option<&'t Ends> {
 impl Witness for EventPairs {
     fn collect(&self, plan: &mut Plan<'_>) {
         plan.add::<Matches>(!plan.input.options.pairs.is_empty());
+    }
+
+    /// A proxy also receives a message before it sends one with the same id, but other inputs then have that id too.
+    fn doubt(&self, inputs: &Inputs<'_>, input: InputId) -> Option<&'static str> {
+        let (Ends(own), slack) = (ends(&inputs[input])?, inputs[input].reader.slack());
+        let others = || inputs.order.iter().filter(|&&it| it != input).filter_map(|&it| ends(&inputs[it]));
+        let is_reversed = |same: &[End]| match same {
+            [a, b] if a.is_sent != b.is_sent && a.at.epoch == b.at.epoch => {
+                let lead = if a.is_sent { a.at.stamp - b.at.stamp } else { b.at.stamp - a.at.stamp };
+                lead > slack.0 && others().all(|other| other.with(a.key()).is_empty())
+            }
+            _ => false,
+        };
+        let mut counts = vec![[0; 2]; inputs.options.pairs.len()];
+        for same in own.chunk_by(|a, b| a.key() == b.key()) {
+            counts[same[0].leg as usize][usize::from(is_reversed(same))] += 1;
+        }
+        counts.iter().any(|&[others, reversed]| reversed >= FEWEST_REVERSED.max(others)).then_some(ONE_CLOCK)
     }
 
     fn rounds(&self) -> &'static [Round] {

@@ -220,3 +220,12 @@ fn spans_whose_request_began_in_another_file_can_be_from_before_a_step() {
         assert!(figures.unbounded == 0 && figures.median_bound < widest as u64, "{figures:?}");
     }
 }
+
+#[test]
+fn spans_whose_file_goes_back_before_a_clock_log_have_no_bound_for_the_times_that_it_shows_twice() {
+    let starts = (-1_000..500).map(|number| BOOT + number * 20 * MS + number.pow(2) % 7_919 * 1_013);
+    let spans = Vec::from_iter(starts.enumerate().map(|(trace, time)| (trace, 1, [time, time + 77])));
+    let stamp = |start, time| WALL + time + if start < BOOT - 5 * SECOND { 8 * SECOND } else { 0 };
+    let (input, truth) = file_of(&[("host.name", "web")], &spans, stamp);
+    assert!(judged(clock_log(0, 0), input, truth).unbounded < 2_500);
+}

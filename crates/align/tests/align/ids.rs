@@ -485,3 +485,33 @@ fn a_collector_can_stamp_a_line_after_its_message_has_left() {
         assert!(figures.unbounded == 0 && said.contains("a collector stamped"), "{figures:?} {said}");
     }
 }
+
+#[test]
+fn a_log_whose_own_answers_arrive_before_they_are_sent_is_not_from_one_clock() {
+    for ahead in [0, 5 * MS] {
+        let mut script = Script::log("both.log");
+        for (id, call) in calls(50).iter().enumerate() {
+            script.line(web(call.answered) + ahead, None, &format!("send answer {id}"));
+            script.line(web(call.returned), None, &format!("got answer {id}"));
+        }
+        let inputs = [log(&calls(1), false, web).0, script.input()];
+        let options = Options { reference: Some(0), ..pairs(&BOTH_WAYS) };
+        let said = align(&inputs, &options).unwrap().inputs[1].finding.assumptions.concat();
+        assert_eq!(said.contains("come in the wrong order"), ahead > 0, "{said}");
+    }
+}
+
+#[test]
+fn long_spans_that_were_open_at_a_small_step_can_keep_the_old_offset() {
+    let (calls, at) = (calls(600), 3 * SECOND + 5 * MS);
+    let clock = |time: i64| db(time) + if time > at { 250 * US } else { 0 };
+    // A job of the server's begins before the step, and ends at its start plus monotonic time.
+    let job = Call { received: SECOND + 7 * MS, answered: 5 * SECOND + 7 * MS, ..calls[0] };
+    let stamp = |time: i64| if time == job.answered { db(time) } else { clock(time) };
+    let all = [&calls[..], &[job]].concat();
+    let (figures, _) = aligned(
+        [spans(&calls, false, web, |_| false), spans(&all, true, stamp, |_| false)],
+        Options::default(),
+    );
+    assert_eq!(figures.unbounded, 0);
+}

@@ -72,3 +72,28 @@ fn a_middle_level_that_is_placed_through_its_guest_has_no_bound_beyond_that_gues
     let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
     assert!(figures(&places(&inputs, &alignment, 1), truth).unbounded > 0);
 }
+
+#[test]
+fn a_jump_against_a_middle_level_that_has_no_link_of_its_own_ends_the_guests_bound_from_the_outer_host() {
+    let [mut host, mut middle, mut leaf] = ["host", "middle", "leaf"].map(Script::kernel);
+    let mut truth = Vec::new();
+    for Request { start, stamp, end, .. } in requests(1) {
+        // The windows of neither level hold the other's events, so the two do not match.
+        if start < BOOT + SECOND {
+            host.kvm_entry(stamp - 9 * US, 0, 100, 0).kvm_exit(
+                stamp + (5 + end % 190) * US,
+                0,
+                100,
+                0,
+                exit::HLT,
+            );
+        }
+        middle.kvm_entry(steady(start), 0, 200, 0).kvm_exit(steady(end), 0, 200, 0, exit::HLT);
+        leaf.sys_enter(steady(stamp) + if stamp > SHORT.end { 50 * MS } else { 0 }, 0, 7, 0);
+        truth.push(stamp);
+    }
+    let inputs = [host.input(), middle.input(), leaf.input()];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+    let figures = figures(&places(&inputs, &alignment, 2), truth);
+    assert!(figures.unbounded < 200, "{figures:?}");
+}

@@ -104,3 +104,31 @@ fn a_busy_cpu_whose_ticks_follow_entries_only_at_other_offsets_has_no_bound() {
     ticks.iter().for_each(|start| machines.event(1, start + 2 * US, 300 * US));
     assert_eq!(machines.judged(first).unbounded, ticks.len());
 }
+
+#[test]
+fn a_pause_that_only_one_cpu_shows_applies_to_a_busy_one() {
+    let (mut machines, paused) = (Machines::new(3), BOOT + 3 * LENGTH / 2);
+    let (mut start, mut later) = (BOOT, Vec::new());
+    // The second CPU serves requests throughout, and the first computes after its own have ended.
+    while start < BOOT + 2 * LENGTH {
+        let end = start + machines.rng.i64(20 * US..100 * US);
+        machines.window(1, start, end);
+        later.push(start + 5 * US);
+        start = end + machines.rng.i64(20 * US..12 * MS);
+        start += if (end..start).contains(&paused) { 40 * MS } else { 0 };
+    }
+    let skew = |time: i64| if time > paused { -40 * MS } else { 0 };
+    for start in (BOOT + LENGTH + 5 * MS..BOOT + 2 * LENGTH).step_by(4 * MS as usize) {
+        if !(paused - 4 * MS..paused + 40 * MS).contains(&start) {
+            machines.window(0, start, start + 4 * MS - 4 * US);
+        }
+        if (start - BOOT) / (4 * MS) % 50 == 25 {
+            machines.event(0, start + 900 * US, skew(start));
+        }
+    }
+    later.into_iter().for_each(|time| machines.event(1, time, skew(time)));
+    let inputs = [machines.host.input(), machines.guest.input()];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    figures(&places(&inputs, &alignment, 1), machines.truth);
+    assert!(!alignment.inputs[1].finding.notes.concat().contains("no thread of the host matches"));
+}

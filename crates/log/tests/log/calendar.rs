@@ -144,3 +144,14 @@ fn a_zone_is_applied_with_no_year_unless_the_year_matters() {
     assert_eq!(calendar("Feb 28 23:00:00 -0800 a\n").unwrap().0, Zoning::Missing);
     assert_eq!(calendar("Jun  7 08:09:10 msk cron[5]: a\n").unwrap().0, Zoning::Missing);
 }
+
+#[test]
+fn writers_with_different_zones_in_one_log_are_doubted() {
+    let is_doubted = |other_hour: u32| {
+        let lines = (10..20).map(|minute| {
+            format!("2023-06-07 09:{minute}:01 app\n2023-06-07 0{other_hour}:{minute}:31 worker\n")
+        });
+        read(String::from_iter(lines)).0.declared.doubt.is_some()
+    };
+    assert_eq!([9, 8].map(is_doubted), [false, true]);
+}

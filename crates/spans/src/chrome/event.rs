@@ -88,16 +88,19 @@ impl<'a> TraceEvent<'a> {
     pub fn span_id(&self, serial: u64) -> u64 {
         match self.phase() {
             Some(b'X') => serial + 1,
-            Some(b'b' | b'e' | b'S' | b'F') => {
-                let (id, is_local) = self.id().unzip();
-                let process = self.pid.filter(|_| is_local != Some(false));
-                let mut hasher = DefaultHasher::new();
-                [self.cat, self.scope, self.name, id, process].map(text_of).hash(&mut hasher);
-                // The top bits keep it apart from the ids of complete slices and of tracks.
-                hasher.finish() >> 2 | 1 << 62
-            }
+            // The top bits keep it apart from the ids of complete slices and of tracks.
+            Some(b'b' | b'e' | b'S' | b'F') => self.id_digest() >> 2 | 1 << 62,
             _ => 0,
         }
+    }
+
+    /// Of its id, and of all that the id holds within.
+    pub fn id_digest(&self) -> u64 {
+        let (id, is_local) = self.id().unzip();
+        let process = self.pid.filter(|_| is_local != Some(false));
+        let mut hasher = DefaultHasher::new();
+        [self.cat, self.scope, self.name, id, process].map(text_of).hash(&mut hasher);
+        hasher.finish()
     }
 
     pub fn write_fields(&self, timing: Timing, args: &Members, fields: &mut FieldWriter) {

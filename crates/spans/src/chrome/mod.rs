@@ -2,6 +2,7 @@
 
 mod clock;
 mod event;
+mod flows;
 mod launches;
 mod tracks;
 
@@ -15,6 +16,7 @@ use syncline_event::{About, ClockKind, Computed, Domain, Format, Place, ReadErro
 
 use self::clock::Stamps;
 use self::event::{KINDS, OWN_FIELDS, TraceEvent};
+use self::flows::Flows;
 use self::launches::Launches;
 use self::tracks::Tracks;
 use crate::damage::{Damage, Flaw, nothing_in};
@@ -26,6 +28,7 @@ use crate::source::{Spans, Store, event_kinds};
 
 const DEVICE_DOUBT: &str =
     "the times of its GPU work are right, although some of that starts before it is launched";
+const ONE_CLOCK: &str = "its processes have one clock, although flows between them end before they start. Give each machine's events as a file";
 
 /// Reads the whole file. What is appended after that is ignored. It gives a second source for the work on devices, if
 /// that has a clock which disagrees with the CPU's.
@@ -50,18 +53,21 @@ fn read(path: &Path, file: File) -> io::Result<Vec<Spans>> {
     if is_split {
         reader = Reader::parse(&file, length, Some(reader.tracks))?;
     }
+    let has_two_clocks = reader.flows.show_two_clocks(clock.resolution);
     let Reader {
         sorter, mut fields, tracks, stamps, damage, hostname, has_kernel_text, is_from_pytorch, ..
     } = reader;
     let (spool, blocks) = sorter.finish()?;
-    let (contexts, threads) = tracks.finish(&mut fields);
     let mut about = About::new(Format::ChromeJson, Domain::User, clock);
+    about.declared.reversals = tracks.reversals();
+    let (contexts, threads) = tracks.finish(&mut fields);
     about.machine.hostname = hostname;
     about.kinds = event_kinds("chrome", &KINDS, fields.names());
     about.has_spans = true;
     about.declared.wall_offsets.extend(stamps.wall_offset());
     about.declared.computed = is_from_pytorch.then_some(Computed::Interpolated);
-    about.declared.doubt = (has_early_work && !is_split).then_some(DEVICE_DOUBT);
+    about.declared.doubt =
+        (has_early_work && !is_split).then_some(DEVICE_DOUBT).or(has_two_clocks.then_some(ONE_CLOCK));
 
     let store = Arc::new(Store { path: path.into(), spool, kinds: &KINDS, contexts, base: stamps.base() });
     let mut blocks = blocks.into_iter();
@@ -91,6 +97,7 @@ struct Reader {
     /// Set in a second pass, which puts the devices' events in their own part. These are the first pass's tracks.
     split_tracks: Option<Tracks>,
     launches: Launches,
+    flows: Flows,
     stamps: Stamps,
     damage: Damage,
     events: u64,
@@ -107,6 +114,7 @@ impl Reader {
             tracks: Tracks::default(),
             split_tracks,
             launches: Launches::default(),
+            flows: Flows::default(),
             stamps: Stamps::default(),
             damage: Damage::default(),
             events: 0,
@@ -207,12 +215,15 @@ impl Reader {
             self.damage.note(Flaw::EndsEarly, offset);
         }
         event.write_fields(timing, &args, &mut self.fields);
-        let (context, serial) = (self.tracks.of(event, &args)?, self.events);
+        let (context, serial) = (self.tracks.of(event, &args, timing.stamps())?, self.events);
         self.stamps.add(timing, context);
         self.events += 1;
         let header = Header { context, serial, span: event.span_id(serial), ..Header::default() };
         if let Timing::Span { begin, .. } = timing {
             self.launches.add(event, &args, begin, self.tracks.is_device(context));
+        }
+        if !self.tracks.is_device(context) {
+            self.flows.add(event, timing.stamps().start);
         }
         let part = self.split_tracks.as_ref().is_some_and(|tracks| tracks.is_device(context));
         self.sorter.add(part.into(), timing, &header, self.fields.list())

@@ -5,7 +5,8 @@ use std::io;
 
 use rustc_hash::FxHashMap;
 use serde_json::json;
-use syncline_event::Tid;
+use syncline_clock::Interval;
+use syncline_event::{Disorder, Tid};
 
 use super::event::{TraceEvent, text_of};
 use crate::fields::FieldWriter;
@@ -36,6 +37,7 @@ struct Track {
     has_events: bool,
     is_total: bool,
     is_device: bool,
+    disorder: Disorder,
 }
 
 #[derive(Default)]
@@ -87,15 +89,20 @@ impl Tracks {
         Ok(index)
     }
 
-    /// The index of an event's track.
-    pub fn of(&mut self, event: &TraceEvent, args: &Members) -> io::Result<u32> {
+    /// The index of the track of an event with these `stamps`.
+    pub fn of(&mut self, event: &TraceEvent, args: &Members, stamps: Interval) -> io::Result<u32> {
         let index = self.index(event)?;
         let track = &mut self.tracks[index as usize];
         // clang puts each of its totals on a thread that it numbers after the real ones.
         track.is_total |= args.get("avg ms").is_some() && text_of(event.name).starts_with("Total ");
         track.is_device |= DEVICE_CATEGORIES.contains(&&*text_of(event.cat));
         track.has_events = true;
+        track.disorder.add(stamps);
         Ok(index)
+    }
+
+    pub fn reversals(&self) -> Vec<Interval> {
+        Interval::merged(self.tracks.iter().flat_map(|track| track.disorder.steps()))
     }
 
     /// Whether the track has had work on a device.

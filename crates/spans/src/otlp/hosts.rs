@@ -5,8 +5,9 @@ use std::collections::hash_map::Entry;
 use std::io;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use syncline_clock::Interval;
 use syncline_event::text::grouped;
-use syncline_event::{Clock, ClockKind, ClockStep, Computed, Rounding, SortShort, Tid};
+use syncline_event::{Clock, ClockKind, ClockStep, Computed, Disorder, Rounding, SortShort, Tid};
 
 use super::clones::LocalCalls;
 use super::early_children::EarlyChildren;
@@ -32,6 +33,7 @@ pub struct Host {
     pub doubt: Option<&'static str>,
     pub computed: Option<Computed>,
     pub steps: Vec<ClockStep>,
+    pub reversals: Vec<Interval>,
     pub threads: FxHashMap<Tid, Thread>,
     /// Those of its first resource.
     qualifiers: [Option<String>; 6],
@@ -44,6 +46,7 @@ struct Program {
     process: Option<Tid>,
     may_have_linux_threads: bool,
     stamps: Stamps,
+    disorder: Disorder,
 }
 
 #[derive(Default)]
@@ -80,6 +83,7 @@ impl Hosts {
             process: resource.json("process.pid").and_then(integer).and_then(linux_id),
             may_have_linux_threads: resource.may_have_linux_threads(),
             stamps: Stamps::new(),
+            disorder: Disorder::default(),
         });
         self.context_indices.insert(resource.clone(), index);
         Ok(index)
@@ -110,6 +114,7 @@ impl Hosts {
             doubt: (is_anonymous && resource.is_browser()).then_some("all of its spans are from one browser"),
             computed: None,
             steps: Vec::new(),
+            reversals: Vec::new(),
             threads: FxHashMap::default(),
             qualifiers: resource.qualifiers().map(|value| value.map(String::from)),
             is_anonymous,
@@ -121,6 +126,7 @@ impl Hosts {
     pub fn add(&mut self, context: u32, span: &Span) -> io::Result<(u16, Option<Tid>)> {
         let program = &mut self.programs[context as usize];
         program.stamps.add(span);
+        program.disorder.add(span.timing.stamps());
         self.hosts[usize::from(program.host)].steps.extend(span.step_back);
         let number = span.attribute("thread.id").filter(|_| program.may_have_linux_threads);
         let Some(tid) = number.and_then(|number| linux_id(integer(&number)?)) else {
@@ -190,7 +196,8 @@ impl Hosts {
         for program in &self.programs {
             let (host, Precision { resolution, may_round_up, tick }) =
                 (usize::from(program.host), program.stamps.precision());
-            let clock = &mut self.hosts[host].clock;
+            let Host { clock, reversals, .. } = &mut self.hosts[host];
+            reversals.extend(program.disorder.steps());
             (clock.resolution, ticks[host]) = (clock.resolution.max(resolution), ticks[host].max(tick));
             if may_round_up {
                 clock.rounding = Rounding::Either;

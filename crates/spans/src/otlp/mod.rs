@@ -103,6 +103,7 @@ fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
             (host.architecture.map(String::from), host.is_remote);
         about.kinds = event_kinds("otel", &KINDS, fields.names());
         about.has_spans = true;
+        about.declared.reversals = host.reversals;
         (about.declared.doubt, about.declared.steps) = (host.doubt, host.steps);
         (about.declared.has_namesake, about.declared.computed) = (host.has_namesake, host.computed);
         let otlp = Some(OtlpHost { file: Arc::clone(&file), index });

@@ -237,3 +237,17 @@ fn a_large_file_in_no_order_gives_a_few_streams_in_time_order() {
     found.sort();
     assert_eq!(Vec::from_iter(found.iter().map(|&(_, ts, dur)| (ts, dur))), spans);
 }
+
+#[test]
+fn flows_that_end_before_they_start_show_two_clocks_unless_their_ids_recur() {
+    let is_doubted = |delay: i64, ids: i64| {
+        let flow = |number: i64| {
+            let end = |ph, pid, ts: i64| {
+                json!({"ph": ph, "id": number % ids, "pid": pid, "tid": pid, "ts": ts}).to_string()
+            };
+            [end("s", 1, number * 9_001), end("f", 2, number * 9_001 + delay)]
+        };
+        chrome(array(&Vec::from_iter((1..=20).flat_map(flow)))).about().declared.doubt.is_some()
+    };
+    assert_eq!([is_doubted(200, 99), is_doubted(-4_800, 99), is_doubted(-4_800, 5)], [false, true, false]);
+}

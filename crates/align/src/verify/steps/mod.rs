@@ -24,6 +24,7 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     {
         let stretches = squeezed::squeezed(bounds, messages(edge), rate);
         edge.remarks.notes.extend((!stretches.is_empty()).then(|| Note::Squeezed.into()));
+        edge.small_steps.extend(&stretches);
         open(edge, stretches);
     }
     open(edge, jumps::perhaps_slewing(edge));
@@ -49,6 +50,7 @@ fn widen_in_silences(testimony: &Testimony, edge: &mut Edge) -> Option<()> {
     let mut changes = silences::with_a_change(bounds, messages(edge));
     changes.retain(|(silence, _)| edge.breaks.iter().all(|each| !each.within.overlaps(*silence)));
     edge.remarks.notes.extend((!changes.is_empty()).then(|| Note::ChangeInSilence.into()));
+    edge.small_steps.extend(changes.iter().map(|&(silence, _)| silence));
     edge.common.bounds.as_mut()?.widen_within(&changes);
     Some(())
 }

@@ -37,7 +37,7 @@ pub(crate) fn digest(id: impl Hash) -> u64 {
 }
 
 impl<At> End<At> {
-    fn key(&self) -> (u64, u32) {
+    pub fn key(&self) -> (u64, u32) {
         (self.id, self.leg)
     }
 }
@@ -58,7 +58,7 @@ impl Ends {
         Self(ends)
     }
 
-    fn with(&self, key: (u64, u32)) -> &[End] {
+    pub fn with(&self, key: (u64, u32)) -> &[End] {
         let rest = &self.0[self.0.partition_point(|each| each.key() < key)..];
         &rest[..rest.partition_point(|each| each.key() == key)]
     }

@@ -250,3 +250,29 @@ fn the_clock_log_of_a_machine_that_nothing_links_is_refused_for_that() {
     let inputs = Vec::from_iter(["web", "db"].into_iter().flat_map(machine));
     assert!(refusal(&inputs, &Options::default()).reason.starts_with("No events align its machine"));
 }
+
+#[test]
+fn a_buffered_log_that_goes_back_unusually_far_before_a_clock_log_has_no_bound_for_those_times() {
+    let times = Vec::from_iter((-900..500).map(|line| BOOT + line * 10 * MS));
+    for (step, before) in
+        [(0, 0), (6 * SECOND, 2_850 * MS), (6 * SECOND, 2_950 * MS), (6 * SECOND, 3_050 * MS)]
+    {
+        let clock = |time: i64| WALL + time + if time < BOOT - before { step } else { 0 };
+        // Two writers take turns, and flush at their own intervals.
+        let flush =
+            |time: &i64| [300 * MS, 400 * MS].map(|it| (time / it + 1) * it)[(time / (10 * MS) % 2) as usize];
+        let mut times = times.clone();
+        times.sort_by_key(|time| (flush(time), time / (10 * MS) % 2));
+        let text = String::from_iter(times.iter().map(|&time| {
+            format!(
+                "{:.6} INFO app[{}]: served\n",
+                Timestamp::from_nanosecond((clock(time) + time % 977 * US).into()).unwrap(),
+                100 + time / (10 * MS) % 2
+            )
+        }));
+        let inputs = [clock_log(&[], None), opened("shop.log", text.as_bytes())];
+        let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+        let figures = figures(&places, times.iter().map(|time| time + time % 977 * US));
+        assert!(step > 0 || figures.unbounded < 1_110, "{figures:?}");
+    }
+}

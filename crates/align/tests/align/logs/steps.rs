@@ -285,3 +285,13 @@ fn a_few_lines_from_between_a_step_back_and_its_undoing_are_not_placed_where_the
     let (_, figures) = aligned(kernel(perf(), &requests, |time| time, |_, _| {}), lines, &requests);
     assert!(figures.unbounded < requests.len() / 2, "{figures:?}");
 }
+
+#[test]
+fn a_line_that_goes_back_within_its_thread_and_fits_by_chance_keeps_only_its_order() {
+    let requests = Vec::from_iter(requests(3).into_iter().map(|it| Request { tid: 100, ..it }));
+    let behind = requests[206].stamp - requests[200].stamp;
+    let steps = [(requests[206].start, -behind), (requests[207].start, behind)];
+    let lines = log(&requests, |time| wall(&steps, time), Some, Zoning::Written);
+    let (_, figures) = aligned(kernel(perf(), &requests, |time| time, |_, _| {}), lines, &requests);
+    assert!(figures.unbounded == 0 && figures.median_bound < 100_000, "{figures:?}");
+}
