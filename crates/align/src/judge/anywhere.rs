@@ -26,7 +26,7 @@ impl Pairing<'_> {
         let paired = self.follow(lanes[index], candidates[index].0[found.candidate], found, model);
         let paired = paired.ok_or(Failure::NoMatch(Default::default()))?;
         if let Some(margin) = rival(self, lanes[index], &paired) {
-            return Err(Failure::NoMatch(NoMatch { margin, ambiguous: true }));
+            return Err(Failure::NoMatch(NoMatch { margin, ambiguous: true, may_be_luck: false }));
         }
         self.paired.insert(lanes[index].cpu, paired);
         Ok(())

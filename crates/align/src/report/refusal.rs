@@ -244,7 +244,9 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
         let other = if from == input { to } else { from };
         let weight = match &attempt.failure {
             Failure::Contradicts { weight: Weight::Suggested, .. } => return None,
-            Failure::NoMatch(NoMatch { ambiguous, margin }) => (i32::from(*ambiguous), margin.best as i64),
+            Failure::NoMatch(NoMatch { ambiguous, margin, .. }) => {
+                (i32::from(*ambiguous), margin.best as i64)
+            }
             Failure::SearchTooLarge => (1, 0),
             _ => (2, 0),
         };
@@ -279,9 +281,12 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
         Failure::SearchTooLarge => format!(
             "Its clock's frequency is unknown, a quick search in {other} found no match, and that trace is too large to search at every frequency. Give `--rate` to allow a full search."
         ),
-        Failure::NoMatch(NoMatch { ambiguous: true, margin: Margin { best, runner_up } }) => {
+        Failure::NoMatch(NoMatch { may_be_luck: true, margin: Margin { best, runner_up }, .. }) => format!(
+            "Its events fit {other} best at one offset (score {best:.0}, next {runner_up:.0}), but the workload is so regular that several offsets can be right, a whole number of periods apart."
+        ),
+        Failure::NoMatch(NoMatch { ambiguous: true, margin: Margin { best, runner_up }, .. }) => {
             format!(
-                "Its events fit {other} at several offsets about equally well (scores {best:.0} and {runner_up:.0}). This happens with a periodic workload, or with guests that do the same work."
+                "Its events fit {other} at several offsets (scores {best:.0} and {runner_up:.0}). This happens with a periodic workload, or with guests that do the same work. For those, `--vcpu` says which thread is whose."
             )
         }
         Failure::NoMatch(NoMatch { margin: Margin { best, runner_up }, .. }) => format!(

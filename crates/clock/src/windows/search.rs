@@ -52,6 +52,8 @@ pub struct NoMatch {
     pub margin: Margin,
     /// Several alignments fit, each far better than chance.
     pub ambiguous: bool,
+    /// One stands out, but the work is so regular that it may be a whole number of periods off.
+    pub may_be_luck: bool,
 }
 
 impl NoMatch {
@@ -253,10 +255,9 @@ impl Search<'_> {
         let runner_up = ranked.iter().find(differs).map_or(0.0, |other| other.score);
         let margin = Margin { best: winner.score, runner_up };
         let needed = CERTAINTY + 2.0 * (tried as f32).ln();
-        if winner.score < needed.max(MARGIN * runner_up)
-            || self.may_be_luck(&path, excerpt, tried, &origins[candidate])
-        {
-            return Err(NoMatch { margin, ambiguous: runner_up >= 2.0 * needed });
+        let stands_out = winner.score >= needed.max(MARGIN * runner_up);
+        if !stands_out || self.may_be_luck(&path, excerpt, tried, &origins[candidate]) {
+            return Err(NoMatch { margin, ambiguous: runner_up >= 2.0 * needed, may_be_luck: stands_out });
         }
         // Seed from the middle of the try. By then it has converged, and whatever ended it is still far away.
         let settled = path[path.partition_point(|step| step.score < winner.score / 2.0)];
