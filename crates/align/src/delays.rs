@@ -3,6 +3,8 @@
 //! No message is received before it is sent, so a step must be a whole round trip long to cause a contradiction. But a
 //! step of one way's delay is enough to make the bound wrong.
 
+use std::ops::Range;
+
 use syncline_clock::{Evidence, Side, Ticks};
 
 /// Fewer round trips than this do not show how quick one can be.
@@ -40,6 +42,15 @@ impl RoundTrips {
 
     /// Likewise those whose messages are at most so many `medians` of that time apart.
     pub fn with_gaps_up_to(medians: i64, sorted: &[Evidence], rate: f64) -> Option<Self> {
+        Self::if_counted(FEWEST_ROUND_TRIPS..usize::MAX, medians, sorted, rate)
+    }
+
+    /// The length of the quickest, if they are too few for [`least`](Self::least).
+    pub fn quickest_of_few(sorted: &[Evidence], rate: f64) -> Option<Ticks> {
+        Some(Ticks(Self::if_counted(2..FEWEST_ROUND_TRIPS, 1, sorted, rate)?.0.first()?.length))
+    }
+
+    fn if_counted(counts: Range<usize>, medians: i64, sorted: &[Evidence], rate: f64) -> Option<Self> {
         let round_trip = |(index, [a, b]): (usize, &[Evidence; 2])| {
             let gain = b.y - a.y - Ticks(b.x - a.x).scaled(rate).0;
             (a.side != b.side).then_some(Trip {
@@ -49,7 +60,7 @@ impl RoundTrips {
             })
         };
         let mut trips: Vec<Trip> = sorted.array_windows().enumerate().filter_map(round_trip).collect();
-        if trips.len() < FEWEST_ROUND_TRIPS {
+        if !counts.contains(&trips.len()) {
             return None;
         }
         let half = trips.len() / 2;

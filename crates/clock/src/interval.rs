@@ -92,8 +92,8 @@ impl Interval {
     /// Its parts that are in none of the `merged` intervals. They share their ends with those.
     pub fn without(self, merged: &[Self]) -> impl Iterator<Item = Self> {
         let mut from = self.start;
-        let inside =
-            merged.iter().copied().filter(move |each| each.overlaps(self)).chain([Self::at(self.end)]);
+        let later = merged[merged.partition_point(|each| each.end < self.start)..].iter().copied();
+        let inside = later.take_while(move |each| each.start <= self.end).chain([Self::at(self.end)]);
         let parts = inside.map(move |each| Self::new(std::mem::replace(&mut from, each.end), each.start));
         parts.filter(|part| part.start < part.end)
     }

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use syncline_clock::{Interval, Ticks};
 
-use crate::LINE_DISORDER;
-
+/// In nanoseconds: threads that race to write are out of order by less.
+const SHORTEST: i64 = 1_000_000;
 /// What a file does more often than this is usual for it.
 const MOST_STEPS: usize = 8;
 /// A step goes back so many times as far as is usual.
@@ -39,7 +39,7 @@ impl Disorder {
     pub fn add(&mut self, stamps: Interval) {
         let (earliest, last) = self.seen.unwrap_or((stamps.start, stamps.start));
         self.seen = Some((earliest.min(stamps.start), stamps.start));
-        let least = self.longest.get(MOST_STEPS).map_or(LINE_DISORDER, |it| it.stamps.length().0);
+        let least = self.longest.get(MOST_STEPS).map_or(SHORTEST, |it| it.stamps.length().0);
         if last - stamps.end > least {
             let margin = (last - earliest) / START;
             self.longest.push(Reversal {

@@ -255,7 +255,14 @@ impl Builder {
                 state.threads = FxHashMap::default();
             } else {
                 state.shows_small_steps &= !is_own;
-                if (is_own || tid.is_none()) && self.epochs.reversals.len() <= MOST_SUSPECTED_STEPS {
+                // The lines that follow it are behind too, until the clock has caught up.
+                let is_new = self
+                    .epochs
+                    .reversals
+                    .last()
+                    .is_none_or(|last| last.stamps.end != latest || stamp < last.stamps.start);
+                if (is_own || tid.is_none()) && is_new && self.epochs.reversals.len() <= MOST_SUSPECTED_STEPS
+                {
                     self.epochs
                         .reversals
                         .push(SuspectedStep { epoch: state.epoch, stamps: Interval::new(stamp, latest) });

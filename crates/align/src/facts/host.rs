@@ -91,8 +91,8 @@ pub(crate) struct Seen {
 
 #[derive(Default)]
 pub(crate) struct Builder {
-    /// Each thread's CPU, and its stamps doubled, plus one for an entry.
-    edges: FxHashMap<Tid, (u32, Sorter<1>)>,
+    /// Each thread's CPUs, and its stamps doubled, plus one for an entry.
+    edges: FxHashMap<Tid, (Vec<u32>, Sorter<1>)>,
     /// Each with its stamp.
     keys: FxHashMap<Tid, KeySample<i64>>,
     numbers: FxHashMap<Tid, u32>,
@@ -135,7 +135,11 @@ impl Builder {
             Sighting::Halt => _ = self.halting.insert(tid),
             _ => {
                 let edge = 2 * stamp + i64::from(matches!(what, Sighting::Entry));
-                self.edges.entry(tid).or_insert_with(|| (cpu, Sorter::default())).1.push(edge);
+                let (cpus, edges) = self.edges.entry(tid).or_default();
+                if !cpus.contains(&cpu) {
+                    cpus.push(cpu);
+                }
+                edges.push(edge);
             }
         }
     }
@@ -188,11 +192,13 @@ impl Facts for Host {
         let mut keys: Vec<HostKey> = builder.keys.into_iter().flat_map(of_thread).collect();
         keep_unique(&mut keys, |key| key.value);
         let end = |stamp: Option<Stamp>, open: i64| stamp.map_or(open, Stamp::get);
-        let lost = survey
-            .losses
-            .iter()
-            .map(|loss| Interval::new(end(loss.after, i64::MIN), end(loss.before, i64::MAX)));
-        let (lost, active) = (Interval::merged(lost), Interval::merged(builder.active));
+        let lost_on = |is_wanted: &dyn Fn(u32) -> bool| {
+            let losses = survey.losses.iter().filter(|loss| loss.cpu.is_none_or(is_wanted));
+            Interval::merged(
+                losses.map(|loss| Interval::new(end(loss.after, i64::MIN), end(loss.before, i64::MAX))),
+            )
+        };
+        let (lost, active) = (lost_on(&|_| true), Interval::merged(builder.active));
         let silences = silences(&active, survey);
         // Each CPU's buffer overwrites its own oldest events, but tracing stops on all at once.
         let recorded = survey
@@ -202,11 +208,12 @@ impl Facts for Host {
             .reduce(|a, b| Interval::new(a.start.max(b.start), a.end.max(b.end)));
         let coverage =
             Coverage { times: recorded.unwrap_or_default(), lost, silences, slack: reader.slack() };
-        let threads = builder.edges.into_par_iter().filter_map(|(tid, (cpu, edges))| {
-            let ThreadWindows { windows, hidden_entries } = coverage.windows(edges.sorted())?;
+        let threads = builder.edges.into_par_iter().filter_map(|(tid, (cpus, edges))| {
+            let own_losses = lost_on(&|cpu| cpus.contains(&cpu));
+            let ThreadWindows { windows, hidden_entries } = coverage.windows(edges.sorted(), &own_losses)?;
             let windows = Arc::new(vec![windows]);
             let (number, halts) = (builder.numbers.get(&tid).copied(), builder.halting.contains(&tid));
-            Some((tid, HostThread { windows, hidden_entries, cpu, number, halts }))
+            Some((tid, HostThread { windows, hidden_entries, cpu: cpus[0], number, halts }))
         });
         Self { threads: threads.collect(), keys, halvings }
     }

@@ -74,6 +74,14 @@ pub(crate) struct Crossed {
 pub(crate) struct Builder {
     switches: Vec<Switch>,
     crossed: Vec<Crossed>,
+    /// For each CPU, the stamp and the thread of its first event and of its last.
+    outermost: FxHashMap<u32, Interval<(i64, Tid)>>,
+}
+
+impl Builder {
+    fn note(&mut self, cpu: u32, events: Interval<(i64, Tid)>) {
+        self.outermost.entry(cpu).and_modify(|known| *known = known.hull(events)).or_insert(events);
+    }
 }
 
 impl Extend<Builder> for Builder {
@@ -81,6 +89,7 @@ impl Extend<Builder> for Builder {
         for part in parts {
             self.switches.extend(part.switches);
             self.crossed.extend(part.crossed);
+            part.outermost.into_iter().for_each(|(cpu, events)| self.note(cpu, events));
         }
     }
 }
@@ -108,14 +117,18 @@ impl Facts for RunWindows {
         let records = events.map(|event| event.record);
         let crossed = records
             .filter_map(|each| Some(Crossed { cpu: each.cpu?, kind: each.kind, stamp: each.stamp?.get() }));
-        vec![Builder {
-            switches: Switch::all_in(reader.source, &reader.vocabulary, block),
-            crossed: crossed.collect(),
-        }]
+        let switches = Switch::all_in(reader.source, &reader.vocabulary, block);
+        let mut part = Builder { switches, crossed: crossed.collect(), ..Builder::default() };
+        for records in block.records.chunk_by(|a, b| a.cpu == b.cpu) {
+            let ends = [&records[0], &records[records.len() - 1]].into_iter();
+            let ends = Interval::around(ends.filter_map(|it| Some((it.stamp?.get(), it.tid?))));
+            records[0].cpu.zip(ends).into_iter().for_each(|(cpu, ends)| part.note(cpu, ends));
+        }
+        vec![part]
     }
 
     fn finish(
-        Builder { switches, mut crossed }: Builder,
+        Builder { switches, mut crossed, outermost }: Builder,
         reader: &Reader<'_>,
         survey: &Survey,
         _: &Epochs,
@@ -133,8 +146,18 @@ impl Facts for RunWindows {
             cpus.extend(
                 own.iter().map(times).reduce(Interval::hull).map(|recorded| (cpu, Cpu { recorded, holes })),
             );
+            // Another thread's event in a run with an open end shows that switches were not recorded there.
+            let is_refuted = |run: &Run| {
+                let Some(&Interval { start, end }) = outermost.get(&cpu) else { return false };
+                (!run.switched_in
+                    && start.1 != run.tid
+                    && (run.start.get()..run.end.get()).contains(&start.0))
+                    || (run.switched_out.is_none()
+                        && end.1 != run.tid
+                        && (run.start.get() + 1..=run.end.get()).contains(&end.0))
+            };
             own.iter()
-                .filter(|run| run.tid != 0)
+                .filter(|run| run.tid != 0 && !is_refuted(run))
                 .for_each(|run| runs.entry(run.tid).or_default().push((cpu, run)));
         }
         let user_runs = |(tid, mut runs): (Tid, Vec<(u32, &Run)>)| {
@@ -178,7 +201,7 @@ impl Facts for WholeRuns {
     }
 
     fn finish(switches: Vec<Switch>, reader: &Reader<'_>, survey: &Survey, epochs: &Epochs) -> Self {
-        Self(RunWindows::finish(Builder { switches, crossed: Vec::new() }, reader, survey, epochs))
+        Self(RunWindows::finish(Builder { switches, ..Builder::default() }, reader, survey, epochs))
     }
 }
 
@@ -233,12 +256,23 @@ impl RunWindows {
         };
         let is_for_cpu = |run: &&UserRun| cpu.is_none_or(|cpu| run.cpu == cpu || run.came_from == Some(cpu));
         let mut spans: Vec<_> =
-            runs.into_iter().flatten().filter(is_for_cpu).map(|run| Span::window(run.times)).collect();
+            runs.iter().copied().flatten().filter(is_for_cpu).map(|run| Span::window(run.times)).collect();
 
         let cpus = || {
             self.cpus.iter().filter(|(number, _)| cpu.is_none_or(|cpu| cpu == **number)).map(|(_, each)| each)
         };
-        spans.extend(cpus().flat_map(|each| &each.holes).copied().map(Span::hole));
+        // A thread seldom visits a CPU only while that is losing events.
+        let is_visited =
+            |number: u32| cpu.is_some() || runs.iter().copied().flatten().any(|run| run.cpu == number);
+        let mut elsewhere = Vec::new();
+        for (&number, Cpu { holes, .. }) in
+            self.cpus.iter().filter(|(it, _)| cpu.is_none_or(|cpu| cpu == **it))
+        {
+            match holes.is_empty() || is_visited(number) {
+                true => spans.extend(holes.iter().copied().map(Span::hole)),
+                false => elsewhere.extend(holes.iter().copied()),
+            }
+        }
         // Before a CPU's record begins and after it ends, anything may have run there.
         let recorded = || cpus().map(|each| each.recorded);
         if let Some((all, any)) =
@@ -257,7 +291,12 @@ impl RunWindows {
             }
         }
         spans.sort_unstable();
-        Windows::new(spans, slack)
+        if elsewhere.is_empty() {
+            return Windows::new(spans, slack);
+        }
+        let taken = Interval::merged(spans.iter().map(|span| span.times.widened(slack + Ticks(1))));
+        let doubtful = Interval::merged(elsewhere).into_iter().flat_map(|hole| hole.without(&taken));
+        Windows::new(spans, slack).doubting(doubtful.collect())
     }
 }
 

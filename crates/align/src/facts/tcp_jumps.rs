@@ -22,8 +22,8 @@ const FEWEST_STEADY: u32 = 16;
 const BEYOND_CHANCE: u32 = 4;
 /// In ticks: after a longer silence, a jump could be anywhere in too long a time.
 const LONGEST_SILENCE: i64 = 5000;
-/// In ticks: a slew of five times the drift limit shows within this time.
-const ANCHOR_SPACING: i64 = 500;
+/// In ticks: a slew of five times the drift limit shows within the first of these times, and one of twice within the second.
+const ANCHOR_SPACINGS: [i64; 2] = [500, 4000];
 /// Fewer segments in a row can have been held up in a queue together.
 const FEWEST_DEPARTED: u32 = 8;
 /// A capture with more jumps than this is from a network whose delays change all the time.
@@ -53,14 +53,14 @@ struct Flow {
     steady: u32,
     /// In nanoseconds: the most by which one broke step. A jump must be twice as much.
     jitter: i64,
-    /// Set once it has been steady, and kept when it breaks step.
-    baseline: Option<Baseline>,
+    /// For each of the [`ANCHOR_SPACINGS`]. Set once it has been steady, and kept when it breaks step.
+    baselines: [Option<Baseline>; 2],
 }
 
 /// What a slew adds up from.
 #[derive(Clone, Copy)]
 struct Baseline {
-    /// Two recent segments, at most [`ANCHOR_SPACING`] apart.
+    /// Two recent segments, at most its spacing apart.
     anchors: [Sighting; 2],
     /// The first of the latest segments that are out of step with the older one, and how many those are.
     departed: Option<(Sighting, u32)>,
@@ -76,15 +76,16 @@ impl Sighting {
 }
 
 impl Flow {
-    /// Gives the segment since which the two clocks have parted, if `next` shows that they have.
-    fn parted_since(&mut self, next: Sighting) -> Option<Sighting> {
+    /// Gives the segment since which the two clocks have parted, if `next` shows that they have at this `scale`.
+    fn parted_since(&mut self, next: Sighting, scale: usize) -> Option<Sighting> {
+        let (slot, spacing) = (&mut self.baselines[scale], ANCHOR_SPACINGS[scale]);
         if self.steady >= FEWEST_STEADY {
-            self.baseline.get_or_insert(Baseline { anchors: [self.latest; 2], departed: None });
+            slot.get_or_insert(Baseline { anchors: [self.latest; 2], departed: None });
         }
-        let baseline = self.baseline.as_mut()?;
+        let baseline = slot.as_mut()?;
         let [older, newer] = baseline.anchors;
         if older.until(next).1 <= 2 * TOLERANCE {
-            let anchors = if newer.until(next).0 > ANCHOR_SPACING { [newer, next] } else { [older, newer] };
+            let anchors = if newer.until(next).0 > spacing { [newer, next] } else { [older, newer] };
             *baseline = Baseline { anchors, departed: None };
             return None;
         }
@@ -93,7 +94,7 @@ impl Flow {
         // After a sudden change of the delay, the flow is steady again.
         let (ticks, gain) = first.until(next);
         let has_parted = *count >= FEWEST_DEPARTED && gain > TOLERANCE;
-        self.baseline.take_if(|_| has_parted || ticks > ANCHOR_SPACING);
+        slot.take_if(|_| has_parted || ticks > spacing);
         has_parted.then_some(older)
     }
 }
@@ -114,21 +115,22 @@ pub(crate) struct Builder {
 
 impl Builder {
     fn add(&mut self, next: Sighting) {
-        let restarted = |jitter, baseline| Flow {
+        let restarted = |jitter, baselines| Flow {
             latest: next,
             steady_since: next.at.stamp,
             steady: 0,
             jitter,
-            baseline,
+            baselines,
         };
         let flow = match self.flows.entry(next.flow) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
-                slot.insert(restarted(0, None));
+                slot.insert(restarted(0, [None; 2]));
                 return;
             }
         };
-        self.slews.extend(flow.parted_since(next).map(|since| [since.at, next.at]));
+        let parted = (0..ANCHOR_SPACINGS.len()).filter_map(|scale| flow.parted_since(next, scale));
+        self.slews.extend(parted.map(|since| [since.at, next.at]));
         let (ticks, gain) = flow.latest.until(next);
         if gain <= TOLERANCE {
             (flow.latest, flow.steady) = (next, flow.steady + 1);
@@ -146,7 +148,7 @@ impl Builder {
                 steady_before: flow.steady,
             });
         }
-        *flow = restarted(flow.jitter.max(gain), flow.baseline);
+        *flow = restarted(flow.jitter.max(gain), flow.baselines);
     }
 }
 

@@ -26,9 +26,14 @@ pub(super) struct ThreadWindows {
 }
 
 impl Coverage {
-    /// `edges` are sorted stamps, doubled, plus one for an entry. `None` if no entry has its exit.
-    pub fn windows(&self, mut edges: impl Iterator<Item = i64>) -> Option<ThreadWindows> {
-        let (first, mut gaps, mut any) = (edges.next()?, LongestGaps::default(), false);
+    /// `edges` are sorted stamps, doubled, plus one for an entry. `own_losses` are those of the CPUs that the thread was
+    /// seen on. `None` if no entry has its exit.
+    pub fn windows(
+        &self,
+        mut edges: impl Iterator<Item = i64>,
+        own_losses: &[Interval],
+    ) -> Option<ThreadWindows> {
+        let (first, mut gaps, mut longest_window) = (edges.next()?, LongestGaps::default(), None);
         let (mut last, mut with_losses, mut hidden_entries) = (first, Vec::new(), Vec::new());
         let spans = edges.filter_map(|to| {
             let from = std::mem::replace(&mut last, to);
@@ -39,7 +44,7 @@ impl Coverage {
             }
             match (is_entry(from), is_entry(to)) {
                 (true, false) => {
-                    any = true;
+                    longest_window = longest_window.max(Some(times.length()));
                     Some(Span::window(times))
                 }
                 // A thread that is out of sight can be on any CPU, so a loss on any of them makes a hole.
@@ -52,10 +57,23 @@ impl Coverage {
             }
         });
         let windows = Windows::new(spans, self.slack);
+        let (with_losses, elsewhere): (Vec<_>, Vec<_>) =
+            with_losses.into_iter().partition(|gap| gap.overlaps_any(own_losses));
         let absences = self.absences([first, last], with_losses, gaps.usual());
-        let doubtful = absences.chain(self.pauses(&windows, gaps.usual())).filter(|times| !times.is_empty());
+        // A thread seldom visits a CPU only while that is losing events.
+        let elsewhere = elsewhere.into_iter().map(|gap| gap.widened(Ticks(-1 - self.slack.0)));
+        let doubtful = absences.chain(elsewhere).chain(self.open_windows([first, last], longest_window?));
+        let doubtful = doubtful.chain(self.pauses(&windows, gaps.usual())).filter(|times| !times.is_empty());
         let doubtful = Interval::merged(doubtful);
-        any.then(|| ThreadWindows { windows: windows.doubting(doubtful), hidden_entries })
+        Some(ThreadWindows { windows: windows.doubting(doubtful), hidden_entries })
+    }
+
+    /// The times by which a window that is open before the `first` edge or after the `last` outlasts the `longest` by far.
+    /// KVM's events were probably off then.
+    fn open_windows(&self, [first, last]: [i64; 2], longest: Ticks) -> impl Iterator<Item = Interval> {
+        let usual = Interval::new(first >> 1, last >> 1).widened(longest.scaled(PAUSE_FACTOR as f64));
+        let before = (!is_entry(first)).then_some(Interval::new(self.times.start, usual.start));
+        before.into_iter().chain(is_entry(last).then_some(Interval::new(usual.end, self.times.end)))
     }
 
     /// The times before the `first` edge, after the `last` and in gaps `with_losses`, in which the guest may have been paused.
@@ -146,7 +164,7 @@ mod tests {
             let coverage = Coverage { times, lost: Vec::new(), silences, slack: Ticks(0) };
             let entries = (0..20).map(|number| number * 100).chain([50_000]);
             let edges = entries.flat_map(|entry| [2 * entry + 1, 2 * (entry + 90)]);
-            coverage.windows(edges).unwrap().windows.doubtful().count()
+            coverage.windows(edges, &[]).unwrap().windows.doubtful().count()
         };
         assert_eq!([2, 30].map(pauses), [2, 0]);
     }

@@ -61,6 +61,12 @@ impl<'a> Trace<'a> {
         all.filter(move |step| step.epoch == epoch).map(|step| step.stamps)
     }
 
+    /// Those in which it drifts fast against them.
+    pub fn tcp_slews(&self, epoch: u32) -> impl Iterator<Item = Interval> {
+        let all = self.facts::<TcpJumps>().into_iter().flat_map(|it| &it.slews);
+        all.filter(move |slew| slew.epoch == epoch).map(|slew| slew.stamps)
+    }
+
     /// The last name that the thread had.
     pub fn thread_name(&self, tid: Tid) -> Option<&str> {
         let from_events = || self.read.threads.name(tid, self.read.survey.span?.1);

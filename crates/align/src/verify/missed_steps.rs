@@ -11,11 +11,14 @@ use crate::edge::Edge;
 use crate::epochs::Epochs;
 use crate::ids::InputId;
 use crate::inputs::Inputs;
+use crate::median::median;
 use crate::remark::Note;
 use crate::wall::{Change, History, KnownStep, Origin, WallSurvey};
 
 /// Evidence on both sides of a step shows it, if it is this many times as large as the bounds are wide.
 const EVIDENT: f64 = 4.0;
+/// The usual width of the bounds is taken from so many readings.
+const SAMPLED: usize = 33;
 
 /// What a link does about a step that it missed.
 enum Allowance {
@@ -52,7 +55,12 @@ pub(crate) fn missed_steps(
         (if is_fitted { undone_in_one_silence(&missed, edge) } else { Vec::new() }, Ticks(0));
     let (rate, bounds) = (edge.rate.unwrap_or(1.0), edge.common.bounds.as_mut()?);
     for step in &missed {
-        let width = bounds.at(step.readings.middle().max(checked.start).min(checked.end)).length();
+        let width_at = |reading: i64| bounds.at(reading.max(checked.start).min(checked.end)).length();
+        // Bounds that were opened for it do not show how small a step the evidence can miss.
+        let usual =
+            || median(checked.samples(SAMPLED).map(|reading| width_at(reading).0).collect()).map(Ticks);
+        let usual = step.readings.overlaps_any(&edge.undone_steps).then(usual).flatten();
+        let width = usual.unwrap_or_else(|| width_at(step.readings.middle()));
         match allowance(step, checked, width, rate) {
             Some(Allowance::Open(readings)) => opened.push(readings),
             Some(Allowance::Widen(length)) => hidden = hidden + length,

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use syncline_clock::Interval;
 
 use crate::edge::Edge;
-use crate::facts::{Suspends, TcpJumps};
+use crate::facts::Suspends;
 use crate::ids::ClockId;
 use crate::inputs::Inputs;
 
@@ -32,7 +32,5 @@ pub(super) fn clear_of(changes: impl Iterator<Item = Interval>, evidence: Interv
 fn changes(inputs: &Inputs<'_>, clock: ClockId) -> impl Iterator<Item = Interval> {
     let trace = &inputs[clock.input];
     let suspends = trace.facts::<Suspends>().into_iter().flat_map(|it| &it.0);
-    let slews = trace.facts::<TcpJumps>().into_iter().flat_map(|it| &it.slews);
-    let slews = slews.filter(move |each| each.epoch == clock.epoch).map(|each| each.stamps);
-    suspends.copied().map(Interval::at).chain(slews)
+    suspends.copied().map(Interval::at).chain(trace.tcp_slews(clock.epoch))
 }

@@ -14,6 +14,7 @@ use super::messages::{Messages, Neighbours, Stamping};
 use super::stray_service::has_stray_service;
 use crate::collect::{Facts, Plan, Reader};
 use crate::delays::LATEST;
+use crate::drift::FASTEST_SLEW;
 use crate::edge::{Edge, Failure};
 use crate::epochs::{Epochs, Position};
 use crate::graph::Graph;
@@ -53,6 +54,8 @@ enum Said {
     EndsLeftOut(String),
     /// the spans of each host are from one machine, although all calls of one service contradict those of the others
     StrayService,
+    /// each client waited for its server, although some servers' spans are a little longer
+    Slewed,
 }
 
 impl Says for Said {}
@@ -150,7 +153,7 @@ impl Witness for Spans {
     }
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
-        let Some(Shared { messages, left_out, has_stray_service }) = shared(inputs, pair) else {
+        let Some(Shared { messages, if_slewed, left_out, has_stray_service }) = shared(inputs, pair) else {
             return Vec::new();
         };
         let hostless = <[_; 2]>::from(inputs.both(pair))
@@ -166,7 +169,11 @@ impl Witness for Spans {
                 .clone()
                 .fold(testimony, |testimony, each| testimony.assuming(Said::OneHost(each.label())))
         };
-        messages.testimonies(inputs).into_iter().map(explained).collect()
+        // Those give no bound either, but can show the slew to the hosts' other links.
+        let if_slewed = if_slewed.into_iter().flat_map(|messages| messages.testimonies(inputs));
+        let if_slewed =
+            if_slewed.map(|testimony| Testimony { unchecked: Some(Said::Slewed.into()), ..testimony });
+        if_slewed.chain(messages.testimonies(inputs)).map(explained).collect()
     }
 
     /// What kernels' traces have shown is surer than a span's end, so calls do not check it. They still show a jump
@@ -204,6 +211,8 @@ struct Call<'a> {
 /// What the calls between two inputs come to.
 struct Shared {
     messages: Messages,
+    /// With the ends too, if none is used and a slew can be why some servers seem to take longer than their clients.
+    if_slewed: Option<Messages>,
     /// How many calls gave only their begins.
     left_out: usize,
     has_stray_service: bool,
@@ -227,6 +236,9 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
         by_name.entry((request[0].is_sent, request[server].group)).or_default().push(call);
     }
     let requests: Vec<_> = all.iter().copied().filter(|[own, _]| own.leg == REQUEST).collect();
+    let calls = || by_name.values().flatten();
+    let may_be_slewed = calls().all(|call| call.spare >= -call.client.scaled(FASTEST_SLEW).0);
+    let every_answer = Vec::from_iter(calls().map(|call| call.answer).filter(|_| may_be_slewed));
     let (mut answers, mut known) = (Vec::new(), Ticks(0));
     for calls in by_name.into_values() {
         let usual = median(calls.iter().map(|call| call.spare).collect())?;
@@ -239,6 +251,12 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
         answers.extend(awaited.into_iter().map(|call| call.answer));
     }
     let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
+    let messages = |all, known| {
+        Messages { pair, all, keys, stamping: Stamping::PerhapsLate { known }, name: "span edge" }
+            .oriented(inputs)
+    };
+    let if_slewed = (answers.is_empty() && !every_answer.is_empty())
+        .then(|| messages(requests.iter().chain(&every_answer).copied().map(ids::message).collect(), known));
     let edges: Vec<_> = requests.into_iter().chain(answers).collect();
     let mut used: Vec<_> = edges.iter().copied().map(ids::message).collect();
     // A child can follow after any time, as from a queue, which would hide what is usual for the calls.
@@ -252,10 +270,8 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
                 .filter(|&message| of_calls.verdicts(message).any(|rules_out| rules_out)),
         );
     }
-    let messages =
-        Messages { pair, all: used, keys, stamping: Stamping::PerhapsLate { known }, name: "span edge" };
     let has_stray_service = [0, 1].into_iter().any(|side| has_stray_service(inputs, pair, &edges, side));
-    Some(Shared { messages: messages.oriented(inputs), left_out, has_stray_service })
+    Some(Shared { messages: messages(used, known), if_slewed, left_out, has_stray_service })
 }
 
 /// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not.

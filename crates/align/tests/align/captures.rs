@@ -332,3 +332,32 @@ fn each_of_two_machines_can_bring_its_clock_log() {
     let figures = figures(&places(&inputs, &alignment, 1), (1..40).map(|number| number * 100 * MS + 100));
     assert!(alignment.machines.len() == 2 && figures.unbounded < 10, "{figures:?}");
 }
+
+#[test]
+fn a_slew_and_its_undoing_between_shared_packets_show_against_tcp_timestamps() {
+    let [mut client, server] = with_a_second_connection();
+    client.retain(|it| !(3 * SECOND..8 * SECOND).contains(&it.stamp));
+    let ramp = |time: i64, start: i64| (time - start).clamp(0, 360 * MS) / 12;
+    let slewed = |time: i64| WALL + time + ramp(time, 4 * SECOND) - ramp(time, 6 * SECOND);
+    let inputs =
+        [capture("web.pcap", &client, NANO, |time| WALL + time), capture("db.pcap", &server, NANO, slewed)];
+    assert!(judged(inputs, &server, WALL).0.unbounded < server.len() / 2);
+}
+
+#[test]
+fn so_does_a_slow_slew_after_the_last_one() {
+    let [client, mut server] = with_a_second_connection();
+    let (template, end) =
+        (server.iter().rfind(|it| it.source.port() == 9).unwrap().clone(), server[server.len() - 1].stamp);
+    let Protocol::Tcp { seq, ack, flags, tsval } = template.protocol else { unreachable!() };
+    let later = (1..900).map(|number: u32| Frame {
+        stamp: template.stamp + i64::from(number) * 10 * MS,
+        protocol: Protocol::Tcp { seq, ack, flags, tsval: tsval.map(|it| it + number * 10) },
+        ..template.clone()
+    });
+    server.extend(later.filter(|it| it.stamp > end));
+    let slewed = |time: i64| WALL + time + (time - 10_100 * MS).max(0) * 3 / 1_000;
+    let inputs =
+        [capture("web.pcap", &client, NANO, |time| WALL + time), capture("db.pcap", &server, NANO, slewed)];
+    assert!(judged(inputs, &server, WALL).0.unbounded < server.len() / 2);
+}

@@ -367,7 +367,8 @@ fn a_span_that_ends_before_it_begins_shows_a_step_that_no_call_does() {
     let mut seen = all.clone();
     seen[..2].iter_mut().for_each(|call| call.sent = -web(0));
     let sides = [spans(&seen, false, web, |_| false), spans(&all, true, server, |_| false)];
-    assert!((3..100).contains(&aligned(sides, Options::default()).0.unbounded));
+    let (figures, said) = aligned(sides, Options::default());
+    assert!((3..100).contains(&figures.unbounded), "{figures:?} {said}");
 }
 
 #[test]
@@ -514,4 +515,51 @@ fn long_spans_that_were_open_at_a_small_step_can_keep_the_old_offset() {
         Options::default(),
     );
     assert_eq!(figures.unbounded, 0);
+}
+
+/// The server's log has a line every 5 ms beside those of the `calls`, and so do its spans.
+fn with_other_work(calls: &[Call], clock: impl Fn(i64) -> i64 + Copy) -> [Figures; 2] {
+    let mut all = calls.to_vec();
+    all.extend(Call::at((0..900).map(|number| number * 5 * MS + 2 * MS), 100 * US, &mut Rng::with_seed(2)));
+    let mut numbered = Vec::from_iter(all.iter().enumerate());
+    numbered.sort_by_key(|(_, call)| call.answered);
+    let in_order =
+        (spans_on("db", numbered.into_iter(), true, clock, |_| false), spans(&all, true, clock, |_| false).1);
+    [
+        aligned([log(calls, false, web), log(&all, true, clock)], pairs(&BOTH_WAYS)).0,
+        aligned([spans(calls, false, web, |_| false), in_order], Options::default()).0,
+    ]
+}
+
+#[test]
+fn a_file_that_goes_back_by_many_of_its_events_after_the_last_call_shows_a_step() {
+    let clock = |time: i64| db(time) - if time > 3_300 * MS { 80 * MS } else { 0 };
+    assert!(with_other_work(&calls(300), clock).iter().all(|it| it.unbounded < 600));
+}
+
+#[test]
+fn a_step_among_a_few_round_trips_does_not_make_their_bound_narrower_than_they_are() {
+    let slow = |number: i64| {
+        let sent = number * SECOND + number * number * 7 * MS;
+        Call { sent, received: sent + 20 * MS, answered: sent + 21 * MS, returned: sent + 41 * MS }
+    };
+    let calls = Vec::from_iter((0..8).map(slow));
+    let clock = |time: i64| web(time) + if time > 3_500 * MS { 35 * MS } else { 0 };
+    let (figures, _) = aligned([log(&calls, false, web), log(&calls, true, clock)], pairs(&BOTH_WAYS));
+    assert_eq!(figures.unbounded, 0);
+}
+
+#[test]
+fn servers_that_a_slew_makes_outlast_their_clients_still_show_it_to_another_link() {
+    let long = |number: i64| {
+        let sent = number * 9 * MS + number * number % 4_001 * US;
+        Call { sent, received: sent + 30 * US, answered: sent + 2 * MS, returned: sent + 2_030 * US }
+    };
+    let (own, third) = (calls(300), Vec::from_iter((0..600).map(long)));
+    let clock = |time: i64| db(time) + (time - 3_100 * MS).clamp(0, 2 * SECOND) / 12;
+    let (server, times) = spans(&[&own[..], &third].concat(), true, clock, |_| false);
+    let other = spans_on("cache", (own.len()..).zip(&third), false, web, |_| false);
+    let inputs = [spans(&own, false, web, |_| false).0, server, other];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+    assert!(figures(&places(&inputs, &alignment, 1), times.into_iter().map(web)).unbounded < 700);
 }

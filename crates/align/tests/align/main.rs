@@ -6,6 +6,7 @@ mod ctf_host;
 mod damage;
 mod dialogue;
 mod guests;
+mod holes;
 mod ids;
 mod judge;
 mod kernel_behaviour;

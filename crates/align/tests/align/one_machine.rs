@@ -318,7 +318,7 @@ fn a_few_switches_of_two_threads_that_agree_by_chance_are_no_twins() {
 fn switches_that_a_jump_leaves_without_twins_have_no_bound() {
     // In the last second one thread runs alone, so that no phrase of its switches is unique.
     let mut requests = requests(1);
-    let late = BOOT + 2 * SECOND;
+    let (first, late) = (requests[0].start, BOOT + 2 * SECOND);
     requests.iter_mut().filter(|it| it.start > late).for_each(|it| it.tid = 100);
     let trace = |kind, jump: i64| {
         let mut script = Script::new(
@@ -326,17 +326,20 @@ fn switches_that_a_jump_leaves_without_twins_have_no_bound() {
             about(Format::TraceDat, Domain::Kernel, Clock::nanoseconds("clock", kind), "box", None),
         );
         for &Request { tid, start, end, .. } in &requests {
-            let (cpu, later) = if start > late { (1, jump) } else { (0, 0) };
+            let cpu = u32::from(start > late || start == first);
+            let later = if start > late { jump } else { 0 };
             script.sched_switch(start + later, cpu, 0, state::RUNNABLE, tid);
             script.sched_switch(end + later, cpu, tid, state::SLEEPING, 0);
         }
         script.input()
     };
-    for jump in [0, 40 * MS] {
+    for jump in [0, 40 * MS, 2 * SECOND] {
         let inputs = [trace(ClockKind::Monotonic, 0), trace(ClockKind::Boot, jump)];
         let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
-        let figures =
-            figures(&places(&inputs, &alignment, 1), requests.iter().flat_map(|it| [it.start, it.end]));
+        let by_cpu =
+            |is_second| requests.iter().filter(move |it| is_second == (it.start > late || it.start == first));
+        let times = [false, true].into_iter().flat_map(by_cpu).flat_map(|it| [it.start, it.end]);
+        let figures = figures(&places(&inputs, &alignment, 1), times);
         assert_eq!(figures.unbounded == 0, jump == 0, "{figures:?}");
     }
 }

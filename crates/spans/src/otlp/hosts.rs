@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
+use std::hash::BuildHasher;
 use std::io;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use syncline_clock::Interval;
 use syncline_event::text::grouped;
 use syncline_event::{Clock, ClockKind, ClockStep, Computed, Disorder, Rounding, SortShort, Tid};
@@ -19,6 +20,11 @@ use crate::json::integer;
 use crate::limits::HOSTS;
 use crate::source::{Context, Thread, linux_id};
 use crate::table_size::TableSize;
+
+/// Only the first so many are judged by themselves.
+const MOST_SCOPES: usize = 4096;
+/// Fewer spans can have round stamps by chance.
+const FEWEST_OF_A_SCOPE: u64 = 5;
 
 pub struct Host {
     /// Unique among the file's hosts.
@@ -46,7 +52,8 @@ struct Program {
     process: Option<Tid>,
     may_have_linux_threads: bool,
     stamps: Stamps,
-    disorder: Disorder,
+    /// By a hash of its name. An exporter groups each batch by scope, and a library can read a clock of its own.
+    scopes: FxHashMap<u64, (Stamps, Disorder)>,
 }
 
 #[derive(Default)]
@@ -57,6 +64,8 @@ pub struct Hosts {
     programs: Vec<Program>,
     contexts: Vec<Context>,
     context_indices: FxHashMap<Resource, u32>,
+    /// How many all programs have.
+    scopes: usize,
     size: TableSize,
     pub calls: LocalCalls,
     pub early_children: EarlyChildren,
@@ -83,7 +92,7 @@ impl Hosts {
             process: resource.json("process.pid").and_then(integer).and_then(linux_id),
             may_have_linux_threads: resource.may_have_linux_threads(),
             stamps: Stamps::new(),
-            disorder: Disorder::default(),
+            scopes: FxHashMap::default(),
         });
         self.context_indices.insert(resource.clone(), index);
         Ok(index)
@@ -123,10 +132,18 @@ impl Hosts {
     }
 
     /// Takes in a span of a resource, and gives its host and its thread.
-    pub fn add(&mut self, context: u32, span: &Span) -> io::Result<(u16, Option<Tid>)> {
+    pub fn add(&mut self, context: u32, scope: Option<&str>, span: &Span) -> io::Result<(u16, Option<Tid>)> {
         let program = &mut self.programs[context as usize];
         program.stamps.add(span);
-        program.disorder.add(span.timing.stamps());
+        let scope = FxBuildHasher.hash_one(scope);
+        if self.scopes < MOST_SCOPES || program.scopes.contains_key(&scope) {
+            let (stamps, disorder) = program.scopes.entry(scope).or_insert_with(|| {
+                self.scopes += 1;
+                (Stamps::new(), Disorder::default())
+            });
+            stamps.add(span);
+            disorder.add(span.timing.stamps());
+        }
         self.hosts[usize::from(program.host)].steps.extend(span.step_back);
         let number = span.attribute("thread.id").filter(|_| program.may_have_linux_threads);
         let Some(tid) = number.and_then(|number| linux_id(integer(&number)?)) else {
@@ -194,13 +211,21 @@ impl Hosts {
     pub fn settle_clocks(&mut self) {
         let mut ticks = vec![None; self.hosts.len()];
         for program in &self.programs {
-            let (host, Precision { resolution, may_round_up, tick }) =
-                (usize::from(program.host), program.stamps.precision());
-            let Host { clock, reversals, .. } = &mut self.hosts[host];
-            reversals.extend(program.disorder.steps());
-            (clock.resolution, ticks[host]) = (clock.resolution.max(resolution), ticks[host].max(tick));
-            if may_round_up {
-                clock.rounding = Rounding::Either;
+            let Host { clock, reversals, .. } = &mut self.hosts[usize::from(program.host)];
+            let coarsest_tick = &mut ticks[usize::from(program.host)];
+            reversals.extend(program.scopes.values().flat_map(|(_, disorder)| disorder.steps()));
+            let of_scopes = program
+                .scopes
+                .values()
+                .map(|(stamps, _)| stamps)
+                .filter(|it| it.count() >= FEWEST_OF_A_SCOPE);
+            for stamps in [&program.stamps].into_iter().chain(of_scopes) {
+                let Precision { resolution, may_round_up, tick } = stamps.precision();
+                (clock.resolution, *coarsest_tick) =
+                    (clock.resolution.max(resolution), tick.max(*coarsest_tick));
+                if may_round_up {
+                    clock.rounding = Rounding::Either;
+                }
             }
         }
         for (resource, step) in self.early_children.steps() {

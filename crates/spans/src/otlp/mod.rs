@@ -15,6 +15,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use syncline_clock::Interval;
 use syncline_event::{About, Domain, Format, Place, ReadError, Side};
 
 pub(crate) use self::resource::Resource;
@@ -62,7 +63,7 @@ fn parse(file: &File, length: u64, mut hosts: Hosts) -> io::Result<Parsed> {
                     Some(known) => known,
                     None => *context.insert(hosts.context(&resource, &mut fields)?),
                 };
-                let (host, tid) = hosts.add(context, span)?;
+                let (host, tid) = hosts.add(context, scope, span)?;
                 let header = span.header(context, tid, spans);
                 hosts.calls.add(host, &header, span);
                 hosts.early_children.add(&header, span.timing);
@@ -103,7 +104,7 @@ fn read(path: &Path, file: File) -> io::Result<(Vec<Spans>, Vec<String>)> {
             (host.architecture.map(String::from), host.is_remote);
         about.kinds = event_kinds("otel", &KINDS, fields.names());
         about.has_spans = true;
-        about.declared.reversals = host.reversals;
+        about.declared.reversals = Interval::merged(host.reversals);
         (about.declared.doubt, about.declared.steps) = (host.doubt, host.steps);
         (about.declared.has_namesake, about.declared.computed) = (host.has_namesake, host.computed);
         let otlp = Some(OtlpHost { file: Arc::clone(&file), index });

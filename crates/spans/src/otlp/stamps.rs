@@ -71,6 +71,10 @@ impl Stamps {
         }
     }
 
+    pub fn count(&self) -> u64 {
+        self.begins.count()
+    }
+
     pub fn precision(&self) -> Precision {
         let step = self.begins.step_of_readings().max(self.ends.step_of_readings());
         // If the stamps are coarser than a float, we cannot tell whether they went through one.

@@ -373,3 +373,20 @@ fn a_child_that_begins_before_its_parent_shows_a_step_unless_many_do() {
     };
     assert_eq!([0, 1, 20].map(steps), [0, 1, 0]);
 }
+
+#[test]
+fn one_scope_with_a_coarse_clock_makes_its_host_coarse() {
+    let of_scope = |name: &str, count: i64, tick: i64| {
+        let spans = (1..=count).map(|number| {
+            let start =
+                1_700_000_000_000_000_123 + (number * number * 7_919_123 + number * 31_000_017) / tick * tick;
+            span(number, json!({"startTimeUnixNano": start, "endTimeUnixNano": start + 12_000_000}))
+        });
+        let mut request: Value = serde_json::from_str(&web(&Vec::from_iter(spans))).unwrap();
+        request["resourceSpans"][0]["scopeSpans"][0]["scope"] = json!({"name": name});
+        format!("{request}\n")
+    };
+    let resolution =
+        |tick| otlp(of_scope("http", 600, 1) + &of_scope("db", 20, tick))[0].about().clock.resolution;
+    assert!(resolution(1) < 1_000 && resolution(4_000_000) >= 4_000_000);
+}

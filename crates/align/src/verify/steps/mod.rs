@@ -23,6 +23,8 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
         edge.common.bounds.as_ref().zip(edge.rate).filter(|_| testimony.has_delays())
     {
         let stretches = squeezed::squeezed(bounds, messages(edge), rate);
+        let shortfall = squeezed::shortfall(bounds, messages(edge), rate);
+        edge.widen(shortfall.unwrap_or_default(), Note::Squeezed);
         edge.remarks.notes.extend((!stretches.is_empty()).then(|| Note::Squeezed.into()));
         edge.small_steps.extend(&stretches);
         open(edge, stretches);
@@ -66,16 +68,25 @@ fn open(edge: &mut Edge, stretches: Vec<Interval>) {
 }
 
 /// Where the stamps of either wall clock go back, though too little or too briefly to start an epoch, and where they
-/// jump against TCP's. They are given as readings of `from`.
+/// jump against TCP's. Also where they part from TCP's with no message to check them. They are given as readings of `from`.
 fn suspected_steps(inputs: &Inputs<'_>, edge: &Edge) -> Vec<Interval> {
-    let of = |clock: ClockId| {
+    let of = |clock: ClockId, stamp_of: fn(&Evidence) -> i64| {
         let trace = &inputs[clock.input];
         let reversals = trace.read.epochs.reversals.iter().filter(move |each| each.epoch == clock.epoch);
+        let in_file = trace.about().declared.reversals.iter().copied().filter(|_| trace.about().has_spans);
+        let is_unchecked = move |slew: &Interval| {
+            !messages(edge)
+                .get(messages(edge).partition_point(|it| stamp_of(it) < slew.start))
+                .is_some_and(|it| slew.contains(stamp_of(it)))
+        };
         reversals
             .map(|each| each.stamps)
+            .chain(in_file)
             .chain(trace.tcp_jumps(clock.epoch))
+            .chain(trace.tcp_slews(clock.epoch).filter(is_unchecked))
             .filter(|_| trace.is_wall_stamped())
     };
     let back = LazyCell::new(|| edge.common.estimate.inverse());
-    of(edge.pair.from).chain(of(edge.pair.to).map(|stamps| stamps.map(|stamp| back.at(stamp)))).collect()
+    let of_other = of(edge.pair.to, |it| it.y).map(|stamps| stamps.map(|stamp| back.at(stamp)));
+    of(edge.pair.from, |it| it.x).chain(of_other).collect()
 }

@@ -28,3 +28,10 @@ pub(super) fn squeezed(bounds: &Bounds, sorted: &[Evidence], rate: f64) -> Vec<I
     }
     stretches
 }
+
+/// How much narrower `bounds` get than the quickest of a few round trips, if that is much. So few cannot locate a step.
+pub(super) fn shortfall(bounds: &Bounds, sorted: &[Evidence], rate: f64) -> Option<Ticks> {
+    let quickest = RoundTrips::quickest_of_few(sorted, rate)?;
+    let narrowest = sorted.iter().map(|pair| bounds.at(pair.x).length()).min()?;
+    (narrowest < quickest.scaled(SQUEEZED)).then_some(Ticks(quickest.0 - narrowest.0))
+}

@@ -9,17 +9,23 @@ use crate::edge::Edge;
 
 /// Fewer can be from before a tracer had started on all CPUs.
 const FEWEST_MISSING: usize = 8;
+/// A trace is filtered if it lacks more than one in so many of the other's switches.
+const FILTERED: usize = 16;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Echoes {
     pub found: usize,
     /// The switches of the sparser trace, from the time when both were recording.
     pub expected: usize,
+    /// The same of the denser trace.
+    most: usize,
 }
 
 impl Echoes {
-    pub fn show_a_jump(self) -> bool {
-        self.expected >= self.found + FEWEST_MISSING
+    /// Going by those `among` the matched twins, one trace may be filtered. Otherwise each needs all that the other has.
+    pub fn show_a_jump(self, among: Self) -> bool {
+        let is_filtered = among.most - among.expected > among.expected / FILTERED;
+        (if is_filtered { self.expected } else { self.most }) >= self.found + FEWEST_MISSING
     }
 }
 
@@ -27,7 +33,11 @@ impl Add for Echoes {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        Self { found: self.found + other.found, expected: self.expected + other.expected }
+        Self {
+            found: self.found + other.found,
+            expected: self.expected + other.expected,
+            most: self.most + other.most,
+        }
     }
 }
 
@@ -54,9 +64,10 @@ pub(super) fn count(own: &ByCpu, other: &ByCpu, edge: &Edge, reach: Ticks) -> [E
         let both =
             parts(own, matched).into_iter().zip(parts(theirs, matched.map_closed(|it| link.estimate.at(it))));
         for (sum, (part, their_part)) in all.iter_mut().zip(both) {
-            let expected = while_recording(&moved[part.clone()], theirs)
-                .min(while_recording(&theirs[their_part], &moved));
-            *sum = *sum + Echoes { found: own[part].iter().filter(has_twin).count(), expected };
+            let counts =
+                [while_recording(&moved[part.clone()], theirs), while_recording(&theirs[their_part], &moved)];
+            let (expected, most) = (counts[0].min(counts[1]), counts[0].max(counts[1]));
+            *sum = *sum + Echoes { found: own[part].iter().filter(has_twin).count(), expected, most };
         }
     }
     all

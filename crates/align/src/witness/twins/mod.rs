@@ -11,7 +11,6 @@ mod timing;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use echoes::Echoes;
 use syncline_clock::{Evidence, Interval, Point, Ticks};
 use syncline_event::{About, Block, Survey};
 use syncline_kernel::{KernelEvent, Topic};
@@ -222,7 +221,10 @@ impl Witness for Twins {
             return Err(None);
         }
         if let Some(extent) = edge.extent {
-            edge.limit_to(short_of_contradictions(extent, [before, after].map(Echoes::show_a_jump)));
+            edge.limit_to(short_of_contradictions(
+                extent,
+                [before, after].map(|part| part.show_a_jump(among)),
+            ));
         }
         if edge.basis != Basis::SameClock && (from.pace.may_be_slewed() || to.pace.may_be_slewed()) {
             misses::cover(lanes, edge);
