@@ -199,7 +199,7 @@ impl Facts for Host {
             )
         };
         let (lost, active) = (lost_on(&|_| true), Interval::merged(builder.active));
-        let silences = silences(&active, survey);
+        let silences = silences(&active, survey.blocks.iter().filter_map(|block| block.span.map(stamps)));
         // Each CPU's buffer overwrites its own oldest events, but tracing stops on all at once.
         let recorded = survey
             .cpus
@@ -255,9 +255,19 @@ fn activity(block: &Block) -> Vec<Interval> {
 
 /// The times between those of activity. One that follows a block counts only if it would have been noted inside that block.
 /// The others are a random sample of brief ones, among which any could seem long.
-fn silences(active: &[Interval], survey: &Survey) -> Vec<Interval> {
-    let blocks = survey.blocks.iter().filter_map(|block| block.span.map(stamps));
+fn silences(active: &[Interval], blocks: impl Iterator<Item = Interval>) -> Vec<Interval> {
     let shortest = FxHashMap::from_iter(blocks.map(|block| (block.end, block.length().0 / NOTED_SILENCES)));
     let all = active.array_windows().map(|[a, b]| Interval::new(a.end, b.start));
     all.filter(|silence| shortest.get(&silence.start).is_none_or(|&it| silence.length().0 > it)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_brief_silence_is_not_noted_just_because_a_block_ends_there() {
+        let blocks = [Interval::new(0, 3_200), Interval::new(3_250, 6_450), Interval::new(7_000, 9_000)];
+        assert_eq!(silences(&blocks, blocks.into_iter()), [Interval::new(6_450, 7_000)]);
+    }
 }
