@@ -4,7 +4,8 @@
 use syncline_clock::{Interval, Ticks};
 use syncline_event::{Block, Computed, LINE_DISORDER};
 
-use super::assign::{Assignment, StepReadings};
+use super::assign::Assignment;
+use super::shown::StepReadings;
 use crate::epochs::Position;
 use crate::facts::SpanStamps;
 use crate::inputs::Trace;

@@ -4,6 +4,7 @@ mod assign;
 mod ignored_steps;
 mod interpolation;
 mod monotonic;
+mod shown;
 mod splice;
 
 use assign::assign;
