@@ -23,8 +23,8 @@ pub struct Declared {
     pub computed: Option<Computed>,
     /// Its file gives one host name to several machines, and it is from one of those.
     pub has_namesake: bool,
-    /// The first few prefixes of a log's lines that can name hosts, as pdsh's do, but loggers as well. Empty if it
-    /// names its host.
+    /// The first few prefixes of a log's lines that can name hosts, as pdsh's do, but loggers as well. Also the value
+    /// of a key such as `node`. Empty if it names its host.
     pub labels: Vec<String>,
     /// It says that it is from another system than Linux, from a phone or from a function service.
     pub is_remote: bool,

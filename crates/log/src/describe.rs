@@ -43,7 +43,7 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     if about.machine.boot_id.is_some() {
         about.declared.readings = index.pairs.readings();
     }
-    about.declared.labels = if host.is_absent() { index.hosts.labels.clone() } else { Vec::new() };
+    about.declared.labels = if host.is_absent() { index.hosts.labels() } else { Vec::new() };
     about.declared.steady_runs = index.pairs.steady_runs();
     about.declared.doubt = (host == Agreed::Differs)
         .then_some("the clocks of all the hosts in its lines agree")

@@ -80,6 +80,15 @@ pub fn is_level(word: &[u8]) -> bool {
     LEVELS.iter().any(|level| word.eq_ignore_ascii_case(level.as_bytes()))
 }
 
+/// `daemon.info`, which BusyBox writes after the host.
+fn is_priority(word: &[u8]) -> bool {
+    const FACILITIES: [&str; 9] =
+        ["kern", "user", "daemon", "auth", "syslog", "cron", "mail", "local", "ftp"];
+    let mut parts = word.splitn(2, |&byte| byte == b'.');
+    parts.next().is_some_and(|it| FACILITIES.iter().any(|name| it.starts_with(name.as_bytes())))
+        && parts.next().is_some_and(is_level)
+}
+
 pub fn can_be_host(word: &[u8]) -> bool {
     word.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte)) && !is_level(word)
 }
@@ -93,7 +102,7 @@ impl Header {
         let by_shape = [Self::Logcat, Self::Libvirt, Self::PerfTrace, Self::Timehist];
         if let Some(header) = by_shape.into_iter().find(|header| header.origin(message).tid().is_some()) {
             header
-        } else if can_be_host(first) && is_tag {
+        } else if can_be_host(first) && (is_tag || is_priority(second)) {
             Self::Syslog
         } else if first == b"systemd[1]:" || matches!((first, second), (b"stdout" | b"stderr", b"F" | b"P")) {
             Self::Collected

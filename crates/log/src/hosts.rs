@@ -13,11 +13,12 @@ use crate::logfmt;
 use crate::members::{Member, Structure};
 
 /// The keys that can hold the writer's host name, the surest first. A dot also stands for a nested object.
-const KEYS: [&str; 17] = [
+const KEYS: [&str; 21] = [
     "k8s.node.name",
     "resource.k8s.node.name",
     "kubernetes.node.name",
     "kubernetes.node_name",
+    "kubernetes.pod_node_name",
     "kubernetes.host",
     "host.hostname",
     "host.name",
@@ -26,6 +27,9 @@ const KEYS: [&str; 17] = [
     "hostname",
     "host_name",
     "source_host",
+    "hostidentifier",
+    "labels.hostname",
+    "labels.host",
     "machinename",
     "properties.machinename",
     "computername",
@@ -78,7 +82,7 @@ pub struct Hosts {
     /// From `kubectl logs --prefix`.
     pods: Agreed,
     /// The first few distinct prefixes such as `db2: `, or a pod's name.
-    pub labels: Vec<String>,
+    labels: Vec<String>,
     /// If so, the labels are from pdsh, clush or stern, and are not the names of a program's loggers.
     goes_back_at_a_label: bool,
     /// Whether the latest record has one of [`KEYS`].
@@ -234,6 +238,16 @@ impl Hosts {
         let mut rest = Cursor(&message[at + SYSTEMD.needle().len()..]);
         if rest.any_of(&["Hostname set to <", "Set hostname to <"]).is_some() {
             self.set_at_boot = Some(rest.take_while(|&byte| byte != b'>').to_vec());
+        }
+    }
+
+    /// The prefixes of its lines, or else the value that the first of its doubtful keys has throughout.
+    pub fn labels(&self) -> Vec<String> {
+        match self.by_doubtful_key.iter().find(|(_, changes)| changes.count > 0) {
+            Some((value, changes)) if changes.count == 1 && self.labels.is_empty() => {
+                vec![String::from_utf8_lossy(value).into()]
+            }
+            _ => self.labels.clone(),
         }
     }
 

@@ -48,7 +48,7 @@ pub fn key_before(text: &[u8]) -> &[u8] {
     let length = text.iter().rev().take(limits::KEY_BYTES).take_while(is_in_key).count();
     match text.split_at(text.len() - length) {
         (
-            [] | [.., b' ' | b'\t' | b',' | b';' | b'|' | b'[' | b'('],
+            [] | [.., b' ' | b'\t' | b',' | b';' | b'|' | b'[' | b'(' | b'{'],
             key @ [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'@', ..],
         ) => key,
         _ => &[],

@@ -287,6 +287,7 @@ impl Builder {
             self.epochs.spans[epoch as usize].length().0 / (self.lines.count - self.lines.began + 1) as i64;
         if let Some(latest) = self.epochs.bursts.last().filter(|burst| burst.epoch == epoch) {
             self.epochs.longest_gap = self.epochs.longest_gap.max(Ticks(stamp - latest.stamps.end));
+            self.epochs.disorder = self.epochs.disorder.max(Ticks(latest.stamps.end - stamp));
         }
         let continues = |burst: &&mut Burst| {
             burst.epoch == epoch

@@ -31,6 +31,8 @@ pub(crate) struct Epochs {
     events: usize,
     /// The longest time between two of its lines in one epoch.
     pub longest_gap: Ticks,
+    /// The most that one of its lines is behind an earlier one in its epoch.
+    pub disorder: Ticks,
     /// Whether some line was written long after its stamp, as by a writer with a buffer of its own.
     pub has_late_lines: bool,
     /// Where the lines of one thread, or those that name none, go back, but too few of them to tell a step from a late
@@ -130,7 +132,14 @@ impl Epochs {
 
     /// How long the input can be expected to stay silent.
     pub fn longest_silence(&self) -> Ticks {
+        self.longest_silence_within(Interval::ALL)
+    }
+
+    /// The same near some `stamps`.
+    pub fn longest_silence_within(&self, stamps: Interval) -> Ticks {
         let gaps = self.bursts.array_windows().filter(|[a, b]| a.epoch == b.epoch);
+        let gaps = gaps
+            .filter(|[a, b]| Interval::new(a.stamps.end, b.stamps.start.max(a.stamps.end)).overlaps(stamps));
         let usual = self.spans.iter().map(|span| span.length().0 / self.events.max(1) as i64).sum::<i64>();
         Ticks(gaps.map(|[a, b]| b.stamps.start - a.stamps.end).fold(usual.saturating_mul(SILENCE), i64::max))
     }

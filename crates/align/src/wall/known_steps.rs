@@ -90,6 +90,8 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
         (input, steps.map(|step| KnownStep { is_unlogged: is_unlogged(&step), ..step }).collect())
     });
     recorded.extend(own.collect::<Vec<_>>());
+    let of_timers = wall.histories.iter().filter(|history| history.origin == Origin::Timers);
+    recorded.extend(of_timers.map(|history| (history.on.input, in_history(history))));
     // A link that has lost its bound still shows that something happened to one of its clocks.
     for edge in graph.edges.iter().filter(|edge| !edge.grounds.is_empty()) {
         let (from, to) = edge.pair.inputs();

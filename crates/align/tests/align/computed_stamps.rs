@@ -22,13 +22,22 @@ fn wall(time: i64, step: i64) -> i64 {
 
 /// In the middle, the wall clock is set by `step` and its rate changes by `ppm`.
 fn clock_log(step: i64, ppm: i64) -> Input {
+    clock_log_checked_at(MIDDLE - 10 * US, step, ppm)
+}
+
+/// Its step can be at any time since its last reading.
+fn slowly_checked_clock_log(step: i64) -> Input {
+    clock_log_checked_at(MIDDLE - 69 * MS, step, 0)
+}
+
+fn clock_log_checked_at(checked: i64, step: i64, ppm: i64) -> Input {
     let mut text = String::from("syncline-clock-log 1\nhostname web\narchitecture x86_64\n");
     for time in (BOOT - SECOND..BOOT + LENGTH + SECOND).step_by(150 * MS as usize) {
         for (clock, value) in [("raw", raw(time, ppm)), ("realtime", wall(time, step))] {
             writeln!(text, "reading {} {} {clock} {value}", time - 100, time + 100).unwrap();
         }
         if step != 0 && (time..time + 150 * MS).contains(&MIDDLE) {
-            writeln!(text, "step {} {} realtime {step}", MIDDLE - 10 * US, MIDDLE + 10 * US).unwrap();
+            writeln!(text, "step {checked} {} realtime {step}", MIDDLE + 10 * US).unwrap();
         }
     }
     opened("clocks.log", text.as_bytes())
@@ -228,4 +237,28 @@ fn spans_whose_file_goes_back_before_a_clock_log_have_no_bound_for_the_times_tha
     let stamp = |start, time| WALL + time + if start < BOOT - 5 * SECOND { 8 * SECOND } else { 0 };
     let (input, truth) = file_of(&[("host.name", "web")], &spans, stamp);
     assert!(judged(clock_log(0, 0), input, truth).unbounded < 2_500);
+}
+
+#[test]
+fn a_dense_log_shows_that_it_ignores_a_small_step_whatever_silences_it_has_elsewhere() {
+    let mut rng = Rng::with_seed(1);
+    let times = Vec::from_iter((2_000..9_000).map(|line| BOOT + line * MS + rng.i64(0..900 * US)));
+    for (step, first) in [(50 * MS, times[0] - MS), (-50 * MS, times[0] - MS), (-500 * MS, BOOT)] {
+        let all = [&[first][..], &times].concat();
+        let unbounded = |seen: i64| {
+            let (mut script, clocks) = (Script::log("shop.log"), slowly_checked_clock_log(step));
+            all.iter().for_each(|&time| _ = script.line(wall(time, seen), None, "served"));
+            judged(clocks, script.input(), all.clone()).unbounded
+        };
+        assert_eq!([step, 0].map(unbounded), [0, all.len()], "{step}");
+    }
+}
+
+#[test]
+fn an_sdk_that_reads_the_clock_once_has_no_bound_beside_a_step_that_skips_no_certain_reading() {
+    for (language, version) in [("php", "1.1.0"), ("nodejs", "1.8.0")] {
+        let resource = [("telemetry.sdk.language", language), ("telemetry.sdk.version", version)];
+        let (input, truth) = spans(&resource, |time| WALL + time);
+        assert_eq!(judged(slowly_checked_clock_log(50 * MS), input, truth.clone()).unbounded, truth.len());
+    }
 }

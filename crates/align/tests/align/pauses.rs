@@ -1,4 +1,4 @@
-//! A pause of a guest after its kernel's trace or its host's has ended, which other inputs show.
+//! A pause of a guest or a slew of its host, which only other inputs show.
 
 use fastrand::Rng;
 use serde_json::json;
@@ -9,7 +9,7 @@ use syncline_sim::{MS, SECOND, Script, US, exit, state};
 use crate::dialogue::opened;
 use crate::judge::{figures, places};
 use crate::logs::WALL;
-use crate::workload::{BOOT, monotonic};
+use crate::workload::{BOOT, monotonic, requests};
 
 const TRACED: i64 = BOOT + 2 * SECOND;
 const PAUSED: i64 = BOOT + 3 * SECOND;
@@ -94,4 +94,25 @@ fn calls_between_the_two_show_it() {
     };
     assert_eq!(unbounded(0), 0);
     assert!((760..840).contains(&unbounded(100 * MS)));
+}
+
+#[test]
+fn a_slew_that_one_guest_shows_can_be_of_the_host_and_so_affect_a_busy_guest() {
+    let clock = |time: i64| time + (time - BOOT - 2 * SECOND).clamp(0, 200 * MS) / 12;
+    let [mut host, mut idle, mut busy] = ["host", "idle", "busy"].map(Script::kernel);
+    for request in requests(1) {
+        host.kvm_entry(clock(request.start), 0, 100, 0).kvm_exit(clock(request.end), 0, 100, 0, exit::HLT);
+        idle.sys_enter(request.stamp - 7 * SECOND, 0, 7, 0);
+    }
+    let mut own = requests(2);
+    let last = own.partition_point(|it| it.start < BOOT + SECOND);
+    own[last].end = BOOT + 4 * SECOND;
+    for request in &own[..=last] {
+        host.kvm_entry(clock(request.start), 1, 200, 0).kvm_exit(clock(request.end), 1, 200, 0, exit::HLT);
+    }
+    own.iter().for_each(|request| _ = busy.sys_enter(request.stamp - 9 * SECOND, 0, 7, 0));
+    let inputs = [host.input(), idle.input(), busy.input()];
+    let alignment = align(&inputs, &Options::default()).unwrap();
+    let figures = figures(&places(&inputs, &alignment, 2), own.iter().map(|it| clock(it.stamp)));
+    assert!(figures.unbounded < own.len() - last / 2, "{figures:?}");
 }

@@ -142,3 +142,13 @@ fn dockers_json_has_a_collectors_timestamps() {
     };
     assert_eq!(["stream", "sink"].map(is_relayed), [true, false]);
 }
+
+#[test]
+fn a_node_that_every_line_names_may_be_its_host() {
+    let labels = |nodes: [&str; 2]| {
+        let line =
+            |node| format!("{{\"time\":\"2023-06-07T08:09:10.123456789Z\",\"node_name\":\"{node}\"}}\n");
+        read(nodes.map(line).concat()).0.declared.labels
+    };
+    assert_eq!([labels(["web2", "web2"]), labels(["web2", "web3"])], [vec!["web2"], vec![]]);
+}

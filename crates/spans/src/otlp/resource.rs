@@ -155,11 +155,20 @@ impl Resource {
     /// How its SDK works out timestamps, unless each may be a fresh reading.
     pub fn computed(&self) -> Option<Computed> {
         match &*self.text("telemetry.sdk.language")? {
+            "nodejs" | "webjs" if self.sdk_version().is_some_and(|it| it < (1, 9)) => {
+                Some(Computed::FromProcessStart)
+            }
             "go" | "cpp" | "nodejs" | "webjs" => Some(Computed::FromSpanStart),
             "java" | "ruby" => Some(Computed::FromRequestStart),
             "php" | "erlang" => Some(Computed::FromProcessStart),
             _ => None,
         }
+    }
+
+    fn sdk_version(&self) -> Option<(u32, u32)> {
+        let version = self.text("telemetry.sdk.version")?;
+        let mut numbers = version.split('.').map(|it| it.parse().ok());
+        numbers.next()?.zip(numbers.next()?)
     }
 
     /// Whether `thread.id` in its spans can be the kernel's number.

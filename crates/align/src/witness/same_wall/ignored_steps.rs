@@ -1,8 +1,8 @@
 //! Finds an input whose stamps run straight through a step of the wall clock. Its writer read that clock once, and has
 //! added monotonic time to the reading ever since.
 
-use syncline_clock::{Interval, Ticks};
-use syncline_event::{Block, Computed, LINE_DISORDER};
+use syncline_clock::Interval;
+use syncline_event::{Block, Computed};
 
 use super::assign::Assignment;
 use super::shown::StepReadings;
@@ -10,6 +10,9 @@ use crate::epochs::Position;
 use crate::facts::SpanStamps;
 use crate::inputs::Trace;
 use crate::wall::Shifts;
+
+/// A silence counts if it is within so many times the size of a step.
+const NEARBY: f64 = 2.0;
 
 pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &Assignment) -> bool {
     if trace.about().declared.computed == Some(Computed::FromProcessStart) {
@@ -21,19 +24,32 @@ pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &As
     {
         let is_ignored = |step: &StepReadings| match *step {
             StepReadings::Skipped(readings) => spans.iter().any(|span| readings.contains(span.start)),
-            StepReadings::ShownTwice(_) => false,
+            StepReadings::ShownTwice(_) | StepReadings::Passed(_) => false,
         };
         return assignment.steps.iter().any(is_ignored);
     }
-    let unnoticed = longest_unnoticed_step_back(trace);
+    let (epochs, slack) = (&trace.read.epochs, trace.reader.slack());
+    let is_ordered = !epochs.bursts.is_empty() && !epochs.has_late_lines && !epochs.was_set_back();
     let is_ignored = |step: &StepReadings, epoch: u32| {
         let span = trace.read.epochs.spans[epoch as usize].map(|stamp| shifts.utc(epoch, stamp));
         match *step {
             StepReadings::Skipped(readings) => {
                 span.overlaps(readings) && has_stamp_within(trace, epoch, shifts, readings)
             }
+            // Fresh stamps go back where the clock does, unless the log was silent for as long as the step.
             StepReadings::ShownTwice(readings) => {
-                span.covers(readings) && unnoticed.is_some_and(|longest| readings.length() > longest)
+                let stamps =
+                    readings.map(|reading| reading - shifts.at(epoch, epochs.spans[epoch as usize].start));
+                let silence =
+                    || epochs.longest_silence_within(stamps.widened(stamps.length().scaled(NEARBY)));
+                // A log that goes back by a little may do so at the step.
+                let unnoticed = || silence().min(epochs.longest_gap) + epochs.disorder + slack;
+                is_ordered && span.covers(readings) && readings.length() > unnoticed()
+            }
+            StepReadings::Passed(readings) => {
+                is_ordered
+                    && span.covers(readings)
+                    && readings.length() > epochs.longest_gap + epochs.disorder + slack + slack
             }
         }
     };
@@ -54,12 +70,4 @@ fn has_stamp_within(trace: &Trace<'_>, epoch: u32, shifts: &Shifts, readings: In
             && Position::of_events(index, &block)
                 .any(|(at, _)| overlaps(Interval::at(at.stamp)) && epochs.seen(at, survey).epoch == epoch)
     })
-}
-
-/// Fresh stamps go back where the clock does, unless the log was silent for as long as the step. `None` unless the input is
-/// a log whose time never goes back.
-fn longest_unnoticed_step_back(trace: &Trace<'_>) -> Option<Ticks> {
-    let epochs = &trace.read.epochs;
-    let is_ordered = !epochs.bursts.is_empty() && !epochs.has_late_lines && !epochs.was_set_back();
-    is_ordered.then(|| epochs.longest_gap + Ticks(LINE_DISORDER) + trace.reader.slack())
 }

@@ -10,6 +10,8 @@ use crate::wall::{History, WallEpoch};
 pub(super) enum StepReadings {
     Skipped(Interval),
     ShownTwice(Interval),
+    /// A step forward passed over as many. They can be others than these, as its moment is known only roughly.
+    Passed(Interval),
 }
 
 /// The history's epochs, each with the readings that it can have shown.
@@ -54,12 +56,15 @@ impl<'a> Shown<'a> {
         let shown = Interval::merged(self.readings.iter().map(|each| each.widened(self.slack)));
         let skipped: Vec<_> =
             shown.array_windows().map(|[a, b]| Interval::new(a.end + 1, b.start - 1)).collect();
-        let twice = self
+        let moved = self
             .epochs
             .array_windows()
             .map(|[old, new]| Interval::new(new.wall_at(old.sure.end), old.wall_at(old.sure.end)));
-        let twice = twice.filter(|each| !each.is_empty()).map(StepReadings::ShownTwice);
-        skipped.into_iter().filter(|each| !each.is_empty()).map(StepReadings::Skipped).chain(twice)
+        let moved = moved.map(|Interval { start, end }| match start <= end {
+            true => StepReadings::ShownTwice(Interval::new(start, end)),
+            false => StepReadings::Passed(Interval::new(end, start)),
+        });
+        skipped.into_iter().filter(|each| !each.is_empty()).map(StepReadings::Skipped).chain(moved)
     }
 
     fn piece(&self, epoch: usize) -> Piece {

@@ -295,3 +295,24 @@ fn a_line_that_goes_back_within_its_thread_and_fits_by_chance_keeps_only_its_ord
     let (_, figures) = aligned(kernel(perf(), &requests, |time| time, |_, _| {}), lines, &requests);
     assert!(figures.unbounded == 0 && figures.median_bound < 100_000, "{figures:?}");
 }
+
+#[test]
+fn a_step_that_realtime_timers_show_ends_the_bound_of_a_thread_that_stays_on_its_cpu() {
+    let mut requests = Vec::from_iter(requests(3).into_iter().map(|it| Request { tid: 100, ..it }));
+    let (busy, at) = (requests.partition_point(|it| it.start < BOOT + SECOND), BOOT + 2 * SECOND);
+    let (lines, end) = (requests.clone(), requests[requests.len() - 1].end + SECOND);
+    requests.truncate(busy + 1);
+    requests[busy].end = end;
+    let clock = |time| wall(&[(at, 200 * MS)], time);
+    let mut trace = kernel(
+        about(Format::TraceDat, Domain::Kernel, monotonic(), "box", None),
+        &requests,
+        |time| time,
+        |_, _| {},
+    );
+    for time in (BOOT..end).step_by(10 * MS as usize) {
+        trace.hrtimer_expire_entry(time, 1, 0, clock(time));
+    }
+    let (_, figures) = aligned(trace, log(&lines, clock, Some, Zoning::Written), &lines);
+    assert!(figures.unbounded < lines.len() - busy, "{figures:?}");
+}
