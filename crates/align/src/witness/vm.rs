@@ -43,6 +43,12 @@ struct InterruptsContradict;
 
 impl Says for InterruptsContradict {}
 
+/// its CPU {0} has no bound, because its timer interrupts do not follow VM entries as the other CPUs' do
+#[derive(Debug, displaydoc::Display)]
+struct InterruptsAreLate(u32);
+
+impl Says for InterruptsAreLate {}
+
 /// What `host`'s file says of `guest`.
 pub(crate) fn declaration<'a>(inputs: &Inputs<'a>, guest: InputId, host: InputId) -> Option<&'a Guest> {
     listed(inputs[guest].about(), inputs[host].about()).filter(|_| !inputs.options.blind)
@@ -230,15 +236,26 @@ impl Witness for VmWindows {
     }
 }
 
-/// A slew is of every CPU's clock.
+/// A slew is of every CPU's clock, but an offset can be of one that has no match of its own.
 fn open_at_unexplained_interrupts(edge: &mut Edge, cpus: &BTreeMap<u32, GuestCpu>, host: &Host) {
     let Relation::Guest(threads) = &edge.relation else { return };
-    let of_cpu = |&Grounds { cpu, .. }: &Grounds| {
+    let measure = |&Grounds { cpu, is_borrowed, .. }: &Grounds| {
         let (bounds, thread) = (edge.link(cpu).bounds.as_ref()?, host.threads.get(threads.get(&cpu)?)?);
-        Some(vm_interrupts::unexplained(&cpus.get(&cpu)?.interrupts, bounds, thread))
+        Some((cpu, is_borrowed, vm_interrupts::measure(&cpus.get(&cpu)?.interrupts, bounds, thread)))
     };
     let without_keys = edge.grounds.iter().filter(|grounds| grounds.pairs.is_empty());
-    let stretches = Vec::from_iter(without_keys.filter_map(of_cpu).flatten());
+    let measured = Vec::from_iter(without_keys.filter_map(measure));
+    let matched = measured.iter().filter(|(_, is_borrowed, _)| !is_borrowed);
+    let usual = matched.filter_map(|(.., all)| vm_interrupts::usual_delay(all)).max();
+    let mut stretches = Vec::new();
+    for (cpu, is_borrowed, all) in &measured {
+        if *is_borrowed && usual.is_some_and(|usual| vm_interrupts::are_late(all, usual)) {
+            edge.cpus.insert(*cpu, Link::assumed(edge.link(*cpu).estimate.clone()));
+            edge.remarks.notes.push(InterruptsAreLate(*cpu).into());
+        } else {
+            stretches.extend(vm_interrupts::unexplained(all));
+        }
+    }
     edge.remarks.notes.extend((!stretches.is_empty()).then(|| InterruptsContradict.into()));
     edge.links_mut()
         .filter_map(|link| link.bounds.as_mut())

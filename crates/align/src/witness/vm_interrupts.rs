@@ -11,7 +11,7 @@ const TELLING: usize = 32;
 /// An interrupt comes late if the guest had masked it, but not so many in a row.
 const FEWEST_MISSES: usize = 4;
 
-struct Interrupt {
+pub(super) struct Interrupt {
     stamp: i64,
     /// Of the bounds.
     width: Ticks,
@@ -19,9 +19,8 @@ struct Interrupt {
     delay: Ticks,
 }
 
-/// The stretches of stamps in which a CPU's sorted `interrupts` contradict its `bounds`. Each reaches to where the bounds
-/// are narrow again.
-pub(super) fn unexplained(interrupts: &[i64], bounds: &Bounds, thread: &HostThread) -> Vec<Interval> {
+/// Those of a CPU's sorted `interrupts` that its `bounds` put in a window of its `thread`.
+pub(super) fn measure(interrupts: &[i64], bounds: &Bounds, thread: &HostThread) -> Vec<Interrupt> {
     let (windows, hidden, mut hint) = (&thread.windows[0], &thread.hidden_entries, 0);
     let measured = |&stamp: &i64| {
         let times = bounds.at(stamp);
@@ -31,13 +30,23 @@ pub(super) fn unexplained(interrupts: &[i64], bounds: &Bounds, thread: &HostThre
             hidden[..hidden.partition_point(|&it| it <= latest)].last().map_or(entry, |&it| it.max(entry));
         Some(Interrupt { stamp, width: times.length(), delay: Ticks((times.start - entry).max(0)) })
     };
-    let all = Vec::from_iter(interrupts.iter().filter(|&&it| bounds.valid.contains(it)).filter_map(measured));
-    let Some(usual) = usual_delay(&all) else { return Vec::new() };
+    interrupts.iter().filter(|&&it| bounds.valid.contains(it)).filter_map(measured).collect()
+}
+
+/// Whether most of a CPU's interrupts come later than the `usual` delay of another's. It then has a clock of its own.
+pub(super) fn are_late(all: &[Interrupt], usual: Ticks) -> bool {
+    all.len() >= TELLING && 2 * all.iter().filter(|it| it.delay > usual).count() > all.len()
+}
+
+/// The stretches of stamps in which a CPU's interrupts contradict its bounds. Each reaches to where the bounds are narrow
+/// again.
+pub(super) fn unexplained(all: &[Interrupt]) -> Vec<Interval> {
+    let Some(usual) = usual_delay(all) else { return Vec::new() };
     let is_miss = |it: &Interrupt| it.delay > usual;
     let is_sure = |it: &Interrupt| it.width <= usual && !is_miss(it);
 
     let (mut found, mut start, mut in_a_row, mut is_contradicted) = (Vec::new(), i64::MIN, 0, false);
-    for interrupt in &all {
+    for interrupt in all {
         in_a_row = if is_miss(interrupt) && interrupt.width > usual { in_a_row + 1 } else { 0 };
         is_contradicted |= in_a_row >= FEWEST_MISSES;
         if is_sure(interrupt) {
@@ -50,7 +59,7 @@ pub(super) fn unexplained(interrupts: &[i64], bounds: &Bounds, thread: &HostThre
 }
 
 /// Twice the delay that most of the narrowest bounds allow. It is long if the hardware delivers them with no entry.
-fn usual_delay(all: &[Interrupt]) -> Option<Ticks> {
+pub(super) fn usual_delay(all: &[Interrupt]) -> Option<Ticks> {
     let mut by_width = Vec::from_iter(all.iter().map(|it| (it.width, it.delay)));
     by_width.sort_unstable();
     let mut delays = Vec::from_iter(by_width.get(..TELLING)?.iter().map(|&(width, delay)| width + delay));

@@ -132,3 +132,35 @@ fn a_pause_that_only_one_cpu_shows_applies_to_a_busy_one() {
     figures(&places(&inputs, &alignment, 1), machines.truth);
     assert!(!alignment.inputs[1].finding.notes.concat().contains("no thread of the host matches"));
 }
+
+#[test]
+fn a_busy_cpu_whose_timer_interrupts_follow_no_entries_as_anothers_do_has_no_bound() {
+    for skew in [0, 2 * SECOND] {
+        let mut machines = Machines::new(1);
+        let interrupt = |machines: &mut Machines, cpu, time: i64| {
+            machines
+                .guest
+                .event(time + 900 * SECOND, cpu, 300, "irq_vectors:local_timer_entry")
+                .int("vector", 236);
+        };
+        let (mut start, mut ticks) = (BOOT + LENGTH + 5 * MS, Vec::new());
+        for _ in 0..100 {
+            machines.window(0, start, start + 9 * US);
+            interrupt(&mut machines, 0, start + 3 * US);
+            machines.truth.push(start + 3 * US);
+            start += machines.rng.i64(100 * US..MS);
+        }
+        let first = machines.truth.len();
+        // The offset is too many windows long for the interrupts to be found at it.
+        let mut start = BOOT;
+        while start < BOOT + 3 * LENGTH {
+            let end = start + machines.rng.i64(500 * US..MS);
+            machines.window(1, start, end - 100);
+            ticks.extend((start < BOOT + LENGTH / 20).then_some(start + 3 * US));
+            start = end;
+        }
+        ticks.iter().for_each(|&time| interrupt(&mut machines, 1, time + skew));
+        machines.truth.extend(&ticks);
+        assert_eq!(machines.judged(first).unbounded, if skew == 0 { 0 } else { ticks.len() });
+    }
+}
