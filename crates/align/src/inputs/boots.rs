@@ -9,8 +9,11 @@ const OTHER_BOOT: &str = "it is from the same boot as the other inputs, although
 
 /// What `log` must be assumed to be, if its messages say otherwise.
 pub(super) fn doubt(log: &Trace<'_>, all: &[Trace<'_>]) -> Option<&'static str> {
-    let stated = log.about().declared.boot_time?;
-    let others = all.iter().filter(|other| !other.is_log() && log.may_share_boot(other));
+    let stated = log.about().declared.boot_time.filter(|_| counts_from_boot(log))?;
+    let is_named = all.iter().any(|other| !other.is_log() && log.same_machine(other) == Some(true));
+    let may_be_its =
+        |other: &&Trace<'_>| log.may_share_boot(other) && (!is_named || log.same_machine(other).is_some());
+    let others = all.iter().filter(|other| !other.is_log()).filter(may_be_its);
     let mut boots = others.flat_map(only_boot).peekable();
     (boots.peek().is_some() && !boots.any(|times| times.contains(stated))).then_some(OTHER_BOOT)
 }
@@ -23,12 +26,14 @@ fn only_boot(trace: &Trace<'_>) -> Vec<Interval> {
     let ahead = |reading: &Reading| reading.value.saturating_sub(reading.before.get());
     // printk's clock can stand still during a suspend.
     let suspended = of(ClockKind::Boot).map(ahead).max().unwrap_or(0);
-    let counts_from_boot =
-        matches!(trace.pace.kind, ClockKind::Perf | ClockKind::Local | ClockKind::Monotonic);
-    let Some(uptime) = trace.span().filter(|_| counts_from_boot).map(|span| Ticks(span.start)) else {
+    let Some(uptime) = trace.span().filter(|_| counts_from_boot(trace)).map(|span| Ticks(span.start)) else {
         return Vec::new();
     };
     let offsets =
         of(ClockKind::Realtime).map(ahead).chain(declared.wall_offsets.iter().map(|it| it.nanoseconds));
     offsets.map(|offset| Interval::new(offset.saturating_sub(suspended), offset).widened(uptime)).collect()
+}
+
+fn counts_from_boot(trace: &Trace<'_>) -> bool {
+    matches!(trace.pace.kind, ClockKind::Perf | ClockKind::Local | ClockKind::Monotonic)
 }

@@ -13,6 +13,7 @@ mod kernel_behaviour;
 mod kernel_clocks;
 mod logs;
 mod lookalikes;
+mod message_steps;
 mod nesting;
 mod nonsense;
 mod one_machine;
