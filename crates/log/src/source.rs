@@ -79,9 +79,7 @@ impl Log {
         let mut log =
             Self { path: path.to_owned(), file, about, layout, convention, blocks, end, keys, example };
         if let Some(wrapped) = Wrapped::of(&log)? {
-            let declared = &mut log.about.declared;
-            (declared.relayed, declared.doubt) = (true, declared.doubt.or(wrapped.doubt()));
-            declared.relay_delay = wrapped.delay();
+            wrapped.describe(&mut log.about.declared);
         }
         if log.about.clock.kind == ClockKind::Monotonic && log.layout.header == Header::Syslog {
             log.about.declared.doubt = log.about.declared.doubt.or(special_clocks::of_journal(&log)?);

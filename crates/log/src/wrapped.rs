@@ -1,6 +1,6 @@
 //! Logs whose messages are themselves a log, as when Docker stamps a program's stamped output.
 
-use syncline_event::{Block, COLLECTOR_DELAY, QUARTER_HOUR, ReadError, SortShort, Source};
+use syncline_event::{Block, COLLECTOR_DELAY, Declared, QUARTER_HOUR, ReadError, SortShort, Source};
 
 use crate::date::DateOrder;
 use crate::layout::Layout;
@@ -49,14 +49,15 @@ impl Wrapped {
         Ok(inner.map(|inner| Self { inner, records: records().collect(), resolution }))
     }
 
-    /// The log's [`Declared::doubt`](syncline_event::Declared::doubt), by the stamps in its messages.
-    pub fn doubt(&self) -> Option<&'static str> {
+    /// Adds what the stamps in its messages show to what the log has `declared`.
+    pub fn describe(&self, declared: &mut Declared) {
         let (stamps, precision) = self.stamps();
         let within = |longest| Vec::from_iter(stamps.iter().filter(|it| it.0 <= longest).map(|it| it.1));
-        if self.are_late(&within(LONGEST_PREFIX), precision) {
-            return Some(LATE);
-        }
-        self.are_early(&within(LONGEST_HEADER), precision).then_some(EARLY)
+        let late = self.are_late(&within(LONGEST_PREFIX), precision).then_some(LATE);
+        let early = || self.are_early(&within(LONGEST_HEADER), precision).then_some(EARLY);
+        (declared.relayed, declared.doubt) = (true, declared.doubt.or(late).or_else(early));
+        let delays = self.delays(&within(usize::MAX));
+        declared.relay_delay = delays.map_or(0, |[_, most]| most.saturating_sub_unsigned(precision).max(0));
     }
 
     /// Where each message's own stamp starts, and when it was printed and received. Also the resolution of its own.
@@ -76,13 +77,6 @@ impl Wrapped {
             )
         });
         (stamps.collect(), precision.resolution())
-    }
-
-    /// The log's [`Declared::relay_delay`](syncline_event::Declared::relay_delay).
-    pub fn delay(&self) -> i64 {
-        let (stamps, precision) = self.stamps();
-        let delays = self.delays(&Vec::from_iter(stamps.into_iter().map(|(_, both)| both)));
-        delays.map_or(0, |[_, most]| most.saturating_sub_unsigned(precision).max(0))
     }
 
     /// The [`usual`] times from printing to receipt, whatever zones the two stamps are in.

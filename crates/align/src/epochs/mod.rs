@@ -57,6 +57,11 @@ pub(crate) struct SuspectedStep {
     pub stamps: Interval,
 }
 
+/// The stamps of those `steps` that are in `epoch`.
+pub(crate) fn in_epoch(steps: &[SuspectedStep], epoch: u32) -> impl Iterator<Item = Interval> {
+    steps.iter().filter(move |step| step.epoch == epoch).map(|step| step.stamps)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Burst {
     pub epoch: u32,

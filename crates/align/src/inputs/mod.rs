@@ -1,6 +1,5 @@
 //! The inputs with their facts, and what the user said about them.
 
-mod boots;
 mod folders;
 mod identity;
 mod trace;
@@ -69,9 +68,6 @@ impl<'a> Inputs<'a> {
         traces.iter_mut().zip(by_folder).for_each(|(trace, name)| trace.given_name = name);
         options.names.iter().for_each(|given| traces[given.input].given_name = Some(&given.name));
         options.log_calendars.iter().for_each(|it| traces[it.input].given_calendar = it.completion.clone());
-        for log in 0..traces.len() {
-            traces[log].doubt = traces[log].doubt.or_else(|| boots::doubt(&traces[log], &traces));
-        }
         for log in (0..traces.len()).filter(|&log| traces[log].is_clock_log()).collect::<Vec<_>>() {
             let slew = logged_slew(&traces[log].about().declared);
             for other in 0..traces.len() {

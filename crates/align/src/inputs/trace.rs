@@ -8,6 +8,7 @@ use syncline_kernel::Topic;
 
 use crate::collect::{Collected, Facts, Reader, stamps};
 use crate::drift::Pace;
+use crate::epochs::in_epoch;
 use crate::facts::{ClockSettings, Host, TcpJumps};
 
 pub(crate) struct Trace<'a> {
@@ -57,14 +58,12 @@ impl<'a> Trace<'a> {
 
     /// The stamps of `epoch` between which it jumps against TCP's timestamps.
     pub fn tcp_jumps(&self, epoch: u32) -> impl Iterator<Item = Interval> {
-        let all = self.facts::<TcpJumps>().into_iter().flat_map(|it| &it.steps);
-        all.filter(move |step| step.epoch == epoch).map(|step| step.stamps)
+        in_epoch(self.facts::<TcpJumps>().map_or(&[], |it| &it.steps), epoch)
     }
 
     /// Those in which it drifts fast against them.
     pub fn tcp_slews(&self, epoch: u32) -> impl Iterator<Item = Interval> {
-        let all = self.facts::<TcpJumps>().into_iter().flat_map(|it| &it.slews);
-        all.filter(move |slew| slew.epoch == epoch).map(|slew| slew.stamps)
+        in_epoch(self.facts::<TcpJumps>().map_or(&[], |it| &it.slews), epoch)
     }
 
     /// The last name that the thread had.

@@ -317,10 +317,9 @@ fn by_its_clock(
             && trace.pace.kind != reference.pace.kind
             && !was_tried()
     };
-    let of_its_machine =
-        || inputs.such(|each| !each.is_clock_log() && trace.same_machine(each) == Some(true));
     let has_only_wall_stamps = || {
-        !of_its_machine().is_empty() && of_its_machine().iter().all(|&each| inputs[each].is_wall_stamped())
+        let own = inputs.such(|each| !each.is_clock_log() && trace.same_machine(each) == Some(true));
+        !own.is_empty() && own.iter().all(|&each| inputs[each].is_wall_stamped())
     };
     Some(match trace.about().domain {
         _ if trace.is_clock_log() && has_only_wall_stamps() => (

@@ -25,13 +25,15 @@ pub(crate) fn set_backs(inputs: &Inputs<'_>, edges: &mut [Edge]) {
         let late = *indices.get(&Pair { from: pair.from.in_epoch(pair.from.epoch + 1), ..pair })?;
         let [before, after] = [early, late].map(|index| edges[index].common.bounds.as_ref());
         let (before, after, slack) = (before?, after?, from.reader.slack().0);
+        if before.lower.at(step.last_before) <= after.upper.at(step.first_after.saturating_add(slack)) {
+            return None;
+        }
         let (end, start) = (edges[early].extent?.end, edges[late].extent?.start);
         let (last, first) = (before.lower.at(end), after.upper.at(start.saturating_add(slack)));
         // Where even the evidence is out of order, some of it is from between the two steps and fits by chance.
         let (end, start) =
             (end.min(before.lower.inverse().at(first)), start.max(after.upper.inverse().at(last)));
-        (before.lower.at(step.last_before) > after.upper.at(step.first_after.saturating_add(slack)))
-            .then_some([(early, Interval::new(i64::MIN, end)), (late, Interval::new(start, i64::MAX))])
+        Some([(early, Interval::new(i64::MIN, end)), (late, Interval::new(start, i64::MAX))])
     });
     for (index, valid) in out_of_order.flatten().collect::<Vec<_>>() {
         edges[index].limit_to(valid);

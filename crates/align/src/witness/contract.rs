@@ -25,7 +25,7 @@ pub(crate) trait Witness: Sync {
     /// Adds the facts that it needs of one input to the pass that all witnesses share.
     fn collect(&self, _plan: &mut Plan<'_>) {}
 
-    /// What those facts say against an input's having one clock. It completes "assumes that …".
+    /// What speaks against an input's stamps being readings of its clock. It completes "assumes that …".
     fn doubt(&self, _inputs: &Inputs<'_>, _input: InputId) -> Option<&'static str> {
         None
     }

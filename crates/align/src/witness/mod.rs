@@ -1,6 +1,7 @@
 //! Each witness knows one thing about how the events of two clocks are related, and nothing of how a link is
 //! fitted.
 
+mod boots;
 mod clock_log;
 mod contract;
 mod declared;

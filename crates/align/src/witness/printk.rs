@@ -4,11 +4,13 @@
 use syncline_clock::{Curve, Link};
 use syncline_event::{Block, ClockKind, Domain, Survey};
 
+use super::boots;
 use super::contract::{Context, Witness};
 use crate::collect::{Facts, Plan, Reader};
 use crate::edge::Relation;
 use crate::epochs::Epochs;
-use crate::ids::Pair;
+use crate::ids::{InputId, Pair};
+use crate::inputs::Inputs;
 use crate::remark::Says;
 use crate::testimony::{Observed, Testimony};
 
@@ -57,6 +59,10 @@ impl Witness for Printk {
             (about.domain, about.clock.kind) == (Domain::Log, ClockKind::Perf)
                 && !plan.company.kernels.is_empty(),
         );
+    }
+
+    fn doubt(&self, inputs: &Inputs<'_>, input: InputId) -> Option<&'static str> {
+        boots::doubt(&inputs[input], &inputs.traces)
     }
 
     fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {

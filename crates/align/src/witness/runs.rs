@@ -14,6 +14,7 @@ use super::{workers, writes};
 use crate::claim::Claim;
 use crate::collect::Plan;
 use crate::edge::{Edge, Failure, Relation};
+use crate::epochs::in_epoch;
 use crate::events::{Events, WindowSets};
 use crate::facts::{ClockSettings, Place, RunWindows, Timers, UserEvents, WholeRuns};
 use crate::finding::Basis;
@@ -150,9 +151,7 @@ impl Witness for Runs {
                 let writes = pairs.len();
                 let may_have_origins =
                     user.about().clock.kind == ClockKind::Unknown && windows.sets.len() > 1;
-                let reversals =
-                    user.read.epochs.reversals.iter().filter(|each| each.epoch == pair.from.epoch);
-                let reversals = reversals.map(|each| each.stamps).collect();
+                let reversals = in_epoch(&user.read.epochs.reversals, pair.from.epoch).collect();
                 let windowed = Windowed {
                     numbers: Default::default(),
                     lanes: vec![Lane {

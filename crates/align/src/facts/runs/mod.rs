@@ -109,23 +109,19 @@ impl RunWindows {
         let mut spans: Vec<_> =
             runs.iter().copied().flatten().filter(is_for_cpu).map(|run| Span::window(run.times)).collect();
 
-        let cpus = || {
-            self.cpus.iter().filter(|(number, _)| cpu.is_none_or(|cpu| cpu == **number)).map(|(_, each)| each)
-        };
+        let cpus = || self.cpus.iter().filter(|(number, _)| cpu.is_none_or(|cpu| cpu == **number));
         // A thread seldom visits a CPU only while that is losing events.
         let is_visited =
             |number: u32| cpu.is_some() || runs.iter().copied().flatten().any(|run| run.cpu == number);
         let mut elsewhere = Vec::new();
-        for (&number, Cpu { holes, .. }) in
-            self.cpus.iter().filter(|(it, _)| cpu.is_none_or(|cpu| cpu == **it))
-        {
+        for (&number, Cpu { holes, .. }) in cpus() {
             match holes.is_empty() || is_visited(number) {
                 true => spans.extend(holes.iter().copied().map(Span::hole)),
                 false => elsewhere.extend(holes.iter().copied()),
             }
         }
         // Before a CPU's record begins and after it ends, anything may have run there.
-        let recorded = || cpus().map(|each| each.recorded);
+        let recorded = || cpus().map(|(_, each)| each.recorded);
         if let Some((all, any)) =
             recorded().reduce(Interval::intersection).zip(recorded().reduce(Interval::hull))
         {

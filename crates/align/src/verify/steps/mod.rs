@@ -13,6 +13,7 @@ pub(super) use ends::two_sided;
 use syncline_clock::{Evidence, Interval};
 
 use crate::edge::Edge;
+use crate::epochs::in_epoch;
 use crate::ids::ClockId;
 use crate::inputs::Inputs;
 use crate::remark::Note;
@@ -72,15 +73,13 @@ fn open(edge: &mut Edge, stretches: Vec<Interval>) {
 fn suspected_steps(inputs: &Inputs<'_>, edge: &Edge) -> Vec<Interval> {
     let of = |clock: ClockId, stamp_of: fn(&Evidence) -> i64| {
         let trace = &inputs[clock.input];
-        let reversals = trace.read.epochs.reversals.iter().filter(move |each| each.epoch == clock.epoch);
         let in_file = trace.about().declared.reversals.iter().copied().filter(|_| trace.about().has_spans);
         let is_unchecked = move |slew: &Interval| {
             !messages(edge)
                 .get(messages(edge).partition_point(|it| stamp_of(it) < slew.start))
                 .is_some_and(|it| slew.contains(stamp_of(it)))
         };
-        reversals
-            .map(|each| each.stamps)
+        in_epoch(&trace.read.epochs.reversals, clock.epoch)
             .chain(in_file)
             .chain(trace.tcp_jumps(clock.epoch))
             .chain(trace.tcp_slews(clock.epoch).filter(is_unchecked))

@@ -106,15 +106,14 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
             in_order.or(shown.candidates(span.start).next()).unwrap_or_else(|| shown.nearest(span.start));
         if number > 0 && in_order.is_none() {
             assignment.has_unexplained_step = true;
-            let [begins_before, ends_after] =
-                watched.may_be_set(Interval::new(shown.time(first, span.start), floor));
+            let times = Interval::new(shown.time(first, span.start), floor);
+            let [begins_before, ends_after] = watched.may_be_set(times);
             // If it was set back before the clock was watched, the earlier lines only seem to be covered.
             first_sound = if begins_before { number } else { first_sound };
             if ends_after || !(begins_before || sees_all_steps) {
                 break;
             }
             is_buffered |= !begins_before;
-            let times = Interval::new(shown.time(first, span.start), floor);
             let step = history.steps.iter().find(|step| step.within.overlaps(times) && !log.has_late_lines);
             several_steps.extend(step.map(|step| (number, step.within)));
         }
@@ -153,7 +152,8 @@ pub(super) fn assign(log: &Epochs, slack: Ticks, shifts: &Shifts, history: &Hist
             splice(history, shifts.ranges(epoch), &occupied[number], [&start.pieces, &lowest, &highest]);
         link.bounds.take_if(|_| number < first_sound);
         for &(next, within) in several_steps.iter().filter(|(next, _)| (number..=number + 1).contains(next)) {
-            let Interval { start, end } = within.map(|time| link.estimate.inverse().at(time));
+            let back = link.estimate.inverse();
+            let Interval { start, end } = within.map(|time| back.at(time));
             link.limit_to(if next == number {
                 Interval::new(end, i64::MAX)
             } else {

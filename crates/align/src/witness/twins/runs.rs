@@ -80,8 +80,8 @@ fn runs<'s>(cpu: u32, own: &'s [Switch], other: &'s [Switch]) -> Vec<Run<'s>> {
     let mut all = anchors(own, other, PHRASE);
     if all.len() < own.len().min(other.len()) / FEW_ANCHORS {
         all.extend(anchors(own, other, LONG_PHRASE));
-        all.sort_unstable();
     }
+    all.sort_unstable();
     for (i, j) in all {
         let end = reached.entry(i.wrapping_sub(j)).or_insert(0);
         if i < *end {
@@ -111,7 +111,7 @@ fn runs<'s>(cpu: u32, own: &'s [Switch], other: &'s [Switch]) -> Vec<Run<'s>> {
     runs
 }
 
-/// The indices of the phrases of this `length` that each trace has just once, in order.
+/// The indices of the phrases of this `length` that each trace has just once.
 fn anchors(own: &[Switch], other: &[Switch], length: usize) -> Vec<(usize, usize)> {
     let phrases = |switches: &[Switch]| {
         let hash = |phrase: &[Switch]| {
@@ -127,7 +127,5 @@ fn anchors(own: &[Switch], other: &[Switch], length: usize) -> Vec<(usize, usize
     let anchors = phrases(own).into_iter().filter_map(|(hash, index)| {
         Some((index, theirs[theirs.binary_search_by_key(&hash, |phrase| phrase.0).ok()?].1))
     });
-    let mut anchors = Vec::from_iter(anchors);
-    anchors.sort_unstable();
-    anchors
+    anchors.collect()
 }

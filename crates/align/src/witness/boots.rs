@@ -3,7 +3,7 @@
 use syncline_clock::{Interval, Ticks};
 use syncline_event::{ClockKind, Reading};
 
-use super::trace::Trace;
+use crate::inputs::Trace;
 
 const OTHER_BOOT: &str = "it is from the same boot as the other inputs, although the times of day in its messages are from another. If the wall clock was wrong when the machine booted, leave out those lines";
 
