@@ -61,6 +61,11 @@ impl<'a> Reader<'a> {
         self.vocabulary.activity(self.source, event)
     }
 
+    /// So many nanoseconds at its declared rate. Ticks of an unknown rate count as nanoseconds.
+    pub fn ticks(&self, nanoseconds: i64) -> Ticks {
+        Ticks(nanoseconds).scaled(1.0 / self.about().clock.rate.map_or(1.0, |rate| rate.to_f64()))
+    }
+
     /// How far a stamp can be from the reading that it stands for, on either side.
     pub fn slack(&self) -> Ticks {
         let clock = &self.about().clock;

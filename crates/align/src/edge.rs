@@ -151,6 +151,11 @@ impl Edge {
         self.links_mut().for_each(|link| link.limit_to(valid));
     }
 
+    /// Removes the bound from all of one CPU's events.
+    pub fn withdraw_from(&mut self, cpu: u32) {
+        self.cpus.insert(cpu, Link::assumed(self.link(cpu).estimate.clone()));
+    }
+
     /// Leaves only the order of one CPU's events within `stretches`.
     pub fn open(&mut self, cpu: u32, stretches: &[Interval]) {
         let links = self.cpus.get_mut(&cpu).into_iter().chain([&mut self.common]);

@@ -90,6 +90,8 @@ pub(crate) enum Note {
     MissesRuns(String, String),
     /// it has no bound, because {0} is from another machine and matches the same host thread at the same time
     SameThread(String),
+    /// it has no bound beyond a time in which the host stopped all of its vCPUs. It may have been paused then, and its events there would not show it
+    MayHaveBeenPaused,
     /// its CPUs' clocks differ, so each is aligned by itself
     CpusDiffer,
     /// no thread of the host matches these CPUs, so their times have no bound: {0}

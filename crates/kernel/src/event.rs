@@ -48,6 +48,8 @@ pub enum KernelEvent {
     },
     /// The last exit was a halt. MIPS and LoongArch report this in a separate event.
     VmHalt,
+    /// KVM returns to the program that runs the guest, such as QEMU.
+    UserspaceExit,
     /// A guest enters or leaves a guest of its own.
     NestedVmExit,
     /// A stage of a suspend, or of the resume.
@@ -117,6 +119,7 @@ pub enum Topic {
     /// MIPS repeats this event while it handles an exit, so only the first one after an entry ends the window.
     VmExit,
     VmHalt,
+    UserspaceExit,
     NestedVmExit,
     Suspend,
     VmInjection,

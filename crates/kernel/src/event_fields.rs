@@ -22,6 +22,7 @@ pub(crate) enum EventFields {
     VmEntry { vcpu: Option<Field> },
     VmExit(ExitFields),
     VmHalt,
+    UserspaceExit,
     NestedVmExit,
     Suspend,
     VmInjection { vector: Field },
@@ -85,6 +86,7 @@ impl EventFields {
                 Self::VmExit(ExitFields::Power { trap: field("trap"), ceded: field("ceded") })
             }
             "kvm_exit_idle" => Self::VmHalt,
+            "kvm_userspace_exit" => Self::UserspaceExit,
             "kvm_nested_vmexit"
             | "kvm_nested_vmrun"
             | "kvm_nested_vmenter"
@@ -159,6 +161,7 @@ impl EventFields {
             Self::VmEntry { .. } => Topic::VmEntry,
             Self::VmExit(_) => Topic::VmExit,
             Self::VmHalt => Topic::VmHalt,
+            Self::UserspaceExit => Topic::UserspaceExit,
             Self::NestedVmExit => Topic::NestedVmExit,
             Self::Suspend => Topic::Suspend,
             Self::VmInjection { .. } => Topic::VmInjection,

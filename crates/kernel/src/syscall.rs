@@ -36,6 +36,8 @@ pub(crate) type Numbers = &'static [(i64, Call)];
 /// `gettimeofday` and `clock_gettime` on x86-64, in the generic table, on i386 and Arm, on POWER and on s390, and
 /// `clock_gettime64`. Text names no architecture, and to take another call for one of these only widens a bound.
 const MAY_READ_CLOCK: [i64; 10] = [96, 228, 169, 113, 78, 265, 263, 246, 260, 403];
+/// The usual `vm.mmap_min_addr`.
+const LOWEST_ADDRESS: i64 = 65_536;
 
 impl Call {
     pub fn named(name: &str) -> Self {
@@ -68,6 +70,20 @@ impl Call {
             if MAY_READ_CLOCK.contains(&number) { Self::ReadClock } else { Self::Other },
             |&(_, call)| call,
         )
+    }
+
+    /// Without an architecture's `numbers`, a call that sets the clock is told from those that have its number elsewhere
+    /// by its first two `arguments`.
+    pub fn entered(numbers: Numbers, number: i64, arguments: impl FnOnce() -> Option<[i64; 2]>) -> Self {
+        let sets_clock: fn([i64; 2]) -> bool = match number {
+            _ if !numbers.is_empty() => return Self::numbered(numbers, number),
+            // clock_settime(CLOCK_REALTIME, time) on x86-64, in the generic table, on POWER and on s390, and clock_settime64.
+            227 | 112 | 245 | 259 | 404 => |[clock, time]| clock == 0 && time >= LOWEST_ADDRESS,
+            // settimeofday(time, NULL) on x86-64 and in the generic table.
+            164 | 170 => |[time, zone]| time >= LOWEST_ADDRESS && zone == 0,
+            _ => return Self::numbered(numbers, number),
+        };
+        if arguments().is_some_and(sets_clock) { Self::SetClock } else { Self::Other }
     }
 
     /// `arguments` gives the first and the third, and is called only for a write.

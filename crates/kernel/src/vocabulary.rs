@@ -185,7 +185,7 @@ impl Vocabulary {
         }
     }
 
-    /// Whether the event enters or leaves a call that sets the wall clock. It reads no argument.
+    /// Whether the event enters or leaves a call that sets the wall clock.
     #[inline]
     pub fn sets_clock(&self, source: &dyn Source, event: Event<'_>) -> bool {
         self.call(source, event) == Some(Call::SetClock)
@@ -201,11 +201,20 @@ impl Vocabulary {
     fn call(&self, source: &dyn Source, event: Event<'_>) -> Option<Call> {
         match *self.fields_by_kind.get(event.record.kind as usize)?.as_ref()? {
             EventFields::SyscallEnter { call, .. } | EventFields::SyscallExit { call, .. } => Some(call),
-            EventFields::RawSyscallEnter { number, .. } | EventFields::RawSyscallExit { number, .. } => {
+            EventFields::RawSyscallEnter { number, arguments } => {
+                self.entered(self.fields(source, event), number, arguments)
+            }
+            EventFields::RawSyscallExit { number, .. } => {
                 Some(Call::numbered(self.syscalls, source.integer(event, number)?))
             }
             _ => None,
         }
+    }
+
+    #[inline]
+    fn entered(&self, fields: Fields<'_, '_>, number: Field, arguments: Option<Field>) -> Option<Call> {
+        let first_two = |all: &[Value<'_>]| Some([all.first()?.as_integer()?, all.get(1)?.as_integer()?]);
+        Some(Call::entered(self.syscalls, fields.number(number)?, || fields.list(arguments, first_two)))
     }
 
     /// [`read`](Self::read) for switches, wake-ups and migrations only. It is inlined, for a loop over all events.
@@ -272,6 +281,7 @@ impl Vocabulary {
             EventFields::Rename { tid } => KernelEvent::Rename { tid: fields.tid(tid)? },
             EventFields::VmEntry { vcpu } => KernelEvent::VmEntry { vcpu: index(vcpu) },
             EventFields::VmExit(_) | EventFields::VmHalt => self.read_exit(source, event)?,
+            EventFields::UserspaceExit => KernelEvent::UserspaceExit,
             EventFields::NestedVmExit => KernelEvent::NestedVmExit,
             EventFields::Suspend => KernelEvent::Suspend,
             EventFields::VmInjection { vector } => KernelEvent::VmInjection { vector: index(Some(vector))? },
@@ -298,7 +308,7 @@ impl Vocabulary {
             EventFields::RawSyscallEnter { number: id, arguments } => {
                 let first_and_third =
                     |all: &[Value<'_>]| Some((all.first()?.as_integer(), all.get(2)?.as_integer()));
-                let call = Call::numbered(self.syscalls, number(id)?);
+                let call = self.entered(fields, id, arguments)?;
                 KernelEvent::SyscallEnter {
                     call: call.with(|| fields.list(arguments, first_and_third).unwrap_or_default()),
                 }

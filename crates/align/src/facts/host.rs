@@ -13,6 +13,7 @@ use syncline_kernel::{KernelEvent, Topic, is_timer_register};
 use super::key_sample::{Halvings, KeySample};
 use super::kinds::keep_unique;
 use super::sorter::Sorter;
+use super::vcpu_stops::{SHORTEST_PAUSE, sleeps_without_halt, stops};
 use super::vm_windows::{Coverage, ThreadWindows};
 use crate::collect::{Facts, Reader, stamps};
 use crate::epochs::Epochs;
@@ -37,6 +38,8 @@ pub(crate) struct HostThread {
     pub windows: Arc<Vec<Windows>>,
     /// The entries that start no window, because the rounding of the stamps hides the exit before them. They are sorted.
     pub hidden_entries: Vec<i64>,
+    /// The times in which its guest may have been paused, sorted.
+    pub stops: Vec<Interval>,
     /// A CPU that it ran on.
     pub cpu: u32,
     /// Its vCPU's id, if the entries give it.
@@ -71,6 +74,8 @@ enum Sighting {
     Exit,
     /// An exit was a halt.
     Halt,
+    /// The thread returns to its program, or sleeps with no halt.
+    Stop,
     Key(u64),
     Switch {
         prev: Tid,
@@ -97,6 +102,7 @@ pub(crate) struct Builder {
     keys: FxHashMap<Tid, KeySample<i64>>,
     numbers: FxHashMap<Tid, u32>,
     halting: FxHashSet<Tid>,
+    stops: FxHashMap<Tid, Vec<i64>>,
     active: Vec<Interval>,
     /// For LTTng, whose events name no thread: who runs on each CPU, and what came before that was known.
     running: FxHashMap<u32, Tid>,
@@ -133,6 +139,7 @@ impl Builder {
             Sighting::Key(value) => self.keys.entry(tid).or_default().add(value, stamp),
             Sighting::Number(number) => _ = self.numbers.insert(tid, number),
             Sighting::Halt => _ = self.halting.insert(tid),
+            Sighting::Stop => self.stops.entry(tid).or_default().push(stamp),
             _ => {
                 let edge = 2 * stamp + i64::from(matches!(what, Sighting::Entry));
                 let (cpus, edges) = self.edges.entry(tid).or_default();
@@ -153,23 +160,30 @@ impl Facts for Host {
         let lost = block.losses.iter().filter_map(|loss| loss.cpu);
         let mut seen: Vec<_> =
             lost.map(|cpu| Seen { what: Sighting::Loss, stamp: 0, cpu, tid: None }).collect();
-        seen.extend(block.events().filter_map(|event| {
-            let record = event.record;
-            let what = match reader.topic(event)? {
-                Topic::VmEntry => Sighting::Entry,
-                Topic::VmExit => Sighting::Exit,
-                Topic::Switch if record.tid.is_some() => return None,
-                Topic::Switch | Topic::HostMsrWrite => match reader.read(event)? {
-                    KernelEvent::Switch { prev, next, .. } => Sighting::Switch { prev, next },
-                    KernelEvent::HostMsrWrite { msr, value } if is_timer_register(msr) => {
-                        Sighting::Key(value)
-                    }
-                    _ => return None,
-                },
-                _ => return None,
+        for (index, event) in block.events().enumerate() {
+            let (record, Some(topic)) = (event.record, reader.topic(event)) else { continue };
+            let mut note = |what| {
+                let (cpu, tid) = (record.cpu.unwrap_or(0), record.tid);
+                seen.extend(record.stamp.map(|stamp| Seen { what, stamp: stamp.get(), cpu, tid }));
             };
-            Some(Seen { what, stamp: record.stamp?.get(), cpu: record.cpu.unwrap_or(0), tid: record.tid })
-        }));
+            if topic == Topic::Switch && record.tid != Some(0) && sleeps_without_halt(reader, block, index) {
+                note(Sighting::Stop);
+            }
+            match topic {
+                Topic::VmEntry => note(Sighting::Entry),
+                Topic::VmExit => note(Sighting::Exit),
+                Topic::UserspaceExit => note(Sighting::Stop),
+                Topic::Switch if record.tid.is_some() => {}
+                Topic::Switch | Topic::HostMsrWrite => match reader.read(event) {
+                    Some(KernelEvent::Switch { prev, next, .. }) => note(Sighting::Switch { prev, next }),
+                    Some(KernelEvent::HostMsrWrite { msr, value }) if is_timer_register(msr) => {
+                        note(Sighting::Key(value))
+                    }
+                    _ => {}
+                },
+                _ => {}
+            }
+        }
         seen.extend(details(reader, block));
         let active = |times: Interval| Seen {
             what: Sighting::ActiveUntil(times.end),
@@ -211,9 +225,11 @@ impl Facts for Host {
         let threads = builder.edges.into_par_iter().filter_map(|(tid, (cpus, edges))| {
             let own_losses = lost_on(&|cpu| cpus.contains(&cpu));
             let ThreadWindows { windows, hidden_entries } = coverage.windows(edges.sorted(), &own_losses)?;
+            let signs = builder.stops.get(&tid).cloned().unwrap_or_default();
+            let stops = stops(signs, &windows, reader.ticks(SHORTEST_PAUSE));
             let windows = Arc::new(vec![windows]);
             let (number, halts) = (builder.numbers.get(&tid).copied(), builder.halting.contains(&tid));
-            Some((tid, HostThread { windows, hidden_entries, cpu: cpus[0], number, halts }))
+            Some((tid, HostThread { windows, hidden_entries, stops, cpu: cpus[0], number, halts }))
         });
         Self { threads: threads.collect(), keys, halvings }
     }

@@ -13,6 +13,7 @@ mod suspends;
 mod tcp_jumps;
 mod timers;
 mod user;
+mod vcpu_stops;
 mod vm_windows;
 
 pub(crate) use delivery::delivered_by;

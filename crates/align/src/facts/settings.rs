@@ -8,7 +8,7 @@ use crate::collect::{Facts, Reader};
 use crate::epochs::Epochs;
 
 /// In nanoseconds: how long a call is taken to last if its return was not recorded.
-const LONGEST_CALL: f64 = 1e7;
+const LONGEST_CALL: i64 = 10_000_000;
 
 /// The times within which the clock was set, sorted.
 pub(crate) struct ClockSettings(pub Vec<Interval>);
@@ -42,7 +42,7 @@ impl Facts for ClockSettings {
 
     fn finish(mut calls: Vec<Call>, reader: &Reader<'_>, _: &Survey, _: &Epochs) -> Self {
         calls.sort_short_by_key(|call| call.stamp);
-        let longest = (LONGEST_CALL / reader.about().clock.rate.map_or(1.0, |rate| rate.to_f64())) as i64;
+        let longest = reader.ticks(LONGEST_CALL).0;
         let (mut spans, mut calls) = (Vec::new(), calls.into_iter().peekable());
         while let Some(Call { stamp, tid, outcome }) = calls.next() {
             let returned =

@@ -50,6 +50,11 @@ pub(super) fn limits(grounds: &Grounds, within: Interval, forwards: bool) -> imp
     })
 }
 
+/// One for each set of windows, as [`Clocks::satisfy`] takes them.
+pub(super) fn hints(grounds: &Grounds) -> Vec<usize> {
+    vec![0; grounds.events.as_ref().map_or(0, |events| events.windows.sets.len())]
+}
+
 /// How many of `events` fall among the windows under `fit`, if some clock that it allows puts none in a gap.
 pub(crate) fn explained_by(fit: &Fit, events: &Events) -> Option<u64> {
     let (bounds, allowed) = (fit.link.bounds.as_ref()?, events.windows.allowed());

@@ -6,7 +6,7 @@ use syncline_clock::windows::Windows;
 use syncline_clock::{Bounds, Curve, Interval, Stamp, Ticks};
 use syncline_event::SortShort;
 
-use super::limits::{Clocks, Limit, limits};
+use super::limits::{Clocks, Limit, hints, limits};
 use crate::edge::Grounds;
 
 /// The evidence is cut into so many equal parts...
@@ -180,10 +180,6 @@ fn until_confirmed(bounds: &Bounds, grounds: &Grounds, suspect: Suspect) -> Inte
         last_rival(bounds, grounds, suspect, before, false).unwrap_or(i64::MIN),
         last_rival(bounds, grounds, suspect, after, true).unwrap_or(i64::MAX),
     )
-}
-
-fn hints(grounds: &Grounds) -> Vec<usize> {
-    vec![0; grounds.events.as_ref().map_or(0, |events| events.windows.sets.len())]
 }
 
 /// Walks away from `suspect` through the stamps `beside` it, and gives the one at which the evidence has ruled out

@@ -29,6 +29,7 @@ mod missed_steps;
 mod near_limit;
 mod nesting;
 mod outer_changes;
+mod pauses;
 mod set_backs;
 mod steps;
 
@@ -80,6 +81,9 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
         near_limit::open_where_the_evidence_ends(testimony.drift, edge);
         outer_changes::end_at_changes(inputs, edge);
         long_slews::allow_for_usual_rates(testimony.drift, edge);
+    }
+    if let Some(host) = inputs[edge.pair.to.input].host().filter(|_| !edge.is_binding()) {
+        pauses::end_at_pauses(host, edge);
     }
     computed::allow_for_computed_stamps(inputs, edge);
     // Last, so that lateness excuses no contradiction.

@@ -27,6 +27,7 @@ mod vm;
 mod vm_deadlines;
 mod vm_interrupts;
 mod vm_keys;
+mod vm_migrations;
 mod vm_wakers;
 mod wall_readings;
 mod workers;

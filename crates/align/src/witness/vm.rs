@@ -1,6 +1,6 @@
 //! VM windows: a guest's event lies between a VM entry of its vCPU's host thread and the next exit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use syncline_clock::{Curve, Interval, Link};
@@ -8,7 +8,7 @@ use syncline_event::{About, ClockKind, Guest, LONGEST_TICK, SortShort, Tid};
 use syncline_kernel::Topic;
 
 use super::contract::{Context, Pairs, Witness};
-use super::{tsc_offsets, vm_deadlines, vm_interrupts, vm_keys, vm_wakers};
+use super::{tsc_offsets, vm_deadlines, vm_interrupts, vm_keys, vm_migrations, vm_wakers};
 use crate::claim::Claim;
 use crate::collect::{Plan, Reader};
 use crate::edge::{Edge, Failure, Grounds, Relation};
@@ -16,7 +16,7 @@ use crate::events::WindowSets;
 use crate::facts::{GuestCpu, GuestEvents, Host, SLOTS};
 use crate::graph::Graph;
 use crate::ids::{InputId, Pair};
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, Trace};
 use crate::remark::{Cpus, Says};
 use crate::testimony::{Lane, Observed, Round, Testimony, Windowed};
 
@@ -25,29 +25,21 @@ const NEAR: i64 = 50_000_000;
 
 pub(super) struct VmWindows;
 
-/// it fits the VM entries of thread {0}, but that very thread is among its own. So it is a second trace of the host, and not a guest. Record `sched:sched_switch` in both
 #[derive(Debug, displaydoc::Display)]
-struct IsTheHost(Tid);
+enum Said {
+    /// it fits the VM entries of thread {0}, but that very thread is among its own. So it is a second trace of the host, and not a guest. Record `sched:sched_switch` in both
+    IsTheHost(Tid),
+    /// the timer writes of these CPUs contradict the alignment, so their times have no bound: {0}
+    KeysContradict(Cpus),
+    /// its bound is wide or missing where its timer interrupts no longer follow VM entries, as in a fast slew. Record `kvm_msr` with `write_msr`
+    InterruptsContradict,
+    /// its CPU {0} has no bound, because its timer interrupts do not follow VM entries as the other CPUs' do
+    InterruptsAreLate(u32),
+    /// its CPU {0} has no bound, because by its clock a thread runs there and on another CPU at once
+    RunsOverlap(u32),
+}
 
-impl Says for IsTheHost {}
-
-/// the timer writes of these CPUs contradict the alignment, so their times have no bound: {0}
-#[derive(Debug, displaydoc::Display)]
-struct KeysContradict(Cpus);
-
-impl Says for KeysContradict {}
-
-/// its bound is wide or missing where its timer interrupts no longer follow VM entries, as in a fast slew. Record `kvm_msr` with `write_msr`
-#[derive(Debug, displaydoc::Display)]
-struct InterruptsContradict;
-
-impl Says for InterruptsContradict {}
-
-/// its CPU {0} has no bound, because its timer interrupts do not follow VM entries as the other CPUs' do
-#[derive(Debug, displaydoc::Display)]
-struct InterruptsAreLate(u32);
-
-impl Says for InterruptsAreLate {}
+impl Says for Said {}
 
 /// What `host`'s file says of `guest`.
 pub(crate) fn declaration<'a>(inputs: &Inputs<'a>, guest: InputId, host: InputId) -> Option<&'a Guest> {
@@ -207,6 +199,7 @@ impl Witness for VmWindows {
                 .filter_map(|(&cpu, it)| vm_deadlines::unslewed(it, edge.link(cpu), evidence, tick));
             edge.limit_to(each.fold(Interval::ALL, Interval::intersection));
             open_at_unexplained_interrupts(edge, cpus, facts);
+            withdraw_from_cpus_out_of_step(edge, guest);
         }
         // The outer host of a nested guest carries out only the middle level's writes.
         if edge.is_binding() || host.recorded(Topic::NestedVmExit) {
@@ -227,12 +220,25 @@ impl Witness for VmWindows {
             edge.common.bounds = None;
         }
         for &cpu in &contradicted {
-            edge.cpus.insert(cpu, Link::assumed(edge.link(cpu).estimate.clone()));
+            edge.withdraw_from(cpu);
         }
         edge.remarks
             .notes
-            .extend((!contradicted.is_empty()).then(|| KeysContradict(Cpus(contradicted)).into()));
+            .extend((!contradicted.is_empty()).then(|| Said::KeysContradict(Cpus(contradicted)).into()));
         Ok(())
+    }
+}
+
+/// A CPU that has no match of its own was only taken to have the others' clock.
+fn withdraw_from_cpus_out_of_step(edge: &mut Edge, guest: &Trace<'_>) {
+    let borrowing = edge.grounds.iter().filter(|each| each.is_borrowed).map(|each| each.cpu);
+    let borrowing = BTreeSet::from_iter(borrowing.filter(|&cpu| edge.link(cpu).bounds.is_some()));
+    if borrowing.is_empty() || !guest.pace.is_per_cpu() {
+        return;
+    }
+    for &cpu in borrowing.intersection(&vm_migrations::out_of_step(guest)) {
+        edge.withdraw_from(cpu);
+        edge.remarks.notes.push(Said::RunsOverlap(cpu).into());
     }
 }
 
@@ -250,13 +256,13 @@ fn open_at_unexplained_interrupts(edge: &mut Edge, cpus: &BTreeMap<u32, GuestCpu
     let mut stretches = Vec::new();
     for (cpu, is_borrowed, all) in &measured {
         if *is_borrowed && usual.is_some_and(|usual| vm_interrupts::are_late(all, usual)) {
-            edge.cpus.insert(*cpu, Link::assumed(edge.link(*cpu).estimate.clone()));
-            edge.remarks.notes.push(InterruptsAreLate(*cpu).into());
+            edge.withdraw_from(*cpu);
+            edge.remarks.notes.push(Said::InterruptsAreLate(*cpu).into());
         } else {
             stretches.extend(vm_interrupts::unexplained(all));
         }
     }
-    edge.remarks.notes.extend((!stretches.is_empty()).then(|| InterruptsContradict.into()));
+    edge.remarks.notes.extend((!stretches.is_empty()).then(|| Said::InterruptsContradict.into()));
     edge.links_mut()
         .filter_map(|link| link.bounds.as_mut())
         .for_each(|it| it.open(stretches.iter().copied()));
@@ -281,7 +287,7 @@ fn review_match(
             && guest.thread_name(tid).is_some_and(|name| Some(name) == host.thread_name(tid))
     };
     if let Some((_, &tid)) = unnamed.clone().find(|&(_, &tid)| is_its_own(tid)) {
-        return Err(Failure::Unusable(IsTheHost(tid).into()));
+        return Err(Failure::Unusable(Said::IsTheHost(tid).into()));
     }
     let mut searched = unnamed.filter(|(cpu, _)| !is_borrowed(cpu));
     if let Some(doubt) =

@@ -42,11 +42,12 @@ fn parse_at<'a>(head: &'a [u8], mut columns: Columns<'a>) -> Option<EventLine<'a
         columns.number::<u64>();
         columns.take(b")")?;
     }
-    let comm =
-        without_instance(head, if bracketed { COMM_BYTES } else { SHORT_COMM_BYTES }).trim_ascii_start();
+    let (instance, comm) = split_instance(head, if bracketed { COMM_BYTES } else { SHORT_COMM_BYTES });
+    let comm = comm.trim_ascii_start();
     let plausible = (comm.len() <= COMM_BYTES || bracketed && is_long_name(comm)) && !head.starts_with(b"#");
     plausible.then(|| EventLine {
         layout: Layout::Ftrace,
+        instance,
         comm: Some(comm).filter(|&comm| comm != UNNAMED),
         tid: Some(tid),
         tgid,
@@ -65,10 +66,10 @@ fn is_long_name(comm: &[u8]) -> bool {
 }
 
 /// A thread's name is padded to `width`, so what lies before that and ends in a colon is an instance.
-fn without_instance(head: &[u8], width: usize) -> &[u8] {
+fn split_instance(head: &[u8], width: usize) -> (&[u8], &[u8]) {
     let (before, comm) = head.split_at(head.len().saturating_sub(width));
     let is_apart = before.ends_with(b" ") || comm.starts_with(b" ");
-    if is_apart && before.trim_ascii_end().ends_with(b":") { comm } else { head }
+    if is_apart && before.trim_ascii_end().ends_with(b":") { (before.trim_ascii(), comm) } else { (b"", head) }
 }
 
 pub(super) fn name_and_text(body: &[u8]) -> Named<'_> {

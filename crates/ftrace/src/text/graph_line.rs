@@ -37,6 +37,7 @@ pub(super) fn parse(line: &[u8]) -> Option<Line<'_>> {
     }
     Some(Line::Event(EventLine {
         layout: Layout::Graph,
+        instance: b"",
         comm: thread.map(|(comm, _)| comm).filter(|&comm| comm != UNNAMED),
         tid: thread.map(|(_, tid)| tid),
         tgid: None,

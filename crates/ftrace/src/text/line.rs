@@ -37,6 +37,8 @@ pub(super) enum Line<'a> {
 
 pub(super) struct EventLine<'a> {
     pub layout: Layout,
+    /// The buffer instance's name with its colon, or nothing.
+    pub instance: &'a [u8],
     /// `None` where the tracer no longer had the name.
     pub comm: Option<&'a [u8]>,
     pub tid: Option<Tid>,

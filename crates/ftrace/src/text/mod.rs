@@ -6,6 +6,7 @@ mod columns;
 mod fields;
 mod ftrace_line;
 mod graph_line;
+mod instances;
 mod line;
 mod parse;
 mod perf_line;

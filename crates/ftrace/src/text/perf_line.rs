@@ -100,6 +100,7 @@ fn with_columns<'a>(head: &'a [u8], stamp: Option<Printed>, body: &'a [u8]) -> O
     let comm = comm.trim_ascii();
     (comm.len() <= 16).then_some(EventLine {
         layout: Layout::PerfScript,
+        instance: b"",
         comm: Some(comm).filter(|comm| !matches!(comm, [] | [b':', b'-' | b'0'..=b'9', ..])),
         tid,
         tgid,

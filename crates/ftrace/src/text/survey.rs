@@ -13,6 +13,7 @@ use syncline_event::{
 use super::claims::Claims;
 use super::columns::Printed;
 use super::fields::Grammar;
+use super::instances::Instances;
 use super::line::{EventLine, Flags, Layout, Line};
 use super::parse::has_stamp;
 use super::{perf_line, perf_sample, without_ending};
@@ -33,6 +34,7 @@ pub(super) struct Survey {
     kinds: Vec<EventKind>,
     name: Vec<u8>,
     claims: Claims,
+    instances: Instances,
     files: usize,
     /// Set by the first stamp: the coarsest step of the stamps, or `None` for ticks.
     step: Option<Option<u64>>,
@@ -94,6 +96,9 @@ impl Survey {
         let mut about = About::new(Format::FtraceText, Domain::Kernel, clock);
         std::mem::take(&mut self.claims).add_to(&mut about, matches!(self.stamps, Some((0, _))));
         about.kinds = std::mem::take(&mut self.kinds);
+        about.declared.doubt = self.instances.have_different_clocks().then_some(
+            "its buffer instances have one clock, although one has events of threads that by another were not running",
+        );
         if self.layout == Some(Layout::PerfScript) {
             (about.format, about.format_detail) = (Format::Perf, "as perf script's text".into());
             perf_line::drop_needless_modifiers(&mut about.kinds);
@@ -173,7 +178,8 @@ impl Survey {
                 self.unknown_lines += 1;
                 self.has_unread_stamp |= has_stamp(text);
             }
-            Line::Lost { .. } | Line::Ignored => {}
+            Line::Lost { .. } => self.instances.note_loss(),
+            Line::Ignored => {}
         }
         Ok(())
     }
@@ -211,6 +217,10 @@ impl Survey {
             self.claims.note_marker(text, stamp);
         }
         let Some(grammar) = &self.grammars[kind] else { return Ok(()) };
+        if let Some((tid, stamp)) = event.tid.zip(event.stamp) {
+            let next = || (name[0] == b"sched_switch").then(|| next_thread(grammar, text)).flatten();
+            self.instances.add(event.instance, tid, stamp.value, next);
+        }
         let (fields, mut next) = (&mut self.kinds[kind].fields, 0);
         grammar.scan(text, |found| {
             // Fields nearly always come in the same order.
@@ -248,6 +258,14 @@ impl Survey {
         });
         Ok(self.kinds.len() - 1)
     }
+}
+
+fn next_thread(grammar: &Grammar, switch: &[u8]) -> Option<Tid> {
+    let value = grammar.scan(switch, |found| match found.name {
+        b"next_pid" => ControlFlow::Break(found.value()),
+        _ => ControlFlow::Continue(()),
+    });
+    value?.as_integer()?.try_into().ok()
 }
 
 /// Whether a line that is no event in the text's own layout is one in another.

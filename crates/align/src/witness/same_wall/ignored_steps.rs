@@ -44,7 +44,13 @@ pub(super) fn ignores_a_step(trace: &Trace<'_>, shifts: &Shifts, assignment: &As
                     || epochs.longest_silence_within(stamps.widened(stamps.length().scaled(NEARBY)));
                 // A log that goes back by a little may do so at the step.
                 let unnoticed = || silence().min(epochs.longest_gap) + epochs.disorder + slack;
-                is_ordered && span.covers(readings) && readings.length() > unnoticed()
+                // The reader of slices sorts them, but notes where a track goes back.
+                let has_no_reversal = || {
+                    trace.about().has_spans
+                        && !stamps.overlaps_any(&trace.about().declared.reversals)
+                        && has_stamp_within(trace, epoch, shifts, readings)
+                };
+                span.covers(readings) && if is_ordered { readings.length() > unnoticed() } else { has_no_reversal() }
             }
             StepReadings::Passed(readings) => {
                 is_ordered
