@@ -90,7 +90,7 @@ pub(crate) enum Note {
     MissesRuns(String, String),
     /// it has no bound, because {0} is from another machine and matches the same host thread at the same time
     SameThread(String),
-    /// it has no bound beyond a time in which the host stopped all of its vCPUs. It may have been paused then, and its events there would not show it
+    /// it has no bound beyond a time in which none of its vCPUs is seen to run. It may have been paused then, and its events there would not show it
     MayHaveBeenPaused,
     /// its CPUs' clocks differ, so each is aligned by itself
     CpusDiffer,

@@ -6,8 +6,8 @@
 use rustc_hash::FxHashMap;
 
 /// In nanoseconds, longest first: Windows' two, and Linux's at 100, 128, 200, 250, 300, 1000 and 1024 Hz. Some desktop
-/// kernels add 600 and 750 Hz.
-const TICKS: [f64; 11] = [
+/// kernels add 500, 600 and 750 Hz.
+const TICKS: [f64; 12] = [
     15_625e3,
     15_600e3,
     10e6,
@@ -15,6 +15,7 @@ const TICKS: [f64; 11] = [
     5e6,
     4e6,
     1e9 / 300.0,
+    2e6,
     1e9 / 600.0,
     1e9 / 750.0,
     1e6,
@@ -132,7 +133,8 @@ impl Gaps {
             Vec::from_iter(TICKS.into_iter().filter_map(|tick| self.step_on(Grid { tick, cut, scale })));
         // On a grid, a few gaps in a row can be multiples of a longer tick by chance.
         let best = found.iter().map(|&(_, evidence)| evidence).reduce(f64::max)?;
-        let (step, _) = found.into_iter().find(|&(_, evidence)| evidence * LONGER_TICK >= best)?;
+        let likely = found.into_iter().filter(|&(_, evidence)| evidence * LONGER_TICK >= best);
+        let step = likely.map(|(step, _)| step).reduce(f64::max)?;
         Some((step * (1.0 + MOST_TICK_DRIFT) / scale).ceil() as u64)
     }
 
@@ -152,7 +154,7 @@ impl Gaps {
                 };
                 // A periodic program repeats its gaps, so only a new pair of gaps is independent evidence. A busy
                 // program has events at every tick, so only their number varies.
-                let sort = (ticks, if ticks == 1 { gap.repeats } else { 0 });
+                let sort = (ticks, gap.repeats);
                 series_odds *= match seen.insert((earlier.replace(sort).unwrap_or(sort), sort), gap.length) {
                     None => likelihood,
                     Some(_) if grid.cut > MICROSECOND || grid.scale != 1.0 => 1.0,
@@ -189,7 +191,7 @@ impl Grid {
     }
 
     fn can_judge(self, gap: Gap) -> bool {
-        self.tolerance(gap) * 2.5 < self.tick
+        self.tolerance(gap) * 1.9 < self.tick
     }
 
     /// The gap in ticks if it is a whole number of them, and how much likelier that is on the grid than off it.

@@ -20,6 +20,7 @@ const ONE_BOOT: &str = "its lines are from one boot, although it marks another. 
 const ONE_CLOCK: &str =
     "one clock stamped all of its boots, although they overlap in time. `journalctl -b` selects one";
 const ONE_ZONE: &str = "all of its lines are in one time zone, although they keep going back by the offset of a zone. Give each writer's lines as a file";
+const ONE_MACHINE: &str = "its writers have one clock, although the lines of one keep coming after later lines of another. If they are on one machine, name it with --name";
 const GUESSED_HOUR: &str =
     "its times in the hour that repeats when daylight saving ends are from the first of the two hours";
 
@@ -45,11 +46,13 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     }
     about.declared.labels = if host.is_absent() { index.hosts.labels() } else { Vec::new() };
     about.declared.steady_runs = index.pairs.steady_runs();
+    let has_no_name = host.is_absent() && !options.machine_is_named;
     about.declared.doubt = (host == Agreed::Differs)
         .then_some("the clocks of all the hosts in its lines agree")
         .or(index.boots.overlap().then_some(ONE_CLOCK))
         .or((index.has_reboot && index.day == Some(Day::Origin)).then_some(ONE_BOOT))
         .or(index.zone_changes.are_evident().then_some(ONE_ZONE))
+        .or((has_no_name && index.lagging_writers.are_evident()).then_some(ONE_MACHINE))
         .or(index.stamp_builder.guessed_hour.then_some(GUESSED_HOUR))
         .or(index
             .hour_wrap

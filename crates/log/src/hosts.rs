@@ -8,6 +8,7 @@ use memchr::memmem::Finder;
 use crate::agreed::Agreed;
 use crate::cursor::Cursor;
 use crate::header::can_be_host;
+use crate::lagging_writers::DISORDER;
 use crate::layout::{Anchor, Layout};
 use crate::logfmt;
 use crate::members::{Member, Structure};
@@ -56,8 +57,6 @@ const DOUBTFUL_KEYS: [&str; 9] =
     ["node", "nodename", "node_name", "node.name", "machine", "server", "instance", "instance_id", "pod"];
 /// A logger adds its host to every record. This allows for a few from before it was set up.
 const NEARLY_ALL: f64 = 0.9;
-/// In nanoseconds: the loggers of one program write their lines out of order by less than this.
-const DISORDER: i64 = 1_000_000;
 /// Fewer lines than this can be out of order by chance.
 const FEWEST_SETBACKS: u64 = 4;
 /// A doubtful key names machines if the time goes back at more than one in so many changes of its value.

@@ -18,6 +18,7 @@ use crate::example::Example;
 use crate::header::writer_tag;
 use crate::hosts::{Hosts, may_hold_host};
 use crate::journal::{Boots, Pairs};
+use crate::lagging_writers::LaggingWriters;
 use crate::layout::{Anchor, Head, Layout};
 use crate::members::Structure;
 use crate::notation::Notation;
@@ -72,6 +73,7 @@ pub struct Index {
     pub backwards: u64,
     pub disorder: Disorder,
     pub zone_changes: ZoneChanges,
+    pub lagging_writers: LaggingWriters,
     /// Whether a line that is no record has a long whole number where the Unix times are.
     pub has_other_numbers: bool,
     pub zoned: Lines,
@@ -200,6 +202,7 @@ impl Index {
             backwards: 0,
             disorder: Disorder::default(),
             zone_changes: ZoneChanges::default(),
+            lagging_writers: LaggingWriters::default(),
             has_other_numbers: false,
             zoned: Lines::default(),
             unzoned: Lines::default(),
@@ -299,6 +302,9 @@ impl Index {
         self.backwards += u64::from(setback > 0);
         self.disorder.add(Interval::at(stamp.get()));
         self.zone_changes.add(setback);
+        if let Head::Text(_) = head {
+            self.lagging_writers.add(&unit.text[..start], &unit.text[stamp_end..], setback);
+        }
         self.samples.add(stamp.get(), || {
             self.message.clear();
             let thread = layout.write_record(unit.text, head, &mut self.message).map(Writer::Thread);

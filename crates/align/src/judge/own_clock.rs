@@ -84,8 +84,9 @@ impl Borrowed<'_> {
         })
     }
 
-    /// The largest small offset that leaves far fewer events in gaps than any within the bound.
-    pub fn better_offset(self) -> Ticks {
+    /// Whether a small offset leaves far fewer events in gaps than any within the bound. The true one can be whole
+    /// periods of the gaps away from it.
+    pub fn has_better_offset(self) -> bool {
         let (times, allowed) = (self.sample(AGAINST_GAPS), self.events.windows.allowed());
         let step = self.width() / STEPS + 1;
         let impossible = |steps: i64| {
@@ -100,11 +101,11 @@ impl Borrowed<'_> {
         let Some(least) =
             within.into_iter().try_fold(usize::MAX, |least, count| (count > 1).then(|| least.min(count)))
         else {
-            return Ticks(0);
+            return false;
         };
-        let is_better = |&steps: &i64| [steps, -steps].into_iter().any(|it| CLEARLY * impossible(it) < least);
+        let is_better = |steps: i64| [steps, -steps].into_iter().any(|it| CLEARLY * impossible(it) < least);
         let reach = 4 * CLEARLY as i64 * STEPS;
-        Ticks((1..=reach).rev().find(is_better).map_or(0, |steps| steps.saturating_mul(step)))
+        (1..=reach).any(is_better)
     }
 
     /// Whether the events fit one of the `others`' windows, within `reach`, clearly better than they fit here.

@@ -83,7 +83,7 @@ fn margin<'a>(
         }
         Starts::Nowhere | Starts::AtAnotherOffset => return None,
     };
-    Some(hidden.max(borrowed.better_offset()))
+    (!borrowed.has_better_offset()).then_some(hidden)
 }
 
 /// If the matched threads have their CPUs' numbers, those with the lane's number. Another thread can fit it by chance.

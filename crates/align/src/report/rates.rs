@@ -68,6 +68,7 @@ fn frequency(nanoseconds_per_tick: f64) -> String {
 /// The changes of rate that an edge's evidence shows well beyond its bound, unless the input lists its own.
 pub(super) fn changes(report: &Report<'_>, edge: &Edge) -> Vec<String> {
     let is_telling = edge.breaks.is_empty()
+        && edge.small_steps.is_empty()
         && !edge.grounds.is_empty()
         && report.inputs[edge.pair.from.input].about().declared.rate_changes.is_empty();
     let Some(bounds) = edge.common.bounds.as_ref().filter(|_| is_telling) else { return Vec::new() };

@@ -41,10 +41,14 @@ struct Pause {
     length: Ticks,
 }
 
-/// Those in the middle of which none of the `threads` runs its guest, in order.
+/// The stops and the suspected holes in the middle of which none of the `threads` runs its guest, in order.
 fn stops_of_all(threads: &[&HostThread]) -> Vec<Interval> {
     let runs_at = |time: i64| threads.iter().any(|it| it.windows[0].spot(time, &mut 0) == Spot::Window);
-    Interval::merged(threads.iter().flat_map(|it| &it.stops).copied().filter(|stop| !runs_at(stop.middle())))
+    let holes = threads.iter().map(|it| &it.windows[0]).flat_map(|windows| {
+        windows.doubtful().filter(|&hole| windows.extent().is_some_and(|extent| extent.covers(hole)))
+    });
+    let all = threads.iter().flat_map(|it| &it.stops).copied().chain(holes);
+    Interval::merged(all.filter(|stop| !runs_at(stop.middle())))
 }
 
 /// Those of the `pauses` that can have moved all later events, or all earlier ones. Any one CPU can refute a pause.

@@ -137,9 +137,10 @@ fn messages(inputs: &Inputs<'_>, pair: Pair) -> Option<Messages> {
     let ((from, to), (own, other)) = (pair.inputs(), inputs.both(pair));
     let thirds = inputs.order.iter().filter(|&each| ![from, to].contains(each));
     let thirds: Vec<&Ends> = thirds.filter_map(|&each| ends(&inputs[each])).collect();
-    let shared: Vec<_> = ends(own)?.shared(ends(other)?, &thirds).collect();
+    let (own, other) = (ends(own)?, ends(other)?);
+    let shared: Vec<_> = own.shared(other, &thirds).collect();
     let all = shared.iter().copied().map(ids::message).collect();
-    let keys = ids::keys(&shared);
+    let keys = ids::keys(&shared).recur_if(own.repeated(other), shared.len());
     let mut messages =
         Messages { pair, all, keys, stamping: Stamping::BeforeSending, name: "pair" }.oriented(inputs);
     let known = inputs[messages.pair.to.input].ticks(collectors_delay(inputs, pair).unwrap_or(0));

@@ -29,6 +29,7 @@ use crate::source::{Spans, Store, event_kinds};
 const DEVICE_DOUBT: &str =
     "the times of its GPU work are right, although some of that starts before it is launched";
 const ONE_CLOCK: &str = "its processes have one clock, although flows between them end before they start. Give each machine's events as a file";
+const HOSTS_AGREE: &str = "the clocks of all the hosts that its tracks name agree. Give each machine's events as a file";
 
 /// Reads the whole file. What is appended after that is ignored. It gives a second source for the work on devices, if
 /// that has a clock which disagrees with the CPU's.
@@ -53,7 +54,8 @@ fn read(path: &Path, file: File) -> io::Result<Vec<Spans>> {
     if is_split {
         reader = Reader::parse(&file, length, Some(reader.tracks))?;
     }
-    let has_two_clocks = reader.flows.show_two_clocks(clock.resolution);
+    let several_clocks = (reader.flows.show_two_clocks(clock.resolution).then_some(ONE_CLOCK))
+        .or(reader.tracks.are_of_several_hosts().then_some(HOSTS_AGREE));
     let Reader {
         sorter, mut fields, tracks, stamps, damage, hostname, has_kernel_text, is_from_pytorch, ..
     } = reader;
@@ -67,7 +69,7 @@ fn read(path: &Path, file: File) -> io::Result<Vec<Spans>> {
     about.declared.wall_offsets.extend(stamps.wall_offset());
     about.declared.computed = is_from_pytorch.then_some(Computed::Interpolated);
     about.declared.doubt =
-        (has_early_work && !is_split).then_some(DEVICE_DOUBT).or(has_two_clocks.then_some(ONE_CLOCK));
+        (has_early_work && !is_split).then_some(DEVICE_DOUBT).or(several_clocks);
 
     let store = Arc::new(Store { path: path.into(), spool, kinds: &KINDS, contexts, base: stamps.base() });
     let mut blocks = blocks.into_iter();

@@ -2,6 +2,7 @@
 //! them for GPU streams, Go's processors and summaries.
 
 use std::io;
+use std::net::IpAddr;
 
 use rustc_hash::FxHashMap;
 use serde_json::json;
@@ -103,6 +104,12 @@ impl Tracks {
 
     pub fn reversals(&self) -> Vec<Interval> {
         Interval::merged(self.tracks.iter().flat_map(|track| track.disorder.steps()))
+    }
+
+    /// Whether its processes are the addresses of several machines, as in Ray's timeline.
+    pub fn are_of_several_hosts(&self) -> bool {
+        let mut hosts = self.tracks.iter().filter_map(|track| track.pid.parse::<IpAddr>().ok());
+        hosts.next().is_some_and(|first| hosts.any(|other| other != first))
     }
 
     /// Whether the track has had work on a device.

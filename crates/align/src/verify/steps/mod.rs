@@ -50,7 +50,8 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
 
 fn widen_in_silences(testimony: &Testimony, edge: &mut Edge) -> Option<()> {
     let bounds = edge.common.bounds.as_ref().filter(|_| testimony.has_delays())?;
-    let mut changes = silences::with_a_change(bounds, messages(edge));
+    let rates = edge.grounds.first()?.rates;
+    let mut changes = silences::with_a_change(bounds, messages(edge), rates.most - rates.middle());
     changes.retain(|(silence, _)| edge.breaks.iter().all(|each| !each.within.overlaps(*silence)));
     edge.remarks.notes.extend((!changes.is_empty()).then(|| Note::ChangeInSilence.into()));
     edge.small_steps.extend(changes.iter().map(|&(silence, _)| silence));

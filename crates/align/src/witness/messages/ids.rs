@@ -63,6 +63,13 @@ impl Ends {
         &rest[..rest.partition_point(|each| each.key() == key)]
     }
 
+    /// How many ids both hold, and either holds twice.
+    pub fn repeated(&self, others: &Self) -> usize {
+        let is_twice = |same: &[End]| same.iter().filter(|it| it.is_sent == same[0].is_sent).nth(1).is_some();
+        let both = self.0.chunk_by(|a, b| a.key() == b.key()).map(|own| [own, others.with(own[0].key())]);
+        both.filter(|[own, theirs]| !theirs.is_empty() && (is_twice(own) || is_twice(theirs))).count()
+    }
+
     /// The two ends of each message between these and `others`. An id that either holds twice is left out, and so
     /// is one that any of `thirds` holds too.
     pub fn shared<'a>(&'a self, others: &'a Self, thirds: &'a [&Self]) -> impl Iterator<Item = [&'a End; 2]> {

@@ -27,6 +27,8 @@ use crate::testimony::{Observed, Testimony};
 const LONG_CALL: i64 = 4;
 /// With fewer, a fit can fail by chance, which says nothing of the cause.
 const FEWEST_FOR_A_CAUSE: usize = 8;
+/// Retries repeat fewer keys than one in so many.
+const SELDOM: usize = 8;
 /// The delays alone change the offset about as much in one order as in the other.
 const CLEARLY: f64 = 1.2;
 
@@ -45,10 +47,19 @@ pub(crate) struct Message {
 pub(super) enum Keys {
     /// As counters do.
     MayRecur,
+    /// Many do within one input. The others may have had another use outside it.
+    Recur,
     /// Only if they come from a generator with a fixed seed.
     Random,
     /// They hold readings of the senders' clocks.
     Unique,
+}
+
+impl Keys {
+    /// Of all the keys that two inputs have in common, so many are `repeated` in either, and so many are not.
+    pub fn recur_if(self, repeated: usize, unique: usize) -> Self {
+        if self != Self::Unique && repeated * SELDOM > unique { Self::Recur } else { self }
+    }
 }
 
 /// When a sender takes a message's timestamp.
@@ -87,7 +98,7 @@ struct Group {
 
 #[derive(Debug, displaydoc::Display)]
 enum Said {
-    /// both inputs are from the same run. Their own clocks say otherwise, and their messages are too regular or too few to decide
+    /// both inputs are from the same run. Their own clocks say otherwise or their ids are reused, and their messages are too regular or too few to decide
     OneRun,
     /// they share messages, but the delays suggest that they are from two different runs of the same job
     TwoRuns,
@@ -118,8 +129,9 @@ impl Messages {
         let (keys, name, one_way, (from, to)) =
             (self.keys, self.name, self.one_way(inputs), inputs.both(self.pair));
         let (drift, slack) = (inputs.drift(self.pair).on_two_oscillators(), slack(inputs, self.pair));
+        let overlap = self.overlap(inputs);
         let (stamping, groups) = (self.stamping, self.by_epochs(inputs, slack));
-        let unchecked = match judge(&groups, keys, slack, from.overlaps(to)) {
+        let unchecked = match judge(&groups, keys, slack, overlap) {
             Verdict::TwoRuns => return Vec::new(),
             Verdict::Unproven => Some(Said::OneRun.into()),
             Verdict::OneRun => [from, to].iter().find_map(|each| each.doubt).map(Into::into),
@@ -163,6 +175,14 @@ impl Messages {
         let mut evidence: Vec<Evidence> = own.map(|each| each.evidence().loosened(slack)).collect();
         evidence.sort_unstable();
         Excursions::of([&evidence[..]], limit).has_slew
+    }
+
+    /// Whether both inputs were recording at the stamps of a quarter of them or more, going by their own clocks.
+    fn overlap(&self, inputs: &Inputs<'_>) -> bool {
+        let (from, to) = inputs.both(self.pair);
+        let Some(both) = from.span().zip(to.span()).map(|(own, other)| own.intersection(other)) else { return false };
+        let inside = self.all.iter().filter(|it| both.contains(it.from.stamp) && both.contains(it.to.stamp));
+        4 * inside.count() >= self.all.len()
     }
 
     /// The names of the sender and the receiver, if all go one way.

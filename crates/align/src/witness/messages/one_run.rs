@@ -54,7 +54,7 @@ pub(super) fn judge(groups: &[Group], keys: Keys, slack: Ticks, overlap: bool) -
         median(intervals).zip(median(delays)).is_some_and(|(own, noise)| own > IRREGULAR * noise);
     match deviations(IN_ONE_RUN) {
         3.0.. if is_nearer_two => Verdict::TwoRuns,
-        _ if keys == Keys::Random || overlap => Verdict::OneRun,
+        _ if keys == Keys::Random || (overlap && keys == Keys::MayRecur) => Verdict::OneRun,
         2.0.. if is_nearer_two => Verdict::Unproven,
         _ if is_irregular || deviations(IN_TWO_RUNS) < -2.5 => Verdict::OneRun,
         _ => Verdict::Unproven,

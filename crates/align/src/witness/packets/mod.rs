@@ -104,8 +104,7 @@ impl Witness for Packets {
     fn objection(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Option<Failure> {
         let (shared, (from, to)) = (shared(inputs, pair), inputs.both(pair));
         let are_captures = !shared.is_empty() && !from.is_kernel() && !to.is_kernel();
-        let alike = from.facts::<Passages>().zip(to.facts()).map_or(0, |(own, other)| own.count_alike(other));
-        let mostly_repeat = alike > 2 * shared.len();
+        let mostly_repeat = alike(inputs, pair) > 2 * shared.len();
         match messages(inputs, pair, shared) {
             none if none.all.is_empty() && mostly_repeat => Some(Failure::Unusable(Said::OnlyRepeats.into())),
             none if none.all.is_empty() => {
@@ -120,6 +119,12 @@ impl Witness for Packets {
 fn shared<'a>(inputs: &'a Inputs<'_>, pair: Pair) -> Vec<Shared<'a>> {
     let (from, to) = inputs.both(pair);
     from.facts::<Passages>().zip(to.facts()).map_or(Vec::new(), |(own, other)| own.shared(other))
+}
+
+/// How many packets of `from` look like one of `to`, including those that repeat.
+fn alike(inputs: &Inputs<'_>, pair: Pair) -> usize {
+    let (from, to) = inputs.both(pair);
+    from.facts::<Passages>().zip(to.facts()).map_or(0, |(own, other)| own.count_alike(other))
 }
 
 /// The label of an input that seems to stamp the two directions of a shared conversation with different clocks.
@@ -159,7 +164,7 @@ fn messages(inputs: &Inputs<'_>, pair: Pair, mut shared: Vec<Shared<'_>>) -> Mes
     let keys = match count(|[own, other]| own.is_tcp && own.detail.and(other.detail).is_some()) {
         true => Keys::Unique,
         false if is_tcp => Keys::Random,
-        false => Keys::MayRecur,
+        false => Keys::MayRecur.recur_if(alike(inputs, pair).saturating_sub(shared.len()), shared.len()),
     };
     // If the sender's capture has only a retry of what the receiver's has, it seems to have stamped the packet late.
     let stamping = match shared.iter().any(|[own, _]| own.is_like_its_retry()) {
