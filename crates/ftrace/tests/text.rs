@@ -388,3 +388,27 @@ fn a_clock_that_advances_by_ticks_lags_by_two_of_them() {
     // Events that never share a timestamp may be those of a periodic task.
     assert_eq!([3, 1].map(resolution), [8, 0]);
 }
+
+#[test]
+fn instances_have_different_clocks_if_one_has_events_of_a_thread_that_by_another_is_asleep() {
+    let is_doubted = |instance: &str, delay: u64| {
+        let mut text = String::from("cpus=1\n");
+        for start in (0..20).map(|number| 5_000_000 + number * 10_000) {
+            let mut lines = [
+                (start, "", "<idle>-0", "sched_switch: swapper/0:0 [120] R ==> app:7 [120]"),
+                (start + 900, "", "app-7", "sched_switch: app:7 [120] S ==> swapper/0:0 [120]"),
+                (start + 500 + delay, instance, "app-7", "tracing_mark_write: done"),
+            ];
+            lines.sort_unstable();
+            for (time, instance, thread, body) in lines {
+                let (comm, tid) = thread.split_once('-').unwrap();
+                text += &format!("{instance:4} {comm:>16}-{tid:<5} [000] {:.6}: {body}\n", time as f64 / 1e6);
+            }
+        }
+        open(text).unwrap().about().declared.doubt.is_some()
+    };
+    assert_eq!(
+        [is_doubted("app:", 0), is_doubted("app:", 410), is_doubted("app:", 3_000)],
+        [false, false, true]
+    );
+}

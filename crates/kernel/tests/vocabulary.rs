@@ -65,7 +65,7 @@ fn child_pid_is_a_thread_to_ftrace_and_a_process_to_lttng() {
 }
 
 #[test]
-fn a_raw_system_call_is_named_only_where_the_architecture_is_known() {
+fn a_raw_system_call_with_no_arguments_is_named_only_where_the_architecture_is_known() {
     let call = |architecture: Option<&str>| {
         let mut trace = Script::kernel("trace");
         trace.about.machine.architecture = architecture.map(Into::into);

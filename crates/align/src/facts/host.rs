@@ -38,7 +38,7 @@ pub(crate) struct HostThread {
     pub windows: Arc<Vec<Windows>>,
     /// The entries that start no window, because the rounding of the stamps hides the exit before them. They are sorted.
     pub hidden_entries: Vec<i64>,
-    /// The times in which its guest may have been paused, sorted.
+    /// The times in which its guest may have been paused.
     pub stops: Vec<Interval>,
     /// A CPU that it ran on.
     pub cpu: u32,
@@ -224,9 +224,10 @@ impl Facts for Host {
             Coverage { times: recorded.unwrap_or_default(), lost, silences, slack: reader.slack() };
         let threads = builder.edges.into_par_iter().filter_map(|(tid, (cpus, edges))| {
             let own_losses = lost_on(&|cpu| cpus.contains(&cpu));
-            let ThreadWindows { windows, hidden_entries } = coverage.windows(edges.sorted(), &own_losses)?;
+            let ThreadWindows { windows, hidden_entries, silences } =
+                coverage.windows(edges.sorted(), &own_losses)?;
             let signs = builder.stops.get(&tid).cloned().unwrap_or_default();
-            let stops = stops(signs, &windows, reader.ticks(SHORTEST_PAUSE));
+            let stops = [stops(signs, &windows, reader.ticks(SHORTEST_PAUSE)), silences].concat();
             let windows = Arc::new(vec![windows]);
             let (number, halts) = (builder.numbers.get(&tid).copied(), builder.halting.contains(&tid));
             Some((tid, HostThread { windows, hidden_entries, stops, cpu: cpus[0], number, halts }))

@@ -23,6 +23,8 @@ pub(super) struct ThreadWindows {
     pub windows: Windows,
     /// The entries whose windows are joined to the one before.
     pub hidden_entries: Vec<i64>,
+    /// The silences of the whole host between its windows that may be pauses of the guest.
+    pub silences: Vec<Interval>,
 }
 
 impl Coverage {
@@ -63,9 +65,10 @@ impl Coverage {
         // A thread seldom visits a CPU only while that is losing events.
         let elsewhere = elsewhere.into_iter().map(|gap| gap.widened(Ticks(-1 - self.slack.0)));
         let doubtful = absences.chain(elsewhere).chain(self.open_windows([first, last], longest_window?));
-        let doubtful = doubtful.chain(self.pauses(&windows, gaps.usual())).filter(|times| !times.is_empty());
-        let doubtful = Interval::merged(doubtful);
-        Some(ThreadWindows { windows: windows.doubting(doubtful), hidden_entries })
+        let mut silences = Vec::from_iter(self.pauses(&windows, gaps.usual()));
+        let doubtful = Interval::merged(doubtful.chain(silences.clone()).filter(|times| !times.is_empty()));
+        silences.retain(|&silence| Interval::new(first >> 1, last >> 1).covers(silence));
+        Some(ThreadWindows { windows: windows.doubting(doubtful), hidden_entries, silences })
     }
 
     /// The times by which a window that is open before the `first` edge or after the `last` outlasts the `longest` by far.

@@ -74,14 +74,13 @@ impl Borrowed<'_> {
     }
 
     /// How far off the clock can be if events come this `delay` after the starts of windows. The data cannot tell the time that
-    /// an interrupt takes from an offset, unless the bound covers it.
-    pub fn hidden_by(self, delay: Ticks) -> Ticks {
-        let width = self.width();
-        Ticks(if delay.0.saturating_abs() <= width {
-            0
-        } else {
-            delay.0.saturating_abs().saturating_add(width)
-        })
+    /// an interrupt takes from an offset, unless the bound covers it. `None` if it is clearly an offset, which periodic
+    /// windows show only in part.
+    pub fn hidden_by(self, delay: Ticks) -> Option<Ticks> {
+        let (delay, widths) = (delay.0.saturating_abs(), self.widths());
+        let (narrow, usual) = (widths.get(widths.len() / 4)?, widths[widths.len() / 2]);
+        (delay / CLEARLY as i64 <= *narrow)
+            .then(|| Ticks(if delay <= usual { 0 } else { delay.saturating_add(usual) }))
     }
 
     /// Whether a small offset leaves far fewer events in gaps than any within the bound. The true one can be whole
@@ -128,10 +127,14 @@ impl Borrowed<'_> {
 
     /// The usual width of the bound.
     fn width(self) -> i64 {
-        let widths = self
-            .sample(TRIES[0].0)
-            .into_iter()
-            .map(|(event, _)| self.bounds.at(self.events.stamps.at(event)).length().0);
-        median(widths.collect()).unwrap_or(0)
+        median(self.widths()).unwrap_or(0)
+    }
+
+    /// At some of the events, sorted.
+    fn widths(self) -> Vec<i64> {
+        let stamps = self.sample(TRIES[0].0).into_iter().map(|(event, _)| self.events.stamps.at(event));
+        let mut widths = Vec::from_iter(stamps.map(|stamp| self.bounds.at(stamp).length().0));
+        widths.sort_unstable();
+        widths
     }
 }

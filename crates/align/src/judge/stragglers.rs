@@ -75,7 +75,7 @@ fn margin<'a>(
     let borrowed = Borrowed { events, curve, bounds };
     let others = Vec::from_iter(others.map(|other| other.windows.allowed()));
     let hidden = match borrowed.starts() {
-        Starts::Here(delay) => borrowed.hidden_by(delay),
+        Starts::Here(delay) => borrowed.hidden_by(delay)?,
         Starts::Nowhere
             if !borrowed.suit_another_thread(&others, fitted.common.model, pairing.windowed.near) =>
         {

@@ -3,10 +3,11 @@
 use std::cell::LazyCell;
 
 use syncline_clock::windows::Windows;
-use syncline_clock::{Bounds, Curve, Interval, Stamp, Ticks};
+use syncline_clock::{Bounds, Curve, Interval, Ticks};
 use syncline_event::SortShort;
 
-use super::limits::{Clocks, Limit, hints, limits};
+use super::limits::{Clocks, hints, limits};
+use super::rivals::{Suspect, last_rival, until_confirmed};
 use crate::edge::Grounds;
 
 /// The evidence is cut into so many equal parts...
@@ -15,8 +16,6 @@ pub(super) const PARTS: usize = 8;
 pub(super) const SPREAD: usize = 3;
 /// So are two or more separate ones, if there is one for fewer than so many limits.
 pub(super) const DENSE: usize = 500;
-/// The windows on each side of an event that are tried as its rival places.
-const RIVALS: usize = 64;
 
 pub(super) enum Outcome {
     /// But for these stretches of stamps, where only order is known.
@@ -25,21 +24,6 @@ pub(super) enum Outcome {
         is_contradicted: bool,
     },
     Disproved,
-}
-
-/// A stretch of stamps in which something went wrong.
-#[derive(Clone, Copy)]
-struct Suspect {
-    within: Interval,
-    is_jump: bool,
-    /// An alignment that is nearer to the bounds than this is not what is suspected.
-    least_step: Ticks,
-}
-
-impl Suspect {
-    fn new(within: Interval) -> Self {
-        Self { within, is_jump: false, least_step: Ticks(0) }
-    }
 }
 
 /// `in_windows` is a clock under which every event has been counted and none was in a gap.
@@ -169,58 +153,5 @@ fn unconfirmed_reversals<'a>(
         let before = (start == i64::MIN).then_some(Interval { start, ..within });
         let after = (end == i64::MAX).then_some(Interval { end, ..within });
         [before, Some(within.widened(within.length())), after].into_iter().flatten()
-    })
-}
-
-/// The stamps around `suspect` that it takes to rule out every other alignment. An end is open if that never happens.
-fn until_confirmed(bounds: &Bounds, grounds: &Grounds, suspect: Suspect) -> Interval {
-    let (before, after) =
-        (Interval::new(i64::MIN, suspect.within.start), Interval::new(suspect.within.end, i64::MAX));
-    Interval::new(
-        last_rival(bounds, grounds, suspect, before, false).unwrap_or(i64::MIN),
-        last_rival(bounds, grounds, suspect, after, true).unwrap_or(i64::MAX),
-    )
-}
-
-/// Walks away from `suspect` through the stamps `beside` it, and gives the one at which the evidence has ruled out
-/// every alignment outside the bounds. In a periodic workload that takes until the next irregular event.
-fn last_rival(
-    bounds: &Bounds,
-    grounds: &Grounds,
-    suspect: Suspect,
-    beside: Interval,
-    forwards: bool,
-) -> Option<i64> {
-    let is_pair = |limit: &Limit<'_>| grounds.events.is_some() && matches!(limit, Limit::Pair(_));
-    let mut limits = limits(grounds, beside, forwards).skip_while(is_pair).peekable();
-    let (first, other_side) =
-        (*limits.peek()?, if forwards { suspect.within.start } else { suspect.within.end });
-    let own = bounds.at(first.x());
-    let rivals: Vec<Clocks> = match first {
-        _ if suspect.is_jump => vec![Clocks::new(other_side, bounds.at(other_side))],
-        Limit::Event { x, windows, .. } => {
-            // An exact link is of one clock, which cannot be a little off against itself.
-            let places = windows
-                .near(own.middle(), RIVALS)
-                .filter(|window| own.start < own.end || !window.overlaps(own));
-            places.map(|window| Clocks::new(x, window)).collect()
-        }
-        Limit::Pair(pair) => vec![Clocks::new(pair.x, Interval::new(-Stamp::LIMIT, Stamp::LIMIT))],
-    };
-    // Each is followed twice: later than the bounds, and earlier.
-    let mut rivals: Vec<_> =
-        rivals.into_iter().flat_map(|clocks| [(clocks, true), (clocks, false)]).collect();
-    let mut hints = hints(grounds);
-    limits.find_map(|limit| {
-        let own = bounds.at(limit.x()).widened(suspect.least_step);
-        rivals.retain_mut(|(clocks, is_later)| {
-            let outside = if *is_later {
-                Interval::new(own.end + 1, i64::MAX)
-            } else {
-                Interval::new(i64::MIN, own.start - 1)
-            };
-            clocks.satisfy(limit, outside, grounds.rates, &mut hints) == Some(true)
-        });
-        rivals.is_empty().then_some(limit.x())
     })
 }

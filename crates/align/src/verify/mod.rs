@@ -30,6 +30,7 @@ mod near_limit;
 mod nesting;
 mod outer_changes;
 mod pauses;
+mod rivals;
 mod set_backs;
 mod steps;
 

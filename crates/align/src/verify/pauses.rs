@@ -5,7 +5,7 @@
 use syncline_clock::windows::Spot;
 use syncline_clock::{Bounds, Interval, Ticks};
 
-use super::limits::{Clocks, hints, limits};
+use super::rivals::{Suspect, last_rival};
 use crate::edge::{Edge, Grounds, Relation};
 use crate::facts::{Host, HostThread};
 use crate::remark::Note;
@@ -41,14 +41,10 @@ struct Pause {
     length: Ticks,
 }
 
-/// The stops and the suspected holes in the middle of which none of the `threads` runs its guest, in order.
+/// Those in the middle of which none of the `threads` runs its guest, in order.
 fn stops_of_all(threads: &[&HostThread]) -> Vec<Interval> {
     let runs_at = |time: i64| threads.iter().any(|it| it.windows[0].spot(time, &mut 0) == Spot::Window);
-    let holes = threads.iter().map(|it| &it.windows[0]).flat_map(|windows| {
-        windows.doubtful().filter(|&hole| windows.extent().is_some_and(|extent| extent.covers(hole)))
-    });
-    let all = threads.iter().flat_map(|it| &it.stops).copied().chain(holes);
-    Interval::merged(all.filter(|stop| !runs_at(stop.middle())))
+    Interval::merged(threads.iter().flat_map(|it| &it.stops).copied().filter(|stop| !runs_at(stop.middle())))
 }
 
 /// Those of the `pauses` that can have moved all later events, or all earlier ones. Any one CPU can refute a pause.
@@ -69,19 +65,17 @@ fn unrefuted(edge: &Edge, mut pauses: Vec<Pause>, is_of_later: bool) -> Vec<Paus
     pauses
 }
 
-/// Walks inwards from the last event, or the first. Gives the stamp at which the events have ruled out every clock that
-/// is up to `shift` later than the bounds, or earlier.
-fn outermost_refutation(bounds: &Bounds, grounds: &Grounds, shift: Ticks, is_later: bool) -> Option<i64> {
-    let (mut rivals, mut hints) = (None, hints(grounds));
-    let mut inwards = limits(grounds, Interval::ALL, !is_later);
-    let refuting = inwards.find(|&limit| {
-        let own = bounds.at(limit.x());
-        let outside = match is_later {
-            true => Interval::new(own.end + 1, own.end.saturating_add(shift.0)),
-            false => Interval::new(own.start.saturating_sub(shift.0), own.start - 1),
-        };
-        let rivals = rivals.get_or_insert(Clocks::new(limit.x(), outside));
-        rivals.satisfy(limit, outside, grounds.rates, &mut hints).is_none()
-    });
-    Some(refuting?.x())
+/// Walks inwards from the last event among the windows, or from the first. Gives the stamp at which the events have ruled
+/// out the clocks that are up to `shift` away from the bounds.
+fn outermost_refutation(bounds: &Bounds, grounds: &Grounds, shift: Ticks, is_from_last: bool) -> Option<i64> {
+    let traced = grounds.events.as_ref()?.windows.allowed().extent()?;
+    let stamps =
+        Interval::new(bounds.lower.inverse().at(traced.start), bounds.upper.inverse().at(traced.end));
+    last_rival(
+        bounds,
+        grounds,
+        Suspect { greatest_step: shift, ..Suspect::new(stamps) },
+        stamps,
+        !is_from_last,
+    )
 }

@@ -34,7 +34,8 @@ fn sampled_runs(guest: &Trace<'_>) -> Vec<Run> {
     let (survey, reader) = (&guest.read.survey, &guest.reader);
     let middle = guest.span().unwrap_or_default().middle();
     let distance = |span: Interval| (span.start - middle).max(middle - span.end);
-    let blocks = survey.blocks.iter().zip(0..).filter_map(|(it, index)| Some((distance(stamps(it.span?)), index)));
+    let blocks =
+        survey.blocks.iter().zip(0..).filter_map(|(it, index)| Some((distance(stamps(it.span?)), index)));
     let mut nearest = Vec::from_iter(blocks);
     nearest.sort_unstable();
 
@@ -45,7 +46,8 @@ fn sampled_runs(guest: &Trace<'_>) -> Vec<Run> {
         }
         let mut switches = Switch::all_in(reader.source, &reader.vocabulary, &block);
         switches.sort_by_key(|switch| switch.cpu);
-        let whole = switches.array_windows().filter(|[a, b]| a.cpu == b.cpu && a.next == b.prev && a.next != 0);
+        let whole =
+            switches.array_windows().filter(|[a, b]| a.cpu == b.cpu && a.next == b.prev && a.next != 0);
         runs.extend(whole.map(|[a, b]| Run { tid: a.next, stamps: stamps((a.stamp, b.stamp)), cpu: a.cpu }));
     }
     runs

@@ -262,3 +262,16 @@ fn an_sdk_that_reads_the_clock_once_has_no_bound_beside_a_step_that_skips_no_cer
         assert_eq!(judged(slowly_checked_clock_log(50 * MS), input, truth.clone()).unbounded, truth.len());
     }
 }
+
+#[test]
+fn a_chrome_trace_that_runs_straight_through_a_step_back_has_no_bound() {
+    let unbounded = |seen: i64| {
+        let mut times = Vec::from_iter(times().into_iter().map(|time| time / US * US));
+        let instant = |&time: &i64| json!({ "ph": "i", "pid": 7, "tid": 7, "ts": wall(time, seen) / US });
+        let file =
+            opened("trace.json", json!(Vec::from_iter(times.iter().map(instant))).to_string().as_bytes());
+        times.sort_by_key(|&time| wall(time, seen));
+        judged(clock_log(-500 * MS, 0), file, times).unbounded
+    };
+    assert_eq!([-500 * MS, 0].map(unbounded), [0, times().len()]);
+}

@@ -253,3 +253,26 @@ fn a_log_whose_own_answers_arrive_before_they_are_sent_is_not_from_one_clock() {
         assert_eq!(said.contains("come in the wrong order"), ahead > 0, "{said}");
     }
 }
+
+/// Requests from a timer, which `id` numbers. The client's log has the `sent` ones, and the server's the `served`.
+fn polled(id: fn(usize) -> usize, sent: Range<usize>, served: Range<usize>) -> Figures {
+    let calls = Call::at((0..600).map(|number| number * 100 * MS), 100 * US, &mut Rng::with_seed(2));
+    let side = |name, numbers: Range<usize>, lines: fn(&Call) -> [(i64, &str); 2]| {
+        let (mut script, mut times) = (Script::log(name), Vec::new());
+        for (number, (time, words)) in numbers.flat_map(|it| lines(&calls[it]).map(|line| (it, line))) {
+            script.line(web(time), None, &format!("{words} {}", id(number)));
+            times.push(time);
+        }
+        (script.input(), times)
+    };
+    let client = side("web.log", sent, |it| [(it.sent, "send query"), (it.returned, "got answer")]);
+    let server = side("db.log", served, |it| [(it.received, "got query"), (it.answered, "send answer")]);
+    aligned([client, server], pairs(&BOTH_WAYS)).0
+}
+
+#[test]
+fn ids_that_are_reused_give_no_bound_from_another_use() {
+    assert_eq!(polled(|number| number, 30..60, 0..45).unbounded, 2 * 21);
+    assert_eq!(polled(|number| number % 30, 30..60, 0..45).unbounded, 2 * 45, "the client restarted");
+    assert_eq!(polled(|number| number % 32, 0..25, 24..49).unbounded, 2 * 25, "a short counter wraps");
+}

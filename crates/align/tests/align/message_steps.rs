@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use fastrand::Rng;
 use syncline_align::{Options, align};
+use syncline_clock::Stamp;
 use syncline_sim::{Call, MS, SECOND, US};
 
 use crate::dialogue::{BOTH_WAYS, log, log_in_order, opened, pairs, spans, spans_on};
@@ -317,4 +318,16 @@ fn servers_that_a_slew_makes_outlast_their_clients_still_show_it_to_another_link
     let inputs = [spans(&own, false, web, |_| false).0, server, other];
     let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
     assert!(figures(&places(&inputs, &alignment, 1), times.into_iter().map(web)).unbounded < 700);
+}
+
+#[test]
+fn a_step_between_two_of_a_few_messages_is_not_taken_for_drift() {
+    let calls = Call::at((0..20).map(|number| number * 60 * SECOND), 100 * US, &mut Rng::with_seed(1));
+    let clock = |time: i64| web(time) + time / 40_000 + if time > 601 * SECOND { 12 * MS } else { 0 };
+    let inputs = [log(&calls, false, web).0, log(&calls, true, clock).0];
+    let alignment = align(&inputs, &Options { reference: Some(0), ..pairs(&BOTH_WAYS) }).unwrap();
+    let place = |time: i64| alignment.inputs[1].placement.place(0, None, Stamp::new(clock(time)).unwrap());
+    assert!(place(602 * SECOND).time.0.abs_diff(web(602 * SECOND)) <= place(602 * SECOND).error.unwrap());
+    assert!(place(302 * SECOND).error.unwrap() < 3_000_000);
+    assert!(!alignment.inputs[1].finding.notes.concat().contains("rate changes"));
 }

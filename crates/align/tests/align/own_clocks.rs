@@ -164,3 +164,44 @@ fn a_busy_cpu_whose_timer_interrupts_follow_no_entries_as_anothers_do_has_no_bou
         assert_eq!(machines.judged(first).unbounded, if skew == 0 { 0 } else { ticks.len() });
     }
 }
+
+#[test]
+fn a_busy_cpu_whose_offset_is_nearly_a_whole_number_of_ticks_has_no_bound() {
+    for others in [0, 4] {
+        let mut machines = Machines::new(1);
+        let first = machines.truth.len();
+        for start in machines.busy_thread(1) {
+            let mut delays = Vec::from_iter((0..others).map(|_| machines.rng.i64(3 * US..MS - 5 * US)));
+            delays.extend((others == 0).then_some(2 * US));
+            delays.sort_unstable();
+            delays.into_iter().for_each(|delay| machines.event(1, start + delay, 8 * MS + 25 * US));
+        }
+        let count = machines.truth.len() - first;
+        assert_eq!(machines.judged(first).unbounded, count);
+    }
+}
+
+#[test]
+fn a_busy_cpu_that_runs_a_thread_while_another_does_has_no_bound() {
+    for skew in [0, -60 * US] {
+        let mut machines = Machines::new(1);
+        let (mut start, mut hops) = (BOOT + LENGTH + 5 * MS, Vec::new());
+        machines.window(1, BOOT, BOOT + MS);
+        machines.window(1, BOOT + 2 * MS, BOOT + 2 * LENGTH);
+        for _ in 0..20 {
+            machines.window(0, start, start + 100 * US);
+            machines.guest.sched_switch(start + 900 * SECOND + 5 * US, 0, 0, state::RUNNABLE, 400);
+            machines.guest.sched_switch(start + 900 * SECOND + 95 * US, 0, 400, state::RUNNABLE, 0);
+            machines.truth.extend([start + 5 * US, start + 95 * US]);
+            hops.push(start + 110 * US);
+            start += machines.rng.i64(MS..9 * MS);
+        }
+        let first = machines.truth.len();
+        for time in hops {
+            machines.guest.sched_switch(time + 900 * SECOND + skew, 1, 600, state::RUNNABLE, 400);
+            machines.guest.sched_switch(time + 900 * SECOND + skew + 200 * US, 1, 400, state::SLEEPING, 600);
+            machines.truth.extend([time, time + 200 * US]);
+        }
+        assert_eq!(machines.judged(first).unbounded, if skew == 0 { 0 } else { 40 });
+    }
+}

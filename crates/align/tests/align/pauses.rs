@@ -1,4 +1,4 @@
-//! A pause of a guest or a slew of its host, which only other inputs show.
+//! A pause of a guest or a slew of its host, which its own events do not show.
 
 use fastrand::Rng;
 use serde_json::json;
@@ -115,4 +115,62 @@ fn a_slew_that_one_guest_shows_can_be_of_the_host_and_so_affect_a_busy_guest() {
     let alignment = align(&inputs, &Options::default()).unwrap();
     let figures = figures(&places(&inputs, &alignment, 2), own.iter().map(|it| clock(it.stamp)));
     assert!(figures.unbounded < own.len() - last / 2, "{figures:?}");
+}
+
+/// A guest serves requests and then computes, with an event each 150 ms. In the middle of that its thread is out of the
+/// guest for 100 ms, which `mark` explains, and its clock loses `lost`. Gives how many events have no bound.
+fn unbounded_after_absence(lost: i64, mark: impl Fn(&mut Script, i64)) -> usize {
+    let [mut host, mut guest] = ["host", "guest"].map(Script::kernel);
+    let (mut truth, busy, absent) = (Vec::new(), BOOT + 3 * SECOND, BOOT + 4 * SECOND);
+    for request in requests(1) {
+        host.kvm_entry(request.start, 0, 500, 0).kvm_exit(request.end, 0, 500, 0, exit::HLT);
+        host.sched_switch(request.end + US, 0, 500, state::SLEEPING, 0);
+        truth.push(request.stamp);
+    }
+    for start in (busy..busy + 2 * SECOND).step_by(4 * MS as usize) {
+        host.sched_waking(start, 1, 0, 9, 1);
+        if !(absent..absent + 100 * MS).contains(&start) {
+            host.kvm_entry(start, 0, 500, 0).kvm_exit(
+                start + 3_990 * US,
+                0,
+                500,
+                0,
+                exit::EXTERNAL_INTERRUPT,
+            );
+        } else if start == absent {
+            mark(&mut host, start - 5 * US);
+        }
+    }
+    let after = (0..5).map(|number| absent + 221 * MS + number * 148 * MS);
+    truth.extend((0..6).map(|number| busy + 2 * MS + number * 152 * MS).chain(after));
+    truth.iter().for_each(|&time| _ = guest.sys_enter(time - if time > absent { lost } else { 0 }, 0, 7, 0));
+    let inputs = [host.input(), guest.input()];
+    figures(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth).unbounded
+}
+
+#[test]
+fn a_busy_guests_bound_ends_where_its_host_stops_it_but_not_where_it_is_preempted() {
+    let leaves = |state| move |host: &mut Script, time| _ = host.sched_switch(time, 0, 500, state, 0);
+    assert_eq!(unbounded_after_absence(0, leaves(state::PREEMPTED)), 0);
+    assert_eq!(unbounded_after_absence(100 * MS, leaves(state::SLEEPING)), 5);
+    let returns = |host: &mut Script, time| _ = host.event(time, 0, 500, "kvm:kvm_userspace_exit");
+    assert_eq!(unbounded_after_absence(100 * MS, returns), 5);
+}
+
+#[test]
+fn a_lone_event_before_a_silence_of_the_whole_host_can_be_from_before_a_pause() {
+    let [mut host, mut guest] = ["host", "guest"].map(Script::kernel);
+    let (requests, pause) = (requests(1), 500 * MS);
+    let paused = requests[100].end;
+    let truth = |time: i64| time + if time > paused { pause } else { 0 };
+    for it in &requests {
+        host.kvm_entry(truth(it.start), 0, 500, 0).kvm_exit(truth(it.end), 0, 500, 0, exit::HLT);
+    }
+    let stamps = Vec::from_iter([100].into_iter().chain(300..requests.len()).map(|it| requests[it].stamp));
+    // It slept for a moment before the pause, and its clock counted little more than that.
+    let stamp = |time: i64| if time < paused { requests[101].start - 300 * US } else { time };
+    stamps.iter().for_each(|&time| _ = guest.sys_enter(stamp(time), 0, 7, 0));
+    let inputs = [host.input(), guest.input()];
+    let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+    assert_eq!(figures(&places, stamps.into_iter().map(truth)).unbounded, 1);
 }

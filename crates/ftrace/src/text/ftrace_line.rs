@@ -69,7 +69,11 @@ fn is_long_name(comm: &[u8]) -> bool {
 fn split_instance(head: &[u8], width: usize) -> (&[u8], &[u8]) {
     let (before, comm) = head.split_at(head.len().saturating_sub(width));
     let is_apart = before.ends_with(b" ") || comm.starts_with(b" ");
-    if is_apart && before.trim_ascii_end().ends_with(b":") { (before.trim_ascii(), comm) } else { (b"", head) }
+    if is_apart && before.trim_ascii_end().ends_with(b":") {
+        (before.trim_ascii(), comm)
+    } else {
+        (b"", head)
+    }
 }
 
 pub(super) fn name_and_text(body: &[u8]) -> Named<'_> {

@@ -40,7 +40,8 @@ impl Instances {
             self.switch(instance, next, None);
         } else if let Some(thread) = self.threads.get_mut(&tid).filter(|it| it.instance != instance) {
             self.checked += 1;
-            thread.events += u64::from(thread.left_at.is_some_and(|left| stamp.saturating_sub(left) > SWITCHING));
+            thread.events +=
+                u64::from(thread.left_at.is_some_and(|left| stamp.saturating_sub(left) > SWITCHING));
         }
     }
 

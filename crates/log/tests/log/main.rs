@@ -12,6 +12,7 @@ mod spellings;
 mod staleness;
 mod structured;
 mod tables;
+mod writers;
 
 use std::io::Write;
 

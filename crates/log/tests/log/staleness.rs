@@ -216,3 +216,14 @@ fn fractions_that_are_printed_wrongly_leave_only_the_second() {
     ];
     assert_eq!(faults.map(resolution), [1_020_000_000; 8]);
 }
+
+#[test]
+fn milliseconds_show_a_tick_of_two_and_a_long_one_in_a_busy_log() {
+    let mut random = Rng::with_seed(1);
+    for (tick, mean_gap) in [(2.0 * MS, 50.0 * MS), (20.0 * MS, 5.0 * MS), (100.0 * MS, 30.0 * MS)] {
+        let moments = at_random(&mut random, 300, mean_gap);
+        assert_eq!(about(moments.clone(), 3).clock.rounding, Rounding::Down);
+        let coarse = moments.iter().map(|moment| (moment / tick).floor() * tick + 13.0 * MS);
+        assert_lags_two_ticks(&about(coarse, 3), tick, tick);
+    }
+}

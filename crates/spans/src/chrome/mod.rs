@@ -29,7 +29,8 @@ use crate::source::{Spans, Store, event_kinds};
 const DEVICE_DOUBT: &str =
     "the times of its GPU work are right, although some of that starts before it is launched";
 const ONE_CLOCK: &str = "its processes have one clock, although flows between them end before they start. Give each machine's events as a file";
-const HOSTS_AGREE: &str = "the clocks of all the hosts that its tracks name agree. Give each machine's events as a file";
+const HOSTS_AGREE: &str =
+    "the clocks of all the hosts that its tracks name agree. Give each machine's events as a file";
 
 /// Reads the whole file. What is appended after that is ignored. It gives a second source for the work on devices, if
 /// that has a clock which disagrees with the CPU's.
@@ -68,8 +69,7 @@ fn read(path: &Path, file: File) -> io::Result<Vec<Spans>> {
     about.has_spans = true;
     about.declared.wall_offsets.extend(stamps.wall_offset());
     about.declared.computed = is_from_pytorch.then_some(Computed::Interpolated);
-    about.declared.doubt =
-        (has_early_work && !is_split).then_some(DEVICE_DOUBT).or(several_clocks);
+    about.declared.doubt = (has_early_work && !is_split).then_some(DEVICE_DOUBT).or(several_clocks);
 
     let store = Arc::new(Store { path: path.into(), spool, kinds: &KINDS, contexts, base: stamps.base() });
     let mut blocks = blocks.into_iter();

@@ -251,3 +251,12 @@ fn flows_that_end_before_they_start_show_two_clocks_unless_their_ids_recur() {
     };
     assert_eq!([is_doubted(200, 99), is_doubted(-4_800, 99), is_doubted(-4_800, 5)], [false, true, false]);
 }
+
+#[test]
+fn processes_that_are_several_addresses_have_several_clocks() {
+    let is_doubted = |pids: [&str; 2]| {
+        let instant = |pid| json!({"ph": "i", "pid": pid, "tid": "worker", "ts": 5}).to_string();
+        chrome(array(&pids.map(instant))).about().declared.doubt.is_some()
+    };
+    assert_eq!([["10.0.0.1"; 2], ["10.0.0.1", "10.0.0.2"], ["a", "b"]].map(is_doubted), [false, true, false]);
+}

@@ -7,7 +7,8 @@ use syncline_clock::{Bounds, Evidence, Interval, Ticks};
 /// Each such silence between the `sorted` messages, with the size of its change. `drift` is the limit, as a fraction.
 pub(super) fn with_a_change(bounds: &Bounds, sorted: &[Evidence], drift: f64) -> Vec<(Interval, Ticks)> {
     let (mut lower, mut upper) = (bounds.lower.cursor(), bounds.upper.cursor());
-    let can_hide_a_step = |gap: &Interval| gap.length().scaled(drift).0 > upper.at(gap.start) - lower.at(gap.start);
+    let can_hide_a_step =
+        |gap: &Interval| gap.length().scaled(drift).0 > upper.at(gap.start) - lower.at(gap.start);
     let gaps = sorted.array_windows().map(|[a, b]| Interval::new(a.x, b.x));
     let change = |silence: Interval| {
         // Only at a message is the middle of the bounds near the truth.

@@ -180,7 +180,9 @@ impl Messages {
     /// Whether both inputs were recording at the stamps of a quarter of them or more, going by their own clocks.
     fn overlap(&self, inputs: &Inputs<'_>) -> bool {
         let (from, to) = inputs.both(self.pair);
-        let Some(both) = from.span().zip(to.span()).map(|(own, other)| own.intersection(other)) else { return false };
+        let Some(both) = from.span().zip(to.span()).map(|(own, other)| own.intersection(other)) else {
+            return false;
+        };
         let inside = self.all.iter().filter(|it| both.contains(it.from.stamp) && both.contains(it.to.stamp));
         4 * inside.count() >= self.all.len()
     }

@@ -3,10 +3,11 @@
 use fastrand::Rng;
 use syncline_align::{Options, align};
 use syncline_clock::{Time, Wall};
-use syncline_event::{Clock, ClockKind, Domain, Format, Zoning};
+use syncline_event::{Clock, ClockKind, Domain, Format, Tid, Zoning};
 use syncline_sim::{MS, SECOND, Script, US};
 
 use super::{BACK_AND_FORTH, HOUR, WALL, aligned, log, own_write, perf, wall};
+use crate::dialogue::opened;
 use crate::judge::{figures, places};
 use crate::workload::{BOOT, Request, about, kernel, monotonic, requests};
 
@@ -294,6 +295,30 @@ fn a_line_that_goes_back_within_its_thread_and_fits_by_chance_keeps_only_its_ord
     let lines = log(&requests, |time| wall(&steps, time), Some, Zoning::Written);
     let (_, figures) = aligned(kernel(perf(), &requests, |time| time, |_, _| {}), lines, &requests);
     assert!(figures.unbounded == 0 && figures.median_bound < 100_000, "{figures:?}");
+}
+
+#[test]
+fn a_raw_call_that_sets_the_clock_is_known_by_its_arguments_in_text() {
+    let unbounded = |call: &str| {
+        let (requests, set) = (requests(1), BOOT + 4 * SECOND);
+        let mut events = Vec::new();
+        let switch = |from: Tid, to: Tid| (from, format!("sched_switch: t:{from} [120] S ==> t:{to} [120]"));
+        requests.iter().for_each(|it| events.extend([(it.start, switch(0, 7)), (it.end, switch(7, 0))]));
+        events.extend([(set - MS * 900, switch(0, 7)), (set, (7, format!("sys_enter: NR {call}")))]);
+        events.push((set + SECOND, switch(7, 0)));
+        let line = |(time, (tid, body)): (i64, (Tid, String))| {
+            format!("t-{tid} [000] {}.{:09}: {body}\n", time / SECOND, time % SECOND)
+        };
+        let trace = opened("trace.txt", String::from_iter(events.into_iter().map(line)).as_bytes());
+        let mut log = Script::log("app.log");
+        let stamps = requests.iter().map(|it| it.stamp).chain([set - 100 * MS, set + 100 * MS]);
+        stamps.for_each(|time| _ = log.line(WALL + time, 7, "served"));
+        let inputs = [trace, log.input()];
+        let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+        places.iter().filter(|it| it.error.is_none()).count()
+    };
+    assert_eq!(unbounded("227 (0, 7ffc1000, 0, 0, 0, 0)"), 1);
+    assert_eq!(unbounded("227 (7f001000, 20000, 4, 0, 0, 0)"), 0, "msync on arm64");
 }
 
 #[test]

@@ -1,0 +1,52 @@
+//! Several writers in one file, whose clocks may differ.
+
+use fastrand::Rng;
+use jiff::Timestamp;
+use syncline_event::Source;
+use syncline_log::Options;
+
+use crate::open;
+
+const MS: i64 = 1_000_000;
+
+/// Each line's writer and time, in the order in which they were printed.
+fn lines() -> Vec<(usize, i64)> {
+    let (mut random, mut now) = (Rng::with_seed(1), 1_686_125_350_000 * MS);
+    let line = |_| {
+        now += random.i64(0..40 * MS);
+        (random.usize(..3), now)
+    };
+    (0..400).map(line).collect()
+}
+
+fn is_doubted(layout: &str, lines: &[(usize, i64)], options: &Options) -> bool {
+    let line = |&(writer, time): &(usize, i64)| {
+        let stamp = format!("{:.6}", Timestamp::from_nanosecond(time.into()).unwrap());
+        layout.replace('#', &writer.to_string()).replace('@', &stamp) + " step\n"
+    };
+    open(String::from_iter(lines.iter().map(line)), options).unwrap().about().declared.doubt.is_some()
+}
+
+#[test]
+fn writers_that_stay_behind_another_have_other_clocks_unless_their_machine_is_named() {
+    let skewed =
+        Vec::from_iter(lines().into_iter().map(|(writer, time)| (writer, time - writer as i64 * 70 * MS)));
+    let named = Options { machine_is_named: true, ..Options::default() };
+    for layout in ["#: @ INFO", "[rank#]:@ INFO", "[1,#]<stdout>:@ INFO", "[@] node#:20#:21# [0] NCCL INFO"] {
+        assert!(is_doubted(layout, &skewed, &Options::default()), "{layout}");
+        assert!(!is_doubted(layout, &skewed, &named), "{layout}");
+        assert!(!is_doubted(layout, &lines(), &Options::default()), "{layout}");
+    }
+}
+
+#[test]
+fn a_writer_that_fills_a_buffer_has_the_others_clock() {
+    let (mut held, mut written) = (Vec::new(), Vec::new());
+    for line in lines() {
+        if line.0 == 0 { &mut held } else { &mut written }.push(line);
+        if held.len() == 5 {
+            written.append(&mut held);
+        }
+    }
+    assert!(!is_doubted("[rank#]:@ INFO", &written, &Options::default()));
+}
