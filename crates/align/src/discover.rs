@@ -5,8 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edge::{Edge, Failure, Relation};
 use crate::events::{Events, Tally};
+use crate::finding::Basis;
 use crate::graph::{Attempt, Graph};
-use crate::ids::{InputId, Pair};
+use crate::ids::{ClockId, InputId, Pair};
 use crate::inputs::Inputs;
 use crate::judge::judge;
 use crate::reference::Reference;
@@ -30,6 +31,7 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
     verify::nesting(inputs, &mut graph);
     graph = graph.with_nearest_hosts();
     verify::hostings(inputs, &mut graph);
+    verify::one_wall_clock(inputs, &mut graph.edges);
     join_by_threads(inputs, &mut graph);
     for round in [Round::Stated, Round::Claims, Round::Messages] {
         hold(round, inputs, &mut graph, None);
@@ -51,8 +53,9 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
 
 fn hold(round: Round, inputs: &Inputs<'_>, graph: &mut Graph, wall: Option<&WallSurvey>) {
     // A wider search would only find a disproved match again.
-    let is_disproved =
-        |attempt: &&Attempt| matches!(attempt.failure, Failure::Disproved(_) | Failure::NoSharedKeys(_));
+    let is_disproved = |attempt: &&Attempt| {
+        matches!(attempt.failure, Failure::Disproved(_) | Failure::NoSharedKeys(_) | Failure::FitsAnother(_))
+    };
     let settled: FxHashSet<Pair> =
         graph.attempts.iter().filter(is_disproved).map(|attempt| attempt.pair).collect();
     let guard = (round == Round::Claims)
@@ -94,7 +97,10 @@ fn ask(witness: &dyn Witness, context: Context<'_>, pair: Pair) -> (Vec<Edge>, O
             let is_baseless =
                 edge.disproof.is_some() && edge.is_hosting() && edge.claim.is_none() && !edge.has_pairs();
             let tally = Tally { checked: edge.impossible.checked, impossible: edge.impossible.aligned };
-            if is_baseless { Err(Some(Failure::Disproved(tally))) } else { Ok(edge) }
+            if is_baseless {
+                return Err(Some(Failure::Disproved(tally)));
+            }
+            rival(witness, context, &edge).map_or(Ok(edge), |other| Err(Some(Failure::FitsAnother(other))))
         });
         match outcome {
             Ok(edge) if testimony.ignores_epochs => edges.extend(for_every_epoch(context.inputs, edge)),
@@ -114,6 +120,17 @@ fn ask(witness: &dyn Witness, context: Context<'_>, pair: Pair) -> (Vec<Edge>, O
     let weakest =
         failures.into_iter().min_by_key(|attempt| matches!(attempt.failure, Failure::Contradicts { .. }));
     (edges, weakest)
+}
+
+/// Another machine's input that fits the same events as `edge` does. Replicas that get the same requests work in step.
+fn rival(witness: &dyn Witness, context: Context<'_>, edge: &Edge) -> Option<InputId> {
+    let matched = edge.evidence_span().filter(|_| edge.basis == Basis::Found)?;
+    let fits = |&to: &ClockId| {
+        let testimonies = witness.testify(context, Pair { to, ..edge.pair });
+        let mut edges = testimonies.iter().filter_map(|testimony| judge(testimony, context.round).ok());
+        edges.any(|other| other.evidence_span().is_some_and(|its| its.overlaps(matched)))
+    };
+    Some(witness.rivals(context, edge.pair).into_iter().find(fits)?.input)
 }
 
 /// The events of a testimony, if it is certain which windows are theirs.

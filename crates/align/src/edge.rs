@@ -10,7 +10,7 @@ use crate::claim::{Claim, Weight};
 use crate::drift::{Drift, STEERING};
 use crate::events::{Events, Miss, Tally};
 use crate::finding::{Basis, Impossible};
-use crate::ids::Pair;
+use crate::ids::{InputId, Pair};
 use crate::remark::{Note, Remark};
 
 #[derive(Clone, Debug)]
@@ -94,6 +94,8 @@ pub(crate) enum Failure {
     CpusDisagree,
     /// A match was found, but both sides hold at least so many keys there and share few or none.
     NoSharedKeys(u64),
+    /// A match was found, and the same events have one with this input of another machine.
+    FitsAnother(InputId),
     /// They share messages, which give no link for this reason.
     Unusable(Remark),
 }

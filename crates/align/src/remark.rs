@@ -90,6 +90,10 @@ pub(crate) enum Note {
     MissesRuns(String, String),
     /// it has no bound, because {0} is from another machine and matches the same host thread at the same time
     SameThread(String),
+    /// it has no bound, because the guest also fits a thread of {0} at the same time. The two hosts may run replicas that work in step. Give only the guest's own host, or record `kvm_msr` with `write_msr`
+    TwoHosts(String),
+    /// it has no bound, because it fits the threads of the same machine as {0}, but with another time of day. One of them may be from a replica that works in step
+    OtherWallClock(String),
     /// it has no bound beyond a time in which none of its vCPUs is seen to run. It may have been paused then, and its events there would not show it
     MayHaveBeenPaused,
     /// its CPUs' clocks differ, so each is aligned by itself

@@ -158,6 +158,11 @@ impl ExitReason {
         )
     }
 
+    /// The guest enters a guest of its own: with VMLAUNCH, VMRESUME, VMRUN or ERET.
+    pub fn enters_a_guest(self) -> bool {
+        matches!((self.isa, self.code), (Isa::Vmx, 20 | 24) | (Isa::Svm, 0x80) | (Isa::Arm, 0x1a))
+    }
+
     /// Whether KVM traces this reason as a second event, while it handles an exit that it has already traced.
     #[inline]
     pub fn follows_an_exit(self) -> bool {

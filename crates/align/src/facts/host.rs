@@ -30,6 +30,8 @@ pub(crate) struct Host {
     /// Sorted by value, of which none is there twice.
     pub keys: Vec<HostKey>,
     pub halvings: FxHashMap<Tid, Halvings>,
+    /// Whether a guest was seen to enter one of its own, among the exits that were looked at.
+    pub has_nested_guest: bool,
 }
 
 #[derive(Debug)]
@@ -74,6 +76,8 @@ enum Sighting {
     Exit,
     /// An exit was a halt.
     Halt,
+    /// An exit was for the entry of a nested guest.
+    Nesting,
     /// The thread returns to its program, or sleeps with no halt.
     Stop,
     Key(u64),
@@ -102,6 +106,7 @@ pub(crate) struct Builder {
     keys: FxHashMap<Tid, KeySample<i64>>,
     numbers: FxHashMap<Tid, u32>,
     halting: FxHashSet<Tid>,
+    has_nested_guest: bool,
     stops: FxHashMap<Tid, Vec<i64>>,
     active: Vec<Interval>,
     /// For LTTng, whose events name no thread: who runs on each CPU, and what came before that was known.
@@ -139,6 +144,7 @@ impl Builder {
             Sighting::Key(value) => self.keys.entry(tid).or_default().add(value, stamp),
             Sighting::Number(number) => _ = self.numbers.insert(tid, number),
             Sighting::Halt => _ = self.halting.insert(tid),
+            Sighting::Nesting => self.has_nested_guest = true,
             Sighting::Stop => self.stops.entry(tid).or_default().push(stamp),
             _ => {
                 let edge = 2 * stamp + i64::from(matches!(what, Sighting::Entry));
@@ -232,11 +238,11 @@ impl Facts for Host {
             let (number, halts) = (builder.numbers.get(&tid).copied(), builder.halting.contains(&tid));
             Some((tid, HostThread { windows, hidden_entries, stops, cpu: cpus[0], number, halts }))
         });
-        Self { threads: threads.collect(), keys, halvings }
+        Self { threads: threads.collect(), keys, halvings, has_nested_guest: builder.has_nested_guest }
     }
 }
 
-/// The ids of the vCPUs that are entered early in the block, and their halts.
+/// The ids of the vCPUs that are entered early in the block, and some reasons for their exits.
 fn details<'a>(reader: &'a Reader<'_>, block: &'a Block) -> impl Iterator<Item = Seen> + 'a {
     let is_wanted = |event: &Event<'_>| {
         matches!(reader.topic(*event), Some(Topic::VmEntry | Topic::VmExit | Topic::VmHalt))
@@ -245,6 +251,7 @@ fn details<'a>(reader: &'a Reader<'_>, block: &'a Block) -> impl Iterator<Item =
         let what = match reader.read(event)? {
             KernelEvent::VmEntry { vcpu } => Sighting::Number(vcpu?),
             KernelEvent::VmExit { reason } if reason.is_halt() => Sighting::Halt,
+            KernelEvent::VmExit { reason } if reason.enters_a_guest() => Sighting::Nesting,
             KernelEvent::VmHalt => Sighting::Halt,
             _ => return None,
         };

@@ -22,6 +22,7 @@ use crate::wall::{Gaps, Undatable, WallSurvey};
 const RECORD_PACKETS: &str = "Separate machines are aligned by the packets that both saw. Run `tcpdump -w FILE` on each, and add `-e net` to its trace";
 const RECORD_NET_EVENTS: &str = "On the machine of the capture, add `-e net -e irq:softirq_exit` to the kernel trace, or run `syncline clocks` there";
 const READ_WALL_CLOCK: &str = "Record with `syncline clocks -o clocks.log -- COMMAND` around the tracer, or with `perf record -k mono` or `trace-cmd record --date`";
+const RECORD_ONE_CLOCK: &str = "If they are two tracers on one machine, record both on one clock, as with `trace-cmd record -C mono` and `perf record -k mono`, and give `--same-clock`";
 const RECORD_THREADS: &str = "Record sched:sched_switch on every CPU of its machine at the same time. Its events must contain the kernel's thread ids";
 const RECORD_SWITCHES: &str = "Record both at the same time, with sched_switch on every CPU in the kernel's trace and `lttng add-context -u -t vtid` in user space";
 
@@ -33,6 +34,7 @@ pub(super) fn explain(report: &Report<'_>, refused: impl Iterator<Item = InputId
     let refusal = |input: InputId| {
         let (trace, name) = (&report.inputs[input], report.inputs[input].name());
         let (reason, remedy) = match report.wall.dated.get(&input) {
+            _ if let Some(explanation) = by_its_machine(report, input) => explanation,
             Some(Err(why)) if trace.is_log() || (trace.is_applications() && !was_tried(report, input)) => {
                 undatable(report.inputs, report.wall, input, why)
             }
@@ -57,6 +59,32 @@ pub(super) fn explain(report: &Report<'_>, refused: impl Iterator<Item = InputId
         Refusal { input: input.0, name: trace.label(), reason, remedy }
     };
     refused.map(refusal).collect()
+}
+
+/// For a program's input whose events do fit a kernel's trace.
+fn by_its_machine(
+    &Report { inputs, graph, reference, .. }: &Report<'_>,
+    input: InputId,
+) -> Option<Explanation> {
+    let name = |input: InputId| inputs[input].name();
+    let mut own = graph.attempts.iter().filter(|attempt| attempt.pair.from.input == input);
+    if let Some([one, other]) = own.find_map(|attempt| match attempt.failure {
+        Failure::FitsAnother(rival) => Some([attempt.pair.to.input, rival].map(name)),
+        _ => None,
+    }) {
+        return Some((
+            format!("Its events fit both {one} and {other}, which may be from replicas that work in step."),
+            format!("Say which machine it is from, with `--name {}=MACHINE`.", name(input)),
+        ));
+    }
+    let kernel = graph.machines.of(input).iter().copied().find(|&other| inputs[other].is_kernel());
+    let is_apart =
+        |&kernel: &InputId| inputs[input].is_applications() && !graph.linked.together(kernel, reference);
+    let kernel = name(kernel.filter(is_apart)?);
+    Some((
+        format!("It is from the machine of {kernel}, which cannot be aligned."),
+        format!("Solve the problem with {kernel} first."),
+    ))
 }
 
 /// Why a log that the user chose as the reference cannot be one, if so.
@@ -232,7 +260,8 @@ fn reason(report: &Report<'_>, input: InputId, has_several_machines: bool) -> Ex
     let remedy = match is_user {
         _ if [input, reference].iter().any(|&each| inputs[each].about().has_spans) => RECORD_THREADS.into(),
         true => RECORD_SWITCHES.into(),
-        false => record_kvm(report, input),
+        false if inputs.traces.iter().any(|each| each.host().is_some()) => record_kvm(report, input),
+        false => format!("{}. {RECORD_ONE_CLOCK}", record_kvm(report, input)),
     };
     (preface + &finding, remedy)
 }
@@ -277,6 +306,7 @@ fn by_its_events(&Report { inputs, graph, reference, .. }: &Report<'_>, input: I
             "Its events match {other} at one offset, but the timer writes do not: each side records {} or more, and their values differ. It is from another run of the same workload, or it is a nested guest whose own host is missing.",
             grouped(*count),
         ),
+        Failure::FitsAnother(_) => return None,
         Failure::Unusable(why) => format!("Aligning it with {other} failed: {why}."),
         Failure::SearchTooLarge => format!(
             "Its clock's frequency is unknown, a quick search in {other} found no match, and that trace is too large to search at every frequency. Give `--rate` to allow a full search."

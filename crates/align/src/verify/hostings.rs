@@ -1,4 +1,4 @@
-//! A host's thread runs one guest at a time.
+//! A host's thread runs one guest at a time, and a guest runs on one host at a time.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::Interval;
@@ -10,9 +10,40 @@ use crate::graph::Graph;
 use crate::inputs::{Inputs, Trace};
 use crate::remark::Note;
 
-/// Where two machines were matched with one thread at once, one is only a twin of the other. Takes the bound from
-/// each that no keys vouch for.
+/// Takes the bound from each match that another rules out, and that no keys vouch for.
 pub(crate) fn hostings(inputs: &Inputs<'_>, graph: &mut Graph) {
+    let mut rivals = on_one_thread(inputs, graph);
+    rivals.sort_short();
+    rivals.into_iter().for_each(|(edge, twin)| graph.edges[edge].disprove(Note::SameThread(twin.into())));
+    for (edge, host) in on_two_hosts(inputs, graph) {
+        graph.edges[edge].disprove(Note::TwoHosts(host.into()));
+    }
+}
+
+/// The edges of the guests that also match another host at that time, each with its name. That is right only if one
+/// host runs inside the other.
+fn on_two_hosts<'a>(inputs: &Inputs<'a>, graph: &Graph) -> Vec<(usize, &'a str)> {
+    let shows_nesting = |host: &Trace<'_>| {
+        host.recorded(Topic::NestedVmExit) || host.host().is_some_and(|facts| facts.has_nested_guest)
+    };
+    let rival = |edge: &Edge| {
+        let (host, matched) = (&inputs[edge.pair.to.input], edge.evidence_span()?);
+        let mut others = graph.edges_from(edge.pair.from).filter(|other| other.is_hosting());
+        let other = others.find(|other| {
+            let its = &inputs[other.pair.to.input];
+            let may_be_one_machine = graph.machines.together(edge.pair.to.input, other.pair.to.input)
+                || (edge.relation == other.relation && !host.is_another_boot(its));
+            other.evidence_span().is_some_and(|evidence| evidence.overlaps(matched))
+                && !(may_be_one_machine || shows_nesting(host) || shows_nesting(its))
+        });
+        Some(inputs[other?.pair.to.input].name())
+    };
+    let searched = graph.edges.iter().enumerate().filter(|(_, edge)| edge.is_hosting() && !edge.has_pairs());
+    searched.filter_map(|(index, edge)| Some((index, rival(edge)?))).collect()
+}
+
+/// The edges of the machines that were matched with one thread at once, each with the name of its twin.
+fn on_one_thread<'a>(inputs: &Inputs<'a>, graph: &Graph) -> Vec<(usize, &'a str)> {
     let mut on_thread: FxHashMap<_, Vec<usize>> = FxHashMap::default();
     for (index, edge) in graph.edges.iter().enumerate() {
         let Relation::Guest(threads) = &edge.relation else { continue };
@@ -33,8 +64,7 @@ pub(crate) fn hostings(inputs: &Inputs<'_>, graph: &mut Graph) {
             rivals.push((own, twin.name()));
         }
     }
-    rivals.sort_short();
-    rivals.into_iter().for_each(|(edge, twin)| graph.edges[edge].disprove(Note::SameThread(twin.into())));
+    rivals
 }
 
 /// Two tracers of one guest share their context switches. Two files that record any other event alike are taken for two

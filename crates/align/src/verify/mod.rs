@@ -11,7 +11,8 @@
 //! - [`machine_changes`] allows for what they mean for the machine's other clocks.
 //! - [`guest_programs`] holds a guest's programs against its host's VM windows.
 //! - [`set_backs`] holds the two sides of a step back against their order.
-//! - [`hostings`] finds guests that were matched with one thread at once.
+//! - [`hostings`] finds guests that were matched with one thread at once, or with two hosts.
+//! - [`one_wall_clock`] holds the logs of one machine against each other.
 //! - [`nesting`] holds a nested guest's link against that of its host.
 //! - [`routes`] holds the routes to the reference against all the evidence that they do not use.
 
@@ -28,6 +29,7 @@ mod machine_changes;
 mod missed_steps;
 mod near_limit;
 mod nesting;
+mod one_wall_clock;
 mod outer_changes;
 mod pauses;
 mod rivals;
@@ -43,6 +45,7 @@ pub(crate) use loops::routes;
 pub(crate) use machine_changes::machine_changes;
 pub(crate) use missed_steps::missed_steps;
 pub(crate) use nesting::nesting;
+pub(crate) use one_wall_clock::one_wall_clock;
 use rayon::prelude::*;
 pub(crate) use set_backs::set_backs;
 use syncline_clock::{Interval, Link};

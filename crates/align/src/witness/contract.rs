@@ -3,7 +3,7 @@
 use crate::collect::Plan;
 use crate::edge::{Edge, Failure};
 use crate::graph::Graph;
-use crate::ids::{InputId, Pair};
+use crate::ids::{ClockId, InputId, Pair};
 use crate::inputs::Inputs;
 use crate::testimony::{Round, Testimony};
 use crate::wall::WallSurvey;
@@ -65,6 +65,11 @@ pub(crate) trait Witness: Sync {
         _edge: &mut Edge,
     ) -> Result<(), Option<Failure>> {
         Ok(())
+    }
+
+    /// The other clocks that a search may match with the same events of `pair.from`, although only one can be right.
+    fn rivals(&self, _context: Context<'_>, _pair: Pair) -> Vec<ClockId> {
+        Vec::new()
     }
 
     /// What it means that no edge came of `pair`.

@@ -18,7 +18,7 @@ use crate::epochs::in_epoch;
 use crate::events::{Events, WindowSets};
 use crate::facts::{ClockSettings, Place, RunWindows, Timers, UserEvents, WholeRuns};
 use crate::finding::Basis;
-use crate::ids::{InputId, Pair};
+use crate::ids::{ClockId, InputId, Pair};
 use crate::inputs::{Inputs, Trace};
 use crate::remark::Says;
 use crate::testimony::{Lane, Observed, Round, Settings, Testimony, Windowed};
@@ -75,9 +75,7 @@ impl Witness for Runs {
     }
 
     fn pairs<'a>(&self, inputs: &'a Inputs<'a>) -> Pairs<'a> {
-        let is_kernel =
-            |trace: &Trace<'_>| trace.facts::<RunWindows>().is_some() && trace.recorded(Topic::Switch);
-        let mut kernels = inputs.such(|trace| is_kernel(trace) && !trace.read.epochs.was_set_back());
+        let mut kernels = inputs.such(has_run_windows);
         // System calls narrow the windows.
         kernels.sort_short_by_key(|&kernel| !inputs[kernel].recorded(Topic::SyscallEnter));
         let users = inputs.such(|trace| trace.facts::<UserEvents>().is_some());
@@ -188,6 +186,17 @@ impl Witness for Runs {
         testimonies.collect()
     }
 
+    fn rivals(&self, context @ Context { inputs, graph, .. }: Context<'_>, pair: Pair) -> Vec<ClockId> {
+        let (user, kernel) = inputs.both(pair);
+        let is_rival = |&other: &InputId| {
+            !graph.machines.together(other, pair.to.input)
+                && inputs[other].same_machine(kernel) != Some(true)
+                && self.is_wanted(context, Pair { to: other.clock(), ..pair })
+        };
+        let others = inputs.such(|trace| user.is_applications() && has_run_windows(trace));
+        others.into_iter().filter(is_rival).map(InputId::clock).collect()
+    }
+
     fn review(
         &self,
         Context { inputs, .. }: Context<'_>,
@@ -212,6 +221,12 @@ impl Witness for Runs {
         workers::allow_for(user, kernel, edge);
         Ok(())
     }
+}
+
+fn has_run_windows(trace: &Trace<'_>) -> bool {
+    trace.facts::<RunWindows>().is_some()
+        && trace.recorded(Topic::Switch)
+        && !trace.read.epochs.was_set_back()
 }
 
 /// A tracer's events by their threads, and then by their CPUs alone, since thread ids can be from a PID namespace.

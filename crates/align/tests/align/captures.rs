@@ -25,7 +25,7 @@ pub fn capture(name: &str, frames: &[Frame], style: CaptureStyle, clock: impl Fn
 }
 
 /// The events of the machine that captured `frames`. A received packet's comes `delay` after its stamp.
-fn kernel(frames: &[Frame], delay: i64) -> Input {
+pub fn kernel(frames: &[Frame], delay: i64) -> Input {
     let mut script = Script::kernel("kernel.dat");
     for frame in frames {
         let (time, length) = (frame.stamp, frame.ip_packet().len() as i64);
@@ -360,4 +360,27 @@ fn so_does_a_slow_slew_after_the_last_one() {
     let inputs =
         [capture("web.pcap", &client, NANO, |time| WALL + time), capture("db.pcap", &server, NANO, slewed)];
     assert!(judged(inputs, &server, WALL).0.unbounded < server.len() / 2);
+}
+
+#[test]
+fn a_capture_on_a_bond_sees_a_packet_before_it_is_queued_for_the_device_below() {
+    let ([client, _], mut script) = (frames(1), Script::kernel("kernel.dat"));
+    for frame in &client {
+        let (time, length) = (frame.stamp, frame.ip_packet().len() as i64);
+        let events = match frame.is_sent {
+            true => [(-US, "net:net_dev_queue", "bond0"), (4 * US, "net:net_dev_queue", "eth0")],
+            false => [(5 * US, "net:netif_receive_skb", "eth0"), (6 * US, "irq:softirq_exit", "")],
+        };
+        for (delay, name, device) in events {
+            let length = length + if frame.is_sent { 14 } else { 0 };
+            script
+                .event(time + delay, 0, 0, name)
+                .text("name", device)
+                .int("skbaddr", time)
+                .int("len", length);
+        }
+    }
+    let (figures, _) =
+        judged([script.input(), capture("web.pcap", &client, NANO, |time| WALL + time)], &client, 0);
+    assert!(figures.unbounded == 0 && figures.median_bound < 12_000, "{figures:?}");
 }

@@ -23,6 +23,7 @@ mod packet_identity;
 mod packets;
 mod pauses;
 mod recorded;
+mod replicas;
 mod slices;
 mod strangers;
 mod sweep;

@@ -58,7 +58,7 @@ fn a_middle_level_that_is_placed_through_its_guest_has_no_bound_beyond_that_gues
     let [mut host, mut middle, mut leaf] = ["host", "middle", "leaf"].map(Script::kernel);
     let (mut truth, mut paused, leaf_ends) = (Vec::new(), 0, BOOT + 700 * MS);
     for Request { start, stamp, end, .. } in requests(1) {
-        host.kvm_entry(start - 9 * US, 0, 100, 0).kvm_exit(end + 9 * US, 0, 100, 0, exit::HLT);
+        host.kvm_entry(start - 9 * US, 0, 100, 0).kvm_exit(end + 9 * US, 0, 100, 0, exit::VMRESUME);
         // After its guest's trace, the middle level is paused so often that it does not match the host.
         paused += if start > leaf_ends && stamp % 2 == 0 { 150 * US } else { 0 };
         let clock = |time: i64| steady(time) - paused;
@@ -85,7 +85,7 @@ fn a_jump_against_a_middle_level_that_has_no_link_of_its_own_ends_the_guests_bou
                 0,
                 100,
                 0,
-                exit::HLT,
+                exit::VMRESUME,
             );
         }
         middle.kvm_entry(steady(start), 0, 200, 0).kvm_exit(steady(end), 0, 200, 0, exit::HLT);

@@ -1,13 +1,19 @@
 //! Packets by their lengths alone: a capture's, and those of each of a kernel's devices.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 
 use syncline_event::{Block, Event, Survey};
-use syncline_kernel::{Activity, HandlerKind};
+use syncline_kernel::{Activity, HandlerKind, SocketBuffer};
 
+use super::matching::Match;
 use crate::collect::{Facts, Reader};
 use crate::epochs::{Epochs, Position, Seen};
 use crate::facts::delivered_by;
+use crate::ids::InputId;
+
+/// So many events before a sent packet's are searched for its way through stacked devices.
+const LOOK_BACK: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct Captured {
@@ -15,8 +21,12 @@ pub(super) struct Captured {
     pub length: u32,
 }
 
-/// Each epoch's, in the order of their stamps.
-pub(super) struct Lengths(pub BTreeMap<u32, Vec<Captured>>);
+pub(super) struct Lengths {
+    /// Each epoch's, in the order of their stamps.
+    pub epochs: BTreeMap<u32, Vec<Captured>>,
+    /// With the kernels that have been searched so far.
+    pub matches: Mutex<BTreeMap<InputId, Option<Arc<Match>>>>,
+}
 
 impl Facts for Lengths {
     type Item = (Position, u32);
@@ -34,7 +44,7 @@ impl Facts for Lengths {
             all.entry(at.epoch).or_default().push(Captured { at, length });
         }
         all.values_mut().for_each(|packets| packets.sort_by_key(|packet| packet.at.stamp));
-        Self(all)
+        Self { epochs: all, matches: Mutex::default() }
     }
 }
 
@@ -43,7 +53,9 @@ pub(super) struct Traced {
     pub stamp: i64,
     pub length: u32,
     pub is_sent: bool,
-    pub delivered: Option<i64>,
+    /// The stamp before which no capture on this machine had a packet that it sent, or by which any had one that it
+    /// received.
+    pub limit: Option<i64>,
     /// How long the driver had it, if the events beside it show that: from then until it was handed over, or since
     /// the softirq began.
     pub in_driver: Option<i64>,
@@ -93,7 +105,10 @@ impl Facts for Devices {
                 stamp: at.stamp,
                 length: buffer.length,
                 is_sent: buffer.sent,
-                delivered: (!buffer.sent).then(|| delivered_by(reader, block, at)).flatten(),
+                limit: match buffer.sent {
+                    true => Some(first_queued(reader, block, at, buffer)),
+                    false => delivered_by(reader, block, at),
+                },
                 in_driver: beside
                     .filter(is_driver)
                     .and_then(|event| Some((event.record.stamp?.get() - at.stamp).abs())),
@@ -110,4 +125,23 @@ impl Facts for Devices {
         }
         Self(devices)
     }
+}
+
+/// When the packet `at` was queued for the uppermost of some stacked devices, such as a bond or a VLAN. A capture there sees
+/// it before it is queued for the device below.
+fn first_queued(reader: &Reader<'_>, block: &Block, at: Position, mut lower: SocketBuffer) -> i64 {
+    let (earlier, mut stamp) =
+        ((0..at.index as usize).rev().take(LOOK_BACK).map(|index| block.event(index)), at.stamp);
+    for event in earlier.filter(|event| event.record.cpu == at.cpu) {
+        match (reader.activity(event), event.record.stamp) {
+            (Some(Activity::Packet(upper)), Some(queued))
+                if upper.sent && upper.address == lower.address && upper.device != lower.device =>
+            {
+                (lower, stamp) = (upper, queued.get());
+            }
+            (Some(Activity::Packet(_) | Activity::PacketHandedOver), _) => break,
+            _ => {}
+        }
+    }
+    stamp
 }

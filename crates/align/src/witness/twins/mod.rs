@@ -4,6 +4,7 @@
 //! between the events that the other tracer recorded on that CPU before and after the switch.
 
 mod echoes;
+mod insertions;
 mod misses;
 mod runs;
 mod timing;
@@ -25,12 +26,19 @@ use crate::facts::is_outside_nmi;
 use crate::finding::Basis;
 use crate::ids::Pair;
 use crate::inputs::Inputs;
+use crate::remark::Says;
 use crate::testimony::{self, Observed, Round, Testimony};
 
 /// In nanoseconds: on one clock, a switch with no twin this near has none.
 const SAME_CLOCK_REACH: i64 = 1_000_000;
 
 pub(super) struct Twins;
+
+/// most of their context switches look alike, but each has some that the other lacks. They are probably from two machines that work in step
+#[derive(Debug, displaydoc::Display)]
+struct TwoMachines;
+
+impl Says for TwoMachines {}
 
 #[derive(Clone, Copy, Debug)]
 struct Switch {
@@ -219,6 +227,10 @@ impl Witness for Twins {
         let all = before + among + after;
         if 2 * all.found < all.expected {
             return Err(None);
+        }
+        // Where all of either's switches have twins, only one can have more.
+        if all.found < all.expected && insertions::are_in_both(own, other, edge, reach) {
+            return Err(Some(Failure::Unusable(TwoMachines.into())));
         }
         if let Some(extent) = edge.extent {
             edge.limit_to(short_of_contradictions(
