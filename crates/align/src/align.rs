@@ -4,6 +4,7 @@ use syncline_clock::Chain;
 use syncline_event::{Block, Input};
 
 use crate::alignment::{Aligned, Alignment};
+use crate::collect::Observer;
 use crate::discover::{Discovered, discover};
 use crate::error::AlignError;
 use crate::inputs::Inputs;
@@ -26,6 +27,15 @@ pub fn align_observing(
     observe: &(dyn Fn(usize, usize, &Block) + Sync),
 ) -> Result<Alignment, AlignError> {
     options.check(inputs)?;
+    // On one of the pool's threads, each of the many short parallel steps starts without a wake-up.
+    rayon::scope(|_| align_checked(inputs, options, observe))
+}
+
+fn align_checked(
+    inputs: &[Input],
+    options: &Options,
+    observe: Observer<'_>,
+) -> Result<Alignment, AlignError> {
     let mut inputs = Inputs::read(inputs, options, observe, |plan| {
         WITNESSES.iter().for_each(|witness| witness.collect(plan))
     })?;

@@ -194,6 +194,12 @@ impl Grid {
         self.tolerance(gap) * 1.9 < self.tick
     }
 
+    /// Whether any drift puts it on the grid.
+    fn can_fit(self, gap: Gap) -> bool {
+        let off = self.length(gap) - (self.length(gap) / self.tick + 0.5) as u64 as f64 * self.tick;
+        off.abs() <= self.tolerance(gap) + (self.length(gap) + self.tick) * MOST_TICK_DRIFT
+    }
+
     /// The gap in ticks if it is a whole number of them, and how much likelier that is on the grid than off it.
     fn fit(self, gap: Gap, drift: f64) -> Option<(u64, f64)> {
         let tick = self.tick * (1.0 + drift);
@@ -205,11 +211,15 @@ impl Grid {
 
     /// The drift that best puts nearly all of `series` on the grid, and how many were tried.
     fn best_drift(self, series: &[Gap]) -> Option<(f64, f64)> {
+        let outliers = MOST_OUTLIERS.min(series.len() / 2);
+        if series.iter().filter(|&&gap| !self.can_fit(gap)).count() > outliers {
+            return None;
+        }
         let spacing =
             series.iter().map(|&gap| self.tolerance(gap) / self.length(gap) / 2.0).reduce(f64::min)?;
         let most = (MOST_TICK_DRIFT / spacing) as i32;
         let likelihood = |drift| {
-            let mut spare = MOST_OUTLIERS.min(series.len() / 2);
+            let mut spare = outliers;
             series.iter().try_fold(1.0, |product, &gap| match self.fit(gap, drift) {
                 Some((_, likelihood)) => Some(product * likelihood),
                 None => {

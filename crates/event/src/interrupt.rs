@@ -2,14 +2,14 @@
 //!
 //! All long work reads its inputs block by block, so it is enough to make those reads fail.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 thread_local! {
     /// Set on the threads that [`Interrupt::run`] starts.
-    static CURRENT: OnceCell<Interrupt> = const { OnceCell::new() };
+    static CURRENT: RefCell<Option<Interrupt>> = const { RefCell::new(None) };
 }
 
 /// Lets one thread stop the work of another. Its clones share one flag.
@@ -25,7 +25,7 @@ impl Interrupt {
     /// Runs `work` in a thread pool of its own, which [`request`](Self::request) stops. Other work goes on.
     pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T, Interrupted> {
         let own = self.clone();
-        let adopt = move |_| CURRENT.with(|current| _ = current.set(own.clone()));
+        let adopt = move |_| CURRENT.set(Some(own.clone()));
         let pool = rayon::ThreadPoolBuilder::new().start_handler(adopt).build();
         let result = pool.expect("threads can be started").install(work);
         // A reader may have taken its failed read for a damaged file, so no result can be trusted.
@@ -39,7 +39,7 @@ impl Interrupt {
 
     /// The one that this thread runs under. Outside [`run`](Self::run), it is a new one that is never requested.
     pub fn current() -> Self {
-        CURRENT.with(|current| current.get().cloned().unwrap_or_default())
+        CURRENT.with_borrow(|current| current.clone().unwrap_or_default())
     }
 
     /// Fails once a stop has been requested.
@@ -49,7 +49,15 @@ impl Interrupt {
 
     /// [`check`](Self::check) for the one that this thread runs under.
     pub fn check_current() -> Result<(), Interrupted> {
-        CURRENT.with(|current| current.get().map_or(Ok(()), Self::check))
+        CURRENT.with_borrow(|current| current.as_ref().map_or(Ok(()), Self::check))
+    }
+
+    /// Runs `work`, which must stay on this thread, to its end.
+    pub fn ignored_in<T>(work: impl FnOnce() -> T) -> T {
+        let current = CURRENT.take();
+        let result = work();
+        CURRENT.set(current);
+        result
     }
 }
 

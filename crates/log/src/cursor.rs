@@ -78,9 +78,10 @@ impl<'a> Cursor<'a> {
     /// Takes the first of `choices` that comes next and gives its index, or else stays put.
     #[inline]
     pub fn any_of(&mut self, choices: &[&str]) -> Option<usize> {
-        let first = self.peek().to_ascii_lowercase();
+        // This bit is all that tells a letter's two cases apart.
+        let first = self.peek() | 0x20;
         let comes_next = |choice: &&str| {
-            choice.as_bytes()[0].to_ascii_lowercase() == first
+            choice.as_bytes()[0] | 0x20 == first
                 && self.0.get(..choice.len()).is_some_and(|next| next.eq_ignore_ascii_case(choice.as_bytes()))
         };
         let index = choices.iter().position(comes_next)?;

@@ -217,7 +217,8 @@ fn name(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
         return region(region_name(text)?);
     }
     *text = rest;
-    let is = |name: &str| word.eq_ignore_ascii_case(name.as_bytes());
+    let initial = word.first()?.to_ascii_uppercase();
+    let is = |name: &str| name.as_bytes()[0] == initial && word.eq_ignore_ascii_case(name.as_bytes());
     let in_capitals = word.iter().all(u8::is_ascii_uppercase);
     if !(3..=4).contains(&word.len()) || (!in_capitals && (!in_any_case || WORDS.into_iter().any(is))) {
         return None;

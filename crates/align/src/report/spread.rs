@@ -24,10 +24,13 @@ fn greatest_in(bucket: usize) -> u64 {
 
 impl Extend<Option<u64>> for Spread {
     fn extend<I: IntoIterator<Item = Option<u64>>>(&mut self, errors: I) {
-        self.counts.resize(bucket(u64::MAX) + 1, 0);
         errors.into_iter().for_each(|error| match error {
             Some(error) => {
-                self.counts[bucket(error)] += 1;
+                let bucket = bucket(error);
+                if self.counts.len() <= bucket {
+                    self.counts.resize(bucket + 1, 0);
+                }
+                self.counts[bucket] += 1;
                 self.max = self.max.max(error);
             }
             None => self.unbounded += 1,

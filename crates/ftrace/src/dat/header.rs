@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{BufRead, Cursor, Seek};
 use std::ops::Range;
 
+use syncline_event::Interrupt;
 use syncline_tracepoint::limits::{NAME_BYTES, TABLE_BYTES};
 use syncline_tracepoint::{Malformed, Preamble, Scanner, TracingData};
 
@@ -45,9 +46,8 @@ impl Table {
     /// Empty if it is damaged: events can be shown without their names.
     pub fn load(self, file: &File) -> Vec<u8> {
         let mut text = Vec::new();
-        // No interrupt reaches a new thread. A stopped read would leave the table empty for good.
-        let read = std::thread::scope(|scope| scope.spawn(|| self.extent.append_to(file, &mut text)).join());
-        if !matches!(read, Ok(Ok(()))) {
+        // A stopped read would leave the table empty for good.
+        if Interrupt::ignored_in(|| self.extent.append_to(file, &mut text)).is_err() {
             return Vec::new();
         }
         text.drain(..self.prefix.min(text.len()));
