@@ -85,8 +85,8 @@ impl RoundTrips {
     ///
     /// True round trips crowd above their least length. A few that are far quicker than the rest show late stamps, if
     /// they are unlike each other or far less crowded than the rest. Others are then late too, and the bound would
-    /// rest on just these.
-    pub fn lateness(&self) -> Option<Ticks> {
+    /// rest on just these. The quickest must be so many times `quicker` than usual.
+    pub fn lateness(&self, quicker: i64) -> Option<Ticks> {
         let Self(trips) = self;
         let usual = Some(trips[trips.len() / 4].length).filter(|&usual| usual > 0)?;
         let lengths = trips.iter().map(|trip| trip.length);
@@ -96,7 +96,7 @@ impl RoundTrips {
         let (eighth, quarter) = (trips.len() / 8, trips.len() / 4);
         let are_sparse = spacing(quickest, crowded, CROWD - 1)
             > SPARSE * spacing(trips[eighth].length, usual, quarter - eighth);
-        (quickest < usual / 2 && (crowded - quickest > quickest / 2 || are_sparse))
+        (quickest < usual / quicker && (crowded - quickest > quickest / 2 || are_sparse))
             .then_some(Ticks(usual - quickest))
     }
 }

@@ -72,6 +72,8 @@ pub(crate) enum Note {
     Squeezed,
     /// its bound is wider where no messages flow, because the offset changes there as if by a small step
     ChangeInSilence,
+    /// its bound is wider where its events shift against the other input's and stay there, as after a small step or a fast slew
+    Shifted,
     /// its bound is wider by a step of the wall clock that other evidence shows, and that is too small for its own events to show
     HiddenStep,
     /// its bound is wider because some messages may have got their timestamps after they were sent. A collector took them, or a few round trips are far quicker than the rest

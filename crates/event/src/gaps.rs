@@ -3,6 +3,8 @@
 //!
 //! Both show in the gaps between stamps, of which a fixed number is sampled from all parts of the input.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 /// In nanoseconds, longest first: Windows' two, and Linux's at 100, 128, 200, 250, 300, 1000 and 1024 Hz. Some desktop
@@ -23,6 +25,11 @@ const TICKS: [f64; 12] = [
 ];
 /// How far NTP moves the tick's length: 500 ppm, and a margin.
 pub const MOST_TICK_DRIFT: f64 = 550e-6;
+/// What a slew of up to an eighth makes of those ticks, and how many of them the shortest gap is taken to hold at most.
+const SLEWED_TICKS: Range<f64> = 850e3..17.6e6;
+const MOST_TICKS_IN_SHORTEST: u32 = 8;
+/// Such a tick is made to fit the gaps, so it must explain so many different pairs of them.
+const FEWEST_SORTS: usize = 12;
 /// How much the drift changes within a series of gaps.
 const WANDER: f64 = 1e-6;
 /// The share of gaps that may be off the grid, as when the clock is set or its rate changes.
@@ -129,8 +136,11 @@ impl Gaps {
     /// The same in the stamps' own unit, which is taken to last `scale` nanoseconds.
     pub fn scaled_tick(&self, resolution: u64, scale: f64) -> Option<u64> {
         let cut = resolution as f64 * scale;
-        let found =
-            Vec::from_iter(TICKS.into_iter().filter_map(|tick| self.step_on(Grid { tick, cut, scale })));
+        let on = |tick, fewest_sorts| self.step_on(Grid { tick, cut, scale }, fewest_sorts);
+        let mut found = Vec::from_iter(TICKS.into_iter().filter_map(|tick| on(tick, 1)));
+        if found.is_empty() && cut <= MICROSECOND && scale == 1.0 {
+            found.extend(self.slewed_ticks().filter_map(|tick| on(tick, FEWEST_SORTS)));
+        }
         // On a grid, a few gaps in a row can be multiples of a longer tick by chance.
         let best = found.iter().map(|&(_, evidence)| evidence).reduce(f64::max)?;
         let likely = found.into_iter().filter(|&(_, evidence)| evidence * LONGER_TICK >= best);
@@ -138,8 +148,17 @@ impl Gaps {
         Some((step * (1.0 + MOST_TICK_DRIFT) / scale).ceil() as u64)
     }
 
+    /// A fast slew stretches the tick to any length, of which the shortest gap is a multiple.
+    fn slewed_ticks(&self) -> impl Iterator<Item = f64> {
+        let gaps = self.kept.iter().map(|gap| gap.length as f64);
+        let shortest = gaps.filter(|&gap| gap >= SLEWED_TICKS.start).reduce(f64::min).unwrap_or(0.0);
+        (1..=MOST_TICKS_IN_SHORTEST)
+            .map(move |ticks| shortest / f64::from(ticks))
+            .filter(|tick| SLEWED_TICKS.contains(tick))
+    }
+
     /// The tick in nanoseconds, or the multiple of it that all gaps have, and the logarithm of the odds for it.
-    fn step_on(&self, grid: Grid) -> Option<(f64, f64)> {
+    fn step_on(&self, grid: Grid, fewest_sorts: usize) -> Option<(f64, f64)> {
         let (mut evidence, mut common) = (0.0, 0);
         // The latest length after each pair of sorts of gap.
         let mut seen = FxHashMap::default();
@@ -166,7 +185,7 @@ impl Gaps {
             evidence += f64::midpoint(1.0, series_odds).ln();
         }
         let is_programs_period = seen.len() == 1 && self.repeats == 0;
-        (evidence > ODDS.ln())
+        (evidence > ODDS.ln() && seen.len() >= fewest_sorts)
             .then_some((grid.tick * if is_programs_period { 1.0 } else { common as f64 }, evidence))
     }
 }

@@ -63,6 +63,8 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
     let is_dockers = ["log", "stream"].iter().all(|key| index.keys.contains_key(key.as_bytes()));
     about.declared.relayed = layout.header.is_relayed() || layout.is_journal() || is_dockers;
     about.declared.reversals = index.disorder.steps().collect();
+    about.declared.steps.clone_from(&index.uptimes.steps);
+    about.declared.steps.sort_short_by_key(|step| step.after);
     about.declared.boot_time = index.boot_time;
     // bpftrace prints whole numbers.
     about.declared.has_kernel_stamps = matches!(layout.header, Header::PerfTrace | Header::Timehist)

@@ -30,6 +30,7 @@ use crate::stamp_builder::{Convention, StampBuilder};
 use crate::starts::is_directive;
 use crate::table::Table;
 use crate::units::{self, Framing, Stop, Unit};
+use crate::uptimes::Uptimes;
 use crate::written::{DAY, Day, MILLISECOND, SECOND, Written};
 use crate::zone::Zone;
 use crate::zone_changes::ZoneChanges;
@@ -73,6 +74,7 @@ pub struct Index {
     pub backwards: u64,
     pub disorder: Disorder,
     pub zone_changes: ZoneChanges,
+    pub uptimes: Uptimes,
     pub lagging_writers: LaggingWriters,
     /// Whether a line that is no record has a long whole number where the Unix times are.
     pub has_other_numbers: bool,
@@ -202,6 +204,7 @@ impl Index {
             backwards: 0,
             disorder: Disorder::default(),
             zone_changes: ZoneChanges::default(),
+            uptimes: Uptimes::default(),
             lagging_writers: LaggingWriters::default(),
             has_other_numbers: false,
             zoned: Lines::default(),
@@ -302,9 +305,6 @@ impl Index {
         self.backwards += u64::from(setback > 0);
         self.disorder.add(Interval::at(stamp.get()));
         self.zone_changes.add(setback);
-        if let Head::Text(_) = head {
-            self.lagging_writers.add(&unit.text[..start], &unit.text[stamp_end..], setback);
-        }
         self.samples.add(stamp.get(), || {
             self.message.clear();
             let thread = layout.write_record(unit.text, head, &mut self.message).map(Writer::Thread);
@@ -352,6 +352,8 @@ impl Index {
             Head::Text(place) => {
                 let message = &unit.text[place.end..];
                 self.hosts.stated.add(|| layout.header.host(message));
+                self.lagging_writers.add(&unit.text[..place.start], message, setback);
+                self.uptimes.add(stamp, message);
                 if written.day == Day::Origin {
                     self.hosts.add_kernel_message(message);
                     self.boot_time = boot_time(message, stamp.get()).or(self.boot_time);

@@ -60,6 +60,7 @@ mod table;
 mod text_file;
 mod time;
 mod units;
+mod uptimes;
 mod wrapped;
 mod written;
 mod zone;

@@ -109,6 +109,14 @@ impl Index {
         systems.next().is_some_and(|first| systems.any(|other| other != first))
     }
 
+    /// Whether one of several interfaces is another machine's, which stamps its packets itself.
+    pub fn has_a_remote_interface(&self) -> bool {
+        let host =
+            |interface: &Interface| remote_host(interface.name.as_deref().unwrap_or_default()).to_owned();
+        let mut hosts = self.interfaces.iter().map(host);
+        hosts.next().is_some_and(|first| hosts.any(|other| other != first))
+    }
+
     /// Those that its interfaces name.
     pub fn systems(&self) -> impl Iterator<Item = &System> {
         self.interfaces.iter().filter_map(|interface| interface.system.as_ref())
@@ -177,5 +185,15 @@ impl Index {
             Some(chunk) => chunk.bytes.end = bytes.end,
             None => self.chunks.push(Chunk { bytes, framing, first_interface }),
         }
+    }
+}
+
+/// The part of an interface's `name` that tells where Wireshark gets its packets from. Empty for a local interface.
+fn remote_host(name: &str) -> &str {
+    const TOOLS: [&str; 5] = ["sshdump", "ciscodump", "wifidump", "android-", "TCP@"];
+    match name.split_once("://") {
+        Some((_, path)) => path.split('/').next().unwrap_or_default(),
+        None if TOOLS.iter().any(|tool| name.contains(tool)) => name,
+        None => "",
     }
 }

@@ -21,6 +21,9 @@ use crate::{fields, identity, text};
 const EARLIEST_DATE: i64 = 631_152_000_000_000_000;
 /// Words in the names that dumpcap gives to other systems than Linux.
 const OTHER_SYSTEMS: [&str; 6] = ["Windows", "Darwin", "macOS", "OS X", "BSD", "SunOS"];
+const ONE_SYSTEM: &str =
+    "one machine captured all of its packets, although its interfaces name different operating systems";
+const ONE_HOST: &str = "one machine captured all of its packets, although one of its interfaces is remote. Give each interface's packets as a file";
 /// A record's direction is stored as its index here.
 const DIRECTIONS: [Option<Direction>; 3] = [None, Some(Direction::Sent), Some(Direction::Received)];
 
@@ -149,9 +152,8 @@ fn describe(index: &Index) -> About {
         let count = counted(index.obsolete_packets, "packet");
         format!("It has {count} in pcapng's obsolete form, which is not read. `editcap` converts that.")
     });
-    let doubt = index.has_several_systems().then_some(
-        "one machine captured all of its packets, although its interfaces name different operating systems",
-    );
+    let doubt = (index.has_several_systems().then_some(ONE_SYSTEM))
+        .or(index.has_a_remote_interface().then_some(ONE_HOST));
     let system = index.systems().next().map(|system| String::from_utf8_lossy(system));
     let is_remote = system.as_ref().is_some_and(|it| OTHER_SYSTEMS.iter().any(|name| it.contains(name)));
     About {

@@ -246,3 +246,17 @@ fn a_capture_says_which_system_made_it() {
     assert_eq!(described(b"Linux 6.1.0-50-amd64"), (false, Some("6.1.0-50-amd64".into())));
     assert_eq!(described(b"64-bit Windows 11, 2"), (true, None));
 }
+
+#[test]
+fn a_remote_interface_beside_another_has_a_clock_of_its_own() {
+    let is_doubted = |names: &[&[u8]]| {
+        let header = b"\x4d\x3c\x2b\x1a\x01\0\0\0\xff\xff\xff\xff\xff\xff\xff\xff";
+        let interfaces = names.iter().flat_map(|name| block(1, &[1, 0, 0, 0, 0, 0, 0, 0], (2, name)));
+        let file = Vec::from_iter(block(0x0a0d_0d0a, header, (4, b"dumpcap ")).into_iter().chain(interfaces));
+        open(&file).unwrap().about().declared.doubt.is_some()
+    };
+    assert!(is_doubted(&[b"eth0", b"rpcap://10.0.2.2/en0"]) && is_doubted(&[b"eth0", b"sshdump0"]));
+    assert!(
+        !is_doubted(&[b"eth0", b"eth1"]) && !is_doubted(&[b"rpcap://10.0.2.2/en0", b"rpcap://10.0.2.2/en1"])
+    );
+}

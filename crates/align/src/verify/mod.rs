@@ -34,6 +34,7 @@ mod outer_changes;
 mod pauses;
 mod rivals;
 mod set_backs;
+mod shifts;
 mod steps;
 
 pub(crate) use computed::requests_without_start;
@@ -55,10 +56,11 @@ use crate::edge::{Edge, Grounds};
 use crate::finding::Basis;
 use crate::inputs::Inputs;
 use crate::remark::Note;
-use crate::testimony::Testimony;
+use crate::testimony::{Observed, Testimony};
 
 /// Widens or withdraws the bounds of the `edge` that was made of `testimony`.
 pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) {
+    let from = &inputs[edge.pair.from.input];
     keep_evident_jumps(edge);
     if testimony.is_of_messages {
         steps::allow_for_steps(inputs, testimony, edge);
@@ -73,18 +75,21 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
     {
         return edge.disprove(Note::Disproved);
     }
-    if inputs[edge.pair.from.input].about().clock.kind == ClockKind::Unknown
-        && impossible::has_stray_thread(edge)
-    {
+    if from.about().clock.kind == ClockKind::Unknown && impossible::has_stray_thread(edge) {
         return edge.disprove(Note::StrayThread);
     }
     open_at_contradictions(edge);
     // One clock cannot be stepped against itself.
     if edge.basis != Basis::SameClock {
-        beyond::withdraw(edge, &inputs[edge.pair.from.input]);
+        beyond::withdraw(edge, from);
         near_limit::open_where_the_evidence_ends(testimony.drift, edge);
         outer_changes::end_at_changes(inputs, edge);
         long_slews::allow_for_usual_rates(testimony.drift, edge);
+        let can_be_corrected = from.pace.may_be_slewed() || edge.grounds.iter().any(Grounds::is_steered);
+        if can_be_corrected && (testimony.has_delays() || matches!(testimony.observed, Observed::Windows(_)))
+        {
+            shifts::allow_for(edge, inputs.slack(edge.pair, edge.rate.unwrap_or(1.0)));
+        }
     }
     if let Some(host) = inputs[edge.pair.to.input].host().filter(|_| !edge.is_binding()) {
         pauses::end_at_pauses(host, edge);

@@ -185,7 +185,7 @@ fn against_tcp(input: InputId, trace: &Trace<'_>) -> impl Iterator<Item = KnownS
     })
 }
 
-/// Where a span ends before it begins, or where a journal's wall clock changes against its monotonic one.
+/// Where a span ends before it begins, or where a log's wall clock changes against its monotonic one.
 fn in_own_stamps(trace: &Trace<'_>) -> Vec<KnownStep> {
     let (declared, has_one_boot) = (&trace.about().declared, trace.about().machine.boot_id.is_some());
     let mut readings: Vec<&Reading> =

@@ -384,3 +384,17 @@ fn a_capture_on_a_bond_sees_a_packet_before_it_is_queued_for_the_device_below() 
         judged([script.input(), capture("web.pcap", &client, NANO, |time| WALL + time)], &client, 0);
     assert!(figures.unbounded == 0 && figures.median_bound < 12_000, "{figures:?}");
 }
+
+#[test]
+fn a_few_packets_that_a_program_stamped_late_do_not_set_the_bound() {
+    let mut random = Rng::with_seed(1);
+    let calls = Call::at((0..600).map(|number| number * 20 * MS), 500 * US, &mut random);
+    let [client, mut server] = tcp_frames(&calls, 77, true);
+    let quickest = calls.iter().map(|it| it.received - it.sent + it.returned - it.answered).min().unwrap();
+    let web = capture("web.pcap", &client, NANO, |time| WALL + time);
+    for frame in server.iter_mut().filter(|frame| frame.is_sent).step_by(20) {
+        frame.stamp += random.i64(quickest / 2..quickest);
+    }
+    let inputs = [web, capture("db.pcap", &server, NANO, |time| WALL + time + SECOND)];
+    assert_eq!(judged(inputs, &server, WALL).0.unbounded, 0);
+}

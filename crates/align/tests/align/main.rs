@@ -24,6 +24,7 @@ mod packets;
 mod pauses;
 mod recorded;
 mod replicas;
+mod shifts;
 mod slices;
 mod strangers;
 mod sweep;

@@ -211,3 +211,17 @@ fn a_fraction_printed_without_its_leading_zeros_is_padded() {
     );
     assert_eq!(crate::read("1686125350.120 a\n1686125350.25 b\n").1[1].raw, 1_686_125_350_250_000_000);
 }
+
+#[test]
+fn an_uptime_beside_the_time_shows_a_step_but_not_an_interruption_or_a_restart() {
+    let steps = |uptimes: [&str; 5]| {
+        let line =
+            |(uptime, second)| format!("[2026-06-07T08:09:1{second}.250+0000][{uptime}s][info][gc] Pause\n");
+        crate::read(String::from_iter(uptimes.into_iter().zip(0..).map(line))).0.declared.steps.len()
+    };
+    assert_eq!(steps(["5.000", "6.001", "7.000", "8.000", "9.000"]), 0);
+    assert_eq!(steps(["5.000", "6.001", "6.700", "7.700", "8.700"]), 1);
+    assert_eq!(steps(["5000m", "6001m", "6700m", "7700m", "8700m"]), 1);
+    assert_eq!(steps(["5.000", "6.001", "7.300", "8.000", "9.000"]), 0);
+    assert_eq!(steps(["5.000", "6.001", "0.100", "1.100", "2.100"]), 0);
+}

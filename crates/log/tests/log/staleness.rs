@@ -227,3 +227,20 @@ fn milliseconds_show_a_tick_of_two_and_a_long_one_in_a_busy_log() {
         assert_lags_two_ticks(&about(coarse, 3), tick, tick);
     }
 }
+
+#[test]
+fn a_tick_that_a_fast_slew_has_stretched_is_found() {
+    let mut random = Rng::with_seed(1);
+    for tick in [4.0024 * MS, 3.980_123 * MS, 4.333_332 * MS] {
+        let moments = at_random(&mut random, 60, 50.0 * MS);
+        assert_lags_two_ticks(&about(moments.iter().map(|it| (it / tick).floor() * tick), 6), tick, tick);
+    }
+}
+
+#[test]
+fn a_period_that_is_no_kernels_tick_is_not_taken_for_a_stretched_one() {
+    assert_eq!(
+        about((0..200).map(|number| f64::from(number) * 7.301 * MS), 6).clock.rounding,
+        Rounding::Down
+    );
+}

@@ -67,6 +67,8 @@ impl Keys {
 pub(super) enum Stamping {
     /// As a kernel does with a packet.
     BeforeSending,
+    /// As most captures do, but not one whose program reads the clock itself.
+    SeldomLate,
     /// A program can also take it afterwards. Some are `known` to be late by so much.
     PerhapsLate { known: Ticks },
 }
@@ -74,8 +76,12 @@ pub(super) enum Stamping {
 impl Stamping {
     /// How late some of the `sorted` messages seem to have been stamped, between clocks of about this `rate`.
     fn lateness(self, sorted: &[Evidence], rate: Option<f64>) -> Ticks {
-        let Self::PerhapsLate { known } = self else { return Ticks(0) };
-        rate.and_then(|rate| RoundTrips::with_gaps_up_to(LONG_CALL, sorted, rate)?.lateness())
+        let (known, quicker) = match self {
+            Self::BeforeSending => return Ticks(0),
+            Self::SeldomLate => (Ticks(0), 4),
+            Self::PerhapsLate { known } => (known, 2),
+        };
+        rate.and_then(|rate| RoundTrips::with_gaps_up_to(LONG_CALL, sorted, rate)?.lateness(quicker))
             .map_or(known, |seen| seen.max(known))
     }
 }

@@ -169,7 +169,8 @@ fn messages(inputs: &Inputs<'_>, pair: Pair, mut shared: Vec<Shared<'_>>) -> Mes
     // If the sender's capture has only a retry of what the receiver's has, it seems to have stamped the packet late.
     let stamping = match shared.iter().any(|[own, _]| own.is_like_its_retry()) {
         true => Stamping::PerhapsLate { known: Ticks(0) },
-        false => Stamping::BeforeSending,
+        false if are_kernels == [true; 2] => Stamping::BeforeSending,
+        false => Stamping::SeldomLate,
     };
     Messages { pair, all, keys, stamping, name: if is_tcp { "TCP segment" } else { "packet" } }
 }
