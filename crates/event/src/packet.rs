@@ -11,6 +11,8 @@ pub struct Packet {
     pub destination: IpAddr,
     /// Bytes on the wire, less the link's header.
     pub length: u32,
+    /// IPv6's hop limit, too.
+    pub ttl: u8,
     pub transport: Transport,
     /// What else must agree, where two captures both have it: TCP's timestamp option, or a digest of all of a
     /// datagram's payload, or of the TCP segment that it tunnels.

@@ -22,6 +22,8 @@ pub struct SpanEdge<'a> {
     pub resource: u32,
     /// It ended in an error or a time-out.
     pub failed: bool,
+    /// It is a consumer's, and can begin with the wait for its message.
+    pub may_wait: bool,
 }
 
 impl<'a> SpanEdge<'a> {
@@ -36,6 +38,7 @@ impl<'a> SpanEdge<'a> {
             role: SpanRole::Internal,
             resource: 0,
             failed: false,
+            may_wait: false,
         }
     }
 }

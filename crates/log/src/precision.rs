@@ -1,6 +1,6 @@
 //! Finds the resolution of a file's stamps.
 
-use syncline_event::Rounding;
+use syncline_event::{Rounding, SingleFloats};
 
 use crate::fractions::{FAULTY_RESOLUTION, Fractions};
 use crate::written::{Day, MILLISECOND, SECOND, Written};
@@ -9,7 +9,8 @@ use crate::written::{Day, MILLISECOND, SECOND, Written};
 const FLOAT_RESOLUTION: u64 = 1000;
 /// Fewer stamps than this can be whole milliseconds by chance.
 const FEWEST_PADDED: u64 = 6;
-const NO_CHANCE: f64 = 1e-6;
+/// Of fewer fractions, none may start with a zero by chance.
+const FEWEST_FRACTIONS: u64 = 30;
 
 pub struct Precision {
     /// How many stamps print each number of decimals.
@@ -17,9 +18,9 @@ pub struct Precision {
     /// The largest power of ten that divides every stamp.
     step: i64,
     float: bool,
-    /// Whether some fraction starts with a zero.
-    padded: bool,
-    /// The most decimals of a fraction that ends with a zero, while none is padded.
+    /// The most decimals of a fraction that starts with a zero.
+    padded: u8,
+    /// The most decimals of a fraction that ends with a zero, while none that long is padded.
     untrimmed: u8,
     /// How many stamps are behind the one before, and how many of those are whole seconds.
     behind: [u64; 2],
@@ -27,30 +28,9 @@ pub struct Precision {
     /// Whether some whole millisecond is printed with more than three decimals.
     has_padded_millisecond: bool,
     fractions: Fractions,
-    /// `None` once a stamp shows that they were not kept so.
-    single_floats: Option<SingleFloats>,
-}
-
-/// Seconds that may have been kept in a 32-bit float.
-#[derive(Clone, Copy)]
-struct SingleFloats {
-    /// In nanoseconds: the largest step of a float among them.
-    step: u64,
-    /// That finer stamps would all be so close to a float.
-    chance: f64,
-}
-
-impl SingleFloats {
-    fn with(self, written: &Written) -> Option<Self> {
-        let (seconds, unit) = (written.nanoseconds as f64 / 1e9, 0.1_f64.powi(written.decimals.into()));
-        let float = seconds as f32;
-        let step = f64::from(float.next_up() - float);
-        let fits = written.day == Day::Origin && (f64::from(float) - seconds).abs() <= unit;
-        fits.then(|| Self {
-            step: self.step.max((step * 1e9).ceil() as u64),
-            chance: self.chance * (2.0 * unit / step).min(1.0),
-        })
-    }
+    single_floats: SingleFloats,
+    /// For each number of decimals, whether a fraction is a one followed by zeros.
+    has_power_of_ten: [bool; 10],
 }
 
 impl Precision {
@@ -59,13 +39,14 @@ impl Precision {
             printed: [0; 10],
             step: SECOND,
             float: false,
-            padded: false,
+            padded: 0,
             untrimmed: 0,
             behind: [0; 2],
             whole_milliseconds: 0,
             has_padded_millisecond: false,
             fractions: Fractions::default(),
-            single_floats: Some(SingleFloats { step: 0, chance: 1.0 }),
+            single_floats: SingleFloats::default(),
+            has_power_of_ten: [false; 10],
         }
     }
 
@@ -74,14 +55,19 @@ impl Precision {
         self.printed[usize::from(written.decimals)] += 1;
         self.float |= written.float;
         self.fractions.add(written);
-        self.single_floats = self.single_floats.and_then(|floats| floats.with(written));
+        if written.day == Day::Origin {
+            self.single_floats
+                .add(|| (written.nanoseconds as f64 / 1e9, 0.1_f64.powi(written.decimals.into())));
+        }
         if written.nanoseconds % MILLISECOND == 0 {
             self.whole_milliseconds += 1;
             self.has_padded_millisecond |= written.decimals > 3;
+            self.has_power_of_ten[usize::from(written.decimals)] |=
+                written.nanoseconds % SECOND == SECOND / 10;
         }
-        if !self.padded && written.decimals > 1 {
+        if written.decimals > self.padded.max(1) {
             let fraction = written.nanoseconds % SECOND;
-            self.padded = fraction < SECOND / 10;
+            self.padded = if fraction < SECOND / 10 { written.decimals } else { self.padded };
             if fraction % 10_i64.pow(10 - u32::from(written.decimals)) == 0 {
                 self.untrimmed = self.untrimmed.max(written.decimals);
             }
@@ -102,8 +88,13 @@ impl Precision {
     /// A format that drops the zeros at their end would have dropped them from the long ones too.
     pub fn unpadded(&self) -> Option<u8> {
         let longest = self.printed.iter().rposition(|&count| count > 0)?;
-        let is_unpadded =
-            matches!(longest, 3 | 6 | 9) && !self.padded && usize::from(self.untrimmed) == longest;
+        let (long, short) = (self.printed[longest], self.printed[..longest].iter().sum::<u64>());
+        // Java's `SS` pads to two digits. About one fraction in ten is then short.
+        let is_padded_too_little =
+            usize::from(self.padded) < longest && long >= FEWEST_FRACTIONS.max(3 * short);
+        let is_unpadded = matches!(longest, 3 | 6 | 9)
+            && (self.padded == 0 || is_padded_too_little)
+            && usize::from(self.untrimmed) == longest;
         (is_unpadded && self.printed[longest - 1] > 0).then_some(self.untrimmed)
     }
 
@@ -130,7 +121,8 @@ impl Precision {
             && are_too_many(self.whole_milliseconds, MILLISECOND as u64);
         // A format that drops zeros would have dropped them from every whole millisecond.
         let is_mixed = self.has_padded_millisecond && self.printed[3] > 0;
-        let (least, mut short) = (if is_padded || is_mixed { MILLISECOND as u64 } else { self.least() }, 0);
+        let (least, mut short) =
+            (self.least().max(if is_padded || is_mixed { MILLISECOND as u64 } else { 1 }), 0);
         for (decimals, count) in (0..).zip(self.printed) {
             let unit = 10_u64.pow(9 - decimals);
             short += count;
@@ -148,11 +140,14 @@ impl Precision {
     }
 
     fn single_float_step(&self) -> Option<u64> {
-        self.single_floats.filter(|floats| floats.chance < NO_CHANCE).map(|floats| floats.step)
+        self.single_floats.step(1e9)
     }
 
     pub fn has_faulty_fractions(&self) -> bool {
-        self.fractions.are_faulty()
+        // `%03d` prints a fraction that was rounded up to a whole second as `.1000`.
+        let overflows =
+            |usual: usize| self.has_power_of_ten[usual + 1] && self.printed[usual] > self.printed[usual + 1];
+        self.fractions.are_faulty() || overflows(3) || overflows(6)
     }
 
     pub fn rounding(&self) -> Rounding {

@@ -47,6 +47,7 @@ pub(crate) fn packet(headers: &Headers<'_>) -> Option<Packet> {
         transport,
         detail,
         variant,
+        ttl: ip.ttl,
     })
 }
 

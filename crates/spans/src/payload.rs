@@ -20,6 +20,7 @@ pub struct Header {
     pub link: Option<SpanId>,
     pub role: SpanRole,
     pub failed: bool,
+    pub may_wait: bool,
 }
 
 impl Header {
@@ -31,7 +32,12 @@ impl Header {
         out.extend_from_slice(&self.span.to_le_bytes());
         out.extend_from_slice(&self.parent.to_le_bytes());
         let role = ROLES.iter().position(|&role| role == self.role).unwrap_or(0);
-        out.extend_from_slice(&[role as u8, self.failed.into(), self.link.is_some().into()]);
+        out.extend_from_slice(&[
+            role as u8,
+            self.failed.into(),
+            self.may_wait.into(),
+            self.link.is_some().into(),
+        ]);
         if let Some(link) = self.link {
             out.extend_from_slice(&link.trace.to_le_bytes());
             out.extend_from_slice(&link.span.to_le_bytes());
@@ -51,6 +57,7 @@ impl Header {
             parent: u64::from_le_bytes(take(rest)?),
             role: *ROLES.get(usize::from(u8::from_le_bytes(take(rest)?)))?,
             failed: take(rest)? == [1],
+            may_wait: take(rest)? == [1],
             link: match take(rest)? {
                 [0] => None,
                 _ => Some(SpanId {

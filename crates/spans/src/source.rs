@@ -189,6 +189,7 @@ impl Source for Spans {
             role: header.role,
             resource: header.context,
             failed: header.failed,
+            may_wait: header.may_wait,
         })
     }
 }

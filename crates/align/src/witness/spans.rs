@@ -1,5 +1,5 @@
 //! Spans: a server's span begins after that of the client which called it. If the client waited for the answer,
-//! the server's also ends first. Any other span ends after its parent begins.
+//! the server's also ends first. Any other span begins after its parent, or at least ends after that begins.
 
 use std::sync::OnceLock;
 
@@ -26,7 +26,7 @@ use crate::testimony::{Round, Testimony};
 
 const REQUEST: u32 = 0;
 const ANSWER: u32 = 1;
-/// From a span's begin to the end of one that is its child or links to it, whatever their roles.
+/// From a span's begin to one that is its child or links to it, whatever their roles.
 const CAUSED: u32 = 2;
 /// Of a random id's 128 bits, about half are set.
 const BITS_OF_A_RANDOM_ID: u32 = 32;
@@ -85,9 +85,13 @@ impl Facts for Calls {
                 }
                 _ => None,
             };
-            // A consumer's begin can be that of its wait for the message.
-            let causes = if is_begin { [edge.id, None] } else { [edge.parent, edge.link] };
-            let of_cause = causes.into_iter().flatten().map(|id| (id, CAUSED, is_begin, 0));
+            // A link can be added to a span that is running.
+            let follows_link = edge.role == SpanRole::Consumer && !edge.may_wait;
+            let effects = [(edge.parent, !edge.may_wait), (edge.link, follows_link)];
+            let effects = effects.into_iter().filter(|&(_, by_begin)| by_begin == is_begin);
+            let effects = effects.filter_map(|(id, _)| Some((id?, CAUSED, false, 0)));
+            let of_cause =
+                edge.id.filter(|_| is_begin).map(|id| (id, CAUSED, true, 0)).into_iter().chain(effects);
             let all = of_call.into_iter().chain(of_cause).filter(|(id, ..)| id.trace != 0);
             ends.extend(all.map(|(id, leg, is_sent, group)| End {
                 id: ids::digest(id),
@@ -104,7 +108,7 @@ impl Facts for Calls {
 
     fn finish(ends: Self::Builder, _: &Reader<'_>, survey: &Survey, epochs: &Epochs) -> Self {
         let mut ends = Ends::new(ends, survey, epochs);
-        // Of a span and its children here, the span is kept. With none, the child that ends first.
+        // Of a span and its children here, the span is kept. With none, the earliest child.
         ends.0.dedup_by(|next, kept| {
             let is_same = (next.id, next.leg, kept.leg) == (kept.id, CAUSED, CAUSED);
             if is_same && (!next.is_sent, next.at.stamp) < (!kept.is_sent, kept.at.stamp) {
@@ -238,9 +242,8 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
     let requests: Vec<_> = all.iter().copied().filter(|[own, _]| own.leg == REQUEST).collect();
     let calls = || by_name.values().flatten();
     let may_be_slewed = calls().all(|call| call.spare >= -call.client.scaled(FASTEST_SLEW).0);
-    let every_answer = Vec::from_iter(calls().map(|call| call.answer).filter(|_| may_be_slewed));
     let (mut answers, mut known) = (Vec::new(), Ticks(0));
-    for calls in by_name.into_values() {
+    for calls in by_name.values() {
         let usual = median(calls.iter().map(|call| call.spare).collect())?;
         // If a server outlasted its client by about a round trip or less, others can have ended late by up to one.
         let has_late_ends = calls.iter().any(|call| (usual.saturating_mul(-LATEST)..0).contains(&call.spare));
@@ -248,15 +251,16 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
         if has_late_ends && !awaited.is_empty() {
             known = known.max(Ticks(usual));
         }
-        answers.extend(awaited.into_iter().map(|call| call.answer));
+        answers.extend(awaited);
     }
     let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
     let messages = |all, known| {
         Messages { pair, all, keys, stamping: Stamping::PerhapsLate { known }, name: "span edge" }
             .oriented(inputs)
     };
-    let if_slewed = (answers.is_empty() && !every_answer.is_empty())
-        .then(|| messages(requests.iter().chain(&every_answer).copied().map(ids::message).collect(), known));
+    let every_edge = || requests.iter().copied().chain(calls().map(|call| call.answer)).map(ids::message);
+    let if_slewed = (answers.is_empty() && !by_name.is_empty() && may_be_slewed)
+        .then(|| messages(every_edge().collect(), known));
     let edges: Vec<_> = requests.into_iter().chain(answers).collect();
     let mut used: Vec<_> = edges.iter().copied().map(ids::message).collect();
     // A child can follow after any time, as from a queue, which would hide what is usual for the calls.
@@ -274,12 +278,12 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
     Some(Shared { messages: messages(used, known), if_slewed, left_out, has_stray_service })
 }
 
-/// Those calls of one name whose clients waited. A server that took longer than its client shows one that did not.
+/// The answers to those calls of one name whose clients waited. A server that took longer than its client shows one that did not.
 /// The danger is in others that did not either, by too little for their lengths to show it. `usual` is their median spare.
-fn awaited(mut calls: Vec<Call<'_>>, usual: i64) -> Vec<Call<'_>> {
+fn awaited<'a>(calls: &[Call<'a>], usual: i64) -> Vec<[&'a End; 2]> {
     let outlasted = || calls.iter().filter(|call| call.spare < 0);
     let Some(soonest) = outlasted().map(|call| call.client.scaled(NEAR_A_DEADLINE)).min() else {
-        return calls;
+        return calls.iter().map(|call| call.answer).collect();
     };
     let count = outlasted().count();
     let excess = median(outlasted().map(|call| -call.spare).collect()).unwrap_or(1);
@@ -292,6 +296,6 @@ fn awaited(mut calls: Vec<Call<'_>>, usual: i64) -> Vec<Call<'_>> {
     let unseen = count as f64 * (usual as f64 / 2.0) / (2.0 * excess as f64);
     let are_exceptions = usual > 0 && (count * ONE_OFF <= calls.len() || unseen < UNLIKELY);
     let may_have_given_up = |call: &Call<'_>| call.spare < 0 || (are_most_shorter && call.client >= soonest);
-    calls.retain(|call| (has_timeout || are_exceptions) && !may_have_given_up(call));
-    calls
+    let waited = calls.iter().filter(|call| (has_timeout || are_exceptions) && !may_have_given_up(call));
+    waited.map(|call| call.answer).collect()
 }

@@ -398,3 +398,22 @@ fn a_few_packets_that_a_program_stamped_late_do_not_set_the_bound() {
     let inputs = [web, capture("db.pcap", &server, NANO, |time| WALL + time + SECOND)];
     assert_eq!(judged(inputs, &server, WALL).0.unbounded, 0);
 }
+
+#[test]
+fn packets_that_would_gain_hops_in_one_direction_are_not_used() {
+    let [client, server] = frames(1);
+    let style = CaptureStyle { link: syncline_sim::LinkType::RawIp, ..NANO };
+    let unbounded = |ttl: fn(&Frame) -> u8| {
+        let record = |frame: &Frame| {
+            let mut record =
+                style.write(&[Frame { stamp: WALL + frame.stamp, ..frame.clone() }]).split_off(24);
+            record[16 + 8] = ttl(frame);
+            record
+        };
+        let file = Vec::from_iter(style.write(&[]).into_iter().chain(server.iter().flat_map(record)));
+        let inputs = [capture("web.pcap", &client, style, |time| WALL + time), opened("db.pcap", &file)];
+        judged(inputs, &server, WALL).0.unbounded
+    };
+    assert_eq!(unbounded(|frame| if frame.is_sent { 65 } else { 63 }), 0);
+    assert_eq!(unbounded(|_| 63), server.len());
+}

@@ -92,6 +92,25 @@ pub fn spans_with_queue(
     (file_of_spans(host(is_server), spans.collect()), span_times(calls, is_server, clock))
 }
 
+/// The server's spans, of which the `queued` ones are consumers with this `operation`.
+pub fn consumers(
+    calls: &[Call],
+    clock: impl Fn(i64) -> i64,
+    queued: impl Fn(usize) -> bool,
+    operation: &str,
+) -> Input {
+    let spans = calls.iter().enumerate().map(|(number, call)| {
+        let mut span = span(number, call, true, &clock);
+        if queued(number) {
+            span["kind"] = json!(5);
+            span["attributes"] =
+                json!([{ "key": "messaging.operation", "value": { "stringValue": operation } }]);
+        }
+        span
+    });
+    file_of_spans("db", spans.collect())
+}
+
 /// The server's spans, of which the one with the number `stray` is of another service, with the clock `its`.
 pub fn spans_of_two_services(
     calls: &[Call],

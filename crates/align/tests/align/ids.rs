@@ -7,7 +7,7 @@ use syncline_align::{Finding, Options, align};
 use syncline_sim::{Call, MS, SECOND, Script, US};
 
 use crate::dialogue::{
-    BOTH_WAYS, Side, log, opened, pairs, spans, spans_of_two_services, spans_on, spans_with_queue,
+    BOTH_WAYS, Side, consumers, log, opened, pairs, spans, spans_of_two_services, spans_on, spans_with_queue,
 };
 use crate::judge::{Figures, figures, places};
 use crate::logs::WALL;
@@ -275,4 +275,24 @@ fn ids_that_are_reused_give_no_bound_from_another_use() {
     assert_eq!(polled(|number| number, 30..60, 0..45).unbounded, 2 * 21);
     assert_eq!(polled(|number| number % 30, 30..60, 0..45).unbounded, 2 * 45, "the client restarted");
     assert_eq!(polled(|number| number % 32, 0..25, 24..49).unbounded, 2 * 25, "a short counter wraps");
+}
+
+#[test]
+fn a_consumer_that_processes_a_message_begins_after_its_producer() {
+    let has_bound = |operation: &str| {
+        let calls = calls(300);
+        let is_queued = |number: usize| number % 3 == 0;
+        let early = |(number, &call): (usize, &Call)| match is_queued(number) {
+            true => Call { received: call.received - 3 * MS, ..call },
+            false => call,
+        };
+        let (client, _) = spans_with_queue(&calls, false, web, is_queued, false);
+        let server =
+            consumers(&Vec::from_iter(calls.iter().enumerate().map(early)), db, is_queued, operation);
+        let inputs = [client, server];
+        align(&inputs, &Options { reference: Some(0), ..Options::default() }).is_ok_and(|alignment| {
+            places(&inputs, &alignment, 1).iter().any(|it| it.error.is_some_and(|error| error < 200_000))
+        })
+    };
+    assert_eq!(["receive", "process"].map(has_bound), [true, false]);
 }

@@ -47,6 +47,7 @@ impl Source for Spans {
             role: Default::default(),
             resource: 0,
             failed: false,
+            may_wait: false,
         })
     }
 }

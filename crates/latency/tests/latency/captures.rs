@@ -38,6 +38,7 @@ impl Source for Capture {
             Segment { seq: self.integer(event, 0)? as u32, ack: 1, flags: 16, ports: None, length: Some(48) };
         let (source, destination) = (Ipv4Addr::new(10, 0, 0, 1).into(), Ipv4Addr::new(10, 0, 0, 2).into());
         Some(Packet {
+            ttl: 64,
             variant: 0,
             direction: None,
             source,

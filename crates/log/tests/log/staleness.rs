@@ -177,14 +177,15 @@ fn a_coarse_writer_is_found_by_the_first_word_of_its_lines() {
 
 #[test]
 fn seconds_that_were_kept_in_a_single_float_have_its_step() {
-    let resolution = |kept: fn(f64) -> f64| {
+    let resolution = |uptime: f64, kept: fn(f64) -> f64| {
         let moments = at_random(&mut Rng::with_seed(1), 100, 30.0 * MS);
-        let text = String::from_iter(moments.iter().map(|it| format!("{:.6} up\n", kept(1000.0 + it / 1e9))));
+        let text = String::from_iter(moments.iter().map(|it| format!("{:.6} up\n", kept(uptime + it / 1e9))));
         open(text, &Default::default()).unwrap().about().clock.resolution
     };
+    assert_eq!(resolution(1e3, |seconds| seconds), 1_000);
     assert_eq!(
-        [resolution(|seconds| seconds), resolution(|seconds| f64::from(seconds as f32))],
-        [1_000, 61_036]
+        [1e3, 1e5].map(|uptime| resolution(uptime, |seconds| f64::from(seconds as f32))),
+        [61_036, 7_812_500]
     );
 }
 
@@ -211,7 +212,9 @@ fn fractions_that_are_printed_wrongly_leave_only_the_second() {
         |us| format!("{}.{:03}", us / MILLION, us % 1_000),
         |us| format!("{}.{:06}", (us - if us / MILLION == 20 { 15_000 } else { 0 }) / MILLION, us % MILLION),
         |us| format!("{}.{:06}", us / MILLION, us % MILLION / 1_000),
-        |us| format!("{}.{:02}", us / MILLION, us % MILLION / 1_000),
+        |us| {
+            format!("{}.{:03}", us / MILLION, if us / 10_000 == 1_299 { 1_000 } else { us % MILLION / 1_000 })
+        },
         |us| format!("{}.{:06}", (us - 4_000) / MILLION, us % MILLION),
     ];
     assert_eq!(faults.map(resolution), [1_020_000_000; 8]);
@@ -243,4 +246,14 @@ fn a_period_that_is_no_kernels_tick_is_not_taken_for_a_stretched_one() {
         about((0..200).map(|number| f64::from(number) * 7.301 * MS), 6).clock.rounding,
         Rounding::Down
     );
+}
+
+#[test]
+fn milliseconds_that_are_padded_to_only_two_digits_are_read_as_milliseconds() {
+    let line = |number: u64| {
+        format!("2023-06-07T08:{:02}:09.{:02}Z up\n", number, number * 370 % 1_000 + number % 2)
+    };
+    let (_, lines) = crate::read(String::from_iter((0..60).map(line)));
+    let times = crate::times(&lines);
+    assert!(times[11].contains(":09.071") && times[1].contains(":09.371"), "{times:?}");
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Stamp;
-use syncline_event::{Clock, ClockKind, Gaps, Rounding, WallOffset};
+use syncline_event::{Clock, ClockKind, Gaps, Rounding, SingleFloats, WallOffset};
 
 use crate::grid::{FLOAT_RESOLUTION, Grid};
 use crate::sorter::Timing;
@@ -20,6 +20,7 @@ pub struct Stamps {
     pub wall_reading: Option<(i64, &'static str)>,
     begins: Grid,
     lengths: Grid,
+    single_floats: SingleFloats,
     gaps: Gaps,
     /// Threads can read different clocks.
     gaps_by_track: FxHashMap<u32, Gaps>,
@@ -36,6 +37,7 @@ impl Default for Stamps {
             wall_reading: None,
             begins: Grid::default(),
             lengths: Grid::default(),
+            single_floats: SingleFloats::default(),
             gaps: Gaps::of_a_file(),
             gaps_by_track: FxHashMap::default(),
             extremes: None,
@@ -51,6 +53,7 @@ impl Stamps {
             Timing::Span { begin, end, .. } => (begin, end),
         };
         self.begins.add(begin);
+        self.single_floats.add(|| (begin as f64 / 1e3, if begin % 1000 == 0 { 0.5 } else { 1e-3 }));
         self.gaps.add(begin);
         if self.gaps_by_track.len() < MOST_TRACKS || self.gaps_by_track.contains_key(&track) {
             self.gaps_by_track.entry(track).or_insert_with(Gaps::of_a_part).add(begin);
@@ -76,7 +79,7 @@ impl Stamps {
     }
 
     pub fn clock(&self) -> Clock {
-        let mut step = self.begins.step_of_readings();
+        let mut step = self.begins.step_of_readings().max(self.single_floats.step(1e3).unwrap_or(0));
         if self.are_unix_times(0) && !self.is_finer_than_float {
             step = step.max(FLOAT_RESOLUTION);
         }

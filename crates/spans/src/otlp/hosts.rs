@@ -16,6 +16,7 @@ use super::resource::{MachineTraits, Resource};
 use super::span::Span;
 use super::stamps::{Precision, Stamps};
 use crate::fields::FieldWriter;
+use crate::grid::Grid;
 use crate::json::integer;
 use crate::limits::HOSTS;
 use crate::source::{Context, Thread, linux_id};
@@ -23,6 +24,7 @@ use crate::table_size::TableSize;
 
 /// Only the first so many are judged by themselves.
 const MOST_SCOPES: usize = 4096;
+const MOST_OPERATIONS: usize = 16_384;
 /// Fewer spans can have round stamps by chance.
 const FEWEST_OF_A_SCOPE: u64 = 5;
 
@@ -54,6 +56,8 @@ struct Program {
     stamps: Stamps,
     /// By a hash of its name. An exporter groups each batch by scope, and a library can read a clock of its own.
     scopes: FxHashMap<u64, (Stamps, Disorder)>,
+    /// The begins of each operation, by a hash of its name. A program can date some spans back with a coarser clock.
+    operations: FxHashMap<u64, Grid>,
 }
 
 #[derive(Default)]
@@ -66,6 +70,7 @@ pub struct Hosts {
     context_indices: FxHashMap<Resource, u32>,
     /// How many all programs have.
     scopes: usize,
+    operations: usize,
     size: TableSize,
     pub calls: LocalCalls,
     pub early_children: EarlyChildren,
@@ -93,6 +98,7 @@ impl Hosts {
             may_have_linux_threads: resource.may_have_linux_threads(),
             stamps: Stamps::new(),
             scopes: FxHashMap::default(),
+            operations: FxHashMap::default(),
         });
         self.context_indices.insert(resource.clone(), index);
         Ok(index)
@@ -143,6 +149,14 @@ impl Hosts {
             });
             stamps.add(span);
             disorder.add(span.timing.stamps());
+        }
+        let operation = FxBuildHasher.hash_one(span.name());
+        if self.operations < MOST_OPERATIONS || program.operations.contains_key(&operation) {
+            let begins = program.operations.entry(operation).or_insert_with(|| {
+                self.operations += 1;
+                Grid::default()
+            });
+            begins.add(span.timing.stamps().start);
         }
         self.hosts[usize::from(program.host)].steps.extend(span.step_back);
         let number = span.attribute("thread.id").filter(|_| program.may_have_linux_threads);
@@ -214,6 +228,8 @@ impl Hosts {
             let Host { clock, reversals, .. } = &mut self.hosts[usize::from(program.host)];
             let coarsest_tick = &mut ticks[usize::from(program.host)];
             reversals.extend(program.scopes.values().flat_map(|(_, disorder)| disorder.steps()));
+            let operations = program.operations.values().filter(|begins| begins.count() >= FEWEST_OF_A_SCOPE);
+            clock.resolution = operations.map(Grid::step).fold(clock.resolution, u64::max);
             let of_scopes = program
                 .scopes
                 .values()

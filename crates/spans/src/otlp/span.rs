@@ -95,6 +95,11 @@ pub fn stamp(stored: &RawValue) -> Option<Stamp> {
 }
 
 impl<'a> Span<'a> {
+    /// As it is stored.
+    pub fn name(&self) -> Option<&'a str> {
+        self.stored.name.map(RawValue::get)
+    }
+
     pub fn is_root(&self) -> bool {
         self.ids.2 == 0
     }
@@ -175,6 +180,7 @@ impl<'a> Span<'a> {
             link: self.first_link(),
             role,
             failed: self.failed,
+            may_wait: role == SpanRole::Consumer && !self.processes_a_message(),
         }
     }
 

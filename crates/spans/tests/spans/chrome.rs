@@ -260,3 +260,14 @@ fn processes_that_are_several_addresses_have_several_clocks() {
     };
     assert_eq!([["10.0.0.1"; 2], ["10.0.0.1", "10.0.0.2"], ["a", "b"]].map(is_doubted), [false, true, false]);
 }
+
+#[test]
+fn stamps_that_were_kept_in_a_single_float_have_its_step() {
+    let resolution = |kept: fn(f64) -> f64| {
+        let instant = |number: i32| {
+            json!({"ph": "i", "tid": 1, "ts": kept(5e8 + f64::from(number * number * 7_919 + number * 1_013))}).to_string()
+        };
+        chrome(array(&Vec::from_iter((1..=40).map(instant)))).about().clock.resolution
+    };
+    assert_eq!([resolution(|ts| ts), resolution(|ts| f64::from(ts as f32))], [1_000, 32_000]);
+}

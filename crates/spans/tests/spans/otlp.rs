@@ -390,3 +390,17 @@ fn one_scope_with_a_coarse_clock_makes_its_host_coarse() {
         |tick| otlp(of_scope("http", 600, 1) + &of_scope("db", 20, tick))[0].about().clock.resolution;
     assert!(resolution(1) < 1_000 && resolution(4_000_000) >= 4_000_000);
 }
+
+#[test]
+fn one_operation_whose_begins_are_whole_milliseconds_makes_its_host_coarse() {
+    let resolution = |step: i64| {
+        let spans = (1..=200).map(|number| {
+            let time = 1_700_000_000_000_000_123 + number * number * 7_919_123 + number * 31_000_017;
+            let (name, start) = if number % 10 == 0 { ("queue", time / step * step) } else { ("work", time) };
+            let parent = if name == "queue" { format!("{:016x}", number - 1) } else { String::new() };
+            span(number, json!({"name": name, "parentSpanId": parent, "startTimeUnixNano": start.to_string(), "endTimeUnixNano": time + 12_000_007 + number}))
+        });
+        otlp(web(&Vec::from_iter(spans)))[0].about().clock.resolution
+    };
+    assert_eq!([1, 1_000_000].map(resolution), [1, 1_000_000]);
+}

@@ -4,7 +4,7 @@
 //! difference of the stamps is greater for packets that go one way than for those that come back, by the time of a
 //! round trip between the two places.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use syncline_clock::{Point, Ticks};
 use syncline_event::Direction::{Received, Sent};
 
@@ -32,7 +32,26 @@ pub(super) fn senders(shared: &[Shared<'_>], are_kernels: [bool; 2], slack: Tick
             senders[index] = senders[index].or(by_timing.map(|sent| sent == is_ascending));
         }
     }
-    senders.into_iter().zip(returning).map(|(sender, returns)| sender.filter(|_| !returns)).collect()
+    let impossible = gaining_hops(shared, &senders);
+    let is_possible =
+        |each: &Shared<'_>| each[0].route.is_none_or(|route| !impossible.contains(&route.hosts));
+    let all = senders.into_iter().zip(returning).zip(shared);
+    all.map(|((sender, returns), each)| sender.filter(|_| !returns && is_possible(each))).collect()
+}
+
+/// The first input's [`Route::hosts`] of the conversations in which most packets of one direction would arrive with a higher
+/// TTL than they left with. Both directions then pass the two places in one order, or the packets are copies.
+fn gaining_hops(shared: &[Shared<'_>], senders: &[Option<bool>]) -> FxHashSet<u32> {
+    let mut balances = FxHashMap::<Route, i64>::default();
+    for (&[own, other], &is_sent_by_first) in shared.iter().zip(senders) {
+        let [sender, receiver] = if is_sent_by_first == Some(true) { [own, other] } else { [other, own] };
+        if let (Some(route), Some(_), Some(sent), Some(received)) =
+            (own.route, is_sent_by_first, sender.ttl, receiver.ttl)
+        {
+            *balances.entry(route).or_default() += if received > sent { 1 } else { -1 };
+        }
+    }
+    balances.into_iter().filter(|&(_, balance)| balance > 0).map(|(route, _)| route.hosts).collect()
 }
 
 /// By the directions that the inputs record. A packet that stayed in one machine has none, nor has one that both

@@ -42,6 +42,8 @@ pub(super) struct Passage<At = Seen> {
     /// Of the first sighting and of the last.
     pub directions: [Option<Direction>; 2],
     pub route: Option<Route>,
+    /// At the first sighting. A kernel's events do not give it.
+    pub ttl: Option<u8>,
     /// How long after `at` any capture on this machine had stamped it.
     delivery: Option<u32>,
     pub is_tcp: bool,
@@ -101,6 +103,7 @@ impl Passage<Position> {
             at,
             directions: [direction; 2],
             route: None,
+            ttl: None,
             delivery: Some(0),
             is_tcp: false,
             can_recur: false,
@@ -121,6 +124,7 @@ impl Passage<Position> {
 
     fn captured(packet: Packet, at: Position) -> (Self, Option<Stream>) {
         let Packet { direction, source, destination, detail, variant, .. } = packet;
+        let ttl = Some(packet.ttl);
         let route = (source != destination).then(|| Route {
             hosts: FxBuildHasher.hash_one((source.min(destination), source.max(destination))) as u32,
             is_ascending: source < destination,
@@ -130,10 +134,10 @@ impl Passage<Position> {
                 let counts = segment.length > Some(0) || segment.flags & SYN != 0;
                 let stream =
                     counts.then(|| Stream { flow: FxBuildHasher.hash_one((route, segment.ports)), segment });
-                (Self { detail, variant, route, ..Self::of_segment(segment, at, direction) }, stream)
+                (Self { detail, variant, route, ttl, ..Self::of_segment(segment, at, direction) }, stream)
             }
             Transport::Datagram { digest } => {
-                (Self { detail, variant, route, ..Self::new(digest, at, direction) }, None)
+                (Self { detail, variant, route, ttl, ..Self::new(digest, at, direction) }, None)
             }
         }
     }
@@ -181,6 +185,7 @@ impl Facts for Passages {
                 directions: [first.directions[0], last.directions[1]],
                 // Where the machine translates addresses, the answer crosses the same two routes in reverse.
                 route: first.route.min(last.route),
+                ttl: first.ttl,
                 delivery: last.delivery.and_then(|delivery| delivery.checked_add(u32::try_from(took).ok()?)),
                 is_tcp: first.is_tcp,
                 can_recur: first.can_recur,
