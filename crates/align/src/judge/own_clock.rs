@@ -22,6 +22,8 @@ const CLEARLY: usize = 4;
 /// About so many events are held against the gaps, at so many offsets within each width of the bound.
 const AGAINST_GAPS: usize = 16_384;
 const STEPS: i64 = 4;
+/// Among those offsets, chance does not give one that leaves so many times fewer events in gaps.
+const BEYOND_CHANCE: usize = 12;
 /// In nats: how much more another thread must score than its luckiest wrong try is expected to.
 const UNLIKELY: f32 = 5.0;
 
@@ -77,15 +79,31 @@ impl Borrowed<'_> {
     /// an interrupt takes from an offset, unless the bound covers it. `None` if it is clearly an offset, which periodic
     /// windows show only in part.
     pub fn hidden_by(self, delay: Ticks) -> Option<Ticks> {
-        let (delay, widths) = (delay.0.saturating_abs(), self.widths());
-        let (narrow, usual) = (widths.get(widths.len() / 4)?, widths[widths.len() / 2]);
-        (delay / CLEARLY as i64 <= *narrow)
-            .then(|| Ticks(if delay <= usual { 0 } else { delay.saturating_add(usual) }))
+        let (delay, width) = (delay.0.saturating_abs(), self.width());
+        let hidden = if delay <= width { 0 } else { delay.saturating_add(width) };
+        (!self.keeps_a_long_delay()).then_some(Ticks(hidden))
     }
 
-    /// Whether a small offset leaves far fewer events in gaps than any within the bound. The true one can be whole
-    /// periods of the gaps away from it.
-    pub fn has_better_offset(self) -> bool {
+    /// Whether most of the events with the narrowest bounds keep one distance from the start of a window, and that is
+    /// clearly longer than those bounds are wide.
+    fn keeps_a_long_delay(self) -> bool {
+        let mut events = self.sample(TRIES[0].0);
+        events.sort_by_cached_key(|&(event, _)| self.width_at(event));
+        events.truncate(events.len() / CLEARLY);
+        let Some(&(widest, _)) = events.last().filter(|_| events.len() >= FEWEST_ALIKE) else { return false };
+        let (width, allowed) = (self.width_at(widest), self.events.windows.allowed());
+        let distance = |&(event, time): &(usize, i64)| {
+            allowed.of(event).1.near(time, 1).map(|it| (it.start - time).abs()).min()
+        };
+        let distances = Vec::from_iter(events.iter().filter_map(distance));
+        let usual = median(distances.clone()).unwrap_or(0);
+        usual / CLEARLY as i64 > width
+            && 2 * distances.iter().filter(|&it| (it - usual).abs() <= width).count() > events.len()
+    }
+
+    /// The largest small offset that leaves far fewer events in gaps than any within the bound. `None` if that is no chance,
+    /// since the true offset can then be whole periods of the gaps away from it.
+    pub fn better_offset(self) -> Option<Ticks> {
         let (times, allowed) = (self.sample(AGAINST_GAPS), self.events.windows.allowed());
         let step = self.width() / STEPS + 1;
         let impossible = |steps: i64| {
@@ -100,11 +118,13 @@ impl Borrowed<'_> {
         let Some(least) =
             within.into_iter().try_fold(usize::MAX, |least, count| (count > 1).then(|| least.min(count)))
         else {
-            return false;
+            return Some(Ticks(0));
         };
-        let is_better = |steps: i64| [steps, -steps].into_iter().any(|it| CLEARLY * impossible(it) < least);
-        let reach = 4 * CLEARLY as i64 * STEPS;
-        (1..=reach).any(is_better)
+        let each =
+            (1..=4 * CLEARLY as i64 * STEPS).map(|steps| (steps, impossible(steps).min(impossible(-steps))));
+        let better = Vec::from_iter(each.filter(|&(_, count)| CLEARLY * count < least));
+        let is_no_chance = better.iter().any(|&(_, count)| BEYOND_CHANCE * (count + 1) <= least);
+        (!is_no_chance).then(|| Ticks(better.last().map_or(0, |&(steps, _)| steps.saturating_mul(step))))
     }
 
     /// Whether the events fit one of the `others`' windows, within `reach`, clearly better than they fit here.
@@ -127,14 +147,11 @@ impl Borrowed<'_> {
 
     /// The usual width of the bound.
     fn width(self) -> i64 {
-        median(self.widths()).unwrap_or(0)
+        median(self.sample(TRIES[0].0).into_iter().map(|(event, _)| self.width_at(event)).collect())
+            .unwrap_or(0)
     }
 
-    /// At some of the events, sorted.
-    fn widths(self) -> Vec<i64> {
-        let stamps = self.sample(TRIES[0].0).into_iter().map(|(event, _)| self.events.stamps.at(event));
-        let mut widths = Vec::from_iter(stamps.map(|stamp| self.bounds.at(stamp).length().0));
-        widths.sort_unstable();
-        widths
+    fn width_at(self, event: usize) -> i64 {
+        self.bounds.at(self.events.stamps.at(event)).length().0
     }
 }

@@ -83,7 +83,7 @@ fn margin<'a>(
         }
         Starts::Nowhere | Starts::AtAnotherOffset => return None,
     };
-    (!borrowed.has_better_offset()).then_some(hidden)
+    Some(hidden.max(borrowed.better_offset()?))
 }
 
 /// If the matched threads have their CPUs' numbers, those with the lane's number. Another thread can fit it by chance.
