@@ -31,6 +31,13 @@ impl Route {
         cpu.and_then(|cpu| self.cpus.get(&cpu)).unwrap_or(&self.common)
     }
 
+    /// For a reading that any of `cpus` may have stamped.
+    fn chain_of_any(&self, cpus: &[u32]) -> &Chain {
+        let first = self.chain(cpus.first().copied());
+        let agree = cpus.iter().all(|&cpu| self.chain(Some(cpu)).estimates_like(first));
+        if agree { first } else { &self.common }
+    }
+
     /// The way that starts with `edge`, given as `common` and `cpus`, and goes on by this route.
     pub fn after(
         &self,
@@ -41,9 +48,11 @@ impl Route {
     ) -> Self {
         let (from, to) = inputs.both(edge.pair);
         // Where the next machine's CPUs have clocks of their own, the event was stamped by one of them.
-        let next_cpu = |cpu: u32| match &edge.relation {
-            Relation::Guest(vcpus) => Some(to.host()?.threads.get(vcpus.get(&cpu)?)?.cpu),
-            Relation::SameMachine => Some(cpu),
+        let onward = |cpu: u32| match &edge.relation {
+            Relation::Guest(vcpus) => {
+                Some(self.chain_of_any(&to.host()?.threads.get(vcpus.get(&cpu)?)?.cpus))
+            }
+            Relation::SameMachine => Some(self.chain(Some(cpu))),
             Relation::Separate => None,
         };
         let common = Chain::from(common);
@@ -57,7 +66,7 @@ impl Route {
             common: common.then(&self.common),
             cpus: first
                 .into_iter()
-                .map(|(cpu, chain)| (cpu, chain.then(self.chain(next_cpu(cpu)))))
+                .map(|(cpu, chain)| (cpu, chain.then(onward(cpu).unwrap_or(&self.common))))
                 .collect(),
             rate: self.rate.zip(edge.rate).map(|(onward, own)| onward * own),
         }

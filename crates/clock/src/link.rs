@@ -210,6 +210,11 @@ impl Chain {
         self.0.iter().fold(reading, |reading, link| link.estimate.at(reading))
     }
 
+    /// Whether the two differ in their bounds at most.
+    pub fn estimates_like(&self, other: &Self) -> bool {
+        self.0.iter().map(|link| &link.estimate).eq(other.0.iter().map(|link| &link.estimate))
+    }
+
     /// A faster way to convert many readings that are mostly in increasing order.
     pub fn cursor(&self) -> ChainCursor<'_> {
         ChainCursor(self.0.iter().map(|link| LinkCursor::new(link)).collect())

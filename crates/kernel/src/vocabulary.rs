@@ -185,6 +185,17 @@ impl Vocabulary {
         }
     }
 
+    /// Set if the event enters or leaves a system call that it gives by number.
+    #[inline]
+    pub fn syscall_number(&self, source: &dyn Source, event: Event<'_>) -> Option<i64> {
+        match *self.fields_by_kind.get(event.record.kind as usize)?.as_ref()? {
+            EventFields::RawSyscallEnter { number, .. } | EventFields::RawSyscallExit { number, .. } => {
+                self.fields(source, event).number(number)
+            }
+            _ => None,
+        }
+    }
+
     /// Whether the event enters or leaves a call that sets the wall clock.
     #[inline]
     pub fn sets_clock(&self, source: &dyn Source, event: Event<'_>) -> bool {

@@ -21,6 +21,7 @@ const ONE_CLOCK: &str =
     "one clock stamped all of its boots, although they overlap in time. `journalctl -b` selects one";
 const ONE_ZONE: &str = "all of its lines are in one time zone, although they keep going back by the offset of a zone. Give each writer's lines as a file";
 const ONE_MACHINE: &str = "its writers have one clock, although the lines of one keep coming after later lines of another. If they are on one machine, name it with --name";
+const MINUTES: &str = "its minutes are right, although its seconds start again and its minutes never change";
 const GUESSED_HOUR: &str =
     "its times in the hour that repeats when daylight saving ends are from the first of the two hours";
 
@@ -53,6 +54,7 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
         .or((index.has_reboot && index.day == Some(Day::Origin)).then_some(ONE_BOOT))
         .or(index.zone_changes.are_evident().then_some(ONE_ZONE))
         .or((has_no_name && index.lagging_writers.are_evident()).then_some(ONE_MACHINE))
+        .or(index.minute_wrap.is_evident().then_some(MINUTES))
         .or(index.stamp_builder.guessed_hour.then_some(GUESSED_HOUR))
         .or(index
             .hour_wrap

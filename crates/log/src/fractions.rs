@@ -7,14 +7,14 @@ use crate::written::{MILLISECOND, SECOND, Written};
 /// In nanoseconds: how far off such a stamp can be. Its second can be from the coarse clock, which is two ticks old.
 pub const FAULTY_RESOLUTION: u64 = (SECOND + LAG) as u64;
 /// Fewer stamps can all be just after a whole second by chance.
-const FEWEST_STAMPS: u64 = 30;
+const FEWEST_STAMPS: u64 = 12;
 /// A timer's gaps change less often.
-const FEWEST_CHANGES: u64 = 8;
+const FEWEST_CHANGES: u64 = 4;
 /// The ranges that fractions stay in if they are padded with one zero too many, or two or three.
 const RANGES: [i64; 3] = [100 * MILLISECOND, 10 * MILLISECOND, MILLISECOND];
 /// Of so many late lines or steps, one may go back into another second.
 const RARELY: u64 = 32;
-const UNLIKELY: f64 = 2e-3;
+const UNLIKELY: f64 = 2e-2;
 /// A stamp whose second is from the coarse clock can be a second early if its fraction is less than this.
 const LAG: i64 = COARSE_LAG as i64;
 

@@ -21,6 +21,7 @@ use crate::journal::{Boots, Pairs};
 use crate::lagging_writers::LaggingWriters;
 use crate::layout::{Anchor, Head, Layout};
 use crate::members::Structure;
+use crate::minute_wrap::MinuteWrap;
 use crate::notation::Notation;
 use crate::orders::Orders;
 use crate::precision::Precision;
@@ -75,6 +76,7 @@ pub struct Index {
     pub disorder: Disorder,
     pub zone_changes: ZoneChanges,
     pub uptimes: Uptimes,
+    pub minute_wrap: MinuteWrap,
     pub lagging_writers: LaggingWriters,
     /// Whether a line that is no record has a long whole number where the Unix times are.
     pub has_other_numbers: bool,
@@ -143,9 +145,9 @@ impl Index {
             let mut index = Self::new(convention, orders, bytes.end);
             let visit = |unit: &Unit, offset, line| index.add(layout, unit, offset, line);
             let walked = units::walk(file, bytes.clone(), layout.framing, visit).and_then(|()| {
-                // A few stamps may have been typed by hand, unless they go back.
-                let is_evident =
-                    convention.unpadded.is_none() && (index.records() >= 30 || index.backwards > 0);
+                // A few stamps may have been typed by hand, unless they go back or are finer than milliseconds.
+                let is_evident = convention.unpadded.is_none()
+                    && (index.records() >= 30 || index.backwards > 0 || index.precision.unpadded() > Some(3));
                 let unpadded = index.precision.unpadded().filter(|_| is_evident);
                 unpadded
                     .map_or(Ok(()), |_| Err(Stop::Asked(Halt::Again(Convention { unpadded, ..convention }))))
@@ -205,6 +207,7 @@ impl Index {
             disorder: Disorder::default(),
             zone_changes: ZoneChanges::default(),
             uptimes: Uptimes::default(),
+            minute_wrap: MinuteWrap::default(),
             lagging_writers: LaggingWriters::default(),
             has_other_numbers: false,
             zoned: Lines::default(),
@@ -340,6 +343,9 @@ impl Index {
             self.precision.add_backward(written, setback);
         }
         self.hour_wrap.add(written, line);
+        if !matches!(written.day, Day::Origin | Day::Epoch) {
+            self.minute_wrap.add(written, setback);
+        }
         if written.zone != Zone::Absent || written.day == Day::Epoch {
             &mut self.zoned
         } else {

@@ -44,6 +44,7 @@ mod locator;
 mod logcat;
 mod logfmt;
 mod members;
+mod minute_wrap;
 mod months;
 mod notation;
 mod number;

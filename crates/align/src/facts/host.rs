@@ -42,8 +42,8 @@ pub(crate) struct HostThread {
     pub hidden_entries: Vec<i64>,
     /// The times in which its guest may have been paused.
     pub stops: Vec<Interval>,
-    /// A CPU that it ran on.
-    pub cpu: u32,
+    /// The CPUs that it ran on.
+    pub cpus: Vec<u32>,
     /// Its vCPU's id, if the entries give it.
     pub number: Option<u32>,
     /// Whether its guest was seen to halt, among the exits that were looked at.
@@ -236,7 +236,7 @@ impl Facts for Host {
             let stops = [stops(signs, &windows, reader.ticks(SHORTEST_PAUSE)), silences].concat();
             let windows = Arc::new(vec![windows]);
             let (number, halts) = (builder.numbers.get(&tid).copied(), builder.halting.contains(&tid));
-            Some((tid, HostThread { windows, hidden_entries, stops, cpu: cpus[0], number, halts }))
+            Some((tid, HostThread { windows, hidden_entries, stops, cpus, number, halts }))
         });
         Self { threads: threads.collect(), keys, halvings, has_nested_guest: builder.has_nested_guest }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use syncline_clock::{Break, Evidence, Fit, Interval, Model, fit};
+use syncline_clock::{Break, Evidence, Fit, Interval, Model, Ticks, fit};
 use syncline_event::SortShort;
 
 use super::models::Trial;
@@ -12,8 +12,12 @@ use crate::drift::LOOSENING;
 use crate::edge::{Edge, Grounds};
 use crate::events::Events;
 use crate::finding::Basis;
+use crate::median::median;
 use crate::remark::{Assumption, Note};
 use crate::testimony::Testimony;
+
+/// Two clocks are compared at about so many points.
+const COMPARED: usize = 64;
 
 pub(super) struct Fitted {
     pub common: Fit,
@@ -116,8 +120,24 @@ impl Fitted {
         }
     }
 
+    /// How far a CPU's clock is from the common one, at most.
+    fn skew(&self) -> Ticks {
+        let apart = |fit: &Fit| {
+            let points = fit.evidence.iter().step_by(fit.evidence.len() / COMPARED + 1);
+            median(
+                points
+                    .map(|it| (fit.link.estimate.at(it.x) - self.common.link.estimate.at(it.x)).abs())
+                    .collect(),
+            )
+        };
+        Ticks(self.cpus.values().filter_map(apart).max().unwrap_or(0))
+    }
+
     pub fn into_edge(self, testimony: &Testimony, grounds: Vec<Grounds>) -> Edge {
-        let Fit { link, model, rate, breaks, jumps, evidence, set_aside } = self.common;
+        let skew = if self.agree { Ticks(0) } else { self.skew() };
+        let Fit { mut link, model, rate, breaks, jumps, evidence, set_aside } = self.common;
+        // Other inputs are aligned with the stamps of any of the CPUs, and then placed by this link.
+        link.widen(skew + skew);
         let ends = |each: &Grounds| {
             let stamps =
                 each.events.iter().flat_map(|events| [events.stamps.first(), events.stamps.last()]).flatten();

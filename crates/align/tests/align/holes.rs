@@ -59,3 +59,21 @@ fn a_window_that_is_left_open_when_its_events_are_turned_off_hides_no_jump() {
     };
     assert!(judged(9 * MS, host)[0].unbounded < 250);
 }
+
+#[test]
+fn the_entry_of_one_system_call_is_not_paired_with_the_return_of_another() {
+    let requests = Vec::from_iter(requests(1).into_iter().map(|it| Request {
+        tid: 100,
+        stamp: it.start + 20 * US,
+        end: it.start + 30 * US,
+        ..it
+    }));
+    let mut kernel = Script::kernel("kernel");
+    for &Request { tid, start, end, .. } in &requests {
+        kernel.sched_switch(start, 0, 0, state::RUNNABLE, tid).sys_exit(start + 2 * US, 0, tid, 0, 1);
+        kernel.sys_enter(start + 12 * US, 0, tid, 1).sched_switch(end, 0, tid, state::SLEEPING, 0);
+    }
+    let inputs = [kernel.input(), log(&requests, |time| WALL + time, Some, Zoning::Written)];
+    let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1);
+    assert_eq!(figures(&places, requests.iter().map(|it| it.stamp)).unbounded, 0);
+}

@@ -97,3 +97,28 @@ fn a_jump_against_a_middle_level_that_has_no_link_of_its_own_ends_the_guests_bou
     let figures = figures(&places(&inputs, &alignment, 2), truth);
     assert!(figures.unbounded < 200, "{figures:?}");
 }
+
+#[test]
+fn a_vcpu_that_moves_between_cpus_with_different_clocks_has_a_bound_that_covers_both() {
+    let [mut host, mut middle, mut leaf] = ["host", "middle", "leaf"].map(Script::kernel);
+    let mut truth = Vec::new();
+    for (cpu, later, skew) in [(0, 0, 0), (1, 3 * SECOND, 5 * MS)] {
+        for Request { start, stamp, end, .. } in requests(u64::from(cpu) + 1) {
+            let [entry, stamp, exit] = [start, stamp, end].map(|time| time + later + 10 * US);
+            let (thread, own) = (100 + cpu as i32, 900 * SECOND + skew);
+            host.kvm_entry(entry - 9 * US, cpu, thread, cpu).kvm_exit(
+                exit + 9 * US,
+                cpu,
+                thread,
+                cpu,
+                exit::HLT,
+            );
+            middle.kvm_entry(entry + own, cpu, 200, 0).kvm_exit(exit + own, cpu, 200, 0, exit::HLT);
+            leaf.sys_enter(stamp + 70 * SECOND, 0, 7, 0);
+            truth.push(stamp);
+        }
+    }
+    let inputs = [host.input(), middle.input(), leaf.input()];
+    let figures = figures(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 2), truth);
+    assert!((5 * MS..15 * MS).contains(&(figures.median_bound as i64)), "{figures:?}");
+}

@@ -2,11 +2,12 @@
 
 use fastrand::Rng;
 use syncline_align::{Options, align};
-use syncline_event::{Clock, ClockKind, Domain, Format};
+use syncline_event::{Clock, ClockKind, Domain, Format, Zoning};
 use syncline_sim::{MS, SECOND, Script, US, exit, state};
 
 use crate::judge::{Figures, figures, places};
-use crate::workload::{BOOT, about};
+use crate::logs::{WALL, log};
+use crate::workload::{BOOT, Request, about, requests};
 
 const LENGTH: i64 = 2 * SECOND;
 
@@ -204,4 +205,21 @@ fn a_busy_cpu_that_runs_a_thread_while_another_does_has_no_bound() {
         }
         assert_eq!(machines.judged(first).unbounded, if skew == 0 { 0 } else { 40 });
     }
+}
+
+#[test]
+fn a_log_that_is_aligned_through_cpus_with_different_clocks_has_a_bound_that_covers_both() {
+    let (skew, requests) = (25 * US, requests(1));
+    let [mut host, mut guest] = ["host", "guest"].map(Script::kernel);
+    for &Request { tid, start, end, .. } in &requests {
+        let cpu = u32::from(tid == 100);
+        let (thread, own) = (2_000 + cpu as i32, 900 * SECOND + i64::from(cpu) * skew);
+        host.kvm_entry(start - US, cpu, thread, cpu).kvm_exit(end + US, cpu, thread, cpu, exit::HLT);
+        guest.sched_switch(start + own, cpu, 0, state::RUNNABLE, tid);
+        guest.sched_switch(end + own, cpu, tid, state::SLEEPING, 0);
+    }
+    let inputs = [host.input(), guest.input(), log(&requests, |time| WALL + time, Some, Zoning::Written)];
+    let places = places(&inputs, &align(&inputs, &Options::default()).unwrap(), 2);
+    let figures = figures(&places, requests.iter().map(|it| it.stamp));
+    assert!(figures.unbounded < 10 && figures.median_bound < 4 * skew as u64, "{figures:?}");
 }

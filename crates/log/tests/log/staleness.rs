@@ -257,3 +257,27 @@ fn milliseconds_that_are_padded_to_only_two_digits_are_read_as_milliseconds() {
     let times = crate::times(&lines);
     assert!(times[11].contains(":09.071") && times[1].contains(":09.371"), "{times:?}");
 }
+
+#[test]
+fn a_short_log_shows_microseconds_that_are_printed_as_nanoseconds_or_without_their_zeros() {
+    let moments = at_random(&mut Rng::with_seed(3), 20, 700.0 * MS);
+    let text = |print: fn(u64, u64) -> String| {
+        let microseconds = moments.iter().map(|moment| (moment / 1e3) as u64);
+        String::from_iter(microseconds.map(|it| print(1_686_125_350 + it / 1_000_000, it % 1_000_000)))
+    };
+    assert!(
+        crate::read(text(|second, fraction| format!("{second}.{fraction:09} up\n"))).0.clock.resolution
+            > 1_000_000_000
+    );
+    let (_, lines) = crate::read("1686125350.651650 up\n1686125351.67919 up\n1686125352.560561 up\n");
+    assert!(crate::times(&lines)[1].contains(".067919"));
+}
+
+#[test]
+fn seconds_that_start_again_within_one_minute_show_that_the_minutes_are_wrong() {
+    let is_doubted = |minute: fn(u64) -> u64| {
+        let line = |second: u64| format!("2023-06-07T08:{:02}:{:02}.250Z up\n", minute(second), second % 60);
+        crate::read(String::from_iter((20..100).step_by(3).map(line))).0.declared.doubt.is_some()
+    };
+    assert_eq!([is_doubted(|second| 9 + second / 60), is_doubted(|_| 6)], [false, true]);
+}

@@ -5,12 +5,15 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use syncline_clock::Interval;
-use syncline_event::{Block, EventKind, KindId, Survey, Tid};
+use syncline_event::{Block, Event, EventKind, KindId, Survey, Tid};
 use syncline_kernel::{Run, Schedule, Switch, TaskState, Topic};
 
 use super::{Cpu, RunWindows, UserRun, WholeRuns};
 use crate::collect::{Facts, Reader};
 use crate::epochs::Epochs;
+
+/// The ends of a trace and signal handlers leave fewer than one in so many entries and returns unpaired.
+const UNPAIRED: u64 = 8;
 
 /// Entering or leaving the kernel.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,6 +35,8 @@ pub(crate) struct Crossed {
 pub(crate) struct Builder {
     switches: Vec<Switch>,
     crossed: Vec<Crossed>,
+    /// For each number of a system call, how many more entries than returns it has.
+    open_calls: FxHashMap<i64, i64>,
     /// For each CPU, the stamp and the thread of its first event and of its last.
     outermost: FxHashMap<u32, Interval<(i64, Tid)>>,
 }
@@ -47,6 +52,9 @@ impl Extend<Builder> for Builder {
         for part in parts {
             self.switches.extend(part.switches);
             self.crossed.extend(part.crossed);
+            part.open_calls
+                .into_iter()
+                .for_each(|(call, open)| *self.open_calls.entry(call).or_default() += open);
             part.outermost.into_iter().for_each(|(cpu, events)| self.note(cpu, events));
         }
     }
@@ -72,11 +80,18 @@ impl Facts for RunWindows {
             crossing(reader, event.record.kind).is_some()
                 && !reader.vocabulary.reads_clock(reader.source, event)
         });
-        let records = events.map(|event| event.record);
+        let mut open_calls = FxHashMap::default();
+        let count = |&event: &Event<'_>| {
+            if let Some(number) = reader.vocabulary.syscall_number(reader.source, event) {
+                *open_calls.entry(number).or_default() +=
+                    if reader.topic(event) == Some(Topic::SyscallEnter) { 1 } else { -1 };
+            }
+        };
+        let records = events.inspect(count).map(|event| event.record);
         let crossed = records
             .filter_map(|each| Some(Crossed { cpu: each.cpu?, kind: each.kind, stamp: each.stamp?.get() }));
         let switches = Switch::all_in(reader.source, &reader.vocabulary, block);
-        let mut part = Builder { switches, crossed: crossed.collect(), ..Builder::default() };
+        let mut part = Builder { switches, crossed: crossed.collect(), open_calls, ..Builder::default() };
         for records in block.records.chunk_by(|a, b| a.cpu == b.cpu) {
             let ends = [&records[0], &records[records.len() - 1]].into_iter();
             let ends = Interval::around(ends.filter_map(|it| Some((it.stamp?.get(), it.tid?))));
@@ -86,12 +101,20 @@ impl Facts for RunWindows {
     }
 
     fn finish(
-        Builder { switches, mut crossed, outermost }: Builder,
+        Builder { switches, mut crossed, open_calls, outermost }: Builder,
         reader: &Reader<'_>,
         survey: &Survey,
         _: &Epochs,
     ) -> Self {
-        let crossings = paired_crossings(reader, survey);
+        let mut crossings = paired_crossings(reader, survey);
+        // Entries and returns that were filtered differently are of different calls.
+        let calls = reader.vocabulary.count(survey, Topic::SyscallEnter)
+            + reader.vocabulary.count(survey, Topic::SyscallExit);
+        if open_calls.values().map(|open| open.unsigned_abs()).sum::<u64>() > calls / UNPAIRED {
+            crossings
+                .iter_mut()
+                .for_each(|it| _ = it.take_if(|it| matches!(it, Crossing::Call | Crossing::Return)));
+        }
         crossed.retain(|each| crossings[each.kind as usize].is_some());
         crossed.sort_by_key(|each| (each.cpu, each.stamp));
         let schedule = Schedule::from_switches(switches, survey);
