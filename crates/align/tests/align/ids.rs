@@ -281,7 +281,7 @@ fn ids_that_are_reused_give_no_bound_from_another_use() {
 fn a_consumer_that_processes_a_message_begins_after_its_producer() {
     let has_bound = |operation: &str| {
         let calls = calls(300);
-        let is_queued = |number: usize| number % 3 == 0;
+        let is_queued = |number: usize| number.is_multiple_of(3);
         let early = |(number, &call): (usize, &Call)| match is_queued(number) {
             true => Call { received: call.received - 3 * MS, ..call },
             false => call,
