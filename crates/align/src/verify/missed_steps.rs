@@ -53,6 +53,8 @@ pub(crate) fn missed_steps(
 
     let (mut opened, mut hidden) =
         (if is_fitted { undone_in_one_silence(&missed, edge) } else { Vec::new() }, Ticks(0));
+    // A single message from beyond a step is enough to move the bounds.
+    let shaping = edge.evidence_span().filter(|_| is_fitted).map_or(checked, |span| span.hull(checked));
     let (rate, bounds) = (edge.rate.unwrap_or(1.0), edge.common.bounds.as_mut()?);
     for step in &missed {
         let width_at = |reading: i64| bounds.at(reading.max(checked.start).min(checked.end)).length();
@@ -61,7 +63,7 @@ pub(crate) fn missed_steps(
             || median(checked.samples(SAMPLED).map(|reading| width_at(reading).0).collect()).map(Ticks);
         let usual = step.readings.overlaps_any(&edge.undone_steps).then(usual).flatten();
         let width = usual.unwrap_or_else(|| width_at(step.readings.middle()));
-        match allowance(step, checked, width, rate) {
+        match allowance(step, [checked, shaping], width, rate) {
             Some(Allowance::Open(readings)) => opened.push(readings),
             Some(Allowance::Widen(length)) => hidden = hidden + length,
             Some(Allowance::LimitTo(readings)) => bounds.valid = bounds.valid.intersection(readings),
@@ -130,11 +132,17 @@ fn undone_in_one_silence(sorted: &[KnownStep], edge: &Edge) -> Vec<Interval> {
     sorted.array_windows().filter_map(around).collect()
 }
 
-/// The link has evidence of the readings `checked`, and its bounds are `width` apart near the step.
-fn allowance(step: &KnownStep, checked: Interval, width: Ticks, rate: f64) -> Option<Allowance> {
+/// The link has evidence on both sides for the readings `checked`, and on some side for those `shaping` it. Its bounds are
+/// `width` apart near the step.
+fn allowance(
+    step: &KnownStep,
+    [checked, shaping]: [Interval; 2],
+    width: Ticks,
+    rate: f64,
+) -> Option<Allowance> {
     let (readings, twice) = (step.readings, step.repeated());
     let length = length_of(step).map(|length| length.scaled(rate));
-    let hidden = length.filter(|&length| readings.overlaps(checked) && length <= width.scaled(EVIDENT));
+    let hidden = length.filter(|&length| readings.overlaps(shaping) && length <= width.scaled(EVIDENT));
     let [is_early, is_late] = outer_ends(step, checked);
     if step.change == Change::Undone {
         Some(Allowance::Open(readings))

@@ -23,6 +23,7 @@ mod packet_identity;
 mod packets;
 mod pauses;
 mod recorded;
+mod recorded_steps;
 mod replicas;
 mod shifts;
 mod slices;

@@ -7,7 +7,7 @@ use syncline_align::{Options, align};
 use syncline_clock::Stamp;
 use syncline_sim::{Call, MS, SECOND, US};
 
-use crate::dialogue::{BOTH_WAYS, log, log_in_order, opened, pairs, spans, spans_on};
+use crate::dialogue::{BOTH_WAYS, log, log_in_order, pairs, spans, spans_on};
 use crate::ids::{aligned, calls, db, web, with_a_queue};
 use crate::judge::{Figures, figures, places};
 
@@ -170,30 +170,6 @@ fn so_has_one_that_began_between_a_step_and_its_undoing() {
     let sides = [spans(&calls, false, web, |number| number == 100), spans(&calls, true, server, |_| false)];
     let (figures, _) = aligned(sides, Options::default());
     assert!(figures.unbounded == 0 && figures.median_bound < 1_000_000, "{figures:?}");
-}
-
-#[test]
-fn a_step_that_the_servers_clock_log_records_counts_for_its_bound_from_messages() {
-    let calls = calls(300);
-    // Both come after the last call that the client recorded.
-    for (at, size) in [(2_855 * MS, 235 * MS), (2_805 * MS, -150 * US)] {
-        let server = |time: i64| web(time) + 7 * SECOND + if time > at { size } else { 0 };
-        let mono = |time: i64| 50 * SECOND + time;
-        let reading =
-            |time| format!("reading {} {} realtime {}\n", mono(time), mono(time + 300), server(time + 150));
-        let clocks = [
-            "syncline-clock-log 1\nhostname db\n".into(),
-            [-SECOND, at - 2 * US].map(reading).concat(),
-            format!("step {} {} realtime {size}\n", mono(at - US), mono(at + US)),
-            [at + 2 * US, 4 * SECOND].map(reading).concat(),
-        ];
-        let ((client, _), (served, times)) =
-            (spans(&calls[..281], false, web, |_| false), spans(&calls, true, server, |_| false));
-        let inputs = [client, served, opened("clocks.log", clocks.concat().as_bytes())];
-        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
-        let figures = figures(&places(&inputs, &alignment, 1), times.into_iter().map(web));
-        assert!(figures.unbounded < 60 && figures.median_bound < 500_000, "{figures:?}");
-    }
 }
 
 #[test]
