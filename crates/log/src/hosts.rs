@@ -14,13 +14,14 @@ use crate::logfmt;
 use crate::members::{Member, Structure};
 
 /// The keys that can hold the writer's host name, the surest first. A dot also stands for a nested object.
-const KEYS: [&str; 21] = [
+const KEYS: [&str; 22] = [
     "k8s.node.name",
     "resource.k8s.node.name",
     "kubernetes.node.name",
     "kubernetes.node_name",
     "kubernetes.pod_node_name",
     "kubernetes.host",
+    "labels.compute.googleapis.com/resource_name",
     "host.hostname",
     "host.name",
     "resource.host.name",
@@ -64,6 +65,8 @@ const RARE_SETBACKS: u64 = 16;
 /// Forwarded lines make the time go back at one of their two ends. This leaves room for those that do not.
 const USUAL_SETBACKS: u64 = 3;
 const MOST_LABELS: usize = 16;
+/// The objects that end a text log's lines are no longer read once so many in a row have named no host.
+const MOST_NAMELESS_OBJECTS: u32 = 64;
 
 #[derive(Default)]
 pub struct Hosts {
@@ -84,6 +87,10 @@ pub struct Hosts {
     labels: Vec<String>,
     /// If so, the labels are from pdsh, clush or stern, and are not the names of a program's loggers.
     goes_back_at_a_label: bool,
+    /// How many of the latest objects at the end of a line of text had none of [`KEYS`].
+    nameless_objects: u32,
+    /// Whether a record whose keys were counted has one of [`KEYS_OF_A_REQUEST`].
+    has_requests: bool,
     /// Whether the latest record has one of [`KEYS`].
     has_key: bool,
     /// Where a record with such a key and one without follow each other.
@@ -113,6 +120,10 @@ impl Changes {
 #[inline]
 pub fn may_hold_host(key: &[u8]) -> bool {
     KEYS.iter().chain(&DOUBTFUL_KEYS).any(|known| rest_of(known.as_bytes(), key).is_some())
+}
+
+fn is_of_a_request(key: &[u8]) -> bool {
+    KEYS_OF_A_REQUEST.iter().any(|it| key.eq_ignore_ascii_case(it.as_bytes()))
 }
 
 /// What follows `key` in `path`, if that starts with it.
@@ -170,16 +181,29 @@ impl Hosts {
     /// one before.
     #[inline]
     pub fn add_keys(&mut self, layout: &Layout, line: &[u8], may_have: bool, setback: i64) {
-        let has_key = may_have && self.stated.is_absent() && self.count_keys(layout, line, setback);
+        let structure = match &layout.anchor {
+            Anchor::Member(structure, _) => Some(structure),
+            _ => None,
+        };
+        let mut has_key = may_have && self.stated.is_absent() && self.count_keys(structure, line, setback);
+        if structure.is_none()
+            && !has_key
+            && self.nameless_objects < MOST_NAMELESS_OBJECTS
+            && line.trim_ascii_end().ends_with(b"}")
+        {
+            has_key = self.count_keys(Some(&Structure::Json), line, setback);
+            self.nameless_objects = if has_key { 0 } else { self.nameless_objects + 1 };
+        }
         if has_key != std::mem::replace(&mut self.has_key, has_key) {
             self.changes.add(setback);
         }
     }
 
-    /// Returns whether the record has any of [`KEYS`].
-    fn count_keys(&mut self, layout: &Layout, line: &[u8], setback: i64) -> bool {
+    /// Returns whether the record has any of [`KEYS`]. Without a `structure`, it has `key=value` pairs.
+    fn count_keys(&mut self, structure: Option<&Structure>, line: &[u8], setback: i64) -> bool {
         let mut has_key = false;
         let mut add = |key: &[u8], member: Member<'_>| {
+            self.has_requests |= is_of_a_request(key);
             let host_at = |path: &str| {
                 text_at(path.as_bytes(), key, member).filter(|&it| !matches!(it, b"" | b"-" | b"null"))
             };
@@ -196,9 +220,9 @@ impl Hosts {
                 }
             }
         };
-        match &layout.anchor {
-            Anchor::Member(structure, _) => _ = structure.members(line, add),
-            _ => logfmt::pairs(line).for_each(|(key, value)| add(key, Member::of_pair(value))),
+        match structure {
+            Some(structure) => _ = structure.members(line, add),
+            None => logfmt::pairs(line).for_each(|(key, value)| add(key, Member::of_pair(value))),
         }
         has_key
     }
@@ -260,8 +284,7 @@ impl Hosts {
         if !self.stated.is_absent() {
             return self.stated.clone();
         }
-        let has_requests =
-            keys.any(|key| KEYS_OF_A_REQUEST.iter().any(|it| key.eq_ignore_ascii_case(it.as_bytes())));
+        let has_requests = self.has_requests || keys.any(|key| is_of_a_request(key));
         let usable = KEYS.iter().zip(&self.by_key).find(|&(&key, (values, count))| {
             let is_another_host = has_requests || (is_named && *values == Agreed::Differs);
             *count > 0

@@ -307,3 +307,21 @@ fn a_step_between_two_of_a_few_messages_is_not_taken_for_drift() {
     assert!(place(302 * SECOND).error.unwrap() < 3_000_000);
     assert!(!alignment.inputs[1].finding.notes.concat().contains("rate changes"));
 }
+
+#[test]
+fn a_slew_that_starts_just_before_the_last_call_ends_the_bound() {
+    for (latency, per_mille, length) in
+        [(500 * US, 5, 400 * MS), (500 * US, -20, 125 * MS), (5 * MS, -20, 750 * MS)]
+    {
+        for seed in 0..6 {
+            let rng = &mut Rng::with_seed(seed);
+            let calls = Call::at((0..900).map(|number| number * 10 * MS), latency, rng);
+            // The server goes on logging.
+            let idle = Call::at((0..40).map(|number| 9_020 * MS + number * 20 * MS), latency, rng);
+            let server = |time: i64| web(time) + (time - (9 * SECOND - length)).max(0) * per_mille / 1_000;
+            let sides = [log(&calls, false, web), log(&[&calls[..], &idle].concat(), true, server)];
+            let (figures, _) = aligned(sides, pairs(&BOTH_WAYS));
+            assert!(figures.median_bound < 3 * latency as u64, "{latency} {per_mille} {seed}: {figures:?}");
+        }
+    }
+}

@@ -213,6 +213,8 @@ fn a_key_that_names_the_writer_counts_as_syslogs_host_does() {
         ("", r#"{"time":"TIME","hostIdentifier":"HOST"}"#),
         ("", "Jun  7 08:09:10 HOST daemon.info dnsmasq[812]: a"),
         ("", r#"TIME {hostname="HOST", job="shop"} a"#),
+        ("", "TIME\tapp.access\t{\"hostname\":\"HOST\"}"),
+        ("", r#"{"time":"TIME","labels":{"compute.googleapis.com/resource_name":"HOST"}}"#),
         ("", "api.2.q3v8x1m2k9ab@HOST    | TIME a"),
         ("", "node=HOST type=LOGIN msg=audit(1686125350.275:41): a"),
         ("", "[TIME]  INFO: shop/41 on HOST: a"),
@@ -225,6 +227,7 @@ fn a_key_that_names_the_writer_counts_as_syslogs_host_does() {
         assert_eq!(host_of(header, line, ["db"; 3]), (Some("db".into()), false), "{line}");
         assert_eq!(host_of(header, line, ["db", "web", "db"]), (None, true), "{line}");
     }
+    assert_eq!(host_of("", r#"TIME INFO dial {"host":"HOST","port":5432}"#, ["db"; 3]), (None, false));
     for value in ["10.0.0.1", "localhost", "db:5432", "-"] {
         assert_eq!(host_of("", "ts=TIME host=HOST", [value; 3]), (None, false), "{value}");
     }

@@ -1,7 +1,7 @@
 //! Finds where a bound from messages ends. A wall clock can be set where no message shows it, so that is soon after
 //! the messages do.
 
-use syncline_clock::{Evidence, Interval, Side, Ticks};
+use syncline_clock::{Bounds, Evidence, Interval, Side, Ticks};
 
 use super::messages;
 use crate::edge::Edge;
@@ -15,6 +15,8 @@ const CONCURRENT: usize = 2;
 const OUTERMOST: usize = 6;
 /// ...and one of them may have been stamped before a step if it seems so many times as slow as any other.
 const UNUSUAL_DELAY: i64 = 2;
+/// Messages show a slew once it has moved the clock by so many times the width of the bounds.
+const EVIDENT: f64 = 4.0;
 
 /// The readings that keep a bound, of a link whose messages span `extent`.
 pub(super) fn valid(
@@ -42,6 +44,29 @@ pub(super) fn valid(
     };
     let limits = limits.into_iter().flatten().chain(suspected.iter().map(short_of));
     limits.fold(extent.widened(grace), Interval::intersection)
+}
+
+/// A break, or a `squeezed` stretch, can be the start of a slew. The bound ends there if the messages beyond it last too
+/// briefly to show that the slew does not go on.
+pub(super) fn short_of_slews(edge: &Edge, bounds: &Bounds, squeezed: &[Interval]) -> Option<Interval> {
+    let extent = edge.extent?;
+    let limit = |within: Interval| {
+        let width = bounds.at(within.start).length().min(bounds.at(within.end).length());
+        let jump = edge.jumps.iter().find(|jump| jump.within == within);
+        let share =
+            jump.map_or(1.0, |jump| (EVIDENT * width.0 as f64 / jump.gain.0.unsigned_abs() as f64).min(1.0));
+        let needed = within.widened(within.length().scaled(share));
+        Interval::new(
+            if needed.start < extent.start { within.end } else { i64::MIN },
+            if needed.end > extent.end { within.start } else { i64::MAX },
+        )
+    };
+    let breaks = edge.breaks.iter().filter(|each| !each.is_recorded).map(|each| each.within);
+    breaks
+        .chain(squeezed.iter().copied())
+        .filter(|&within| extent.covers(within))
+        .map(limit)
+        .reduce(Interval::intersection)
 }
 
 /// Messages in one direction do not show a step that makes them seem slower. So the `grace` counts from the outermost

@@ -25,6 +25,8 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     {
         let stretches = squeezed::squeezed(bounds, messages(edge), rate);
         let shortfall = squeezed::shortfall(bounds, messages(edge), rate);
+        let settled = ends::short_of_slews(edge, bounds, &stretches).filter(|_| !edge.is_binding());
+        edge.common.limit_to(settled.unwrap_or(Interval::ALL));
         edge.widen(shortfall.unwrap_or_default(), Note::Squeezed);
         edge.remarks.notes.extend((!stretches.is_empty()).then(|| Note::Squeezed.into()));
         edge.small_steps.extend(&stretches);
