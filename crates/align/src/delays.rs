@@ -33,6 +33,11 @@ struct Trip {
     index: usize,
 }
 
+/// How far `limit` is from the `estimate` at its reading. It is negative if the estimate breaks it.
+pub(crate) fn delay(limit: &Evidence, estimate: i64) -> i64 {
+    (limit.y - estimate) * if limit.side == Side::Upper { 1 } else { -1 }
+}
+
 impl RoundTrips {
     /// The half of those among the `sorted` messages whose two messages are closest together, if there are enough. One
     /// that spans a step seems quicker than it was, which is unlikely for these. `rate` is about that of the two clocks.

@@ -186,6 +186,11 @@ impl Edge {
         Some(Interval::new(self.evidence.first()?.x, self.evidence.last()?.x))
     }
 
+    /// The readings within its breaks, in order.
+    pub fn merged_breaks(&self) -> Vec<Interval> {
+        Interval::merged(self.breaks.iter().map(|each| each.within))
+    }
+
     /// The most breaks of any CPU that no recorded event accounts for.
     pub fn suspected_breaks(&self) -> usize {
         let count = |grounds: &Grounds| grounds.breaks.iter().filter(|each| !each.is_recorded).count();

@@ -181,11 +181,14 @@ impl Hosts {
     /// one before.
     #[inline]
     pub fn add_keys(&mut self, layout: &Layout, line: &[u8], may_have: bool, setback: i64) {
+        if !self.stated.is_absent() {
+            return;
+        }
         let structure = match &layout.anchor {
             Anchor::Member(structure, _) => Some(structure),
             _ => None,
         };
-        let mut has_key = may_have && self.stated.is_absent() && self.count_keys(structure, line, setback);
+        let mut has_key = may_have && self.count_keys(structure, line, setback);
         if structure.is_none()
             && !has_key
             && self.nameless_objects < MOST_NAMELESS_OBJECTS

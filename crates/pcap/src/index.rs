@@ -111,9 +111,7 @@ impl Index {
 
     /// Whether one of several interfaces is another machine's, which stamps its packets itself.
     pub fn has_a_remote_interface(&self) -> bool {
-        let host =
-            |interface: &Interface| remote_host(interface.name.as_deref().unwrap_or_default()).to_owned();
-        let mut hosts = self.interfaces.iter().map(host);
+        let mut hosts = self.interfaces.iter().map(|it| remote_host(it.name.as_deref().unwrap_or_default()));
         hosts.next().is_some_and(|first| hosts.any(|other| other != first))
     }
 

@@ -6,7 +6,7 @@
 use syncline_clock::{Curve, Interval, Ticks};
 use syncline_event::SortShort;
 
-use super::steps::two_sided;
+use super::steps::{EVIDENT, two_sided};
 use crate::edge::Edge;
 use crate::epochs::Epochs;
 use crate::ids::InputId;
@@ -15,8 +15,6 @@ use crate::median::median;
 use crate::remark::Note;
 use crate::wall::{Change, History, KnownStep, Origin, WallSurvey};
 
-/// Evidence on both sides of a step shows it, if it is this many times as large as the bounds are wide.
-const EVIDENT: f64 = 4.0;
 /// The usual width of the bounds is taken from so many readings.
 const SAMPLED: usize = 33;
 

@@ -20,7 +20,7 @@ pub(super) fn end_at_pauses(host: &Host, edge: &mut Edge) -> Option<()> {
         stamps: Interval::new(earliest.at(stop.start), latest.at(stop.end)),
         length: stop.length(),
     };
-    let breaks = Interval::merged(edge.breaks.iter().map(|each| each.within));
+    let breaks = edge.merged_breaks();
     let is_unmeasured = |it: &Pause| extent.overlaps(it.stamps) && !it.stamps.overlaps_any(&breaks);
     let is_beyond_bounds = |it: &Pause| it.length > bounds.at(it.stamps.start).length().scaled(0.5);
     let pauses = Vec::from_iter(stops.into_iter().map(pause).filter(is_unmeasured).filter(is_beyond_bounds));

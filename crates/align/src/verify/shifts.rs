@@ -6,6 +6,7 @@
 use syncline_clock::windows::Spot;
 use syncline_clock::{Curve, Evidence, Interval, Point, Rates, Side, Ticks};
 
+use crate::delays::delay;
 use crate::edge::{Edge, Grounds};
 use crate::events::Events;
 use crate::remark::Note;
@@ -36,7 +37,7 @@ struct Shift {
 
 /// `slack` is how far rounding can put a limit off.
 pub(super) fn allow_for(edge: &mut Edge, slack: Ticks) -> Option<()> {
-    let breaks = Interval::merged(edge.breaks.iter().map(|each| each.within));
+    let breaks = edge.merged_breaks();
     let of_cpu = |grounds: &Grounds| {
         let found = shifts(&envelopes(grounds, &edge.link(grounds.cpu).estimate), grounds.rates, slack);
         let unknown = found.into_iter().filter(|shift| !shift.within.overlaps_any(&breaks));
@@ -127,10 +128,7 @@ fn envelopes(grounds: &Grounds, estimate: &Curve) -> Envelopes {
         let mut estimate = estimate.cursor();
         let tightest = |group: &Vec<Evidence>| {
             let own = group.iter().filter(|limit| limit.side == side);
-            own.min_by_key(|limit| {
-                (limit.y - estimate.at(limit.x)) * if side == Side::Upper { 1 } else { -1 }
-            })
-            .map(|it| it.point())
+            own.min_by_key(|limit| delay(limit, estimate.at(limit.x))).map(|it| it.point())
         };
         groups.iter().filter_map(tightest).collect()
     })

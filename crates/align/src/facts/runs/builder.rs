@@ -106,15 +106,7 @@ impl Facts for RunWindows {
         survey: &Survey,
         _: &Epochs,
     ) -> Self {
-        let mut crossings = paired_crossings(reader, survey);
-        // Entries and returns that were filtered differently are of different calls.
-        let calls = reader.vocabulary.count(survey, Topic::SyscallEnter)
-            + reader.vocabulary.count(survey, Topic::SyscallExit);
-        if open_calls.values().map(|open| open.unsigned_abs()).sum::<u64>() > calls / UNPAIRED {
-            crossings
-                .iter_mut()
-                .for_each(|it| _ = it.take_if(|it| matches!(it, Crossing::Call | Crossing::Return)));
-        }
+        let crossings = paired_crossings(reader, survey, &open_calls);
         crossed.retain(|each| crossings[each.kind as usize].is_some());
         crossed.sort_by_key(|each| (each.cpu, each.stamp));
         let schedule = Schedule::from_switches(switches, survey);
@@ -184,14 +176,23 @@ fn has_other_thread(run: &Run, events: Interval<(i64, Tid)>) -> bool {
 }
 
 /// Only kinds whose counterpart was recorded too, since an entry alone does not say when the kernel was left.
-fn paired_crossings(reader: &Reader<'_>, survey: &Survey) -> Vec<Option<Crossing>> {
+fn paired_crossings(
+    reader: &Reader<'_>,
+    survey: &Survey,
+    open_calls: &FxHashMap<i64, i64>,
+) -> Vec<Option<Crossing>> {
+    // Entries and returns that were filtered differently are of different calls.
+    let calls = reader.vocabulary.count(survey, Topic::SyscallEnter)
+        + reader.vocabulary.count(survey, Topic::SyscallExit);
+    let are_filtered = open_calls.values().map(|open| open.unsigned_abs()).sum::<u64>() > calls / UNPAIRED;
     let kinds = &reader.about().kinds;
     let present = kinds.iter().zip(&survey.events_by_kind).filter(|(_, count)| **count > 0);
     let stem = |name: &str| name.replace("enter", "").replace("entry", "").replace("exit", "");
     let stems: Vec<String> = present.map(|(kind, _)| stem(&kind.name)).collect();
     let paired = |(id, kind): (u32, &EventKind)| {
         let (crossing, own) = (crossing(reader, id)?, stem(&kind.name));
-        (stems.iter().filter(|other| **other == own).count() >= 2).then_some(crossing)
+        let is_filtered = are_filtered && matches!(crossing, Crossing::Call | Crossing::Return);
+        (!is_filtered && stems.iter().filter(|other| **other == own).count() >= 2).then_some(crossing)
     };
     (0..).zip(kinds).map(paired).collect()
 }

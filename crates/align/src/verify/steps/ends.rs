@@ -4,6 +4,7 @@
 use syncline_clock::{Bounds, Evidence, Interval, Side, Ticks};
 
 use super::messages;
+use crate::delays::delay;
 use crate::edge::Edge;
 use crate::inputs::Inputs;
 use crate::testimony::Testimony;
@@ -15,8 +16,8 @@ const CONCURRENT: usize = 2;
 const OUTERMOST: usize = 6;
 /// ...and one of them may have been stamped before a step if it seems so many times as slow as any other.
 const UNUSUAL_DELAY: i64 = 2;
-/// Messages show a slew once it has moved the clock by so many times the width of the bounds.
-const EVIDENT: f64 = 4.0;
+/// Evidence shows a step or a slew that moves the clock by so many times the width of the bounds.
+pub(in crate::verify) const EVIDENT: f64 = 4.0;
 
 /// The readings that keep a bound, of a link whose messages span `extent`.
 pub(super) fn valid(
@@ -91,8 +92,7 @@ pub(in crate::verify) fn two_sided(points: &[Evidence]) -> Option<Interval> {
 fn clear_of_outer_steps(edge: &Edge, has_delays: bool) -> Option<Interval> {
     let (estimate, back) = (&edge.common.estimate, edge.common.estimate.inverse());
     let pairs = edge.grounds.iter().flat_map(|each| &each.pairs);
-    let delay =
-        |pair: &Evidence| (pair.y - estimate.at(pair.x)) * if pair.side == Side::Upper { 1 } else { -1 };
+    let delay = |pair: &Evidence| delay(pair, estimate.at(pair.x));
     let mut fitting: Vec<&Evidence> = pairs.clone().filter(|pair| delay(pair) >= -1).collect();
     fitting.sort_unstable_by_key(|pair| pair.y);
     let inner = fitting

@@ -41,7 +41,7 @@ pub(super) fn shown_twice(inputs: &Inputs<'_>, testimony: &Testimony, edge: &Edg
 
 /// The longest time between two messages, outside the breaks.
 fn longest_silence(edge: &Edge) -> Option<Ticks> {
-    let breaks = Interval::merged(edge.breaks.iter().map(|each| each.within));
+    let breaks = edge.merged_breaks();
     let gaps = messages(edge).array_windows().map(|[a, b]| Interval::new(a.x, b.x));
     gaps.filter(|gap| !Interval::at(gap.middle()).overlaps_any(&breaks)).map(Interval::length).max()
 }

@@ -9,7 +9,7 @@ mod undone;
 
 use std::cell::LazyCell;
 
-pub(super) use ends::two_sided;
+pub(super) use ends::{EVIDENT, two_sided};
 use syncline_clock::{Evidence, Interval};
 
 use crate::edge::Edge;
