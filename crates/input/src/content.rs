@@ -46,10 +46,13 @@ pub enum Content {
 }
 
 impl Content {
-    pub fn of(head: &[u8]) -> Self {
+    /// Text that the user `named` is read as a log in any case, so it is not searched for timestamps here.
+    pub fn of(head: &[u8], named: bool) -> Self {
         let json = syncline_spans::detect(head);
         let head = &head[..head.len().min(HEAD_BYTES as usize)];
         let after_first_line = || head.splitn(2, |&byte| byte == b'\n').nth(1).map(syncline_spans::detect);
+        let is_text = !head.iter().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0);
+        let may_be_trace = || matches!(after_first_line(), Some(Detected::Otlp | Detected::Chrome));
         let starts = |magic: &[u8]| head.starts_with(magic);
         match () {
             () if head.is_empty() => Self::Foreign("it is empty"),
@@ -68,13 +71,12 @@ impl Content {
             () if syncline_ftrace::is_page(head) => Self::Page,
             () if syncline_clocklog::recognises(head) => Self::ClockLog,
             () if syncline_ftrace::recognises_text(head) => Self::FtraceText,
-            () if syncline_log::recognises(head) => Self::Log,
+            () if (named && is_text && !may_be_trace()) || syncline_log::recognises(head) => Self::Log,
             () if after_first_line() == Some(Detected::Otlp) => Self::Otlp,
             () if after_first_line() == Some(Detected::Chrome) => Self::Foreign(
                 "it is a Chrome trace, but a line of other text comes before its JSON. Remove that line.",
             ),
-            () if !head.iter().skip_while(|&&byte| byte == 0).any(|&byte| byte == 0) => Self::OtherText,
-            () if starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
+            () if is_text || starts(b"\xff\xfe") || starts(b"\xfe\xff") => Self::OtherText,
             () => Self::Foreign(
                 "it is not a trace.dat, a perf.data, a Perfetto trace, a CTF trace, a packet capture or text",
             ),

@@ -28,14 +28,14 @@ pub fn open(
 ) -> Result<Opened, ReadError> {
     let error = |cause: io::Error| ReadError::new(path, Place::File, cause);
     let refuse = |cause| Err(ReadError::new(path, Place::File, cause));
-    let (file, outer) = seekable(&Unpacked::stored(within, path)).map_err(error)?;
+    let (file, outer) = seekable(&Unpacked::stored(within, path), named).map_err(error)?;
     let length = file.metadata().map_err(error)?.len();
     let compression = if let Content::Compressed(compression) = outer { Some(compression) } else { None };
     let skip_or_fail = |cause: io::Error| match !named && within.is_none() {
         true => Ok(Opened { notice: Some(format!("Skipped: {cause}")), ..Opened::default() }),
         false => Err(error(cause)),
     };
-    let content = match compression.map_or(Ok(outer), |it| inner_content(it, &file)) {
+    let content = match compression.map_or(Ok(outer), |it| inner_content(it, &file, named)) {
         Ok(content) => content,
         Err(cause) => return skip_or_fail(cause),
     };
@@ -105,13 +105,13 @@ fn boxed(sources: impl IntoIterator<Item = impl Source>) -> Vec<Box<dyn Source>>
 
 /// Returns the file, positioned at its start. A pipe is copied to a file, unless its first bytes show that it is
 /// not a recording.
-fn seekable(path: &Path) -> io::Result<(File, Content)> {
+fn seekable(path: &Path, named: bool) -> io::Result<(File, Content)> {
     let is_standard_input = path == Path::new(STANDARD_INPUT);
     let mut file =
         if is_standard_input { io::stdin().as_fd().try_clone_to_owned()?.into() } else { File::open(path)? };
     let mut head = Vec::new();
     read_head(&file, &mut head)?;
-    let content = Content::of(&head);
+    let content = Content::of(&head, named);
     let metadata = file.metadata()?;
     // The files of tracefs and procfs claim to be empty, and change between two readings.
     if metadata.is_file() && metadata.len() > 0 && file.stream_position()? == head.len() as u64 {
@@ -129,10 +129,10 @@ fn seekable(path: &Path) -> io::Result<(File, Content)> {
     Ok((file, content))
 }
 
-fn inner_content(compression: Compression, file: &File) -> io::Result<Content> {
+fn inner_content(compression: Compression, file: &File, named: bool) -> io::Result<Content> {
     let mut head = Vec::new();
     match read_head(compression.reader(file)?, &mut head) {
         Err(error) if head.is_empty() => Err(io::Error::other(format!("it cannot be decompressed: {error}"))),
-        _ => Ok(Content::of(&head)),
+        _ => Ok(Content::of(&head, named)),
     }
 }

@@ -76,17 +76,20 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes the first of `choices` that comes next and gives its index, or else stays put.
-    #[inline]
+    #[inline(always)]
     pub fn any_of(&mut self, choices: &[&str]) -> Option<usize> {
         // This bit is all that tells a letter's two cases apart.
         let first = self.peek() | 0x20;
-        let comes_next = |choice: &&str| {
-            choice.as_bytes()[0] | 0x20 == first
-                && self.0.get(..choice.len()).is_some_and(|next| next.eq_ignore_ascii_case(choice.as_bytes()))
-        };
-        let index = choices.iter().position(comes_next)?;
-        self.0 = &self.0[choices[index].len()..];
-        Some(index)
+        for (index, choice) in choices.iter().map(|choice| choice.as_bytes()).enumerate() {
+            if choice[0] | 0x20 == first
+                && let Some((next, rest)) = self.0.split_at_checked(choice.len())
+                && next.eq_ignore_ascii_case(choice)
+            {
+                self.0 = rest;
+                return Some(index);
+            }
+        }
+        None
     }
 
     /// Skips a day of the week and the separator after it, if there is one.

@@ -217,10 +217,18 @@ fn name(text: &mut Cursor, in_any_case: bool) -> Option<Zone> {
         return region(region_name(text)?);
     }
     *text = rest;
-    let initial = word.first()?.to_ascii_uppercase();
-    let is = |name: &str| name.as_bytes()[0] == initial && word.eq_ignore_ascii_case(name.as_bytes());
+    let capitals = match *word {
+        [a, b, c] => [a, b, c, 0],
+        [a, b, c, d] => [a, b, c, d],
+        _ => return None,
+    }
+    .map(|letter| letter.to_ascii_uppercase());
+    let is = |name: &str| {
+        name.as_bytes().first_chunk() == capitals.first_chunk::<3>()
+            && name.as_bytes().get(3).unwrap_or(&0) == &capitals[3]
+    };
     let in_capitals = word.iter().all(u8::is_ascii_uppercase);
-    if !(3..=4).contains(&word.len()) || (!in_capitals && (!in_any_case || WORDS.into_iter().any(is))) {
+    if !in_capitals && (!in_any_case || WORDS.into_iter().any(is)) {
         return None;
     }
     let is_universal = is("UTC") || is("GMT");

@@ -4,13 +4,16 @@
 
 use std::io::{BufRead, Seek};
 use std::ops::Range;
+use std::sync::Arc;
 
+use rayon::prelude::*;
 use syncline_event::text::lossy;
 
 use crate::{Abi, ByteOrder, EventFormat, Malformed, Scanner, limits};
 
 /// The first bytes of a trace.dat file and of perf's tracing data.
 pub const MAGIC: &[u8] = b"\x17\x08\x44tracing";
+const FORMATS_IN_A_TASK: usize = 64;
 
 /// What follows the magic number in every version.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,7 +108,9 @@ impl TracingData {
         &mut self,
         scanner: &mut Scanner<impl BufRead + Seek>,
     ) -> Result<(), Malformed> {
-        self.read_system("ftrace", scanner)
+        let mut texts = Vec::new();
+        self.read_system("ftrace".into(), scanner, &mut texts)?;
+        self.parse_formats(texts)
     }
 
     /// Reads the formats of every subsystem's events.
@@ -113,11 +118,11 @@ impl TracingData {
         &mut self,
         scanner: &mut Scanner<impl BufRead + Seek>,
     ) -> Result<(), Malformed> {
+        let mut texts = Vec::new();
         for _ in 0..count(scanner, 0, "the number of subsystems")? {
-            let system = scanner.name("a subsystem's name")?;
-            self.read_system(&system, scanner)?;
+            self.read_system(scanner.name("a subsystem's name")?.into(), scanner, &mut texts)?;
         }
-        Ok(())
+        self.parse_formats(texts)
     }
 
     /// Whether so many copies of the formats stay within the limits on all formats together.
@@ -136,25 +141,44 @@ impl TracingData {
 
     fn read_system(
         &mut self,
-        system: &str,
+        system: Arc<str>,
         scanner: &mut Scanner<impl BufRead + Seek>,
+        texts: &mut Vec<FormatText>,
     ) -> Result<(), Malformed> {
-        for _ in 0..count(scanner, self.formats.len(), "the number of event formats")? {
+        for _ in 0..count(scanner, self.formats.len() + texts.len(), "the number of event formats")? {
             let start = scanner.position();
             let text = scanner.sized(8, limits::FORMAT_BYTES, "an event's format")?;
             // An event that was removed during the recording leaves an empty text.
             if !text.is_empty() {
-                let format = EventFormat::parse(system, &lossy(&text), self.abi);
-                let nameless = || Malformed::new(start, format!("a format in {system} has no name or no id"));
-                let format = format.ok_or_else(nameless)?;
-                self.format_bytes += format.system.len() + format.text.len();
-                self.field_count += format.common.len() + format.fields.len();
-                self.formats.push(format);
+                self.format_bytes += system.len() + text.len();
                 self.check_size(1).map_err(|cause| Malformed::new(start, cause))?;
+                texts.push(FormatText { start, system: system.clone(), text });
             }
         }
         Ok(())
     }
+
+    /// A kernel has thousands, and `trace-cmd extract` stores them all.
+    fn parse_formats(&mut self, texts: Vec<FormatText>) -> Result<(), Malformed> {
+        let parse = |FormatText { start, system, text }| {
+            let nameless = || Malformed::new(start, format!("a format in {system} has no name or no id"));
+            Ok((start, EventFormat::parse(&system, &lossy(&text), self.abi).ok_or_else(nameless)?))
+        };
+        for parsed in texts.into_par_iter().with_min_len(FORMATS_IN_A_TASK).map(parse).collect::<Vec<_>>() {
+            let (start, format) = parsed?;
+            self.field_count += format.common.len() + format.fields.len();
+            self.formats.push(format);
+            self.check_size(1).map_err(|cause| Malformed::new(start, cause))?;
+        }
+        Ok(())
+    }
+}
+
+struct FormatText {
+    /// Its position in the file.
+    start: u64,
+    system: Arc<str>,
+    text: Vec<u8>,
 }
 
 fn count(scanner: &mut Scanner<impl BufRead + Seek>, so_far: usize, what: &str) -> Result<u64, Malformed> {

@@ -102,7 +102,7 @@ fn recounted(edge: &Edge, route: &Route, onward: &Route) -> Impossible {
     let back = onward.common.inverse();
     let tallies = edge.grounds.iter().filter_map(|grounds| {
         let chain = route.chain(Some(grounds.cpu)).then(&back);
-        Some(grounds.events.as_ref()?.count(|stamp| chain.map(stamp).estimate).0)
+        Some(grounds.events.as_ref()?.count(|stamp| chain.estimate(stamp)).0)
     });
     Impossible { aligned: tallies.sum::<Tally>().impossible, ..edge.impossible }
 }
@@ -149,7 +149,7 @@ fn recorded(report: &Report<'_>, edge: &Edge, route: &Route, onward: &Route) -> 
     let claimed = onward.after(report.inputs, edge, Link::assumed(claim.common.clone()), assumed);
     let offenders = edge.offenders.iter().filter_map(|&(cpu, miss)| {
         let [recorded, aligned] =
-            [&claimed, route].map(|route| report.scale.time(route.chain(Some(cpu)).map(miss.stamp).estimate));
+            [&claimed, route].map(|route| report.scale.time(route.chain(Some(cpu)).estimate(miss.stamp)));
         let outside = report.length(onward, miss.distance() as f64).unsigned_abs();
         Some(Offender { cpu, stamp: Stamp::new(miss.stamp)?, recorded, aligned, outside })
     });
@@ -157,10 +157,9 @@ fn recorded(report: &Report<'_>, edge: &Edge, route: &Route, onward: &Route) -> 
     let checked =
         Interval::around(edge.evidence.first().into_iter().chain(edge.evidence.last()).map(|point| point.x));
     let off = |&cpu| {
-        checked
-            .into_iter()
-            .flat_map(|each| each.samples(COMPARISONS))
-            .map(move |x| claim.curve(cpu).at(x).abs_diff(edge.link(cpu).estimate.at(x)))
+        let (mut claimed, mut aligned) = (claim.curve(cpu).cursor(), edge.link(cpu).estimate.cursor());
+        let stamps = checked.into_iter().flat_map(|each| each.samples(COMPARISONS));
+        stamps.map(move |x| claimed.at(x).abs_diff(aligned.at(x)))
     };
     let worst = report.inputs[edge.pair.from.input].read.survey.cpus.keys().flat_map(off).max().unwrap_or(0);
     Some(Recorded {

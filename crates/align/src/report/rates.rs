@@ -87,11 +87,12 @@ fn corners(points: &[Point], bounds: &Bounds) -> Vec<Point> {
     let width = |point: Point| bounds.at(point.x).length().0 as f64;
     let bend = |&[first, last]: &[usize; 2]| {
         let (a, b) = (points[first], points[last]);
-        let off = |index: usize| {
-            ((points[index].y - a.y) as f64 - (points[index].x - a.x) as f64 * a.slope_to(b)).abs()
-        };
-        let worst = (first + 1..last).max_by(|&one, &other| off(one).total_cmp(&off(other)))?;
-        (off(worst) > (width(a) + width(points[worst]) + width(b)) / 2.0).then_some(worst)
+        let slope = a.slope_to(b);
+        let off =
+            |index: usize| ((points[index].y - a.y) as f64 - (points[index].x - a.x) as f64 * slope).abs();
+        let (worst, off) =
+            (first + 1..last).map(|it| (it, off(it))).max_by(|one, other| one.1.total_cmp(&other.1))?;
+        (off > (width(a) + width(points[worst]) + width(b)) / 2.0).then_some(worst)
     };
     while let Some(index) = kept.array_windows().find_map(bend) {
         if kept.len() > MOST_BENDS {

@@ -3,6 +3,7 @@
 //! The tightest limits on one side often keep a steady distance from the truth: the least delay of a message, or the time from
 //! the start of a window to its first event. If they move faster than the clocks can drift, and stay there, so may the clock.
 
+use rayon::prelude::*;
 use syncline_clock::windows::Spot;
 use syncline_clock::{Curve, Evidence, Interval, Point, Rates, Side, Ticks};
 
@@ -43,7 +44,7 @@ pub(super) fn allow_for(edge: &mut Edge, slack: Ticks) -> Option<()> {
         let unknown = found.into_iter().filter(|shift| !shift.within.overlaps_any(&breaks));
         Vec::from_iter(unknown.map(|shift| (shift, reach(shift, grounds.rates))))
     };
-    let found = Vec::from_iter(edge.grounds.iter().flat_map(of_cpu));
+    let found = edge.grounds.par_iter().map(of_cpu).collect::<Vec<_>>().concat();
     let extent = edge.extent.filter(|_| !found.is_empty() && edge.common.bounds.is_some())?;
     let margin_in = |stamps: Interval| {
         let near = found.iter().filter(|(_, reach)| reach.overlaps(stamps));
@@ -139,7 +140,8 @@ fn window_edges(Events { stamps, windows }: &Events, estimate: &Curve) -> Vec<Ve
     let (allowed, mut estimate, mut groups) = (windows.allowed(), estimate.cursor(), Vec::new());
     let (mut hints, mut first) = (vec![0; allowed.sets().len()], 0);
     while first < stamps.len() {
-        let (mut limits, mut last_window, mut next) = (Vec::<Evidence>::new(), None, first);
+        let (mut limits, mut last_window, mut next) =
+            (Vec::<Evidence>::with_capacity(2 * GROUP), None, first);
         for event in (first..stamps.len()).take(MOST_EVENTS) {
             let (stamp, (set, windows)) = (stamps.at(event), allowed.of(event));
             let window = (windows.spot(estimate.at(stamp), &mut hints[set]) == Spot::Window)

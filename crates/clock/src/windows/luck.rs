@@ -27,12 +27,19 @@ pub(super) struct Hit<'a> {
 }
 
 impl Hit<'_> {
-    /// Whether it would be a hit too if it were `shift` later. `None` where nothing was recorded.
-    fn repeats(&self, shift: i64) -> Option<bool> {
-        match self.windows.touched(self.times.map(|time| time + shift), self.span) {
-            Ok((Touched { start, end }, _)) => (start < end || self.windows.is_window(start)).then_some(true),
-            Err(_) => Some(false),
-        }
+    /// Whether it would be a hit too if it were each of the sorted `shifts` later. `None` where nothing was recorded.
+    fn repeats(&self, shifts: &[i64]) -> impl Iterator<Item = Option<bool>> {
+        let mut hint = self.span;
+        shifts.iter().map(move |shift| {
+            let touched = self.windows.touched(self.times.map(|time| time + shift), hint);
+            hint = touched.map_or_else(|next| next, |(touched, _)| touched.start);
+            match touched {
+                Ok((Touched { start, end }, _)) => {
+                    (start < end || self.windows.is_window(start)).then_some(true)
+                }
+                Err(_) => Some(false),
+            }
+        })
     }
 }
 
@@ -43,7 +50,8 @@ pub(super) fn is_ruled_out(hits: &[Hit<'_>], shifts: Interval, needed: f32) -> b
         let own = hit.windows.start(hit.span);
         hit.windows.near(own, NEIGHBOURS).map(move |window| window.start - own)
     });
-    let moves: Vec<i64> = moves.filter(|&shift| shift != 0 && shifts.contains(shift)).collect();
+    let mut moves: Vec<i64> = moves.filter(|&shift| shift != 0 && shifts.contains(shift)).collect();
+    moves.sort_unstable();
     let mut counts = std::iter::successors(Some(first.len()), |&count| {
         (count < hits.len()).then(|| hits.len().min(4 * count))
     });
@@ -51,21 +59,26 @@ pub(super) fn is_ruled_out(hits: &[Hit<'_>], shifts: Interval, needed: f32) -> b
 }
 
 fn score_against(hits: &[Hit<'_>], shifts: &[i64]) -> f32 {
-    let share = |&shift: &i64| {
-        let (repeated, known) = tally(hits.iter().map(|hit| hit.repeats(shift)));
-        (repeated / (known + 1.0), shift)
-    };
-    let mut copies: Vec<(f32, i64)> = shifts.iter().map(share).collect();
+    let mut tallies = vec![(0.0, 0.0); shifts.len()];
+    for hit in hits {
+        tallies
+            .iter_mut()
+            .zip(hit.repeats(shifts))
+            .for_each(|(tally, outcome)| *tally = count(*tally, outcome));
+    }
+    let shares = tallies.iter().map(|(repeated, known)| repeated / (known + 1.0));
+    let mut copies: Vec<(f32, i64)> = shares.zip(shifts.iter().copied()).collect();
     copies.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-    copies.truncate(BEST);
+    let mut best = Vec::from_iter(copies.iter().take(BEST).map(|&(_, shift)| shift));
+    best.sort_unstable();
     let score = |hit: &Hit<'_>| {
-        let (repeated, known) = tally(copies.iter().map(|&(_, shift)| hit.repeats(shift)));
+        let (repeated, known) = hit.repeats(&best).fold((0.0, 0.0), count);
         if repeated > 0.0 { (known / repeated).ln().min(hit.score) } else { hit.score }
     };
     hits.iter().map(score).sum()
 }
 
-/// How many are hits, and how many are known.
-fn tally(outcomes: impl Iterator<Item = Option<bool>>) -> (f32, f32) {
-    outcomes.flatten().fold((0.0, 0.0), |(hits, known), is_hit| (hits + f32::from(is_hit), known + 1.0))
+/// Adds an `outcome` to how many are hits, and how many are known.
+fn count((hits, known): (f32, f32), outcome: Option<bool>) -> (f32, f32) {
+    (hits + f32::from(outcome == Some(true)), known + f32::from(outcome.is_some()))
 }

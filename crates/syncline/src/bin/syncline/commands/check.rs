@@ -1,5 +1,6 @@
 //! `syncline check`.
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -31,6 +32,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<()> {
+        // A short recording is done in milliseconds, of which handing work to another thread would take a tenth.
+        rayon::ThreadPoolBuilder::new().use_current_thread().build_global()?;
         let mut check = self.align.check()?;
         if self.detail {
             check = check.with_detail()?;
@@ -43,6 +46,7 @@ impl Args {
         } else {
             output::print(check.to_text())?;
         }
-        Ok(check.verdict()?)
+        // The process is about to end, which frees the memory sooner.
+        Ok(ManuallyDrop::new(check).verdict()?)
     }
 }
