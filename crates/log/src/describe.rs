@@ -53,7 +53,8 @@ pub fn about(layout: &Layout, index: &Index, options: &Options) -> About {
         .or(index.boots.overlap().then_some(ONE_CLOCK))
         .or((index.has_reboot && index.day == Some(Day::Origin)).then_some(ONE_BOOT))
         .or(index.zone_changes.are_evident().then_some(ONE_ZONE))
-        .or((has_no_name && index.lagging_writers.are_evident()).then_some(ONE_MACHINE))
+        .or((has_no_name && (index.lagging_writers.are_evident() || index.lagging_words.are_evident()))
+            .then_some(ONE_MACHINE))
         .or(index.minute_wrap.is_evident().then_some(MINUTES))
         .or(index.stamp_builder.guessed_hour.then_some(GUESSED_HOUR))
         .or(index

@@ -18,6 +18,7 @@ use crate::example::Example;
 use crate::header::writer_tag;
 use crate::hosts::{Hosts, may_hold_host};
 use crate::journal::{Boots, Pairs};
+use crate::lagging_words::LaggingWords;
 use crate::lagging_writers::LaggingWriters;
 use crate::layout::{Anchor, Head, Layout};
 use crate::members::Structure;
@@ -78,6 +79,7 @@ pub struct Index {
     pub uptimes: Uptimes,
     pub minute_wrap: MinuteWrap,
     pub lagging_writers: LaggingWriters,
+    pub lagging_words: LaggingWords,
     /// Whether a line that is no record has a long whole number where the Unix times are.
     pub has_other_numbers: bool,
     pub zoned: Lines,
@@ -209,6 +211,7 @@ impl Index {
             uptimes: Uptimes::default(),
             minute_wrap: MinuteWrap::default(),
             lagging_writers: LaggingWriters::default(),
+            lagging_words: LaggingWords::default(),
             has_other_numbers: false,
             zoned: Lines::default(),
             unzoned: Lines::default(),
@@ -354,6 +357,7 @@ impl Index {
         .add(line);
         let prefix = if is_in_line { start } else { memchr::memchr(b'{', unit.text).unwrap_or(0) };
         self.hosts.add_prefix(&unit.text[..prefix], setback);
+        self.lagging_words.add(unit.text, setback);
         match head {
             Head::Text(place) => {
                 let message = &unit.text[place.end..];

@@ -37,6 +37,7 @@ mod hosts;
 mod index;
 mod journal;
 mod keys;
+mod lagging_words;
 mod lagging_writers;
 mod layout;
 mod limits;

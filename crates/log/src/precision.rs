@@ -9,6 +9,8 @@ use crate::written::{Day, MILLISECOND, SECOND, Written};
 const FLOAT_RESOLUTION: u64 = 1000;
 /// Fewer stamps than this can be whole milliseconds by chance.
 const FEWEST_PADDED: u64 = 6;
+/// What a coarse writer may cut its stamps to.
+const ROUND_UNITS: [i64; 4] = [MILLISECOND, 10 * MILLISECOND, 100 * MILLISECOND, SECOND];
 /// Of fewer fractions, none may start with a zero by chance.
 const FEWEST_FRACTIONS: u64 = 30;
 
@@ -24,7 +26,8 @@ pub struct Precision {
     untrimmed: u8,
     /// How many stamps are behind the one before, and how many of those are whole seconds.
     behind: [u64; 2],
-    whole_milliseconds: u64,
+    /// How many stamps are multiples of each of [`ROUND_UNITS`].
+    round: [u64; ROUND_UNITS.len()],
     /// Whether some whole millisecond is printed with more than three decimals.
     has_padded_millisecond: bool,
     fractions: Fractions,
@@ -42,7 +45,7 @@ impl Precision {
             padded: 0,
             untrimmed: 0,
             behind: [0; 2],
-            whole_milliseconds: 0,
+            round: [0; ROUND_UNITS.len()],
             has_padded_millisecond: false,
             fractions: Fractions::default(),
             single_floats: SingleFloats::default(),
@@ -60,7 +63,9 @@ impl Precision {
                 .add(|| (written.nanoseconds as f64 / 1e9, 0.1_f64.powi(written.decimals.into())));
         }
         if written.nanoseconds % MILLISECOND == 0 {
-            self.whole_milliseconds += 1;
+            for (count, unit) in self.round.iter_mut().zip(ROUND_UNITS) {
+                *count += u64::from(written.nanoseconds % unit == 0);
+            }
             self.has_padded_millisecond |= written.decimals > 3;
             self.has_power_of_ten[usize::from(written.decimals)] |=
                 written.nanoseconds % SECOND == SECOND / 10;
@@ -107,22 +112,16 @@ impl Precision {
             return FAULTY_RESOLUTION;
         }
         let (total, step) = (self.printed.iter().sum::<u64>(), self.step as u64);
-        let are_too_many = |count: u64, unit: u64| {
-            let expected = total as f64 * step as f64 / unit as f64;
-            unit > step && count as f64 > 2.0 * expected + 5.0 * expected.sqrt()
-        };
+        let are_too_many = |count: u64, unit: u64| exceeds_chance(count, unit, total, step);
         // A program can also wake at whole seconds, but then its lines are in order.
         let [behind, whole] = self.behind;
         if whole as f64 > 1.0 + 10.0 * behind as f64 * step as f64 / SECOND as f64 {
             return SECOND as u64;
         }
-        let is_padded = step <= 1000
-            && self.whole_milliseconds >= FEWEST_PADDED
-            && are_too_many(self.whole_milliseconds, MILLISECOND as u64);
         // A format that drops zeros would have dropped them from every whole millisecond.
         let is_mixed = self.has_padded_millisecond && self.printed[3] > 0;
-        let (least, mut short) =
-            (self.least().max(if is_padded || is_mixed { MILLISECOND as u64 } else { 1 }), 0);
+        let padded = self.padded_unit(total).or(is_mixed.then_some(MILLISECOND as u64));
+        let (least, mut short) = (self.least().max(padded.unwrap_or(1)), 0);
         for (decimals, count) in (0..).zip(self.printed) {
             let unit = 10_u64.pow(9 - decimals);
             short += count;
@@ -131,6 +130,17 @@ impl Precision {
             }
         }
         step.max(least)
+    }
+
+    /// The longest unit to which some of the `total` stamps in microseconds seem to be cut.
+    fn padded_unit(&self, total: u64) -> Option<u64> {
+        let (mut finer, mut longest) = ((total, self.step as u64), None);
+        for (count, unit) in self.round.into_iter().zip(ROUND_UNITS.map(i64::unsigned_abs)) {
+            if self.step <= 1000 && count >= FEWEST_PADDED && exceeds_chance(count, unit, finer.0, finer.1) {
+                (finer, longest) = ((count, unit), Some(unit));
+            }
+        }
+        longest
     }
 
     /// Nine decimals on every line come from an integer; a float would not print them all.
@@ -157,4 +167,10 @@ impl Precision {
             Rounding::Down
         }
     }
+}
+
+/// Whether `count` multiples of `unit` are far more than are expected among so many multiples of `step` in `total`.
+fn exceeds_chance(count: u64, unit: u64, total: u64, step: u64) -> bool {
+    let expected = total as f64 * step as f64 / unit as f64;
+    unit > step && count as f64 > 2.0 * expected + 5.0 * expected.sqrt()
 }

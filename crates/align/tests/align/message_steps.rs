@@ -310,9 +310,15 @@ fn a_step_between_two_of_a_few_messages_is_not_taken_for_drift() {
 
 #[test]
 fn a_slew_that_starts_just_before_the_last_call_ends_the_bound() {
-    for (latency, per_mille, length) in
-        [(500 * US, 5, 400 * MS), (500 * US, -20, 125 * MS), (5 * MS, -20, 750 * MS)]
-    {
+    // The last two move the clock by less than a message takes.
+    let slews = [
+        (500 * US, 5, 400 * MS),
+        (500 * US, -20, 125 * MS),
+        (5 * MS, -20, 750 * MS),
+        (500 * US, -20, 30 * MS),
+        (5 * MS, 83, 60 * MS),
+    ];
+    for (latency, per_mille, length) in slews {
         for seed in 0..6 {
             let rng = &mut Rng::with_seed(seed);
             let calls = Call::at((0..900).map(|number| number * 10 * MS), latency, rng);

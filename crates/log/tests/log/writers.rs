@@ -50,3 +50,33 @@ fn a_writer_that_fills_a_buffer_has_the_others_clock() {
     }
     assert!(!is_doubted("[rank#]:@ INFO", &written, &Options::default()));
 }
+
+#[test]
+fn a_writer_that_is_named_anywhere_in_its_lines_shows_its_clock() {
+    let late_by = |lag: &mut dyn FnMut() -> i64| {
+        let late = |(writer, time): (usize, i64)| (writer, time - if writer == 1 { lag() } else { 0 });
+        Vec::from_iter(lines().into_iter().map(late))
+    };
+    let mut random = Rng::with_seed(2);
+    for layout in ["@ INFO [main] [host#]", "@ web#.example.com INFO", "{\"time\":\"@\",\"app\":\"web-#\"}"] {
+        for lag in [30 * MS, -30 * MS, 8 * MS] {
+            assert!(is_doubted(layout, &late_by(&mut || lag), &Options::default()), "{layout} {lag}");
+        }
+    }
+    let with_their_starts = late_by(&mut || random.i64(2 * MS..60 * MS));
+    assert!(!is_doubted("@ INFO [main] [kind#]", &with_their_starts, &Options::default()));
+}
+
+#[test]
+fn a_few_lines_from_a_coarse_writer_set_the_resolution() {
+    for unit in [MS, 10 * MS, 100 * MS, 1_000 * MS] {
+        let line = |(number, (_, time)): (usize, (usize, i64))| {
+            // They are far apart, so that none is out of order.
+            let time = time + number as i64 * 2_000 * MS;
+            let time = if number % 20 == 0 { time - time % unit } else { time };
+            format!("{:.6} step\n", Timestamp::from_nanosecond(time.into()).unwrap())
+        };
+        let log = open(String::from_iter(lines().into_iter().enumerate().map(line)), &Options::default());
+        assert_eq!(log.unwrap().about().clock.resolution, unit as u64);
+    }
+}
