@@ -37,6 +37,7 @@ pub(crate) fn discover(inputs: &Inputs<'_>) -> Discovered {
         hold(round, inputs, &mut graph, None);
     }
     verify::set_backs(inputs, &mut graph.edges);
+    graph.edges.iter_mut().for_each(|edge| _ = verify::leaps(inputs, edge));
     let reference = Reference::choose(inputs, &graph);
     let wall = WallSurvey::of(inputs, &graph, reference.anchor);
     hold(Round::WallClock, inputs, &mut graph, Some(&wall));

@@ -72,6 +72,8 @@ pub(crate) enum Note {
     Squeezed,
     /// its bound is wider where no messages flow, because the offset changes there as if by a small step
     ChangeInSilence,
+    /// its bound is wider beyond the messages, because steady events are interrupted there as if a clock had been set forward
+    Leap,
     /// its bound is wider where its events shift against the other input's and stay there, as after a small step or a fast slew
     Shifted,
     /// its bound is wider by a step of the wall clock that other evidence shows, and that is too small for its own events to show

@@ -60,7 +60,7 @@ impl Disorder {
         let far = self.longest.iter().filter(move |it| it.stamps.length().0 / UNUSUALLY_FAR > usual);
         let last = self.seen.map_or(0, |(_, last)| last);
         let is_second_list =
-            move |it: &Reversal| it.restarts && last - it.stamps.end < it.stamps.length().0 / START;
+            move |it: &Reversal| it.restarts && (last - it.stamps.end).abs() < it.stamps.length().0 / START;
         far.filter(move |it| it.repeats_earlier && !is_second_list(it)).map(|it| it.stamps)
     }
 }
@@ -83,5 +83,6 @@ mod tests {
         assert!(steps((100..200).chain(0..100)).is_empty());
         assert!(steps((0..100).chain(1..100)).is_empty());
         assert_eq!(steps((0..100).chain(1..150)), [[1, 99]]);
+        assert_eq!(steps((0..100).chain(9..30)), [[9, 99]]);
     }
 }

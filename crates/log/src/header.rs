@@ -1,5 +1,6 @@
 //! The words after a line's timestamp that name its host, process, thread and level.
 
+use std::net::IpAddr;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
@@ -54,6 +55,12 @@ fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     header.split(|&byte| byte == b' ' || byte == b'\t').filter(|word| !word.is_empty()).take(HEADER_WORDS)
 }
 
+/// The same without the `<daemon.info>` that FreeBSD's syslogd can write before the host.
+#[inline]
+fn words_from_host(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    words(text).skip_while(|word| matches!(word, [b'<', inside @ .., b'>'] if inside.contains(&b'.')))
+}
+
 /// `name[123]:` or `[123]`.
 #[inline]
 fn tag(word: &[u8]) -> Option<(&[u8], Tid)> {
@@ -93,16 +100,20 @@ pub fn can_be_host(word: &[u8]) -> bool {
     word.iter().all(|byte| byte.is_ascii_alphanumeric() || b".-_".contains(byte)) && !is_level(word)
 }
 
+pub fn is_address(word: &[u8]) -> bool {
+    str::from_utf8(word).is_ok_and(|word| word.parse::<IpAddr>().is_ok())
+}
+
 impl Header {
     /// Guesses the header from a message's words, for the headers that the stamp's format does not reveal.
     pub fn of(message: &[u8]) -> Self {
-        let mut words = words(message);
+        let mut words = words_from_host(message);
         let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
         let is_tag = second == b"kernel:" || tag(second).is_some_and(|(name, _)| !name.is_empty());
         let by_shape = [Self::Logcat, Self::Libvirt, Self::PerfTrace, Self::Timehist];
         if let Some(header) = by_shape.into_iter().find(|header| header.origin(message).tid().is_some()) {
             header
-        } else if can_be_host(first) && (is_tag || is_priority(second)) {
+        } else if (is_tag || is_priority(second)) && (can_be_host(first) || is_address(first)) {
             Self::Syslog
         } else if first == b"systemd[1]:" || matches!((first, second), (b"stdout" | b"stderr", b"F" | b"P")) {
             Self::Collected
@@ -127,7 +138,7 @@ impl Header {
             let name = word.strip_suffix(b":").filter(|name| is_name(name));
             name.is_some_and(|name| name.split(|&byte| byte == b'/').all(can_be_host))
         };
-        let mut words = words(message);
+        let mut words = words_from_host(message);
         match (Self::of(message), words.next(), words.next()) {
             (Self::Tagged, ..) => Self::Collected,
             (Self::Free, Some(host), Some(tag)) if is_name(host) && can_be_host(host) && is_program(tag) => {
@@ -145,7 +156,7 @@ impl Header {
     #[inline]
     pub fn host(self, message: &[u8]) -> Option<&[u8]> {
         match self {
-            Self::Syslog | Self::Rfc5424 => words(message).next().filter(|&host| host != b"-"),
+            Self::Syslog | Self::Rfc5424 => words_from_host(message).next().filter(|&host| host != b"-"),
             Self::Bunyan => bunyan_host(message),
             _ => None,
         }

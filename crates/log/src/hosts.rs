@@ -1,13 +1,12 @@
 //! Finds the machine that wrote each record.
 
-use std::net::IpAddr;
 use std::sync::LazyLock;
 
 use memchr::memmem::Finder;
 
 use crate::agreed::Agreed;
 use crate::cursor::Cursor;
-use crate::header::can_be_host;
+use crate::header::{can_be_host, is_address};
 use crate::lagging_writers::DISORDER;
 use crate::layout::{Anchor, Layout};
 use crate::logfmt;
@@ -145,7 +144,7 @@ fn text_at<'a>(path: &[u8], key: &[u8], member: Member<'a>) -> Option<&'a [u8]> 
 
 /// Whether `name` can be compared with another input's host name.
 fn names_a_machine(name: &str) -> bool {
-    can_be_host(name.as_bytes()) && name.parse::<IpAddr>().is_err() && !name.starts_with("localhost")
+    can_be_host(name.as_bytes()) && !is_address(name.as_bytes()) && !name.starts_with("localhost")
 }
 
 /// From `db2: `.

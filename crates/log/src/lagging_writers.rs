@@ -4,9 +4,10 @@
 //! writer with the slower clock goes back, and it stays behind to its last line.
 
 use std::hash::BuildHasher;
-use std::net::IpAddr;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::header::is_address;
 
 /// In nanoseconds: the loggers of one program write their lines out of order by less than this.
 pub const DISORDER: i64 = 1_000_000;
@@ -66,7 +67,6 @@ fn writer(before: &[u8], after: &[u8]) -> u64 {
     fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
         text.split(u8::is_ascii_whitespace)
     }
-    let is_address = |word| str::from_utf8(word).is_ok_and(|word| word.parse::<IpAddr>().is_ok());
     if words(before).next().is_some_and(is_address) {
         return 0;
     }

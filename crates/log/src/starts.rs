@@ -74,11 +74,15 @@ pub fn follows_a_word(before: &[u8]) -> bool {
     word.iter().all(u8::is_ascii_alphabetic) && word.iter().any(u8::is_ascii_lowercase)
 }
 
-/// The length of syslog's `<34>` or `<34>1 `.
+/// The length of syslog's `<34>` or `<34>1 `, with the count of bytes that comes before it over TCP.
 #[inline]
 pub fn priority_length(line: &[u8]) -> usize {
     let mut rest = Cursor(line);
-    if rest.attempt(|text| Some((text.one_of(b"<")?, text.number(1, 3)?, text.one_of(b">")?))).is_some() {
+    let priority = |text: &mut Cursor| {
+        text.attempt(|text| text.number(1, 4).and(text.one_of(b" ")));
+        Some((text.one_of(b"<")?, text.number(1, 3)?, text.one_of(b">")?))
+    };
+    if rest.attempt(priority).is_some() {
         rest.0 = rest.0.strip_prefix(b"1 ").unwrap_or(rest.0);
     }
     line.len() - rest.0.len()

@@ -1,5 +1,6 @@
 //! Facts that several witnesses need. Those that only one needs are in its own file.
 
+mod activity;
 mod delivery;
 mod guest;
 mod host;
@@ -16,6 +17,7 @@ mod user;
 mod vcpu_stops;
 mod vm_windows;
 
+pub(crate) use activity::Activity;
 pub(crate) use delivery::delivered_by;
 pub(crate) use guest::{GuestCpu, GuestEvents};
 pub(crate) use host::{Host, HostKey, HostThread};

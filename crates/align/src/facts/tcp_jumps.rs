@@ -22,6 +22,8 @@ const FEWEST_STEADY: u32 = 16;
 const BEYOND_CHANCE: u32 = 4;
 /// In ticks: after a longer silence, a jump could be anywhere in too long a time.
 const LONGEST_SILENCE: i64 = 5000;
+/// In ticks: in a longer silence of a flow, a step and its undoing can hide from it.
+const LONGEST_WATCHED: i64 = 250;
 /// In ticks: a slew of five times the drift limit shows within the first of these times, and one of twice within the second.
 const ANCHOR_SPACINGS: [i64; 2] = [500, 4000];
 /// Fewer segments in a row can have been held up in a queue together.
@@ -51,8 +53,12 @@ struct Flow {
     /// The stamp since which its segments have kept step, and how many have.
     steady_since: i64,
     steady: u32,
-    /// In nanoseconds: the most by which one broke step. A jump must be twice as much.
+    /// The stamp since which they have also followed each other closely.
+    watched_since: i64,
+    /// In nanoseconds: the most by which one broke step, other than at a jump. A jump must be twice as much.
     jitter: i64,
+    /// By how much the latest break of step jumped. It was jitter if the next follows soon.
+    jump: i64,
     /// For each of the [`ANCHOR_SPACINGS`]. Set once it has been steady, and kept when it breaks step.
     baselines: [Option<Baseline>; 2],
 }
@@ -115,17 +121,19 @@ pub(crate) struct Builder {
 
 impl Builder {
     fn add(&mut self, next: Sighting) {
-        let restarted = |jitter, baselines| Flow {
+        let restarted = |jitter, jump, baselines| Flow {
             latest: next,
             steady_since: next.at.stamp,
             steady: 0,
+            watched_since: next.at.stamp,
             jitter,
+            jump,
             baselines,
         };
         let flow = match self.flows.entry(next.flow) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
-                slot.insert(restarted(0, [None; 2]));
+                slot.insert(restarted(0, 0, [None; 2]));
                 return;
             }
         };
@@ -134,21 +142,25 @@ impl Builder {
         let (ticks, gain) = flow.latest.until(next);
         if gain <= TOLERANCE {
             (flow.latest, flow.steady) = (next, flow.steady + 1);
+            flow.watched_since = if ticks > LONGEST_WATCHED { next.at.stamp } else { flow.watched_since };
             // A step of the clock would show in every flow.
-            let steady = Interval::new(flow.steady_since, next.at.stamp);
+            let steady = Interval::new(flow.watched_since, next.at.stamp);
             return self.jumps.retain(|jump| flow.steady < BEYOND_CHANCE || !steady.covers(jump.stamps()));
         }
         if flow.steady < FEWEST_STEADY {
             self.jumps.retain(|jump| (jump.flow, jump.between[1].stamp) != (next.flow, flow.steady_since));
+            flow.jitter = flow.jitter.max(flow.jump);
         }
-        if flow.steady >= BEYOND_CHANCE && gain / 2 > flow.jitter && (0..=LONGEST_SILENCE).contains(&ticks) {
+        let is_jump =
+            flow.steady >= BEYOND_CHANCE && gain / 2 > flow.jitter && (0..=LONGEST_SILENCE).contains(&ticks);
+        if is_jump {
             self.jumps.push(Jump {
                 flow: next.flow,
                 between: [flow.latest.at, next.at],
                 steady_before: flow.steady,
             });
         }
-        *flow = restarted(flow.jitter.max(gain), flow.baselines);
+        *flow = restarted(if is_jump { flow.jitter } else { flow.jitter.max(gain) }, gain, flow.baselines);
     }
 }
 

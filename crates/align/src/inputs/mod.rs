@@ -16,7 +16,7 @@ pub(crate) use trace::Trace;
 use crate::collect::{Collected, Company, Observer, Plan, Reader};
 use crate::drift::{Drift, Pace, logged_slew};
 use crate::error::AlignError;
-use crate::facts::{Host, SpanStamps, Suspends, TcpJumps, Timers};
+use crate::facts::{Activity, Host, SpanStamps, Suspends, TcpJumps, Timers};
 use crate::ids::{ClockId, InputId, Pair};
 use crate::options::{Options, VcpuThread};
 
@@ -200,6 +200,12 @@ fn collect(
             );
             plan.add::<Suspends>(readers_in_all > 1 && reader.vocabulary.knows(Topic::Suspend));
             plan.add::<TcpJumps>(readers_in_all > 1 && reader.about().domain == Domain::Capture);
+            let may_have_messages = reader.about().has_spans
+                || reader.about().domain == Domain::Capture
+                || !reader.options.pairs.is_empty();
+            plan.add::<Activity>(
+                readers_in_all > 1 && may_have_messages && reader.about().clock.kind == ClockKind::Realtime,
+            );
             ask(&mut plan);
             plan.run(observe)
         };

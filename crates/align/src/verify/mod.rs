@@ -11,6 +11,7 @@
 //! - [`machine_changes`] allows for what they mean for the machine's other clocks.
 //! - [`guest_programs`] holds a guest's programs against its host's VM windows.
 //! - [`set_backs`] holds the two sides of a step back against their order.
+//! - [`leaps`] allows for a step forward just beyond the messages.
 //! - [`hostings`] finds guests that were matched with one thread at once, or with two hosts.
 //! - [`one_wall_clock`] holds the logs of one machine against each other.
 //! - [`nesting`] holds a nested guest's link against that of its host.
@@ -21,6 +22,7 @@ mod computed;
 mod guest_programs;
 mod hostings;
 mod impossible;
+mod leaps;
 mod limits;
 mod link;
 mod long_slews;
@@ -40,6 +42,7 @@ mod steps;
 pub(crate) use computed::requests_without_start;
 pub(crate) use guest_programs::guest_programs;
 pub(crate) use hostings::hostings;
+pub(crate) use leaps::leaps;
 pub(crate) use limits::explained_by;
 use link::{Outcome, verify};
 pub(crate) use loops::routes;

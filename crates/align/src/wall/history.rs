@@ -9,6 +9,8 @@ use crate::inputs::Trace;
 
 /// In nanoseconds: how far beyond a kernel's trace the wall clock that a log showed in it is taken not to be set.
 pub(crate) const GRACE: i64 = 1_000_000_000;
+/// A silence beyond the evidence may be a step forward if it is so many times as long as any other.
+pub(crate) const UNUSUAL_SILENCE: i64 = 3;
 /// In nanoseconds: a tracer's one reading of the wall clock is not off by more.
 pub(crate) const READINGS_AGREE: f64 = 5e6;
 

@@ -3,6 +3,7 @@
 use syncline_clock::{Curve, Interval, Ticks};
 use syncline_event::{ClockKind, Reading};
 
+use super::histories::declared;
 use super::history::{History, Origin};
 use super::survey::WallSurvey;
 use crate::edge::Edge;
@@ -141,6 +142,20 @@ fn in_link(inputs: &Inputs<'_>, edge: &Edge) -> Vec<KnownStep> {
 /// Whether `edge` needs more drift than the clocks of two machines have.
 pub(crate) fn shows_a_slew(inputs: &Inputs<'_>, edge: &Edge) -> bool {
     edge.was_slewed(inputs.drift(edge.pair).on_two_oscillators())
+}
+
+/// The steps of an input's wall clock that a clock log with its machine's name records. Unlike [`known_steps`], they are
+/// known before the input is aligned.
+pub(crate) fn logged_steps(inputs: &Inputs<'_>, graph: &Graph, input: InputId) -> Vec<KnownStep> {
+    let trace = &inputs[input];
+    let is_its_log = |other: &Trace<'_>| other.is_clock_log() && trace.same_hostname(other) == Some(true);
+    if !trace.is_wall_stamped()
+        || trace.about().declared.calendar.is_some()
+        || !inputs.traces.iter().any(is_its_log)
+    {
+        return Vec::new();
+    }
+    declared(inputs, graph).iter().filter(|it| is_its_log(&inputs[it.reader])).flat_map(in_history).collect()
 }
 
 fn in_history(history: &History) -> Vec<KnownStep> {

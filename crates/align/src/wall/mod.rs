@@ -9,6 +9,6 @@ mod survey;
 
 pub(crate) use dating::{Gaps, Shifts};
 pub(crate) use histories::settings;
-pub(crate) use history::{GRACE, History, Origin, READINGS_AGREE, Step, WallEpoch};
-pub(crate) use known_steps::{Change, KnownStep, known_steps, shows_a_slew};
+pub(crate) use history::{GRACE, History, Origin, READINGS_AGREE, Step, UNUSUAL_SILENCE, WallEpoch};
+pub(crate) use known_steps::{Change, KnownStep, known_steps, logged_steps, shows_a_slew};
 pub(crate) use survey::{Dated, Undatable, WallSurvey};

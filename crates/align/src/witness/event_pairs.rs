@@ -119,8 +119,8 @@ impl Witness for EventPairs {
         true
     }
 
-    fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
-        let testimonies = messages(inputs, pair).into_iter().flat_map(|each| each.testimonies(inputs));
+    fn testify(&self, context @ Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+        let testimonies = messages(inputs, pair).into_iter().flat_map(|each| each.testimonies(context));
         let assuming = |testimony: Testimony| match collectors_delay(inputs, pair) {
             Some(delay) => testimony.assuming(CollectedWithin(delay as f64 / 1e6)),
             None => testimony.assuming(CausesCameFirst),
@@ -129,7 +129,7 @@ impl Witness for EventPairs {
     }
 
     fn objection(&self, context: Context<'_>, pair: Pair) -> Option<Failure> {
-        messages(context.inputs, pair)?.objection(context.inputs)
+        messages(context.inputs, pair)?.objection(context)
     }
 }
 

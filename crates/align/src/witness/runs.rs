@@ -22,7 +22,7 @@ use crate::ids::{ClockId, InputId, Pair};
 use crate::inputs::{Inputs, Trace};
 use crate::remark::Says;
 use crate::testimony::{Lane, Observed, Round, Settings, Testimony, Windowed};
-use crate::wall::{GRACE, READINGS_AGREE};
+use crate::wall::{GRACE, READINGS_AGREE, UNUSUAL_SILENCE};
 
 /// Beyond this many pairs of a CPU and a thread, only the CPU is used.
 const MOST_PLACES: usize = 4096;
@@ -35,8 +35,6 @@ const NEAR: i64 = 50_000_000;
 /// In nanoseconds: a probe on a context switch can run after the tracer's own, with interrupts off. It takes a few
 /// microseconds, and tens if it walks the stack.
 const SWITCHING: i64 = 50_000;
-/// A silence is unusual if it is so many times as long as any other.
-const UNUSUAL_SILENCE: i64 = 3;
 
 pub(super) struct Runs;
 
@@ -213,8 +211,9 @@ impl Witness for Runs {
             let traced = kernel.span().unwrap_or_default();
             edge.common.limit_to(traced.widened(kernel.ticks(GRACE)).map(|time| back.at(time)));
             let lines = edge.grounds.first().and_then(|grounds| grounds.events.as_ref());
-            let steady =
-                lines.and_then(|lines| without_leaps(&lines.stamps, traced.map(|time| back.at(time))));
+            let steady = lines.and_then(|lines| {
+                without_leaps(&lines.stamps, traced.map(|time| back.at(time)), &edge.merged_breaks())
+            });
             edge.common.limit_to(steady.unwrap_or(Interval::ALL));
             weigh_time_of_day(kernel, edge);
         }
@@ -306,11 +305,14 @@ fn lines(inputs: &Inputs<'_>, pair: Pair, slack: Ticks) -> Option<Events> {
 }
 
 /// The stamps up to the first unusual silence beyond each end of those that were `traced`. Such a silence can be a step
-/// forward, which no window checks there.
-fn without_leaps(stamps: &Readings, traced: Interval) -> Option<Interval> {
+/// forward, which no window checks there. Those at `breaks` may be steps too, and are not usual.
+fn without_leaps(stamps: &Readings, traced: Interval, breaks: &[Interval]) -> Option<Interval> {
     let Interval { start, end } = traced.map(|end| stamps.partition_point(|stamp| stamp < end));
     let silence = |line: usize| stamps.at(line) - stamps.at(line - 1);
-    let longest = (start + 1..end).map(silence).max()?;
+    let longest = (start + 1..end)
+        .filter(|&line| !Interval::new(stamps.at(line - 1), stamps.at(line)).overlaps_any(breaks))
+        .map(silence)
+        .max()?;
     let is_leap = |line: &usize| silence(*line) / UNUSUAL_SILENCE > longest;
     Some(Interval::new(
         (1..=start).rfind(is_leap).map_or(i64::MIN, |line| stamps.at(line - 1).midpoint(stamps.at(line))),

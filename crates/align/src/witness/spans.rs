@@ -156,7 +156,7 @@ impl Witness for Spans {
         true
     }
 
-    fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+    fn testify(&self, context @ Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
         let Some(Shared { messages, if_slewed, left_out, has_stray_service }) = shared(inputs, pair) else {
             return Vec::new();
         };
@@ -174,10 +174,10 @@ impl Witness for Spans {
                 .fold(testimony, |testimony, each| testimony.assuming(Said::OneHost(each.label())))
         };
         // Those give no bound either, but can show the slew to the hosts' other links.
-        let if_slewed = if_slewed.into_iter().flat_map(|messages| messages.testimonies(inputs));
+        let if_slewed = if_slewed.into_iter().flat_map(|messages| messages.testimonies(context));
         let if_slewed =
             if_slewed.map(|testimony| Testimony { unchecked: Some(Said::Slewed.into()), ..testimony });
-        if_slewed.chain(messages.testimonies(inputs)).map(explained).collect()
+        if_slewed.chain(messages.testimonies(context)).map(explained).collect()
     }
 
     /// What kernels' traces have shown is surer than a span's end, so calls do not check it. They still show a jump
@@ -195,7 +195,7 @@ impl Witness for Spans {
     }
 
     fn objection(&self, context: Context<'_>, pair: Pair) -> Option<Failure> {
-        shared(context.inputs, pair)?.messages.objection(context.inputs)
+        shared(context.inputs, pair)?.messages.objection(context)
     }
 }
 

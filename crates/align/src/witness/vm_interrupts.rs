@@ -8,6 +8,9 @@ use crate::facts::HostThread;
 
 /// So many interrupts with the narrowest bounds show how long after an entry one comes.
 const TELLING: usize = 32;
+/// So many will do if the others' bounds are so many times as wide.
+const FEWEST_TELLING: usize = 8;
+const WIDER: i64 = 4;
 /// An interrupt comes late if the guest had masked it, but not so many in a row.
 const FEWEST_MISSES: usize = 4;
 
@@ -62,7 +65,10 @@ pub(super) fn unexplained(all: &[Interrupt]) -> Vec<Interval> {
 pub(super) fn usual_delay(all: &[Interrupt]) -> Option<Ticks> {
     let mut by_width = Vec::from_iter(all.iter().map(|it| (it.width, it.delay)));
     by_width.sort_unstable();
-    let mut delays = Vec::from_iter(by_width.get(..TELLING)?.iter().map(|&(width, delay)| width + delay));
-    let most = *delays.select_nth_unstable(TELLING * 7 / 8).1;
+    let narrow = by_width.get(..TELLING)?;
+    let narrow = narrow.iter().filter(|(width, _)| width.0 / WIDER <= narrow[FEWEST_TELLING - 1].0.0);
+    let mut delays = Vec::from_iter(narrow.map(|&(width, delay)| width + delay));
+    let rank = delays.len() * 7 / 8;
+    let most = *delays.select_nth_unstable(rank).1;
     Some(most + most)
 }

@@ -417,3 +417,40 @@ fn packets_that_would_gain_hops_in_one_direction_are_not_used() {
     assert_eq!(unbounded(|frame| if frame.is_sent { 65 } else { 63 }), 0);
     assert_eq!(unbounded(|_| 63), server.len());
 }
+
+#[test]
+fn a_step_among_the_shared_packets_does_not_hide_a_smaller_one_after_them() {
+    let [client, server] = with_a_second_connection();
+    let steps = [(4 * SECOND, 50 * MS), (10_200 * MS, 5 * MS)];
+    let stepped = |time: i64| WALL + time + steps.iter().filter(|it| it.0 < time).map(|it| it.1).sum::<i64>();
+    let inputs =
+        [capture("web.pcap", &client, NANO, |time| WALL + time), capture("db.pcap", &server, NANO, stepped)];
+    assert!(judged(inputs, &server, WALL).0.unbounded < server.len() / 10);
+}
+
+#[test]
+fn a_sparse_flow_shows_what_the_clock_does_while_the_shared_one_is_idle() {
+    let mut rng = Rng::with_seed(1);
+    let starts = (0..400).map(|it| it * 50 * MS).filter(|start| !(5 * SECOND..15 * SECOND).contains(start));
+    let [client, mut server] = tcp_frames(&Call::at(starts, 100 * US, &mut rng), 77, true);
+    let [_, other] = tcp_frames(&Call::at((0..100).map(|it| it * 200 * MS), 100 * US, &mut rng), 9_000, true);
+    let elsewhere = |mut frame: Frame| {
+        if frame.is_sent { &mut frame.destination } else { &mut frame.source }.set_port(9);
+        frame
+    };
+    server.extend(other.into_iter().map(elsewhere));
+    server.sort_by_key(|each| each.stamp);
+    let undone: [fn(i64) -> i64; 3] = [
+        |_| 0,
+        |time| if (8_100 * MS..12_100 * MS).contains(&time) { 50 * MS } else { 0 },
+        |time| (2 * SECOND - (time - 10 * SECOND).abs()).max(0) / 20,
+    ];
+    for change in undone {
+        let inputs = [
+            capture("web.pcap", &client, NANO, |time| WALL + time),
+            capture("db.pcap", &server, NANO, |time| WALL + time + change(time)),
+        ];
+        let figures = judged(inputs, &server, WALL).0;
+        assert!(figures.unbounded == 0 && figures.median_bound < MS as u64, "{figures:?}");
+    }
+}

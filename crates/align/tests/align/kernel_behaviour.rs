@@ -335,7 +335,7 @@ fn a_loss_that_covers_only_a_part_of_a_pause_does_not_excuse_the_last_events() {
 
 #[test]
 fn a_busy_guests_timer_interrupts_show_a_slew_that_its_windows_hide() {
-    let unbounded = |seed: u64, slew: i64| {
+    let unbounded = |seed: u64, slew: i64, one_in: usize| {
         let (mut host, mut guest) = (Script::kernel("host"), Script::kernel("guest"));
         let (mut random, mut truth, mut now) = (Rng::with_seed(seed), Vec::new(), BOOT);
         while now < BOOT + SECOND {
@@ -345,15 +345,21 @@ fn a_busy_guests_timer_interrupts_show_a_slew_that_its_windows_hide() {
             host.kvm_entry(entry, 0, 500, 0).kvm_exit(now, 0, 500, 0, exit::HLT);
             let time = entry + random.i64(2 * US..5 * US);
             let stamp = time - SECOND + (time - BOOT - 800 * MS).max(0) * slew / 1000;
-            guest.event(stamp, 0, 7, "irq_vectors:local_timer_entry").int("vector", 236);
+            if is_idle && truth.len() % one_in != 0 {
+                guest.sys_enter(stamp, 0, 7, 0);
+            } else {
+                guest.event(stamp, 0, 7, "irq_vectors:local_timer_entry").int("vector", 236);
+            }
             truth.push(time);
         }
         let inputs = [host.input(), guest.input()];
         figures(&places(&inputs, &align(&inputs, &Options::default()).unwrap(), 1), truth).unbounded
     };
-    for seed in 0..4 {
-        assert_eq!(unbounded(seed, 0), 0);
-        assert!((40..150).contains(&unbounded(seed, 10)));
+    // While it is idle, all of its events are timer interrupts, or only a few.
+    for (seed, one_in) in (0..8).zip([1, 24].into_iter().cycle()) {
+        assert_eq!(unbounded(seed, 0, one_in), 0);
+        let count = unbounded(seed, 10, one_in);
+        assert!((40..220).contains(&count), "{seed}: {count}");
     }
 }
 

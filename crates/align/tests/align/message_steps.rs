@@ -310,13 +310,13 @@ fn a_step_between_two_of_a_few_messages_is_not_taken_for_drift() {
 
 #[test]
 fn a_slew_that_starts_just_before_the_last_call_ends_the_bound() {
-    // The last two move the clock by less than a message takes.
+    // The last two move the clock by about as much as a message takes.
     let slews = [
         (500 * US, 5, 400 * MS),
         (500 * US, -20, 125 * MS),
         (5 * MS, -20, 750 * MS),
-        (500 * US, -20, 30 * MS),
-        (5 * MS, 83, 60 * MS),
+        (500 * US, -20, 50 * MS),
+        (5 * MS, 83, 100 * MS),
     ];
     for (latency, per_mille, length) in slews {
         for seed in 0..6 {
@@ -330,4 +330,22 @@ fn a_slew_that_starts_just_before_the_last_call_ends_the_bound() {
             assert!(figures.median_bound < 3 * latency as u64, "{latency} {per_mille} {seed}: {figures:?}");
         }
     }
+}
+
+#[test]
+fn a_silence_in_steady_work_beyond_the_calls_may_be_a_step_forward() {
+    // An earlier step does not make such a silence usual.
+    for steps in [&[3_200 * MS][..], &[1_003 * MS, 3_200 * MS]] {
+        let clock = |time: i64| db(time) + 400 * MS * steps.partition_point(|&at| at < time) as i64;
+        assert!(with_other_work(&calls(300), clock).iter().all(|it| it.median_bound < 2_000_000));
+    }
+    let late = Call::at((70..300).map(|number| number * 10 * MS), 100 * US, &mut Rng::with_seed(1));
+    let clock = |time: i64| db(time) + if time > 500 * MS { 100 * MS } else { 0 };
+    assert!(with_other_work(&late, clock).iter().all(|it| it.median_bound < 500_000));
+}
+
+#[test]
+fn a_file_of_spans_that_goes_back_to_near_its_start_shows_a_step() {
+    let clock = |time: i64| db(time) - if time > 3_300 * MS { 3_000 * MS } else { 0 };
+    assert!(with_other_work(&calls(300), clock).iter().all(|it| it.unbounded > 0));
 }

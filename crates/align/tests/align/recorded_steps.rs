@@ -84,3 +84,22 @@ fn lines_between_a_suspend_and_the_calls_around_it_keep_their_times() {
         figures(&places(&inputs, &align(&inputs, &options).unwrap(), 1), times.into_iter().map(stopped));
     assert!(figures.unbounded == 0 && figures.median_bound < 300_000, "{figures:?}");
 }
+
+#[test]
+fn a_recorded_step_among_a_few_calls_leaves_them_aligned() {
+    for (seed, size) in (0..10).flat_map(|seed| [10 * MS, -10 * MS, 300 * MS].map(|size| (seed, size))) {
+        let calls = Call::at((0..14).map(|number| number * 300 * MS), 200 * US, &mut Rng::with_seed(seed));
+        let at = 1_950 * MS;
+        let server = |time: i64| web(time) + 20 * MS + if time > at { size } else { 0 };
+        let (served, times) = log(&calls, true, server);
+        let inputs = [log(&calls, false, web).0, served, clock_log("db", [&mono, &server], at, size)];
+        let options = Options {
+            reference: Some(0),
+            names: vec![MachineName { input: 1, name: "db".into() }],
+            ..pairs(&BOTH_WAYS)
+        };
+        let figures =
+            figures(&places(&inputs, &align(&inputs, &options).unwrap(), 1), times.into_iter().map(web));
+        assert!(figures.unbounded == 0 && figures.median_bound < 500_000, "{seed} {size}: {figures:?}");
+    }
+}

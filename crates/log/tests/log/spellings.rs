@@ -280,7 +280,8 @@ fn a_few_lines_that_name_a_host_are_from_it_if_the_time_goes_back_at_them() {
 fn a_key_that_may_name_a_machine_does_so_if_the_time_goes_back_where_it_changes() {
     let is_doubted = |key: &str, ahead: u32| {
         let line = |number: u32| {
-            let (shift, host) = if number.is_multiple_of(3) { (ahead, "db") } else { (0, "web") };
+            let (shift, host) =
+                if number.is_multiple_of(3) { (ahead / (1 + number % 4), "db") } else { (0, "web") };
             let micros = number * 7_919 + number * number + shift;
             format!("{{\"time\":\"2023-06-07T08:09:10.{micros:06}Z\",\"{key}\":\"{host}\"}}\n")
         };

@@ -80,3 +80,17 @@ fn a_few_lines_from_a_coarse_writer_set_the_resolution() {
         assert_eq!(log.unwrap().about().clock.resolution, unit as u64);
     }
 }
+
+#[test]
+fn syslog_names_its_host_after_a_priority_or_a_length_and_by_any_address() {
+    for (line, host) in [
+        ("2026-12-31T12:23:42.381383Z <daemon.info> db app[12]: up", "db"),
+        ("Dec 31 12:23:42 <3.6> db app: up", "db"),
+        ("69 <14>1 2026-12-31T12:23:42.381383Z db app 12 - - up", "db"),
+        ("37 <14>Dec 31 12:23:42 db app[12]: up", "db"),
+        ("2026-12-31T12:23:42.381383+00:00 fd00::2 app[12]: up", "fd00::2"),
+    ] {
+        let log = open(format!("{line}\n").repeat(3), &Options::default()).unwrap();
+        assert_eq!(log.about().machine.hostname.as_deref(), Some(host), "{line}");
+    }
+}

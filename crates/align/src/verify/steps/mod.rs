@@ -20,6 +20,9 @@ use crate::inputs::Inputs;
 use crate::remark::Note;
 use crate::testimony::Testimony;
 
+/// A slew against TCP's timestamps counts if no message checks its last part in so many.
+const UNCHECKED: i64 = 8;
+
 pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) {
     if let Some((bounds, rate)) =
         edge.common.bounds.as_ref().zip(edge.rate).filter(|_| testimony.has_delays())
@@ -85,15 +88,15 @@ fn suspected_steps(inputs: &Inputs<'_>, edge: &Edge) -> Vec<Interval> {
     let of = |clock: ClockId, stamp_of: fn(&Evidence) -> i64| {
         let trace = &inputs[clock.input];
         let in_file = trace.about().declared.reversals.iter().copied().filter(|_| trace.about().has_spans);
-        let is_unchecked = move |slew: &Interval| {
-            !messages(edge)
-                .get(messages(edge).partition_point(|it| stamp_of(it) < slew.start))
-                .is_some_and(|it| slew.contains(stamp_of(it)))
+        let unchecked_end = move |slew: Interval| {
+            let earlier = &messages(edge)[..messages(edge).partition_point(|it| stamp_of(it) <= slew.end)];
+            let start = earlier.last().map_or(slew.start, |it| slew.start.max(stamp_of(it) + 1));
+            Some(Interval { start, ..slew }).filter(|part| part.length().0 >= slew.length().0 / UNCHECKED)
         };
         in_epoch(&trace.read.epochs.reversals, clock.epoch)
             .chain(in_file)
             .chain(trace.tcp_jumps(clock.epoch))
-            .chain(trace.tcp_slews(clock.epoch).filter(is_unchecked))
+            .chain(trace.tcp_slews(clock.epoch).filter_map(unchecked_end))
             .filter(|_| trace.is_wall_stamped())
     };
     let back = LazyCell::new(|| edge.common.estimate.inverse());

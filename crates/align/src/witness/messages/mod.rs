@@ -9,7 +9,7 @@ mod steps;
 pub(super) use neighbours::Neighbours;
 use one_run::{Verdict, judge};
 use rayon::prelude::*;
-use steps::{against_tcp, has_inversion, set_apart};
+use steps::{against_tcp, has_inversion, logged, set_apart};
 use syncline_clock::{Break, Evidence, Interval, Point, Rates, Side, Ticks};
 
 use crate::claim::Claim;
@@ -22,6 +22,7 @@ use crate::inputs::Inputs;
 use crate::remark::Says;
 use crate::slews::Excursions;
 use crate::testimony::{Observed, Testimony};
+use crate::witness::Context;
 
 /// A call that takes so many times the median can still have the late stamp that the bound rests on.
 const LONG_CALL: i64 = 4;
@@ -131,12 +132,12 @@ impl Message {
 
 impl Messages {
     /// One for each two epochs that exchanged any, unless the inputs are of two runs.
-    pub fn testimonies(self, inputs: &Inputs<'_>) -> Vec<Testimony> {
+    pub fn testimonies(self, context @ Context { inputs, .. }: Context<'_>) -> Vec<Testimony> {
         let (keys, name, one_way, (from, to)) =
             (self.keys, self.name, self.one_way(inputs), inputs.both(self.pair));
         let (drift, slack) = (inputs.drift(self.pair).on_two_oscillators(), slack(inputs, self.pair));
         let overlap = self.overlap(inputs);
-        let (stamping, groups) = (self.stamping, self.by_epochs(inputs, slack));
+        let (stamping, groups) = (self.stamping, self.by_epochs(context, slack));
         let unchecked = match judge(&groups, keys, slack, overlap) {
             Verdict::TwoRuns => return Vec::new(),
             Verdict::Unproven => Some(Said::OneRun.into()),
@@ -163,9 +164,9 @@ impl Messages {
     }
 
     /// Why they gave no edge.
-    pub fn objection(self, inputs: &Inputs<'_>) -> Option<Failure> {
+    pub fn objection(self, context @ Context { inputs, .. }: Context<'_>) -> Option<Failure> {
         let (keys, count, slack) = (self.keys, self.all.len(), slack(inputs, self.pair));
-        let why = match judge(&self.by_epochs(inputs, slack), keys, slack, true) {
+        let why = match judge(&self.by_epochs(context, slack), keys, slack, true) {
             Verdict::TwoRuns => Said::TwoRuns,
             _ if count < FEWEST_FOR_A_CAUSE => Said::TooFew,
             _ => Said::Contradictory,
@@ -227,7 +228,7 @@ impl Messages {
     }
 
     /// For each epoch of `from` and each of `to`.
-    fn by_epochs(mut self, inputs: &Inputs<'_>, slack: Ticks) -> Vec<Group> {
+    fn by_epochs(mut self, context @ Context { inputs, .. }: Context<'_>, slack: Ticks) -> Vec<Group> {
         let epochs = |each: &Message| (each.from.epoch, each.to.epoch);
         self.all.par_sort_by_key(|each| (epochs(each), each.from.stamp));
         let group = |same: &[Message]| {
@@ -235,8 +236,11 @@ impl Messages {
             let can_be_set = inputs[self.pair.from.input].is_wall_stamped();
             let twice = if can_be_set { set_apart(&mut messages, slack) } else { Vec::new() };
             let pair = Pair { from: self.pair.from.in_epoch(own), to: self.pair.to.in_epoch(other) };
-            let steps = Interval::merged(twice.into_iter().chain(against_tcp(inputs, pair, &messages)));
-            Group { pair, messages, breaks: steps.into_iter().map(Break::suspected).collect() }
+            let suspected = Interval::merged(twice.into_iter().chain(against_tcp(inputs, pair, &messages)));
+            let recorded =
+                logged(context, pair, &messages).into_iter().filter(|it| !it.overlaps_any(&suspected));
+            let breaks = recorded.map(Break::recorded).chain(suspected.iter().copied().map(Break::suspected));
+            Group { pair, breaks: breaks.collect(), messages }
         };
         self.all.chunk_by(|a, b| epochs(a) == epochs(b)).map(group).collect()
     }

@@ -78,7 +78,7 @@ impl Witness for NetEvents {
             stamping: Stamping::BeforeSending,
             name: "net event",
         }
-        .testimonies(inputs);
+        .testimonies(context);
         for testimony in &mut testimonies {
             let epoch = testimony.pair.from.epoch;
             let own = astray.iter().filter(|(its, _)| *its == epoch);

@@ -66,11 +66,11 @@ impl Witness for Packets {
         (round == Round::Clues) == (from.is_kernel() && to.is_kernel()) && !graph.are_one_machine(pair)
     }
 
-    fn testify(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
+    fn testify(&self, context @ Context { inputs, .. }: Context<'_>, pair: Pair) -> Vec<Testimony> {
         let (from, to) = inputs.both(pair);
         let are_captures = !from.is_kernel() && !to.is_kernel();
         let all =
-            messages(inputs, pair, shared(inputs, pair)).oriented(inputs).testimonies(inputs).into_iter();
+            messages(inputs, pair, shared(inputs, pair)).oriented(inputs).testimonies(context).into_iter();
         all.map(|each| if are_captures { each.assuming(Said::OnThePath) } else { each }).collect()
     }
 
@@ -101,7 +101,7 @@ impl Witness for Packets {
         Ok(())
     }
 
-    fn objection(&self, Context { inputs, .. }: Context<'_>, pair: Pair) -> Option<Failure> {
+    fn objection(&self, context @ Context { inputs, .. }: Context<'_>, pair: Pair) -> Option<Failure> {
         let (shared, (from, to)) = (shared(inputs, pair), inputs.both(pair));
         let are_captures = !shared.is_empty() && !from.is_kernel() && !to.is_kernel();
         let mostly_repeat = alike(inputs, pair) > 2 * shared.len();
@@ -110,7 +110,7 @@ impl Witness for Packets {
             none if none.all.is_empty() => {
                 are_captures.then(|| Failure::Unusable(Said::UnknownDirection.into()))
             }
-            messages => messages.oriented(inputs).objection(inputs),
+            messages => messages.oriented(inputs).objection(context),
         }
     }
 }
