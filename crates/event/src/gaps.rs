@@ -8,8 +8,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 /// In nanoseconds, longest first: Windows' two, and Linux's at 100, 128, 200, 250, 300, 1000 and 1024 Hz. Some desktop
-/// kernels add 500, 600 and 750 Hz.
-const TICKS: [f64; 12] = [
+/// kernels add 500, 600 and 750 Hz. The last is the finest that Windows can be set to.
+const TICKS: [f64; 13] = [
     15_625e3,
     15_600e3,
     10e6,
@@ -22,9 +22,10 @@ const TICKS: [f64; 12] = [
     1e9 / 750.0,
     1e6,
     1e9 / 1024.0,
+    500e3,
 ];
 /// How far NTP moves the tick's length: 500 ppm, and a margin.
-pub const MOST_TICK_DRIFT: f64 = 550e-6;
+pub(crate) const MOST_TICK_DRIFT: f64 = 550e-6;
 /// What a slew of up to an eighth makes of those ticks, and how many of them the shortest gap is taken to hold at most.
 const SLEWED_TICKS: Range<f64> = 850e3..17.6e6;
 const MOST_TICKS_IN_SHORTEST: u32 = 8;

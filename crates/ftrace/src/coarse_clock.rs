@@ -1,16 +1,7 @@
 //! Detects a trace whose clock is coarser than its stamps, which nothing declares. On some ARM boards it comes from a counter
 //! of 32,768 Hz, and a kernel with no counter at all advances it at each timer tick.
 
-use std::collections::BTreeSet;
-
-use syncline_event::{Clock, Gaps, MOST_TICK_DRIFT};
-
-/// In nanoseconds.
-const TICK: f64 = 1e9 / 32_768.0;
-/// In nanoseconds: text cuts a stamp by up to this much.
-const CUT: f64 = 1000.0;
-/// A fine clock must be this unlikely to give the gaps that were seen.
-const CHANCE: f64 = 1e-9;
+use syncline_event::{Clock, Gaps, SlowCounter};
 
 /// Is given a trace's stamps in nanoseconds.
 pub(crate) struct CoarseClock {
@@ -40,40 +31,8 @@ impl CoarseClock {
         let tick = self.gaps.show_a_cached_time(clock.resolution).then(|| self.gaps.tick(clock.resolution));
         if let Some(tick) = tick.flatten() {
             clock.allow_for_tick(tick);
-        } else if self.counter.is_slow == Some(true) {
-            clock.resolution += (TICK * (1.0 + MOST_TICK_DRIFT)).ceil() as u64;
-        }
-    }
-}
-
-/// It looks at stamps only until it has decided.
-#[derive(Default)]
-struct SlowCounter {
-    previous: Option<i64>,
-    /// The gaps so far, in ticks. Periodic work repeats them, so each counts once.
-    seen: BTreeSet<u64>,
-    /// The logarithm of the chance that a fine clock would give those.
-    log_chance: f64,
-    is_slow: Option<bool>,
-}
-
-impl SlowCounter {
-    #[inline]
-    fn add(&mut self, stamp: i64) {
-        if self.is_slow.is_none()
-            && let Some(previous) = self.previous.replace(stamp)
-        {
-            self.add_gap(previous.abs_diff(stamp) as f64);
-        }
-    }
-
-    fn add_gap(&mut self, gap: f64) {
-        let (ticks, tolerance) = ((gap / TICK).round(), CUT + gap * MOST_TICK_DRIFT);
-        if (gap - ticks * TICK).abs() > tolerance {
-            self.is_slow = Some(false);
-        } else if 2.0 * tolerance < TICK && self.seen.insert(ticks as u64) {
-            self.log_chance += (2.0 * tolerance / TICK).ln();
-            self.is_slow = (self.log_chance < CHANCE.ln()).then_some(true);
+        } else {
+            self.counter.allow_for(clock);
         }
     }
 }

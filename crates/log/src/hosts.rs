@@ -55,7 +55,9 @@ const KEYS_OF_A_REQUEST: [&str; 10] = [
 /// Keys that can name the writer's machine, but as well something else, such as a node that a pod is sent to.
 const DOUBTFUL_KEYS: [&str; 9] =
     ["node", "nodename", "node_name", "node.name", "machine", "server", "instance", "instance_id", "pod"];
-/// A logger adds its host to every record. This allows for a few from before it was set up.
+/// A logger adds its host to every record, but others can write to its file too.
+const MOST: f64 = 0.5;
+/// Only a key that is [`AMBIGUOUS`] must be on more of them.
 const NEARLY_ALL: f64 = 0.9;
 /// Fewer lines than this can be out of order by chance.
 const FEWEST_SETBACKS: u64 = 4;
@@ -69,8 +71,11 @@ const MOST_NAMELESS_OBJECTS: u32 = 64;
 
 #[derive(Default)]
 pub struct Hosts {
-    /// By syslog's header or the common field `host`. The rest counts only if no record has that.
-    pub stated: Agreed,
+    /// By syslog's header or the common field `host`. The rest counts only in records without that.
+    stated: Agreed,
+    /// How many records state it, and whether the latest does.
+    stating: u64,
+    pub is_stated: bool,
     /// For each of [`KEYS`], its values, and how many records have one.
     by_key: [(Agreed, u64); KEYS.len()],
     /// For each of [`DOUBTFUL_KEYS`], its latest value and where that changes.
@@ -90,7 +95,7 @@ pub struct Hosts {
     nameless_objects: u32,
     /// Whether a record whose keys were counted has one of [`KEYS_OF_A_REQUEST`].
     has_requests: bool,
-    /// Whether the latest record has one of [`KEYS`].
+    /// Whether the latest record states its host or has one of [`KEYS`].
     has_key: bool,
     /// Where a record with such a key and one without follow each other.
     changes: Changes,
@@ -180,14 +185,11 @@ impl Hosts {
     /// one before.
     #[inline]
     pub fn add_keys(&mut self, layout: &Layout, line: &[u8], may_have: bool, setback: i64) {
-        if !self.stated.is_absent() {
-            return;
-        }
         let structure = match &layout.anchor {
             Anchor::Member(structure, _) => Some(structure),
             _ => None,
         };
-        let mut has_key = may_have && self.count_keys(structure, line, setback);
+        let mut has_key = self.is_stated || (may_have && self.count_keys(structure, line, setback));
         if structure.is_none()
             && !has_key
             && self.nameless_objects < MOST_NAMELESS_OBJECTS
@@ -199,6 +201,13 @@ impl Hosts {
         if has_key != std::mem::replace(&mut self.has_key, has_key) {
             self.changes.add(setback);
         }
+    }
+
+    /// Notes the host that a record's header or common field gives. Call it before [`add_keys`](Self::add_keys).
+    #[inline]
+    pub fn add_stated(&mut self, host: Option<&[u8]>) {
+        self.stated.add(|| host);
+        (self.is_stated, self.stating) = (host.is_some(), self.stating + u64::from(host.is_some()));
     }
 
     /// Returns whether the record has any of [`KEYS`]. Without a `structure`, it has `key=value` pairs.
@@ -283,14 +292,19 @@ impl Hosts {
         mut keys: impl Iterator<Item = &'k Vec<u8>>,
         is_named: bool,
     ) -> Agreed {
-        if !self.stated.is_absent() {
-            return self.stated.clone();
+        match &self.stated {
+            Agreed::Partly(Some(_)) if self.changes.go_back(USUAL_SETBACKS) => return Agreed::Differs,
+            Agreed::Partly(Some(host)) if self.stating as f64 >= MOST * records as f64 => {
+                return Agreed::On(host.clone());
+            }
+            Agreed::On(_) | Agreed::Differs => return self.stated.clone(),
+            _ => {}
         }
         let has_requests = self.has_requests || keys.any(|key| is_of_a_request(key));
         let usable = KEYS.iter().zip(&self.by_key).find(|&(&key, (values, count))| {
             let is_another_host = has_requests || (is_named && *values == Agreed::Differs);
             *count > 0
-                && *count as f64 >= NEARLY_ALL * records as f64
+                && *count as f64 >= if key == AMBIGUOUS { NEARLY_ALL } else { MOST } * records as f64
                 && !(key == AMBIGUOUS && is_another_host)
         });
         // Several sources can be on several machines. The name of one need not be its machine's.
@@ -302,6 +316,7 @@ impl Hosts {
         let at_boot = self.set_at_boot.clone().map(Agreed::On);
         let announced = Some(&self.announced).filter(|it| !it.is_absent()).or(at_boot.as_ref());
         match usable.map(|(_, (values, _))| values).or(announced) {
+            _ if has_forwarded_lines && usable.is_some() => Agreed::Differs,
             Some(values) if values.text().is_none_or(|name| names_a_machine(&name)) => values.clone(),
             _ if has_several_sources || has_forwarded_lines => Agreed::Differs,
             _ => Agreed::Unseen,

@@ -239,7 +239,7 @@ impl Index {
     #[inline]
     fn add(&mut self, layout: &Layout, unit: &Unit, offset: u64, line: u64) -> Result<(), Halt> {
         let (mut keys, mut may_name_host) = (std::mem::take(&mut self.keys), false);
-        let lacks_host = self.hosts.stated.is_absent();
+        let lacks_host = !self.hosts.is_stated;
         let mut note_key = |key: &[u8]| {
             may_name_host = may_name_host || (lacks_host && may_hold_host(key));
             if keys.len() < limits::KEYS && !keys.contains_key(key) {
@@ -311,7 +311,7 @@ impl Index {
         self.backwards += u64::from(setback > 0);
         self.disorder.add(Interval::at(stamp.get()));
         self.zone_changes.add(setback);
-        self.samples.add(stamp.get(), || {
+        self.samples.add(stamp.get(), unit.text, || {
             self.message.clear();
             let thread = layout.write_record(unit.text, head, &mut self.message).map(Writer::Thread);
             let service = || match head {
@@ -361,7 +361,7 @@ impl Index {
         match head {
             Head::Text(place) => {
                 let message = &unit.text[place.end..];
-                self.hosts.stated.add(|| layout.header.host(message));
+                self.hosts.add_stated(layout.header.host(message));
                 self.lagging_writers.add(&unit.text[..place.start], message, setback);
                 self.uptimes.add(stamp, message);
                 if written.day == Day::Origin {
@@ -373,7 +373,7 @@ impl Index {
                     && layout.header.is_audit(message);
             }
             Head::Structured(entry, _) => {
-                self.hosts.stated.add(|| entry.get(Role::Host).map(|host| host.bare()));
+                self.hosts.add_stated(entry.get(Role::Host).map(|host| host.bare()));
                 if entry.is_journal {
                     self.boot_id.add(|| entry.get(Role::BootId).map(|id| id.bare()));
                     self.boots.add(entry, stamp);

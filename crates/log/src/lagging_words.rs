@@ -8,10 +8,10 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::lagging_writers::DISORDER;
+use crate::words::words;
 
-/// So many lines are read from where the time first goes back, and so many bytes of each.
+/// So many lines are read from where the time first goes back.
 const MOST_LINES: u32 = 16_384;
-const MOST_BYTES: usize = 512;
 const MOST_CHANGES: usize = 4096;
 /// Fewer lines than this can be out of order by chance.
 const FEWEST_SETBACKS: u32 = 4;
@@ -38,7 +38,7 @@ impl LaggingWords {
     #[inline]
     pub fn add(&mut self, line: &[u8], setback: i64) {
         if (1..MOST_LINES).contains(&self.lines) || (self.lines == 0 && setback > DISORDER) {
-            self.compare(words(line), setback);
+            self.compare(hashes_of_words(line), setback);
         }
     }
 
@@ -69,11 +69,8 @@ impl LaggingWords {
     }
 }
 
-fn words(line: &[u8]) -> Vec<u64> {
-    let words = line[..line.len().min(MOST_BYTES)]
-        .split(|&byte| !byte.is_ascii_alphanumeric() && !b"-_.".contains(&byte));
-    let mut hashes =
-        Vec::from_iter(words.filter(|word| !word.is_empty()).map(|word| FxBuildHasher.hash_one(word)));
+fn hashes_of_words(line: &[u8]) -> Vec<u64> {
+    let mut hashes = Vec::from_iter(words(line).map(|word| FxBuildHasher.hash_one(word)));
     hashes.sort_unstable();
     hashes.dedup();
     hashes

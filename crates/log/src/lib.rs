@@ -63,6 +63,7 @@ mod text_file;
 mod time;
 mod units;
 mod uptimes;
+mod words;
 mod wrapped;
 mod written;
 mod zone;

@@ -7,6 +7,8 @@ use crate::written::{Day, MILLISECOND, SECOND, Written};
 
 /// A 64-bit float of today's Unix time has steps of 238 ns, and its shortest decimal is off by up to half that.
 const FLOAT_RESOLUTION: u64 = 1000;
+/// Fewer stamps than this can all be such floats by chance.
+const FEWEST_FLOATS: u64 = 4;
 /// Fewer stamps than this can be whole milliseconds by chance.
 const FEWEST_PADDED: u64 = 6;
 /// What a coarse writer may cut its stamps to.
@@ -20,6 +22,8 @@ pub struct Precision {
     /// The largest power of ten that divides every stamp.
     step: i64,
     float: bool,
+    /// Whether every stamp so far is a Unix time that a 64-bit float can hold, in seconds or in nanoseconds.
+    fit_doubles: bool,
     /// The most decimals of a fraction that starts with a zero.
     padded: u8,
     /// The most decimals of a fraction that ends with a zero, while none that long is padded.
@@ -42,6 +46,7 @@ impl Precision {
             printed: [0; 10],
             step: SECOND,
             float: false,
+            fit_doubles: true,
             padded: 0,
             untrimmed: 0,
             behind: [0; 2],
@@ -57,6 +62,8 @@ impl Precision {
     pub fn add(&mut self, written: &Written) {
         self.printed[usize::from(written.decimals)] += 1;
         self.float |= written.float;
+        self.fit_doubles =
+            self.fit_doubles && written.day == Day::Epoch && fits_a_double(written.nanoseconds);
         self.fractions.add(written);
         if written.day == Day::Origin {
             self.single_floats
@@ -143,10 +150,17 @@ impl Precision {
         longest
     }
 
-    /// Nine decimals on every line come from an integer; a float would not print them all.
+    /// Nine decimals on every line come from an integer, unless their values show a float.
     fn least(&self) -> u64 {
         let is_double = self.float && self.printed[..9].iter().any(|&count| count > 0);
+        let is_double = is_double || self.are_doubles();
         self.single_float_step().unwrap_or(1).max(if is_double { FLOAT_RESOLUTION } else { 1 })
+    }
+
+    fn are_doubles(&self) -> bool {
+        self.fit_doubles
+            && self.step < FLOAT_RESOLUTION as i64
+            && self.printed.iter().sum::<u64>() >= FEWEST_FLOATS
     }
 
     fn single_float_step(&self) -> Option<u64> {
@@ -161,7 +175,11 @@ impl Precision {
     }
 
     pub fn rounding(&self) -> Rounding {
-        if self.has_faulty_fractions() || self.float || self.single_float_step().is_some() {
+        if self.has_faulty_fractions()
+            || self.float
+            || self.are_doubles()
+            || self.single_float_step().is_some()
+        {
             Rounding::Either
         } else {
             Rounding::Down
@@ -173,4 +191,10 @@ impl Precision {
 fn exceeds_chance(count: u64, unit: u64, total: u64, step: u64) -> bool {
     let expected = total as f64 * step as f64 / unit as f64;
     unit > step && count as f64 > 2.0 * expected + 5.0 * expected.sqrt()
+}
+
+fn fits_a_double(nanoseconds: i64) -> bool {
+    let (seconds, fraction) = ((nanoseconds / SECOND) as f64, (nanoseconds % SECOND) as f64);
+    nanoseconds as f64 as i64 == nanoseconds
+        || ((seconds + fraction / 1e9 - seconds) * 1e9 - fraction).abs() <= 1.0
 }

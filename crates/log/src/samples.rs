@@ -1,13 +1,20 @@
 //! The gaps between a log's stamps, for the whole file and for each writer, because threads and services can read
 //! different clocks.
 
-use rustc_hash::FxHashMap;
-use syncline_event::{Gaps, Tid};
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use syncline_event::{Gaps, SlowCounter, Tid};
+
+use crate::words::words;
 
 const MOST_WRITERS: usize = 2048;
 /// Finding a line's writer takes time. So it is done for the first so many lines, and then for one part in 16.
 const LINES_BY_WRITER: u64 = 1 << 16;
 const LINES_OF_A_PART: u64 = 1 << 10;
+/// In the first so many lines, each of so many words is taken for a writer's name.
+const LINES_BY_WORD: u64 = 1 << 10;
+const MOST_WORDS: usize = 256;
 
 #[derive(PartialEq, Eq, Hash)]
 pub enum Writer {
@@ -20,17 +27,30 @@ pub enum Writer {
 pub struct Samples {
     file: Gaps,
     writers: FxHashMap<Writer, Gaps>,
+    /// By the hash of a word: the gaps between the lines that have it, how many those are, and the latest's number.
+    words: FxHashMap<u64, (Gaps, u64, u64)>,
+    pub counter: SlowCounter,
     lines: u64,
 }
 
 impl Samples {
     pub fn new() -> Self {
-        Self { file: Gaps::of_a_file(), writers: FxHashMap::default(), lines: 0 }
+        Self {
+            file: Gaps::of_a_file(),
+            writers: FxHashMap::default(),
+            words: FxHashMap::default(),
+            counter: SlowCounter::default(),
+            lines: 0,
+        }
     }
 
     #[inline]
-    pub fn add(&mut self, stamp: i64, writer: impl FnOnce() -> Writer) {
+    pub fn add(&mut self, stamp: i64, line: &[u8], writer: impl FnOnce() -> Writer) {
         self.file.add(stamp);
+        self.counter.add(stamp);
+        if self.lines < LINES_BY_WORD {
+            self.add_to_words(stamp, line);
+        }
         if self.lines < LINES_BY_WRITER || (self.lines / LINES_OF_A_PART).is_multiple_of(16) {
             let writer = writer();
             if self.writers.len() < MOST_WRITERS || self.writers.contains_key(&writer) {
@@ -38,6 +58,26 @@ impl Samples {
             }
         }
         self.lines += 1;
+    }
+
+    fn add_to_words(&mut self, stamp: i64, line: &[u8]) {
+        for word in words(line).filter(|word| !word.iter().any(u8::is_ascii_digit)) {
+            let word = FxBuildHasher.hash_one(word);
+            if self.words.len() < MOST_WORDS || self.words.contains_key(&word) {
+                let (gaps, count, latest) =
+                    self.words.entry(word).or_insert_with(|| (Gaps::of_a_part(), 0, u64::MAX));
+                if std::mem::replace(latest, self.lines) != self.lines {
+                    gaps.add(stamp);
+                    *count += 1;
+                }
+            }
+        }
+    }
+
+    /// Those of the lines that share a word which other lines lack.
+    pub fn gaps_by_word(&self) -> impl Iterator<Item = &Gaps> {
+        let all = self.lines.min(LINES_BY_WORD);
+        self.words.values().filter(move |(_, count, _)| (2..all).contains(count)).map(|(gaps, ..)| gaps)
     }
 
     /// The file's, and then each writer's.

@@ -1,5 +1,7 @@
 //! Recognises programs whose stamps look like plain clock readings, but are not.
 
+use std::ops::Range;
+
 use syncline_event::{About, Block, ClockKind, Gaps, LONGEST_TICK, ReadError, Rounding, Source, scan};
 
 use crate::index::Index;
@@ -11,6 +13,10 @@ use crate::written::SECOND;
 const DMESG: &str = "its dates are right. They look like the output of `dmesg -T`, which estimates the time of boot and can be seconds off";
 const JOURNAL: &str = "its timestamps are from the monotonic clock. journalctl shows the kernel's lines on printk's clock, which can be a second off";
 const CACHED: &str = "its timestamps are fresh clock readings. Many lines have the same one to the microsecond, so the program seems to reuse a time that it read earlier";
+
+const MICROSECOND: u64 = 1000;
+/// In nanoseconds: SQL Server rounds its times to the nearest three-hundredth of a second.
+const ROUNDED_TICK: Range<u64> = 3_300_000..3_400_000;
 
 /// This many bytes at the start of a log are enough to show which program wrote it.
 pub const TELLING_BYTES: u64 = 512;
@@ -51,15 +57,24 @@ pub fn allow_for_staleness(Index { samples, has_audit_stamps, .. }: &Index, abou
     let all = || samples.gaps();
     // A thread that logs seldom can skip the same number of ticks each time, so the whole file's tick goes first.
     let tick = all().next().and_then(tick_of).or_else(|| all().skip(1).filter_map(tick_of).max());
+    // In milliseconds, the lines of a task that a timer wakes look the same.
+    let is_fine = resolution <= MICROSECOND;
+    let tick = tick
+        .or_else(|| samples.gaps_by_word().filter(|_| is_fine).filter_map(|it| it.tick(resolution)).max());
     let is_cached = |gaps: &Gaps| gaps.show_a_cached_time(resolution) && tick_of(gaps).is_none();
     // A collector can give one stamp to all lines that it reads from a program at once.
     let judged = if about.declared.relayed { 1 } else { usize::MAX };
     if may_be_cached && all().take(judged).any(is_cached) {
         about.declared.doubt.get_or_insert(CACHED);
     }
-    tick.max(has_audit_stamps.then_some(LONGEST_TICK))
-        .into_iter()
-        .for_each(|tick| about.clock.allow_for_tick(tick));
+    match tick.max(has_audit_stamps.then_some(LONGEST_TICK)) {
+        Some(tick) => about.clock.allow_for_tick(tick),
+        None if is_fine => samples.counter.allow_for(&mut about.clock),
+        None => {}
+    }
+    if !is_fine && tick.is_some_and(|tick| ROUNDED_TICK.contains(&tick)) {
+        about.clock.rounding = Rounding::Either;
+    }
 }
 
 /// What [`Declared::doubt`](syncline_event::Declared::doubt) is for a journal in monotonic time.

@@ -91,7 +91,7 @@ pub(crate) fn edge(inputs: &Inputs<'_>, testimony: &Testimony, edge: &mut Edge) 
         let can_be_corrected = from.pace.may_be_slewed() || edge.grounds.iter().any(Grounds::is_steered);
         if can_be_corrected && (testimony.has_delays() || matches!(testimony.observed, Observed::Windows(_)))
         {
-            shifts::allow_for(edge, inputs.slack(edge.pair, edge.rate.unwrap_or(1.0)));
+            shifts::allow_for(edge, inputs.slack(edge.pair, edge.rate.unwrap_or(1.0)) + testimony.lateness);
         }
     }
     if let Some(host) = inputs[edge.pair.to.input].host().filter(|_| !edge.is_binding()) {

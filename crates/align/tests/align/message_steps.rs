@@ -349,3 +349,12 @@ fn a_file_of_spans_that_goes_back_to_near_its_start_shows_a_step() {
     let clock = |time: i64| db(time) - if time > 3_300 * MS { 3_000 * MS } else { 0 };
     assert!(with_other_work(&calls(300), clock).iter().all(|it| it.unbounded > 0));
 }
+
+#[test]
+fn requests_whose_ends_are_not_used_stay_on_their_side_of_a_step_back() {
+    let calls = calls(800);
+    let clock = |time: i64| db(time) - if time > 6_005 * MS { 2 * SECOND } else { 0 };
+    let has_failed = |number: usize| (590..601).contains(&number);
+    let sides = [spans(&calls, false, web, has_failed), spans(&calls, true, clock, |_| false)];
+    assert_eq!(aligned(sides, Options::default()).0.unbounded, 0);
+}

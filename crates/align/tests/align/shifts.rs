@@ -66,3 +66,33 @@ fn a_step_that_is_longer_than_the_shorter_delay_widens_the_bound() {
     assert!(median_bound(&uneven_calls(0), 0) < 5_500 * US);
     assert!(median_bound(&uneven_calls(2 * MS), 0) < 6_500 * US, "a longer route is no step");
 }
+
+#[test]
+fn a_small_step_among_the_outermost_lines_widens_the_bound_near_them() {
+    let (mut random, mut now) = (Rng::with_seed(1), BOOT);
+    let request = |_| {
+        let start = now + random.i64(MS..7 * MS);
+        now = start + random.i64(500 * US..1_500 * US);
+        Request { tid: 100, start, stamp: start + random.i64(5 * US..12 * US), end: now }
+    };
+    let requests = Vec::from_iter((0..1_000).map(request));
+    for (line, size) in
+        [4, 8, 16, 980, 996].into_iter().flat_map(|line| [(line, 400 * US), (line, -400 * US)])
+    {
+        let mut host = Script::kernel("host");
+        for &Request { tid, start, end, .. } in &requests {
+            host.sched_switch(start, 0, 0, state::RUNNABLE, tid).sched_switch(
+                end,
+                0,
+                tid,
+                state::SLEEPING,
+                0,
+            );
+        }
+        let clock = |time: i64| WALL + time + if time > requests[line].start { size } else { 0 };
+        let inputs = [host.input(), log(&requests, clock, Some, Zoning::Written)];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        let figures = figures(&places(&inputs, &alignment, 1), requests.iter().map(|it| it.stamp));
+        assert!(figures.unbounded < 40 && figures.median_bound < 500_000, "{line} {size}: {figures:?}");
+    }
+}

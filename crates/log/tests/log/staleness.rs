@@ -35,8 +35,10 @@ fn on_grid(random: &mut Rng, moments: &[f64], tick: f64) -> Vec<f64> {
 }
 
 fn assert_lags_two_ticks(about: &About, tick: f64, case: impl std::fmt::Debug) {
-    assert_eq!((about.clock.rounding, about.declared.doubt), (Rounding::Stale, None), "{case:?}");
     let resolution = about.clock.resolution as f64;
+    let may_be_sql_servers = (3.3 * MS..3.4 * MS).contains(&tick) && resolution > 2.0 * tick + MS / 2.0;
+    let rounding = if may_be_sql_servers { Rounding::Either } else { Rounding::Stale };
+    assert_eq!((about.clock.rounding, about.declared.doubt), (rounding, None), "{case:?}");
     assert!((2.0 * tick..2.01 * tick + MS).contains(&resolution), "{case:?}: {resolution}");
 }
 

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use jiff::Timestamp;
-use syncline_event::Source;
+use syncline_event::{Rounding, Source};
 use syncline_log::Options;
 
 use crate::open;
@@ -92,5 +92,79 @@ fn syslog_names_its_host_after_a_priority_or_a_length_and_by_any_address() {
     ] {
         let log = open(format!("{line}\n").repeat(3), &Options::default()).unwrap();
         assert_eq!(log.about().machine.hostname.as_deref(), Some(host), "{line}");
+    }
+}
+
+/// The resolution of a log whose lines are made from their writer and their time.
+fn resolution(line: impl Fn(usize, i64) -> String) -> u64 {
+    let text = String::from_iter(lines().into_iter().map(|(writer, time)| line(writer, time) + "\n"));
+    open(text, &Options::default()).unwrap().about().clock.resolution
+}
+
+fn stamp(time: i64) -> String {
+    format!("{:.6}", Timestamp::from_nanosecond(time.into()).unwrap())
+}
+
+#[test]
+fn a_writer_with_a_coarse_clock_is_found_by_any_of_its_words() {
+    for layout in [
+        "ts=@ level=info msg=\"served\" service=#",
+        "@ [main] INFO com.shop.# - served",
+        "@ INFO 1 --- [main] # : served",
+    ] {
+        let with_tick = |tick: i64| {
+            resolution(|writer, time| {
+                let (name, time) =
+                    if writer == 0 { ("proxy", time - time % tick + 123_000) } else { ("app", time) };
+                layout.replace('#', name).replace('@', &stamp(time))
+            })
+        };
+        assert!(with_tick(1) == 1000 && with_tick(4 * MS) > 8 * MS as u64, "{layout}");
+    }
+}
+
+#[test]
+fn short_ticks_and_floats_are_coarser_than_their_digits() {
+    let on_grid = |hertz: i128| {
+        resolution(|_, time| {
+            stamp((i128::from(time) * hertz / 1_000_000_000 * 1_000_000_000 / hertz) as i64 + 7_000) + " up"
+        })
+    };
+    assert!((31_000..33_000).contains(&on_grid(32_768)) && on_grid(2_000) > 1_000_000);
+    assert_eq!(resolution(|_, time| format!("{time} up")), 1);
+    assert_eq!(resolution(|_, time| format!("{} up", time as f64 as i64)), 1000);
+    assert_eq!(resolution(|_, time| format!("{:.9} up", time as f64 / 1e9)), 1000);
+}
+
+#[test]
+fn sql_servers_rounded_times_can_be_later_than_their_events() {
+    let line = |(_, time): (usize, i64)| {
+        let rounded = (time % (1_000 * MS) * 3 + 5 * MS) / (10 * MS) * 10 * MS / 3 + MS / 2;
+        format!(
+            "{:.3} up\n",
+            Timestamp::from_nanosecond((time - time % (1_000 * MS) + rounded).into()).unwrap()
+        )
+    };
+    let log = open(String::from_iter(lines().into_iter().map(line)), &Options::default()).unwrap();
+    assert!(log.about().clock.resolution > 3 * MS as u64 && log.about().clock.rounding == Rounding::Either);
+}
+
+#[test]
+fn a_host_that_only_some_records_name_still_counts() {
+    for key in ["hostname", "host_name"] {
+        let about = |is_named: fn(usize) -> bool, ahead: i64| {
+            let line = |(number, (_, time)): (usize, (usize, i64))| match is_named(number) {
+                true => format!("{{\"time\":\"{}\",\"{key}\":\"db\"}}\n", stamp(time + ahead)),
+                false => format!("{{\"time\":\"{}\"}}\n", stamp(time)),
+            };
+            let log = open(String::from_iter(lines().into_iter().enumerate().map(line)), &Options::default())
+                .unwrap();
+            (log.about().machine.hostname.clone(), log.about().declared.doubt.is_some())
+        };
+        assert_eq!(about(|number| number > 0, 0), (Some("db".into()), false), "{key}");
+        assert_eq!(about(|number| number % 5 > 0, 0), (Some("db".into()), false), "{key}");
+        assert_eq!(about(|number| number == 7, 0), (None, false), "{key}");
+        assert_eq!(about(|number| number % 4 == 0, 300 * MS), (None, true), "{key}");
+        assert_eq!(about(|number| number % 4 > 0, 300 * MS), (None, true), "{key}");
     }
 }

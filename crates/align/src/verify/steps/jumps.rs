@@ -6,6 +6,7 @@ use syncline_clock::{Break, Interval, Jump, Ticks};
 
 use super::exchanges::Exchanges;
 use super::messages;
+use crate::delays::delay;
 use crate::edge::Edge;
 use crate::inputs::Inputs;
 use crate::testimony::Testimony;
@@ -28,7 +29,8 @@ pub(super) fn shown_twice(inputs: &Inputs<'_>, testimony: &Testimony, edge: &Edg
     let ((from, to), longest) = (inputs.both(edge.pair), longest_silence(edge));
     let can_be_set_back = |jump: &&Jump| if jump.gain > Ticks(0) { from } else { to }.is_wall_stamped();
     let measured = edge.jumps.iter().filter(can_be_set_back);
-    let measured = measured.map(|jump| jump.within.widened(reach(jump, edge, longest, &testimony.breaks)));
+    let measured = measured
+        .map(|jump| with_displaced(jump, edge).widened(reach(jump, edge, longest, &testimony.breaks)));
     // Where too few messages are left to measure a step back, it can be a whole silence beyond those that it affects.
     let unmeasured = edge.breaks.iter().filter(|each| {
         testimony.has_delays()
@@ -37,6 +39,16 @@ pub(super) fn shown_twice(inputs: &Inputs<'_>, testimony: &Testimony, edge: &Edg
     });
     let beyond = longest.map_or(Ticks(0), |longest| longest + longest);
     measured.chain(unmeasured.map(|each| each.within.widened(beyond))).collect()
+}
+
+/// The readings of a jump, and of the messages nearby that seem off by about its size. They are from its other side.
+fn with_displaced(jump: &Jump, edge: &Edge) -> Interval {
+    let (all, size) = (messages(edge), jump.gain.0.abs());
+    let near = jump.within.widened(Ticks(size).scaled(1.0 / edge.rate.unwrap_or(1.0)));
+    let near = &all[all.partition_point(|it| it.x < near.start)..all.partition_point(|it| it.x <= near.end)];
+    let displaced =
+        near.iter().filter(|it| (delay(it, edge.common.estimate.at(it.x)).abs() - size).abs() < size / 2);
+    displaced.fold(jump.within, |readings, it| readings.hull(Interval::at(it.x)))
 }
 
 /// The longest time between two messages, outside the breaks.

@@ -3,7 +3,6 @@
 mod ends;
 mod exchanges;
 mod jumps;
-mod quick_ends;
 mod silences;
 mod squeezed;
 mod undone;
@@ -29,15 +28,8 @@ pub(super) fn allow_for_steps(inputs: &Inputs<'_>, testimony: &Testimony, edge: 
     {
         let stretches = squeezed::squeezed(bounds, messages(edge), rate);
         let shortfall = squeezed::shortfall(bounds, messages(edge), rate);
-        let steady = edge
-            .grounds
-            .first()
-            .map(|it| quick_ends::valid(&it.pairs, rate, it.rates, inputs.slack(edge.pair, rate)));
-        let settled = ends::short_of_slews(edge, bounds, &stretches)
-            .into_iter()
-            .chain(steady)
-            .filter(|_| !edge.is_binding());
-        edge.common.limit_to(settled.fold(Interval::ALL, Interval::intersection));
+        let settled = ends::short_of_slews(edge, bounds, &stretches).filter(|_| !edge.is_binding());
+        edge.common.limit_to(settled.unwrap_or(Interval::ALL));
         edge.widen(shortfall.unwrap_or_default(), Note::Squeezed);
         edge.remarks.notes.extend((!stretches.is_empty()).then(|| Note::Squeezed.into()));
         edge.small_steps.extend(&stretches);

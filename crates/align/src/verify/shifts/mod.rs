@@ -3,21 +3,16 @@
 //! The tightest limits on one side often keep a steady distance from the truth: the least delay of a message, or the time from
 //! the start of a window to its first event. If they move faster than the clocks can drift, and stay there, so may the clock.
 
-use rayon::prelude::*;
-use syncline_clock::windows::Spot;
-use syncline_clock::{Curve, Evidence, Interval, Point, Rates, Side, Ticks};
+mod ends;
+mod limits;
 
-use crate::delays::delay;
+use limits::{Envelopes, envelopes, outermost};
+use rayon::prelude::*;
+use syncline_clock::{Interval, Point, Rates, Ticks};
+
 use crate::edge::{Edge, Grounds};
-use crate::events::Events;
 use crate::remark::Note;
 
-/// The tightest limit is taken of each so many messages or windows.
-const GROUP: usize = 4;
-/// Of a long recording, so many groups are taken, evenly spread.
-const MOST_GROUPS: usize = 1024;
-/// A group of windows ends after so many events.
-const MOST_EVENTS: usize = 256;
 /// So many of the tightest limits on each side of a shift must lie on a line...
 const STEADY: usize = 6;
 /// ...with so many between them, in which the clock can be slewing.
@@ -25,38 +20,53 @@ const PASSING: usize = 2;
 /// A shift is so many times as large as the scatter around both lines.
 const EVIDENT: i64 = 4;
 
-/// The tightest limits of each side, in order.
-type Envelopes = [Vec<Point>; 2];
-
 #[derive(Clone, Copy)]
 struct Shift {
     within: Interval,
     /// How much the other clock gained, at the middle rate.
     gain: i64,
     scatter: i64,
+    /// Whether it may be the start of a slew that goes on beyond the evidence.
+    may_go_on: bool,
 }
 
-/// `slack` is how far rounding can put a limit off.
+/// `slack` is how far rounding and late stamps can put a limit off.
 pub(super) fn allow_for(edge: &mut Edge, slack: Ticks) -> Option<()> {
     let breaks = edge.merged_breaks();
+    let extent = edge.extent.filter(|_| edge.common.bounds.is_some())?;
     let of_cpu = |grounds: &Grounds| {
-        let found = shifts(&envelopes(grounds, &edge.link(grounds.cpu).estimate), grounds.rates, slack);
-        let unknown = found.into_iter().filter(|shift| !shift.within.overlaps_any(&breaks));
+        let estimate = &edge.link(grounds.cpu).estimate;
+        let inside = shifts(&envelopes(grounds, estimate), grounds.rates, slack);
+        let outer = outermost(grounds, estimate, extent).into_iter();
+        let outer = outer.filter_map(|inwards| ends::shift(&inwards, estimate, grounds, slack));
+        let unknown = inside.into_iter().chain(outer).filter(|shift| !shift.within.overlaps_any(&breaks));
         Vec::from_iter(unknown.map(|shift| (shift, reach(shift, grounds.rates))))
     };
     let found = edge.grounds.par_iter().map(of_cpu).collect::<Vec<_>>().concat();
-    let extent = edge.extent.filter(|_| !found.is_empty() && edge.common.bounds.is_some())?;
+    found.first()?;
     let margin_in = |stamps: Interval| {
         let near = found.iter().filter(|(_, reach)| reach.overlaps(stamps));
         Ticks(near.map(|(shift, _)| shift.gain.abs() + shift.scatter).max().unwrap_or(0))
     };
     let stretches = Interval::merged(found.iter().map(|&(_, reach)| reach));
-    if stretches.iter().all(|&stamps| extent.covers(stamps)) {
-        let stretches = Vec::from_iter(stretches.into_iter().map(|stamps| (stamps, margin_in(stamps))));
-        edge.links_mut().filter_map(|link| link.bounds.as_mut()).for_each(|it| it.widen_within(&stretches));
-        edge.remarks.notes.push(Note::Shifted.into());
-    } else {
-        edge.widen(margin_in(Interval::ALL), Note::Shifted);
+    // Beyond the evidence, the bounds grow from where they are at its ends.
+    let outwards = |stamps: Interval| {
+        Interval::new(
+            if stamps.start < extent.start { i64::MIN } else { stamps.start },
+            if stamps.end > extent.end { i64::MAX } else { stamps.end },
+        )
+    };
+    let stretches = Interval::merged(stretches.into_iter().map(outwards));
+    let stretches = Vec::from_iter(stretches.into_iter().map(|stamps| (stamps, margin_in(stamps))));
+    edge.links_mut().filter_map(|link| link.bounds.as_mut()).for_each(|it| it.widen_within(&stretches));
+    edge.remarks.notes.push(Note::Shifted.into());
+    if !edge.is_binding() {
+        let slews = found.iter().filter(|(shift, _)| shift.may_go_on).map(|(shift, _)| shift.within);
+        let limit = |within: Interval| match within.middle() < extent.middle() {
+            true => Interval { end: i64::MAX, ..extent },
+            false => Interval { start: i64::MIN, ..extent },
+        };
+        edge.limit_to(slews.map(limit).fold(Interval::ALL, Interval::intersection));
     }
     edge.small_steps.extend(found.iter().map(|(shift, _)| shift.within));
     Some(())
@@ -103,6 +113,7 @@ fn between(early: &[Point], late: &[Point], rates: Rates) -> Shift {
         within,
         gain: to.y - from.y - within.length().scaled(rates.middle()).0,
         scatter: scatter(early) + scatter(late),
+        may_go_on: false,
     }
 }
 
@@ -112,52 +123,4 @@ fn scatter(points: &[Point]) -> i64 {
     let above =
         points.iter().map(|point| ((point.y - first.y) as f64 - (point.x - first.x) as f64 * slope) as i64);
     Interval::around(above).unwrap_or_default().length().0
-}
-
-fn envelopes(grounds: &Grounds, estimate: &Curve) -> Envelopes {
-    let groups = match &grounds.events {
-        Some(events) => window_edges(events, estimate),
-        None => Vec::from_iter(
-            grounds
-                .pairs
-                .chunks(2 * GROUP)
-                .step_by(grounds.pairs.len() / (2 * GROUP * MOST_GROUPS) + 1)
-                .map(Vec::from),
-        ),
-    };
-    [Side::Lower, Side::Upper].map(|side| {
-        let mut estimate = estimate.cursor();
-        let tightest = |group: &Vec<Evidence>| {
-            let own = group.iter().filter(|limit| limit.side == side);
-            own.min_by_key(|limit| delay(limit, estimate.at(limit.x))).map(|it| it.point())
-        };
-        groups.iter().filter_map(tightest).collect()
-    })
-}
-
-/// For each group of windows: the limits that they put on their first events and their last.
-fn window_edges(Events { stamps, windows }: &Events, estimate: &Curve) -> Vec<Vec<Evidence>> {
-    let (allowed, mut estimate, mut groups) = (windows.allowed(), estimate.cursor(), Vec::new());
-    let (mut hints, mut first) = (vec![0; allowed.sets().len()], 0);
-    while first < stamps.len() {
-        let (mut limits, mut last_window, mut next) =
-            (Vec::<Evidence>::with_capacity(2 * GROUP), None, first);
-        for event in (first..stamps.len()).take(MOST_EVENTS) {
-            let (stamp, (set, windows)) = (stamps.at(event), allowed.of(event));
-            let window = (windows.spot(estimate.at(stamp), &mut hints[set]) == Spot::Window)
-                .then(|| windows.span(hints[set]));
-            let is_full = limits.len() == 2 * GROUP;
-            match (window, limits.last_mut()) {
-                (None, _) => {}
-                (Some(_), Some(end)) if window == last_window => end.x = stamp,
-                (Some(_), _) if is_full => break,
-                (Some(window), _) => limits
-                    .extend([Evidence::at_least(stamp, window.start), Evidence::at_most(stamp, window.end)]),
-            }
-            (last_window, next) = (window.or(last_window), event + 1);
-        }
-        groups.push(limits);
-        first = next.max(first + stamps.len() / MOST_GROUPS);
-    }
-    groups
 }
