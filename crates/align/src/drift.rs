@@ -1,6 +1,6 @@
 //! What to assume of two clocks' rates, from what kind of clocks they are.
 
-use syncline_clock::{HEADROOM, Interval, Model, Point, Rate, Rates};
+use syncline_clock::{HEADROOM, Interval, Model, Point, Rate, Rates, Ticks};
 use syncline_event::{About, ClockKind, Declared, Domain, Reading};
 
 /// The kernel holds the frequency that NTP sets within this fraction. A correction of the phase adds to it.
@@ -120,16 +120,34 @@ pub(crate) fn logged_rates(declared: &Declared) -> Vec<(Interval, f64)> {
     rates.collect()
 }
 
-/// The slews that fill no whole period between two readings. The log has only their mean rate, which no limit can rest on.
-pub(crate) fn brief_slews(declared: &Declared) -> Vec<Interval> {
+/// A slew that may fill no whole period between two readings. The log has only its mean rate, which no limit can rest on.
+#[derive(Debug, PartialEq)]
+pub(crate) struct BriefSlew {
+    pub times: Interval,
+    /// By how much it moved the clock. `None` at an end of the log, where it may go on.
+    pub size: Option<Ticks>,
+}
+
+pub(crate) fn brief_slews(declared: &Declared) -> Vec<BriefSlew> {
     let rates = logged_rates(declared);
     let stands_out = |run: &&[(Interval, f64)]| {
         let [(_, before), inner @ .., (_, after)] = run else { return false };
         let apart = |(_, rate): &(Interval, f64)| (rate - before).abs().min((rate - after).abs());
         inner.iter().map(apart).all(|apart| apart > NOTICEABLE.max((before - after).abs()))
     };
-    let runs = rates.windows(3).chain(rates.windows(4)).filter(stands_out);
-    Interval::merged(runs.flat_map(|run| &run[1..run.len() - 1]).map(|&(times, _)| times))
+    let measured = |run: &[(Interval, f64)]| {
+        let inner = &run[1..run.len() - 1];
+        let gains = inner.iter().map(|(times, rate)| times.length().scaled((rate - run[0].1).abs()));
+        BriefSlew { times: inner[0].0.hull(inner[inner.len() - 1].0), size: gains.reduce(|a, b| a + b) }
+    };
+    let ends = rates
+        .first_chunk()
+        .copied()
+        .into_iter()
+        .chain(rates.last_chunk().map(|&[inner, outer]| [outer, inner]));
+    let at_ends = ends.filter(|[(_, outer), (_, inner)]| outer.abs() > inner.abs() + NOTICEABLE);
+    let inside = rates.windows(3).chain(rates.windows(4)).filter(stands_out).map(measured);
+    inside.chain(at_ends.map(|[(times, _), _]| BriefSlew { times, size: None })).collect()
 }
 
 /// The fastest slew that a clock log saw, as a fraction.
@@ -321,7 +339,14 @@ mod tests {
 
     #[test]
     fn a_slew_is_brief_if_it_fills_no_whole_period_between_readings() {
-        assert_eq!(brief_slews(&gaining(&[0, 0, 800, 0, 0])), [Interval::new(2_000_000_000, 3_000_800_000)]);
+        let times = Interval::new(2_000_000_000, 3_000_800_000);
+        let [BriefSlew { times: found, size: Some(Ticks(size)) }] =
+            brief_slews(&gaining(&[0, 0, 800, 0, 0]))[..]
+        else {
+            panic!()
+        };
+        assert!(found == times && (799_000..802_000).contains(&size));
+        assert_eq!(brief_slews(&gaining(&[0, 0, 800])), [BriefSlew { times, size: None }]);
         assert_eq!(brief_slews(&gaining(&[0, 800, 800, 800, 0])), []);
         assert_eq!(brief_slews(&gaining(&[0, 0, 50, 0, 0])), []);
     }

@@ -33,9 +33,13 @@ impl SlowCounter {
         }
     }
 
+    pub fn is_slow(&self) -> bool {
+        self.is_slow == Some(true)
+    }
+
     /// Adds the counter's tick to the resolution of `clock`, if the stamps have shown it.
     pub fn allow_for(&self, clock: &mut Clock) {
-        if self.is_slow == Some(true) {
+        if self.is_slow() {
             clock.resolution += (TICK * (1.0 + MOST_TICK_DRIFT)).ceil() as u64;
         }
     }

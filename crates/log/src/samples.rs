@@ -12,8 +12,8 @@ const MOST_WRITERS: usize = 2048;
 /// Finding a line's writer takes time. So it is done for the first so many lines, and then for one part in 16.
 const LINES_BY_WRITER: u64 = 1 << 16;
 const LINES_OF_A_PART: u64 = 1 << 10;
-/// In the first so many lines, each of so many words is taken for a writer's name.
-const LINES_BY_WORD: u64 = 1 << 10;
+/// Each of so many words is taken for a writer's name, in the first part and in one in so many of the lines by writer.
+const PARTS_BY_WORD: u64 = 4;
 const MOST_WORDS: usize = 256;
 
 #[derive(PartialEq, Eq, Hash)]
@@ -24,11 +24,20 @@ pub enum Writer {
     Unnamed,
 }
 
+/// The lines that have some word.
+struct Word {
+    gaps: Gaps,
+    count: u64,
+    /// The number of the latest among the lines by word.
+    latest: u64,
+}
+
 pub struct Samples {
     file: Gaps,
     writers: FxHashMap<Writer, Gaps>,
-    /// By the hash of a word: the gaps between the lines that have it, how many those are, and the latest's number.
-    words: FxHashMap<u64, (Gaps, u64, u64)>,
+    /// By their hashes.
+    words: FxHashMap<u64, Word>,
+    lines_by_word: u64,
     pub counter: SlowCounter,
     lines: u64,
 }
@@ -39,6 +48,7 @@ impl Samples {
             file: Gaps::of_a_file(),
             writers: FxHashMap::default(),
             words: FxHashMap::default(),
+            lines_by_word: 0,
             counter: SlowCounter::default(),
             lines: 0,
         }
@@ -48,7 +58,7 @@ impl Samples {
     pub fn add(&mut self, stamp: i64, line: &[u8], writer: impl FnOnce() -> Writer) {
         self.file.add(stamp);
         self.counter.add(stamp);
-        if self.lines < LINES_BY_WORD {
+        if self.lines < LINES_BY_WRITER && (self.lines / LINES_OF_A_PART).is_multiple_of(PARTS_BY_WORD) {
             self.add_to_words(stamp, line);
         }
         if self.lines < LINES_BY_WRITER || (self.lines / LINES_OF_A_PART).is_multiple_of(16) {
@@ -61,14 +71,18 @@ impl Samples {
     }
 
     fn add_to_words(&mut self, stamp: i64, line: &[u8]) {
+        self.lines_by_word += 1;
         for word in words(line).filter(|word| !word.iter().any(u8::is_ascii_digit)) {
             let word = FxBuildHasher.hash_one(word);
             if self.words.len() < MOST_WORDS || self.words.contains_key(&word) {
-                let (gaps, count, latest) =
-                    self.words.entry(word).or_insert_with(|| (Gaps::of_a_part(), 0, u64::MAX));
-                if std::mem::replace(latest, self.lines) != self.lines {
-                    gaps.add(stamp);
-                    *count += 1;
+                let word = self.words.entry(word).or_insert_with(|| Word {
+                    gaps: Gaps::of_a_part(),
+                    count: 0,
+                    latest: 0,
+                });
+                if std::mem::replace(&mut word.latest, self.lines_by_word) != self.lines_by_word {
+                    word.gaps.add(stamp);
+                    word.count += 1;
                 }
             }
         }
@@ -76,8 +90,10 @@ impl Samples {
 
     /// Those of the lines that share a word which other lines lack.
     pub fn gaps_by_word(&self) -> impl Iterator<Item = &Gaps> {
-        let all = self.lines.min(LINES_BY_WORD);
-        self.words.values().filter(move |(_, count, _)| (2..all).contains(count)).map(|(gaps, ..)| gaps)
+        self.words
+            .values()
+            .filter(|word| (2..self.lines_by_word).contains(&word.count))
+            .map(|word| &word.gaps)
     }
 
     /// The file's, and then each writer's.

@@ -15,6 +15,8 @@ const JOURNAL: &str = "its timestamps are from the monotonic clock. journalctl s
 const CACHED: &str = "its timestamps are fresh clock readings. Many lines have the same one to the microsecond, so the program seems to reuse a time that it read earlier";
 
 const MICROSECOND: u64 = 1000;
+/// In nanoseconds: a little over Windows' tick.
+const LONGEST_OF_ANY_KERNEL: u64 = 16_000_000;
 /// In nanoseconds: SQL Server rounds its times to the nearest three-hundredth of a second.
 const ROUNDED_TICK: Range<u64> = 3_300_000..3_400_000;
 
@@ -57,10 +59,15 @@ pub fn allow_for_staleness(Index { samples, has_audit_stamps, .. }: &Index, abou
     let all = || samples.gaps();
     // A thread that logs seldom can skip the same number of ticks each time, so the whole file's tick goes first.
     let tick = all().next().and_then(tick_of).or_else(|| all().skip(1).filter_map(tick_of).max());
-    // In milliseconds, the lines of a task that a timer wakes look the same.
     let is_fine = resolution <= MICROSECOND;
-    let tick = tick
-        .or_else(|| samples.gaps_by_word().filter(|_| is_fine).filter_map(|it| it.tick(resolution)).max());
+    // In milliseconds, the lines of a task that runs at round times look the same, and would give a long tick.
+    let by_word = || {
+        let ticks = samples.gaps_by_word().filter_map(|gaps| gaps.tick(resolution));
+        ticks.filter(|&tick| is_fine || tick <= LONGEST_OF_ANY_KERNEL).max()
+    };
+    // A slow counter puts some stamps on any grid.
+    let of_some = || all().next().filter(|_| is_fine && !samples.counter.is_slow())?.tick_of_some();
+    let tick = tick.or_else(by_word).or_else(of_some);
     let is_cached = |gaps: &Gaps| gaps.show_a_cached_time(resolution) && tick_of(gaps).is_none();
     // A collector can give one stamp to all lines that it reads from a program at once.
     let judged = if about.declared.relayed { 1 } else { usize::MAX };

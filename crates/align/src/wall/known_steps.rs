@@ -6,6 +6,7 @@ use syncline_event::{ClockKind, Reading};
 use super::histories::declared;
 use super::history::{History, Origin};
 use super::survey::WallSurvey;
+use crate::drift::brief_slews;
 use crate::edge::Edge;
 use crate::facts::{SpanStamps, TcpJumps};
 use crate::graph::Graph;
@@ -71,7 +72,7 @@ impl KnownStep {
 pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey) -> Vec<Vec<KnownStep>> {
     let logged = wall.histories.iter().filter(|history| history.origin == Origin::ClockLog);
     let mut recorded: Vec<(InputId, Vec<KnownStep>)> =
-        logged.map(|history| (history.on.input, in_history(history))).collect();
+        logged.map(|history| (history.on.input, in_history(inputs, history))).collect();
     let stamped = inputs.such(|trace| trace.is_wall_stamped());
     let shift_of = |input: InputId| {
         let dated = wall.dated.get(&input).and_then(|dated| dated.as_ref().ok());
@@ -92,7 +93,7 @@ pub(crate) fn known_steps(inputs: &Inputs<'_>, graph: &Graph, wall: &WallSurvey)
     });
     recorded.extend(own.collect::<Vec<_>>());
     let of_timers = wall.histories.iter().filter(|history| history.origin == Origin::Timers);
-    recorded.extend(of_timers.map(|history| (history.on.input, in_history(history))));
+    recorded.extend(of_timers.map(|history| (history.on.input, in_history(inputs, history))));
     // A link that has lost its bound still shows that something happened to one of its clocks.
     for edge in graph.edges.iter().filter(|edge| !edge.grounds.is_empty()) {
         let (from, to) = edge.pair.inputs();
@@ -155,18 +156,28 @@ pub(crate) fn logged_steps(inputs: &Inputs<'_>, graph: &Graph, input: InputId) -
     {
         return Vec::new();
     }
-    declared(inputs, graph).iter().filter(|it| is_its_log(&inputs[it.reader])).flat_map(in_history).collect()
+    declared(inputs, graph)
+        .iter()
+        .filter(|it| is_its_log(&inputs[it.reader]))
+        .flat_map(|history| in_history(inputs, history))
+        .collect()
 }
 
-fn in_history(history: &History) -> Vec<KnownStep> {
+/// A clock log's brief slews count too.
+fn in_history(inputs: &Inputs<'_>, history: &History) -> Vec<KnownStep> {
+    let readings = |times: Interval| {
+        let beside = history.epochs.iter().filter(|epoch| epoch.possible.overlaps(times));
+        Interval::around(beside.flat_map(|epoch| [times.start, times.end].map(|time| epoch.wall_at(time))))
+    };
     let steps = history.steps.iter().filter_map(|step| {
-        let beside = history.epochs.iter().filter(|epoch| epoch.possible.overlaps(step.within));
-        let readings = Interval::around(
-            beside.flat_map(|epoch| [step.within.start, step.within.end].map(|time| epoch.wall_at(time))),
-        )?;
+        let readings = readings(step.within)?;
         Some(step.size.map_or(KnownStep::back_over(readings), |size| KnownStep::recorded(readings, size)))
     });
-    steps.collect()
+    let slews = brief_slews(&inputs[history.on.input].about().declared).into_iter().filter_map(|slew| {
+        let change = slew.size.map_or(Change::Unmeasured, Change::By);
+        Some(KnownStep { readings: readings(slew.times)?, change, is_unlogged: false, shown_by: None })
+    });
+    steps.chain(slews).collect()
 }
 
 /// Where a log goes back, if it is otherwise in order, and where a file that is not goes back unusually far.

@@ -62,7 +62,11 @@ impl Witness for ClockLog {
         let steps = steps.map(|step| Break::recorded(Interval::new(step.after.get(), step.before.get())));
         let slews = if to.pace.follows_ntp() { Vec::new() } else { brief_slews(&log.about().declared) };
         vec![Testimony {
-            breaks: steps.chain(slews.into_iter().map(Break::suspected)).collect(),
+            breaks: steps
+                .chain(
+                    Interval::merged(slews.iter().map(|slew| slew.times)).into_iter().map(Break::suspected),
+                )
+                .collect(),
             drift: testimony.drift.locked_if(to.pace.follows_ntp()),
             ..testimony.counting("clock reading", readings(log, kind).count())
         }]

@@ -358,3 +358,16 @@ fn requests_whose_ends_are_not_used_stay_on_their_side_of_a_step_back() {
     let sides = [spans(&calls, false, web, has_failed), spans(&calls, true, clock, |_| false)];
     assert_eq!(aligned(sides, Options::default()).0.unbounded, 0);
 }
+
+#[test]
+fn a_slew_that_dies_away_between_sparse_calls_is_not_taken_for_two_steps() {
+    let clock =
+        |time: i64| db(time) + (64e6 * (1.0 - (-(time - 56 * SECOND).max(0) as f64 / 77e7).exp())) as i64;
+    let is_mostly_bounded = |&seed: &u64| {
+        let rng = &mut Rng::with_seed(seed);
+        let starts = Vec::from_iter((0..200).map(|_| rng.i64(0..60 * SECOND)));
+        let calls = Call::at(starts, 2 * MS, rng);
+        aligned([log(&calls, false, web), log(&calls, true, clock)], pairs(&BOTH_WAYS)).0.unbounded < 80
+    };
+    assert!((0..40).filter(is_mostly_bounded).count() >= 36);
+}

@@ -103,3 +103,24 @@ fn a_recorded_step_among_a_few_calls_leaves_them_aligned() {
         assert!(figures.unbounded == 0 && figures.median_bound < 500_000, "{seed} {size}: {figures:?}");
     }
 }
+
+#[test]
+fn a_slew_that_fills_only_a_part_of_a_clock_logs_interval_is_faster_than_it_seems() {
+    // It begins in the last interval, or it is over within a long one.
+    for (interval, end, per_mille) in [(150 * MS, 3_150 * MS, 83), (2_500 * MS, 7_500 * MS, 20)] {
+        let slewed = |time: i64| time + (time - 3_140 * MS).clamp(0, SECOND) * per_mille / 1_000;
+        let reading = |time: i64| {
+            let around = format!("reading {} {}", mono(slewed(time - 100)), mono(slewed(time + 100)));
+            format!("{around} raw {}\n{around} realtime {}\n", mono(time), db(slewed(time)))
+        };
+        let readings = String::from_iter((-interval..=end).step_by(interval as usize).map(reading));
+        let clocks =
+            opened("clocks.log", format!("syncline-clock-log 1\nhostname db\n{readings}").as_bytes());
+        let calls = calls(400);
+        let (served, times) = spans(&calls, true, |time| db(slewed(time)), |_| false);
+        let inputs = [spans(&calls[..300], false, web, |_| false).0, served, clocks];
+        let alignment = align(&inputs, &Options { reference: Some(0), ..Options::default() }).unwrap();
+        let figures = figures(&places(&inputs, &alignment, 1), times.into_iter().map(web));
+        assert!(figures.unbounded <= 210, "{interval}: {figures:?}");
+    }
+}

@@ -168,3 +168,41 @@ fn a_host_that_only_some_records_name_still_counts() {
         assert_eq!(about(|number| number % 4 > 0, 300 * MS), (None, true), "{key}");
     }
 }
+
+#[test]
+fn a_coarse_writer_shows_in_milliseconds_by_any_key() {
+    let with_tick = |tick: i64| {
+        resolution(|writer, time| {
+            let (name, time) = if writer == 0 { ("proxy", time - time % tick) } else { ("orders", time) };
+            format!(
+                "{{\"ts\":\"{:.3}\",\"module\":\"{name}\"}}",
+                Timestamp::from_nanosecond(time.into()).unwrap()
+            )
+        })
+    };
+    assert!(with_tick(1) == MS as u64 && with_tick(4 * MS) > 8 * MS as u64);
+}
+
+#[test]
+fn coarse_lines_with_no_label_show_among_precise_ones_unlike_those_of_a_timer() {
+    let with_jitter = |jitter: i64| {
+        resolution(|writer, time| {
+            let woken = time - time % (4 * MS) + 123_000 + Rng::with_seed(time as u64).i64(0..jitter);
+            stamp(if writer == 0 { woken } else { time }) + " up"
+        })
+    };
+    assert!(with_jitter(1) > 8 * MS as u64);
+    assert_eq!([4_000, 10_000, 100_000].map(with_jitter), [1000; 3]);
+}
+
+#[test]
+fn a_few_repeated_stamps_in_a_sparse_log_show_a_cached_time() {
+    let is_doubted = |repeated: &[usize]| {
+        let mut sparse = Vec::from_iter(
+            lines().into_iter().zip(0..).map(|((_, time), number)| (0, time + number * 99 * MS)),
+        );
+        repeated.iter().for_each(|&number| sparse[number] = sparse[number - 1]);
+        is_doubted("@ INFO", &sparse, &Options::default())
+    };
+    assert!(is_doubted(&[10, 100, 300]) && !is_doubted(&[10, 11, 12, 13]));
+}

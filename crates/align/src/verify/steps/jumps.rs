@@ -16,12 +16,23 @@ use crate::testimony::Testimony;
 const UNLIKELY_SILENCE: f64 = 16.0;
 /// A jump lies between messages that go opposite ways, which can be so many gaps apart.
 const GAPS_IN_A_JUMP: f64 = 4.0;
+/// NTP lets a slew die away, so it can last this many times as long again as its part that the messages show.
+const DYING_AWAY: f64 = 2.0;
 
 /// The readings around each jump in which the clock may still have been slewing. A message in one direction that fits
 /// the new offset does not show that the clock has got there.
 pub(super) fn perhaps_slewing(edge: &Edge) -> Vec<Interval> {
     let exchanges = LazyCell::new(|| Exchanges::of(messages(edge)));
-    edge.jumps.iter().map(|jump| exchanges.around(jump.within)).collect()
+    // Jumps in one direction that follow each other closely can be one slew.
+    let joined = edge.jumps.array_windows().filter(|[a, b]| {
+        a.gain.0.signum() == b.gain.0.signum()
+            && b.within.start - a.within.end <= a.within.length().0.max(b.within.length().0)
+    });
+    let slews = joined
+        .map(|[a, b]| a.within.hull(b.within))
+        .map(|slew| slew.widened(slew.length().scaled(DYING_AWAY)));
+    let all = edge.jumps.iter().map(|jump| jump.within).chain(slews);
+    all.map(|readings| exchanges.around(readings)).collect()
 }
 
 /// The readings beside each jump that a clock may have shown twice.

@@ -3,6 +3,8 @@
 //!
 //! Both show in the gaps between stamps, of which a fixed number is sampled from all parts of the input.
 
+mod mixed;
+
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -43,6 +45,7 @@ const LONGER_TICK: f64 = 8.0;
 const MICROSECOND: f64 = 1000.0;
 /// In nanoseconds. If no two stamps are closer than this, none are equal by chance.
 const SPARSE: u64 = 1_000_000;
+const FEWEST_REPEATS: u64 = 3;
 
 const SERIES_GAPS: usize = 32;
 /// How many series are kept of a whole file, and of one of its many threads or programs.
@@ -70,6 +73,8 @@ pub struct Gaps {
     /// Events with the stamp of the one before: in all, and since the last gap.
     repeats: u64,
     latest_repeats: u64,
+    /// How many stamps were repeated.
+    repeated: u64,
     /// Gaps of a microsecond or less.
     tiny: u64,
     shortest: u64,
@@ -94,6 +99,7 @@ impl Gaps {
             count: 0,
             repeats: 0,
             latest_repeats: 0,
+            repeated: 0,
             tiny: 0,
             shortest: u64::MAX,
         }
@@ -106,6 +112,7 @@ impl Gaps {
         };
         if length == 0 {
             self.repeats += 1;
+            self.repeated += u64::from(self.latest_repeats == 0);
             self.latest_repeats += 1;
             return;
         }
@@ -125,8 +132,12 @@ impl Gaps {
     ///
     /// Events that come fast enough to share a microsecond also often fall in neighbouring ones.
     pub fn show_a_cached_time(&self, resolution: u64) -> bool {
-        let fewest = if self.shortest > SPARSE { 3 } else { 10 + 20 * self.tiny };
-        resolution <= MICROSECOND as u64 && self.repeats >= (self.count / 20).max(fewest)
+        let is_sparse = self.shortest > SPARSE;
+        let fewest = if is_sparse { FEWEST_REPEATS } else { 10 + 20 * self.tiny };
+        // The lines of one long message can share a stamp.
+        let are_many =
+            self.repeats >= (self.count / 20).max(fewest) || (is_sparse && self.repeated >= FEWEST_REPEATS);
+        resolution <= MICROSECOND as u64 && are_many
     }
 
     /// In nanoseconds, as are the stamps and their `resolution`: the tick that their clock advances by, if it does.
@@ -147,6 +158,15 @@ impl Gaps {
         let likely = found.into_iter().filter(|&(_, evidence)| evidence * LONGER_TICK >= best);
         let step = likely.map(|(step, _)| step).reduce(f64::max)?;
         Some((step * (1.0 + MOST_TICK_DRIFT) / scale).ceil() as u64)
+    }
+
+    /// Like [`tick`](Self::tick), where only some of the events are from a coarse clock. It needs microseconds.
+    pub fn tick_of_some(&self) -> Option<u64> {
+        let distances = mixed::distances(self.kept.chunks(SERIES_GAPS));
+        let evidence =
+            |tick| (tick, mixed::evidence(&distances, Grid { tick, cut: MICROSECOND, scale: 1.0 }));
+        let (tick, evidence) = TICKS.into_iter().map(evidence).max_by(|a, b| a.1.total_cmp(&b.1))?;
+        (evidence > ODDS.ln()).then(|| (tick * (1.0 + MOST_TICK_DRIFT)).ceil() as u64)
     }
 
     /// A fast slew stretches the tick to any length, of which the shortest gap is a multiple.
