@@ -84,7 +84,7 @@ pub(crate) enum Note {
     OtherThread(String),
     /// its bound is wider because its lines also fit the times when {0} ran, which their header names. Their `tid=` may be another thread's
     HeadersThread(String),
-    /// it has no bound where a clock may have been set, and that covers all of its messages. Either some messages fit far worse than the rest, or those of the two directions are from different times
+    /// it has no bound where a clock may have been set, and that covers all of its messages. Either a file goes back in time there, some messages fit far worse than the rest, or those of the two directions are from different times
     NoStretchFreeOfSteps,
     /// events contradict the alignment throughout, so it has no bound
     Disproved,

@@ -93,6 +93,11 @@ pub(crate) struct Seen {
 }
 
 impl Position {
+    /// Grows along the file.
+    pub fn place(self) -> (u32, u32) {
+        (self.block, self.index)
+    }
+
     /// The stamped events of the block with this `number`.
     pub fn of_events(number: usize, block: &Block) -> impl Iterator<Item = (Self, Event<'_>)> {
         (0..).zip(block.events()).filter_map(move |(index, event)| {

@@ -53,8 +53,8 @@ struct Flow {
     /// The stamp since which its segments have kept step, and how many have.
     steady_since: i64,
     steady: u32,
-    /// The stamp since which they have also followed each other closely.
-    watched_since: i64,
+    /// The segment since which they have also followed each other closely.
+    watched_since: Position,
     /// In nanoseconds: the most by which one broke step, other than at a jump. A jump must be twice as much.
     jitter: i64,
     /// By how much the latest break of step jumped. It was jitter if the next follows soon.
@@ -125,7 +125,7 @@ impl Builder {
             latest: next,
             steady_since: next.at.stamp,
             steady: 0,
-            watched_since: next.at.stamp,
+            watched_since: next.at,
             jitter,
             jump,
             baselines,
@@ -142,23 +142,29 @@ impl Builder {
         let (ticks, gain) = flow.latest.until(next);
         if gain <= TOLERANCE {
             (flow.latest, flow.steady) = (next, flow.steady + 1);
-            flow.watched_since = if ticks > LONGEST_WATCHED { next.at.stamp } else { flow.watched_since };
+            flow.watched_since = if ticks > LONGEST_WATCHED { next.at } else { flow.watched_since };
             // A step of the clock would show in every flow.
-            let steady = Interval::new(flow.watched_since, next.at.stamp);
-            return self.jumps.retain(|jump| flow.steady < BEYOND_CHANCE || !steady.covers(jump.stamps()));
+            let is_refuted = |Jump { between: [before, after], .. }: &Jump| {
+                flow.watched_since.place() <= before.place() && after.stamp <= next.at.stamp
+            };
+            return self.jumps.retain(|jump| flow.steady < BEYOND_CHANCE || !is_refuted(jump));
         }
+        let mut before = (flow.latest.at, flow.steady);
         if flow.steady < FEWEST_STEADY {
-            self.jumps.retain(|jump| (jump.flow, jump.between[1].stamp) != (next.flow, flow.steady_since));
+            // If this is a jump, the one just before may be part of it.
+            let is_unconfirmed =
+                |jump: &mut Jump| (jump.flow, jump.between[1].stamp) == (next.flow, flow.steady_since);
+            before = self
+                .jumps
+                .extract_if(.., is_unconfirmed)
+                .last()
+                .map_or(before, |jump| (jump.between[0], jump.steady_before));
             flow.jitter = flow.jitter.max(flow.jump);
         }
         let is_jump =
             flow.steady >= BEYOND_CHANCE && gain / 2 > flow.jitter && (0..=LONGEST_SILENCE).contains(&ticks);
         if is_jump {
-            self.jumps.push(Jump {
-                flow: next.flow,
-                between: [flow.latest.at, next.at],
-                steady_before: flow.steady,
-            });
+            self.jumps.push(Jump { flow: next.flow, between: [before.0, next.at], steady_before: before.1 });
         }
         *flow = restarted(if is_jump { flow.jitter } else { flow.jitter.max(gain) }, gain, flow.baselines);
     }

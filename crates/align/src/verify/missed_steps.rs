@@ -69,6 +69,8 @@ pub(crate) fn missed_steps(
         }
     }
     bounds.open(opened);
+    let is_lost = is_fitted && !missed.is_empty() && bounds.valid.intersection(shaping).is_empty();
+    edge.remarks.notes.extend(is_lost.then(|| Note::NoStretchFreeOfSteps.into()));
     edge.widen(hidden, Note::HiddenStep);
     Some(())
 }
@@ -93,9 +95,8 @@ fn missed(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &Edge) -> Option<
     let unseen = |input: InputId| {
         let Epochs { set_backs, has_late_lines, .. } = &inputs[input].read.epochs;
         steps[input.0].iter().filter(move |step| {
-            let is_own_set_back = set_backs
-                .iter()
-                .any(|each| Interval::new(each.first_after, each.last_before).overlaps(step.readings));
+            let is_own_set_back =
+                set_backs.iter().any(|each| may_be(step, Interval::new(each.first_after, each.last_before)));
             // A journal's reading also tells on which side of the clock log such a step was.
             // Buffered lines from its two sides are mixed.
             let tells_more = step.is_unlogged && (step.shown_by.is_none() || *has_late_lines);
@@ -115,6 +116,16 @@ fn missed(inputs: &Inputs<'_>, steps: &[Vec<KnownStep>], edge: &Edge) -> Option<
     let mut missed: Vec<KnownStep> = unseen(from).copied().chain(of_other).filter(is_missed).collect();
     missed.sort_short_by_key(|step| step.readings);
     Some(missed)
+}
+
+/// Whether `step` can be the one at which an input's order goes back over the readings `twice`. A lesser one among those is
+/// another, and so is a jump against TCP's timestamps.
+fn may_be(step: &KnownStep, twice: Interval) -> bool {
+    let is_as_great = match step.change {
+        Change::By(_) => step.repeated() + step.repeated() >= twice.length(),
+        Change::Unmeasured | Change::Undone => step.shown_by.is_none_or(|by| by.from != by.to),
+    };
+    is_as_great && twice.overlaps(step.readings)
 }
 
 /// The readings around each two opposite steps that have no evidence of `edge` between them.

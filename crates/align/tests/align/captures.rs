@@ -454,3 +454,19 @@ fn a_sparse_flow_shows_what_the_clock_does_while_the_shared_one_is_idle() {
         assert!(figures.unbounded == 0 && figures.median_bound < MS as u64, "{figures:?}");
     }
 }
+
+#[test]
+fn a_later_step_does_not_hide_one_just_after_the_last_shared_packet() {
+    let [client, server] = with_a_second_connection();
+    for steps in
+        [[(10_100 * MS, 10 * MS), (10_400 * MS, -600 * MS)], [(10_100 * MS, 5 * MS), (10_160 * MS, 500 * MS)]]
+    {
+        let stepped =
+            |time: i64| WALL + time + steps.iter().filter(|it| it.0 < time).map(|it| it.1).sum::<i64>();
+        let inputs = [
+            capture("web.pcap", &client, NANO, |time| WALL + time),
+            capture("db.pcap", &server, NANO, stepped),
+        ];
+        assert!(judged(inputs, &server, WALL).0.unbounded < server.len() / 10, "{steps:?}");
+    }
+}

@@ -124,3 +124,28 @@ fn a_slew_that_fills_only_a_part_of_a_clock_logs_interval_is_faster_than_it_seem
         assert!(figures.unbounded <= 210, "{interval}: {figures:?}");
     }
 }
+
+#[test]
+fn a_step_back_does_not_hide_a_recorded_step_forward_among_the_times_that_it_repeats() {
+    let steps = [(3_150 * MS, 100 * MS), (3_600 * MS, -900 * MS)];
+    let server = |time: i64| db(time) + steps.iter().filter(|it| it.0 < time).map(|it| it.1).sum::<i64>();
+    let reading =
+        |time| format!("reading {} {} realtime {}\n", mono(time), mono(time + 300), server(time + 150));
+    let step = |(at, size)| {
+        format!(
+            "{}step {} {} realtime {size}\n{}",
+            reading(at - 2 * US),
+            mono(at - US),
+            mono(at + US),
+            reading(at + 2 * US)
+        )
+    };
+    let lines = [reading(-SECOND), steps.map(step).concat(), reading(6 * SECOND)].concat();
+    let clocks = opened("clocks.log", format!("syncline-clock-log 1\nhostname db\n{lines}").as_bytes());
+    let calls = calls(450);
+    let (served, times) = log(&calls, true, server);
+    let inputs = [log(&calls[..300], false, web).0, served, clocks];
+    let names = vec![MachineName { input: 1, name: "db".into() }];
+    let alignment = align(&inputs, &Options { reference: Some(0), names, ..pairs(&BOTH_WAYS) }).unwrap();
+    assert!(figures(&places(&inputs, &alignment, 1), times.into_iter().map(web)).unbounded <= 302);
+}
