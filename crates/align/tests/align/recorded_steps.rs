@@ -7,7 +7,7 @@ use syncline_sim::{Call, MS, SECOND, US};
 
 use crate::dialogue::{BOTH_WAYS, log, opened, pairs, spans};
 use crate::ids::{calls, db, web};
-use crate::judge::{figures, places};
+use crate::judge::{Figures, figures, places};
 
 /// The wall clock of `host` is set by `size` at the time `at`, or its monotonic clock stands still for so long.
 fn clock_log(host: &str, clocks: [&dyn Fn(i64) -> i64; 2], at: i64, size: i64) -> Input {
@@ -26,6 +26,13 @@ fn clock_log(host: &str, clocks: [&dyn Fn(i64) -> i64; 2], at: i64, size: i64) -
 
 fn mono(time: i64) -> i64 {
     50 * SECOND + time
+}
+
+/// The `inputs` are the client's log, the server's log with these true `times`, and the server's clock log.
+fn of_servers_log(inputs: &[Input], times: Vec<i64>) -> Figures {
+    let names = vec![MachineName { input: 1, name: "db".into() }];
+    let alignment = align(inputs, &Options { reference: Some(0), names, ..pairs(&BOTH_WAYS) }).unwrap();
+    figures(&places(inputs, &alignment, 1), times.into_iter().map(web))
 }
 
 #[test]
@@ -54,13 +61,7 @@ fn a_small_step_after_the_first_call_counts_for_the_bound_beyond_it() {
         let server = |time: i64| web(time) + 20 * MS + if time > at { size } else { 0 };
         let (served, times) = log(&[&calls[..], &idle].concat(), true, server);
         let inputs = [log(&calls, false, web).0, served, clock_log("db", [&mono, &server], at, size)];
-        let options = Options {
-            reference: Some(0),
-            names: vec![MachineName { input: 1, name: "db".into() }],
-            ..pairs(&BOTH_WAYS)
-        };
-        let figures =
-            figures(&places(&inputs, &align(&inputs, &options).unwrap(), 1), times.into_iter().map(web));
+        let figures = of_servers_log(&inputs, times);
         assert!(figures.median_bound < 1_500_000, "{seed} {size}: {figures:?}");
     }
 }
@@ -93,13 +94,7 @@ fn a_recorded_step_among_a_few_calls_leaves_them_aligned() {
         let server = |time: i64| web(time) + 20 * MS + if time > at { size } else { 0 };
         let (served, times) = log(&calls, true, server);
         let inputs = [log(&calls, false, web).0, served, clock_log("db", [&mono, &server], at, size)];
-        let options = Options {
-            reference: Some(0),
-            names: vec![MachineName { input: 1, name: "db".into() }],
-            ..pairs(&BOTH_WAYS)
-        };
-        let figures =
-            figures(&places(&inputs, &align(&inputs, &options).unwrap(), 1), times.into_iter().map(web));
+        let figures = of_servers_log(&inputs, times);
         assert!(figures.unbounded == 0 && figures.median_bound < 500_000, "{seed} {size}: {figures:?}");
     }
 }
@@ -145,7 +140,5 @@ fn a_step_back_does_not_hide_a_recorded_step_forward_among_the_times_that_it_rep
     let calls = calls(450);
     let (served, times) = log(&calls, true, server);
     let inputs = [log(&calls[..300], false, web).0, served, clocks];
-    let names = vec![MachineName { input: 1, name: "db".into() }];
-    let alignment = align(&inputs, &Options { reference: Some(0), names, ..pairs(&BOTH_WAYS) }).unwrap();
-    assert!(figures(&places(&inputs, &alignment, 1), times.into_iter().map(web)).unbounded <= 302);
+    assert!(of_servers_log(&inputs, times).unbounded <= 302);
 }

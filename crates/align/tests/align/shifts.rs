@@ -1,5 +1,7 @@
 //! Steps and slews that are too small to contradict any event, but that move a steady delay.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use syncline_align::{Options, align};
 use syncline_event::Zoning;
@@ -17,15 +19,20 @@ fn corrected(time: i64, size: i64, is_slewed: bool) -> i64 {
     size.signum() * size.abs().min(if is_slewed { elapsed / 12 } else { elapsed.saturating_mul(MS) })
 }
 
-#[test]
-fn a_correction_that_is_shorter_than_the_windows_widens_the_bound() {
+/// Runs of one thread, each after a `pause` and of some `length`, with a stamp that `delay` after its start.
+fn runs(count: usize, pause: Range<i64>, length: Range<i64>, delay: Range<i64>) -> Vec<Request> {
     let (mut random, mut now) = (Rng::with_seed(1), BOOT);
     let request = |_| {
-        let start = now + random.i64(MS..9 * MS);
-        now = start + random.i64(4 * MS..6 * MS);
-        Request { tid: 100, start, stamp: start + random.i64(20 * US..45 * US), end: now }
+        let start = now + random.i64(pause.clone());
+        now = start + random.i64(length.clone());
+        Request { tid: 100, start, stamp: start + random.i64(delay.clone()), end: now }
     };
-    let requests = Vec::from_iter((0..400).map(request));
+    (0..count).map(request).collect()
+}
+
+#[test]
+fn a_correction_that_is_shorter_than_the_windows_widens_the_bound() {
+    let requests = runs(400, MS..9 * MS, 4 * MS..6 * MS, 20 * US..45 * US);
     for (size, is_slewed) in [(0, false), (300 * US, false), (3 * MS, false), (-3 * MS, true), (2 * MS, true)]
     {
         let clock = |time: i64| time + corrected(time, size, is_slewed);
@@ -69,13 +76,7 @@ fn a_step_that_is_longer_than_the_shorter_delay_widens_the_bound() {
 
 #[test]
 fn a_small_step_among_the_outermost_lines_widens_the_bound_near_them() {
-    let (mut random, mut now) = (Rng::with_seed(1), BOOT);
-    let request = |_| {
-        let start = now + random.i64(MS..7 * MS);
-        now = start + random.i64(500 * US..1_500 * US);
-        Request { tid: 100, start, stamp: start + random.i64(5 * US..12 * US), end: now }
-    };
-    let requests = Vec::from_iter((0..1_000).map(request));
+    let requests = runs(1_000, MS..7 * MS, 500 * US..1_500 * US, 5 * US..12 * US);
     for (line, size) in
         [4, 8, 16, 980, 996].into_iter().flat_map(|line| [(line, 400 * US), (line, -400 * US)])
     {
