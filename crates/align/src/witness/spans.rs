@@ -41,6 +41,8 @@ const QUICKEST_ROUND_TRIP: i64 = 10_000;
 /// Among so many calls, one server that outlasts its client says nothing of the others.
 const ONE_OFF: usize = 200;
 const UNLIKELY: f64 = 0.01;
+/// An operation is unlike others if it would have had so many servers that outlast their clients, at their rate.
+const TELLING: usize = 12;
 
 pub(super) struct Spans;
 
@@ -242,17 +244,7 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
     let requests: Vec<_> = all.iter().copied().filter(|[own, _]| own.leg == REQUEST).collect();
     let calls = || by_name.values().flatten();
     let may_be_slewed = calls().all(|call| call.spare >= -call.client.scaled(FASTEST_SLEW).0);
-    let (mut answers, mut known) = (Vec::new(), Ticks(0));
-    for calls in by_name.values() {
-        let usual = median(calls.iter().map(|call| call.spare).collect())?;
-        // If a server outlasted its client by about a round trip or less, others can have ended late by up to one.
-        let has_late_ends = calls.iter().any(|call| (usual.saturating_mul(-LATEST)..0).contains(&call.spare));
-        let awaited = awaited(calls, usual);
-        if has_late_ends && !awaited.is_empty() {
-            known = known.max(Ticks(usual));
-        }
-        answers.extend(awaited);
-    }
+    let (answers, known) = usable_answers(&by_name)?;
     let (keys, left_out) = (ids::keys(&all), requests.len() - answers.len());
     let messages = |all, known| {
         Messages { pair, all, keys, stamping: Stamping::PerhapsLate { known }, name: "span edge" }
@@ -276,6 +268,42 @@ fn shared(inputs: &Inputs<'_>, pair: Pair) -> Option<Shared> {
     }
     let has_stray_service = [0, 1].into_iter().any(|side| has_stray_service(inputs, pair, &edges, side));
     Some(Shared { messages: messages(used, known), if_slewed, left_out, has_stray_service })
+}
+
+/// The answers of the calls whose clients waited, and by how much some may be late all the same. The calls are grouped by
+/// whether the first input made them, and by their operation.
+fn usable_answers<'a>(by_name: &FxHashMap<(bool, u32), Vec<Call<'a>>>) -> Option<(Vec<[&'a End; 2]>, Ticks)> {
+    let mut operations = Vec::new();
+    // For each service: of the calls of its operations that give no answer, how many outlasted their clients.
+    let mut unusable = FxHashMap::<_, [usize; 2]>::default();
+    for (&(is_clients, _), calls) in by_name {
+        let service = (is_clients, calls[0].answer[usize::from(is_clients)].resource);
+        let usual = median(calls.iter().map(|call| call.spare).collect())?;
+        let awaited = awaited(calls, usual);
+        if awaited.is_empty() {
+            let [outlasted, all] = unusable.entry(service).or_default();
+            (*outlasted, *all) =
+                (*outlasted + calls.iter().filter(|call| call.spare < 0).count(), *all + calls.len());
+        } else {
+            operations.push((service, calls, usual, awaited));
+        }
+    }
+    let (mut answers, mut known) = (Vec::new(), Ticks(0));
+    for (service, calls, usual, awaited) in operations {
+        // A service's operations share the code that ends their spans. One with few calls can hide that by chance.
+        let may_be_alike = |&[outlasted, all]: &[usize; 2]| {
+            outlasted >= FEWEST_TIMEOUTS && calls.len() * outlasted < TELLING * all
+        };
+        if unusable.get(&service).is_some_and(may_be_alike) {
+            continue;
+        }
+        // If a server outlasted its client by about a round trip or less, others can have ended late by up to one.
+        if calls.iter().any(|call| (usual.saturating_mul(-LATEST)..0).contains(&call.spare)) {
+            known = known.max(Ticks(usual));
+        }
+        answers.extend(awaited);
+    }
+    Some((answers, known))
 }
 
 /// The answers to those calls of one name whose clients waited. A server that took longer than its client shows one that did not.

@@ -138,6 +138,17 @@ fn span_times(calls: &[Call], is_server: bool, clock: impl Fn(i64) -> i64) -> Ve
     times
 }
 
+/// The server's spans, of which one in ten has one of several rare names.
+pub fn spans_with_rare_operations(calls: &[Call], clock: impl Fn(i64) -> i64) -> Side {
+    let spans = calls.iter().enumerate().map(|(number, call)| {
+        let mut span = span(number, call, true, &clock);
+        span["name"] =
+            json!(if number % 10 == 0 { format!("rare {}", number % 130) } else { "query".into() });
+        span
+    });
+    (file_of_spans("db", spans.collect()), span_times(calls, true, clock))
+}
+
 /// Each call comes with the number that gives its ids.
 pub fn spans_on<'a>(
     host: &str,

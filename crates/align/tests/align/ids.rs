@@ -8,6 +8,7 @@ use syncline_sim::{Call, MS, SECOND, Script, US};
 
 use crate::dialogue::{
     BOTH_WAYS, Side, consumers, log, opened, pairs, spans, spans_of_two_services, spans_on, spans_with_queue,
+    spans_with_rare_operations,
 };
 use crate::judge::{Figures, figures, places};
 use crate::logs::WALL;
@@ -295,4 +296,15 @@ fn a_consumer_that_processes_a_message_begins_after_its_producer() {
         })
     };
     assert_eq!(["receive", "process"].map(has_bound), [true, false]);
+}
+
+#[test]
+fn a_rare_operation_is_not_trusted_where_its_service_ends_its_spans_late() {
+    for latest in [1, 600 * US] {
+        let mut random = Rng::with_seed(1);
+        let mut calls = Call::at((0..300).map(|number| number * 10 * MS), 150 * US, &mut random);
+        calls.iter_mut().for_each(|call| call.answered += random.i64(0..latest));
+        let sides = [spans(&calls, false, web, |_| false), spans_with_rare_operations(&calls, db)];
+        assert_eq!(aligned(sides, Options::default()).0.unbounded, if latest == 1 { 0 } else { 600 });
+    }
 }

@@ -97,3 +97,22 @@ fn a_small_step_among_the_outermost_lines_widens_the_bound_near_them() {
         assert!(figures.unbounded < 40 && figures.median_bound < 500_000, "{line} {size}: {figures:?}");
     }
 }
+
+#[test]
+fn small_steps_between_sparse_calls_with_slow_answers_widen_the_bound() {
+    let mut random = Rng::with_seed(1);
+    let call = |number: i64| {
+        let sent = BOOT + number * 200 * MS;
+        let (received, work) = (sent + 600 * US + random.i64(0..12 * US), random.i64(20 * MS..100 * MS));
+        Call {
+            sent,
+            received,
+            answered: received + work,
+            returned: received + work + 200 * US + random.i64(0..12 * US),
+        }
+    };
+    let calls = Vec::from_iter((0..600).map(call));
+    let server = calls_log(&calls, true, |time| web(time) + (time - BOOT) / (20_130 * MS) * 600 * US);
+    let figures = aligned([calls_log(&calls, false, web), server], pairs(&BOTH_WAYS)).0;
+    assert!(figures.unbounded < 4 && figures.median_bound < 1_000_000, "{figures:?}");
+}

@@ -50,6 +50,13 @@ pub(super) fn envelopes(grounds: &Grounds, estimate: &Curve) -> Envelopes {
     })
 }
 
+/// Every message as a group of its own, unless there are very many.
+pub(super) fn each_message(Grounds { events, pairs, .. }: &Grounds) -> Option<Envelopes> {
+    let of_side = |side| pairs.iter().filter(|it| it.side == side).map(|it| it.point()).collect();
+    (events.is_none() && pairs.len() <= 2 * GROUP * MOST_GROUPS)
+        .then(|| [Side::Lower, Side::Upper].map(of_side))
+}
+
 /// For each side at each end of `extent`: its limits from there inwards.
 pub(super) fn outermost(grounds: &Grounds, estimate: &Curve, extent: Interval) -> Vec<Vec<Evidence>> {
     let ends = |all: Range<usize>| {

@@ -6,7 +6,7 @@
 mod ends;
 mod limits;
 
-use limits::{Envelopes, envelopes, outermost};
+use limits::{Envelopes, each_message, envelopes, outermost};
 use rayon::prelude::*;
 use syncline_clock::{Interval, Point, Rates, Ticks};
 
@@ -19,6 +19,8 @@ const STEADY: usize = 6;
 const PASSING: usize = 2;
 /// A shift is so many times as large as the scatter around both lines.
 const EVIDENT: i64 = 4;
+/// Groups show a shift that is over so many times the drift between two messages.
+const HIDDEN_FROM_GROUPS: f64 = 20.0;
 
 #[derive(Clone, Copy)]
 struct Shift {
@@ -36,7 +38,12 @@ pub(super) fn allow_for(edge: &mut Edge, slack: Ticks) -> Option<()> {
     let extent = edge.extent.filter(|_| edge.common.bounds.is_some())?;
     let of_cpu = |grounds: &Grounds| {
         let estimate = &edge.link(grounds.cpu).estimate;
-        let inside = shifts(&envelopes(grounds, estimate), grounds.rates, slack);
+        let mut inside = shifts(&envelopes(grounds, estimate), PASSING, grounds.rates, slack);
+        // Between groups of sparse messages, the limit on drift covers more than between two of them.
+        let one_by_one =
+            each_message(grounds).into_iter().flat_map(|each| shifts(&each, 0, grounds.rates, slack));
+        let drift = HIDDEN_FROM_GROUPS * (grounds.rates.most - grounds.rates.middle());
+        inside.extend(one_by_one.filter(|shift| shift.gain.abs() <= shift.within.length().scaled(drift).0));
         let outer = outermost(grounds, estimate, extent).into_iter();
         let outer = outer.filter_map(|inwards| ends::shift(&inwards, estimate, grounds, slack));
         let unknown = inside.into_iter().chain(outer).filter(|shift| !shift.within.overlaps_any(&breaks));
@@ -77,7 +84,7 @@ fn reach(shift: Shift, rates: Rates) -> Interval {
     shift.within.widened(Ticks(shift.gain.abs()).scaled(4.0 / (rates.most - rates.least)))
 }
 
-fn shifts(envelopes: &Envelopes, rates: Rates, slack: Ticks) -> Vec<Shift> {
+fn shifts(envelopes: &Envelopes, passing: usize, rates: Rates, slack: Ticks) -> Vec<Shift> {
     let mut found = Vec::new();
     for [own, other] in [[&envelopes[0], &envelopes[1]], [&envelopes[1], &envelopes[0]]] {
         let is_evident = |shift: &Shift| {
@@ -85,8 +92,8 @@ fn shifts(envelopes: &Envelopes, rates: Rates, slack: Ticks) -> Vec<Shift> {
             (shift.gain.abs() - drift) / EVIDENT > shift.scatter + slack.0 / 2
         };
         let each = own
-            .windows(2 * STEADY + PASSING)
-            .map(|it| between(&it[..STEADY], &it[STEADY + PASSING..], rates));
+            .windows(2 * STEADY + passing)
+            .map(|it| between(&it[..STEADY], &it[STEADY + passing..], rates));
         let stretches = Interval::merged(each.filter(is_evident).map(|shift| shift.within));
         // A delay that grows or shrinks moves only one side.
         let moves_both = |shift: &Shift| {
