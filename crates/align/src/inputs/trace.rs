@@ -67,6 +67,12 @@ impl<'a> Trace<'a> {
     }
 
     /// The last name that the thread had.
+    /// For a clock log: the stamps between which its machine was suspended.
+    pub fn logged_suspends(&self) -> impl Iterator<Item = Interval> + use<'a> {
+        let steps = self.about().declared.steps.iter().filter(|step| step.clock == ClockKind::Boot);
+        steps.map(|step| Interval::new(step.after.get(), step.before.get()))
+    }
+
     pub fn thread_name(&self, tid: Tid) -> Option<&str> {
         let from_events = || self.read.threads.name(tid, self.read.survey.span?.1);
         self.reader.source.thread_name(tid).or_else(from_events)

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use syncline_clock::Interval;
 
-use crate::edge::Edge;
+use crate::edge::{Edge, Relation};
 use crate::facts::Suspends;
 use crate::ids::ClockId;
 use crate::inputs::Inputs;
@@ -12,8 +12,8 @@ use crate::inputs::Inputs;
 pub(super) fn end_at_changes(inputs: &Inputs<'_>, edge: &mut Edge) {
     let Some(evidence) = edge.evidence_span() else { return };
     let back = LazyCell::new(|| edge.common.estimate.inverse());
-    let of_other = changes(inputs, edge.pair.to).map(|times| times.map(|time| back.at(time)));
-    let valid = clear_of(of_other.chain(changes(inputs, edge.pair.from)), evidence);
+    let of_other = changes(inputs, edge, edge.pair.to).map(|times| times.map(|time| back.at(time)));
+    let valid = clear_of(of_other.chain(changes(inputs, edge, edge.pair.from)), evidence);
     drop(back);
     edge.limit_to(valid);
 }
@@ -29,8 +29,10 @@ pub(super) fn clear_of(changes: impl Iterator<Item = Interval>, evidence: Interv
     changes.map(limit).fold(Interval::ALL, Interval::intersection)
 }
 
-fn changes(inputs: &Inputs<'_>, clock: ClockId) -> impl Iterator<Item = Interval> {
+fn changes(inputs: &Inputs<'_>, edge: &Edge, clock: ClockId) -> impl Iterator<Item = Interval> {
     let trace = &inputs[clock.input];
     let suspends = trace.facts::<Suspends>().into_iter().flat_map(|it| &it.0);
-    suspends.copied().map(Interval::at).chain(trace.tcp_slews(clock.epoch))
+    // A clock log's readings say what became of its own machine's other clocks.
+    let logged = trace.logged_suspends().filter(|_| edge.relation != Relation::SameMachine);
+    suspends.copied().map(Interval::at).chain(logged).chain(trace.tcp_slews(clock.epoch))
 }

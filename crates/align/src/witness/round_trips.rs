@@ -1,7 +1,7 @@
 //! Round trips: one machine's clock was read between another's question and the answer's arrival.
 
 use syncline_clock::{Break, Evidence, Interval, Stamp};
-use syncline_event::{Block, ClockKind, Format, Survey};
+use syncline_event::{Block, Format, Survey};
 
 use super::contract::{Context, Pairs, Witness};
 use crate::claim::Claim;
@@ -76,13 +76,13 @@ impl Witness for RoundTrips {
             [Evidence::at_most(within.start, value), Evidence::at_least(within.end, value)]
         });
         // A monotonic clock stands still while its machine is suspended.
-        let theirs = suspends(to).filter_map(|suspend| {
+        let theirs = to.logged_suspends().filter_map(|suspend| {
             let before = own.iter().rfind(|trip| trip.value <= suspend.start).or(own.first())?;
             let after = own.iter().find(|trip| trip.value >= suspend.end).or(own.last())?;
             (!std::ptr::eq(*before, *after)).then(|| before.within.hull(after.within))
         });
         let breaks =
-            Interval::merged(suspends(from).chain(theirs)).into_iter().map(Break::recorded).collect();
+            Interval::merged(from.logged_suspends().chain(theirs)).into_iter().map(Break::recorded).collect();
         let testimony =
             Testimony::of_inputs(inputs, pair, Relation::Separate, Observed::pairs(evidence.collect()));
         vec![Testimony {
@@ -92,9 +92,4 @@ impl Witness for RoundTrips {
             ..testimony.counting("round trip", own.len())
         }]
     }
-}
-
-fn suspends<'a>(log: &Trace<'a>) -> impl Iterator<Item = Interval> + use<'a> {
-    let steps = log.about().declared.steps.iter().filter(|step| step.clock == ClockKind::Boot);
-    steps.map(|step| Interval::new(step.after.get(), step.before.get()))
 }

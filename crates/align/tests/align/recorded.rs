@@ -145,3 +145,22 @@ fn a_guest_with_no_vm_windows_has_its_offset_exactly_unless_that_changed() {
         assert!((100_000..500_000).contains(&median_bound(doubtful)));
     }
 }
+
+#[test]
+fn a_suspend_of_the_answering_machine_after_the_last_round_trip_ends_the_bound() {
+    let web = |time: i64| HUB_CLOCK + 70 * MS + time;
+    let unbounded = |is_suspended: bool| {
+        let (mut hub, mut asker) = (hub(), log("web", 1, web));
+        let [after, before] = [3_100 * MS, 3_200 * MS].map(|time| Stamp::new(HUB_CLOCK + time).unwrap());
+        hub.about.declared.steps.extend(is_suspended.then_some(ClockStep {
+            clock: ClockKind::Boot,
+            after,
+            before,
+        }));
+        (1..=5).for_each(|number| _ = asker.event(web(4 * SECOND + number * MS), None, None, "reading"));
+        let inputs = [hub.input(), asker.input()];
+        let alignment = align(&inputs, &from_first()).unwrap();
+        alignment.inputs[1].finding.partly_bounded.as_ref().map_or(0, |(count, _)| *count)
+    };
+    assert_eq!([false, true].map(unbounded), [0, 5]);
+}
